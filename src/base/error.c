@@ -1,0 +1,45 @@
+#include "base/error.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+__attribute__((format(printf, 2, 0))) static void compose(Error *error, const char *format, va_list arguments)
+{
+    int saved = errno;
+    Error composed = {0};
+    (void)vsnprintf(composed.message, sizeof composed.message, format, arguments);
+    *error = composed;
+    errno = saved;
+}
+
+void error_set(Error *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    compose(error, format, arguments);
+    va_end(arguments);
+}
+
+void error_set_errno(Error *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    compose(error, format, arguments);
+    va_end(arguments);
+    error_set(error, "%s: %s", error->message, strerror(errno));
+}
+
+void warn_user(const char *format, ...)
+{
+    Error line;
+    va_list arguments;
+    va_start(arguments, format);
+    compose(&line, format, arguments);
+    va_end(arguments);
+    disarm_controls(line.message);
+    (void)fprintf(stderr, "jailexec: %s\n", line.message);
+}

@@ -1,0 +1,216 @@
+#include "base/fd.h"
+
+#include "base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void fd_close(int *fd)
+{
+    int saved = errno;
+    /* Linux releases the descriptor whatever close reports. */
+    if (*fd >= 0)
+        (void)close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+void folder_close(DIR **folder)
+{
+    int saved = errno;
+    if (*folder)
+        (void)closedir(*folder);
+    *folder = NULL;
+    errno = saved;
+}
+
+int fd_take(int *fd)
+{
+    int taken = *fd;
+    *fd = -1;
+    return taken;
+}
+
+int open_resolving(int folder, const char *path, int flags, unsigned resolve)
+{
+    enum { ATTEMPTS = 16 };
+    struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = resolve};
+    long fd = -1;
+    /* EAGAIN: some rename or mount on the machine coincided with a ".." in the path. */
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        fd = syscall(SYS_openat2, folder, *path ? path : ".", &how, sizeof how);
+        if (fd >= 0 || errno != EAGAIN)
+            break;
+    }
+    return (int)fd;
+}
+
+int open_beneath(int folder, const char *path, int flags)
+{
+    return open_resolving(folder, path, flags, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
+}
+
+DIR *folder_list(int fd)
+{
+    SCOPED_FD reading = openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = reading < 0 ? NULL : fdopendir(reading);
+    if (folder)
+        fd_take(&reading);
+    return folder;
+}
+
+const struct dirent *folder_next(DIR *folder)
+{
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        if (!entry || (!equal(entry->d_name, ".") && !equal(entry->d_name, "..")))
+            return entry;
+    }
+}
+
+/* glob(3) would bring getpwnam into the static binary. */
+StringList list_matching(Arena *arena, const char *pattern)
+{
+    StringList paths = {0};
+    const char *parent = path_parent(arena, pattern);
+    SCOPED_FOLDER *folder = opendir(parent);
+    for (const struct dirent *entry; folder && (entry = folder_next(folder));)
+        if (glob_matches(path_name(pattern), entry->d_name))
+            LIST_ADD(arena, &paths, path_resolve(arena, parent, entry->d_name));
+    return paths;
+}
+
+FdPath fd_path(int fd)
+{
+    FdPath link;
+    (void)snprintf(link.path, sizeof link.path, "/proc/self/fd/%d", fd);
+    return link;
+}
+
+const char *read_link(Arena *arena, int folder, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(folder, path, target, sizeof target);
+    return length < 0 ? NULL : arena_copy(arena, target, (size_t)length);
+}
+
+bool write_all(int fd, Text bytes)
+{
+    while (bytes.length) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.start, bytes.length));
+        if (written < 0)
+            return false;
+        bytes = text_after(bytes, (size_t)written);
+    }
+    return true;
+}
+
+bool read_exactly(int fd, void *buffer, size_t length)
+{
+    for (size_t filled = 0; filled < length;) {
+        ssize_t count = TEMP_FAILURE_RETRY(read(fd, (char *)buffer + filled, length - filled));
+        if (count == 0)
+            errno = EPIPE;
+        if (count <= 0)
+            return false;
+        filled += (size_t)count;
+    }
+    return true;
+}
+
+bool read_all(Arena *arena, int fd, size_t limit, Text *content)
+{
+    Builder whole = {.arena = arena};
+    for (;;) {
+        char chunk[16384];
+        ssize_t count = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk));
+        if (count <= 0) {
+            *content = builder_text(&whole);
+            return count == 0;
+        }
+        if (whole.length + (size_t)count > limit) {
+            errno = EFBIG;
+            return false;
+        }
+        builder_add(&whole, (Text){chunk, (size_t)count});
+    }
+}
+
+bool read_file(Arena *arena, int folder, const char *path, size_t limit, Text *content)
+{
+    SCOPED_FD fd = openat(folder, path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    return fd >= 0 && read_all(arena, fd, limit, content);
+}
+
+bool write_file(int folder, const char *path, const char *content)
+{
+    SCOPED_FD fd = openat(folder, path, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && write_all(fd, text_of(content));
+}
+
+typedef union {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(MESSAGE_FDS_MAX * sizeof(int))];
+} FdEnvelope;
+
+bool send_with_fds(int socket, Text message, const int *fds, size_t count)
+{
+    FdEnvelope envelope = {.bytes = {0}};
+    struct iovec part = {(void *)message.start, message.length};
+    struct msghdr header = {.msg_iov = &part, .msg_iovlen = 1};
+    if (count) {
+        header.msg_control = envelope.bytes;
+        header.msg_controllen = CMSG_SPACE(count * sizeof *fds);
+        envelope.header.cmsg_len = CMSG_LEN(count * sizeof *fds);
+        envelope.header.cmsg_level = SOL_SOCKET;
+        envelope.header.cmsg_type = SCM_RIGHTS;
+        memcpy(envelope.bytes + CMSG_LEN(0), fds, count * sizeof *fds);
+    }
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL)) == (ssize_t)message.length;
+}
+
+ssize_t receive_with_fds(int socket, void *message, size_t size, int *fds, size_t count)
+{
+    FdEnvelope envelope = {.bytes = {0}};
+    struct iovec part = {message, size};
+    struct msghdr header = {.msg_iov = &part,
+                            .msg_iovlen = 1,
+                            .msg_control = envelope.bytes,
+                            .msg_controllen = count ? CMSG_LEN(count * sizeof *fds) : 0};
+    for (size_t index = 0; index < count; index++)
+        fds[index] = -1;
+    ssize_t length = TEMP_FAILURE_RETRY(recvmsg(socket, &header, MSG_CMSG_CLOEXEC));
+    if (length < 0)
+        return -1;
+    if (count && header.msg_controllen)
+        memcpy(fds, envelope.bytes + CMSG_LEN(0), envelope.header.cmsg_len - CMSG_LEN(0));
+    if (header.msg_flags & MSG_CTRUNC) {
+        for (size_t index = 0; index < count; index++)
+            fd_close(&fds[index]);
+        errno = EMFILE;
+        return -1;
+    }
+    return length;
+}
+
+bool close_all_but(const int *keep, size_t count)
+{
+    for (unsigned first = 0;;) {
+        unsigned kept = UINT_MAX;
+        for (size_t index = 0; index < count; index++)
+            if (keep[index] >= 0 && (unsigned)keep[index] >= first && (unsigned)keep[index] < kept)
+                kept = (unsigned)keep[index];
+        if (kept > first && close_range(first, kept - 1, 0) != 0)
+            return false;
+        if (kept == UINT_MAX)
+            return true;
+        first = kept + 1;
+    }
+}

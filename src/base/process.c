@@ -1,0 +1,59 @@
+#include "base/process.h"
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const int CANCELLING[] = {SIGINT, SIGTERM, SIGHUP};
+
+pid_t fork_bound(int death_signal)
+{
+    pid_t parent = getpid();
+    pid_t child = fork();
+    if (child == 0 && (prctl(PR_SET_PDEATHSIG, death_signal, 0, 0, 0) != 0 || getppid() != parent))
+        _exit(EXIT_JAILEXEC_FAILED);
+    return child;
+}
+
+int await_child(pid_t child)
+{
+    int status = 0;
+    return TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child ? status : -1;
+}
+
+bool end_child(pid_t child)
+{
+    return kill(child, SIGKILL) == 0 && await_child(child) >= 0;
+}
+
+int open_cancellation(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t index = 0; index < COUNT_OF(CANCELLING); index++) {
+        struct sigaction inherited;
+        if (sigaction(CANCELLING[index], NULL, &inherited) != 0)
+            return -1;
+        /* What the caller ignores, as nohup does, stays ignored. */
+        if (inherited.sa_handler != SIG_IGN || CANCELLING[index] == SIGTERM)
+            sigaddset(&signals, CANCELLING[index]);
+    }
+    return sigprocmask(SIG_BLOCK, &signals, NULL) == 0 ? signalfd(-1, &signals, SFD_CLOEXEC) : -1;
+}
+
+int cancelling_signal(void)
+{
+    sigset_t pending;
+    if (sigpending(&pending) != 0)
+        return SIGTERM;
+    for (size_t index = 0; index < COUNT_OF(CANCELLING); index++)
+        if (sigismember(&pending, CANCELLING[index]) == 1)
+            return CANCELLING[index];
+    return 0;
+}

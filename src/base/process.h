@@ -1,0 +1,17 @@
+/* Child processes and the signals that cancel work. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Like fork(), but the kernel sends the child `death_signal` when this process ends. */
+pid_t fork_bound(int death_signal);
+/* Returns the wait status, or -1. */
+int await_child(pid_t child);
+/* Kills and reaps. */
+bool end_child(pid_t child);
+
+/* Holds back SIGINT, SIGTERM and SIGHUP, and returns a descriptor that is readable when one has come; or -1. */
+int open_cancellation(void);
+/* The signal that has come, or 0. It stays pending. */
+int cancelling_signal(void);

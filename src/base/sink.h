@@ -1,0 +1,22 @@
+/* Output to a descriptor whose reader may stall or leave, without ever holding up the event loop for long. */
+#pragma once
+
+#include "base/queue.h"
+
+#include <poll.h>
+
+typedef struct {
+    int fd;    /* -1 discards everything */
+    int error; /* errno of the write that failed; from then on everything is discarded */
+    Queue pending;
+} Sink;
+
+void sink_add(Sink *sink, Text bytes);
+/* Writes what the reader takes within a few milliseconds. */
+void sink_push(Sink *sink);
+/* Writes everything, unless `interrupt` (or -1) becomes readable and the reader then stalls. */
+bool sink_flush(Sink *sink, int interrupt);
+/* Whether the producer should pause. */
+bool sink_is_full(const Sink *sink);
+/* What to poll before sink_push; its descriptor is -1 when nothing is pending. */
+struct pollfd sink_poll(const Sink *sink);

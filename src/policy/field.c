@@ -1,0 +1,260 @@
+#include "policy/field.h"
+
+#include "base/units.h"
+
+#include <ctype.h>
+
+#define POLICY(member) .offset = offsetof(Policy, member)
+#define RULE(member) .offset = offsetof(Rule, member)
+#define RANGE(least, most) .minimum = (double)(least), .maximum = (double)(most)
+
+const Field FIELDS[] = {
+    {"limits", "timeout", "timeout", FIELD_DURATION, POLICY(limits.timeout), RANGE(0.001, 720 * 3600)},
+    {"limits", "memory", "memory", FIELD_SIZE, POLICY(limits.memory), RANGE(MIB, 65536 * GIB)},
+    {"limits", "cpu", "cpu", FIELD_NUMBER, POLICY(limits.cpu), RANGE(0.01, 1024)},
+    {"limits", "processes", "processes", FIELD_COUNT, POLICY(limits.processes), RANGE(1, 100000)},
+    {"limits", "disk", "disk", FIELD_SIZE, POLICY(limits.disk), RANGE(64 * KIB, 65536 * GIB)},
+    {"limits", "max-output", "max-output", FIELD_SIZE, POLICY(limits.max_output), RANGE(1, 256 * MIB)},
+    {"limits", "total-output", NULL, FIELD_SIZE, POLICY(limits.total_output), RANGE(1, 65536 * GIB)},
+    {"limits", "violations", NULL, FIELD_COUNT, POLICY(limits.violations), RANGE(1, 1000000000)},
+    {"limits", "ports", NULL, FIELD_COUNT, POLICY(limits.ports), RANGE(1, 65536)},
+
+    {"workspace", "path", "workspace", FIELD_PATH, POLICY(workspace)},
+    {"workspace", "mode", "workspace-mode", FIELD_CHOICE, POLICY(workspace_mode), .names = WORKSPACE_MODE_NAMES},
+    {"workspace", "ro", "ro", FIELD_PATHS, POLICY(readable)},
+    {"workspace", "rw", "rw", FIELD_PATHS, POLICY(writable)},
+
+    {"network", "mode", "network", FIELD_CHOICE, POLICY(network), .names = NETWORK_MODE_NAMES},
+
+    {"environment", "env", "env", FIELD_VARIABLES, POLICY(variables)},
+    {"environment", "inherit", NULL, FIELD_WORDS, POLICY(inherited_variables)},
+
+    {"jail", "user", NULL, FIELD_COUNT, POLICY(user), RANGE(1, 65534)},
+    {"jail", "scratch-exec", NULL, FIELD_SWITCH, POLICY(scratch_executable)},
+    {"jail", "scratch-folder", NULL, FIELD_PATH, POLICY(scratch_folder)},
+    {"jail", "require-gate", NULL, FIELD_SWITCH, POLICY(requires_gate)},
+    {"jail", "system", NULL, FIELD_WORDS, POLICY(system_paths)},
+
+    {"rule", "program", NULL, FIELD_WORDS, RULE(programs)},
+    {"rule", "args", NULL, FIELD_PATTERNS, RULE(args)},
+    {"rule", "command", NULL, FIELD_PATTERNS, RULE(commands)},
+    {"rule", "mentions", NULL, FIELD_WORDS, RULE(mentions)},
+    {"rule", "operation", NULL, FIELD_SET, RULE(operations), .names = OPERATION_NAMES},
+    {"rule", "path", NULL, FIELD_WORDS, RULE(paths)},
+    {"rule", "place", NULL, FIELD_CHOICE, RULE(place), .names = PLACE_NAMES},
+    {"rule", "python-import", NULL, FIELD_WORDS, RULE(imports[LANGUAGE_PYTHON])},
+    {"rule", "python-call", NULL, FIELD_WORDS, RULE(calls[LANGUAGE_PYTHON])},
+    {"rule", "node-import", NULL, FIELD_WORDS, RULE(imports[LANGUAGE_NODE])},
+    {"rule", "node-call", NULL, FIELD_WORDS, RULE(calls[LANGUAGE_NODE])},
+    {"rule", "shape", NULL, FIELD_SET, RULE(shapes), .names = SHAPE_NAMES},
+    {"rule", "except", NULL, FIELD_WORDS, RULE(exceptions)},
+    {"rule", "network", NULL, FIELD_SET, RULE(networks), .names = NETWORK_MODE_NAMES},
+    {"rule", "workspace-mode", NULL, FIELD_SET, RULE(workspace_modes), .names = WORKSPACE_MODE_NAMES},
+    {"rule", "allow-loopback", NULL, FIELD_SWITCH, RULE(allows_loopback)},
+    {"rule", "action", NULL, FIELD_CHOICE, RULE(action), .names = RULE_ACTION_NAMES},
+    {"rule", "fatal", NULL, FIELD_SWITCH, RULE(fatal)},
+    {"rule", "risk", NULL, FIELD_NUMBER, RULE(risk), RANGE(0, 1)},
+    {"rule", "message", NULL, FIELD_TEXT, RULE(message)},
+    {"rule", "hint", NULL, FIELD_TEXT, RULE(hint)},
+    {"rule", "example", NULL, FIELD_LINES, RULE(examples)},
+    {"rule", "counterexample", NULL, FIELD_LINES, RULE(counterexamples)},
+    {0},
+};
+
+/* Odd places mean yes. */
+static const char *const SWITCH_NAMES[] = {"no", "yes", "false", "true", "off", "on", NULL};
+
+const Field *field_in_section(const char *section, const char *key)
+{
+    for (const Field *field = FIELDS; field->section; field++)
+        if (equal(field->section, section) && (equal(field->key, key) || (field->flag && equal(field->flag, key))))
+            return field;
+    return NULL;
+}
+
+const Field *field_of_flag(const char *flag)
+{
+    for (const Field *field = FIELDS; field->section; field++)
+        if (field->flag && equal(field->flag, flag))
+            return field;
+    return NULL;
+}
+
+bool field_is_list(const Field *field)
+{
+    return field->type >= FIELD_WORDS || field->type == FIELD_SET;
+}
+
+static const char *format_quantity(Arena *arena, FieldType type, double quantity)
+{
+    if (type == FIELD_SIZE)
+        return format_size(arena, (uint64_t)quantity);
+    return arena_format(arena, "%.12g%s", quantity, type == FIELD_DURATION ? "s" : "");
+}
+
+static bool store_quantity(Arena *arena, const Field *field, void *slot, const char *value, Error *error)
+{
+    static const char *const forms[] = {[FIELD_SIZE] = "a size (k, m or g)",
+                                        [FIELD_DURATION] = "a time (s, m or h)",
+                                        [FIELD_NUMBER] = "a number",
+                                        [FIELD_COUNT] = "a whole number"};
+    uint64_t bytes = 0;
+    double quantity = 0;
+    bool parsed = field->type == FIELD_SIZE       ? parse_size(value, &bytes)
+                  : field->type == FIELD_DURATION ? parse_duration(value, &quantity)
+                                                  : parse_number(value, &quantity);
+    quantity += (double)bytes;
+    if (!parsed || quantity < field->minimum || quantity > field->maximum ||
+        (field->type == FIELD_COUNT && quantity != (unsigned)quantity))
+        return fail(error, "'%s' is not %s from %s to %s", value, forms[field->type],
+                    format_quantity(arena, field->type, field->minimum),
+                    format_quantity(arena, field->type, field->maximum));
+    if (field->type == FIELD_SIZE)
+        *(uint64_t *)slot = bytes;
+    else if (field->type == FIELD_COUNT)
+        *(unsigned *)slot = (unsigned)quantity;
+    else
+        *(double *)slot = quantity;
+    return true;
+}
+
+static bool choose(Arena *arena, const char *const *names, const char *value, unsigned *choice, Error *error)
+{
+    int index = name_index(names, value);
+    if (index >= 0) {
+        *choice = (unsigned)index;
+        return true;
+    }
+    StringList known = {0};
+    for (; *names; names++)
+        LIST_ADD(arena, &known, *names);
+    return fail(error, "'%s' is not one of: %s", value, list_join(arena, known, ", "));
+}
+
+static bool store_set(Arena *arena, const Field *field, Set *set, const char *value, Error *error)
+{
+    StringList words = list_split(arena, value, " \t,");
+    if (!words.count)
+        *set = 0;
+    FOR_EACH (word, words) {
+        unsigned member = 0;
+        if (!choose(arena, field->names, *word, &member, error))
+            return false;
+        *set |= SET_OF(member);
+    }
+    return true;
+}
+
+static bool is_variable(const char *value)
+{
+    const char *end = value;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    return end > value && !isdigit((unsigned char)*value) && (!*end || *end == '=');
+}
+
+static bool store_list(Arena *arena, const Field *field, StringList *list, const char *value, Error *error)
+{
+    if (!*value) {
+        *list = (StringList){0};
+        return true;
+    }
+    if (field->type == FIELD_VARIABLES && !is_variable(value))
+        return fail(error, "'%s' is not NAME or NAME=VALUE", value);
+    StringList added = field->type == FIELD_WORDS ? list_split(arena, value, " \t,") : (StringList){&value, 1, 0};
+    FOR_EACH (item, added)
+        /* The last value given to a variable wins, so there a repeat matters. */
+        if (field->type == FIELD_VARIABLES || !list_contains(*list, *item))
+            LIST_ADD(arena, list, *item);
+    return true;
+}
+
+bool field_store(Arena *arena, const Field *field, void *home, const char *value, Error *error)
+{
+    void *slot = (char *)home + field->offset;
+    unsigned choice = 0;
+    switch (field->type) {
+    case FIELD_SIZE:
+    case FIELD_DURATION:
+    case FIELD_NUMBER:
+    case FIELD_COUNT:
+        return store_quantity(arena, field, slot, value, error);
+    case FIELD_SWITCH:
+        if (!choose(arena, SWITCH_NAMES, value, &choice, error))
+            return false;
+        *(bool *)slot = choice % 2;
+        return true;
+    case FIELD_CHOICE:
+        return choose(arena, field->names, value, slot, error);
+    case FIELD_SET:
+        return store_set(arena, field, slot, value, error);
+    case FIELD_TEXT:
+    case FIELD_PATH:
+        *(const char **)slot = value;
+        return *value || fail(error, "the value is missing");
+    default:
+        return store_list(arena, field, slot, value, error);
+    }
+}
+
+static double quantity_of(const Field *field, const void *home)
+{
+    const void *slot = (const char *)home + field->offset;
+    if (field->type == FIELD_SIZE)
+        return (double)*(const uint64_t *)slot;
+    return field->type == FIELD_DURATION || field->type == FIELD_NUMBER ? *(const double *)slot
+                                                                        : *(const unsigned *)slot;
+}
+
+bool field_exceeds(const Field *field, const Policy *policy, const Policy *ceiling)
+{
+    return quantity_of(field, policy) > quantity_of(field, ceiling);
+}
+
+static StringList wrap_words(Arena *arena, StringList words)
+{
+    enum { WIDTH = 96 };
+    StringList lines = {0};
+    FOR_EACH (word, words) {
+        const char **last = lines.count ? &lines.items[lines.count - 1] : NULL;
+        if (last && strlen(*last) + strlen(*word) < WIDTH)
+            *last = arena_format(arena, "%s %s", *last, *word);
+        else
+            LIST_ADD(arena, &lines, *word);
+    }
+    return lines;
+}
+
+StringList field_values(Arena *arena, const Field *field, const void *home)
+{
+    const void *slot = (const char *)home + field->offset;
+    StringList values = {0};
+    switch (field->type) {
+    case FIELD_SIZE:
+    case FIELD_DURATION:
+    case FIELD_NUMBER:
+    case FIELD_COUNT:
+        LIST_ADD(arena, &values, format_quantity(arena, field->type, quantity_of(field, home)));
+        return values;
+    case FIELD_SWITCH:
+        LIST_ADD(arena, &values, SWITCH_NAMES[*(const bool *)slot]);
+        return values;
+    case FIELD_CHOICE:
+        LIST_ADD(arena, &values, field->names[*(const unsigned *)slot]);
+        return values;
+    case FIELD_SET:
+        for (unsigned member = 0; field->names[member]; member++)
+            if (*(const Set *)slot & SET_OF(member))
+                LIST_ADD(arena, &values, field->names[member]);
+        return wrap_words(arena, values);
+    case FIELD_TEXT:
+    case FIELD_PATH:
+        if (*(const char *const *)slot)
+            LIST_ADD(arena, &values, *(const char *const *)slot);
+        return values;
+    case FIELD_WORDS:
+        return wrap_words(arena, *(const StringList *)slot);
+    default:
+        return *(const StringList *)slot;
+    }
+}

@@ -1,0 +1,47 @@
+/* The keys of a policy as a table: one place that knows each key's type, range and home. */
+#pragma once
+
+#include "policy/policy.h"
+
+typedef enum {
+    FIELD_SIZE,
+    FIELD_DURATION,
+    FIELD_NUMBER,
+    FIELD_COUNT,
+    FIELD_SWITCH,
+    FIELD_CHOICE,
+    FIELD_SET,
+    FIELD_TEXT,
+    FIELD_PATH,
+    /* The rest are lists. */
+    FIELD_WORDS,
+    FIELD_PATTERNS, /* a line each */
+    FIELD_LINES,
+    FIELD_PATHS,
+    FIELD_VARIABLES,
+} FieldType;
+
+typedef struct {
+    const char *section;
+    const char *key;
+    const char *flag; /* without its dashes, or NULL */
+    FieldType type;
+    size_t offset; /* in a Rule for the section "rule", else in a Policy */
+    double minimum;
+    double maximum;
+    const char *const *names;
+} Field;
+
+/* Ends with a field whose section is NULL. */
+extern const Field FIELDS[];
+
+const Field *field_in_section(const char *section, const char *key);
+const Field *field_of_flag(const char *flag);
+bool field_is_list(const Field *field);
+
+/* `home` is the Policy or Rule. A value is added to a list, and the empty value empties it. */
+bool field_store(Arena *arena, const Field *field, void *home, const char *value, Error *error);
+/* The values that store the field as it is now, one a line. */
+StringList field_values(Arena *arena, const Field *field, const void *home);
+/* Whether the field, a limit or a mode, allows more in `policy` than in `ceiling`. */
+bool field_exceeds(const Field *field, const Policy *policy, const Policy *ceiling);

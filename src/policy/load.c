@@ -1,0 +1,238 @@
+#include "policy/load.h"
+
+#include "base/fd.h"
+#include "base/units.h"
+#include "policy/builtin.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#define POLICY_FILE_MAX MIB
+#define DEFAULT_RISK 0.5
+
+typedef struct {
+    Arena *arena;
+    Policy *policy;
+    Error *error;
+} Loader;
+
+bool policy_add_file(Arena *arena, PolicySources *sources, const char *path, Error *error)
+{
+    Text text;
+    if (!read_file(arena, AT_FDCWD, path, POLICY_FILE_MAX, &text))
+        return errno == EFBIG ? fail(error, "%s: a policy file is limited to 1 MiB", path)
+                              : fail_errno(error, "cannot read the policy %s", path);
+    LIST_ADD(arena, &sources->files, path);
+    return ini_read(arena, path, text, &sources->entries, error);
+}
+
+static bool is_for_agent(const IniEntry *entry, const char *agent)
+{
+    return agent && equal(entry->section, "agent") && equal(entry->label, agent);
+}
+
+static bool names_profile(const IniEntry *entry)
+{
+    return entry->key && ((equal(entry->section, "profile") && is_word_in(entry->key, "name profile")) ||
+                          (equal(entry->section, "agent") && equal(entry->key, "profile")));
+}
+
+static bool fail_at(const IniEntry *entry, Error *error)
+{
+    return fail(error, "%s:%u: %s", entry->file, entry->line, error->message);
+}
+
+bool policy_has_agent(const PolicySources *sources, const char *agent)
+{
+    FOR_EACH (entry, sources->entries)
+        if (is_for_agent(entry, agent))
+            return true;
+    return false;
+}
+
+const char *policy_profile_for(const PolicySources *sources, const char *agent, Error *error)
+{
+    const char *general = "medium";
+    const char *own = NULL;
+    FOR_EACH (entry, sources->entries) {
+        if (!names_profile(entry))
+            continue;
+        const char *profile = profile_named(entry->value, error);
+        if (!profile) {
+            fail_at(entry, error);
+            return NULL;
+        }
+        if (is_for_agent(entry, agent))
+            own = profile;
+        else if (equal(entry->section, "profile"))
+            general = profile;
+    }
+    if (sources->profile)
+        return profile_named(sources->profile, error);
+    return own ? own : general;
+}
+
+static bool is_rule_id(const char *id)
+{
+    const char *dot = strchr(id, '.');
+    return dot && dot > id && dot[1] && !id[strspn(id, "abcdefghijklmnopqrstuvwxyz0123456789._-")];
+}
+
+static Rule *rule_of(const Loader *loader, const IniEntry *entry)
+{
+    return policy_rule(loader->policy, lower_case(loader->arena, entry->label));
+}
+
+static bool open_rule(const Loader *loader, const IniEntry *entry, bool built_in)
+{
+    Rule *rule = rule_of(loader, entry);
+    if (!rule) {
+        const char *id = lower_case(loader->arena, entry->label);
+        if (!built_in && !is_rule_id(id))
+            return fail(loader->error, "'%s' is not a rule id; write [rule family.name]", entry->label);
+        size_t index = LIST_ADD(loader->arena, &loader->policy->rules,
+                                (Rule){.id = id, .action = RULE_DENY, .risk = DEFAULT_RISK});
+        rule = &loader->policy->rules.items[index];
+    }
+    rule->origin = built_in ? NULL : arena_format(loader->arena, "%s:%u", entry->file, entry->line);
+    return true;
+}
+
+static bool open_section(const Loader *loader, const IniEntry *entry, bool built_in)
+{
+    if (equal(entry->section, "rule"))
+        return open_rule(loader, entry, built_in);
+    if (equal(entry->section, "agent"))
+        return *entry->label || fail(loader->error, "the agent's id is missing; write [agent ID]");
+    if (*entry->label || !is_word_in(entry->section, "profile limits workspace network environment jail"))
+        return fail(loader->error,
+                    "unknown section [%s%s%s]; the sections are profile, limits, workspace, network, environment, "
+                    "jail, rule ID and agent ID",
+                    entry->section, *entry->label ? " " : "", entry->label);
+    return true;
+}
+
+static bool fail_unknown_key(const Loader *loader, const IniEntry *entry)
+{
+    bool of_agent = equal(entry->section, "agent");
+    StringList keys = {0};
+    if (of_agent || equal(entry->section, "profile"))
+        LIST_ADD(loader->arena, &keys, of_agent ? "profile" : "name");
+    for (const Field *field = FIELDS; field->section; field++)
+        if (of_agent ? field->flag != NULL : equal(field->section, entry->section))
+            LIST_ADD(loader->arena, &keys, of_agent ? field->flag : field->key);
+    return fail(loader->error, "unknown key '%s' in [%s]; its keys are %s", entry->key, entry->section,
+                list_join(loader->arena, keys, ", "));
+}
+
+/* Elsewhere a ';' may be meant. Here it would become a pattern or a path that matches nothing. */
+static bool has_stray_comment(const Field *field, const char *value)
+{
+    if (field->type == FIELD_TEXT || field->type == FIELD_LINES || field->type == FIELD_VARIABLES)
+        return false;
+    for (const char *at = value; *at; at++)
+        if (is_one_of(*at, ";#") && (at == value || is_one_of(at[-1], " \t")))
+            return true;
+    return false;
+}
+
+static bool is_quoted(const Field *field, const char *value)
+{
+    bool literal = field->type == FIELD_TEXT || field->type == FIELD_LINES;
+    return !literal && is_one_of(*value, "\"'");
+}
+
+static bool apply_key(const Loader *loader, const IniEntry *entry)
+{
+    if (names_profile(entry))
+        return true;
+    const Field *field =
+        equal(entry->section, "agent") ? field_of_flag(entry->key) : field_in_section(entry->section, entry->key);
+    if (!field)
+        return fail_unknown_key(loader, entry);
+    if (has_stray_comment(field, entry->value))
+        return fail(loader->error, "%s: a comment must stand on a line of its own", entry->key);
+    if (is_quoted(field, entry->value))
+        return fail(loader->error, "%s: write the value without quotes", entry->key);
+
+    Rule *rule = equal(entry->section, "rule") ? rule_of(loader, entry) : NULL;
+    if (field_is_list(field) && !*entry->value)
+        LIST_ADD(loader->arena, &loader->policy->emptied_lists,
+                 arena_format(loader->arena, "%s %s", rule ? rule->id : field->section, field->key));
+    return field_store(loader->arena, field, rule ? (void *)rule : loader->policy, entry->value, loader->error) ||
+           fail(loader->error, "%s: %s", entry->key, loader->error->message);
+}
+
+static bool apply_entry(const Loader *loader, const IniEntry *entry, bool built_in)
+{
+    bool applied = entry->key ? apply_key(loader, entry) : open_section(loader, entry, built_in);
+    return applied || fail_at(entry, loader->error);
+}
+
+static bool apply_builtin(const Loader *loader, const char *name)
+{
+    IniEntries entries = {0};
+    if (!ini_read(loader->arena, name, text_of(builtin_policy(name)), &entries, loader->error))
+        return false;
+    FOR_EACH (entry, entries)
+        if (!apply_entry(loader, entry, true))
+            return false;
+    return true;
+}
+
+/* The agent's own section goes last, so that it wins wherever it stands. */
+static bool apply_files(const Loader *loader, IniEntries entries, const char *agent)
+{
+    Policy unused = {0};
+    Loader for_others = {loader->arena, &unused, loader->error};
+    FOR_EACH (entry, entries)
+        if (!apply_entry(equal(entry->section, "agent") ? &for_others : loader, entry, false))
+            return false;
+    FOR_EACH (entry, entries)
+        if (is_for_agent(entry, agent) && !apply_entry(loader, entry, false))
+            return false;
+    return true;
+}
+
+static bool has_subject(const Rule *rule)
+{
+    size_t count = rule->programs.count + rule->commands.count + rule->mentions.count + rule->paths.count;
+    for (size_t language = 0; language < LANGUAGE_UNKNOWN; language++)
+        count += rule->imports[language].count + rule->calls[language].count;
+    return count || rule->shapes;
+}
+
+static const char *problem_with_rule(const Rule *rule)
+{
+    if (!has_subject(rule))
+        return "is not a built-in rule and matches nothing; give it a program, command, path, import or call";
+    if (rule->args.count && !rule->programs.count)
+        return "has args but no program";
+    if ((rule->operations || rule->place) && !rule->paths.count)
+        return "has an operation or a place but no path";
+    if (equal(rule->id, "request.loosens") && rule->action != RULE_DENY)
+        return "cannot be relaxed: raise the limits on the command line instead";
+    if (equal(rule->id, "syntax") && (rule->action != RULE_DENY || !(rule->shapes & SET_OF(SHAPE_SYNTAX_ERROR)) ||
+                                      rule->networks || rule->workspace_modes))
+        return "cannot be relaxed: code that was not read was not checked. Use --audit-only to run it anyway";
+    return NULL;
+}
+
+bool policy_load(Arena *arena, const PolicySources *sources, const char *profile, const char *agent, Policy *policy,
+                 Error *error)
+{
+    *policy = (Policy){.profile = profile, .files = sources->files};
+    Loader loader = {arena, policy, error};
+    if (!apply_builtin(&loader, "common") || !apply_builtin(&loader, "rules") || !apply_builtin(&loader, profile) ||
+        !apply_files(&loader, sources->entries, agent))
+        return false;
+    FOR_EACH (flag, sources->flags)
+        if (!field_store(arena, flag->field, policy, flag->value, error))
+            return fail(error, "--%s: %s", flag->field->flag, error->message);
+    FOR_EACH (rule, policy->rules) {
+        const char *problem = rule->origin ? problem_with_rule(rule) : NULL;
+        if (problem)
+            return fail(error, "%s: the rule %s %s", rule->origin, rule->id, problem);
+    }
+    return true;
+}

@@ -1,0 +1,33 @@
+/* Lays a profile, policy files and flags over one another. */
+#pragma once
+
+#include "policy/field.h"
+#include "policy/ini.h"
+
+typedef struct {
+    const Field *field;
+    const char *value;
+} Setting;
+
+typedef LIST_OF(Setting) SettingList;
+
+/* All that the operator said. Files are read once, so a payload cannot change them for a later request. */
+typedef struct {
+    const char *profile; /* NULL if neither a flag nor the environment names one */
+    StringList files;
+    IniEntries entries;
+    SettingList flags;
+} PolicySources;
+
+bool policy_add_file(Arena *arena, PolicySources *sources, const char *path, Error *error);
+
+/* The profile that the sources choose for `agent`, which may be NULL. */
+const char *policy_profile_for(const PolicySources *sources, const char *agent, Error *error);
+bool policy_has_agent(const PolicySources *sources, const char *agent);
+
+/* Every section is checked, whichever agent it is for. An error names the file and line, or the flag. */
+bool policy_load(Arena *arena, const PolicySources *sources, const char *profile, const char *agent, Policy *policy,
+                 Error *error);
+
+/* The policy as a file that gives the same policy. */
+Text policy_show(Arena *arena, const Policy *policy);

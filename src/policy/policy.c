@@ -1,0 +1,65 @@
+#include "policy/policy.h"
+
+#include <sys/param.h>
+
+const char *const WORKSPACE_MODE_NAMES[] = {"none", "ro", "cow", "rw", NULL};
+const char *const NETWORK_MODE_NAMES[] = {"none", "loopback", "allowlist", "public", NULL};
+const char *const RULE_ACTION_NAMES[] = {"off", "note", "ask", "deny", NULL};
+const char *const LANGUAGE_NAMES[] = {"bash", "python", "node", NULL};
+const char *const OPERATION_NAMES[] = {"read", "write", "delete", "delete-tree", "change", "move", "list", "use", NULL};
+const char *const PLACE_NAMES[] = {"anywhere", "outside", "escaped", NULL};
+const char *const SHAPE_NAMES[] = {
+    "syntax-error", "nested-syntax-error", "loosening",    "fork-bomb",      "endless-copy",
+    "foreign-code", "unknown-program",     "unknown-code", "unknown-target", NULL};
+
+int name_index(const char *const *names, const char *name)
+{
+    for (int index = 0; names[index]; index++)
+        if (strcasecmp(names[index], name) == 0)
+            return index;
+    return -1;
+}
+
+const char *profile_named(const char *name, Error *error)
+{
+    static const char *const given[] = {"high", "strict", "medium", "low", "trusted", "build", "task", NULL};
+    static const char *const meant[] = {"high", "high", "medium", "low", "low", "build", "task"};
+    int index = name_index(given, name);
+    if (index >= 0)
+        return meant[index];
+    error_set(error, "there is no profile '%s'; use high, medium, low, build or task", name);
+    return NULL;
+}
+
+bool profile_tightens(const char *from, const char *to)
+{
+    static const char *const scale[] = {"low", "medium", "high", NULL};
+    int start = name_index(scale, from);
+    return equal(from, to) || (start >= 0 && name_index(scale, to) > start);
+}
+
+Rule *policy_rule(const Policy *policy, const char *id)
+{
+    FOR_EACH (rule, policy->rules)
+        if (equal(rule->id, id))
+            return rule;
+    return NULL;
+}
+
+void policy_cap(Policy *policy, const Policy *ceiling)
+{
+    Limits *limits = &policy->limits;
+    limits->timeout = MIN(limits->timeout, ceiling->limits.timeout);
+    limits->cpu = MIN(limits->cpu, ceiling->limits.cpu);
+    limits->memory = MIN(limits->memory, ceiling->limits.memory);
+    limits->disk = MIN(limits->disk, ceiling->limits.disk);
+    limits->max_output = MIN(limits->max_output, ceiling->limits.max_output);
+    limits->total_output = MIN(limits->total_output, ceiling->limits.total_output);
+    limits->processes = MIN(limits->processes, ceiling->limits.processes);
+    limits->violations = MIN(limits->violations, ceiling->limits.violations);
+    limits->ports = MIN(limits->ports, ceiling->limits.ports);
+    policy->workspace_mode = MIN(policy->workspace_mode, ceiling->workspace_mode);
+    policy->network = MIN(policy->network, ceiling->network);
+    policy->scratch_executable = policy->scratch_executable && ceiling->scratch_executable;
+    policy->requires_gate = policy->requires_gate || ceiling->requires_gate;
+}

@@ -1,0 +1,133 @@
+/* A policy in force: a built-in profile, with policy files and flags laid over it. Plain data. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <stdint.h>
+
+/* Both go from the tightest to the loosest. */
+typedef enum { WORKSPACE_NONE, WORKSPACE_RO, WORKSPACE_COW, WORKSPACE_RW } WorkspaceMode;
+typedef enum { NETWORK_NONE, NETWORK_LOOPBACK, NETWORK_ALLOWLIST, NETWORK_PUBLIC } NetworkMode;
+
+typedef enum { RULE_OFF, RULE_NOTE, RULE_ASK, RULE_DENY } RuleAction;
+typedef enum { LANGUAGE_BASH, LANGUAGE_PYTHON, LANGUAGE_NODE, LANGUAGE_UNKNOWN } Language;
+
+typedef enum {
+    OPERATION_READ,
+    OPERATION_WRITE,
+    OPERATION_DELETE,
+    OPERATION_DELETE_TREE,
+    OPERATION_CHANGE, /* of the mode or the owner */
+    OPERATION_MOVE,
+    OPERATION_LIST, /* names or metadata only */
+    OPERATION_USE,  /* given to a program that the check does not know */
+} Operation;
+
+typedef enum { PLACE_ANYWHERE, PLACE_OUTSIDE, PLACE_ESCAPED } Place;
+
+/* What the check recognises by the shape of code rather than by a name. */
+typedef enum {
+    SHAPE_SYNTAX_ERROR,
+    SHAPE_NESTED_SYNTAX_ERROR,
+    SHAPE_LOOSENING,
+    SHAPE_FORK_BOMB,
+    SHAPE_ENDLESS_COPY,
+    SHAPE_FOREIGN_CODE,
+    SHAPE_UNKNOWN_PROGRAM,
+    SHAPE_UNKNOWN_CODE,
+    SHAPE_UNKNOWN_TARGET,
+} Shape;
+
+/* Each is indexed by its enumeration and ends with NULL. */
+extern const char *const WORKSPACE_MODE_NAMES[];
+extern const char *const NETWORK_MODE_NAMES[];
+extern const char *const RULE_ACTION_NAMES[];
+extern const char *const LANGUAGE_NAMES[];
+extern const char *const OPERATION_NAMES[];
+extern const char *const PLACE_NAMES[];
+extern const char *const SHAPE_NAMES[];
+
+/* One bit for each member of an enumeration. */
+typedef unsigned Set;
+#define SET_OF(member) (1U << (unsigned)(member))
+
+/* The keys of a [rule] section; jailexec-policy(5) says what each means. */
+typedef struct {
+    const char *id;
+    const char *origin; /* "file:line" of the section that last changed it */
+    RuleAction action;
+    double risk;
+    bool fatal;
+    const char *message;
+    const char *hint;
+
+    StringList programs;
+    StringList args;
+    StringList commands;
+    StringList mentions;
+    StringList paths;
+    Set operations;
+    Place place;
+    StringList imports[LANGUAGE_UNKNOWN];
+    StringList calls[LANGUAGE_UNKNOWN];
+    Set shapes;
+
+    StringList exceptions;
+    Set networks;
+    Set workspace_modes;
+    bool allows_loopback;
+
+    StringList examples;
+    StringList counterexamples;
+} Rule;
+
+typedef struct {
+    double timeout;
+    double cpu;
+    uint64_t memory;
+    uint64_t disk;
+    uint64_t max_output;
+    uint64_t total_output;
+    unsigned processes;
+    unsigned violations;
+    unsigned ports;
+} Limits;
+
+typedef struct {
+    const char *profile;
+    Limits limits;
+
+    const char *workspace;
+    WorkspaceMode workspace_mode;
+    StringList readable;
+    StringList writable;
+
+    NetworkMode network;
+
+    StringList variables;
+    StringList inherited_variables;
+
+    unsigned user;
+    bool scratch_executable;
+    bool requires_gate;
+    const char *scratch_folder;
+    StringList system_paths;
+
+    LIST_OF(Rule) rules;
+
+    StringList files;         /* the policy files that went into it */
+    StringList emptied_lists; /* "section key" of each list that a file started afresh */
+} Policy;
+
+/* The index of `name`, in any letter case, or -1. */
+int name_index(const char *const *names, const char *name);
+
+/* The profile's own name for `name` or one of its aliases; NULL and an error if there is none. */
+const char *profile_named(const char *name, Error *error);
+/* Whether a request may move from one profile to the other. */
+bool profile_tightens(const char *from, const char *to);
+
+Rule *policy_rule(const Policy *policy, const char *id);
+/* Makes each limit and mode of `policy` no looser than in `ceiling`. */
+void policy_cap(Policy *policy, const Policy *ceiling);
