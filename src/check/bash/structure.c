@@ -1,0 +1,154 @@
+/*
+ * tree-sitter-bash reads an outline of the script: one cell of fixed width for each token, with "c" for a command.
+ * So a leaf's offset names its token, and the tree is accepted only if its leaves spell the outline exactly.
+ */
+#include "check/bash/lexer.h"
+#include "check/syntax.h"
+
+enum { CELL_WIDTH = 10, BATCH_TOKENS = 512 };
+
+static const char *const SPELLINGS[] = {
+    [TOKEN_COMMAND] = "c",     [TOKEN_SEMICOLON] = ";",   [TOKEN_AMPERSAND] = "&",    [TOKEN_AND] = "&&",
+    [TOKEN_OR] = "||",         [TOKEN_PIPE] = "|",        [TOKEN_PATTERN] = "c )",    [TOKEN_END_OF_ITEM] = ";;",
+    [TOKEN_THEN] = "then",     [TOKEN_ELIF] = "elif",     [TOKEN_ELSE] = "else",      [TOKEN_DO] = "do",
+    [TOKEN_IF] = "if",         [TOKEN_WHILE] = "while",   [TOKEN_CASE] = "case c in", [TOKEN_OPEN_BRACE] = "{",
+    [TOKEN_OPEN_PAREN] = "(",  [TOKEN_FI] = "fi",         [TOKEN_DONE] = "done",      [TOKEN_ESAC] = "esac",
+    [TOKEN_CLOSE_BRACE] = "}", [TOKEN_CLOSE_PAREN] = ")",
+};
+
+typedef struct {
+    Lexer *lexer;
+    const Token *tokens;
+    size_t count;
+    const char *outline;
+    const char *unread; /* no leaf has covered the outline from here on */
+} Outline;
+
+static const Token *token_at(const Outline *outline, const char *at)
+{
+    size_t index = (size_t)(at - outline->outline) / CELL_WIDTH;
+    return &outline->tokens[index < outline->count ? index : outline->count - 1];
+}
+
+static _Noreturn void refuse(const Outline *outline, const char *at)
+{
+    lexer_fail(outline->lexer, token_at(outline, at)->at, "this is not valid syntax");
+}
+
+static void account_for(Outline *outline, const Node *leaf)
+{
+    const char *next = outline->unread + strspn(outline->unread, " ");
+    if (leaf->first || leaf->text.start != next || leaf->text.length != strcspn(next, " "))
+        refuse(outline, next);
+    outline->unread = text_end(leaf->text);
+}
+
+static Statement *statement_of(Outline *outline, const Node *node);
+
+/* Appends the statements among the node's children, and returns the new end of the list. */
+static Statement **append_children(Outline *outline, const Node *node, Statement **tail)
+{
+    Statement *last = NULL;
+    FOR_CHILDREN (child, node) {
+        const Token *token = token_at(outline, child->text.start);
+        if (child->first || token->kind == TOKEN_COMMAND) {
+            last = *tail = statement_of(outline, child);
+        } else {
+            account_for(outline, child);
+            if (token->kind == TOKEN_PATTERN && text_is(child->text, "c"))
+                last = *tail = token->statement;
+            else if (token->kind == TOKEN_AMPERSAND && last)
+                last->in_background = true;
+        }
+        tail = *tail ? &(*tail)->next : tail;
+    }
+    return tail;
+}
+
+static Statement *command_of(Outline *outline, const Node *node)
+{
+    const Token *token = token_at(outline, node->text.start);
+    const Node *name = node->first;
+    if (token->kind != TOKEN_COMMAND || !node_is(name, "command_name") || name->next || !node_is(name->first, "word"))
+        refuse(outline, node->text.start);
+    account_for(outline, name->first);
+    return token->statement;
+}
+
+/* An error in precedence would join the wrong commands by a pipe. */
+static bool has_list_inside(const Node *pipeline)
+{
+    FOR_CHILDREN (child, pipeline)
+        if (node_is(child, "list"))
+            return true;
+    return false;
+}
+
+static Statement *statement_of(Outline *outline, const Node *node)
+{
+    static const struct {
+        const char *type;
+        TokenKind opener; /* whose token holds the statement */
+        StatementKind kind;
+    } types[] = {
+        {"pipeline", .kind = STATEMENT_PIPELINE}, {"list", .kind = STATEMENT_CHAIN},
+        {"do_group", .kind = STATEMENT_GROUP},    {"elif_clause", .kind = STATEMENT_GROUP},
+        {"else_clause", .kind = STATEMENT_GROUP}, {"case_item", .kind = STATEMENT_GROUP},
+        {"if_statement", .opener = TOKEN_IF},     {"while_statement", .opener = TOKEN_WHILE},
+        {"case_statement", .opener = TOKEN_CASE}, {"compound_statement", .opener = TOKEN_OPEN_BRACE},
+        {"subshell", .opener = TOKEN_OPEN_PAREN},
+    };
+    if (node_is(node, "command"))
+        return command_of(outline, node);
+    size_t index = 0;
+    while (!node_is(node, types[index].type))
+        if (++index == COUNT_OF(types))
+            refuse(outline, node->text.start);
+
+    const Token *token = token_at(outline, node->text.start);
+    Statement *statement = token->statement;
+    if (types[index].opener == TOKEN_START) {
+        statement = NEW(outline->lexer->arena, Statement);
+        *statement = (Statement){.kind = types[index].kind, .source = {token->at, 0}};
+    } else if (token->kind != types[index].opener) {
+        refuse(outline, node->text.start);
+    }
+    if (statement->kind == STATEMENT_PIPELINE && has_list_inside(node))
+        refuse(outline, node->text.start);
+    append_children(outline, node, &statement->first);
+    return statement;
+}
+
+static Statement **append_batch(Lexer *lexer, const Token *tokens, size_t count, Statement **tail)
+{
+    char *text = memset(arena_alloc(lexer->arena, count * CELL_WIDTH + 1, 1), ' ', count * CELL_WIDTH);
+    for (size_t index = 0; index < count; index++)
+        memcpy(text + index * CELL_WIDTH, SPELLINGS[tokens[index].kind], strlen(SPELLINGS[tokens[index].kind]));
+
+    Outline outline = {lexer, tokens, count, text, text};
+    SyntaxError error = {0};
+    const Node *root = syntax_parse(lexer->arena, LANGUAGE_BASH, text_of(text), &error);
+    if (!root)
+        refuse(&outline, error.at);
+    tail = append_children(&outline, root, tail);
+    if (outline.unread[strspn(outline.unread, " ")])
+        refuse(&outline, outline.unread);
+    return tail;
+}
+
+Statement *structure_of(Lexer *lexer, TokenList tokens)
+{
+    Statement *script = NEW(lexer->arena, Statement);
+    script->kind = STATEMENT_GROUP;
+    Statement **tail = &script->first;
+    /* A long script goes in batches of whole commands, which keeps tree-sitter's memory small. */
+    for (size_t start = 0, end = 0; end < tokens.count;) {
+        const Token *token = &tokens.items[end++];
+        bool ends_command = token->at_top && (token->kind == TOKEN_SEMICOLON || token->kind == TOKEN_AMPERSAND);
+        if (end == tokens.count || (ends_command && end - start >= BATCH_TOKENS)) {
+            tail = append_batch(lexer, tokens.items + start, end - start, tail);
+            start = end;
+        }
+    }
+    return script;
+}

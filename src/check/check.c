@@ -1,0 +1,115 @@
+#include "check/bash/bash.h"
+#include "check/checker.h"
+#include "check/script/languages.h"
+
+enum { BASE_FUEL = 512 * 1024, FUEL_PER_BYTE = 4, SEARCH_MARGIN = 4096 };
+
+typedef struct {
+    Checker *checker;
+    Language language;
+    StringList arguments;
+    Surroundings around;
+} Reading;
+
+static bool read_code(void *reader, Text code, SyntaxError *error)
+{
+    const Reading *reading = reader;
+    switch (reading->language) {
+    case LANGUAGE_BASH:
+        return bash_judge(reading->checker, code, reading->arguments, reading->around, error);
+    case LANGUAGE_PYTHON:
+        return script_judge(reading->checker, &PYTHON, code, reading->around, error);
+    case LANGUAGE_NODE:
+        return script_judge(reading->checker, &NODE, code, reading->around, error);
+    default:
+        return true;
+    }
+}
+
+static Text find_in_input(const Checker *checker, const char *code)
+{
+    Text wanted = text_of(code);
+    Text window = text_between(checker->site.start, text_end(checker->input->code));
+    size_t reach = checker->site.length + wanted.length + SEARCH_MARGIN;
+    const char *found = memmem(window.start, window.length < reach ? window.length : reach, code, wanted.length);
+    return found ? (Text){found, wanted.length} : wanted;
+}
+
+void judge_nested(Checker *checker, const char *code, NestedReader *read, void *reader)
+{
+    Text trimmed = text_trim(text_of(code));
+    if (text_starts_with(trimmed, FOREIGN))
+        judge_shape(checker, SHAPE_FOREIGN_CODE, "");
+    if (!is_known(code))
+        judge_shape(checker, SHAPE_UNKNOWN_CODE, "");
+    if (trimmed.length == strspn(trimmed.start, MARKS))
+        return;
+
+    SyntaxError error = {.message = "code is nested in code more than 16 levels deep", .past_limit = true};
+    Text site = checker->site;
+    bool parsed = ++checker->nesting <= NESTED_CODE_MAX && read(reader, find_in_input(checker, code), &error);
+    checker->nesting--;
+    checker->site = site;
+    /* Code with unknown parts may well parse once they are filled in. */
+    if (!parsed && (error.past_limit || is_known(code)))
+        judge_shape(checker, error.past_limit ? SHAPE_SYNTAX_ERROR : SHAPE_NESTED_SYNTAX_ERROR, error.message);
+}
+
+void judge_code(Checker *checker, Language language, const char *code, StringList arguments, Surroundings around)
+{
+    Reading reading = {checker, language, arguments, around};
+    judge_nested(checker, code, read_code, &reading);
+}
+
+static void report_syntax_error(Checker *checker, const SyntaxError *error)
+{
+    Text rest = text_between(error->at, text_end(checker->input->code));
+    checker_point_at(checker, text_take_line(&rest));
+    judge_shape(checker, SHAPE_SYNTAX_ERROR,
+                arena_format(checker->arena, "%s: %s", LANGUAGE_NAMES[checker->report->language], error->message));
+}
+
+static void judge_script(Checker *checker, Surroundings around)
+{
+    const CheckInput *input = checker->input;
+    bool guessing = input->language == LANGUAGE_UNKNOWN;
+    Reading reading = {checker, guessing ? LANGUAGE_BASH : input->language, input->argv, around};
+    SyntaxError error = {0};
+    checker->report->language = reading.language;
+    if (read_code(&reading, input->code, &error))
+        return;
+
+    if (guessing && !error.past_limit) {
+        SyntaxError as_python = {0};
+        reading.language = LANGUAGE_PYTHON;
+        bool parsed = read_code(&reading, input->code, &as_python);
+        /* If neither reads it, the one that came to a later line was probably meant. */
+        if (parsed || (as_python.at > error.at && memchr(error.at, '\n', (size_t)(as_python.at - error.at)))) {
+            checker->report->language = LANGUAGE_PYTHON;
+            error = as_python;
+        }
+        if (parsed)
+            return;
+    }
+    report_syntax_error(checker, &error);
+}
+
+void check(const CheckContext *context, const CheckInput *input, CheckReport *report)
+{
+    SCOPED_ARENA arena = {0};
+    Checker checker = {.arena = &arena,
+                       .context = context,
+                       .input = input,
+                       .report = report,
+                       .site = input->code,
+                       .fuel = BASE_FUEL + FUEL_PER_BYTE * input->code.length};
+    memset(report, 0, offsetof(CheckReport, findings));
+    report->language = LANGUAGE_UNKNOWN;
+    /* Where a starting program's output goes is not known, so it gets the benefit of the doubt. */
+    Surroundings around = {input->folder, NULL, input->is_starting ? OUTPUT_PIPE : OUTPUT_INHERITED};
+    if (input->is_program)
+        judge_command(&checker, input->argv, around);
+    else
+        judge_script(&checker, around);
+    checker_order_findings(&checker);
+}

@@ -1,0 +1,57 @@
+/*
+ * The check: code or an argv goes in, findings come out. It does no I/O. It reads hostile input, so the product
+ * calls it only inside the confined child.
+ */
+#pragma once
+
+#include "policy/policy.h"
+
+typedef struct {
+    const char *name;
+    const char *target;
+} PathAlias;
+
+/* The world that the code would run in. */
+typedef struct {
+    const Policy *policy;
+    const char *workspace;
+    const char *home;
+    StringList writable;        /* outside the workspace, yet given to the payload */
+    StringList program_folders; /* where installed programs lie, as opposed to the payload's own */
+    LIST_OF(PathAlias) aliases; /* other names for the workspace and the home */
+} CheckContext;
+
+typedef struct {
+    Language language; /* of the code; LANGUAGE_UNKNOWN means bash, unless it fails as bash and parses as Python */
+    Text code;         /* with an argv, the text that findings point at */
+    StringList argv;   /* the program and its arguments; with code, the script's arguments */
+    bool is_program;
+    const char *folder; /* where it starts */
+
+    /* For a program that is really starting: */
+    bool is_starting;
+    const char *real_path; /* its file, with links followed */
+    const char *starter;   /* the program that starts it */
+} CheckInput;
+
+enum { FINDINGS_MAX = 100, FINDING_TEXT_MAX = 200, FINDING_SUBJECT_MAX = 120 };
+
+typedef struct {
+    unsigned rule; /* its index in the policy */
+    unsigned line;
+    unsigned column; /* both count from 1, the column in characters */
+    char text[FINDING_TEXT_MAX + 1];
+    char subject[FINDING_SUBJECT_MAX + 1]; /* the program, path or name that matched */
+} Finding;
+
+/* No pointers: it crosses a socket as it is, less the unused findings. */
+typedef struct {
+    Language language;
+    bool is_module; /* Node code that needs to run as an ES module */
+    unsigned omitted;
+    unsigned count;
+    Finding findings[FINDINGS_MAX];
+} CheckReport;
+
+/* When findings are omitted, every rule that refuses is still among those kept. */
+void check(const CheckContext *context, const CheckInput *input, CheckReport *report);

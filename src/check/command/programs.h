@@ -1,0 +1,28 @@
+/* What the check knows of particular programs. The rules that judge their actions are in policies/. */
+#pragma once
+
+#include "check/command/arguments.h"
+
+/*
+ * Each of these returns NULL if the program is not of its kind. Otherwise it judges the start and what follows from
+ * it, and returns the output.
+ */
+const char *judge_wrapper(Checker *checker, StringList argv, Surroundings around);
+const char *judge_interpreter(Checker *checker, StringList argv, Surroundings around);
+const char *judge_find(Checker *checker, StringList argv, Surroundings around);
+/* This one takes any program. */
+const char *judge_file_program(Checker *checker, StringList argv, Surroundings around);
+
+/* Judges a command of find or xargs with `item` in the placeholder's place. Only the first item is free of charge. */
+void judge_filled_in(Checker *checker, StringList template, const char *placeholder, const char *item,
+                     Surroundings around, bool is_first);
+
+/* The code in a script that is really a pipe or stdin; NULL for a file on disk, whose reading is judged. */
+const char *read_script_file(Checker *checker, const char *path, Surroundings around);
+/* The language that a program of this name runs, or LANGUAGE_UNKNOWN. */
+Language language_of_interpreter(const char *name);
+
+const char *output_of(Checker *checker, const Command *command, Surroundings around);
+
+/* Whether a URL, a "host:port" or a host is this machine, literally. */
+bool is_loopback_address(const char *address);

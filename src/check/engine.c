@@ -1,0 +1,198 @@
+/* The one rule engine: every action of every language is matched against every rule here. */
+#include "base/path.h"
+#include "check/checker.h"
+#include "check/pattern.h"
+
+#include <limits.h>
+
+typedef bool Matcher(const char *pattern, const char *subject);
+
+static bool any_pattern(StringList patterns, Matcher *matches, const char *subject)
+{
+    FOR_EACH (pattern, patterns)
+        if (matches(*pattern, subject))
+            return true;
+    return false;
+}
+
+static bool is_in_force(const Checker *checker, const Rule *rule, bool only_loopback)
+{
+    const Policy *policy = checker->context->policy;
+    return (rule->action != RULE_OFF) && (!rule->networks || rule->networks & SET_OF(policy->network)) &&
+           (!rule->workspace_modes || rule->workspace_modes & SET_OF(policy->workspace_mode)) &&
+           !(rule->allows_loopback && only_loopback && policy->network != NETWORK_NONE);
+}
+
+static bool names_program(Checker *checker, const char *pattern, const Command *command)
+{
+    const char *path = command->argv.items[0];
+    if (!strchr(pattern, '/'))
+        return glob_matches(pattern, command->name);
+    return strchr(path, '/') &&
+           path_must_match(checker->context, pattern, checker_resolve(checker, checker->input->folder, path));
+}
+
+/* A workspace's own "./ls" must not pass for the installed one. */
+static bool is_excepted(Checker *checker, const Rule *rule, const Command *command)
+{
+    const char *path = command->argv.items[0];
+    bool installed = !strchr(path, '/') || (*path == '/' && path_within_any(path_resolve(checker->arena, "/", path),
+                                                                            checker->context->program_folders));
+    FOR_EACH (pattern, rule->exceptions)
+        if ((installed || strchr(*pattern, '/')) && names_program(checker, *pattern, command))
+            return true;
+    return false;
+}
+
+static bool matches_program(Checker *checker, const Rule *rule, const Command *command)
+{
+    bool named = false;
+    /* A builtin starts no program, and one that goes by two names is not two programs. */
+    bool is_any_program = !command->is_builtin && !checker->is_second_name;
+    FOR_EACH (pattern, rule->programs)
+        named = named || ((is_any_program || !equal(*pattern, "*")) && names_program(checker, *pattern, command));
+    if (!named)
+        return false;
+    FOR_EACH (pattern, rule->args)
+        if (args_match(*pattern, command))
+            return true;
+    return !rule->args.count;
+}
+
+static bool matches_run(Checker *checker, const Rule *rule, const Command *command)
+{
+    FOR_EACH (pattern, rule->commands)
+        if (command_matches(*pattern, command))
+            return true;
+    if (rule->mentions.count && !command->is_builtin)
+        FOR_EACH (word, command->argv)
+            if (any_pattern(rule->mentions, glob_matches, *word))
+                return true;
+    return matches_program(checker, rule, command);
+}
+
+void judge_run(Checker *checker, const Command *command)
+{
+    FOR_EACH (rule, checker->context->policy->rules)
+        if (is_in_force(checker, rule, command->only_loopback) && matches_run(checker, rule, command) &&
+            !is_excepted(checker, rule, command))
+            checker_report(checker, rule, command->name);
+}
+
+const char *checker_resolve(Checker *checker, const char *folder, const char *path)
+{
+    const char *start = *path == '/' || is_one_of(*path, MARKS) ? path : folder;
+    /* The kernel takes no such path, and following one would cost time without end. */
+    if (strnlen(path, PATH_MAX) + strnlen(folder, PATH_MAX) >= 2 * PATH_MAX - 1)
+        return UNKNOWN;
+    const char *resolved = path_resolve(checker->arena, start == path ? "/" : folder, path);
+    if (*start != '/')
+        return is_one_of(resolved[1], MARKS) ? resolved + 1 : arena_format(checker->arena, UNKNOWN "%s", resolved);
+    FOR_EACH (alias, checker->context->aliases)
+        if (path_within(resolved, alias->name))
+            return path_resolve(checker->arena, alias->target, path_below(resolved, alias->name));
+    return resolved;
+}
+
+static bool is_outside(const CheckContext *context, const char *path)
+{
+    if (*path != '/' || path_within(path, context->workspace) || path_within_any(path, context->writable))
+        return false;
+    bool holds_home = path_within(context->home, "/tmp") && !equal(context->home, "/tmp") &&
+                      (path_within(path, context->home) || path_within(context->home, path));
+    return !path_within(path, "/tmp") || path_within(context->workspace, path) || holds_home;
+}
+
+static bool climbs_twice(const char *path)
+{
+    unsigned climbs = 0;
+    for (const char *at = strstr(path, ".."); at; at = strstr(at + 2, ".."))
+        climbs += (at == path || at[-1] == '/') && (!at[2] || at[2] == '/');
+    return climbs >= 2;
+}
+
+static Place place_of(Checker *checker, const char *folder, const char *written, const char *resolved)
+{
+    const CheckContext *context = checker->context;
+    bool from_workspace = *written == '/' ? starts_with(written, context->workspace)
+                                          : *resolved == '/' && path_within(folder, context->workspace);
+    if (from_workspace && climbs_twice(written) && !path_within(resolved, context->workspace) &&
+        !path_within_any(resolved, context->writable))
+        return PLACE_ESCAPED;
+    return is_outside(context, resolved) ? PLACE_OUTSIDE : PLACE_ANYWHERE;
+}
+
+static bool matches_path(const CheckContext *context, const Rule *rule, const char *path)
+{
+    bool named = false;
+    FOR_EACH (pattern, rule->paths)
+        named = named || path_may_match(context, *pattern, path);
+    FOR_EACH (pattern, rule->exceptions)
+        named = named && !path_must_match(context, *pattern, path);
+    return named;
+}
+
+static bool is_loopback_device(const char *path)
+{
+    return glob_matches("/dev/*/127.*", path) || glob_matches("/dev/*/localhost/*", path);
+}
+
+void judge_path(Checker *checker, Operation operation, const char *folder, const char *path)
+{
+    if (!*path || starts_with(path, PIPED))
+        return;
+    if (operation == OPERATION_DELETE && strchr(path, *BELOW))
+        operation = OPERATION_DELETE_TREE;
+    const char *resolved = checker_resolve(checker, folder, path);
+    if (*resolved != '/' && operation == OPERATION_DELETE_TREE)
+        judge_shape(checker, SHAPE_UNKNOWN_TARGET, "");
+
+    Place place = place_of(checker, folder, path, resolved);
+    FOR_EACH (rule, checker->context->policy->rules)
+        if (rule->paths.count && (!rule->operations || rule->operations & SET_OF(operation)) && place >= rule->place &&
+            is_in_force(checker, rule, is_loopback_device(resolved)) && matches_path(checker->context, rule, resolved))
+            checker_report(checker, rule, rule->place == PLACE_ESCAPED ? path : resolved);
+}
+
+void judge_path_as(Checker *checker, char role, const char *folder, const char *path)
+{
+    static const char roles[] = "rwdDcmlu"; /* in the order of Operation */
+    if (is_one_of(role, roles))
+        judge_path(checker, (Operation)(strchr(roles, role) - roles), folder, path);
+}
+
+void judge_import(Checker *checker, Language language, const char *module, bool only_loopback)
+{
+    FOR_EACH (rule, checker->context->policy->rules)
+        if (any_pattern(rule->imports[language], module_matches, module) && is_in_force(checker, rule, only_loopback) &&
+            !any_pattern(rule->exceptions, module_matches, module))
+            checker_report(checker, rule, module);
+}
+
+void judge_name(Checker *checker, Language language, const char *name, bool only_loopback)
+{
+    if (map_get(&checker->harmless_names[language], name))
+        return;
+    bool harmless = true;
+    FOR_EACH (rule, checker->context->policy->rules) {
+        if (!any_pattern(rule->calls[language], glob_matches, name) ||
+            any_pattern(rule->exceptions, glob_matches, name))
+            continue;
+        harmless = false;
+        if (is_in_force(checker, rule, only_loopback))
+            checker_report(checker, rule, starts_with(name, "builtins.") ? strchr(name, '.') + 1 : name);
+    }
+    if (harmless)
+        map_put(checker->arena, &checker->harmless_names[language], name, checker);
+}
+
+void judge_shape(Checker *checker, Shape shape, const char *subject)
+{
+    /* Whatever stays unknown about a starting program is judged when it starts the next. */
+    bool is_doubt = shape >= SHAPE_UNKNOWN_PROGRAM || shape == SHAPE_NESTED_SYNTAX_ERROR;
+    if (is_doubt && checker->input->is_starting)
+        return;
+    FOR_EACH (rule, checker->context->policy->rules)
+        if (rule->shapes & SET_OF(shape) && is_in_force(checker, rule, false))
+            checker_report(checker, rule, subject);
+}
