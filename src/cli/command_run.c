@@ -1,0 +1,136 @@
+/* Turns the command line into one request, or hands stdin to the request loop. */
+#include "base/fd.h"
+#include "base/process.h"
+#include "cli/commands.h"
+#include "run/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { JOBS_MAX = 256, DESCRIPTOR_MAX = 1 << 20 };
+
+int refuse_usage(Arena *arena, const Options *options, const char *message)
+{
+    warn_user("%s", message);
+    bool wants_records = !options->run.is_raw && !isatty(STDOUT_FILENO) && !list_contains(options->operands, "policy");
+    Sink records = {.fd = options->run.audit_fd >= 0 || !wants_records ? options->run.audit_fd : STDOUT_FILENO};
+    Request request = request_new(arena);
+    record_error(&records, &request, REASON_INPUT, message);
+    sink_flush(&records, -1);
+    queue_free(&records.pending);
+    return EXIT_JAILEXEC_FAILED;
+}
+
+static bool parse_whole(const char *text, double least, double most, int *number)
+{
+    double value = 0;
+    if (!parse_number(text, &value) || value < least || value > most || value != (int)value)
+        return false;
+    *number = (int)value;
+    return true;
+}
+
+static bool take_audit_fd(Options *options, Error *error)
+{
+    int fd = -1;
+    if (!options->audit_fd)
+        return true;
+    int flags = parse_whole(options->audit_fd, 0, DESCRIPTOR_MAX, &fd) ? fcntl(fd, F_GETFL) : -1;
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
+        return fail(
+            error,
+            "--audit-fd: '%s' is not a descriptor that is open for writing; add a redirection such as 3>audit.jsonl",
+            options->audit_fd);
+    if (options->run.is_raw && fd <= STDERR_FILENO)
+        return fail(error,
+                    "--audit-fd: with --raw the payload writes to %d too, and could forge records; use 3 or above", fd);
+    options->run.audit_fd = fd;
+    return true;
+}
+
+static bool take_operand(Options *options, Error *error)
+{
+    if (!options->operands.count)
+        return true;
+    const char *operand = options->operands.items[0];
+    if (!strpbrk(operand, "./") && !equal(operand, "-"))
+        return fail(error, "unknown command '%s'; write ./%s for a file of code, or -- %s for a program", operand,
+                    operand, operand);
+    if (options->operands.count > 1 || options->file)
+        return fail(error, "only one file can be run; put its arguments after --");
+    options->file = operand;
+    return true;
+}
+
+static bool check_combination(Options *options, int *jobs, Error *error)
+{
+    if (options->jobs && (!options->reads_requests || !parse_whole(options->jobs, 1, JOBS_MAX, jobs)))
+        return fail(error, "--jobs takes a whole number from 1 to %d, and needs --jsonl", JOBS_MAX);
+    if (options->code && options->file)
+        return fail(error, "give the code with -c or in a file, not both");
+    if (options->reads_requests && (options->code || options->file || options->has_separator))
+        return fail(error, "--jsonl reads its requests from stdin, and takes no other code");
+    if (options->reads_requests && options->run.is_raw)
+        return fail(error, "--raw cannot be used with --jsonl, whose answers are records");
+    if (options->is_dry_run)
+        options->run.mode = MODE_DRY_RUN;
+    return true;
+}
+
+static bool read_code(Arena *arena, const char *file, Request *request, Error *error)
+{
+    bool is_stdin = !file || equal(file, "-");
+    if (!file && isatty(STDIN_FILENO))
+        return fail(error, "no code was given; pipe it in, or see jailexec --help");
+    request->file = is_stdin ? NULL : file;
+    request->input = is_stdin || equal(file, "/dev/stdin") ? -1 : STDIN_FILENO;
+    if (is_stdin ? read_all(arena, STDIN_FILENO, CODE_BYTES_MAX, &request->code)
+                 : read_file(arena, AT_FDCWD, file, CODE_BYTES_MAX, &request->code))
+        return true;
+    return errno == EFBIG ? fail(error, "the code is over 8 MiB; put data in a file of the workspace")
+                          : fail_errno(error, "cannot read %s", is_stdin ? "stdin" : file);
+}
+
+static bool make_request(Arena *arena, const Options *options, Request *request, Error *error)
+{
+    request->argv = options->after_separator;
+    request->input = STDIN_FILENO;
+    request->is_program = options->has_separator && !options->code && !options->file;
+    if (options->code)
+        request->code = text_of(options->code);
+    return options->code || request->is_program || read_code(arena, options->file, request, error);
+}
+
+static int serve(Arena *arena, const Options *options, Session *session, unsigned jobs)
+{
+    Error error;
+    Request request = request_new(arena);
+    if (!options->reads_requests && !make_request(arena, options, &request, &error))
+        return run_failure(session, &request, REASON_INPUT, error.message);
+    /* Until here nothing was begun, and a signal may simply end the process. */
+    session->cancellation = open_cancellation();
+    if (session->cancellation < 0)
+        return run_failure(session, &request, REASON_HOST, arena_format(arena, "cannot wait for signals: %m"));
+    if (!options->reads_requests)
+        return run_request(session, &request);
+    return jobs > 1 ? serve_requests_in_parallel(session, STDIN_FILENO, jobs)
+                    : serve_requests(session, STDIN_FILENO, false);
+}
+
+int command_run(Arena *arena, Options *options)
+{
+    Error error;
+    int jobs = 1;
+    options->run.language = LANGUAGE_UNKNOWN;
+    if (options->language && !parse_language(options->language, &options->run.language, &error))
+        return refuse_usage(arena, options, arena_format(arena, "--language: %s", error.message));
+    if (!take_audit_fd(options, &error) || !take_operand(options, &error) ||
+        !check_combination(options, &jobs, &error) || !load_policy_sources(arena, options, &error))
+        return refuse_usage(arena, options, error.message);
+
+    __attribute__((cleanup(session_close))) Session session = {.cancellation = -1};
+    if (!session_open(&session, &options->run, &error))
+        return refuse_usage(arena, options, error.message);
+    return serve(arena, options, &session, (unsigned)jobs);
+}

@@ -1,0 +1,21 @@
+/* Each command returns the exit status. */
+#pragma once
+
+#include "cli/options.h"
+
+/* Also serves "check". */
+int command_run(Arena *arena, Options *options);
+/* Reports a command line that cannot be run, as a result too where records are expected. */
+int refuse_usage(Arena *arena, const Options *options, const char *message);
+
+int command_policy(Arena *arena, Options *options);
+/* The part of "policy lint" that runs examples and hints through the check. Prints each fault. */
+bool examples_hold(Arena *arena, const PolicySources *sources, const Policy *policy);
+
+/* Answers the requests on `input`. With `marks_ends`, an empty line follows the records of each. */
+int serve_requests(Session *session, int input, bool marks_ends);
+int serve_requests_in_parallel(Session *session, int input, unsigned jobs);
+int status_after_requests(const Session *session, int input_error);
+
+/* Prints to stdout, and returns 0 or a failure's status. */
+int print_text(Text text);

@@ -1,0 +1,55 @@
+/* --jsonl: each request is answered as it arrives. */
+#include "base/process.h"
+#include "cli/commands.h"
+#include "cli/lines.h"
+#include "run/run.h"
+
+#include <errno.h>
+
+static void answer(Session *session, LineState state, Text line)
+{
+    SCOPED_ARENA arena = {0};
+    Request request;
+    Error error;
+    if (state == LINE_TOO_LONG) {
+        request = request_new(&arena);
+        run_failure(session, &request, REASON_INPUT, LINE_TOO_LONG_MESSAGE);
+    } else if (request_parse(&arena, line, &request, &error)) {
+        run_request(session, &request);
+    } else {
+        run_failure(session, &request, REASON_INPUT, error.message);
+    }
+}
+
+int status_after_requests(const Session *session, int input_error)
+{
+    if (cancelling_signal())
+        return EXIT_SIGNAL_BASE + cancelling_signal();
+    if (input_error)
+        warn_user("cannot read the requests: %s", strerror(input_error));
+    return input_error || session->records.error ? EXIT_JAILEXEC_FAILED : 0;
+}
+
+int serve_requests(Session *session, int input, bool marks_ends)
+{
+    LineReader reader = {.fd = input};
+    while (!cancelling_signal() && !session->records.error) {
+        Text line;
+        LineState state = lines_next(&reader, &line);
+        struct pollfd events[] = {{.fd = input, .events = POLLIN}, {.fd = session->cancellation, .events = POLLIN}};
+        if (state != LINE_NONE) {
+            answer(session, state, line);
+            sink_add(&session->records, text_of(marks_ends ? "\n" : ""));
+            sink_flush(&session->records, session->cancellation);
+        } else if (reader.has_ended) {
+            break;
+        } else if (poll(events, COUNT_OF(events), -1) < 0 && errno != EINTR) {
+            reader.error = errno;
+            break;
+        } else if (events[0].revents) {
+            lines_read(&reader);
+        }
+    }
+    queue_free(&reader.buffer);
+    return status_after_requests(session, reader.error);
+}

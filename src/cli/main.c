@@ -1,0 +1,74 @@
+#include "base/fd.h"
+#include "cli/commands.h"
+
+#include <fcntl.h>
+#include <jansson.h>
+#include <signal.h>
+#include <sodium.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* A closed standard descriptor would be reused for something private. */
+static bool fill_standard_descriptors(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
+            return false;
+    return true;
+}
+
+/* A reader that leaves, a terminal that is not ours and a full file are errors to handle, not ways to die. */
+static bool take_control_of_signals(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    return signal(SIGPIPE, SIG_IGN) != SIG_ERR && signal(SIGTTIN, SIG_IGN) != SIG_ERR &&
+           signal(SIGXFSZ, SIG_IGN) != SIG_ERR && signal(SIGCHLD, SIG_DFL) != SIG_ERR &&
+           sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+}
+
+static bool allow_all_descriptors(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0;
+}
+
+int print_text(Text text)
+{
+    if (write_all(STDOUT_FILENO, text))
+        return 0;
+    warn_user("cannot write to stdout: %m");
+    return EXIT_JAILEXEC_FAILED;
+}
+
+static bool take_command(Options *options, const char *name)
+{
+    bool is_named = options->operands.count && equal(options->operands.items[0], name);
+    if (is_named)
+        options->operands = list_from(options->operands, 1);
+    return is_named;
+}
+
+int main(int argc, char **argv)
+{
+    if (!fill_standard_descriptors() || !take_control_of_signals() || !allow_all_descriptors()) {
+        warn_user("cannot start: %m");
+        return EXIT_JAILEXEC_FAILED;
+    }
+    json_object_seed(randombytes_random() | 1);
+
+    SCOPED_ARENA arena = {0};
+    Options options;
+    Error error;
+    if (!parse_options(&arena, list_from((StringList){(const char **)argv, (size_t)argc, 0}, 1), &options, &error))
+        return refuse_usage(&arena, &options, error.message);
+    if (options.wants_help || take_command(&options, "help"))
+        return print_text(usage_text(&arena));
+    if (options.wants_version)
+        return print_text(text_of("jailexec " JAILEXEC_VERSION "\n"));
+    if (take_command(&options, "policy"))
+        return command_policy(&arena, &options);
+    options.run.mode = take_command(&options, "check") ? MODE_CHECK : MODE_RUN;
+    return command_run(&arena, &options);
+}

@@ -1,0 +1,178 @@
+#include "cli/options.h"
+
+#include <stdlib.h>
+
+typedef enum { SWITCH, STRING, LIST, SETTING, HEADING } OptionKind;
+
+typedef struct {
+    OptionKind kind;
+    const char *name;
+    const char *value; /* its name in the help */
+    size_t offset;
+    const char *help;
+} OptionSpec;
+
+#define IN(member) offsetof(Options, member)
+
+/* A SETTING is the policy field that has its name for a flag. */
+static const OptionSpec OPTIONS[] = {
+    {HEADING, .help = "Input"},
+    {STRING, "-c", "CODE", IN(code), "the code itself"},
+    {STRING, "--code", "FILE", IN(file), "a file of code, whatever its name"},
+    {STRING, "--language", "NAME", IN(language), "bash, python or node; else it is detected"},
+    {SWITCH, "--jsonl", NULL, IN(reads_requests), "read one JSON request a line from stdin"},
+    {STRING, "--jobs", "N", IN(jobs), "requests to run at once (default 1, in order)"},
+
+    {HEADING, .help = "Policy"},
+    {STRING, "--profile", "NAME", IN(run.sources.profile), "high, medium (default), low, build or task"},
+    {STRING, "--risk-level", "NAME", IN(run.sources.profile), "the same as --profile"},
+    {LIST, "--policy", "FILE", IN(policy_files), "an INI file laid over the profile; repeatable"},
+    {LIST, "--approve", "RULE", IN(run.approved), "let an 'ask' rule through; repeatable"},
+    {SWITCH, "--audit-only", NULL, IN(run.is_audit_only), "report findings but refuse nothing; the jail still holds"},
+    {STRING, "--agent-id", "ID", IN(run.agent), "who is asking; selects the policy's [agent ID]"},
+    {STRING, "--justification", "TEXT", IN(run.justification), "why, for the records"},
+    {SWITCH, "--trust-request-ids", NULL, IN(run.trusts_request_ids), "believe the agent_id of requests"},
+
+    {HEADING, .help = "Limits (times take s m h, sizes k m g)"},
+    {SETTING, "--timeout", "TIME", .help = "wall time"},
+    {SETTING, "--memory", "SIZE", .help = "real memory of all processes"},
+    {SETTING, "--cpu", "CORES", .help = "cores; times the timeout, the CPU time"},
+    {SETTING, "--processes", "N", .help = "processes at once"},
+    {SETTING, "--disk", "SIZE", .help = "scratch space, and each file"},
+    {SETTING, "--max-output", "SIZE", .help = "output kept in the result, of each stream"},
+
+    {HEADING, .help = "The jail"},
+    {SETTING, "--workspace", "DIR", .help = "the folder to work in (default: this one)"},
+    {SETTING, "--workspace-mode", "MODE", .help = "rw, cow, ro or none"},
+    {SETTING, "--ro", "PATH", .help = "show a host path, read-only; repeatable"},
+    {SETTING, "--rw", "PATH", .help = "show a host path, writable; repeatable"},
+    {SETTING, "--env", "NAME[=VALUE]", .help = "pass a variable in; repeatable"},
+    {SETTING, "--network", "MODE", .help = "none or loopback; allowlist and public get loopback"},
+
+    {HEADING, .help = "Output"},
+    {SWITCH, "--raw", NULL, IN(run.is_raw), "pass stdout and stderr through instead of printing records"},
+    {STRING, "--audit-fd", "N", IN(audit_fd), "write the records to this descriptor"},
+    {SWITCH, "--stream", NULL, IN(run.streams), "also print output and sample records while it runs"},
+    {SWITCH, "--dry-run", NULL, IN(is_dry_run), "print the check and the plan of the jail; run nothing"},
+    {SWITCH, "--help", NULL, IN(wants_help), "print this"},
+    {SWITCH, "--version", NULL, IN(wants_version), "print the version"},
+};
+
+static const char SYNOPSIS[] = "Check code against a policy, run it in a jail, and print JSON-lines audit records.\n"
+                               "\n"
+                               "Usage:\n"
+                               "  agent | jailexec [OPTION...]          all of stdin is one script\n"
+                               "  jailexec [OPTION...] -c CODE\n"
+                               "  jailexec [OPTION...] FILE [-- ARG...] any operand with a '.' or '/'\n"
+                               "  jailexec [OPTION...] -- PROGRAM [ARG...]\n"
+                               "  agent | jailexec [OPTION...] --jsonl\n"
+                               "  jailexec check ...                    the same inputs; nothing runs\n"
+                               "  jailexec policy show [OPTION...]      the policy in force\n"
+                               "  jailexec policy lint [FILE...]        test policy files and their examples\n";
+
+static const char EPILOGUE[] =
+    "\nExit status: the payload's own; 128+N after signal N, 137 over a limit; 124 on timeout;\n"
+    "125 if jailexec failed; 126 if refused. See jailexec(1).\n";
+
+Text usage_text(Arena *arena)
+{
+    Builder text = {.arena = arena};
+    builder_add_string(&text, SYNOPSIS);
+    for (const OptionSpec *spec = OPTIONS; spec < OPTIONS + COUNT_OF(OPTIONS); spec++) {
+        if (spec->kind == HEADING)
+            builder_format(&text, "\n%s:\n", spec->help);
+        else
+            builder_format(&text, "  %-23s %s\n",
+                           arena_format(arena, "%s %s", spec->name, spec->value ? spec->value : ""), spec->help);
+    }
+    builder_add_string(&text, EPILOGUE);
+    return builder_text(&text);
+}
+
+static const OptionSpec *spec_named(Text name)
+{
+    if (text_is(name, "-h"))
+        name = text_of("--help");
+    for (const OptionSpec *spec = OPTIONS; spec < OPTIONS + COUNT_OF(OPTIONS); spec++)
+        if (spec->name && text_is(name, spec->name))
+            return spec;
+    return NULL;
+}
+
+static void store(Arena *arena, const OptionSpec *spec, const char *value, Options *options)
+{
+    void *slot = (char *)options + spec->offset;
+    if (spec->kind == SWITCH)
+        *(bool *)slot = true;
+    else if (spec->kind == STRING)
+        *(const char **)slot = value;
+    else if (spec->kind == LIST)
+        LIST_ADD(arena, (StringList *)slot, value);
+    else
+        LIST_ADD(arena, &options->run.sources.flags, (Setting){field_of_flag(spec->name + 2), value});
+}
+
+/* Takes the option, and its value if that is the next word, from `rest`. */
+static bool parse_option(Arena *arena, StringList *rest, Options *options, Error *error)
+{
+    const char *word = rest->items[0];
+    const char *sign = starts_with(word, "--") ? strchr(word, '=') : NULL;
+    const OptionSpec *spec = spec_named(sign ? text_between(word, sign) : text_of(word));
+    *rest = list_from(*rest, 1);
+    if (!spec)
+        return fail(error, "unknown option %.100s; see jailexec --help", word);
+    if (spec->kind == SWITCH ? sign != NULL : !sign && !rest->count)
+        return fail(error, "%s %s", spec->name, sign ? "takes no value" : "needs a value");
+    const char *value = sign ? sign + 1 : NULL;
+    if (!value && spec->kind != SWITCH) {
+        value = rest->items[0];
+        *rest = list_from(*rest, 1);
+    }
+    /* An unset shell variable must not empty a list of the policy, nor replace code that was given. */
+    if (value && !*value && spec->kind != STRING)
+        return fail(error, "%s needs a value", spec->name);
+    if ((spec->offset == IN(code) && options->code) || (spec->offset == IN(file) && options->file))
+        return fail(error, "%s is given twice", spec->name);
+    store(arena, spec, value, options);
+    return true;
+}
+
+bool parse_options(Arena *arena, StringList arguments, Options *options, Error *error)
+{
+    *options = (Options){.run = {.audit_fd = -1}};
+    bool is_valid = true;
+    Error later;
+    while (arguments.count && !options->has_separator) {
+        const char *word = arguments.items[0];
+        if (word[0] == '-' && word[1] && !equal(word, "--")) {
+            is_valid = parse_option(arena, &arguments, options, is_valid ? error : &later) && is_valid;
+            continue;
+        }
+        options->has_separator = equal(word, "--");
+        if (!options->has_separator)
+            LIST_ADD(arena, &options->operands, word);
+        arguments = list_from(arguments, 1);
+    }
+    options->after_separator = arguments;
+    return is_valid;
+}
+
+static const char *from_environment(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+bool load_policy_sources(Arena *arena, Options *options, Error *error)
+{
+    PolicySources *sources = &options->run.sources;
+    const char *standing_policy = from_environment("JAILEXEC_POLICY");
+    if (!sources->profile)
+        sources->profile = from_environment("JAILEXEC_PROFILE");
+    if (standing_policy && !policy_add_file(arena, sources, standing_policy, error))
+        return false;
+    FOR_EACH (file, options->policy_files)
+        if (!policy_add_file(arena, sources, *file, error))
+            return false;
+    return true;
+}

@@ -1,0 +1,231 @@
+/*
+ * Runs at build time, and prints the seccomp filters as C. Compiling them at each start would cost milliseconds.
+ *
+ * A call that is not listed here goes to the supervisor, which names it as a violation and refuses it; so does any
+ * call of another ABI. A name that this machine's architecture lacks is passed over.
+ */
+#include "base/arena.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+static const char ALLOWED[] =
+    /* Files */
+    "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range dup dup2 dup3 "
+    "fcntl flock fsync fdatasync sync_file_range fadvise64 readahead fallocate ftruncate truncate sendfile splice tee "
+    "copy_file_range pipe pipe2 stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2 getdents "
+    "getdents64 getcwd chdir fchdir readlink readlinkat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 "
+    "link linkat symlink symlinkat umask chown fchown lchown fchownat utime utimes futimesat utimensat getxattr "
+    "lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr removexattr lremovexattr "
+    "fremovexattr inotify_init inotify_init1 inotify_add_watch inotify_rm_watch "
+    /* Memory */
+    "brk mmap munmap mremap mprotect madvise msync mincore mlock mlock2 munlock mlockall munlockall membarrier mseal "
+    "map_shadow_stack shmat shmdt shmctl "
+    /* Processes */
+    "fork vfork exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp getsid setpgid setsid prctl "
+    "arch_prctl set_tid_address set_robust_list rseq futex futex_waitv futex_wait futex_wake futex_requeue getrlimit "
+    "setrlimit prlimit64 getrusage times getpriority setpriority ioprio_get ioprio_set sched_yield sched_getaffinity "
+    "sched_getparam sched_setparam sched_getscheduler sched_setscheduler sched_getattr sched_setattr "
+    "sched_get_priority_max sched_get_priority_min sched_rr_get_interval getcpu pidfd_open pidfd_send_signal "
+    /* Identity: with no capability, these can change nothing. */
+    "getuid geteuid getgid getegid getresuid getresgid getgroups setuid setgid setreuid setregid setresuid setresgid "
+    "setfsuid setfsgid setgroups capget capset "
+    /* A program may confine itself further. */
+    "seccomp landlock_create_ruleset landlock_add_rule landlock_restrict_self "
+    /* Signals and time */
+    "kill tkill tgkill rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait "
+    "rt_sigqueueinfo rt_tgsigqueueinfo sigaltstack signalfd signalfd4 restart_syscall pause alarm nanosleep "
+    "clock_nanosleep clock_gettime clock_getres gettimeofday time getitimer setitimer timer_create timer_settime "
+    "timer_gettime timer_getoverrun timer_delete timerfd_create timerfd_settime timerfd_gettime "
+    /* Waiting and talking */
+    "poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd "
+    "eventfd2 listen accept accept4 shutdown getsockname getpeername getsockopt setsockopt sendto recvfrom sendmsg "
+    "recvmsg sendmmsg recvmmsg semget semop semtimedop semctl uname sysinfo getrandom";
+
+/* The supervisor looks at these and lets them go on. */
+static const char WATCHED[] = "execve execveat connect bind memfd_create shmget";
+
+/*
+ * Honest programs try these and cope without them. clone3 and openat2 keep their flags in memory, where a filter
+ * cannot look; on ENOSYS libc uses the older call.
+ */
+static const char ABSENT[] =
+    "clone3 openat2 io_uring_setup io_uring_enter io_uring_register io_setup mbind get_mempolicy set_mempolicy "
+    "set_mempolicy_home_node migrate_pages move_pages pkey_alloc pkey_free pkey_mprotect vmsplice cachestat "
+    "name_to_handle_at get_robust_list memfd_secret msgget mq_open statmount listmount getxattrat setxattrat "
+    "listxattrat removexattrat file_getattr file_setattr lsm_get_self_attr lsm_list_modules process_madvise";
+
+/* The set of cores is a limit, and syncing would stall the host's disks. Both are only ever hints. */
+static const char IGNORED[] = "sched_setaffinity sync syncfs";
+
+static const char PARSER[] = "read write brk mmap munmap mremap madvise clock_gettime restart_syscall exit_group";
+
+/* The argument that holds the mode, and for the open calls the one that says whether it counts. */
+static const struct {
+    const char *name;
+    unsigned mode;
+    unsigned flags;
+} MODE_CALLS[] = {
+    {"chmod", 1, 0}, {"fchmod", 1, 0},  {"fchmodat", 2, 0}, {"fchmodat2", 2, 0}, {"creat", 1, 0},
+    {"mknod", 1, 0}, {"mknodat", 2, 0}, {"open", 2, 1},     {"openat", 3, 2},
+};
+
+/* They type into a terminal, or load a line discipline. */
+static const uint32_t FORBIDDEN_IOCTLS[] = {TIOCSTI, TIOCLINUX, TIOCSETD};
+
+enum {
+    NEW_NAMESPACES =
+        CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP,
+    CREATES_FILE = O_CREAT | (O_TMPFILE & ~O_DIRECTORY),
+    LAST_COMMON_SYSCALL = 511,
+};
+
+static void require(bool condition, const char *what)
+{
+    if (!condition) {
+        (void)fprintf(stderr, "filter_generator: cannot handle %s\n", what);
+        exit(EXIT_FAILURE);
+    }
+}
+
+/* Arguments are ints, so only their low 32 bits reach the kernel's code. */
+static struct scmp_arg_cmp has_bits(unsigned argument, uint32_t mask, uint32_t bits)
+{
+    return (struct scmp_arg_cmp){argument, SCMP_CMP_MASKED_EQ, mask, bits};
+}
+
+static struct scmp_arg_cmp is(unsigned argument, uint32_t value)
+{
+    return has_bits(argument, UINT32_MAX, value);
+}
+
+static void add_rule(scmp_filter_ctx filter, uint32_t action, const char *name, unsigned count,
+                     const struct scmp_arg_cmp *conditions)
+{
+    int number = seccomp_syscall_resolve_name(name);
+    require(number < 0 || seccomp_rule_add_array(filter, action, number, count, conditions) == 0, name);
+}
+
+static void allow_if(scmp_filter_ctx filter, const char *name, struct scmp_arg_cmp condition)
+{
+    add_rule(filter, SCMP_ACT_ALLOW, name, 1, &condition);
+}
+
+static void add_all(scmp_filter_ctx filter, uint32_t action, const char *names)
+{
+    char *copy = strdup(names);
+    require(copy, "memory");
+    for (char *rest = copy, *name; (name = strsep(&rest, " "));)
+        add_rule(filter, action, name, 0, NULL);
+    free(copy);
+}
+
+/* libseccomp cannot say "none of these", so allow each prefix of bits that no forbidden request starts with. */
+static void allow_other_ioctls(scmp_filter_ctx filter, uint32_t mask, uint32_t prefix)
+{
+    bool is_shared = false;
+    for (size_t index = 0; index < COUNT_OF(FORBIDDEN_IOCTLS); index++)
+        is_shared = is_shared || (FORBIDDEN_IOCTLS[index] & mask) == prefix;
+    uint32_t next_bit = (mask >> 1 | 0x80000000) & ~mask;
+    if (!is_shared) {
+        allow_if(filter, "ioctl", has_bits(1, mask, prefix));
+    } else if (next_bit) {
+        allow_other_ioctls(filter, mask | next_bit, prefix);
+        allow_other_ioctls(filter, mask | next_bit, prefix | next_bit);
+    }
+}
+
+static void add_socket_rules(scmp_filter_ctx filter)
+{
+    static const uint32_t families[] = {AF_INET, AF_INET6};
+    static const uint32_t protocols[] = {IPPROTO_IP, IPPROTO_TCP, IPPROTO_UDP};
+    allow_if(filter, "socket", is(0, AF_UNIX));
+    allow_if(filter, "socketpair", is(0, AF_UNIX));
+    for (size_t family = 0; family < COUNT_OF(families); family++) {
+        struct scmp_arg_cmp conditions[] = {is(0, families[family]), is(2, IPPROTO_MPTCP)};
+        add_rule(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), "socket", 2, conditions);
+        for (size_t protocol = 0; protocol < COUNT_OF(protocols); protocol++) {
+            conditions[1] = is(2, protocols[protocol]);
+            add_rule(filter, SCMP_ACT_ALLOW, "socket", 2, conditions);
+        }
+    }
+    add_rule(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), "socket", 1, (struct scmp_arg_cmp[]){is(0, AF_NETLINK)});
+}
+
+static void add_conditional_rules(scmp_filter_ctx filter)
+{
+    allow_if(filter, "clone", has_bits(0, NEW_NAMESPACES, 0));
+    allow_if(filter, "unshare", has_bits(0, NEW_NAMESPACES | CLONE_NEWTIME, 0));
+    allow_if(filter, "personality", is(0, 0));
+    allow_if(filter, "personality", is(0, UINT32_MAX));
+    for (size_t index = 0; index < COUNT_OF(MODE_CALLS); index++) {
+        allow_if(filter, MODE_CALLS[index].name, has_bits(MODE_CALLS[index].mode, S_ISUID | S_ISGID, 0));
+        if (MODE_CALLS[index].flags)
+            allow_if(filter, MODE_CALLS[index].name, has_bits(MODE_CALLS[index].flags, CREATES_FILE, 0));
+    }
+    allow_other_ioctls(filter, 0, 0);
+    add_socket_rules(filter);
+}
+
+static scmp_filter_ctx new_filter(uint32_t otherwise)
+{
+    scmp_filter_ctx filter = seccomp_init(otherwise);
+    require(filter && seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, otherwise) == 0, "a new filter");
+    return filter;
+}
+
+static scmp_filter_ctx jail_filter(bool is_watched)
+{
+    scmp_filter_ctx filter = new_filter(is_watched ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPERM));
+    require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0, "a binary tree");
+    add_all(filter, SCMP_ACT_ALLOW, ALLOWED);
+    add_all(filter, SCMP_ACT_ERRNO(ENOSYS), ABSENT);
+    add_all(filter, SCMP_ACT_ERRNO(0), IGNORED);
+    add_conditional_rules(filter);
+    if (is_watched)
+        return filter;
+
+    add_all(filter, SCMP_ACT_ALLOW, WATCHED);
+    /* Calls that are newer than libseccomp get ENOSYS, as the supervisor would answer. */
+    for (int number = seccomp_syscall_resolve_name("clone3"); number <= LAST_COMMON_SYSCALL; number++) {
+        char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
+        require(name || seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), number, 0) == 0, "a newer call");
+        free(name);
+    }
+    return filter;
+}
+
+static void print_filter(const char *name, scmp_filter_ctx filter)
+{
+    FILE *compiled = tmpfile();
+    require(compiled && seccomp_export_bpf(filter, fileno(compiled)) == 0 && fseek(compiled, 0, SEEK_SET) == 0, name);
+    printf("static const struct sock_filter %s[] = {\n", name);
+    for (struct sock_filter step; fread(&step, sizeof step, 1, compiled) == 1;)
+        printf("    {%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
+    printf("};\n");
+    require(!ferror(compiled) && fclose(compiled) == 0, name);
+    seccomp_release(filter);
+}
+
+int main(void)
+{
+    /* The filters are for the kernels that the binary will meet, not for the one that builds it. */
+    require(seccomp_api_set(6) == 0, "the API level");
+    print_filter("WATCHED_FILTER", jail_filter(true));
+    print_filter("UNWATCHED_FILTER", jail_filter(false));
+    scmp_filter_ctx parser = new_filter(SCMP_ACT_KILL_PROCESS);
+    add_all(parser, SCMP_ACT_ALLOW, PARSER);
+    print_filter("PARSER_FILTER", parser);
+    require(fflush(stdout) == 0, "the output");
+    return EXIT_SUCCESS;
+}

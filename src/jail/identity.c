@@ -1,0 +1,115 @@
+/* Who the payload is, inside and to the host. */
+#include "base/fd.h"
+#include "jail/inside.h"
+
+#include <cap-ng.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Above the ranges that distributions give to users and containers, so it owns nothing and shares no process. */
+enum { BORROWED_ID = 1900000000, NOBODY = 65534, MAP_BYTES_MAX = 65536 };
+
+/* The outer id that `id` stands for in this process's user namespace, or -1. */
+static long long outer_id(const char *map, unsigned long id)
+{
+    for (char *rest = (char *)map; *rest;) {
+        unsigned long first = strtoul(rest, &rest, 10);
+        unsigned long outer = strtoul(rest, &rest, 10);
+        unsigned long count = strtoul(rest, &rest, 10);
+        if (id >= first && id - first < count)
+            return (long long)(outer + id - first);
+        rest += *rest != '\0';
+    }
+    return -1;
+}
+
+bool host_identity(Arena *arena, HostIdentity *identity, Error *error)
+{
+    *identity = (HostIdentity){.uid = geteuid(), .gid = getegid()};
+    if (identity->uid != 0)
+        return true;
+    Text map;
+    if (!read_file(arena, AT_FDCWD, "/proc/self/uid_map", MAP_BYTES_MAX, &map))
+        return fail(error, "cannot read /proc/self/uid_map (%m); mount /proc");
+    bool has_all_ids = outer_id(map.start, BORROWED_ID) == BORROWED_ID && outer_id(map.start, 0) == 0;
+    if (has_all_ids || outer_id(map.start, NOBODY) >= 0) {
+        uid_t borrowed = has_all_ids ? BORROWED_ID : NOBODY;
+        *identity = (HostIdentity){borrowed, borrowed, true, has_all_ids};
+        return true;
+    }
+    /* Root only in name, as under "unshare -r", is an ordinary user. */
+    return outer_id(map.start, 0) != 0 ||
+           fail(error, "this user namespace has no unprivileged id to run as; run jailexec as an ordinary user");
+}
+
+static bool write_process_file(Arena *arena, pid_t process, const char *name, const char *content)
+{
+    return write_file(AT_FDCWD, arena_format(arena, "/proc/%d/%s", process, name), content);
+}
+
+bool map_jail_ids(Arena *arena, pid_t init, const JailPlan *plan, Error *error)
+{
+    const HostIdentity *host = &plan->host;
+    return ((host->is_root || write_process_file(arena, init, "setgroups", "deny")) &&
+            write_process_file(arena, init, "uid_map", arena_format(arena, "%u %u 1", plan->user, host->uid)) &&
+            write_process_file(arena, init, "gid_map", arena_format(arena, "%u %u 1", plan->user, host->gid))) ||
+           fail(error, "cannot map the jail's user (%m); allow user namespaces for jailexec in AppArmor or in the "
+                       "container's settings");
+}
+
+/* The owner becomes the borrowed id. Every other id stays itself, so that its files remain valid. */
+static const char *owner_map(Arena *arena, const HostIdentity *host, unsigned owner)
+{
+    Builder map = {.arena = arena};
+    builder_format(&map, "%u %u 1\n", owner, host->uid);
+    if (host->has_all_ids && owner + 1 < host->uid && owner != UINT32_MAX) {
+        builder_format(&map, "%u %u %u\n", owner + 1, owner + 1, host->uid - owner - 1);
+        if (owner)
+            builder_format(&map, "0 0 %u\n", owner);
+    }
+    return builder_string(&map);
+}
+
+static int exit_at_once(void *unused)
+{
+    (void)unused;
+    return 0;
+}
+
+int open_owner_mapping(Arena *arena, const HostIdentity *host, uid_t uid, gid_t gid)
+{
+    /* The helper only exists to have a user namespace, which it keeps until it is reaped. */
+    static alignas(16) char stack[16384];
+    pid_t helper = clone(exit_at_once, stack + sizeof stack, CLONE_NEWUSER | CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+    if (helper < 0)
+        return -1;
+    bool mapped = write_process_file(arena, helper, "uid_map", owner_map(arena, host, uid)) &&
+                  write_process_file(arena, helper, "gid_map", owner_map(arena, host, gid));
+    SCOPED_FD mapping = mapped ? open(arena_format(arena, "/proc/%d/ns/user", helper), O_RDONLY | O_CLOEXEC) : -1;
+    return TEMP_FAILURE_RETRY(waitpid(helper, NULL, 0)) == helper ? fd_take(&mapping) : -1;
+}
+
+/* No id maps to 0 inside, so the capabilities that building the jail needs survive this. */
+bool become_jail_user(const JailPlan *plan, Error *error)
+{
+    return ((!plan->host.is_root || setgroups(0, NULL) == 0) && setresgid(plan->user, plan->user, plan->user) == 0 &&
+            setresuid(plan->user, plan->user, plan->user) == 0) ||
+           fail(error, "cannot become the jail's user (%m); allow user namespaces for jailexec in AppArmor or in the "
+                       "container's settings");
+}
+
+bool drop_capabilities(Error *error)
+{
+    capng_setpid(getpid());
+    capng_clear(CAPNG_SELECT_ALL);
+    return (capng_apply(CAPNG_SELECT_ALL) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
+           fail_errno(error, "cannot drop the jail's capabilities");
+}

@@ -1,0 +1,153 @@
+/* The supervisor's side of a jail. */
+#include "base/fd.h"
+#include "base/process.h"
+#include "jail/inside.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    NAMESPACES =
+        CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP,
+};
+
+static void close_inside(Inside *inside)
+{
+    fd_close(&inside->control);
+    for (size_t stream = 0; stream < COUNT_OF(inside->streams); stream++)
+        fd_close(&inside->streams[stream]);
+    for (size_t index = 0; index <= inside->plan->mounts.count; index++)
+        fd_close(&inside->sources[index]);
+}
+
+/* The payload must own its pipes, or it could not open /dev/stdout. */
+static bool connect_stream(const HostIdentity *host, bool is_input, int *ours, int *theirs)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    *ours = ends[is_input];
+    *theirs = ends[!is_input];
+    return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0 && (!host->is_root || fchown(*theirs, host->uid, host->gid) == 0);
+}
+
+static bool connect_to(Jail *jail, Inside *inside)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    jail->control = ends[0];
+    inside->control = ends[1];
+    for (int stream = 0; stream < (inside->plan->merges_output ? 2 : 3); stream++)
+        if (!connect_stream(&inside->plan->host, stream == 0, &jail->streams[stream], &inside->streams[stream]))
+            return false;
+    if (inside->plan->merges_output)
+        inside->streams[2] = fcntl(inside->streams[1], F_DUPFD_CLOEXEC, 0);
+    return inside->streams[2] >= 0;
+}
+
+bool jail_start(Arena *arena, const JailPlan *plan, Jail *jail, Error *error)
+{
+    __attribute__((cleanup(close_inside)))
+    Inside inside = {.arena = arena,
+                     .plan = plan,
+                     .control = -1,
+                     .streams = {-1, -1, -1},
+                     .sources = arena_alloc(arena, plan->mounts.count + 1, sizeof(int))};
+    memset(inside.sources, -1, (plan->mounts.count + 1) * sizeof(int));
+    if (!connect_to(jail, &inside))
+        return fail_errno(error, "cannot make the jail's pipes");
+    if (plan->host.is_root && !open_sources(&inside, &jail->warnings, error))
+        return false;
+
+    pid_t init = (pid_t)syscall(SYS_clone, NAMESPACES | SIGCHLD, NULL, NULL, NULL, NULL);
+    if (init == 0)
+        run_init(&inside);
+    if (init < 0)
+        return fail(error, "cannot create namespaces (%m); allow user namespaces: see the sysctl "
+                           "user.max_user_namespaces, AppArmor, and the container's seccomp profile");
+    jail->init = init;
+    jail->unread = fd_take(&inside.streams[0]);
+    /* If the host runs out of memory, the jail goes first. */
+    if (!write_file(AT_FDCWD, arena_format(arena, "/proc/%d/oom_score_adj", init), "1000"))
+        return fail(error, "cannot reach the jail through /proc (%m); mount /proc");
+    /* If this is not delivered, init has failed and its report says why. */
+    return map_jail_ids(arena, init, plan, error) &&
+           (send_with_fds(jail->control, text_of("!"), NULL, 0) || errno == EPIPE ||
+            fail_errno(error, "cannot reach the jail's init"));
+}
+
+static JailEvent receive_event(const Jail *jail, int *fds, size_t count)
+{
+    JailEvent event = {0};
+    ssize_t length = receive_with_fds(jail->control, &event, sizeof event, fds, count);
+    /* A reset only says that init left a message of ours unread; its own are still queued. */
+    if (length < 0 && errno == ECONNRESET)
+        length = receive_with_fds(jail->control, &event, sizeof event, fds, count);
+    if (length != sizeof event) {
+        event.kind = EVENT_GONE;
+        error_set(&event.error, "lost the jail's init: %s", length < 0 ? strerror(errno) : "it ended without a report");
+    }
+    event.error.message[sizeof event.error.message - 1] = '\0';
+    return event;
+}
+
+bool jail_await_ready(Arena *arena, Jail *jail, Error *error)
+{
+    JailEvent event = receive_event(jail, jail->handles, HANDLE_COUNT);
+    if (event.kind != EVENT_READY)
+        return fail(error, "%s", event.error.message);
+    jail->landlock_version = event.number;
+    if (jail->landlock_version < LANDLOCK_GUARDS_SOCKETS)
+        LIST_ADD(
+            arena, &jail->warnings,
+            "this kernel's Landlock cannot guard socket paths: a host's Unix socket in a visible folder is reachable");
+    if (jail->handles[HANDLE_LISTENER] < 0)
+        LIST_ADD(arena, &jail->warnings,
+                 "another seccomp listener is in place: the exec gate, the kill switches and the lists of programs and "
+                 "violations are off");
+    return true;
+}
+
+bool jail_launch(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error)
+{
+    Builder strings = {.arena = arena};
+    FOR_EACH (word, argv)
+        builder_add(&strings, (Text){*word, strlen(*word) + 1});
+    FOR_EACH (variable, environment)
+        builder_add(&strings, (Text){*variable, strlen(*variable) + 1});
+    SCOPED_FD file = memfd_create("launch", MFD_CLOEXEC);
+    return (file >= 0 && write_all(file, builder_text(&strings)) &&
+            send_with_fds(jail->control, (Text){(const char *)&argv.count, sizeof argv.count}, &file, 1)) ||
+           fail_errno(error, "cannot hand the command to the jail");
+}
+
+JailEvent jail_next_event(const Jail *jail)
+{
+    return receive_event(jail, NULL, 0);
+}
+
+/* init can be reaped only after the rest of its PID namespace is gone. */
+void jail_kill(Jail *jail)
+{
+    if (jail->init && !end_child(jail->init))
+        warn_user("cannot end the jail: %m");
+    jail->init = 0;
+}
+
+void jail_close(Jail *jail)
+{
+    jail_kill(jail);
+    fd_close(&jail->control);
+    fd_close(&jail->unread);
+    for (size_t stream = 0; stream < COUNT_OF(jail->streams); stream++)
+        fd_close(&jail->streams[stream]);
+    for (size_t handle = 0; handle < HANDLE_COUNT; handle++)
+        fd_close(&jail->handles[handle]);
+}

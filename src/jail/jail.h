@@ -1,0 +1,59 @@
+/*
+ * Carries out a plan.
+ *
+ *   supervisor ---- control socket ---- init: PID 1 of new namespaces, confined like the payload
+ *       |                                 |
+ *       +--- stdin, stdout, stderr --- payload and its descendants
+ *
+ * init builds the jail, reports, waits for the command, starts it and reaps. When init ends, the kernel kills all
+ * else in its PID namespace; and the kernel kills init when the supervisor ends.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "jail/plan.h"
+
+/* The supervisor's handles on the inside. */
+typedef enum {
+    HANDLE_ROOT,
+    HANDLE_SCRATCH,
+    HANDLE_PROCESSES, /* a proc mount that hides none of the jail's processes */
+    HANDLE_SEGMENTS,  /* /proc/sysvipc/shm, which shows the IPC namespace of whoever opened it */
+    HANDLE_LISTENER,  /* seccomp notifications; -1 under someone else's listener */
+    HANDLE_COUNT,
+} Handle;
+
+typedef struct {
+    pid_t init; /* 0 if there is none */
+    int control;
+    int streams[3]; /* our ends of the payload's stdin, stdout and stderr */
+    int unread;     /* the payload's end of its stdin */
+    int handles[HANDLE_COUNT];
+    int landlock_version;
+    StringList warnings;
+} Jail;
+
+#define JAIL_CLOSED ((Jail){.control = -1, .streams = {-1, -1, -1}, .unread = -1, .handles = {-1, -1, -1, -1, -1}})
+
+typedef enum { EVENT_READY, EVENT_FAILED, EVENT_NOT_STARTED, EVENT_EXITED, EVENT_GONE } JailEventKind;
+
+typedef struct {
+    JailEventKind kind;
+    int number;         /* Landlock's version, errno of the exec, or the payload's wait status */
+    bool others_remain; /* after the payload has exited */
+    double cpu_seconds; /* of all that have been reaped */
+    uint64_t largest_process_bytes;
+    Error error;
+} JailEvent;
+
+bool host_identity(Arena *arena, HostIdentity *identity, Error *error);
+
+/* Starts building. Whether or not this succeeds, end with jail_close. */
+bool jail_start(Arena *arena, const JailPlan *plan, Jail *jail, Error *error);
+bool jail_await_ready(Arena *arena, Jail *jail, Error *error);
+bool jail_launch(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error);
+/* Call when `control` is readable. */
+JailEvent jail_next_event(const Jail *jail);
+/* Returns when no process of the jail is left. */
+void jail_kill(Jail *jail);
+void jail_close(Jail *jail);

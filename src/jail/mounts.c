@@ -1,0 +1,231 @@
+/*
+ * Builds the jail's root. The work happens on a stage, a tmpfs that holds the new root, the scratch space and the
+ * overlay's lower folder. Entering the root leaves the stage and the host's mounts behind.
+ */
+#include "base/fd.h"
+#include "base/path.h"
+#include "jail/inside.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { INERT = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV, SPARE_INODES = 1024, BYTES_PER_INODE = 4096 };
+
+/* `options` are "key=value" or "flag", with spaces between. */
+static int new_file_system(Arena *arena, const char *type, const char *options, unsigned attributes)
+{
+    SCOPED_FD context = fsopen(type, FSOPEN_CLOEXEC);
+    if (context < 0)
+        return -1;
+    StringList words = list_split(arena, options, " ");
+    FOR_EACH (word, words) {
+        const char *sign = strchr(*word, '=');
+        const char *key = sign ? text_copy(arena, text_between(*word, sign)) : *word;
+        if (fsconfig(context, sign ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, key, sign ? sign + 1 : NULL, 0) != 0)
+            return -1;
+    }
+    return fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0 ? fsmount(context, FSMOUNT_CLOEXEC, attributes)
+                                                                      : -1;
+}
+
+static bool attach_on_stage(int tree, const char *name)
+{
+    return tree >= 0 && mkdir(name, 0700) == 0 && move_mount(tree, "", AT_FDCWD, name, MOVE_MOUNT_F_EMPTY_PATH) == 0;
+}
+
+static int copy_with(int folder, const char *path, uint64_t attributes)
+{
+    SCOPED_FD source = open_beneath(folder, path, O_PATH);
+    SCOPED_FD tree =
+        source < 0 ? -1 : open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+    struct mount_attr change = {.attr_set = attributes};
+    return tree >= 0 && mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) == 0
+               ? fd_take(&tree)
+               : -1;
+}
+
+static bool ensure_folder(int parent, const char *name, mode_t mode)
+{
+    return mkdirat(parent, name, mode) == 0 || errno == EEXIST;
+}
+
+static bool create_file(int parent, const char *name, Text content, mode_t mode)
+{
+    SCOPED_FD file = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return file >= 0 && write_all(file, content);
+}
+
+static int open_folder(const Inside *inside, const char *path, bool may_create)
+{
+    int root = inside->handles[HANDLE_ROOT];
+    int folder = open_beneath(root, path + 1, O_PATH | O_DIRECTORY);
+    if (folder >= 0 || errno != ENOENT || !may_create)
+        return folder;
+    SCOPED_FD parent = open_folder(inside, path_parent(inside->arena, path), true);
+    return parent >= 0 && mkdirat(parent, path_name(path), 0755) == 0
+               ? open_beneath(root, path + 1, O_PATH | O_DIRECTORY)
+               : -1;
+}
+
+static int make_overlay(Inside *inside, const Mount *mount, int lower)
+{
+    int scratch = inside->handles[HANDLE_SCRATCH];
+    if (!attach_on_stage(lower, "lower") || !ensure_folder(scratch, SCRATCH_LAYER, mount->mode) ||
+        !ensure_folder(scratch, SCRATCH_LAYER_WORK, 0700))
+        return -1;
+    /* Without "volatile", unmounting syncs the whole file system that the layer is on. */
+    return new_file_system(inside->arena, "overlay",
+                           "lowerdir=lower upperdir=scratch/" SCRATCH_LAYER " workdir=scratch/" SCRATCH_LAYER_WORK
+                           " userxattr volatile",
+                           INERT);
+}
+
+static int make_mask(const Inside *inside, const char *target)
+{
+    struct stat status;
+    if (fstatat(inside->handles[HANDLE_ROOT], target + 1, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return -1;
+    return copy_with(AT_FDCWD, S_ISDIR(status.st_mode) ? "masked-folder" : "masked-file", INERT | MOUNT_ATTR_RDONLY);
+}
+
+static int make_tree(Inside *inside, const Mount *mount)
+{
+    int *source = &inside->sources[mount - inside->plan->mounts.items];
+    int scratch = inside->handles[HANDLE_SCRATCH];
+    const char *name = NULL;
+    switch (mount->kind) {
+    case MOUNT_OVERLAY:
+        return make_overlay(inside, mount, *source);
+    case MOUNT_SCRATCH:
+        return ensure_folder(scratch, mount->source, mount->mode)
+                   ? copy_with(scratch, mount->source, INERT | (mount->executable ? 0 : MOUNT_ATTR_NOEXEC))
+                   : -1;
+    case MOUNT_PROC:
+        return new_file_system(inside->arena, "proc", "hidepid=ptraceable",
+                               INERT | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
+    case MOUNT_TERMINALS:
+        return new_file_system(inside->arena, "devpts", "ptmxmode=0666 mode=0600 max=64",
+                               MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+    case MOUNT_FILE:
+        name = arena_format(inside->arena, "file-%td", mount - inside->plan->mounts.items);
+        return create_file(AT_FDCWD, name, mount->content, mount->mode)
+                   ? copy_with(AT_FDCWD, name, INERT | MOUNT_ATTR_RDONLY)
+                   : -1;
+    case MOUNT_MASK:
+        return make_mask(inside, mount->target);
+    case MOUNT_PIN:
+        return copy_with(inside->handles[HANDLE_ROOT], mount->target + 1,
+                         INERT | (mount->writable ? 0 : MOUNT_ATTR_RDONLY));
+    default:
+        return fd_take(source);
+    }
+}
+
+static bool attach(const Mount *mount, int tree, int parent)
+{
+    const char *name = path_name(mount->target);
+    struct stat status;
+    if (fstat(tree, &status) != 0)
+        return false;
+    if (!mount->inside_host && !(S_ISDIR(status.st_mode) ? ensure_folder(parent, name, 0755)
+                                                         : mknodat(parent, name, S_IFREG, 0) == 0 || errno == EEXIST))
+        return false;
+    SCOPED_FD point = open_beneath(parent, name, O_PATH);
+    return point >= 0 && move_mount(tree, "", point, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+}
+
+static bool fail_mount(const Mount *mount, Error *error)
+{
+    bool is_optional = mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN;
+    if (is_optional && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP))
+        return true;
+    if (mount->kind == MOUNT_OVERLAY)
+        return fail(error, "cannot lay a copy-on-write layer over %s (%m); use --workspace-mode ro or rw",
+                    mount->target);
+    if (mount->kind == MOUNT_PROC)
+        return fail(error, "cannot mount /proc (%m); in a container, leave the host's /proc unmasked");
+    return fail_errno(error, "cannot mount %s in the jail", mount->target);
+}
+
+static bool carry_out(Inside *inside, const Mount *mount, Error *error)
+{
+    SCOPED_FD parent = open_folder(inside, path_parent(inside->arena, mount->target), !mount->inside_host);
+    if (parent < 0)
+        return fail_mount(mount, error);
+    if (mount->kind == MOUNT_LINK)
+        return symlinkat(mount->source, parent, path_name(mount->target)) == 0 || fail_mount(mount, error);
+    if (mount->kind == MOUNT_FILE && !mount->inside_host) {
+        if (!create_file(parent, path_name(mount->target), mount->content, mount->mode))
+            return fail_mount(mount, error);
+        SCOPED_FD file = open_beneath(parent, path_name(mount->target), O_PATH);
+        return landlock_allow(inside, file, mount, error);
+    }
+    SCOPED_FD tree = make_tree(inside, mount);
+    if (tree < 0 || !attach(mount, tree, parent))
+        return fail_mount(mount, error);
+    return landlock_allow(inside, tree, mount, error);
+}
+
+static int make_scratch(Inside *inside)
+{
+    const JailPlan *plan = inside->plan;
+    if (plan->scratch_folder)
+        return fd_take(&inside->sources[plan->mounts.count]);
+    return new_file_system(inside->arena, "tmpfs",
+                           arena_format(inside->arena, "mode=0700 size=%" PRIu64 " nr_inodes=%" PRIu64,
+                                        plan->scratch_bytes, plan->scratch_bytes / BYTES_PER_INODE + SPARE_INODES),
+                           INERT);
+}
+
+static bool set_stage(Inside *inside)
+{
+    SCOPED_FD stage = new_file_system(inside->arena, "tmpfs", "mode=0700", INERT);
+    /* The sources are open by now, so the stage may cover any folder. */
+    if (stage < 0 || move_mount(stage, "", AT_FDCWD, "/dev", MOVE_MOUNT_F_EMPTY_PATH) != 0 || fchdir(stage) != 0)
+        return false;
+    inside->handles[HANDLE_ROOT] = new_file_system(inside->arena, "tmpfs", "mode=0755", INERT);
+    if (!attach_on_stage(inside->handles[HANDLE_ROOT], "root"))
+        return false;
+    inside->handles[HANDLE_SCRATCH] = make_scratch(inside);
+    return attach_on_stage(inside->handles[HANDLE_SCRATCH], "scratch") && mkdir("masked-folder", 0) == 0 &&
+           mknod("masked-file", S_IFREG, 0) == 0;
+}
+
+static bool enter_root(int root)
+{
+    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    /* pivot_root(".", ".") stacks the old root on the new one, from where it is detached. */
+    return mount_setattr(root, "", AT_EMPTY_PATH, &read_only, sizeof read_only) == 0 && fchdir(root) == 0 &&
+           syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0;
+}
+
+bool build_root(Inside *inside, Error *error)
+{
+    mode_t callers_mask = umask(0);
+    if (!set_stage(inside))
+        return fail(error,
+                    "cannot mount in a user namespace (%m); allow user namespaces for jailexec in AppArmor or in "
+                    "the container's settings");
+    if (!landlock_allow(inside, inside->handles[HANDLE_ROOT], NULL, error))
+        return false;
+    FOR_EACH (mount, inside->plan->mounts)
+        if (!carry_out(inside, mount, error))
+            return false;
+    umask(callers_mask);
+
+    /* The kernel mounts proc only while the host's is still in sight. */
+    inside->handles[HANDLE_PROCESSES] =
+        new_file_system(inside->arena, "proc", "", INERT | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
+    inside->handles[HANDLE_SEGMENTS] = openat(inside->handles[HANDLE_PROCESSES], "sysvipc/shm", O_RDONLY | O_CLOEXEC);
+    if (inside->handles[HANDLE_SEGMENTS] < 0)
+        return fail_errno(error, "cannot open the jail's /proc/sysvipc/shm");
+    if (!enter_root(inside->handles[HANDLE_ROOT]))
+        return fail_errno(error, "cannot enter the jail's root");
+    return chdir(inside->plan->folder) == 0 ||
+           fail_errno(error, "the jail's user cannot enter %s", inside->plan->folder);
+}

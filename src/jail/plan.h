@@ -1,0 +1,62 @@
+/* A jail as plain data. */
+#pragma once
+
+#include "base/text.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef enum {
+    MOUNT_HOST,    /* the host's `source` */
+    MOUNT_OVERLAY, /* the same, copy-on-write */
+    MOUNT_SCRATCH, /* the folder `source` of the scratch space */
+    MOUNT_DEVICE,  /* the host's device `source` */
+    MOUNT_PROC,
+    MOUNT_TERMINALS,
+    MOUNT_FILE, /* holds `content` */
+    MOUNT_LINK, /* leads to `source` */
+    MOUNT_MASK, /* makes what is there unreadable; passed over if nothing is */
+    MOUNT_PIN,  /* makes what is there impossible to rename or delete, and read-only unless `writable` */
+} MountKind;
+
+typedef struct {
+    MountKind kind;
+    const char *target;
+    const char *source;
+    Text content;
+    mode_t mode; /* of a file, or of an overlay's top */
+    bool writable;
+    bool executable;
+    bool as_owner;    /* for a root caller: the payload has the rights of the source's owner */
+    bool inside_host; /* the target lies in a host folder, where no mount point may be made */
+} Mount;
+
+typedef LIST_OF(Mount) MountList;
+
+/* The scratch space's folders for the copy-on-write layer. */
+#define SCRATCH_LAYER "layer"
+#define SCRATCH_LAYER_WORK "work"
+
+typedef struct {
+    uid_t uid;
+    gid_t gid;
+    bool is_root;     /* the caller is, so the ids above are borrowed */
+    bool has_all_ids; /* we are not in a container that maps only some */
+} HostIdentity;
+
+typedef struct {
+    MountList mounts; /* a folder comes before what lies in it */
+    const char *folder;
+    const char *scratch_folder; /* on disk; NULL keeps the scratch space in memory */
+    uint64_t scratch_bytes;
+    bool has_loopback;
+
+    unsigned user;
+    HostIdentity host;
+
+    unsigned cores;
+    unsigned tasks;
+    double cpu_seconds;
+    double lifetime;
+    bool merges_output; /* stderr is the same pipe as stdout */
+} JailPlan;

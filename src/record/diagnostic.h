@@ -1,0 +1,9 @@
+/* What the records say, for a person. All of it is safe to print on a terminal. */
+#pragma once
+
+#include "record/record.h"
+
+/* The findings that stand in the way, as a compiler would print them. */
+Text describe_findings(Arena *arena, const Dossier *dossier);
+/* What the jail stopped, and why jailexec ended the run. */
+Text describe_outcome(Arena *arena, const Dossier *dossier);

@@ -1,0 +1,103 @@
+#include "record/json.h"
+
+#include <math.h>
+#include <sodium.h>
+
+json_t *json_of_text(Text text)
+{
+    SCOPED_ARENA arena = {0};
+    Text valid = utf8_repair(&arena, text);
+    return json_stringn_nocheck(valid.start ? valid.start : "", valid.length);
+}
+
+json_t *json_of_strings(StringList strings)
+{
+    json_t *array = json_array();
+    FOR_EACH (string, strings)
+        append(array, json_of_text(text_of(*string)));
+    return array;
+}
+
+void put(json_t *object, const char *key, json_t *value)
+{
+    memory_or_exit(json_object_set_new_nocheck(object, key, value) == 0 ? object : NULL);
+}
+
+void append(json_t *array, json_t *value)
+{
+    memory_or_exit(json_array_append_new(array, value) == 0 ? array : NULL);
+}
+
+void put_string(json_t *object, const char *key, const char *string)
+{
+    if (string)
+        put(object, key, json_of_text(text_of(string)));
+}
+
+void put_count(json_t *object, const char *key, unsigned long long count)
+{
+    put(object, key, json_integer((json_int_t)count));
+}
+
+void put_rounded(json_t *object, const char *key, double number, double steps_per_unit)
+{
+    put(object, key, json_real(round(number * steps_per_unit) / steps_per_unit));
+}
+
+void put_bytes(json_t *object, const char *key, Text bytes)
+{
+    put(object, key, json_of_text(bytes));
+    if (utf8_valid_length(bytes) == bytes.length)
+        return;
+    SCOPED_ARENA arena = {0};
+    size_t size = sodium_base64_encoded_len(bytes.length, sodium_base64_VARIANT_ORIGINAL);
+    put_string(object, arena_format(&arena, "%s_base64", key),
+               sodium_bin2base64(arena_alloc(&arena, size, 1), size, (const unsigned char *)bytes.start, bytes.length,
+                                 sodium_base64_VARIANT_ORIGINAL));
+}
+
+/* JSON lets DEL, the C1 controls and the Unicode line separators stand bare; terminals and line readers obey them. */
+static int add_escaped(const char *bytes, size_t length, void *builder)
+{
+    const unsigned char *at = (const unsigned char *)bytes;
+    size_t done = 0;
+    for (size_t index = 0; index < length; index++) {
+        size_t left = length - index;
+        size_t width = at[index] == 0x7F ? 1 : 0;
+        if (at[index] == 0xC2 && left >= 2 && at[index + 1] < 0xA0)
+            width = 2;
+        if (at[index] == 0xE2 && left >= 3 && at[index + 1] == 0x80 && (at[index + 2] & 0xFE) == 0xA8)
+            width = 3;
+        if (!width)
+            continue;
+        builder_add(builder, (Text){bytes + done, index - done});
+        builder_format(builder, "\\u%04X", width == 3 ? 0x2028 + (at[index + 2] & 1) : at[index + width - 1]);
+        done = index + width;
+    }
+    builder_add(builder, (Text){bytes + done, length - done});
+    return 0;
+}
+
+static Builder dump(Arena *arena, const json_t *value, size_t flags)
+{
+    Builder text = {.arena = arena};
+    memory_or_exit(
+        json_dump_callback(value, add_escaped, &text, flags | JSON_COMPACT | JSON_ENCODE_ANY) == 0 ? text.bytes : NULL);
+    return text;
+}
+
+const char *json_exact_text(Arena *arena, const json_t *value)
+{
+    return dump(arena, value, 0).bytes;
+}
+
+Text json_line(Arena *arena, const json_t *object, const char *meta)
+{
+    Builder line = dump(arena, object, JSON_REAL_PRECISION(12));
+    if (meta) {
+        line.length--;
+        builder_format(&line, ",\"meta\":%s}", meta);
+    }
+    builder_add_char(&line, '\n');
+    return builder_text(&line);
+}

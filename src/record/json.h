@@ -1,0 +1,26 @@
+/* jansson, made safe for any bytes and any terminal. Running out of memory ends the process. */
+#pragma once
+
+#include "base/text.h"
+
+#include <jansson.h>
+
+/* Bytes that are not UTF-8 become U+FFFD. */
+json_t *json_of_text(Text text);
+json_t *json_of_strings(StringList strings);
+
+/* Each takes over `value`. */
+void put(json_t *object, const char *key, json_t *value);
+void append(json_t *array, json_t *value);
+
+/* Leaves the key out if `string` is NULL. */
+void put_string(json_t *object, const char *key, const char *string);
+void put_count(json_t *object, const char *key, unsigned long long count);
+void put_rounded(json_t *object, const char *key, double number, double steps_per_unit);
+/* Under `key` as text; and where that loses anything, exactly under KEY_base64. */
+void put_bytes(json_t *object, const char *key, Text bytes);
+
+/* The value as it was read, to the last digit. */
+const char *json_exact_text(Arena *arena, const json_t *value);
+/* One line. `meta` is NULL, or JSON text for a last key of that name. */
+Text json_line(Arena *arena, const json_t *object, const char *meta);

@@ -1,0 +1,340 @@
+#include "record/record.h"
+
+#include "base/path.h"
+#include "record/json.h"
+
+#include <math.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+
+enum { RECORD_VERSION = 1, FILES_MAX = 1000 };
+
+static const char *const STREAM_NAMES[] = {"stdout", "stderr"};
+
+static const char *timestamp(Arena *arena)
+{
+    struct timespec now;
+    struct tm parts;
+    char seconds[32];
+    if (clock_gettime(CLOCK_REALTIME, &now) != 0 || !gmtime_r(&now.tv_sec, &parts) ||
+        !strftime(seconds, sizeof seconds, "%FT%T", &parts))
+        abort();
+    return arena_format(arena, "%s.%03ldZ", seconds, now.tv_nsec / 1000000);
+}
+
+static json_t *start_record(const char *type, const Request *request)
+{
+    SCOPED_ARENA arena = {0};
+    json_t *record = json_object();
+    put_count(record, "v", RECORD_VERSION);
+    put_string(record, "type", type);
+    put(record, "id",
+        request->id_is_number ? json_integer(strtoll(request->id, NULL, 10)) : json_of_text(text_of(request->id)));
+    put_string(record, "time", timestamp(&arena));
+    return record;
+}
+
+static void finish_record(Sink *sink, json_t *record, const Request *request)
+{
+    SCOPED_ARENA arena = {0};
+    if (sink->fd >= 0)
+        sink_add(sink, json_line(&arena, record, request->meta));
+    json_decref(record);
+}
+
+static json_t *put_object(json_t *parent, const char *key)
+{
+    json_t *child = json_object();
+    put(parent, key, child);
+    return child;
+}
+
+static json_t *put_array(json_t *parent, const char *key)
+{
+    json_t *child = json_array();
+    put(parent, key, child);
+    return child;
+}
+
+static json_t *append_object(json_t *array)
+{
+    json_t *child = json_object();
+    append(array, child);
+    return child;
+}
+
+static void put_flag(json_t *object, const char *key, bool is_set)
+{
+    if (is_set)
+        put(object, key, json_true());
+}
+
+static void put_omitted(json_t *record, const char *key, uint64_t count)
+{
+    if (count)
+        put_count(json_object_get(record, "omitted") ? json_object_get(record, "omitted")
+                                                     : put_object(record, "omitted"),
+                  key, count);
+}
+
+static void put_caller(json_t *record, const Dossier *dossier)
+{
+    const char *claim = dossier->request->agent;
+    put_string(record, "agent_id", dossier->agent);
+    if (dossier->agent)
+        put(record, "agent_trusted", json_boolean(dossier->agent_is_trusted));
+    if (claim && dossier->agent && !equal(claim, dossier->agent))
+        put_string(record, "claimed_agent_id", claim);
+    put_string(record, "justification", dossier->justification);
+    put_flag(record, "audit_only", dossier->is_audit_only);
+}
+
+static void put_digest(json_t *record, Text code)
+{
+    unsigned char digest[crypto_hash_sha256_BYTES];
+    char hex[2 * sizeof digest + 1];
+    if (crypto_hash_sha256(digest, (const unsigned char *)code.start, code.length) != 0)
+        abort();
+    put_string(record, "sha256", sodium_bin2hex(hex, sizeof hex, digest, sizeof digest));
+}
+
+void record_check(Sink *sink, const Dossier *dossier)
+{
+    static const char *const verdicts[] = {"allow", "ask", "deny"};
+    const Request *request = dossier->request;
+    json_t *record = start_record("check", request);
+    put_string(record, "profile", dossier->policy->profile);
+    put_string(record, "language", request->is_program ? "argv" : LANGUAGE_NAMES[dossier->language]);
+    put_bytes(record, "code", dossier->code);
+    put_digest(record, dossier->code);
+    if (request->argv.count)
+        put(record, request->is_program ? "argv" : "args", json_of_strings(request->argv));
+    put_string(record, "file", request->file);
+    put_string(record, "verdict", verdicts[dossier->verdict]);
+    put_rounded(record, "risk_score", dossier->risk, 100);
+
+    json_t *findings = put_array(record, "findings");
+    FOR_EACH (remark, dossier->remarks) {
+        json_t *finding = append_object(findings);
+        put_string(finding, "rule", remark->rule->id);
+        put_string(finding, "action", RULE_ACTION_NAMES[remark->rule->action]);
+        put_count(finding, "line", remark->line);
+        put_count(finding, "column", remark->column);
+        put_string(finding, "text", remark->text);
+        put_string(finding, "message", remark->message);
+        put_string(finding, "hint", remark->hint);
+        put_flag(finding, "approved", remark->is_approved);
+    }
+    put_omitted(record, "findings", dossier->remarks_omitted);
+    put_caller(record, dossier);
+    finish_record(sink, record, request);
+}
+
+static void put_isolation(json_t *record, const Dossier *dossier)
+{
+    SCOPED_ARENA arena = {0};
+    json_t *isolation = put_object(record, "isolation");
+    put_string(isolation, "mode", "namespaces");
+    put(isolation, "layers",
+        json_of_strings(list_split(&arena, "user mount pid net ipc uts cgroup landlock seccomp", " ")));
+    put_string(isolation, "memory", "sampled");
+    put_string(isolation, "network", NETWORK_MODE_NAMES[dossier->plan->has_loopback ? NETWORK_LOOPBACK : NETWORK_NONE]);
+    if (dossier->landlock_version)
+        put_count(isolation, "landlock_abi", (unsigned)dossier->landlock_version);
+}
+
+static json_t *put_workspace(json_t *record, const Dossier *dossier)
+{
+    json_t *workspace = put_object(record, "workspace");
+    put_string(workspace, "mode", WORKSPACE_MODE_NAMES[dossier->policy->workspace_mode]);
+    put_string(workspace, "path", dossier->workspace);
+    return workspace;
+}
+
+static void put_mounts(json_t *record, const JailPlan *plan)
+{
+    static const char *const kinds[] = {"host",      "overlay", "scratch", "device", "proc",
+                                        "terminals", "file",    "link",    "mask",   "pin"};
+    json_t *mounts = put_array(record, "mounts");
+    FOR_EACH (mount, plan->mounts) {
+        json_t *item = append_object(mounts);
+        put_string(item, "kind", kinds[mount->kind]);
+        put_string(item, "path", mount->target);
+        put_string(item, "source", mount->kind == MOUNT_SCRATCH ? NULL : mount->source);
+        put(item, "writable", json_boolean(mount->writable));
+    }
+}
+
+void record_plan(Sink *sink, const Dossier *dossier)
+{
+    const Limits *given = &dossier->policy->limits;
+    json_t *record = start_record("plan", dossier->request);
+    put_string(record, "profile", dossier->policy->profile);
+    put(record, "argv", json_of_strings(dossier->argv));
+    put_count(record, "user", dossier->plan->user);
+    put_isolation(record, dossier);
+    put_workspace(record, dossier);
+
+    json_t *limits = put_object(record, "limits");
+    put_rounded(limits, "timeout_s", given->timeout, 1000);
+    put_rounded(limits, "cpu", given->cpu, 1000);
+    put_count(limits, "memory_bytes", given->memory);
+    put_count(limits, "processes", given->processes);
+    put_count(limits, "disk_bytes", given->disk);
+    put_count(limits, "max_output_bytes", given->max_output);
+
+    /* Names only: a value may be a secret. */
+    json_t *names = put_array(record, "environment");
+    FOR_EACH (variable, dossier->environment)
+        append(names, json_of_text((Text){*variable, strcspn(*variable, "=")}));
+    put_mounts(record, dossier->plan);
+    put(record, "warnings", json_of_strings(dossier->warnings));
+    finish_record(sink, record, dossier->request);
+}
+
+void record_output(Sink *sink, const Dossier *dossier, int stream, Text bytes)
+{
+    json_t *record = start_record("output", dossier->request);
+    put_string(record, "stream", STREAM_NAMES[stream]);
+    put_bytes(record, "data", bytes);
+    finish_record(sink, record, dossier->request);
+}
+
+void record_sample(Sink *sink, const Dossier *dossier, double seconds, const Usage *usage)
+{
+    json_t *record = start_record("sample", dossier->request);
+    put_rounded(record, "elapsed_ms", seconds * 1000, 10);
+    put_count(record, "cpu_ms", (uint64_t)llround(usage->cpu_seconds * 1000));
+    put_count(record, "memory_bytes", usage->memory);
+    put_count(record, "disk_bytes", usage->disk);
+    put_count(record, "processes", usage->processes);
+    finish_record(sink, record, dossier->request);
+}
+
+static void put_reason(json_t *record, const Outcome *outcome)
+{
+    static const char *const kinds[] = {
+        [REASON_POLICY] = "policy",       [REASON_APPROVAL] = "approval",
+        [REASON_TIMEOUT] = "timeout",     [REASON_CPU] = "cpu",
+        [REASON_MEMORY] = "memory",       [REASON_PROCESSES] = "processes",
+        [REASON_DISK] = "disk",           [REASON_OUTPUT] = "output",
+        [REASON_BEHAVIOUR] = "behaviour", [REASON_CANCELLED] = "cancelled",
+        [REASON_INPUT] = "input",         [REASON_HOST] = "host",
+    };
+    if (!outcome->reason)
+        return;
+    json_t *reason = put_object(record, "reason");
+    put_string(reason, "kind", kinds[outcome->reason]);
+    put_string(reason, "message", outcome->message);
+    put_string(reason, "rule", outcome->rule);
+    put_string(reason, "hint", outcome->hint);
+}
+
+static void put_output(json_t *record, const Outcome *outcome)
+{
+    SCOPED_ARENA arena = {0};
+    uint64_t left_out[2];
+    for (size_t stream = 0; stream < 2; stream++) {
+        Text text = capture_text(&arena, &outcome->output[stream]);
+        put_bytes(record, STREAM_NAMES[stream], text);
+        left_out[stream] = outcome->output[stream].total - text.length;
+    }
+    put(record, "truncated", json_boolean(left_out[0] || left_out[1]));
+    put_omitted(record, "stdout_bytes", left_out[0]);
+    put_omitted(record, "stderr_bytes", left_out[1]);
+}
+
+static void put_files(json_t *record, FileChanges changes)
+{
+    json_t *files = put_array(record, "files");
+    uint64_t count = 0;
+    FOR_EACH (change, changes) {
+        /* A folder that came or went with its content goes without saying. */
+        bool is_folder = S_ISDIR(change->after ? change->after : change->before);
+        bool has_content = change + 1 < changes.items + changes.count && path_within(change[1].path, change->path);
+        if ((is_folder && has_content && !(change->before && change->after)) || ++count > FILES_MAX)
+            continue;
+        json_t *file = append_object(files);
+        put_bytes(file, "path", text_of(change->path));
+        put_string(file, "change", !change->before ? "created" : !change->after ? "deleted" : "modified");
+        put_flag(file, "folder", is_folder);
+    }
+    put_omitted(record, "files", count - json_array_size(files));
+}
+
+static void put_programs(json_t *record, const Outcome *outcome)
+{
+    json_t *programs = put_array(record, "programs");
+    FOR_EACH (program, outcome->programs) {
+        json_t *item = append_object(programs);
+        put(item, "argv", json_of_strings(program->argv));
+        put_flag(item, "truncated", program->is_cut);
+        put_flag(item, "refused", program->was_refused);
+    }
+    put_omitted(record, "programs", outcome->programs_omitted);
+}
+
+static void put_violations(json_t *record, const Outcome *outcome)
+{
+    static const char *const kinds[] = {"exec", "syscall", "file", "network"};
+    json_t *violations = put_array(record, "violations");
+    FOR_EACH (violation, outcome->violations) {
+        json_t *item = append_object(violations);
+        put_string(item, "kind", kinds[violation->kind]);
+        put_string(item, "target", violation->target);
+        put_string(item, "message", violation->message);
+        put_string(item, "rule", violation->rule);
+        put_string(item, "hint", violation->hint);
+        put_count(item, "count", violation->count);
+        put_flag(item, "allowed", violation->was_allowed);
+    }
+    put_omitted(record, "violations", outcome->violations_omitted);
+}
+
+void record_result(Sink *sink, const Dossier *dossier)
+{
+    static const char *const statuses[] = {"ok", "failed", "denied", "timeout", "killed", "error"};
+    const Outcome *outcome = &dossier->outcome;
+    json_t *record = start_record("result", dossier->request);
+    put_string(record, "status", statuses[outcome->status]);
+    put_count(record, "exit_code", (unsigned)outcome->exit_code);
+    if (outcome->signal)
+        put_count(record, "signal", (unsigned)outcome->signal);
+    put_rounded(record, "risk_score", dossier->risk, 100);
+    put_reason(record, outcome);
+    put_output(record, outcome);
+    put_rounded(record, "duration_ms", outcome->seconds * 1000, 10);
+
+    json_t *usage = put_object(record, "usage");
+    put_count(usage, "cpu_ms", (uint64_t)llround(outcome->peak.cpu_seconds * 1000));
+    put_count(usage, "memory_peak_bytes", outcome->peak.memory);
+    put_count(usage, "processes_peak", outcome->peak.processes);
+    put_count(usage, "disk_peak_bytes", outcome->peak.disk);
+    if (dossier->landlock_version) {
+        put_isolation(record, dossier);
+        put(put_workspace(record, dossier), "kept", json_boolean(dossier->policy->workspace_mode == WORKSPACE_RW));
+    }
+    put_files(record, dossier->changes);
+    put_programs(record, outcome);
+    put_array(record, "network");
+    put_violations(record, outcome);
+    if (dossier->warnings.count)
+        put(record, "warnings", json_of_strings(dossier->warnings));
+    put_caller(record, dossier);
+    finish_record(sink, record, dossier->request);
+}
+
+void record_error(Sink *sink, const Request *request, Reason reason, const char *message)
+{
+    SCOPED_ARENA arena = {0};
+    Dossier dossier = {.request = request, .outcome = {.arena = &arena}};
+    outcome_decide(&dossier.outcome, reason, "%s", message);
+    record_result(sink, &dossier);
+}
+
+bool is_result_record(Text line)
+{
+    return text_starts_with(line, "{\"v\":1,\"type\":\"result\"");
+}

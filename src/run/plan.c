@@ -1,0 +1,216 @@
+#include "run/plan.h"
+
+#include "base/path.h"
+#include "jail/jail.h"
+#include "run/layout.h"
+#include "workspace/scratch.h"
+
+#include <math.h>
+#include <sys/stat.h>
+
+#define SCRATCH_IN_MEMORY_MAX (256 * MIB)
+
+/* The process limit counts processes. Threads get this far higher cap, which also bounds a fork bomb. */
+enum { BASE_TASKS = 256, TASKS_PER_PROCESS = 8 };
+
+typedef struct {
+    Arena *arena;
+    const Prepared *prepared;
+    const Policy *policy;
+    MountList mounts;
+} Planner;
+
+static bool shows_host(const Mount *mount)
+{
+    return mount->kind == MOUNT_HOST || mount->kind == MOUNT_OVERLAY;
+}
+
+/* The mount that decides what lies at `path`. */
+static const Mount *mount_around(const Planner *planner, const char *path, bool counts_itself)
+{
+    const Mount *nearest = NULL;
+    FOR_EACH (mount, planner->mounts)
+        if (mount->kind != MOUNT_LINK && mount->kind != MOUNT_PIN && path_within(path, mount->target) &&
+            (counts_itself || !equal(path, mount->target)) &&
+            (!nearest || strlen(mount->target) >= strlen(nearest->target)))
+            nearest = mount;
+    return nearest;
+}
+
+/* It takes the place of whatever was planned for the same path. */
+static void add_mount(Planner *planner, Mount added)
+{
+    FOR_EACH (mount, planner->mounts) {
+        if (equal(mount->target, added.target)) {
+            *mount = added;
+            return;
+        }
+    }
+    LIST_ADD(planner->arena, &planner->mounts, added);
+}
+
+static void show(Planner *planner, const char *path, bool writable, bool as_owner)
+{
+    add_mount(planner, (Mount){.kind = MOUNT_HOST,
+                               .target = path,
+                               .source = path,
+                               .writable = writable,
+                               .executable = true,
+                               .as_owner = as_owner});
+}
+
+static bool may_show(const char *path, const char *what, const char *cure, Error *error)
+{
+    bool is_reserved = equal(path, "/") || path_within(path, "/proc") || path_within(path, JAIL_FOLDER) ||
+                       (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
+    return !is_reserved || fail(error, "%s cannot be %s, as the jail has its own; %s", what, path, cure);
+}
+
+static bool add_given(Planner *planner, const PathAlias *path, bool writable, Error *error)
+{
+    if (!may_show(path->target, writable ? "--rw" : "--ro", "name the folders that are needed", error))
+        return false;
+    show(planner, path->target, writable, true);
+    const Mount *around = mount_around(planner, path->name, true);
+    if (!equal(path->name, path->target) && !(around && shows_host(around)))
+        add_mount(planner, (Mount){.kind = MOUNT_LINK, .target = path->name, .source = path->target});
+    return true;
+}
+
+static bool add_workspace(Planner *planner, Error *error)
+{
+    const char *path = planner->prepared->workspace;
+    WorkspaceMode mode = planner->policy->workspace_mode;
+    struct stat status;
+    if (!path)
+        return true;
+    if (!may_show(path, "the workspace", "use --workspace DIR or --workspace-mode none", error))
+        return false;
+    if (stat(path, &status) != 0)
+        return fail_errno(error, "cannot use the workspace %s", path);
+    add_mount(planner, (Mount){.kind = mode == WORKSPACE_COW ? MOUNT_OVERLAY : MOUNT_HOST,
+                               .target = path,
+                               .source = path,
+                               .mode = status.st_mode & ALLPERMS,
+                               .writable = mode != WORKSPACE_RO,
+                               .executable = true,
+                               .as_owner = true});
+    return true;
+}
+
+/* Renaming a folder above it would swap the file, so those inside a writable host folder are pinned. */
+static void hide(Planner *planner, const char *path)
+{
+    const Mount *around = mount_around(planner, path, true);
+    if (!around || !shows_host(around))
+        return;
+    const char *top =
+        around->kind == MOUNT_HOST && around->writable && !equal(around->target, path) ? around->target : NULL;
+    for (const char *folder = path_parent(planner->arena, path); top && !equal(folder, top);
+         folder = path_parent(planner->arena, folder))
+        add_mount(planner, (Mount){.kind = MOUNT_PIN, .target = folder, .writable = true});
+    LIST_ADD(planner->arena, &planner->mounts, (Mount){.kind = MOUNT_MASK, .target = path});
+}
+
+/* A file of the workspace runs at its own path, so that it finds its neighbours, but with the text that was checked. */
+static const char *add_script(Planner *planner, const Dossier *dossier)
+{
+    const char *file = dossier->request->file;
+    const char *real = file ? path_real(planner->arena, file) : NULL;
+    const Mount *around = real ? mount_around(planner, real, true) : NULL;
+    struct stat status = {.st_mode = 0444};
+    bool is_visible = around && shows_host(around) && equal(around->source, around->target) &&
+                      stat(real, &status) == 0 && S_ISREG(status.st_mode);
+    const char *path = is_visible ? real : JAIL_SCRIPT;
+    add_mount(planner, (Mount){.kind = MOUNT_FILE,
+                               .target = path,
+                               .content = dossier->code,
+                               .mode = is_visible ? (status.st_mode & ACCESSPERMS) | S_IRUSR : 0444,
+                               .executable = is_visible});
+    return path;
+}
+
+static bool has_mount_within(const Planner *planner, const char *folder)
+{
+    FOR_EACH (mount, planner->mounts)
+        if (path_within(mount->target, folder) && !equal(mount->target, folder))
+            return true;
+    return false;
+}
+
+/* Orders the mounts so that a folder comes before what lies in it, and drops what a host folder shows by itself. */
+static MountList arrange(const Planner *planner)
+{
+    MountList ordered = {0};
+    FOR_EACH (each, planner->mounts) {
+        Mount mount = *each;
+        const Mount *around = mount_around(planner, mount.target, mount.kind == MOUNT_LINK);
+        mount.inside_host = (around && shows_host(around)) || mount.kind == MOUNT_MASK;
+        struct stat status;
+        bool has_no_place = mount.inside_host && mount.kind != MOUNT_MASK &&
+                            (lstat(mount.target, &status) != 0 || S_ISLNK(status.st_mode));
+        if (has_no_place ||
+            (mount.kind == MOUNT_LINK && (mount.inside_host || has_mount_within(planner, mount.target))))
+            continue;
+        size_t place = LIST_ADD(planner->arena, &ordered, mount);
+        for (; place && strcmp(ordered.items[place - 1].target, mount.target) > 0; place--)
+            ordered.items[place] = ordered.items[place - 1];
+        ordered.items[place] = mount;
+    }
+    return ordered;
+}
+
+static bool is_open_to_all(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && (status.st_mode & (S_IROTH | S_IXOTH)) == (S_IROTH | S_IXOTH);
+}
+
+static bool add_host_paths(Planner *planner, Error *error)
+{
+    const Prepared *prepared = planner->prepared;
+    FOR_EACH (folder, prepared->toolchain.folders)
+        show(planner, *folder, false, !is_open_to_all(*folder));
+    if (prepared->workspace)
+        add_mount(planner, (Mount){.kind = MOUNT_LINK, .target = JAIL_WORKSPACE, .source = prepared->workspace});
+    if (!add_workspace(planner, error))
+        return false;
+    FOR_EACH (path, prepared->writable)
+        if (!add_given(planner, path, true, error))
+            return false;
+    FOR_EACH (path, prepared->readable)
+        if (!add_given(planner, path, false, error))
+            return false;
+    return true;
+}
+
+bool plan_jail(Arena *arena, const Admission *admission, const Dossier *dossier, JailPlan *plan, const char **script,
+               Error *error)
+{
+    const Policy *policy = &admission->policy;
+    const Limits *limits = &policy->limits;
+    Planner planner = {arena, admission->prepared, policy, {0}};
+    plan_system(arena, policy, &planner.mounts);
+    if (!add_host_paths(&planner, error))
+        return false;
+    *script = dossier->request->is_program ? NULL : add_script(&planner, dossier);
+    FOR_EACH (path, admission->prepared->toolchain.credentials)
+        hide(&planner, *path);
+    FOR_EACH (path, admission->prepared->policy_files)
+        hide(&planner, *path);
+    const char *scratch_base = path_real(arena, policy->scratch_folder);
+    const char *scratch = scratch_home(arena, scratch_base ? scratch_base : policy->scratch_folder);
+    hide(&planner, scratch);
+
+    *plan = (JailPlan){.mounts = arrange(&planner),
+                       .folder = admission->context.workspace,
+                       .scratch_folder = limits->disk > SCRATCH_IN_MEMORY_MAX ? scratch : NULL,
+                       .scratch_bytes = limits->disk,
+                       .has_loopback = policy->network != NETWORK_NONE,
+                       .user = policy->user,
+                       .cores = (unsigned)ceil(limits->cpu),
+                       .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,
+                       .cpu_seconds = limits->cpu * limits->timeout,
+                       .lifetime = limits->timeout};
+    return host_identity(arena, &plan->host, error);
+}

@@ -1,0 +1,136 @@
+#include "run/session.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "run/layout.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *callers_home(Arena *arena)
+{
+    const char *home = getenv("HOME");
+    if (!home || *home != '/')
+        return JAIL_HOME;
+    const char *real = path_real(arena, home);
+    home = real ? real : path_resolve(arena, "/", home);
+    return equal(home, "/") ? JAIL_HOME : home;
+}
+
+static bool resolve_given(Arena *arena, const char *home, const char *given, const char *what, PathAlias *path,
+                          Error *error)
+{
+    if (given[0] == '~' && (!given[1] || given[1] == '/'))
+        given = arena_format(arena, "%s%s", home, given + 1);
+    const char *folder = path_real(arena, ".");
+    path->target = path_real(arena, given);
+    path->name = folder ? path_resolve(arena, folder, given) : path->target;
+    return path->target || fail_errno(error, "%s %s", what, given);
+}
+
+static bool resolve_workspace(Arena *arena, Prepared *prepared, Error *error)
+{
+    CheckContext *context = &prepared->context;
+    context->workspace = JAIL_WORKSPACE;
+    if (prepared->policy.workspace_mode == WORKSPACE_NONE)
+        return true;
+    PathAlias path;
+    struct stat status;
+    if (!resolve_given(arena, context->home, prepared->policy.workspace, "cannot use the workspace", &path, error))
+        return false;
+    if (stat(path.target, &status) != 0 || !S_ISDIR(status.st_mode))
+        return fail(error, "the workspace %s is not a folder", path.target);
+    context->workspace = prepared->workspace = path.target;
+    if (!path_within(path.target, JAIL_WORKSPACE))
+        LIST_ADD(arena, &context->aliases, (PathAlias){JAIL_WORKSPACE, path.target});
+    return true;
+}
+
+static bool resolve_paths(Arena *arena, Prepared *prepared, Error *error)
+{
+    CheckContext *context = &prepared->context;
+    PathAlias path;
+    FOR_EACH (given, prepared->policy.readable) {
+        if (!resolve_given(arena, context->home, *given, "cannot use --ro", &path, error))
+            return false;
+        LIST_ADD(arena, &prepared->readable, path);
+    }
+    FOR_EACH (given, prepared->policy.writable) {
+        if (!resolve_given(arena, context->home, *given, "cannot use --rw", &path, error))
+            return false;
+        LIST_ADD(arena, &prepared->writable, path);
+        LIST_ADD(arena, &context->writable, path.name);
+        LIST_ADD(arena, &context->writable, path.target);
+    }
+    /* A policy that came through a pipe has no path to hide. */
+    FOR_EACH (file, prepared->policy.files) {
+        const char *real = path_real(arena, *file);
+        if (real)
+            LIST_ADD(arena, &prepared->policy_files, real);
+    }
+    return true;
+}
+
+static bool prepare(Session *session, const char *profile, Prepared *prepared, Error *error)
+{
+    Arena *arena = &session->arena;
+    CheckContext *context = &prepared->context;
+    *context = (CheckContext){.policy = &prepared->policy, .home = callers_home(arena)};
+    LIST_ADD(arena, &context->aliases, (PathAlias){JAIL_HOME, context->home});
+    if (!policy_load(arena, &session->options->sources, profile, prepared->agent, &prepared->policy, error) ||
+        !resolve_workspace(arena, prepared, error) || !resolve_paths(arena, prepared, error))
+        return false;
+    FOR_EACH (id, session->options->approved)
+        if (!policy_rule(&prepared->policy, *id))
+            return fail(error, "--approve: there is no rule '%s'; 'jailexec policy show' lists them", *id);
+
+    context->program_folders = list_split(arena, "/usr:/bin:/sbin:/nix/store", ":");
+    list_extend(arena, &context->program_folders, callers_search_path(arena));
+    if (session->options->mode != MODE_CHECK) {
+        prepared->toolchain = find_toolchain(arena, context);
+        list_extend(arena, &context->program_folders, prepared->toolchain.folders);
+    }
+    return true;
+}
+
+const Prepared *session_policy(Session *session, const char *profile, const char *agent, Error *error)
+{
+    const PolicySources *sources = &session->options->sources;
+    agent = policy_has_agent(sources, agent) ? agent : NULL;
+    profile = profile ? profile : policy_profile_for(sources, agent, error);
+    if (!profile)
+        return NULL;
+    FOR_EACH (known, session->prepared)
+        if (equal((*known)->policy.profile, profile) &&
+            equal((*known)->agent ? (*known)->agent : "", agent ? agent : ""))
+            return *known;
+
+    Prepared *prepared = NEW(&session->arena, Prepared);
+    prepared->agent = agent ? arena_string(&session->arena, agent) : NULL;
+    if (!prepare(session, profile, prepared, error))
+        return NULL;
+    LIST_ADD(&session->arena, &session->prepared, prepared);
+    confined_stop(&session->confined);
+    return prepared;
+}
+
+bool session_open(Session *session, const RunOptions *options, Error *error)
+{
+    *session =
+        (Session){.options = options,
+                  .records = {.fd = options->audit_fd >= 0 || options->is_raw ? options->audit_fd : STDOUT_FILENO},
+                  .raw = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}},
+                  .cancellation = -1};
+    return session_policy(session, NULL, options->agent, error);
+}
+
+void session_close(Session *session)
+{
+    confined_stop(&session->confined);
+    fd_close(&session->cancellation);
+    queue_free(&session->records.pending);
+    queue_free(&session->raw[0].pending);
+    queue_free(&session->raw[1].pending);
+    arena_free(&session->arena);
+}

@@ -1,0 +1,52 @@
+/* What outlasts a request: the operator's choices, the policies that follow from them, and the checker. */
+#pragma once
+
+#include "base/sink.h"
+#include "policy/load.h"
+#include "run/toolchain.h"
+#include "watch/confined.h"
+
+typedef enum { MODE_RUN, MODE_CHECK, MODE_DRY_RUN } RunMode;
+
+typedef struct {
+    RunMode mode;
+    PolicySources sources;
+    Language language; /* of requests that name none */
+    const char *agent;
+    const char *justification;
+    StringList approved; /* rule ids */
+    bool trusts_request_ids;
+    bool is_audit_only;
+    bool is_raw;
+    bool streams;
+    int audit_fd; /* -1 if none was given */
+} RunOptions;
+
+/* A policy, with the host's paths that it names resolved once. */
+typedef struct {
+    const char *agent; /* NULL unless the policy has a section for it */
+    Policy policy;
+    CheckContext context;
+    const char *workspace;       /* on the host; NULL if it has none to show */
+    LIST_OF(PathAlias) readable; /* each as it was given, and its real path */
+    LIST_OF(PathAlias) writable;
+    StringList policy_files;
+    Toolchain toolchain;
+} Prepared;
+
+typedef struct {
+    Arena arena;
+    const RunOptions *options;
+    LIST_OF(Prepared *) prepared;
+    ConfinedCheck confined;
+    Sink records;
+    Sink raw[2];
+    int cancellation;
+} Session;
+
+/* Loads the operator's own policy, so that a fault in it shows before any request. End with session_close. */
+bool session_open(Session *session, const RunOptions *options, Error *error);
+void session_close(Session *session);
+
+/* `profile` NULL means the one that the operator chose for `agent`, which may be NULL too. */
+const Prepared *session_policy(Session *session, const char *profile, const char *agent, Error *error);

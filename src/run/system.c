@@ -1,0 +1,84 @@
+/* What every jail has, whatever it is for. */
+#include "base/fd.h"
+#include "base/path.h"
+#include "run/layout.h"
+#include "run/plan.h"
+
+#include <sys/stat.h>
+
+static void add_system_path(Arena *arena, const char *path, MountList *mounts)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return;
+    const char *real = S_ISLNK(status.st_mode) || strchr(path + 1, '/') ? path_real(arena, path) : path;
+    if (!real)
+        return;
+    /* A link is cheaper than a mount, and programs read the time zone's name from one. */
+    if (S_ISLNK(status.st_mode) && path_within(real, "/usr"))
+        LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_LINK, .target = path, .source = real});
+    else
+        LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_HOST, .target = path, .source = real, .executable = true});
+}
+
+static void add_devices(Arena *arena, MountList *mounts)
+{
+    static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                          "/dev/random", "/dev/urandom", "/dev/tty"};
+    static const PathAlias links[] = {{"/dev/fd", "/proc/self/fd"},       {"/dev/stdin", "/proc/self/fd/0"},
+                                      {"/dev/stdout", "/proc/self/fd/1"}, {"/dev/stderr", "/proc/self/fd/2"},
+                                      {"/dev/ptmx", "pts/ptmx"},          {"/etc/mtab", "/proc/self/mounts"}};
+    /* /dev/tty leads only to a terminal made inside: the jail has a session of its own. */
+    for (size_t index = 0; index < COUNT_OF(devices); index++)
+        LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_DEVICE, .target = devices[index], .source = devices[index]});
+    for (size_t index = 0; index < COUNT_OF(links); index++)
+        LIST_ADD(arena, mounts,
+                 (Mount){.kind = MOUNT_LINK, .target = links[index].name, .source = links[index].target});
+    LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_TERMINALS, .target = "/dev/pts"});
+    LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_PROC, .target = "/proc"});
+}
+
+static void add_scratch(Arena *arena, const Policy *policy, const char *target, const char *name, mode_t mode,
+                        MountList *mounts)
+{
+    LIST_ADD(arena, mounts,
+             (Mount){.kind = MOUNT_SCRATCH,
+                     .target = target,
+                     .source = name,
+                     .mode = mode,
+                     .writable = true,
+                     .executable = policy->scratch_executable});
+}
+
+static void add_file(Arena *arena, const char *target, const char *content, MountList *mounts)
+{
+    LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_FILE, .target = target, .content = text_of(content), .mode = 0644});
+}
+
+void plan_system(Arena *arena, const Policy *policy, MountList *mounts)
+{
+    FOR_EACH (pattern, policy->system_paths) {
+        const char *absolute = path_resolve(arena, "/", *pattern);
+        StringList paths = strpbrk(absolute, "*?[") ? list_matching(arena, absolute) : (StringList){&absolute, 1, 0};
+        FOR_EACH (path, paths)
+            add_system_path(arena, *path, mounts);
+    }
+    add_devices(arena, mounts);
+    add_scratch(arena, policy, "/tmp", "tmp", 01777, mounts);
+    add_scratch(arena, policy, "/var/tmp", "var-tmp", 01777, mounts);
+    add_scratch(arena, policy, "/dev/shm", "shm", 01777, mounts);
+    add_scratch(arena, policy, JAIL_HOME, "home", 0700, mounts);
+    if (policy->workspace_mode == WORKSPACE_NONE)
+        add_scratch(arena, policy, JAIL_WORKSPACE, "workspace", 0755, mounts);
+
+    add_file(arena, "/etc/passwd",
+             arena_format(arena, "root:x:0:0::/:/bin/false\n" JAIL_USER_NAME ":x:%u:%u::" JAIL_HOME ":/bin/bash\n",
+                          policy->user, policy->user),
+             mounts);
+    add_file(arena, "/etc/group", arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n", policy->user), mounts);
+    add_file(arena, "/etc/hosts", "127.0.0.1 localhost jail\n::1 localhost\n", mounts);
+    add_file(arena, "/etc/hostname", "jail\n", mounts);
+    add_file(arena, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n", mounts);
+    add_file(arena, "/etc/gitconfig", "[user]\nname = jailexec\nemail = jailexec@localhost\n[safe]\ndirectory = *\n",
+             mounts);
+}

@@ -1,0 +1,29 @@
+/*
+ * A process that is stopped in a system call, waiting for the supervisor's answer. Its other threads can change what
+ * is read here, so nothing read here may decide whether the jail holds.
+ */
+#pragma once
+
+#include "base/text.h"
+
+#include <linux/seccomp.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    Arena *arena;
+    pid_t thread;
+    int root; /* of the jail */
+    const __u64 *arguments;
+} Caller;
+
+/* These fail with errno set. */
+bool caller_read(const Caller *caller, uint64_t address, void *buffer, size_t length);
+const char *caller_string(const Caller *caller, uint64_t address, size_t limit);
+bool caller_strings(const Caller *caller, uint64_t address, StringList *strings);
+/* Where its /proc link `name`, such as "cwd", leads. */
+const char *caller_link(const Caller *caller, const char *name);
+/* The absolute path that `path` means to it, relative to its descriptor `folder`. Links are not followed. */
+const char *caller_path(const Caller *caller, int folder, const char *path);
+/* Opens such a path with O_PATH. */
+int caller_open(const Caller *caller, const char *path, int flags);

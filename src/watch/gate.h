@@ -1,0 +1,31 @@
+/* Answers the system calls that the jail's filter hands to the supervisor. */
+#pragma once
+
+#include "base/map.h"
+#include "watch/caller.h"
+#include "watch/watch.h"
+
+typedef struct {
+    const Watch *watch;
+    Outcome *outcome;
+    bool has_started;
+    bool saw_hidden_memory;
+    unsigned violations;
+    unsigned binds;
+    unsigned destination_count;
+    Map destinations;
+} Gate;
+
+/* Call when the listener is readable. */
+void gate_serve(Gate *gate);
+
+/* What a handler returns: 0 or an errno to answer with, or this to let the call go on. */
+enum { GO_ON = -1 };
+
+/* Records the violation, and ends the run if it is one too many. */
+void gate_violation(Gate *gate, Violation violation);
+
+/* gate_exec.c */
+int gate_exec(Gate *gate, const Caller *caller, bool has_folder);
+/* gate_network.c */
+int gate_connect(Gate *gate, const Caller *caller);

@@ -1,0 +1,92 @@
+/* How a request ended, and what was seen on the way. Plain data. */
+#pragma once
+
+#include "base/error.h"
+#include "base/queue.h"
+
+#include <stdint.h>
+
+typedef enum { STATUS_OK, STATUS_FAILED, STATUS_DENIED, STATUS_TIMEOUT, STATUS_KILLED, STATUS_ERROR } Status;
+
+typedef enum {
+    REASON_NONE,
+    REASON_POLICY,
+    REASON_APPROVAL,
+    REASON_TIMEOUT,
+    REASON_CPU,
+    REASON_MEMORY,
+    REASON_PROCESSES,
+    REASON_DISK,
+    REASON_OUTPUT,
+    REASON_BEHAVIOUR,
+    REASON_CANCELLED,
+    REASON_INPUT,
+    REASON_HOST,
+} Reason;
+
+typedef enum { VIOLATION_EXEC, VIOLATION_SYSCALL, VIOLATION_FILE, VIOLATION_NETWORK } ViolationKind;
+
+typedef struct {
+    ViolationKind kind;
+    const char *target;
+    const char *message;
+    const char *rule; /* these two may be NULL */
+    const char *hint;
+    bool was_allowed; /* under --audit-only */
+    unsigned count;
+} Violation;
+
+typedef struct {
+    StringList argv;
+    bool is_cut;
+    bool was_refused;
+} Program;
+
+typedef struct {
+    double cpu_seconds;
+    uint64_t memory;
+    uint64_t disk;
+    unsigned processes;
+} Usage;
+
+/* The start and the end of a stream. */
+typedef struct {
+    Queue head;
+    Queue tail;
+    uint64_t total;
+} Capture;
+
+enum { PROGRAMS_MAX = 200, VIOLATIONS_MAX = 100 };
+
+typedef struct {
+    Arena *arena;
+    Status status;
+    int exit_code;
+    int signal; /* that ended the payload, or 0 */
+    Reason reason;
+    const char *message;
+    const char *rule;
+    const char *hint;
+
+    double seconds;
+    Usage peak;
+    Capture output[2];
+    LIST_OF(Program) programs;
+    LIST_OF(Violation) violations;
+    uint64_t programs_omitted;
+    uint64_t violations_omitted;
+} Outcome;
+
+/* jailexec decides the outcome. The first decision stands; the reason sets the status and the exit code. */
+void outcome_decide(Outcome *outcome, Reason reason, const char *format, ...) __attribute__((format(printf, 3, 4)));
+void outcome_cancel(Outcome *outcome, int signal_number);
+/* Both copy what they keep. Repeats of a violation are counted. */
+void outcome_add_program(Outcome *outcome, StringList argv, bool was_refused);
+void outcome_add_violation(Outcome *outcome, Violation violation);
+void outcome_free(Outcome *outcome);
+
+void capture_add(Capture *capture, Text bytes, uint64_t limit);
+/* At most the limit; where bytes were left out, no character is cut in two. */
+Text capture_text(Arena *arena, const Capture *capture);
+/* How many bytes at the end are a character that is not yet complete. */
+size_t unfinished_character(Text text);

@@ -1,0 +1,166 @@
+#include "watch/processes.h"
+
+#include "base/fd.h"
+#include "base/units.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+enum { BLOCK_BYTES = 512, FORKED_WITHOUT_EXEC = 0x40, SEGMENT_RSS_COLUMN = 14 };
+
+/* The fields of /proc/PID/stat, counted from the one after the state; see proc(5). */
+enum { STAT_PARENT, STAT_FLAGS = 5, STAT_TIMES = 10, STAT_THREADS = 16, STAT_ADDRESS_SPACE = 19, STAT_COUNT };
+
+static const char *read_entry(Arena *arena, int proc, const char *folder, const char *name)
+{
+    Text content;
+    return read_file(arena, proc, arena_format(arena, "%s/%s", folder, name), 4 * MIB, &content) ? content.start : NULL;
+}
+
+static uint64_t kibibytes_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, 10) * KIB : 0;
+}
+
+/* When the first thread exits, the process's own folder shows a zombie without memory. */
+static const char *living_thread(Arena *arena, int proc, const char *folder)
+{
+    SCOPED_FD tasks = openat(proc, arena_format(arena, "%s/task", folder), O_PATH | O_CLOEXEC);
+    SCOPED_FOLDER *threads = tasks < 0 ? NULL : folder_list(tasks);
+    for (const struct dirent *thread; threads && (thread = folder_next(threads));)
+        if (!equal(thread->d_name, folder))
+            return arena_format(arena, "%s/task/%s", folder, thread->d_name);
+    return folder;
+}
+
+static bool read_process(Arena *arena, int proc, const char *name, Process *process)
+{
+    const char *line = read_entry(arena, proc, name, "stat");
+    /* The program's name stands in parentheses, and may hold any. */
+    char *rest = line ? strrchr(line, ')') : NULL;
+    if (!rest || strlen(rest) < 3)
+        return false;
+    char state = rest[2];
+    rest += 3;
+    long long fields[STAT_COUNT];
+    for (size_t index = 0; index < STAT_COUNT; index++)
+        fields[index] = strtoll(rest, &rest, 10);
+    const long long *times = &fields[STAT_TIMES];
+    *process =
+        (Process){.id = strtol(name, NULL, 10),
+                  .parent = (long)fields[STAT_PARENT],
+                  .folder = arena_string(arena, name),
+                  .is_alive = !is_one_of(state, "ZX") || fields[STAT_THREADS] > 1,
+                  .is_runnable = is_one_of(state, "RD"),
+                  .has_not_executed = fields[STAT_FLAGS] & FORKED_WITHOUT_EXEC,
+                  .threads = (unsigned)fields[STAT_THREADS],
+                  .cpu_seconds = (double)(times[0] + times[1] + times[2] + times[3]) / (double)sysconf(_SC_CLK_TCK),
+                  .address_space = (uint64_t)fields[STAT_ADDRESS_SPACE]};
+    if (state == 'Z' && process->is_alive)
+        process->folder = living_thread(arena, proc, process->folder);
+    const char *status =
+        process->is_alive && process->id != 1 ? read_entry(arena, proc, process->folder, "status") : NULL;
+    if (status)
+        process->resident = kibibytes_after(status, "\nRssAnon:") + kibibytes_after(status, "\nRssShmem:") +
+                            kibibytes_after(status, "\nVmSwap:") + kibibytes_after(status, "\nVmPTE:");
+    return true;
+}
+
+bool list_processes(Arena *arena, int proc, ProcessList *processes)
+{
+    SCOPED_FOLDER *folder = folder_list(proc);
+    for (const struct dirent *entry; folder && (entry = folder_next(folder));) {
+        Process process;
+        if (!isdigit((unsigned char)entry->d_name[0]))
+            continue;
+        errno = 0;
+        if (read_process(arena, proc, entry->d_name, &process))
+            LIST_ADD(arena, processes, process);
+        else if (errno && errno != ENOENT && errno != ESRCH)
+            return false;
+    }
+    return folder && !errno;
+}
+
+/* A mapping's heading is "start-end permissions offset major:minor inode path". */
+static bool is_counted_as_file(const char *heading, dev_t scratch)
+{
+    char device[32];
+    (void)snprintf(device, sizeof device, " %02x:%02x ", major(scratch), minor(scratch));
+    const char *path = strchrnul(heading, '/');
+    return memmem(heading, (size_t)(path - heading), device, strlen(device)) || starts_with(path, "/SYSV");
+}
+
+static uint64_t shared_file_memory(int proc, const char *path, dev_t scratch)
+{
+    SCOPED_FD fd = openat(proc, path, O_RDONLY | O_CLOEXEC);
+    FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!maps)
+        return 0;
+    fd_take(&fd);
+    uint64_t total = 0;
+    bool counts = false;
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, maps) > 0;) {
+        if (!isupper((unsigned char)*line))
+            counts = is_counted_as_file(line, scratch);
+        else if (counts && starts_with(line, "Pss:"))
+            total += kibibytes_after(line, "Pss:");
+    }
+    free(line);
+    (void)fclose(maps);
+    return total;
+}
+
+uint64_t proportional_memory(int proc, const Process *process, dev_t scratch)
+{
+    SCOPED_ARENA arena = {0};
+    const char *rollup = read_entry(&arena, proc, process->folder, "smaps_rollup");
+    if (!rollup)
+        return errno == ESRCH || errno == ENOENT ? 0 : process->resident;
+    uint64_t shared = kibibytes_after(rollup, "\nPss_Shmem:");
+    uint64_t in_files =
+        shared ? shared_file_memory(proc, arena_format(&arena, "%s/smaps", process->folder), scratch) : 0;
+    const char *status = read_entry(&arena, proc, process->folder, "status");
+    return kibibytes_after(rollup, "\nPss_Anon:") + kibibytes_after(rollup, "\nSwapPss:") +
+           (shared > in_files ? shared - in_files : 0) + (status ? kibibytes_after(status, "\nVmPTE:") : 0);
+}
+
+void add_nameless_files(Arena *arena, int proc, const Process *process, NamelessFiles *files)
+{
+    SCOPED_FD fds = openat(proc, arena_format(arena, "%s/fd", process->folder), O_PATH | O_CLOEXEC);
+    SCOPED_FOLDER *folder = fds < 0 ? NULL : folder_list(fds);
+    for (const struct dirent *entry; folder && (entry = folder_next(folder));) {
+        struct stat status;
+        if (fstatat(fds, entry->d_name, &status, 0) != 0 || !S_ISREG(status.st_mode) || status.st_nlink)
+            continue;
+        const char *key = arena_format(arena, "%jx %jx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+        const char *name = read_link(arena, fds, entry->d_name);
+        if (!name || map_get(&files->seen, key))
+            continue;
+        map_put(arena, &files->seen, key, files);
+        *(starts_with(name, "/memfd:") ? &files->in_memory : &files->in_scratch) +=
+            (uint64_t)status.st_blocks * BLOCK_BYTES;
+    }
+}
+
+uint64_t segment_memory(Arena *arena, int segments)
+{
+    Text rest;
+    if (segments < 0 || lseek(segments, 0, SEEK_SET) != 0 || !read_all(arena, segments, SIZE_MAX, &rest))
+        return 0;
+    uint64_t total = 0;
+    for (text_take_line(&rest); rest.length;) {
+        StringList columns = list_split(arena, text_copy(arena, text_take_line(&rest)), " ");
+        for (size_t column = SEGMENT_RSS_COLUMN; column < columns.count; column++)
+            total += strtoull(columns.items[column], NULL, 10);
+    }
+    return total;
+}

@@ -1,0 +1,40 @@
+/* What /proc says of the jail's processes. One that ends while it is read counts as nothing. */
+#pragma once
+
+#include "base/map.h"
+#include "base/text.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    long id;
+    long parent;
+    const char *folder; /* below /proc: the process's, or a living thread's if the first has exited */
+    bool is_alive;
+    bool is_runnable;
+    bool has_not_executed;
+    unsigned threads;
+    double cpu_seconds; /* with that of the children that it has reaped */
+    uint64_t address_space;
+    uint64_t resident; /* its anonymous and shared memory, however many others share it */
+} Process;
+
+typedef LIST_OF(Process) ProcessList;
+
+bool list_processes(Arena *arena, int proc, ProcessList *processes);
+
+/* Slower: its fair share, less the mappings that are counted as files. */
+uint64_t proportional_memory(int proc, const Process *process, dev_t scratch);
+
+typedef struct {
+    Map seen;
+    uint64_t in_memory;
+    uint64_t in_scratch;
+} NamelessFiles;
+
+/* Adds the memfds and the deleted files that the process holds open. */
+void add_nameless_files(Arena *arena, int proc, const Process *process, NamelessFiles *files);
+
+/* The memory in System V segments. */
+uint64_t segment_memory(Arena *arena, int segments);

@@ -1,0 +1,185 @@
+#include "base/process.h"
+#include "base/units.h"
+#include "watch/gate.h"
+#include "watch/meter.h"
+#include "watch/streams.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#define FIRST_LOOK 0.005
+#define SAMPLE_INTERVAL 0.5
+/* After the payload exits, what it left behind may finish writing, as in "exec > >(tee log)", but only while busy. */
+#define SETTLING_TIME 0.01
+#define LINGERING_MAX 0.5
+
+enum { EXIT_NOT_FOUND = 127 };
+enum {
+    POLL_CONTROL,
+    POLL_LISTENER,
+    POLL_CANCELLATION,
+    POLL_RECORDS,
+    POLL_STREAMS,
+    POLL_COUNT = POLL_STREAMS + STREAM_POLLS
+};
+
+typedef struct {
+    const Watch *watch;
+    Outcome *outcome;
+    Streams streams;
+    Meter meter;
+    Gate gate;
+    double start;
+    double next_sample;
+    double exited_at; /* 0 while the payload runs */
+    double active_at;
+    bool listener_is_idle;
+    bool is_over;
+} Loop;
+
+static bool writes_to_host(const JailPlan *plan)
+{
+    FOR_EACH (mount, plan->mounts)
+        if (mount->kind == MOUNT_HOST && mount->writable)
+            return true;
+    return false;
+}
+
+static void note_exit(Loop *loop, const JailEvent *event)
+{
+    Outcome *outcome = loop->outcome;
+    outcome->signal = WIFSIGNALED(event->number) ? WTERMSIG(event->number) : 0;
+    outcome->exit_code = outcome->signal ? EXIT_SIGNAL_BASE + outcome->signal : WEXITSTATUS(event->number);
+    outcome->status = outcome->exit_code ? STATUS_FAILED : STATUS_OK;
+    outcome->peak.cpu_seconds = fmax(outcome->peak.cpu_seconds, event->cpu_seconds);
+    if (!outcome->peak.processes)
+        outcome->peak = (Usage){outcome->peak.cpu_seconds, event->largest_process_bytes, 0, 1};
+    loop->exited_at = loop->active_at = monotonic_now();
+    loop->is_over = !event->others_remain;
+
+    /* A shell passes its child's signal on as an exit code. */
+    if (outcome->signal == SIGXFSZ ||
+        (outcome->exit_code == EXIT_SIGNAL_BASE + SIGXFSZ && writes_to_host(loop->watch->plan)))
+        outcome_decide(outcome, REASON_DISK, "a file reached %s, the limit for each file (--disk)",
+                       describe_size(outcome->arena, loop->watch->limits->disk));
+}
+
+static void note_failed_start(Loop *loop, int cause)
+{
+    Outcome *outcome = loop->outcome;
+    const char *program = loop->watch->argv.items[0];
+    loop->is_over = true;
+    if (loop->watch->is_interpreter) {
+        outcome_decide(outcome, REASON_HOST, "cannot start %s (%s); install it, or put it on PATH", program,
+                       strerror(cause));
+    } else if (outcome->violations.count) {
+        const Violation *violation = outcome->violations.items;
+        outcome_decide(outcome, REASON_POLICY, "%s", violation->message);
+        outcome->rule = violation->rule;
+        outcome->hint = violation->hint;
+    } else {
+        outcome->status = STATUS_FAILED;
+        outcome->exit_code = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_REFUSED;
+        streams_say(&loop->streams, arena_format(outcome->arena, "jailexec: %s: %s\n", program,
+                                                 cause == ENOENT ? "not found in the jail" : strerror(cause)));
+    }
+}
+
+static double deadline_of(const Loop *loop)
+{
+    return loop->start + loop->watch->limits->timeout;
+}
+
+static void time_out(Loop *loop)
+{
+    outcome_decide(loop->outcome, REASON_TIMEOUT, "ran for %g s, which is the limit (--timeout)",
+                   loop->watch->limits->timeout);
+}
+
+static void serve_control(Loop *loop)
+{
+    JailEvent event = jail_next_event(loop->watch->jail);
+    if (event.kind == EVENT_EXITED)
+        note_exit(loop, &event);
+    else if (event.kind == EVENT_NOT_STARTED)
+        note_failed_start(loop, event.number);
+    else if (loop->exited_at)
+        loop->is_over = true;
+    else if (monotonic_now() >= deadline_of(loop))
+        time_out(loop);
+    else
+        outcome_decide(loop->outcome, REASON_HOST, "%s", event.error.message);
+}
+
+static void keep_time(Loop *loop)
+{
+    const WatchHooks *hooks = &loop->watch->hooks;
+    double now = monotonic_now();
+    bool may_have_settled = loop->exited_at && now >= loop->active_at + SETTLING_TIME;
+    if (now >= loop->meter.next_look || may_have_settled) {
+        loop->meter.has_hidden_files = loop->gate.saw_hidden_memory || loop->watch->jail->handles[HANDLE_LISTENER] < 0;
+        meter_look(&loop->meter);
+        loop->active_at = loop->meter.is_busy ? now : loop->active_at;
+        if (hooks->on_sample && now >= loop->next_sample) {
+            hooks->on_sample(hooks->context, now - loop->start, &loop->meter.now);
+            loop->next_sample = now + SAMPLE_INTERVAL;
+        }
+    }
+    if (loop->exited_at)
+        loop->is_over =
+            now >= fmin(loop->active_at + SETTLING_TIME, fmin(loop->exited_at + LINGERING_MAX, deadline_of(loop)));
+    else if (now >= deadline_of(loop))
+        time_out(loop);
+}
+
+static void turn(Loop *loop)
+{
+    const Watch *watch = loop->watch;
+    struct pollfd polls[POLL_COUNT] = {
+        [POLL_CONTROL] = {.fd = watch->jail->control, .events = POLLIN},
+        [POLL_LISTENER] = {.fd = loop->listener_is_idle ? -1 : watch->jail->handles[HANDLE_LISTENER], .events = POLLIN},
+        [POLL_CANCELLATION] = {.fd = watch->cancellation, .events = POLLIN},
+        /* With no event asked for, poll still says when the reader has left. */
+        [POLL_RECORDS] = {.fd = watch->records->fd, .events = watch->records->pending.length ? POLLOUT : 0},
+    };
+    streams_poll(&loop->streams, polls + POLL_STREAMS);
+    double wake = fmin(loop->meter.next_look, loop->exited_at ? loop->active_at + SETTLING_TIME : deadline_of(loop));
+    if (poll(polls, POLL_COUNT, milliseconds_until(wake)) < 0 && errno != EINTR)
+        outcome_decide(loop->outcome, REASON_HOST, "cannot wait for the payload: %m");
+
+    if (polls[POLL_CANCELLATION].revents)
+        outcome_cancel(loop->outcome, cancelling_signal());
+    if (polls[POLL_RECORDS].revents)
+        sink_push(watch->records);
+    if (watch->records->error || polls[POLL_RECORDS].revents & (POLLERR | POLLHUP))
+        outcome_decide(loop->outcome, REASON_HOST, "the reader of the records is gone");
+    if (streams_serve(&loop->streams, polls + POLL_STREAMS) || polls[POLL_LISTENER].revents & POLLIN)
+        loop->active_at = monotonic_now();
+    if (polls[POLL_LISTENER].revents & POLLIN)
+        gate_serve(&loop->gate);
+    else if (polls[POLL_LISTENER].revents)
+        loop->listener_is_idle = true;
+    if (polls[POLL_CONTROL].revents && !loop->outcome->reason)
+        serve_control(loop);
+    if (!loop->is_over && !loop->outcome->reason)
+        keep_time(loop);
+}
+
+void watch_run(const Watch *watch, Outcome *outcome)
+{
+    double start = monotonic_now();
+    Loop loop = {.watch = watch,
+                 .outcome = outcome,
+                 .meter = {.watch = watch, .outcome = outcome, .next_look = start + FIRST_LOOK},
+                 .gate = {.watch = watch, .outcome = outcome},
+                 .start = start};
+    streams_open(&loop.streams, watch, outcome);
+    while (!loop.is_over && !outcome->reason)
+        turn(&loop);
+    jail_kill(watch->jail);
+    outcome->seconds = monotonic_now() - start;
+    streams_close(&loop.streams);
+    meter_finish(&loop.meter);
+}

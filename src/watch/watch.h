@@ -1,0 +1,40 @@
+/* The supervisor's event loop: it feeds and drains the payload, answers the exec gate, and enforces the limits. */
+#pragma once
+
+#include "base/sink.h"
+#include "check/check.h"
+#include "jail/jail.h"
+#include "watch/outcome.h"
+
+typedef struct {
+    bool refuses;
+    bool is_fatal;
+    Violation violation; /* its message is NULL if there is nothing to say */
+} GateVerdict;
+
+/* The last two may be NULL. */
+typedef struct {
+    void *context;
+    GateVerdict (*judge)(void *context, Arena *arena, const CheckInput *start);
+    void (*on_output)(void *context, int stream, Text bytes);
+    void (*on_sample)(void *context, double seconds, const Usage *usage);
+} WatchHooks;
+
+typedef struct {
+    Jail *jail;
+    const JailPlan *plan;
+    const Limits *limits;
+    StringList argv;
+    bool is_interpreter; /* argv is ours, and runs code that was checked */
+    bool is_audit_only;
+
+    int input; /* copied to the payload's stdin; with -1, `input_text` is */
+    Text input_text;
+    Sink *raw[2]; /* NULL, or where stdout and stderr pass through to */
+    Sink *records;
+    int cancellation;
+    WatchHooks hooks;
+} Watch;
+
+/* Call after jail_launch. Returns when the jail is empty and all its output is read. */
+void watch_run(const Watch *watch, Outcome *outcome);
