@@ -122,9 +122,10 @@ static bool copy_and_descend(Copier *copier, TSTreeCursor *cursor)
     const char *field = ts_tree_cursor_current_field_name(cursor);
     if (copier->language != LANGUAGE_BASH && (ts_node_is_extra(original) || (!field && !ts_node_is_named(original))))
         return false;
-    /* "a && b && c" nests to the left; as one list it may be of any length. */
+    /* Lists and pipelines in one another become one node: it may be of any length, and the caller regroups it. */
     Level *level = &copier->levels[copier->depth];
-    if (copier->language == LANGUAGE_BASH && node_is(level->node, "list") && equal(ts_node_type(original), "list")) {
+    if (copier->language == LANGUAGE_BASH && level->node && is_word_in(level->node->type, "list pipeline") &&
+        is_word_in(ts_node_type(original), "list pipeline")) {
         level->merged++;
         return ts_tree_cursor_goto_first_child(cursor);
     }

@@ -75,46 +75,54 @@ static Statement *command_of(Outline *outline, const Node *node)
     return token->statement;
 }
 
-/* An error in precedence would join the wrong commands by a pipe. */
-static bool has_list_inside(const Node *pipeline)
+static Statement *new_group(const Outline *outline, StatementKind kind, const Node *node)
 {
-    FOR_CHILDREN (child, pipeline)
-        if (node_is(child, "list"))
-            return true;
-    return false;
+    Statement *statement = NEW(outline->lexer->arena, Statement);
+    *statement = (Statement){.kind = kind, .source = {token_at(outline, node->text.start)->at, 0}};
+    return statement;
+}
+
+/* The grammar reads "a | b | c && d" as "a | b | (c && d)", so the operators are given their precedence here. */
+static Statement *chain_of(Outline *outline, const Node *node)
+{
+    Statement *chain = new_group(outline, STATEMENT_CHAIN, node);
+    Statement **next_link = &chain->first;
+    Statement **next_stage = NULL;
+    FOR_CHILDREN (child, node) {
+        if (!child->first) {
+            account_for(outline, child);
+            continue;
+        }
+        bool feeds_pipe = node_is(child->next, "|");
+        if (feeds_pipe && !next_stage) {
+            *next_link = new_group(outline, STATEMENT_PIPELINE, child);
+            next_stage = &(*next_link)->first;
+            next_link = &(*next_link)->next;
+        }
+        Statement ***tail = next_stage ? &next_stage : &next_link;
+        **tail = statement_of(outline, child);
+        *tail = &(**tail)->next;
+        next_stage = feeds_pipe ? next_stage : NULL;
+    }
+    return chain;
 }
 
 static Statement *statement_of(Outline *outline, const Node *node)
 {
-    static const struct {
-        const char *type;
-        TokenKind opener; /* whose token holds the statement */
-        StatementKind kind;
-    } types[] = {
-        {"pipeline", .kind = STATEMENT_PIPELINE}, {"list", .kind = STATEMENT_CHAIN},
-        {"do_group", .kind = STATEMENT_GROUP},    {"elif_clause", .kind = STATEMENT_GROUP},
-        {"else_clause", .kind = STATEMENT_GROUP}, {"case_item", .kind = STATEMENT_GROUP},
-        {"if_statement", .opener = TOKEN_IF},     {"while_statement", .opener = TOKEN_WHILE},
-        {"case_statement", .opener = TOKEN_CASE}, {"compound_statement", .opener = TOKEN_OPEN_BRACE},
-        {"subshell", .opener = TOKEN_OPEN_PAREN},
-    };
+    static const char *const compounds[] = {"if_statement", "while_statement", "case_statement", "compound_statement",
+                                            "subshell"};
     if (node_is(node, "command"))
         return command_of(outline, node);
-    size_t index = 0;
-    while (!node_is(node, types[index].type))
-        if (++index == COUNT_OF(types))
-            refuse(outline, node->text.start);
+    if (is_word_in(node->type, "list pipeline"))
+        return chain_of(outline, node);
 
+    /* A compound command's statement came with the token that opens it. */
     const Token *token = token_at(outline, node->text.start);
-    Statement *statement = token->statement;
-    if (types[index].opener == TOKEN_START) {
-        statement = NEW(outline->lexer->arena, Statement);
-        *statement = (Statement){.kind = types[index].kind, .source = {token->at, 0}};
-    } else if (token->kind != types[index].opener) {
+    bool is_clause = is_word_in(node->type, "do_group elif_clause else_clause case_item");
+    if (!is_clause &&
+        (token->kind < TOKEN_IF || token->kind >= TOKEN_FI || !node_is(node, compounds[token->kind - TOKEN_IF])))
         refuse(outline, node->text.start);
-    }
-    if (statement->kind == STATEMENT_PIPELINE && has_list_inside(node))
-        refuse(outline, node->text.start);
+    Statement *statement = is_clause ? new_group(outline, STATEMENT_GROUP, node) : token->statement;
     append_children(outline, node, &statement->first);
     return statement;
 }

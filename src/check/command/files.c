@@ -83,7 +83,7 @@ static void refine_copy(Invocation *invocation)
     FOR_EACH (source, sources) {
         if (is_endless_device(*source) && equal(invocation->command.name, "cp"))
             report_endless(invocation);
-        if (target && !starts_with(target, "/dev/"))
+        if (target && !starts_with(target, "/dev/") && !equal(path_name(*source), "*"))
             touch(invocation, OPERATION_WRITE,
                   arena_format(invocation->checker->arena, "%s/%s", target, path_name(*source)));
     }
@@ -179,7 +179,8 @@ static const FileProgram FILE_PROGRAMS[] = {
     {"tee mkfifo mknod", .roles = "w"},
     {"touch mkdir truncate fallocate", "w", .valued = "-d --date -r --reference -t -m --mode -s --size -l --length"},
     {"rm", "d", .refine = refine_rm},
-    {"rmdir unlink", .roles = "d"},
+    {"unlink", .roles = "d"},
+    {"rmdir", .roles = "w"}, /* it removes only what is empty */
     {"rimraf", .roles = "D"},
     {"shred wipefs blkdiscard", "w", .valued = "-n -s"},
     {"cp install", "r>w", "-t --target-directory -S -m --mode -o -g", .writes = "-t --target-directory",

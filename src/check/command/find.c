@@ -8,12 +8,14 @@ typedef struct {
     const char *name; /* that every match has, if the expression is simple enough to tell */
     bool is_filtered;
     bool is_complex;
+    bool only_files; /* so ".*" does not mean the folder .git */
 } Search;
 
 /* The matches below `start`, as one path. */
 static const char *matches_below(const Search *search, const char *start)
 {
-    bool is_named = search->name && !search->is_complex && !strchr(search->name, '/');
+    bool is_named = search->name && !search->is_complex && !strchr(search->name, '/') &&
+                    !(search->only_files && equal(search->name, ".*"));
     return arena_format(search->checker->arena, "%s/" BELOW "%s%s", start, is_named ? "/" : "",
                         is_named ? search->name : "");
 }
@@ -54,6 +56,7 @@ static void judge_expression(Search *search, StringList words)
             search->is_filtered = search->is_filtered || !equal(word, "-printf");
             at++;
         } else if (*word == '-' || *word == '!') {
+            search->only_files = search->only_files || (equal(word, "-type") && equal(value, "f"));
             search->is_complex = search->is_complex || is_word_in(word, "! -not -o -or -prune");
             search->is_filtered = search->is_filtered || !is_word_in(word, "-depth -mindepth -xdev -print");
         }
