@@ -52,7 +52,7 @@ static ArenaBlock *block_with_room(Arena *arena, size_t room)
     return block;
 }
 
-void *arena_alloc(Arena *arena, size_t count, size_t size)
+void *arena_alloc_unset(Arena *arena, size_t count, size_t size)
 {
     size_t total = 0;
     if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2)
@@ -63,7 +63,12 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
     char *memory = block->bytes + block->used;
     block->used += room;
     ASAN_UNPOISON_MEMORY_REGION(memory, total);
-    return memset(memory, 0, total);
+    return memory;
+}
+
+void *arena_alloc(Arena *arena, size_t count, size_t size)
+{
+    return memset(arena_alloc_unset(arena, count, size), 0, count * size);
 }
 
 void arena_free(Arena *arena)
@@ -108,7 +113,7 @@ void *arena_reserve(Arena *arena, void *items, size_t count, size_t *capacity, s
 {
     if (items && count < *capacity)
         return items;
-    *capacity = count ? count * 2 : 1;
-    void *grown = arena_alloc(arena, *capacity, size);
+    *capacity = count ? count * 2 : 4;
+    void *grown = arena_alloc_unset(arena, *capacity, size);
     return items ? memcpy(grown, items, count * size) : grown;
 }

@@ -13,6 +13,8 @@ typedef struct {
 
 /* Returns zeroed memory. */
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Leaves it as it is, so that pages which are never used cost nothing. */
+void *arena_alloc_unset(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void arena_free(Arena *arena);
 
 /* Copies `length` bytes and adds a NUL. */

@@ -1,7 +1,5 @@
 #include "base/fd.h"
 
-#include "base/path.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -75,16 +73,13 @@ const struct dirent *folder_next(DIR *folder)
     }
 }
 
-/* glob(3) would bring getpwnam into the static binary. */
-StringList list_matching(Arena *arena, const char *pattern)
+StringList folder_names(Arena *arena, const char *path)
 {
-    StringList paths = {0};
-    const char *parent = path_parent(arena, pattern);
-    SCOPED_FOLDER *folder = opendir(parent);
+    StringList names = {0};
+    SCOPED_FOLDER *folder = opendir(path);
     for (const struct dirent *entry; folder && (entry = folder_next(folder));)
-        if (glob_matches(path_name(pattern), entry->d_name))
-            LIST_ADD(arena, &paths, path_resolve(arena, parent, entry->d_name));
-    return paths;
+        LIST_ADD(arena, &names, arena_string(arena, entry->d_name));
+    return names;
 }
 
 FdPath fd_path(int fd)
@@ -129,7 +124,7 @@ bool read_all(Arena *arena, int fd, size_t limit, Text *content)
 {
     Builder whole = {.arena = arena};
     for (;;) {
-        char chunk[16384];
+        char chunk[4096];
         ssize_t count = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk));
         if (count <= 0) {
             *content = builder_text(&whole);

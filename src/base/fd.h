@@ -24,8 +24,8 @@ DIR *folder_list(int fd);
 /* The next entry but "." and ".."; at the end NULL, with errno 0 unless reading failed. */
 const struct dirent *folder_next(DIR *folder);
 
-/* The paths that match a pattern with wildcards in its last component alone. */
-StringList list_matching(Arena *arena, const char *pattern);
+/* None if the folder cannot be read. */
+StringList folder_names(Arena *arena, const char *path);
 
 typedef struct {
     char path[32];

@@ -1,6 +1,11 @@
 #include "base/path.h"
 
+#include "base/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdlib.h>
 
 static char *append_components(const char *start, char *end, const char *path)
@@ -30,8 +35,12 @@ const char *path_resolve(Arena *arena, const char *folder, const char *path)
 
 const char *path_real(Arena *arena, const char *path)
 {
+    /* Most paths hold no link, which one call shows; realpath makes one for each component. */
+    SCOPED_FD direct = *path == '/' ? open_resolving(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS) : -1;
+    if (direct >= 0)
+        return path_resolve(arena, "/", path);
     char real[PATH_MAX];
-    return realpath(path, real) ? arena_string(arena, real) : NULL;
+    return (*path != '/' || errno != ENOENT) && realpath(path, real) ? arena_string(arena, real) : NULL;
 }
 
 const char *path_name(const char *path)

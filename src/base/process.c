@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -30,6 +31,16 @@ int await_child(pid_t child)
 bool end_child(pid_t child)
 {
     return kill(child, SIGKILL) == 0 && await_child(child) >= 0;
+}
+
+bool move_aside(pid_t child)
+{
+    cpu_set_t others;
+    int ours = sched_getcpu();
+    if (ours < 0 || sched_getaffinity(0, sizeof others, &others) != 0)
+        return false;
+    CPU_CLR((size_t)ours, &others);
+    return !CPU_COUNT(&others) || sched_setaffinity(child, sizeof others, &others) == 0;
 }
 
 int open_cancellation(void)

@@ -11,6 +11,9 @@ int await_child(pid_t child);
 /* Kills and reaps. */
 bool end_child(pid_t child);
 
+/* Moves a child off our core. Left alone, a scheduler may keep the two together, where they cannot work at once. */
+bool move_aside(pid_t child);
+
 /* Holds back SIGINT, SIGTERM and SIGHUP, and returns a descriptor that is readable when one has come; or -1. */
 int open_cancellation(void);
 /* The signal that has come, or 0. It stays pending. */

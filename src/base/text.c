@@ -91,10 +91,12 @@ size_t utf8_valid_length(Text text)
     const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)text.start;
     size_t valid = 0;
     while (valid < text.length) {
+        if (bytes[valid] < 0x80) {
+            valid++;
+            continue;
+        }
         utf8proc_int32_t codepoint = 0;
-        utf8proc_ssize_t width =
-            bytes[valid] < 0x80 ? 1
-                                : utf8proc_iterate(bytes + valid, (utf8proc_ssize_t)(text.length - valid), &codepoint);
+        utf8proc_ssize_t width = utf8proc_iterate(bytes + valid, (utf8proc_ssize_t)(text.length - valid), &codepoint);
         if (width < 0)
             break;
         valid += (size_t)width;
@@ -146,7 +148,7 @@ void builder_add(Builder *builder, Text text)
     size_t needed = builder->length + text.length + 1;
     if (!builder->bytes || needed > builder->capacity) {
         builder->capacity = needed > 2 * builder->capacity + 16 ? needed : 2 * builder->capacity + 16;
-        char *grown = arena_alloc(builder->arena, builder->capacity, 1);
+        char *grown = arena_alloc_unset(builder->arena, builder->capacity, 1);
         builder->bytes = builder->bytes ? memcpy(grown, builder->bytes, builder->length) : grown;
     }
     if (text.length)

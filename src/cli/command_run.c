@@ -65,13 +65,13 @@ static bool take_operand(Options *options, Error *error)
 
 static bool check_combination(Options *options, int *jobs, Error *error)
 {
-    if (options->jobs && (!options->reads_requests || !parse_whole(options->jobs, 1, JOBS_MAX, jobs)))
+    if (options->jobs && (!options->run.serves_many || !parse_whole(options->jobs, 1, JOBS_MAX, jobs)))
         return fail(error, "--jobs takes a whole number from 1 to %d, and needs --jsonl", JOBS_MAX);
     if (options->code && options->file)
         return fail(error, "give the code with -c or in a file, not both");
-    if (options->reads_requests && (options->code || options->file || options->has_separator))
+    if (options->run.serves_many && (options->code || options->file || options->has_separator))
         return fail(error, "--jsonl reads its requests from stdin, and takes no other code");
-    if (options->reads_requests && options->run.is_raw)
+    if (options->run.serves_many && options->run.is_raw)
         return fail(error, "--raw cannot be used with --jsonl, whose answers are records");
     if (options->is_dry_run)
         options->run.mode = MODE_DRY_RUN;
@@ -106,13 +106,13 @@ static int serve(Arena *arena, const Options *options, Session *session, unsigne
 {
     Error error;
     Request request = request_new(arena);
-    if (!options->reads_requests && !make_request(arena, options, &request, &error))
+    if (!options->run.serves_many && !make_request(arena, options, &request, &error))
         return run_failure(session, &request, REASON_INPUT, error.message);
     /* Until here nothing was begun, and a signal may simply end the process. */
     session->cancellation = open_cancellation();
     if (session->cancellation < 0)
         return run_failure(session, &request, REASON_HOST, arena_format(arena, "cannot wait for signals: %m"));
-    if (!options->reads_requests)
+    if (!options->run.serves_many)
         return run_request(session, &request);
     return jobs > 1 ? serve_requests_in_parallel(session, STDIN_FILENO, jobs)
                     : serve_requests(session, STDIN_FILENO, false);
@@ -129,7 +129,7 @@ int command_run(Arena *arena, Options *options)
         !check_combination(options, &jobs, &error) || !load_policy_sources(arena, options, &error))
         return refuse_usage(arena, options, error.message);
 
-    __attribute__((cleanup(session_close))) Session session = {.cancellation = -1};
+    __attribute__((cleanup(session_close))) Session session;
     if (!session_open(&session, &options->run, &error))
         return refuse_usage(arena, options, error.message);
     return serve(arena, options, &session, (unsigned)jobs);

@@ -34,7 +34,7 @@ static RemarkList remarks_on(Lint *lint, const Policy *policy, const char *place
     __attribute__((cleanup(confined_stop))) ConfinedCheck confined = {0};
     CheckReport *report = NEW(lint->arena, CheckReport);
     Error error;
-    if (confined_ask(&confined, &context, &input, &error) && confined_answer(&confined, policy, report, &error))
+    if (confined_check(&confined, &context, &input, report, &error))
         return remarks_of(lint->arena, policy, report, (StringList){0});
     report_fault(lint, place, "%s", error.message);
     return (RemarkList){0};

@@ -46,7 +46,7 @@ static bool start_worker(Session *session, Worker *worker)
         int status = close_all_but((int[]){0, 1, 2, theirs, session->cancellation}, 5)
                          ? serve_requests(session, theirs, true)
                          : 1;
-        confined_stop(&session->confined);
+        session_close(session);
         _exit(status);
     }
     worker->process = process < 0 ? 0 : process;

@@ -41,6 +41,7 @@ int serve_requests(Session *session, int input, bool marks_ends)
             answer(session, state, line);
             sink_add(&session->records, text_of(marks_ends ? "\n" : ""));
             sink_flush(&session->records, session->cancellation);
+            session_prepare_jail(session);
         } else if (reader.has_ended) {
             break;
         } else if (poll(events, COUNT_OF(events), -1) < 0 && errno != EINTR) {

@@ -20,7 +20,7 @@ static const OptionSpec OPTIONS[] = {
     {STRING, "-c", "CODE", IN(code), "the code itself"},
     {STRING, "--code", "FILE", IN(file), "a file of code, whatever its name"},
     {STRING, "--language", "NAME", IN(language), "bash, python or node; else it is detected"},
-    {SWITCH, "--jsonl", NULL, IN(reads_requests), "read one JSON request a line from stdin"},
+    {SWITCH, "--jsonl", NULL, IN(run.serves_many), "read one JSON request a line from stdin"},
     {STRING, "--jobs", "N", IN(jobs), "requests to run at once (default 1, in order)"},
 
     {HEADING, .help = "Policy"},

@@ -15,7 +15,6 @@ typedef struct {
     const char *language;
     const char *audit_fd;
     const char *jobs;
-    bool reads_requests;
     bool is_dry_run;
     bool wants_help;
     bool wants_version;

@@ -68,7 +68,8 @@ static const char ABSENT[] =
 /* The set of cores is a limit, and syncing would stall the host's disks. Both are only ever hints. */
 static const char IGNORED[] = "sched_setaffinity sync syncfs";
 
-static const char PARSER[] = "read write brk mmap munmap mremap madvise clock_gettime restart_syscall exit_group";
+static const char PARSER[] =
+    "read write brk mmap munmap mremap madvise clock_gettime restart_syscall sigaltstack exit_group";
 
 /* The argument that holds the mode, and for the open calls the one that says whether it counts. */
 static const struct {

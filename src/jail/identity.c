@@ -31,13 +31,14 @@ static long long outer_id(const char *map, unsigned long id)
     return -1;
 }
 
-bool host_identity(Arena *arena, HostIdentity *identity, Error *error)
+bool host_identity(HostIdentity *identity, Error *error)
 {
+    SCOPED_ARENA arena = {0};
     *identity = (HostIdentity){.uid = geteuid(), .gid = getegid()};
     if (identity->uid != 0)
         return true;
     Text map;
-    if (!read_file(arena, AT_FDCWD, "/proc/self/uid_map", MAP_BYTES_MAX, &map))
+    if (!read_file(&arena, AT_FDCWD, "/proc/self/uid_map", MAP_BYTES_MAX, &map))
         return fail(error, "cannot read /proc/self/uid_map (%m); mount /proc");
     bool has_all_ids = outer_id(map.start, BORROWED_ID) == BORROWED_ID && outer_id(map.start, 0) == 0;
     if (has_all_ids || outer_id(map.start, NOBODY) >= 0) {
@@ -55,12 +56,13 @@ static bool write_process_file(Arena *arena, pid_t process, const char *name, co
     return write_file(AT_FDCWD, arena_format(arena, "/proc/%d/%s", process, name), content);
 }
 
-bool map_jail_ids(Arena *arena, pid_t init, const JailPlan *plan, Error *error)
+bool map_jail_ids(Arena *arena, const Jail *jail, unsigned user, Error *error)
 {
-    const HostIdentity *host = &plan->host;
+    const HostIdentity *host = &jail->host;
+    pid_t init = jail->init;
     return ((host->is_root || write_process_file(arena, init, "setgroups", "deny")) &&
-            write_process_file(arena, init, "uid_map", arena_format(arena, "%u %u 1", plan->user, host->uid)) &&
-            write_process_file(arena, init, "gid_map", arena_format(arena, "%u %u 1", plan->user, host->gid))) ||
+            write_process_file(arena, init, "uid_map", arena_format(arena, "%u %u 1", user, host->uid)) &&
+            write_process_file(arena, init, "gid_map", arena_format(arena, "%u %u 1", user, host->gid))) ||
            fail(error, "cannot map the jail's user (%m); allow user namespaces for jailexec in AppArmor or in the "
                        "container's settings");
 }
@@ -98,10 +100,10 @@ int open_owner_mapping(Arena *arena, const HostIdentity *host, uid_t uid, gid_t 
 }
 
 /* No id maps to 0 inside, so the capabilities that building the jail needs survive this. */
-bool become_jail_user(const JailPlan *plan, Error *error)
+bool become_jail_user(const Inside *inside, unsigned user, Error *error)
 {
-    return ((!plan->host.is_root || setgroups(0, NULL) == 0) && setresgid(plan->user, plan->user, plan->user) == 0 &&
-            setresuid(plan->user, plan->user, plan->user) == 0) ||
+    return ((!inside->host.is_root || setgroups(0, NULL) == 0) && setresgid(user, user, user) == 0 &&
+            setresuid(user, user, user) == 0) ||
            fail(error, "cannot become the jail's user (%m); allow user namespaces for jailexec in AppArmor or in the "
                        "container's settings");
 }

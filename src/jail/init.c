@@ -1,5 +1,6 @@
 /* PID 1 of the jail. */
 #include "base/fd.h"
+#include "base/process.h"
 #include "base/units.h"
 #include "jail/filter.h"
 #include "jail/inside.h"
@@ -10,12 +11,15 @@
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,25 +31,41 @@ static void report(const Inside *inside, const JailEvent *event, const int *fds,
         _exit(EXIT_JAILEXEC_FAILED);
 }
 
-static bool keep_only_own_descriptors(Inside *inside, Error *error)
+static bool keep_only_own_descriptors(const Inside *inside, Error *error)
 {
-    size_t sources = inside->plan->mounts.count + 1;
-    int *keep = arena_alloc(inside->arena, sources + 4, sizeof *keep);
-    memcpy(keep, inside->sources, sources * sizeof *keep);
-    keep[sources] = inside->control;
-    for (int stream = 0; stream < 3; stream++) {
+    for (int stream = 0; stream < 3; stream++)
         if (dup2(inside->streams[stream], stream) < 0)
             return fail_errno(error, "cannot connect the payload's streams");
-        keep[sources + 1 + (size_t)stream] = stream;
-    }
-    return close_all_but(keep, sources + 4) || fail(error, "cannot close descriptors (%m); use Linux 5.19 or later");
+    return close_all_but((int[]){0, 1, 2, inside->control}, 4) ||
+           fail(error, "cannot close descriptors (%m); use Linux 5.19 or later");
 }
 
-static bool set_up_host_names(const JailPlan *plan, Error *error)
+static bool enter_namespaces(Error *error)
 {
     static const char name[] = "jail";
-    if (sethostname(name, strlen(name)) != 0 || setdomainname("", 0) != 0)
-        return fail_errno(error, "cannot name the jail's host");
+    if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0)
+        return fail(error,
+                    "cannot create the jail's namespaces (%m); allow user namespaces for jailexec in AppArmor, and see "
+                    "the sysctls user.max_*_namespaces");
+    return (sethostname(name, strlen(name)) == 0 && setdomainname("", 0) == 0) ||
+           fail_errno(error, "cannot name the jail's host");
+}
+
+/* If the host runs out of memory, the jail goes first. */
+static bool volunteer_for_oom(Error *error)
+{
+    return write_file(AT_FDCWD, "/proc/self/oom_score_adj", "1000") ||
+           fail(error, "cannot write to /proc/self (%m); mount /proc");
+}
+
+static bool merge_output(const JailPlan *plan, Error *error)
+{
+    return !plan->merges_output || dup2(STDOUT_FILENO, STDERR_FILENO) >= 0 ||
+           fail_errno(error, "cannot join stderr to stdout");
+}
+
+static bool bring_up_loopback(const JailPlan *plan, Error *error)
+{
     if (!plan->has_loopback)
         return true;
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
@@ -62,23 +82,20 @@ static bool lower_limit(__rlimit_resource_t resource, rlim_t value)
     return setrlimit(resource, &limit) == 0;
 }
 
-/* Starting from the core that the kernel chose for us spreads jails over the machine. */
-static bool keep_cores(unsigned wanted)
+/* Starts from the caller's core, which is free by now, and which the kernel chose with an eye on the load. */
+static bool keep_cores(const Inside *inside, Error *error)
 {
-    cpu_set_t allowed;
     cpu_set_t chosen;
-    int current = sched_getcpu();
-    if (current < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return false;
+    unsigned wanted = inside->plan->cores;
     CPU_ZERO(&chosen);
     for (size_t step = 0; step < CPU_SETSIZE && wanted; step++) {
-        size_t core = ((size_t)current + step) % CPU_SETSIZE;
-        if (CPU_ISSET(core, &allowed)) {
+        size_t core = ((size_t)inside->callers_core + step) % CPU_SETSIZE;
+        if (CPU_ISSET(core, &inside->cores)) {
             CPU_SET(core, &chosen);
             wanted--;
         }
     }
-    return sched_setaffinity(0, sizeof chosen, &chosen) == 0;
+    return sched_setaffinity(0, sizeof chosen, &chosen) == 0 || fail_errno(error, "cannot limit the jail's cores");
 }
 
 /* The supervisor enforces the limits. These only bound what can happen between two of its looks. */
@@ -87,8 +104,7 @@ static bool set_limits(const JailPlan *plan, Error *error)
     return (lower_limit(RLIMIT_CPU, (rlim_t)ceil(plan->cpu_seconds) + 1) &&
             lower_limit(RLIMIT_FSIZE, plan->scratch_bytes) && lower_limit(RLIMIT_NPROC, plan->tasks) &&
             lower_limit(RLIMIT_NOFILE, DESCRIPTORS_MAX) && lower_limit(RLIMIT_SIGPENDING, PENDING_SIGNALS_MAX) &&
-            lower_limit(RLIMIT_CORE, 0) && lower_limit(RLIMIT_RTPRIO, 0) && lower_limit(RLIMIT_NICE, 0) &&
-            keep_cores(plan->cores)) ||
+            lower_limit(RLIMIT_CORE, 0) && lower_limit(RLIMIT_RTPRIO, 0) && lower_limit(RLIMIT_NICE, 0)) ||
            fail_errno(error, "cannot set the jail's limits");
 }
 
@@ -114,52 +130,58 @@ static bool reset_signals(Error *error)
     return sigprocmask(SIG_SETMASK, &none, NULL) == 0 || fail_errno(error, "cannot unblock signals");
 }
 
-static bool await_ids(const Inside *inside, Error *error)
-{
-    char go = 0;
-    return read_exactly(inside->control, &go, 1) || fail_errno(error, "the supervisor is gone");
-}
-
-static bool build_jail(Inside *inside, Error *error)
-{
-    const JailPlan *plan = inside->plan;
-    return keep_only_own_descriptors(inside, error) && reset_signals(error) && await_ids(inside, error) &&
-           (plan->host.is_root || open_sources(inside, NULL, error)) && become_jail_user(plan, error) &&
-           detach_from_caller(error) && landlock_begin(inside, error) && build_root(inside, error) &&
-           set_up_host_names(plan, error) && set_limits(plan, error) && drop_capabilities(error) &&
-           landlock_enter(inside, error) && enter_jail_filter(&inside->handles[HANDLE_LISTENER], error);
-}
-
+/* Shared with the builder, whose descriptors are ours too. */
 typedef struct {
-    char **argv;
-    char **environment;
-} Launch;
+    Inside inside;
+    Error error;
+    pid_t builder;
+} Building;
 
-/* A memfd holds the arguments, then the variables, each ending in NUL. The message is the count of arguments. */
-static bool receive_launch(const Inside *inside, Launch *launch)
+/* Mounting takes as long as all the other steps, so a child does it meanwhile. It ends before anything runs. */
+static bool start_builder(const Inside *inside, Building **building, Error *error)
 {
-    size_t arguments = 0;
-    SCOPED_FD strings = -1;
-    Text rest;
-    if (receive_with_fds(inside->control, &arguments, sizeof arguments, &strings, 1) != sizeof arguments ||
-        lseek(strings, 0, SEEK_SET) != 0 || !read_all(inside->arena, strings, SIZE_MAX, &rest))
-        return false;
-    StringList all = {0};
-    for (; rest.length; rest = text_after(rest, strlen(rest.start) + 1)) {
-        LIST_ADD(inside->arena, &all, rest.start);
-        if (all.count == arguments)
-            LIST_ADD(inside->arena, &all, NULL);
-    }
-    LIST_ADD(inside->arena, &all, NULL);
-    *launch = (Launch){(char **)all.items, (char **)all.items + arguments + 1};
+    Building *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return fail_errno(error, "cannot start building the jail");
+    *shared = (Building){*inside, {"the jail's builder was killed"}};
+    pid_t builder = (pid_t)syscall(SYS_clone, CLONE_FILES | CLONE_FS | SIGCHLD, NULL, NULL, NULL, NULL);
+    if (builder == 0)
+        _exit(build_root(&shared->inside, &shared->error) ? EXIT_SUCCESS : EXIT_FAILURE);
+    shared->builder = builder;
+    *building = shared;
+    return builder > 0 || fail_errno(error, "cannot start building the jail");
+}
+
+static bool await_builder(Inside *inside, const Building *building, Error *error)
+{
+    if (await_child(building->builder) != 0)
+        return fail(error, "%s", building->error.message);
+    inside->handles[HANDLE_SCRATCH] = building->inside.handles[HANDLE_SCRATCH];
     return true;
 }
 
-/* The search is done here so that there is exactly one execve, which the supervisor knows for ours. */
-static const char *find_program(Arena *arena, const Launch *launch)
+static bool prepare_jail(Inside *inside, Error *error)
 {
-    const char *name = launch->argv[0];
-    environ = launch->environment;
+    unsigned user = 0;
+    return keep_only_own_descriptors(inside, error) && reset_signals(error) && volunteer_for_oom(error) &&
+           enter_namespaces(error) && landlock_begin(inside, error) && receive_user(inside, &user, error) &&
+           become_jail_user(inside, user, error) && detach_from_caller(error) && set_stage(inside, error);
+}
+
+/* Landlock comes last, as its rules name the mounts. The filter allows that one call. */
+static bool build_jail(Inside *inside, Error *error)
+{
+    const JailPlan *plan = inside->plan;
+    Building *building = NULL;
+    return start_builder(inside, &building, error) && keep_cores(inside, error) && merge_output(plan, error) &&
+           bring_up_loopback(plan, error) && set_limits(plan, error) && drop_capabilities(error) &&
+           enter_jail_filter(&inside->handles[HANDLE_LISTENER], error) && await_builder(inside, building, error) &&
+           landlock_enter(inside, error);
+}
+
+/* The search is done here so that there is exactly one execve, which the supervisor knows for ours. */
+static const char *find_program(Arena *arena, const char *name)
+{
     const char *search_path = getenv("PATH");
     if (strchr(name, '/') || !search_path)
         return name;
@@ -172,14 +194,31 @@ static const char *find_program(Arena *arena, const Launch *launch)
     return NULL;
 }
 
-static pid_t start_payload(const Inside *inside, const Launch *launch)
+typedef struct {
+    const char *program;
+    char **argv;
+    int failure;
+} Start;
+
+/* It shares our memory until the exec, and so can tell us why that failed. */
+static int execute(void *argument)
 {
-    const char *program = find_program(inside->arena, launch);
-    pid_t payload = program ? fork() : -1;
-    if (payload == 0)
-        execve(program, launch->argv, launch->environment);
-    if (payload <= 0) {
-        report(inside, &(JailEvent){.kind = EVENT_NOT_STARTED, .number = program ? errno : ENOENT}, NULL, 0);
+    Start *start = argument;
+    execv(start->program, start->argv);
+    start->failure = errno;
+    return EXIT_FAILURE;
+}
+
+static pid_t start_payload(const Inside *inside, StringList argv, StringList environment)
+{
+    environ = (char **)environment.items;
+    const char *program = find_program(inside->arena, argv.items[0]);
+    static alignas(16) char stack[16384];
+    Start start = {program, (char **)argv.items, program ? 0 : ENOENT};
+    pid_t payload = program ? clone(execute, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &start) : 0;
+    int cause = payload < 0 ? errno : start.failure;
+    if (cause) {
+        report(inside, &(JailEvent){.kind = EVENT_NOT_STARTED, .number = cause}, NULL, 0);
         _exit(EXIT_JAILEXEC_FAILED);
     }
     return payload;
@@ -225,17 +264,19 @@ static void reap_until_exit(const Inside *inside, pid_t payload)
 _Noreturn void run_init(Inside *inside)
 {
     JailEvent event = {.kind = EVENT_FAILED};
-    if (!build_jail(inside, &event.error)) {
+    if (!prepare_jail(inside, &event.error) || !receive_plan(inside, &event.error) ||
+        !build_jail(inside, &event.error)) {
         report(inside, &event, NULL, 0);
         _exit(EXIT_JAILEXEC_FAILED);
     }
     event = (JailEvent){.kind = EVENT_READY, .number = inside->landlock_version};
     report(inside, &event, inside->handles, HANDLE_COUNT - (inside->handles[HANDLE_LISTENER] < 0));
 
-    Launch launch;
-    if (!close_all_but((int[]){0, 1, 2, inside->control}, 4) || !receive_launch(inside, &launch))
+    StringList argv;
+    StringList environment;
+    if (!close_all_but((int[]){0, 1, 2, inside->control}, 4) || !receive_command(inside, &argv, &environment))
         _exit(EXIT_JAILEXEC_FAILED);
-    pid_t payload = start_payload(inside, &launch);
+    pid_t payload = start_payload(inside, argv, environment);
     if (!close_all_but(&inside->control, 1) || !set_last_alarm(inside->plan->lifetime))
         _exit(EXIT_JAILEXEC_FAILED);
     reap_until_exit(inside, payload);

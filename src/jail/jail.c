@@ -7,23 +7,15 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-enum {
-    NAMESPACES =
-        CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP,
-};
 
 static void close_inside(Inside *inside)
 {
     fd_close(&inside->control);
     for (size_t stream = 0; stream < COUNT_OF(inside->streams); stream++)
         fd_close(&inside->streams[stream]);
-    for (size_t index = 0; index <= inside->plan->mounts.count; index++)
-        fd_close(&inside->sources[index]);
 }
 
 /* The payload must own its pipes, or it could not open /dev/stdout. */
@@ -44,29 +36,27 @@ static bool connect_to(Jail *jail, Inside *inside)
         return false;
     jail->control = ends[0];
     inside->control = ends[1];
-    for (int stream = 0; stream < (inside->plan->merges_output ? 2 : 3); stream++)
-        if (!connect_stream(&inside->plan->host, stream == 0, &jail->streams[stream], &inside->streams[stream]))
+    for (int stream = 0; stream < 3; stream++)
+        if (!connect_stream(&jail->host, stream == 0, &jail->streams[stream], &inside->streams[stream]))
             return false;
-    if (inside->plan->merges_output)
-        inside->streams[2] = fcntl(inside->streams[1], F_DUPFD_CLOEXEC, 0);
-    return inside->streams[2] >= 0;
+    return true;
 }
 
-bool jail_start(Arena *arena, const JailPlan *plan, Jail *jail, Error *error)
+bool jail_prepare(Jail *jail, Error *error)
 {
+    SCOPED_ARENA arena = {0};
+    *jail = JAIL_CLOSED;
+    if (!host_identity(&jail->host, error))
+        return false;
     __attribute__((cleanup(close_inside)))
-    Inside inside = {.arena = arena,
-                     .plan = plan,
-                     .control = -1,
-                     .streams = {-1, -1, -1},
-                     .sources = arena_alloc(arena, plan->mounts.count + 1, sizeof(int))};
-    memset(inside.sources, -1, (plan->mounts.count + 1) * sizeof(int));
+    Inside inside = {.arena = &arena, .host = jail->host, .control = -1, .streams = {-1, -1, -1}};
     if (!connect_to(jail, &inside))
         return fail_errno(error, "cannot make the jail's pipes");
-    if (plan->host.is_root && !open_sources(&inside, &jail->warnings, error))
-        return false;
-
-    pid_t init = (pid_t)syscall(SYS_clone, NAMESPACES | SIGCHLD, NULL, NULL, NULL, NULL);
+    inside.callers_core = sched_getcpu();
+    if (inside.callers_core < 0 || sched_getaffinity(0, sizeof inside.cores, &inside.cores) != 0)
+        return fail_errno(error, "cannot tell which cores may be used");
+    /* init makes the other namespaces itself, on another core. */
+    pid_t init = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, NULL, NULL, NULL, NULL);
     if (init == 0)
         run_init(&inside);
     if (init < 0)
@@ -74,13 +64,17 @@ bool jail_start(Arena *arena, const JailPlan *plan, Jail *jail, Error *error)
                            "user.max_user_namespaces, AppArmor, and the container's seccomp profile");
     jail->init = init;
     jail->unread = fd_take(&inside.streams[0]);
-    /* If the host runs out of memory, the jail goes first. */
-    if (!write_file(AT_FDCWD, arena_format(arena, "/proc/%d/oom_score_adj", init), "1000"))
-        return fail(error, "cannot reach the jail through /proc (%m); mount /proc");
-    /* If this is not delivered, init has failed and its report says why. */
-    return map_jail_ids(arena, init, plan, error) &&
-           (send_with_fds(jail->control, text_of("!"), NULL, 0) || errno == EPIPE ||
-            fail_errno(error, "cannot reach the jail's init"));
+    return move_aside(init) || fail_errno(error, "cannot move the jail to another core");
+}
+
+bool jail_assign_user(Arena *arena, const Jail *jail, unsigned user, Error *error)
+{
+    return map_jail_ids(arena, jail, user, error) && send_user(jail, user, error);
+}
+
+bool jail_build(Arena *arena, const JailPlan *plan, Jail *jail, Error *error)
+{
+    return send_plan(arena, jail, plan, error) && send_sources(arena, plan, jail, error);
 }
 
 static JailEvent receive_event(const Jail *jail, int *fds, size_t count)
@@ -117,15 +111,7 @@ bool jail_await_ready(Arena *arena, Jail *jail, Error *error)
 
 bool jail_launch(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error)
 {
-    Builder strings = {.arena = arena};
-    FOR_EACH (word, argv)
-        builder_add(&strings, (Text){*word, strlen(*word) + 1});
-    FOR_EACH (variable, environment)
-        builder_add(&strings, (Text){*variable, strlen(*variable) + 1});
-    SCOPED_FD file = memfd_create("launch", MFD_CLOEXEC);
-    return (file >= 0 && write_all(file, builder_text(&strings)) &&
-            send_with_fds(jail->control, (Text){(const char *)&argv.count, sizeof argv.count}, &file, 1)) ||
-           fail_errno(error, "cannot hand the command to the jail");
+    return send_command(arena, jail, argv, environment, error);
 }
 
 JailEvent jail_next_event(const Jail *jail)
@@ -143,11 +129,11 @@ void jail_kill(Jail *jail)
 
 void jail_close(Jail *jail)
 {
-    jail_kill(jail);
     fd_close(&jail->control);
     fd_close(&jail->unread);
     for (size_t stream = 0; stream < COUNT_OF(jail->streams); stream++)
         fd_close(&jail->streams[stream]);
     for (size_t handle = 0; handle < HANDLE_COUNT; handle++)
         fd_close(&jail->handles[handle]);
+    jail_kill(jail);
 }

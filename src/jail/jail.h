@@ -5,7 +5,8 @@
  *       |                                 |
  *       +--- stdin, stdout, stderr --- payload and its descendants
  *
- * init builds the jail, reports, waits for the command, starts it and reaps. When init ends, the kernel kills all
+ * init starts before there is a plan, and makes its namespaces while the supervisor reads the policy. Given the plan,
+ * it builds the jail, reports, waits for the command, starts it and reaps. When init ends, the kernel kills all
  * else in its PID namespace; and the kernel kills init when the supervisor ends.
  */
 #pragma once
@@ -25,6 +26,7 @@ typedef enum {
 
 typedef struct {
     pid_t init; /* 0 if there is none */
+    HostIdentity host;
     int control;
     int streams[3]; /* our ends of the payload's stdin, stdout and stderr */
     int unread;     /* the payload's end of its stdin */
@@ -46,10 +48,11 @@ typedef struct {
     Error error;
 } JailEvent;
 
-bool host_identity(Arena *arena, HostIdentity *identity, Error *error);
-
-/* Starts building. Whether or not this succeeds, end with jail_close. */
-bool jail_start(Arena *arena, const JailPlan *plan, Jail *jail, Error *error);
+/* Whether or not this succeeds, end with jail_close. A jail is used once. */
+bool jail_prepare(Jail *jail, Error *error);
+/* Each starts work in init, and does not wait for it. */
+bool jail_assign_user(Arena *arena, const Jail *jail, unsigned user, Error *error);
+bool jail_build(Arena *arena, const JailPlan *plan, Jail *jail, Error *error);
 bool jail_await_ready(Arena *arena, Jail *jail, Error *error);
 bool jail_launch(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error);
 /* Call when `control` is readable. */

@@ -72,8 +72,9 @@ static int open_folder(const Inside *inside, const char *path, bool may_create)
                : -1;
 }
 
-static int make_overlay(Inside *inside, const Mount *mount, int lower)
+static int make_overlay(Inside *inside, const Mount *mount)
 {
+    SCOPED_FD lower = take_source(inside, mount);
     int scratch = inside->handles[HANDLE_SCRATCH];
     if (!attach_on_stage(lower, "lower") || !ensure_folder(scratch, SCRATCH_LAYER, mount->mode) ||
         !ensure_folder(scratch, SCRATCH_LAYER_WORK, 0700))
@@ -90,17 +91,18 @@ static int make_mask(const Inside *inside, const char *target)
     struct stat status;
     if (fstatat(inside->handles[HANDLE_ROOT], target + 1, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return -1;
-    return copy_with(AT_FDCWD, S_ISDIR(status.st_mode) ? "masked-folder" : "masked-file", INERT | MOUNT_ATTR_RDONLY);
+    const char *name = S_ISDIR(status.st_mode) ? "masked-folder" : "masked-file";
+    bool exists = (S_ISDIR(status.st_mode) ? mkdir(name, 0) : mknod(name, S_IFREG, 0)) == 0 || errno == EEXIST;
+    return exists ? copy_with(AT_FDCWD, name, INERT | MOUNT_ATTR_RDONLY) : -1;
 }
 
 static int make_tree(Inside *inside, const Mount *mount)
 {
-    int *source = &inside->sources[mount - inside->plan->mounts.items];
     int scratch = inside->handles[HANDLE_SCRATCH];
     const char *name = NULL;
     switch (mount->kind) {
     case MOUNT_OVERLAY:
-        return make_overlay(inside, mount, *source);
+        return make_overlay(inside, mount);
     case MOUNT_SCRATCH:
         return ensure_folder(scratch, mount->source, mount->mode)
                    ? copy_with(scratch, mount->source, INERT | (mount->executable ? 0 : MOUNT_ATTR_NOEXEC))
@@ -122,7 +124,7 @@ static int make_tree(Inside *inside, const Mount *mount)
         return copy_with(inside->handles[HANDLE_ROOT], mount->target + 1,
                          INERT | (mount->writable ? 0 : MOUNT_ATTR_RDONLY));
     default:
-        return fd_take(source);
+        return take_source(inside, mount);
     }
 }
 
@@ -135,8 +137,7 @@ static bool attach(const Mount *mount, int tree, int parent)
     if (!mount->inside_host && !(S_ISDIR(status.st_mode) ? ensure_folder(parent, name, 0755)
                                                          : mknodat(parent, name, S_IFREG, 0) == 0 || errno == EEXIST))
         return false;
-    SCOPED_FD point = open_beneath(parent, name, O_PATH);
-    return point >= 0 && move_mount(tree, "", point, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+    return move_mount(tree, "", parent, name, MOVE_MOUNT_F_EMPTY_PATH) == 0;
 }
 
 static bool fail_mount(const Mount *mount, Error *error)
@@ -152,9 +153,8 @@ static bool fail_mount(const Mount *mount, Error *error)
     return fail_errno(error, "cannot mount %s in the jail", mount->target);
 }
 
-static bool carry_out(Inside *inside, const Mount *mount, Error *error)
+static bool carry_out(Inside *inside, const Mount *mount, int parent, Error *error)
 {
-    SCOPED_FD parent = open_folder(inside, path_parent(inside->arena, mount->target), !mount->inside_host);
     if (parent < 0)
         return fail_mount(mount, error);
     if (mount->kind == MOUNT_LINK)
@@ -171,29 +171,60 @@ static bool carry_out(Inside *inside, const Mount *mount, Error *error)
     return landlock_allow(inside, tree, mount, error);
 }
 
+static bool carry_out_all(Inside *inside, Error *error)
+{
+    SCOPED_FD parent = -1;
+    const char *parent_path = "";
+    FOR_EACH (mount, inside->plan->mounts) {
+        const char *path = path_parent(inside->arena, mount->target);
+        if (parent < 0 || !equal(path, parent_path)) {
+            fd_close(&parent);
+            parent = open_folder(inside, path, !mount->inside_host);
+            parent_path = path;
+        }
+        if (!carry_out(inside, mount, parent, error))
+            return false;
+    }
+    return true;
+}
+
 static int make_scratch(Inside *inside)
 {
     const JailPlan *plan = inside->plan;
+    Mount on_disk = scratch_source(plan);
     if (plan->scratch_folder)
-        return fd_take(&inside->sources[plan->mounts.count]);
+        return take_source(inside, &on_disk);
     return new_file_system(inside->arena, "tmpfs",
                            arena_format(inside->arena, "mode=0700 size=%" PRIu64 " nr_inodes=%" PRIu64,
                                         plan->scratch_bytes, plan->scratch_bytes / BYTES_PER_INODE + SPARE_INODES),
                            INERT);
 }
 
-static bool set_stage(Inside *inside)
+static bool mount_stage(Inside *inside)
 {
     SCOPED_FD stage = new_file_system(inside->arena, "tmpfs", "mode=0700", INERT);
-    /* The sources are open by now, so the stage may cover any folder. */
-    if (stage < 0 || move_mount(stage, "", AT_FDCWD, "/dev", MOVE_MOUNT_F_EMPTY_PATH) != 0 || fchdir(stage) != 0)
+    /* It covers a folder that every host has, and that is never a source. */
+    if (stage < 0 || move_mount(stage, "", AT_FDCWD, "/proc/sysvipc", MOVE_MOUNT_F_EMPTY_PATH) != 0 ||
+        fchdir(stage) != 0)
         return false;
     inside->handles[HANDLE_ROOT] = new_file_system(inside->arena, "tmpfs", "mode=0755", INERT);
-    if (!attach_on_stage(inside->handles[HANDLE_ROOT], "root"))
-        return false;
-    inside->handles[HANDLE_SCRATCH] = make_scratch(inside);
-    return attach_on_stage(inside->handles[HANDLE_SCRATCH], "scratch") && mkdir("masked-folder", 0) == 0 &&
-           mknod("masked-file", S_IFREG, 0) == 0;
+    return attach_on_stage(inside->handles[HANDLE_ROOT], "root");
+}
+
+bool set_stage(Inside *inside, Error *error)
+{
+    int *handles = inside->handles;
+    if (!mount_stage(inside))
+        return fail(error,
+                    "cannot mount in a user namespace (%m); allow user namespaces for jailexec in AppArmor or in "
+                    "the container's settings");
+    handles[HANDLE_PROCESSES] =
+        new_file_system(inside->arena, "proc", "", INERT | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
+    if (handles[HANDLE_PROCESSES] < 0)
+        return fail_mount(&(Mount){.kind = MOUNT_PROC}, error);
+    handles[HANDLE_SEGMENTS] = openat(handles[HANDLE_PROCESSES], "sysvipc/shm", O_RDONLY | O_CLOEXEC);
+    return (handles[HANDLE_SEGMENTS] >= 0 || fail_errno(error, "cannot open the jail's /proc/sysvipc/shm")) &&
+           landlock_allow(inside, handles[HANDLE_ROOT], NULL, error);
 }
 
 static bool enter_root(int root)
@@ -207,23 +238,13 @@ static bool enter_root(int root)
 bool build_root(Inside *inside, Error *error)
 {
     mode_t callers_mask = umask(0);
-    if (!set_stage(inside))
-        return fail(error,
-                    "cannot mount in a user namespace (%m); allow user namespaces for jailexec in AppArmor or in "
-                    "the container's settings");
-    if (!landlock_allow(inside, inside->handles[HANDLE_ROOT], NULL, error))
+    inside->handles[HANDLE_SCRATCH] = make_scratch(inside);
+    if (!attach_on_stage(inside->handles[HANDLE_SCRATCH], "scratch"))
+        return fail_errno(error, "cannot mount the scratch space");
+    if (!carry_out_all(inside, error))
         return false;
-    FOR_EACH (mount, inside->plan->mounts)
-        if (!carry_out(inside, mount, error))
-            return false;
     umask(callers_mask);
 
-    /* The kernel mounts proc only while the host's is still in sight. */
-    inside->handles[HANDLE_PROCESSES] =
-        new_file_system(inside->arena, "proc", "", INERT | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
-    inside->handles[HANDLE_SEGMENTS] = openat(inside->handles[HANDLE_PROCESSES], "sysvipc/shm", O_RDONLY | O_CLOEXEC);
-    if (inside->handles[HANDLE_SEGMENTS] < 0)
-        return fail_errno(error, "cannot open the jail's /proc/sysvipc/shm");
     if (!enter_root(inside->handles[HANDLE_ROOT]))
         return fail_errno(error, "cannot enter the jail's root");
     return chdir(inside->plan->folder) == 0 ||

@@ -7,7 +7,8 @@
 #include <sys/types.h>
 
 typedef enum {
-    MOUNT_HOST,    /* the host's `source` */
+    MOUNT_SYSTEM,  /* the host's `source`, which anyone may read */
+    MOUNT_HOST,    /* the host's `source`, as the caller sees it */
     MOUNT_OVERLAY, /* the same, copy-on-write */
     MOUNT_SCRATCH, /* the folder `source` of the scratch space */
     MOUNT_DEVICE,  /* the host's device `source` */
@@ -52,7 +53,6 @@ typedef struct {
     bool has_loopback;
 
     unsigned user;
-    HostIdentity host;
 
     unsigned cores;
     unsigned tasks;

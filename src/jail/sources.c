@@ -23,15 +23,15 @@ static bool set_attributes(int tree, struct mount_attr attributes)
     return mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof attributes) == 0;
 }
 
-static bool show_as_owner(const Inside *inside, int tree, OwnerMapping *mapping)
+static bool show_as_owner(Arena *arena, const HostIdentity *host, int tree, OwnerMapping *mapping)
 {
     struct stat status;
     if (fstat(tree, &status) != 0)
         return false;
     if (mapping->fd < 0 || mapping->uid != status.st_uid || mapping->gid != status.st_gid) {
         close_mapping(mapping);
-        *mapping = (OwnerMapping){open_owner_mapping(inside->arena, &inside->plan->host, status.st_uid, status.st_gid),
-                                  status.st_uid, status.st_gid};
+        *mapping =
+            (OwnerMapping){open_owner_mapping(arena, host, status.st_uid, status.st_gid), status.st_uid, status.st_gid};
     }
     return mapping->fd >= 0 &&
            set_attributes(tree, (struct mount_attr){.attr_set = MOUNT_ATTR_IDMAP, .userns_fd = (unsigned)mapping->fd});
@@ -39,10 +39,14 @@ static bool show_as_owner(const Inside *inside, int tree, OwnerMapping *mapping)
 
 static int copy_tree(const Mount *mount)
 {
-    /* The plan holds real paths. A link in one now was planted since. */
-    SCOPED_FD source = open_resolving(AT_FDCWD, mount->source, O_PATH, RESOLVE_NO_SYMLINKS);
+    enum { AS_COPY = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE };
+    /* The plan holds real paths. Where a payload may have been, a link in one now was planted since. */
+    bool is_system = mount->kind == MOUNT_SYSTEM || mount->kind == MOUNT_DEVICE;
+    SCOPED_FD source = is_system ? -1 : open_resolving(AT_FDCWD, mount->source, O_PATH, RESOLVE_NO_SYMLINKS);
+    if (!is_system && source < 0)
+        return -1;
     SCOPED_FD tree =
-        source < 0 ? -1 : open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+        is_system ? open_tree(AT_FDCWD, mount->source, AS_COPY) : open_tree(source, "", AS_COPY | AT_EMPTY_PATH);
     bool is_writable = mount->kind == MOUNT_HOST && mount->writable;
     /* Private, or what the host mounts later would appear inside without these flags. */
     struct mount_attr attributes = {.attr_set = MOUNT_ATTR_NOSUID | (is_writable ? 0 : MOUNT_ATTR_RDONLY) |
@@ -51,36 +55,51 @@ static int copy_tree(const Mount *mount)
     return tree >= 0 && set_attributes(tree, attributes) ? fd_take(&tree) : -1;
 }
 
-static bool open_source(Inside *inside, const Mount *mount, int *tree, Error *error)
+static bool comes_from_supervisor(const HostIdentity *host, const Mount *mount)
 {
-    *tree = copy_tree(mount);
-    return *tree >= 0 ||
-           fail(error, "cannot show %s in the jail (%m); %s", mount->source,
-                inside->plan->host.is_root ? "root needs CAP_SYS_ADMIN for this, an ordinary user does not"
-                                           : "check the path, and that AppArmor allows user namespaces");
+    return host->is_root && (mount->kind == MOUNT_HOST || mount->kind == MOUNT_OVERLAY);
 }
 
-bool open_sources(Inside *inside, StringList *warnings, Error *error)
+Mount scratch_source(const JailPlan *plan)
 {
-    const JailPlan *plan = inside->plan;
-    __attribute__((cleanup(close_mapping))) OwnerMapping mapping = {.fd = -1};
-    FOR_EACH (mount, plan->mounts) {
-        int *tree = &inside->sources[mount - plan->mounts.items];
-        if (mount->kind != MOUNT_HOST && mount->kind != MOUNT_OVERLAY && mount->kind != MOUNT_DEVICE)
-            continue;
-        if (!open_source(inside, mount, tree, error))
-            return false;
-        if (!plan->host.is_root || !mount->as_owner || show_as_owner(inside, *tree, &mapping))
-            continue;
+    return (Mount){.kind = MOUNT_HOST, .source = plan->scratch_folder, .writable = true};
+}
+
+int take_source(const Inside *inside, const Mount *mount)
+{
+    return comes_from_supervisor(&inside->host, mount) ? receive_descriptor(inside) : copy_tree(mount);
+}
+
+static bool send_source(Arena *arena, const Mount *mount, OwnerMapping *mapping, Jail *jail, Error *error)
+{
+    if (!mount->source || !comes_from_supervisor(&jail->host, mount))
+        return true;
+    SCOPED_FD tree = copy_tree(mount);
+    if (tree < 0)
+        return fail(error,
+                    "cannot show %s in the jail (%m); root needs CAP_SYS_ADMIN for this, an ordinary user does not",
+                    mount->source);
+    if (mount->as_owner && !show_as_owner(arena, &jail->host, tree, mapping)) {
         if (mount->writable)
             return fail(error,
-                        "cannot map the owner of %s for a root caller (%m); run jailexec as that owner, or use a "
-                        "file system with id-mapped mounts",
+                        "cannot map the owner of %s for a root caller (%m); run jailexec as that owner, or use a file "
+                        "system with id-mapped mounts",
                         mount->source);
-        LIST_ADD(inside->arena, warnings,
-                 arena_format(inside->arena, "%s cannot be id-mapped, so only its world-readable files can be read",
-                              mount->source));
+        LIST_ADD(
+            arena, &jail->warnings,
+            arena_format(arena, "%s cannot be id-mapped, so only its world-readable files can be read", mount->source));
     }
-    Mount scratch = {.kind = MOUNT_HOST, .source = plan->scratch_folder, .writable = true};
-    return !plan->scratch_folder || open_source(inside, &scratch, &inside->sources[plan->mounts.count], error);
+    return send_descriptor(jail, tree, error);
+}
+
+bool send_sources(Arena *arena, const JailPlan *plan, Jail *jail, Error *error)
+{
+    __attribute__((cleanup(close_mapping))) OwnerMapping mapping = {.fd = -1};
+    Mount scratch = scratch_source(plan);
+    if (!send_source(arena, &scratch, &mapping, jail, error))
+        return false;
+    FOR_EACH (mount, plan->mounts)
+        if (!send_source(arena, mount, &mapping, jail, error))
+            return false;
+    return true;
 }

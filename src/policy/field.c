@@ -67,7 +67,7 @@ static const char *const SWITCH_NAMES[] = {"no", "yes", "false", "true", "off", 
 const Field *field_in_section(const char *section, const char *key)
 {
     for (const Field *field = FIELDS; field->section; field++)
-        if (equal(field->section, section) && (equal(field->key, key) || (field->flag && equal(field->flag, key))))
+        if ((equal(field->key, key) || (field->flag && equal(field->flag, key))) && equal(field->section, section))
             return field;
     return NULL;
 }

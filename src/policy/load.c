@@ -14,6 +14,7 @@ typedef struct {
     Arena *arena;
     Policy *policy;
     Error *error;
+    Rule *rule; /* whose section is open */
 } Loader;
 
 bool policy_add_file(Arena *arena, PolicySources *sources, const char *path, Error *error)
@@ -78,27 +79,23 @@ static bool is_rule_id(const char *id)
     return dot && dot > id && dot[1] && !id[strspn(id, "abcdefghijklmnopqrstuvwxyz0123456789._-")];
 }
 
-static Rule *rule_of(const Loader *loader, const IniEntry *entry)
+static bool open_rule(Loader *loader, const IniEntry *entry, bool built_in)
 {
-    return policy_rule(loader->policy, lower_case(loader->arena, entry->label));
-}
-
-static bool open_rule(const Loader *loader, const IniEntry *entry, bool built_in)
-{
-    Rule *rule = rule_of(loader, entry);
+    const char *id = lower_case(loader->arena, entry->label);
+    Rule *rule = policy_rule(loader->policy, id);
     if (!rule) {
-        const char *id = lower_case(loader->arena, entry->label);
         if (!built_in && !is_rule_id(id))
             return fail(loader->error, "'%s' is not a rule id; write [rule family.name]", entry->label);
         size_t index = LIST_ADD(loader->arena, &loader->policy->rules,
                                 (Rule){.id = id, .action = RULE_DENY, .risk = DEFAULT_RISK});
         rule = &loader->policy->rules.items[index];
     }
+    loader->rule = rule;
     rule->origin = built_in ? NULL : arena_format(loader->arena, "%s:%u", entry->file, entry->line);
     return true;
 }
 
-static bool open_section(const Loader *loader, const IniEntry *entry, bool built_in)
+static bool open_section(Loader *loader, const IniEntry *entry, bool built_in)
 {
     if (equal(entry->section, "rule"))
         return open_rule(loader, entry, built_in);
@@ -112,7 +109,7 @@ static bool open_section(const Loader *loader, const IniEntry *entry, bool built
     return true;
 }
 
-static bool fail_unknown_key(const Loader *loader, const IniEntry *entry)
+static bool fail_unknown_key(Loader *loader, const IniEntry *entry)
 {
     bool of_agent = equal(entry->section, "agent");
     StringList keys = {0};
@@ -130,8 +127,8 @@ static bool has_stray_comment(const Field *field, const char *value)
 {
     if (field->type == FIELD_TEXT || field->type == FIELD_LINES || field->type == FIELD_VARIABLES)
         return false;
-    for (const char *at = value; *at; at++)
-        if (is_one_of(*at, ";#") && (at == value || is_one_of(at[-1], " \t")))
+    for (const char *at = value; (at = strpbrk(at, ";#")); at++)
+        if (at == value || is_one_of(at[-1], " \t"))
             return true;
     return false;
 }
@@ -142,7 +139,7 @@ static bool is_quoted(const Field *field, const char *value)
     return !literal && is_one_of(*value, "\"'");
 }
 
-static bool apply_key(const Loader *loader, const IniEntry *entry)
+static bool apply_key(Loader *loader, const IniEntry *entry)
 {
     if (names_profile(entry))
         return true;
@@ -155,7 +152,7 @@ static bool apply_key(const Loader *loader, const IniEntry *entry)
     if (is_quoted(field, entry->value))
         return fail(loader->error, "%s: write the value without quotes", entry->key);
 
-    Rule *rule = equal(entry->section, "rule") ? rule_of(loader, entry) : NULL;
+    Rule *rule = equal(entry->section, "rule") ? loader->rule : NULL;
     if (field_is_list(field) && !*entry->value)
         LIST_ADD(loader->arena, &loader->policy->emptied_lists,
                  arena_format(loader->arena, "%s %s", rule ? rule->id : field->section, field->key));
@@ -163,13 +160,13 @@ static bool apply_key(const Loader *loader, const IniEntry *entry)
            fail(loader->error, "%s: %s", entry->key, loader->error->message);
 }
 
-static bool apply_entry(const Loader *loader, const IniEntry *entry, bool built_in)
+static bool apply_entry(Loader *loader, const IniEntry *entry, bool built_in)
 {
     bool applied = entry->key ? apply_key(loader, entry) : open_section(loader, entry, built_in);
     return applied || fail_at(entry, loader->error);
 }
 
-static bool apply_builtin(const Loader *loader, const char *name)
+static bool apply_builtin(Loader *loader, const char *name)
 {
     IniEntries entries = {0};
     if (!ini_read(loader->arena, name, text_of(builtin_policy(name)), &entries, loader->error))
@@ -181,7 +178,7 @@ static bool apply_builtin(const Loader *loader, const char *name)
 }
 
 /* The agent's own section goes last, so that it wins wherever it stands. */
-static bool apply_files(const Loader *loader, IniEntries entries, const char *agent)
+static bool apply_files(Loader *loader, IniEntries entries, const char *agent)
 {
     Policy unused = {0};
     Loader for_others = {loader->arena, &unused, loader->error};

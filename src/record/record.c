@@ -155,8 +155,8 @@ static json_t *put_workspace(json_t *record, const Dossier *dossier)
 
 static void put_mounts(json_t *record, const JailPlan *plan)
 {
-    static const char *const kinds[] = {"host",      "overlay", "scratch", "device", "proc",
-                                        "terminals", "file",    "link",    "mask",   "pin"};
+    static const char *const kinds[] = {"system",    "host", "overlay", "scratch", "device", "proc",
+                                        "terminals", "file", "link",    "mask",    "pin"};
     json_t *mounts = put_array(record, "mounts");
     FOR_EACH (mount, plan->mounts) {
         json_t *item = append_object(mounts);

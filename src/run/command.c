@@ -65,7 +65,7 @@ static StringList plan_environment(Arena *arena, const Admission *admission, boo
     StringList settings = {0};
     add_search_path(arena, admission, runs_python, &settings);
     LIST_ADD(arena, &settings, arena_format(arena, "PWD=%s", folder));
-    LIST_ADD(arena, &settings, equal(folder, "/tmp") ? "TMPDIR=/var/tmp" : "TMPDIR=/tmp");
+    LIST_ADD(arena, &settings, equal(folder, "/tmp") ? "TMPDIR=" JAIL_HOME : "TMPDIR=/tmp");
     list_extend(arena, &settings, prepared->toolchain.variables);
     list_extend(arena, &settings, admission->policy.inherited_variables);
     list_extend(arena, &settings, admission->policy.variables);

@@ -1,7 +1,6 @@
 #include "run/plan.h"
 
 #include "base/path.h"
-#include "jail/jail.h"
 #include "run/layout.h"
 #include "workspace/scratch.h"
 
@@ -22,7 +21,7 @@ typedef struct {
 
 static bool shows_host(const Mount *mount)
 {
-    return mount->kind == MOUNT_HOST || mount->kind == MOUNT_OVERLAY;
+    return mount->kind == MOUNT_SYSTEM || mount->kind == MOUNT_HOST || mount->kind == MOUNT_OVERLAY;
 }
 
 /* The mount that decides what lies at `path`. */
@@ -212,5 +211,5 @@ bool plan_jail(Arena *arena, const Admission *admission, const Dossier *dossier,
                        .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,
                        .cpu_seconds = limits->cpu * limits->timeout,
                        .lifetime = limits->timeout};
-    return host_identity(arena, &plan->host, error);
+    return true;
 }

@@ -35,7 +35,7 @@ static void say(Run *run, Text text)
     sink_flush(&run->session->raw[1], run->session->cancellation);
 }
 
-static bool start_check(Run *run)
+static bool ask_checker(Run *run, Error *error)
 {
     const Dossier *dossier = &run->dossier;
     const Request *request = dossier->request;
@@ -46,7 +46,7 @@ static bool start_check(Run *run)
     if (!request->is_program)
         LIST_ADD(run->arena, &input.argv, request->file ? request->file : "script");
     list_extend(run->arena, &input.argv, request->argv);
-    return confined_ask(&run->session->confined, &run->admission.context, &input, &run->error);
+    return confined_check(&run->session->confined, &run->admission.context, &input, run->report, error);
 }
 
 static void add_remark(Run *run, const char *rule, const char *subject)
@@ -55,11 +55,11 @@ static void add_remark(Run *run, const char *rule, const char *subject)
     LIST_ADD(run->arena, &run->dossier.remarks, remark);
 }
 
-static void finish_check(Run *run)
+static void check_request(Run *run)
 {
     Dossier *dossier = &run->dossier;
     Error failure;
-    if (confined_answer(&run->session->confined, dossier->policy, run->report, &failure)) {
+    if (ask_checker(run, &failure)) {
         dossier->language = run->report->language;
         dossier->remarks = remarks_of(run->arena, dossier->policy, run->report, run->approved);
         dossier->remarks_omitted = run->report->omitted;
@@ -116,8 +116,7 @@ static GateVerdict judge_start(void *context, Arena *arena, const CheckInput *st
     Run *run = context;
     Error failure;
     GateVerdict verdict = {.violation = {.kind = VIOLATION_EXEC}};
-    if (!confined_ask(&run->session->confined, &run->admission.context, start, &failure) ||
-        !confined_answer(&run->session->confined, run->dossier.policy, run->report, &failure)) {
+    if (!confined_check(&run->session->confined, &run->admission.context, start, run->report, &failure)) {
         verdict.refuses = true;
         verdict.violation.message = arena_string(arena, failure.message);
         return verdict;
@@ -177,11 +176,13 @@ static bool make_plan(Run *run)
 static bool start_jail(Run *run)
 {
     JailPlan *plan = &run->plan;
-    if (plan->scratch_folder &&
-        !scratch_create(run->arena, plan->scratch_folder, &plan->host, &run->scratch, &run->error))
+    if (!session_take_jail(run->session, &run->jail, &run->error) ||
+        !jail_assign_user(run->arena, &run->jail, run->dossier.policy->user, &run->error) || !make_plan(run) ||
+        (plan->scratch_folder &&
+         !scratch_create(run->arena, plan->scratch_folder, &run->jail.host, &run->scratch, &run->error)))
         return false;
     plan->scratch_folder = run->scratch.path;
-    return jail_start(run->arena, plan, &run->jail, &run->error);
+    return jail_build(run->arena, plan, &run->jail, &run->error);
 }
 
 static bool launch(Run *run)
@@ -239,8 +240,8 @@ static void check_and_run(Run *run)
 {
     Outcome *outcome = &run->dossier.outcome;
     /* The jail is built while the checker works. Nothing starts in it before the verdict. */
-    bool is_building = make_plan(run) && start_jail(run);
-    finish_check(run);
+    bool is_building = start_jail(run);
+    check_request(run);
     record_check(&run->session->records, &run->dossier);
     if (!sink_flush(&run->session->records, run->session->cancellation))
         outcome_decide(outcome, REASON_HOST, "cannot write the check record");
@@ -256,6 +257,8 @@ static void check_and_run(Run *run)
         return;
     }
     watch_payload(run);
+    if (!run->session->options->serves_many)
+        confined_dismiss(&run->session->confined);
     list_changes(run);
 }
 
@@ -271,20 +274,21 @@ static int conclude(Run *run)
 {
     Session *session = run->session;
     Outcome *outcome = &run->dossier.outcome;
-    jail_close(&run->jail);
-    scratch_remove(&run->scratch);
     if (!sink_flush(&session->raw[0], session->cancellation) && session->raw[0].error != EPIPE)
         outcome_decide(outcome, REASON_HOST, "cannot write the payload's output: %s", strerror(session->raw[0].error));
     say(run, describe_outcome(run->arena, &run->dossier));
     record_result(&session->records, &run->dossier);
     outcome_free(outcome);
+    sink_push(&session->records);
+    jail_close(&run->jail);
+    scratch_remove(&run->scratch);
     return flush_records(session, outcome->exit_code);
 }
 
 static int check_only(Run *run)
 {
     Session *session = run->session;
-    finish_check(run);
+    check_request(run);
     record_check(&session->records, &run->dossier);
     say(run, describe_findings(run->arena, &run->dossier));
     if (session->options->mode == MODE_DRY_RUN) {
@@ -307,18 +311,17 @@ int run_failure(Session *session, const Request *request, Reason reason, const c
 int run_request(Session *session, const Request *request)
 {
     SCOPED_ARENA arena = {0};
-    CheckReport report;
-    report.is_module = false;
+    CheckReport *report = arena_alloc_unset(&arena, 1, sizeof *report);
+    report->is_module = false;
     Run run = {.session = session,
                .arena = &arena,
                .dossier = {.request = request, .outcome = {.arena = &arena}},
                .approved = list_from(session->options->approved, 0),
-               .report = &report,
+               .report = report,
                .jail = JAIL_CLOSED};
     if (!admit(session, &arena, &run.dossier, &run.admission, &run.error))
         return run_failure(session, request, REASON_INPUT, run.error.message);
-    if (!start_check(&run))
-        return run_failure(session, request, REASON_HOST, run.error.message);
+
     if (session->options->mode != MODE_RUN)
         return check_only(&run);
     check_and_run(&run);

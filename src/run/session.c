@@ -115,19 +115,37 @@ const Prepared *session_policy(Session *session, const char *profile, const char
     return prepared;
 }
 
+void session_prepare_jail(Session *session)
+{
+    Error ignored;
+    if (session->options->mode == MODE_RUN && !session->spare.init && !jail_prepare(&session->spare, &ignored))
+        jail_close(&session->spare);
+}
+
+bool session_take_jail(Session *session, Jail *jail, Error *error)
+{
+    *jail = session->spare;
+    session->spare = JAIL_CLOSED;
+    return jail->init || jail_prepare(jail, error);
+}
+
 bool session_open(Session *session, const RunOptions *options, Error *error)
 {
     *session =
         (Session){.options = options,
                   .records = {.fd = options->audit_fd >= 0 || options->is_raw ? options->audit_fd : STDOUT_FILENO},
                   .raw = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}},
+                  .spare = JAIL_CLOSED,
                   .cancellation = -1};
+    if (!options->serves_many)
+        session_prepare_jail(session);
     return session_policy(session, NULL, options->agent, error);
 }
 
 void session_close(Session *session)
 {
     confined_stop(&session->confined);
+    jail_close(&session->spare);
     fd_close(&session->cancellation);
     queue_free(&session->records.pending);
     queue_free(&session->raw[0].pending);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/sink.h"
+#include "jail/jail.h"
 #include "policy/load.h"
 #include "run/toolchain.h"
 #include "watch/confined.h"
@@ -15,6 +16,7 @@ typedef struct {
     const char *agent;
     const char *justification;
     StringList approved; /* rule ids */
+    bool serves_many;
     bool trusts_request_ids;
     bool is_audit_only;
     bool is_raw;
@@ -39,6 +41,7 @@ typedef struct {
     const RunOptions *options;
     LIST_OF(Prepared *) prepared;
     ConfinedCheck confined;
+    Jail spare; /* prepared ahead of the next request */
     Sink records;
     Sink raw[2];
     int cancellation;
@@ -47,6 +50,10 @@ typedef struct {
 /* Loads the operator's own policy, so that a fault in it shows before any request. End with session_close. */
 bool session_open(Session *session, const RunOptions *options, Error *error);
 void session_close(Session *session);
+
+/* Starts a jail for the next request, if there will be one to run. A failure shows when the jail is taken. */
+void session_prepare_jail(Session *session);
+bool session_take_jail(Session *session, Jail *jail, Error *error);
 
 /* `profile` NULL means the one that the operator chose for `agent`, which may be NULL too. */
 const Prepared *session_policy(Session *session, const char *profile, const char *agent, Error *error);

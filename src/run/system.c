@@ -11,23 +11,44 @@ static void add_system_path(Arena *arena, const char *path, MountList *mounts)
     struct stat status;
     if (lstat(path, &status) != 0)
         return;
-    const char *real = S_ISLNK(status.st_mode) || strchr(path + 1, '/') ? path_real(arena, path) : path;
+    const char *real = S_ISLNK(status.st_mode) ? path_real(arena, path) : path;
     if (!real)
         return;
     /* A link is cheaper than a mount, and programs read the time zone's name from one. */
     if (S_ISLNK(status.st_mode) && path_within(real, "/usr"))
         LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_LINK, .target = path, .source = real});
     else
-        LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_HOST, .target = path, .source = real, .executable = true});
+        LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_SYSTEM, .target = path, .source = real, .executable = true});
+}
+
+/* Wildcards may stand in the last component. */
+static void add_system_paths(Arena *arena, StringList patterns, MountList *mounts)
+{
+    const char *listed = "";
+    StringList names = {0};
+    FOR_EACH (pattern, patterns) {
+        const char *path = path_resolve(arena, "/", *pattern);
+        if (!strpbrk(path, "*?[")) {
+            add_system_path(arena, path, mounts);
+            continue;
+        }
+        if (!equal(listed, path_parent(arena, path))) {
+            listed = path_parent(arena, path);
+            names = folder_names(arena, listed);
+        }
+        FOR_EACH (name, names)
+            if (glob_matches(path_name(path), *name))
+                add_system_path(arena, path_resolve(arena, listed, *name), mounts);
+    }
 }
 
 static void add_devices(Arena *arena, MountList *mounts)
 {
-    static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
-                                          "/dev/random", "/dev/urandom", "/dev/tty"};
+    static const char *const devices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom", "/dev/tty"};
     static const PathAlias links[] = {{"/dev/fd", "/proc/self/fd"},       {"/dev/stdin", "/proc/self/fd/0"},
                                       {"/dev/stdout", "/proc/self/fd/1"}, {"/dev/stderr", "/proc/self/fd/2"},
-                                      {"/dev/ptmx", "pts/ptmx"},          {"/etc/mtab", "/proc/self/mounts"}};
+                                      {"/dev/ptmx", "pts/ptmx"},          {"/dev/random", "urandom"},
+                                      {"/etc/mtab", "/proc/self/mounts"}};
     /* /dev/tty leads only to a terminal made inside: the jail has a session of its own. */
     for (size_t index = 0; index < COUNT_OF(devices); index++)
         LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_DEVICE, .target = devices[index], .source = devices[index]});
@@ -57,15 +78,10 @@ static void add_file(Arena *arena, const char *target, const char *content, Moun
 
 void plan_system(Arena *arena, const Policy *policy, MountList *mounts)
 {
-    FOR_EACH (pattern, policy->system_paths) {
-        const char *absolute = path_resolve(arena, "/", *pattern);
-        StringList paths = strpbrk(absolute, "*?[") ? list_matching(arena, absolute) : (StringList){&absolute, 1, 0};
-        FOR_EACH (path, paths)
-            add_system_path(arena, *path, mounts);
-    }
+    add_system_paths(arena, policy->system_paths, mounts);
     add_devices(arena, mounts);
     add_scratch(arena, policy, "/tmp", "tmp", 01777, mounts);
-    add_scratch(arena, policy, "/var/tmp", "var-tmp", 01777, mounts);
+    LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_LINK, .target = "/var/tmp", .source = "/tmp"});
     add_scratch(arena, policy, "/dev/shm", "shm", 01777, mounts);
     add_scratch(arena, policy, JAIL_HOME, "home", 0700, mounts);
     if (policy->workspace_mode == WORKSPACE_NONE)
@@ -77,7 +93,6 @@ void plan_system(Arena *arena, const Policy *policy, MountList *mounts)
              mounts);
     add_file(arena, "/etc/group", arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n", policy->user), mounts);
     add_file(arena, "/etc/hosts", "127.0.0.1 localhost jail\n::1 localhost\n", mounts);
-    add_file(arena, "/etc/hostname", "jail\n", mounts);
     add_file(arena, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n", mounts);
     add_file(arena, "/etc/gitconfig", "[user]\nname = jailexec\nemail = jailexec@localhost\n[safe]\ndirectory = *\n",
              mounts);

@@ -74,9 +74,9 @@ static void show_installation(Finder *finder, const char *root)
 
 static bool is_python_installation(const Finder *finder, const char *root)
 {
-    StringList libraries = list_matching(finder->arena, below(finder, root, "lib/py*"));
+    StringList libraries = folder_names(finder->arena, below(finder, root, "lib"));
     FOR_EACH (library, libraries)
-        if (has(finder, *library, "os.py"))
+        if (starts_with(*library, "py") && has(finder, root, arena_format(finder->arena, "lib/%s/os.py", *library)))
             return true;
     return false;
 }
@@ -110,8 +110,6 @@ static void show_rust(Finder *finder, const char *programs)
 static void show_programs(Finder *finder, const char *programs)
 {
     const char *root = path_parent(finder->arena, programs);
-    if (equal(path_name(programs), "shims") && has(finder, programs, "python3") && has(finder, root, "versions"))
-        finder->found.pyenv = root;
     if (has(finder, root, "pyvenv.cfg")) {
         show_installation(finder, root);
         show_base_python(finder, root);
@@ -128,6 +126,15 @@ static void show_programs(Finder *finder, const char *programs)
     show(finder, programs);
 }
 
+static StringList outermost(Arena *arena, StringList folders)
+{
+    StringList kept = {0};
+    FOR_EACH (folder, folders)
+        if (!path_within_any(path_parent(arena, *folder), folders))
+            LIST_ADD(arena, &kept, *folder);
+    return kept;
+}
+
 Toolchain find_toolchain(Arena *arena, const CheckContext *context)
 {
     Finder finder = {.arena = arena, .context = context};
@@ -140,15 +147,18 @@ Toolchain find_toolchain(Arena *arena, const CheckContext *context)
             continue;
         /* A payload may have turned an entry inside the workspace into a link to anywhere. */
         bool is_trusted = !path_within(*entry, context->workspace) || has(&finder, real, "../pyvenv.cfg");
-        if (!is_system && is_trusted && !path_within(real, "/usr"))
+        if (equal(path_name(real), "shims") && has(&finder, real, "python3") && has(&finder, real, "../versions"))
+            finder.found.pyenv = path_parent(arena, real);
+        is_system = is_system || path_within(real, "/usr");
+        if (!is_system && is_trusted && !path_within_any(real, finder.found.folders))
             show_programs(&finder, real);
-        if (is_system || path_within(real, "/usr") || path_within(real, context->workspace) ||
-            path_within_any(real, finder.found.folders))
+        if (is_system || path_within(real, context->workspace) || path_within_any(real, finder.found.folders))
             LIST_ADD(arena, &finder.found.search_path, real);
     }
     FOR_EACH (entry, standard)
         if (!list_contains(finder.found.search_path, *entry))
             LIST_ADD(arena, &finder.found.search_path, *entry);
+    finder.found.folders = outermost(arena, finder.found.folders);
     return finder.found;
 }
 

@@ -105,6 +105,12 @@ static bool start(ConfinedCheck *confined)
     return child > 0;
 }
 
+void confined_dismiss(ConfinedCheck *confined)
+{
+    if (confined->child && move_aside(confined->child))
+        fd_close(&confined->socket);
+}
+
 void confined_stop(ConfinedCheck *confined)
 {
     if (!confined->child)
@@ -137,7 +143,7 @@ static void add_string(Builder *message, const char *string)
     builder_add_char(message, '\0');
 }
 
-bool confined_ask(ConfinedCheck *confined, const CheckContext *context, const CheckInput *input, Error *error)
+static bool ask(ConfinedCheck *confined, const CheckContext *context, const CheckInput *input, Error *error)
 {
     if (!confined->child && !start(confined))
         return fail_errno(error, "cannot start the checker");
@@ -180,7 +186,7 @@ static bool receive(const ConfinedCheck *confined, void *buffer, size_t length)
     return true;
 }
 
-bool confined_answer(ConfinedCheck *confined, const Policy *policy, CheckReport *report, Error *error)
+static bool await_answer(ConfinedCheck *confined, const Policy *policy, CheckReport *report, Error *error)
 {
     errno = 0;
     if (!receive(confined, report, offsetof(CheckReport, findings)) || report->count > FINDINGS_MAX ||
@@ -193,4 +199,10 @@ bool confined_answer(ConfinedCheck *confined, const Policy *policy, CheckReport 
             return give_up(confined, error);
     }
     return true;
+}
+
+bool confined_check(ConfinedCheck *confined, const CheckContext *context, const CheckInput *input, CheckReport *report,
+                    Error *error)
+{
+    return ask(confined, context, input, error) && await_answer(confined, context->policy, report, error);
 }

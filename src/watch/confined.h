@@ -15,7 +15,9 @@ typedef struct {
     double deadline;
 } ConfinedCheck;
 
-/* Other work can go on between the two. A crash, silence or a malformed answer is a failure. */
-bool confined_ask(ConfinedCheck *confined, const CheckContext *context, const CheckInput *input, Error *error);
-bool confined_answer(ConfinedCheck *confined, const Policy *policy, CheckReport *report, Error *error);
+/* A crash, silence or a malformed answer is a failure. */
+bool confined_check(ConfinedCheck *confined, const CheckContext *context, const CheckInput *input, CheckReport *report,
+                    Error *error);
+/* Lets the child end by itself, while other work goes on. Only confined_stop may follow. */
+void confined_dismiss(ConfinedCheck *confined);
 void confined_stop(ConfinedCheck *confined);

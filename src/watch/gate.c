@@ -38,7 +38,7 @@ static bool change_folder_mode(const Gate *gate, const Caller *caller, const cha
     const char *path = given ? caller_path(caller, has_folder ? (int)caller->arguments[0] : AT_FDCWD, given) : NULL;
     SCOPED_FD folder = path ? caller_open(caller, path, O_DIRECTORY) : -1;
     struct stat status;
-    return folder >= 0 && fstat(folder, &status) == 0 && status.st_uid == gate->watch->plan->host.uid &&
+    return folder >= 0 && fstat(folder, &status) == 0 && status.st_uid == gate->watch->jail->host.uid &&
            chmod(fd_path(folder).path, (mode_t)caller->arguments[has_path + has_folder] & ALLPERMS) == 0;
 }
 

@@ -36,6 +36,7 @@ typedef struct {
     double exited_at; /* 0 while the payload runs */
     double active_at;
     bool listener_is_idle;
+    bool is_empty; /* only init is left, and it is leaving */
     bool is_over;
 } Loop;
 
@@ -57,7 +58,7 @@ static void note_exit(Loop *loop, const JailEvent *event)
     if (!outcome->peak.processes)
         outcome->peak = (Usage){outcome->peak.cpu_seconds, event->largest_process_bytes, 0, 1};
     loop->exited_at = loop->active_at = monotonic_now();
-    loop->is_over = !event->others_remain;
+    loop->is_over = loop->is_empty = !event->others_remain;
 
     /* A shell passes its child's signal on as an exit code. */
     if (outcome->signal == SIGXFSZ ||
@@ -178,7 +179,9 @@ void watch_run(const Watch *watch, Outcome *outcome)
     streams_open(&loop.streams, watch, outcome);
     while (!loop.is_over && !outcome->reason)
         turn(&loop);
-    jail_kill(watch->jail);
+    /* An init that is leaving anyway takes the jail apart on another core, while the result is written. */
+    if (!loop.is_empty || !move_aside(watch->jail->init))
+        jail_kill(watch->jail);
     outcome->seconds = monotonic_now() - start;
     streams_close(&loop.streams);
     meter_finish(&loop.meter);

@@ -36,5 +36,5 @@ typedef struct {
     WatchHooks hooks;
 } Watch;
 
-/* Call after jail_launch. Returns when the jail is empty and all its output is read. */
+/* Call after jail_launch. Returns when the payload's processes are gone and all its output is read. */
 void watch_run(const Watch *watch, Outcome *outcome);
