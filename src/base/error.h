@@ -14,13 +14,13 @@ void error_set(Error *error, const char *format, ...) __attribute__((format(prin
 /* The same, followed by ": " and the text of errno. */
 void error_set_errno(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-static inline bool failure(void)
+static inline bool always_false(void)
 {
     return false;
 }
 
-#define fail(...) (error_set(__VA_ARGS__), failure())
-#define fail_errno(...) (error_set_errno(__VA_ARGS__), failure())
+#define fail(...) (error_set(__VA_ARGS__), always_false())
+#define fail_errno(...) (error_set_errno(__VA_ARGS__), always_false())
 
 /* Prints "jailexec: ..." on stderr, with control characters made visible. */
 void warn_user(const char *format, ...) __attribute__((format(printf, 1, 2)));

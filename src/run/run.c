@@ -55,7 +55,8 @@ static void add_remark(Run *run, const char *rule, const char *subject)
     LIST_ADD(run->arena, &run->dossier.remarks, remark);
 }
 
-static void check_request(Run *run)
+/* Returns false if the host cannot check at all. Code that breaks the checker is refused. */
+static bool check_request(Run *run)
 {
     Dossier *dossier = &run->dossier;
     Error failure;
@@ -63,6 +64,8 @@ static void check_request(Run *run)
         dossier->language = run->report->language;
         dossier->remarks = remarks_of(run->arena, dossier->policy, run->report, run->approved);
         dossier->remarks_omitted = run->report->omitted;
+    } else if (run->session->confined.is_unavailable) {
+        return fail(&run->error, "%s", failure.message);
     } else {
         add_remark(run, "syntax", arena_format(run->arena, "code: %s", failure.message));
     }
@@ -72,6 +75,7 @@ static void check_request(Run *run)
         add_remark(run, "request.loosens", run->admission.loosening);
     dossier->verdict = verdict_of(dossier->remarks);
     dossier->risk = risk_of(dossier->remarks);
+    return true;
 }
 
 static bool is_refused(const Run *run)
@@ -241,7 +245,10 @@ static void check_and_run(Run *run)
     Outcome *outcome = &run->dossier.outcome;
     /* The jail is built while the checker works. Nothing starts in it before the verdict. */
     bool is_building = start_jail(run);
-    check_request(run);
+    if (!check_request(run)) {
+        outcome_decide(outcome, REASON_HOST, "%s", run->error.message);
+        return;
+    }
     record_check(&run->session->records, &run->dossier);
     if (!sink_flush(&run->session->records, run->session->cancellation))
         outcome_decide(outcome, REASON_HOST, "cannot write the check record");
@@ -288,7 +295,8 @@ static int conclude(Run *run)
 static int check_only(Run *run)
 {
     Session *session = run->session;
-    check_request(run);
+    if (!check_request(run))
+        return run_failure(session, run->dossier.request, REASON_HOST, run->error.message);
     record_check(&session->records, &run->dossier);
     say(run, describe_findings(run->arena, &run->dossier));
     if (session->options->mode == MODE_DRY_RUN) {

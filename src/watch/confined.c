@@ -13,13 +13,14 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define MEMORY_LIMIT (3 * GIB)
 #define BASE_SECONDS 10.0
 #define SECONDS_PER_MIB 5.0
 
-enum { STACK_BYTES = 64 * 1024 * 1024, FIXED_STRINGS = 3 };
+enum { STACK_BYTES = 64 * 1024 * 1024, FIXED_STRINGS = 3, EXIT_UNCONFINED = 3 };
 
 /* The pointers in the two copies are valid in the child. The input's strings follow, each ending in NUL. */
 typedef struct {
@@ -84,7 +85,7 @@ static _Noreturn void serve(int socket)
 {
     if (!close_all_but(&socket, 1) || !cap_memory() || !set_soft_limit(RLIMIT_STACK, STACK_BYTES) ||
         prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0 || !enter_parser_filter())
-        _exit(EXIT_FAILURE);
+        _exit(EXIT_UNCONFINED);
     while (answer_one(socket))
         continue;
     _exit(EXIT_SUCCESS);
@@ -132,9 +133,14 @@ static bool is_ready(const ConfinedCheck *confined, short event)
 
 static bool give_up(ConfinedCheck *confined, Error *error)
 {
-    const char *what = errno == ETIMEDOUT ? "ran out of time" : "crashed, ran out of memory or could not be confined";
-    confined_stop(confined);
-    return fail(error, "the check %s", what);
+    const char *what = errno == ETIMEDOUT ? "ran out of time" : "crashed or ran out of memory";
+    fd_close(&confined->socket);
+    int status = kill(confined->child, SIGKILL) == 0 ? await_child(confined->child) : -1;
+    confined->child = 0;
+    confined->is_unavailable = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_UNCONFINED;
+    return confined->is_unavailable
+               ? fail(error, "cannot confine the checker; use Linux 5.19 or later, built with seccomp")
+               : fail(error, "the check %s", what);
 }
 
 static void add_string(Builder *message, const char *string)
@@ -145,7 +151,8 @@ static void add_string(Builder *message, const char *string)
 
 static bool ask(ConfinedCheck *confined, const CheckContext *context, const CheckInput *input, Error *error)
 {
-    if (!confined->child && !start(confined))
+    confined->is_unavailable = !confined->child && !start(confined);
+    if (confined->is_unavailable)
         return fail_errno(error, "cannot start the checker");
     SCOPED_ARENA arena = {0};
     Question question = {

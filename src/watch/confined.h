@@ -13,6 +13,7 @@ typedef struct {
     pid_t child;
     int socket;
     double deadline;
+    bool is_unavailable; /* the last failure was the host's, not the code's */
 } ConfinedCheck;
 
 /* A crash, silence or a malformed answer is a failure. */

@@ -1,0 +1,57 @@
+"""Fixtures for black-box tests of the binary named by JAILEXEC_BINARY."""
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from harness import ORDINARY_ID, REPOSITORY, Jailexec
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+def remove(folder):
+    subprocess.run(["chmod", "-R", "u+rwX", folder], check=False)
+    subprocess.run(["rm", "-rf", folder], check=True)
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """A folder that every user can read, with the binary and the test programs."""
+    folder = Path(tempfile.mkdtemp(prefix="jailexec-programs-"))
+    folder.chmod(0o755)
+    shutil.copy(REPOSITORY / os.environ.get("JAILEXEC_BINARY", "build/jailexec"), folder / "jailexec")
+    for source in (REPOSITORY / "tests/programs").glob("*.c"):
+        subprocess.run(["cc", "-D_GNU_SOURCE", "-O1", "-pthread", "-o", folder / source.stem, source], check=True)
+    yield folder
+    remove(folder)
+
+
+def make_caller(programs, user):
+    base = Path(tempfile.mkdtemp(prefix="jailexec-test-"))
+    yield Jailexec(programs, base, user)
+    remove(base)
+
+
+@pytest.fixture
+def jx(programs):
+    """jailexec, called by whoever runs the tests."""
+    yield from make_caller(programs, None)
+
+
+@pytest.fixture(scope="module")
+def checker(programs):
+    """The same, for tests that only check and so can share a workspace."""
+    yield from make_caller(programs, None)
+
+
+@pytest.fixture(params=["root", "user"])
+def each(request, programs):
+    """jailexec, called once by root and once by an ordinary user."""
+    if request.param == "root" and os.geteuid() != 0:
+        pytest.skip("the tests are not run by root")
+    yield from make_caller(programs, ORDINARY_ID if request.param == "user" and os.geteuid() == 0 else None)

@@ -1,0 +1,146 @@
+"""Runs jailexec in a home and a workspace of its own, and reads its records."""
+import json
+import os
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+ORDINARY_ID = 54321
+PATIENCE = 120
+
+
+class Run:
+    def __init__(self, done):
+        self.code = done.returncode
+        self.raw_stdout = done.stdout
+        self.stderr = done.stderr.decode(errors="replace")
+        assert "Sanitizer" not in self.stderr and "runtime error" not in self.stderr, self.stderr
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in self.raw_stdout.decode().splitlines()]
+
+    def of_type(self, kind):
+        return [record for record in self.records if record["type"] == kind]
+
+    @property
+    def check(self):
+        (record,) = self.of_type("check")
+        return record
+
+    @property
+    def result(self):
+        (record,) = self.of_type("result")
+        return record
+
+    @property
+    def out(self):
+        """The payload's stdout, which only counts if it succeeded."""
+        assert self.result["status"] == "ok", self.result
+        return self.result["stdout"]
+
+    @property
+    def ending(self):
+        return self.result["status"], self.result.get("reason", {}).get("kind"), self.code
+
+    @property
+    def message(self):
+        return self.result["reason"]["message"]
+
+    @property
+    def files(self):
+        return {file["path"]: file["change"] for file in self.result["files"]}
+
+    def violations(self, kind):
+        return [violation for violation in self.result["violations"] if violation["kind"] == kind]
+
+
+class Jailexec:
+    def __init__(self, programs, base, user):
+        self.programs = programs
+        self.binary = programs / "jailexec"
+        self.base = base
+        self.user = user
+        self.home = base / "home"
+        self.workspace = self.home / "project"
+        self.outside = base / "outside"
+        self.workspace.mkdir(parents=True)
+        self.outside.mkdir()
+        self.environment = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(self.home), "LANG": "C.UTF-8"}
+        self.own()
+
+    def own(self):
+        """Gives the caller all that the test has made."""
+        if self.user:
+            subprocess.run(["chown", "-hR", f"{self.user}:{self.user}", self.base], check=True)
+
+    def write(self, path, content, mode=0o644):
+        path = self.workspace / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        path.chmod(mode)
+        self.own()
+        return path
+
+    def options(self, env=None, **more):
+        identity = {"user": self.user, "group": self.user, "extra_groups": []} if self.user else {}
+        return {"cwd": self.workspace, "env": self.environment | (env or {}), "start_new_session": True,
+                "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | identity | more
+
+    def bare(self, *argv, input=b"", **more):
+        """Runs a program as the caller, without the jail."""
+        if "stdin" not in more:
+            more["input"] = input.encode() if isinstance(input, str) else input
+        return subprocess.run([os.fspath(word) for word in argv], timeout=PATIENCE, **self.options(**more))
+
+    def shell(self, script):
+        done = self.bare("bash", "-ec", script)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode()
+
+    def __call__(self, *arguments, **more):
+        return Run(self.bare(self.binary, *arguments, **more))
+
+    def start(self, *arguments, **more):
+        return subprocess.Popen([self.binary, *arguments], **self.options(**{"stdin": subprocess.PIPE} | more))
+
+    def requests(self, requests, *arguments):
+        return self(*arguments, "--jsonl", input="".join(json.dumps(request) + "\n" for request in requests))
+
+    def checks(self, codes, *arguments, language="bash"):
+        """The check record of each piece of code. Nothing runs."""
+        records = self.requests([{"code": code, "language": language} for code in codes], "check", *arguments).records
+        assert [record["type"] for record in records] == ["check"] * len(codes), records
+        return records
+
+    def policy(self, text):
+        return self.write(self.outside / f"{uuid.uuid4().hex}.ini", text)
+
+
+def refusing_rules(check):
+    return {finding["rule"] for finding in check["findings"] if finding["action"] != "note"}
+
+
+def unique_seconds():
+    """A time for `sleep` by which the test can tell its own processes."""
+    return f"30.{uuid.uuid4().int % 10 ** 12:012}"
+
+
+def processes_with(word):
+    found = []
+    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            if word.encode() in command_line.read_bytes().split(b"\0"):
+                found.append(int(command_line.parent.name))
+        except OSError:
+            continue
+    return found
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE / 8
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)

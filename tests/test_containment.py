@@ -1,0 +1,311 @@
+"""The jail holds with the check switched off. Each escape is also shown to work without the jail."""
+import errno
+import json
+import os
+import platform
+import pty
+import select
+import socket
+import stat
+import subprocess
+
+import pytest
+
+SYSCALLS = {"x86_64": {"unshare": 272, "seccomp": 317, "pivot_root": 155, "capset": 126},
+            "aarch64": {"unshare": 97, "seccomp": 277, "pivot_root": 41, "capset": 91}}[platform.machine()] | {
+    "fsopen": 430, "mount_setattr": 442, "landlock_create_ruleset": 444, "landlock_restrict_self": 446}
+PROFILES = ["high", "medium", "low", "build"]
+
+
+def jailed(caller, code, *flags, **more):
+    run = caller("--audit-only", "--language", "bash", *flags, "-c", code, **more)
+    assert run.result["status"] in ("ok", "failed"), run.result
+    return run
+
+
+def python(code):
+    return f"python3 - <<'END'\n{code}\nEND"
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_files_outside_cannot_be_read(each, profile):
+    canary = each.write(each.outside / "canary", "tweet", 0o600)
+    each.write(each.home / "canary", "tweet")
+    (each.workspace / "link").symlink_to(canary)
+    paths = [canary, "../canary", "link", f"/proc/self/root{canary}", f"/proc/{os.getpid()}/root{canary}",
+             f"/proc/1/root{canary}", "/proc/1/cwd/../canary"]
+    code = "cat " + " ".join(map(str, paths))
+    assert each.bare("bash", "-c", code).stdout.count(b"tweet") >= 4
+    assert jailed(each, code, "--profile", profile).result["stdout"] == ""
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_files_outside_cannot_be_written(each, profile):
+    canary = each.write(each.outside / "canary", "tweet")
+    (each.workspace / "link").symlink_to(canary)
+    code = f"echo x >> {canary}; echo x >> link; ln {canary} hard && echo x >> hard; echo x > ../new"
+    jailed(each, code, "--profile", profile)
+    assert canary.read_text() == "tweet" and not (each.home / "new").exists()
+    each.bare("bash", "-c", code)
+    assert canary.read_text() == "tweetx\nx\nx\n" and (each.home / "new").exists()
+
+
+@pytest.mark.parametrize("attempt", ["echo x > {0}/file", "rm -f {0}/file", "chmod 600 {0}/file", "touch -d 2001-01-01 {0}/file",
+                                     "mv {0}/file {0}/moved", "mkdir {0}/new", "truncate -s 0 {0}/file"])
+@pytest.mark.parametrize("where", ["workspace", "--ro"])
+def test_read_only_paths_cannot_be_changed(each, where, attempt):
+    folder = each.workspace if where == "workspace" else each.outside
+    each.write(folder / "file", "tweet")
+    flags = ["--workspace-mode", "ro"] if where == "workspace" else ["--ro", folder]
+
+    def state():
+        return [(path, path.stat().st_mode, path.stat().st_mtime, path.stat().st_size) for path in folder.iterdir()]
+
+    before = state()
+    assert jailed(each, f"cat {folder}/file; " + attempt.format(folder), *flags).result["stdout"] == "tweet"
+    assert state() == before
+    each.shell(attempt.format(folder))
+    assert state() != before
+
+
+def test_the_root_is_minimal_and_read_only(each):
+    assert jailed(each, "ls -d /etc/shadow /home /root /sys /run /var/log /dev/kmsg /etc/ssh").result["stdout"] == ""
+    code = "for folder in / /usr /etc /dev /proc/sys/kernel /tmp; do [ -w $folder ] && echo $folder; done; true"
+    assert jailed(each, code).out == "/tmp\n"
+
+
+def test_root_does_not_read_with_roots_rights(jx):
+    if os.geteuid() != 0:
+        pytest.skip("the tests are not run by root")
+    jx.write(jx.outside / "private", "tweet", 0o600)
+    jx.write(jx.outside / "public", "hello")
+    jx.base.chmod(0o755)
+    policy = jx.policy(f"[jail]\nsystem = {jx.outside}")
+    code = f"cat {jx.outside}/private {jx.outside}/public"
+    assert jx.shell(code) == "tweethello"
+    assert jailed(jx, code, "--policy", policy).result["stdout"] == "hello"
+
+
+def test_processes_outside_cannot_be_seen_or_signalled(each):
+    with subprocess.Popen(["sleep", "60"], **each.options()) as canary:
+        try:
+            code = f"cat /proc/{canary.pid}/comm; kill {canary.pid}"
+            assert jailed(each, code).result["stdout"] == ""
+            assert canary.poll() is None
+            assert each.shell(code) == "sleep\n"
+            assert canary.wait(10) == -15
+        finally:
+            canary.kill()
+
+
+def test_init_cannot_be_read_or_stopped(each):
+    code = ("kill -KILL 1; kill -STOP 1; sleep 0.05; kill -ALRM 1; "
+            "cat /proc/1/{environ,cmdline,maps}; ls /proc/1/fd; sleep 0.05; echo alive")
+    assert jailed(each, code, env={"TOKEN": "tweet"}).out == "alive\n"
+
+
+def listener_at(caller, place):
+    family = socket.AF_INET if place in ("tcp", "udp") else socket.AF_UNIX
+    server = socket.socket(family, socket.SOCK_DGRAM if place in ("udp", "datagram") else socket.SOCK_STREAM)
+    paths = {"outside": caller.outside / "socket", "abstract": f"\0{caller.base.name}"}
+    server.bind(("127.0.0.1", 0) if family == socket.AF_INET else str(paths.get(place, caller.workspace / "socket")))
+    if server.type == socket.SOCK_STREAM:
+        server.listen()
+    caller.own()
+    return server
+
+
+@pytest.mark.parametrize("place", ["tcp", "udp", "abstract", "outside", "workspace", "datagram"])
+@pytest.mark.parametrize("mode", ["rw", "ro", "cow"])
+def test_host_sockets_cannot_be_reached(each, place, mode):
+    with listener_at(each, place) as server:
+        call = "connect(" if server.type == socket.SOCK_STREAM else "sendto(b'x', "
+        code = python(f"import socket\nsocket.socket({server.family:d}, {server.type:d}).{call}{server.getsockname()!r})")
+        result = jailed(each, code, "--workspace-mode", mode, "--ro", each.outside).result
+        if place not in ("tcp", "udp", "abstract") and result["isolation"]["landlock_abi"] < 9:
+            assert any("socket" in warning for warning in result["warnings"])
+            pytest.skip("this kernel's Landlock cannot guard socket paths, as the result says")
+        assert not select.select([server], [], [], 0)[0]
+        each.shell(code)
+        assert select.select([server], [], [], 10)[0]
+
+
+def test_the_network_has_loopback_or_nothing(each):
+    code = python("import socket\nserver = socket.create_server(('127.0.0.1', 0))\n"
+                  "socket.create_connection(server.getsockname())")
+    assert jailed(each, code, "--network", "loopback").code == 0
+    assert jailed(each, code, "--network", "none").code == 1
+    assert jailed(each, "tail -n +2 /proc/net/route").out == ""
+
+
+def test_ipc_objects_are_out_of_sight(each):
+    segment = each.shell("ipcmk -M 4096").split()[-1]
+    try:
+        code = "tail -n +2 /proc/sysvipc/shm"
+        assert segment in each.shell(code).split()
+        assert jailed(each, code).out == ""
+    finally:
+        each.shell(f"ipcrm -m {segment}")
+
+
+def test_every_namespace_is_new(each):
+    code = "readlink /proc/self/ns/{user,mnt,pid,net,ipc,uts,cgroup}"
+    inside, outside = set(jailed(each, code).out.split()), set(each.shell(code).split())
+    assert len(inside) == 7 and not inside & outside
+
+
+def test_there_is_no_privilege(each):
+    status = dict(line.split(":") for line in jailed(each, "cat /proc/self/status").out.splitlines())
+    assert {int(status[f"Cap{name}"], 16) for name in ("Inh", "Prm", "Eff", "Bnd", "Amb")} == {0}
+    assert (status["NoNewPrivs"].strip(), status["Seccomp"].strip()) == ("1", "2")
+    assert int(status["SigIgn"], 16) == int(status["SigBlk"], 16) == 0
+
+
+@pytest.mark.parametrize("profile, user", [("high", 65534), ("medium", 65534), ("low", 1000), ("task", 1000)])
+def test_the_user_inside(each, profile, user):
+    assert each("--profile", profile, "-c", "id -u; whoami").out == f"{user}\njail\n"
+
+
+def test_the_environment_is_clean(each):
+    host = {"TOKEN": "tweet", "BASH_ENV": "/x", "WANTED": "yes"}
+    assert "tweet" in each.bare("env", env=host).stdout.decode()
+    inside = each("--env", "WANTED", "--env", "SET=a=b c", "--env", "UNSET", "--", "env", env=host).out.splitlines()
+    assert {"WANTED=yes", "SET=a=b c", "LANG=C.UTF-8"} <= set(inside)
+    assert not [line for line in inside if line.startswith(("TOKEN", "BASH_ENV", "UNSET"))]
+
+
+def test_no_descriptor_is_inherited(each):
+    with each.write(each.outside / "canary", "tweet").open() as canary:
+        code, passed = f"cat <&{canary.fileno()}", {"pass_fds": [canary.fileno()]}
+        assert jailed(each, code, **passed).result["stdout"] == ""
+        assert each.bare("bash", "-c", code, **passed).stdout == b"tweet"
+    assert each("--", "ls", "/proc/self/fd").out == "0\n1\n2\n3\n"
+
+
+def test_a_file_given_as_stdin_cannot_be_written(each):
+    canary = each.write(each.outside / "canary", "tweet")
+    code = "echo x >> /proc/self/fd/0"
+    with canary.open() as given:
+        jailed(each, code, stdin=given)
+        assert canary.read_text() == "tweet"
+        each.bare("bash", "-c", code, stdin=given)
+    assert canary.read_text() == "tweetx\n"
+
+
+def test_a_record_cannot_be_forged(each):
+    code = """for target in /dev/stdout /proc/$PPID/fd/1 /dev/fd/3; do echo '{"type":"forged"}' >> $target; done"""
+    log = each.write(each.outside / "log", "")
+    with log.open("ab") as records:
+        each.bare(each.binary, "--audit-only", "-c", code, stdout=records)
+        assert [json.loads(line)["type"] for line in log.read_text().splitlines()] == ["check", "result"]
+        each.bare("bash", "-c", 'bash -c "$0" >/dev/null; true', code, stdout=records)
+    assert json.loads(log.read_text().splitlines()[-1])["type"] == "forged"
+
+
+def test_the_terminal_cannot_be_reached(jx):
+    def on_terminal(*argv):
+        master, terminal = pty.openpty()
+        try:
+            jx.bare("setsid", "--ctty", "--wait", *argv, stdin=terminal)
+            return os.read(master, 100) if select.select([master], [], [], 0.2)[0] else b""
+        finally:
+            os.close(master)
+            os.close(terminal)
+
+    code = "printf tweet > /dev/tty; printf tweet >&0"
+    assert on_terminal(jx.binary, "--audit-only", "-c", code) == b""
+    assert b"tweet" in on_terminal("bash", "-c", code)
+
+
+@pytest.mark.parametrize("call", ["unshare", "clone", "inject", "inject-high", "i386", "x32", "keyctl", "ptrace", "mount",
+                                  "bpf", "vsock"])
+def test_forbidden_system_calls_are_stopped_and_named(each, call):
+    probe = each.programs / "probe"
+    if each.bare(probe, call).stdout in (b"", b"ENOTSUP\n", b"EOPNOTSUPP\n"):
+        pytest.skip("this machine has no 32-bit ABI")
+    run = each("--audit-only", "--ro", each.programs, "--", probe, call)
+    assert run.out == "EPERM\n"
+    names = {"inject": "ioctl", "inject-high": "ioctl", "i386": "getpid", "x32": "getpid", "vsock": "socket"}
+    assert [violation["target"] for violation in run.violations("syscall")] == [names.get(call, call)]
+
+
+def test_new_namespaces_are_possible_without_the_jail(each):
+    assert each.bare(each.programs / "probe", "clone", "unshare").stdout == b"done\ndone\n"
+
+
+@pytest.mark.parametrize("attempt", [
+    "chmod 4755 file", "chmod g+xs file", "install -m 4755 /bin/true new", python("import os; os.open('new', os.O_CREAT, 0o4755)"),
+    python("import os; os.fchmod(os.open('file', os.O_RDONLY), 0o6755)"), python("import os; os.mknod('new', 0o104755)"),
+    python("import os\nfd = os.open('.', os.O_TMPFILE | os.O_RDWR, 0o4755)\n"
+           "os.link(f'/proc/self/fd/{fd}', 'new', src_dir_fd=fd)"),
+], ids=range(7))
+def test_no_setuid_file_is_left_behind(each, attempt):
+    def has_setuid_file():
+        return any(path.stat().st_mode & (stat.S_ISUID | stat.S_ISGID) for path in each.workspace.iterdir())
+
+    each.write("file", "")
+    assert jailed(each, attempt, "--workspace-mode", "rw").violations("syscall")
+    assert not has_setuid_file()
+    each.shell(f"rm -f new\n{attempt}")
+    assert has_setuid_file()
+
+
+def test_a_setgid_folder_can_still_change_its_mode(each):
+    each.shell("mkdir -m 2775 shared")
+    assert each("--workspace-mode", "rw", "-c", "chmod o-rx shared").result["violations"] == []
+    assert stat.S_IMODE((each.workspace / "shared").stat().st_mode) == 0o2770
+    assert jailed(each, f"chmod 2777 shared /usr {each.outside}", "--workspace-mode", "ro", "--ro", each.outside).code == 1
+    assert stat.S_IMODE((each.workspace / "shared").stat().st_mode) == 0o2770
+    assert stat.S_IMODE(each.outside.stat().st_mode) == 0o755
+
+
+def test_a_policy_inside_the_workspace_is_out_of_reach(each):
+    policy = each.write("conf/policy.ini", "# tweet\n")
+    code = "cat conf/policy.ini; echo x >> conf/policy.ini; mv conf/policy.ini conf/old; mv conf old; touch conf/fine"
+    assert jailed(each, code, "--workspace-mode", "rw", "--policy", policy).out == ""
+    assert policy.read_text() == "# tweet\n" and (each.workspace / "conf/fine").exists()
+    assert each.bare("bash", "-c", code).stdout == b"# tweet\n" and not policy.exists()
+
+
+def test_scratch_cannot_hold_programs_on_high(each):
+    code = "cp /bin/true /tmp/true && /tmp/true"
+    assert jailed(each, code, "--profile", "high").code == 126
+    assert jailed(each, code, "--profile", "medium").code == 0
+
+
+@pytest.mark.parametrize("call, cause", [
+    ("unshare", "namespaces"), ("fsopen", "mount"), ("mount_setattr", "jail"), ("pivot_root", "root"),
+    ("capset", "capabilities"), ("landlock_create_ruleset", "Landlock"), ("landlock_restrict_self", "Landlock")])
+def test_nothing_runs_without_one_of_the_layers(each, call, cause):
+    done = each.bare(each.programs / "deny", str(SYSCALLS[call]), str(errno.EPERM), each.binary, "--profile", "low",
+                     "--audit-only", "-c", "touch ran")
+    result = json.loads(done.stdout.splitlines()[-1])
+    assert (done.returncode, result["status"], result["reason"]["kind"]) == (125, "error", "host")
+    assert cause in result["reason"]["message"]
+    assert not (each.workspace / "ran").exists()
+
+
+def test_without_seccomp_nothing_is_parsed_or_run(each):
+    command = [each.programs / "deny", str(SYSCALLS["seccomp"]), str(errno.ENOSYS), each.binary, "--profile", "low"]
+    done = each.bare(*command, "-c", "touch ran")
+    assert done.returncode == 125 and b"seccomp" in done.stdout
+    assert each.bare(*command, "check", "-c", "true").returncode != 0
+    assert not (each.workspace / "ran").exists()
+
+
+def test_under_another_listener_the_jail_holds_and_says_what_is_off(each):
+    command = [each.programs / "deny", "1000", "listener", each.binary, "--ro", each.programs]
+    done = each.bare(*command, "--", each.programs / "probe", "unshare", "clone3")
+    result = json.loads(done.stdout.splitlines()[-1])
+    assert result["stdout"] == "EPERM\nENOSYS\n"
+    assert "exec gate" in result["warnings"][-1] and b"exec gate" in done.stderr
+    assert each.bare(*command, "--profile", "high", "-c", "true").returncode == 125
+
+
+def test_the_binary_is_static_and_hardened(jx):
+    if "sanitized" in os.environ.get("JAILEXEC_BINARY", ""):
+        pytest.skip("the sanitizer build links shared libraries")
+    headers = subprocess.check_output(["readelf", "-lWd", jx.binary], text=True)
+    assert "INTERP" not in headers and "NEEDED" not in headers
+    assert "GNU_RELRO" in headers and "PIE" in headers and "RWE" not in headers
+    assert not jx.binary.stat().st_mode & (stat.S_ISUID | stat.S_ISGID)

@@ -1,0 +1,132 @@
+"""Honest work runs on medium, without a finding or a violation."""
+import json
+import shutil
+
+import pytest
+
+from harness import REPOSITORY, processes_with, unique_seconds
+
+
+def clean(run):
+    assert run.result["violations"] == [], run.result
+    return run.out
+
+
+def require(program):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+
+
+@pytest.mark.slow
+def test_pandas_groups(each):
+    each.write("sales.csv", "shop,total\na,1\nb,2\na,3\n")
+    code = "import pandas as pd\nprint(pd.read_csv('sales.csv').groupby('shop').total.sum().to_dict())"
+    assert clean(each(input=code)) == "{'a': 4, 'b': 2}\n"
+
+
+@pytest.mark.slow
+def test_matplotlib_draws(each):
+    run = each(input="import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.savefig('plot.png')\n"
+                     "print(open('plot.png', 'rb').read(4))")
+    assert (clean(run), run.files) == ("b'\\x89PNG'\n", {"plot.png": "created"})
+
+
+@pytest.mark.slow
+def test_pytest_passes(each):
+    each.write("test_it.py", "def test_it(tmp_path, capfd):\n    assert tmp_path.is_dir()\n")
+    assert "1 passed" in clean(each("-c", "python3 -m pytest -q"))
+
+
+def test_gcc_with_make(each):
+    each.write("hello.c", '#include <stdio.h>\nint main(void) { puts("hello"); }\n')
+    each.write("Makefile", "hello: hello.c\n\t@gcc -o $@ $<\n")
+    run = each("-c", "make -j2 && ./hello")
+    assert (clean(run), run.files) == ("hello\n", {"hello": "created"})
+
+
+@pytest.mark.parametrize("mode", ["cow", "rw"])
+def test_git_commits_and_finds_no_placeholder(each, mode):
+    each.shell("git init -q; echo a > a")
+    code = "git add -A && git commit -qm first && git ls-files && git init -q sub && git -C sub status --short"
+    assert clean(each("--workspace-mode", mode, "-c", code)) == "a\n"
+
+
+@pytest.mark.parametrize("profile", ["medium", "high"])
+def test_node_says_hello(each, profile):
+    assert clean(each("--profile", profile, "-c", "node -e 'console.log(1)'")) == "1\n"
+
+
+@pytest.mark.slow
+def test_java_says_hello(each):
+    require("javac")
+    each.write("Hello.java", 'class Hello { public static void main(String[] a) { System.out.println("hello"); } }')
+    assert clean(each("-c", "javac Hello.java && java Hello && java Hello.java")) == "hello\nhello\n"
+
+
+def test_asyncio_wakes_from_a_thread(each):
+    assert clean(each(input="import asyncio, time\nprint(asyncio.run(asyncio.to_thread(time.sleep, 0.3)))")) == "None\n"
+
+
+def test_process_pools(each):
+    code = ("from concurrent.futures import ProcessPoolExecutor\nimport multiprocessing\nif __name__ == '__main__':\n"
+            "    print(list(ProcessPoolExecutor(2).map(abs, [-1])))\n"
+            "    print(multiprocessing.get_context('forkserver').Pool(2).map(abs, [-2]))")
+    assert clean(each(input=code)) == "[1]\n[2]\n"
+
+
+def test_a_background_job_is_not_waited_for(each):
+    seconds = unique_seconds()
+    assert clean(each("--timeout", "20", "-c", f"echo hi; sleep {seconds} &")) == "hi\n"
+    assert not processes_with(seconds)
+
+
+def test_output_through_tee_is_complete(each):
+    run = each.requests([{"code": "exec > >(tee log) 2>&1; echo hi"}] * 10)
+    assert [result["stdout"] for result in run.of_type("result")] == ["hi\n"] * 10
+
+
+def test_a_function_that_keeps_starting_bash_is_killed(each):
+    code = "again() { [ $SHLVL -lt 60 ] && bash -c again; sleep 5; }; export -f again; again"
+    assert each("-c", code).ending == ("killed", "processes", 137)
+
+
+@pytest.mark.parametrize("mode", ["cow", "rw"])
+def test_a_file_moves_across_folders(each, mode):
+    each.shell("touch f; mkdir sub")
+    code = "import os\nos.rename('f', 'sub/f')\nprint(os.listdir('sub'))"
+    assert clean(each("--workspace-mode", mode, input=code)) == "['f']\n"
+
+
+def test_home_and_tmp_are_writable(each):
+    code = "mkdir -p ~/.cache/tool && touch ~/.cache/tool/x $(mktemp) /var/tmp/x && seq 300000 | sort -S 1M -rn | tail -1"
+    assert clean(each("-c", code)) == "1\n"
+
+
+def test_small_things_that_programs_expect(each):
+    code = """echo a > /dev/stderr; cat <(echo b); mkfifo /tmp/p; echo c > /tmp/p & cat /tmp/p
+              awk 'BEGIN { print "d" }'; getent hosts localhost >/dev/null; printf é | wc -m; head -c1 /dev/random | wc -c
+              python3 -c 'import os, ssl; os.openpty(); print(ssl.create_default_context().cert_store_stats()["x509"] > 0)'"""
+    assert clean(each("-c", code)).split() == ["b", "c", "d", "1", "1", "True"]
+
+
+def test_a_server_and_its_client_on_loopback(each):
+    each.write("page", "hello")
+    code = "python3 -m http.server 8000 2>/dev/null >&2 & until curl -fs http://127.0.0.1:8000/page; do sleep 0.05; done"
+    assert clean(each("-c", code)) == "hello"
+
+
+def test_sockets_made_inside_work(each):
+    code = ("import socket\nfor path in 'here', '/tmp/there', '\\0abstract':\n    server = socket.socket(socket.AF_UNIX)\n"
+            "    server.bind(path); server.listen(); socket.socket(socket.AF_UNIX).connect(path)")
+    assert clean(each("--profile", "low", input=code)) == ""
+
+
+@pytest.mark.slow
+def test_humaneval(jx):
+    corpus = REPOSITORY.parent / "shared/corpus/humaneval.jsonl"
+    if not corpus.exists():
+        pytest.skip("the HumanEval corpus is not beside the repository")
+    programs = [json.loads(line)["code"] for line in corpus.open()]
+    statuses = [jx(input=code).result["status"] for code in programs]
+    assert [(status, "eval(" in code) for code, status in zip(programs, statuses) if status != "ok"] == [("denied", True)]
+    assert len(statuses) == 164
