@@ -76,7 +76,7 @@ $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(filter-out $(BUILD)/s
 
 # cmocka has no static library, so the unit tests always run under the sanitizers.
 SANITIZED = $(MAKE) BUILD=build/sanitized CFLAGS='-O1 -g' SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
-PYTEST = $(PYTHON) -m pytest -q -ra -p no:cacheprovider tests
+PYTEST = $(PYTHON) -m pytest -q -ra -n auto -p no:cacheprovider tests
 
 unit-test: $(UNIT_TESTS)
 	set -e; for test in $^; do $$test; done
@@ -102,7 +102,7 @@ format:
 	clang-format -i $(C_FILES)
 
 bench: all
-	$(PYTHON) scripts/bench.py $(BUILD)/jailexec
+	$(PYTHON) scripts/bench.py $(BUILD)/jailexec $(COMMANDS)
 
 clean:
 	rm -rf build

@@ -18,7 +18,9 @@ static ssize_t write_briefly(int fd, Text bytes)
     static const struct sigaction handler = {.sa_handler = interrupt_write};
     static const struct itimerval armed = {{0, WRITE_MICROSECONDS}, {0, WRITE_MICROSECONDS}};
     static const struct itimerval disarmed;
-    if (sigaction(SIGALRM, &handler, NULL) != 0 || setitimer(ITIMER_REAL, &armed, NULL) != 0)
+    static bool is_handled;
+    is_handled = is_handled || sigaction(SIGALRM, &handler, NULL) == 0;
+    if (!is_handled || setitimer(ITIMER_REAL, &armed, NULL) != 0)
         return -1;
     ssize_t written = write(fd, bytes.start, bytes.length);
     return setitimer(ITIMER_REAL, &disarmed, NULL) == 0 ? written : -1;

@@ -36,9 +36,14 @@ bool is_word_in(const char *word, const char *words)
 
 bool glob_matches(const char *pattern, const char *string)
 {
-    /* Most patterns are plain words that differ in their first letter. */
-    if (*pattern != *string && isalnum((unsigned char)*pattern))
-        return false;
+    /* Most patterns are plain words, or start with one. */
+    for (; *pattern && *pattern != '*' && *pattern != '?' && *pattern != '[' && *pattern != '\\'; pattern++, string++)
+        if (*pattern != *string)
+            return false;
+    if (!*pattern || equal(pattern, "*"))
+        return *pattern || !*string;
+    if (*pattern == '*' && !strpbrk(pattern + 1, "*?[\\"))
+        return ends_with(string, pattern + 1);
     return fnmatch(pattern, string, 0) == 0;
 }
 

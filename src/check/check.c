@@ -55,6 +55,13 @@ void judge_nested(Checker *checker, const char *code, NestedReader *read, void *
         judge_shape(checker, error.past_limit ? SHAPE_SYNTAX_ERROR : SHAPE_NESTED_SYNTAX_ERROR, error.message);
 }
 
+void export_variable(Checker *checker, Surroundings *around, const char *name, const char *value)
+{
+    Exported *variable = NEW(checker->arena, Exported);
+    *variable = (Exported){name, value, around->environment};
+    around->environment = variable;
+}
+
 void judge_code(Checker *checker, Language language, const char *code, StringList arguments, Surroundings around)
 {
     Reading reading = {checker, language, arguments, around};

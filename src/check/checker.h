@@ -24,11 +24,19 @@ typedef struct {
 
 typedef enum { OUTPUT_INHERITED, OUTPUT_PIPE, OUTPUT_FILE, OUTPUT_DISCARDED } OutputKind;
 
+typedef struct Exported Exported;
+struct Exported {
+    const char *name;
+    const char *value;
+    const Exported *older;
+};
+
 /* What a command or a piece of code starts with. */
 typedef struct {
     const char *folder; /* absolute, or beginning with a mark */
     const char *input;  /* a value, or NULL if stdin is the payload's own */
     OutputKind output;
+    const Exported *environment;
 } Surroundings;
 
 typedef struct {
@@ -79,6 +87,8 @@ typedef struct {
  */
 typedef bool NestedReader(void *reader, Text code, SyntaxError *error);
 void judge_nested(Checker *checker, const char *code, NestedReader *read, void *reader);
+
+void export_variable(Checker *checker, Surroundings *around, const char *name, const char *value);
 
 /* The absolute path, or one that starts with a mark if its folder is unknown. */
 const char *checker_resolve(Checker *checker, const char *folder, const char *path);

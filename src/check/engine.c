@@ -5,6 +5,8 @@
 
 #include <limits.h>
 
+enum { FOLDER_LENGTH_MAX = 1024 };
+
 typedef bool Matcher(const char *pattern, const char *subject);
 
 static bool any_pattern(StringList patterns, Matcher *matches, const char *subject)
@@ -82,8 +84,9 @@ void judge_run(Checker *checker, const Command *command)
 const char *checker_resolve(Checker *checker, const char *folder, const char *path)
 {
     const char *start = *path == '/' || is_one_of(*path, MARKS) ? path : folder;
-    /* The kernel takes no such path, and following one would cost time without end. */
-    if (strnlen(path, PATH_MAX) + strnlen(folder, PATH_MAX) >= 2 * PATH_MAX - 1)
+    /* The kernel takes no such path. A folder that deep is given up too, or each relative path would cost as much. */
+    if (strnlen(path, PATH_MAX) == PATH_MAX ||
+        (start == folder && strnlen(folder, FOLDER_LENGTH_MAX) == FOLDER_LENGTH_MAX))
         return UNKNOWN;
     const char *resolved = path_resolve(checker->arena, start == path ? "/" : folder, path);
     if (*start != '/')

@@ -35,6 +35,20 @@ static unsigned long take_number(Text *rest, Language language)
     return language == LANGUAGE_BASH ? number & 0xFF : number;
 }
 
+/* Of Unicode's names only those of the plain letters are known here. */
+static void add_named_character(Builder *out, Text *rest)
+{
+    const char *start = rest->start;
+    skip_past(rest, '}');
+    const char *name = lower_case(out->arena, text_copy(out->arena, text_between(start, rest->start)));
+    if (glob_matches("{latin small letter ?}", name))
+        builder_add_char(out, name[strlen(name) - 2]);
+    else if (glob_matches("{latin capital letter ?}", name))
+        builder_add_char(out, (char)toupper((unsigned char)name[strlen(name) - 2]));
+    else
+        builder_add_string(out, UNKNOWN);
+}
+
 /* `rest` starts after the backslash. Returns false at a NUL, where a C string would end. */
 static bool add_escape(Builder *out, Text *rest, Language language)
 {
@@ -52,8 +66,7 @@ static bool add_escape(Builder *out, Text *rest, Language language)
     if (is_one_of(kind, simple)) {
         builder_add_char(out, meanings[strchr(letters, kind) - letters]);
     } else if (kind == 'N' && language == LANGUAGE_PYTHON) {
-        skip_past(rest, '}');
-        builder_add_string(out, UNKNOWN);
+        add_named_character(out, rest);
     } else if (kind == 'c' && language == LANGUAGE_BASH && rest->length) {
         char control = (char)(*rest->start & 0x1F);
         *rest = text_after(*rest, 1);

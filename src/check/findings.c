@@ -48,9 +48,12 @@ void checker_report(Checker *checker, const Rule *rule, const char *subject)
 {
     CheckReport *report = checker->report;
     unsigned rule_index = (unsigned)(rule - checker->context->policy->rules.items);
+    char excerpt[FINDING_SUBJECT_MAX + 1];
+    copy_excerpt(excerpt, FINDING_SUBJECT_MAX, text_of(subject));
     bool is_first = true;
     for (unsigned index = 0; index < report->count; index++) {
-        if (report->findings[index].rule == rule_index && checker->site_of[index] == checker->site.start)
+        if (report->findings[index].rule == rule_index && checker->site_of[index] == checker->site.start &&
+            equal(report->findings[index].subject, excerpt))
             return;
         is_first = is_first && report->findings[index].rule != rule_index;
     }
@@ -68,7 +71,7 @@ void checker_report(Checker *checker, const Rule *rule, const char *subject)
     finding->rule = rule_index;
     checker->site_of[place] = checker->site.start;
     copy_excerpt(finding->text, FINDING_TEXT_MAX, checker->site);
-    copy_excerpt(finding->subject, FINDING_SUBJECT_MAX, text_of(subject));
+    memcpy(finding->subject, excerpt, sizeof excerpt);
 }
 
 static void sort_by_site(Checker *checker)

@@ -2,6 +2,7 @@
 
 #include "check/command/arguments.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <limits.h>
 
@@ -58,6 +59,10 @@ static bool components_match(const char *pattern, const char *path, Wildcards wi
 static bool matches_below(const char *folder, const char *pattern, const char *path, Wildcards wildcards)
 {
     if (*path++ != '/')
+        return false;
+    /* Most patterns differ from the path in their first letter. */
+    char first = folder[1] ? folder[1] : pattern[*pattern == '/'];
+    if (first != *path && isalnum((unsigned char)first) && isalnum((unsigned char)*path))
         return false;
     Piece wanted;
     Piece name;
@@ -154,6 +159,8 @@ bool args_match(const char *pattern, const Command *command)
 
 bool command_matches(const char *pattern, const Command *command)
 {
+    if (*pattern != *command->name && strcspn(pattern, "|*?[ ") == strcspn(pattern, " "))
+        return false;
     Piece programs;
     const char *rest = take_piece(pattern, " \t", &programs);
     const char *name = command->name;

@@ -1,5 +1,7 @@
 #include "check/syntax.h"
 
+#include "check/mend.h"
+
 #include <tree_sitter/api.h>
 
 const TSLanguage *tree_sitter_bash(void);
@@ -42,19 +44,6 @@ static bool should_stop(TSParseState *state)
     Input *input = state->payload;
     input->stopped_at = state->current_byte_offset;
     return state->has_error && input->stops_at_error;
-}
-
-/* The same bytes at the same offsets, but for those that the grammars read differently from the interpreters. */
-static Text for_grammar(Arena *arena, Text source)
-{
-    char *copy = text_copy(arena, source);
-    for (size_t at = 0; at < source.length; at++) {
-        if (is_one_of(copy[at], MARKS))
-            copy[at] = '_';
-        else if (copy[at] == '\r' && copy[at + 1] != '\n')
-            copy[at] = '\n';
-    }
-    return (Text){copy, source.length};
 }
 
 /* Brackets in strings count too, hence the wide margin. It only spares parsing what would be refused after. */
@@ -122,10 +111,9 @@ static bool copy_and_descend(Copier *copier, TSTreeCursor *cursor)
     const char *field = ts_tree_cursor_current_field_name(cursor);
     if (copier->language != LANGUAGE_BASH && (ts_node_is_extra(original) || (!field && !ts_node_is_named(original))))
         return false;
-    /* Lists and pipelines in one another become one node: it may be of any length, and the caller regroups it. */
+    /* "a && b && c" nests to the left; as one node it may be of any length. */
     Level *level = &copier->levels[copier->depth];
-    if (copier->language == LANGUAGE_BASH && level->node && is_word_in(level->node->type, "list pipeline") &&
-        is_word_in(ts_node_type(original), "list pipeline")) {
+    if (copier->language == LANGUAGE_BASH && node_is(level->node, "list") && equal(ts_node_type(original), "list")) {
         level->merged++;
         return ts_tree_cursor_goto_first_child(cursor);
     }
@@ -174,7 +162,8 @@ Node *syntax_parse(Arena *arena, Language language, Text source, SyntaxError *er
         return NULL;
     }
     TSParser *parser = parser_for(language);
-    Input input = {language == LANGUAGE_BASH ? source : for_grammar(arena, source), source.length > RECOVERY_BYTES, 0};
+    Input input = {language == LANGUAGE_BASH ? source : mend_for_grammar(arena, language, source),
+                   source.length > RECOVERY_BYTES, 0};
     TSTree *tree = ts_parser_parse_with_options(parser, NULL, (TSInput){&input, read_input, TSInputEncodingUTF8, NULL},
                                                 (TSParseOptions){&input, should_stop});
     if (!tree) {

@@ -131,6 +131,8 @@ static const char *declare(Shell *shell, const Command *command)
         const char *sign = strchr(*operand, '=');
         if (sign)
             shell_set(shell, text_copy(shell->arena, text_between(*operand, sign)), sign + 1);
+        else if (equal(command->name, "export"))
+            shell_export(shell, *operand);
     }
     return "";
 }

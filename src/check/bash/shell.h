@@ -3,7 +3,7 @@
 
 #include "check/bash/tree.h"
 
-enum { ALTERNATIVES_MAX = 4 };
+enum { ALTERNATIVES_MAX = 4, EXPORTED_MAX = 32 };
 
 /* Immutable. A scalar is an array of one. */
 typedef struct Variable Variable;
@@ -32,6 +32,7 @@ typedef struct {
     Map functions;
     Map uncertain_functions; /* defined in a branch or a subshell */
     LIST_OF(Change) changes; /* so that a subshell's can be undone */
+    StringList exported;
     Surroundings around;
     StringList arguments; /* from $0 on; empty if they are unknown */
     Builder *output;      /* NULL unless something reads it */
@@ -52,6 +53,9 @@ const StringList *shell_lookup(Shell *shell, const char *name);
 const char *shell_scalar(Shell *shell, const char *name);
 void shell_set(Shell *shell, const char *name, const char *value);
 void shell_set_array(Shell *shell, const char *name, StringList elements);
+void shell_export(Shell *shell, const char *name);
+/* Its surroundings, with what it exports as their environment. */
+Surroundings shell_surroundings(Shell *shell);
 /* Both take a count of `changes` from earlier. After a merge, variables may hold the old value or the new. */
 void shell_undo(Shell *shell, size_t mark);
 void shell_merge(Shell *shell, size_t mark);

@@ -76,23 +76,35 @@ static void call_function(Shell *shell, const Statement *function, StringList ar
 const char *run_builtin_or_program(Shell *shell, StringList argv)
 {
     const char *output = run_builtin(shell, argv);
-    return output ? output : judge_command(shell->checker, argv, shell->around);
+    return output ? output : judge_command(shell->checker, argv, shell_surroundings(shell));
 }
 
-static void run_argv(Shell *shell, StringList argv)
+/* Returns the output. */
+static const char *run_argv(Shell *shell, StringList argv)
 {
     const Statement *function = map_get(&shell->functions, argv.items[0]);
     if (function) {
         call_function(shell, function, argv);
         /* A definition in a branch may not have happened, and then the program of that name runs. */
         if (!map_get(&shell->uncertain_functions, argv.items[0]))
-            return;
+            return "";
     }
     const char *output = run_builtin_or_program(shell, argv);
     if (shell->output && checker_spend(shell->checker, strlen(output)))
         builder_add_string(shell->output, output);
     else if (shell->output)
         builder_add_string(shell->output, derived_from(output));
+    return output;
+}
+
+/* "curl ... > >(sh)" */
+static void feed_output_pipes(Shell *shell, const Redirect *redirects)
+{
+    for (const Redirect *redirect = redirects; redirect; redirect = redirect->next) {
+        const Part *part = redirect->target->parts;
+        if (part && part->kind == PART_OUTPUT_PIPE && checker_spend(shell->checker, redirect->target->source.length))
+            shell_capture(shell, part->commands, FOREIGN);
+    }
 }
 
 static void expand_argument(Shell *shell, const Word *word, StringList *argv)
@@ -101,6 +113,8 @@ static void expand_argument(Shell *shell, const Word *word, StringList *argv)
         expand_fields(shell, word, argv);
     } else if (word->is_array || !argv->count || !is_word_in(argv->items[0], "alias eval")) {
         shell_assign(shell, word);
+        if (argv->count && equal(argv->items[0], "export"))
+            shell_export(shell, word->assigns);
     } else {
         const char *value = expand_string(shell, word);
         LIST_ADD(shell->arena, argv, arena_format(shell->arena, "%s=%s", word->assigns, value));
@@ -126,8 +140,14 @@ static void run_variant(Shell *shell, const Statement *command)
 
     unsigned variant = shell->variant;
     unsigned variants = shell->variants;
+    StringList exported = shell->exported;
+    for (const Word *word = command->words; word != first_argument; word = word->next)
+        shell_export(shell, word->assigns);
     shell->variant = 0;
-    run_argv(shell, argv);
+    if (is_foreign(run_argv(shell, argv)))
+        feed_output_pipes(shell, command->redirects);
+    if (command->words != first_argument)
+        shell->exported = exported;
     shell->variant = variant;
     shell->variants = variants;
     /* Assignments before a command's name last for that command alone. */

@@ -5,11 +5,11 @@
 #include "check/bash/lexer.h"
 #include "check/syntax.h"
 
-enum { CELL_WIDTH = 10, BATCH_TOKENS = 512 };
+enum { CELL_WIDTH = 10, BATCH_TOKENS = 512, REMEMBERED_TOKENS = 16, REMEMBERED_OUTLINES = 256 };
 
 static const char *const SPELLINGS[] = {
     [TOKEN_COMMAND] = "c",     [TOKEN_SEMICOLON] = ";",   [TOKEN_AMPERSAND] = "&",    [TOKEN_AND] = "&&",
-    [TOKEN_OR] = "||",         [TOKEN_PIPE] = "|",        [TOKEN_PATTERN] = "c )",    [TOKEN_END_OF_ITEM] = ";;",
+    [TOKEN_OR] = "||",         [TOKEN_PIPE] = "&&",       [TOKEN_PATTERN] = "c )",    [TOKEN_END_OF_ITEM] = ";;",
     [TOKEN_THEN] = "then",     [TOKEN_ELIF] = "elif",     [TOKEN_ELSE] = "else",      [TOKEN_DO] = "do",
     [TOKEN_IF] = "if",         [TOKEN_WHILE] = "while",   [TOKEN_CASE] = "case c in", [TOKEN_OPEN_BRACE] = "{",
     [TOKEN_OPEN_PAREN] = "(",  [TOKEN_FI] = "fi",         [TOKEN_DONE] = "done",      [TOKEN_ESAC] = "esac",
@@ -82,7 +82,10 @@ static Statement *new_group(const Outline *outline, StatementKind kind, const No
     return statement;
 }
 
-/* The grammar reads "a | b | c && d" as "a | b | (c && d)", so the operators are given their precedence here. */
+/*
+ * The grammar reads "a | b | c && d" as "a | b | (c && d)", and takes quadratic time over a long pipeline. So the
+ * outline spells a pipe as "&&", and its token gives it its precedence here.
+ */
 static Statement *chain_of(Outline *outline, const Node *node)
 {
     Statement *chain = new_group(outline, STATEMENT_CHAIN, node);
@@ -93,7 +96,7 @@ static Statement *chain_of(Outline *outline, const Node *node)
             account_for(outline, child);
             continue;
         }
-        bool feeds_pipe = node_is(child->next, "|");
+        bool feeds_pipe = child->next && token_at(outline, child->next->text.start)->kind == TOKEN_PIPE;
         if (feeds_pipe && !next_stage) {
             *next_link = new_group(outline, STATEMENT_PIPELINE, child);
             next_stage = &(*next_link)->first;
@@ -113,7 +116,7 @@ static Statement *statement_of(Outline *outline, const Node *node)
                                             "subshell"};
     if (node_is(node, "command"))
         return command_of(outline, node);
-    if (is_word_in(node->type, "list pipeline"))
+    if (node_is(node, "list"))
         return chain_of(outline, node);
 
     /* A compound command's statement came with the token that opens it. */
@@ -127,18 +130,43 @@ static Statement *statement_of(Outline *outline, const Node *node)
     return statement;
 }
 
+typedef struct {
+    const char *outline;
+    const Node *root;
+} Parsed;
+
+/* Short commands have few outlines between them, so their trees are kept for the life of the process. */
+static Parsed parse_outline(Arena *arena, const char *text, SyntaxError *error)
+{
+    static Arena lasting;
+    static Map known;
+    static unsigned known_count;
+    bool is_short = strlen(text) <= REMEMBERED_TOKENS * CELL_WIDTH;
+    const Parsed *found = is_short ? map_get(&known, text) : NULL;
+    if (found && found->root)
+        return *found;
+    if (!is_short || found || known_count == REMEMBERED_OUTLINES)
+        return (Parsed){text, syntax_parse(arena, LANGUAGE_BASH, text_of(text), error)};
+    Parsed *parsed = NEW(&lasting, Parsed);
+    parsed->outline = arena_string(&lasting, text);
+    parsed->root = syntax_parse(&lasting, LANGUAGE_BASH, text_of(parsed->outline), error);
+    map_put(&lasting, &known, parsed->outline, parsed);
+    known_count++;
+    return *parsed;
+}
+
 static Statement **append_batch(Lexer *lexer, const Token *tokens, size_t count, Statement **tail)
 {
     char *text = memset(arena_alloc(lexer->arena, count * CELL_WIDTH + 1, 1), ' ', count * CELL_WIDTH);
     for (size_t index = 0; index < count; index++)
         memcpy(text + index * CELL_WIDTH, SPELLINGS[tokens[index].kind], strlen(SPELLINGS[tokens[index].kind]));
 
-    Outline outline = {lexer, tokens, count, text, text};
     SyntaxError error = {0};
-    const Node *root = syntax_parse(lexer->arena, LANGUAGE_BASH, text_of(text), &error);
-    if (!root)
+    Parsed parsed = parse_outline(lexer->arena, text, &error);
+    Outline outline = {lexer, tokens, count, parsed.outline, parsed.outline};
+    if (!parsed.root)
         refuse(&outline, error.at);
-    tail = append_children(&outline, root, tail);
+    tail = append_children(&outline, parsed.root, tail);
     if (outline.unread[strspn(outline.unread, " ")])
         refuse(&outline, outline.unread);
     return tail;

@@ -88,6 +88,8 @@ static void emit_operator(Tokenizer *tokenizer, TokenKind kind)
 /* Before a keyword such as 'then' or 'done', whose list of commands may not be empty. */
 static void end_list(Tokenizer *tokenizer, TokenKind opener)
 {
+    if (tokenizer->has_prefix)
+        unexpected(tokenizer);
     end_command(tokenizer);
     TokenKind last = last_kind(tokenizer);
     bool may_be_empty = opener == TOKEN_CASE && (last == TOKEN_PATTERN || last == TOKEN_END_OF_ITEM || last == opener);

@@ -67,6 +67,24 @@ void shell_set(Shell *shell, const char *name, const char *value)
     shell_set_array(shell, name, elements);
 }
 
+void shell_export(Shell *shell, const char *name)
+{
+    if (shell->exported.count < EXPORTED_MAX && !list_contains(shell->exported, name))
+        LIST_ADD(shell->arena, &shell->exported, name);
+}
+
+Surroundings shell_surroundings(Shell *shell)
+{
+    Surroundings around = shell->around;
+    around.environment = NULL;
+    FOR_EACH (name, shell->exported) {
+        const char *value = shell_scalar(shell, *name);
+        if (value)
+            export_variable(shell->checker, &around, *name, value);
+    }
+    return around;
+}
+
 void shell_undo(Shell *shell, size_t mark)
 {
     while (shell->changes.count > mark) {

@@ -3,7 +3,7 @@
 
 #include <arpa/inet.h>
 
-enum { WRAPPING_MAX = 100 };
+enum { WRAPPING_MAX = 20 };
 
 bool is_loopback_address(const char *address)
 {
@@ -64,7 +64,7 @@ const char *judge_command(Checker *checker, StringList argv, Surroundings around
         output = judge_named(checker, argv, around);
         judge_real_name(checker, argv, around);
     } else {
-        judge_shape(checker, SHAPE_SYNTAX_ERROR, "commands wrap commands more than 100 levels deep");
+        judge_shape(checker, SHAPE_SYNTAX_ERROR, "commands wrap commands more than 20 levels deep");
     }
     checker->wrapping--;
     return output;

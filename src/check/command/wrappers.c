@@ -40,10 +40,13 @@ static const Wrapper WRAPPERS[] = {
     {"bundle npm pnpm yarn", "-c --call -p --package", .subcommand = "exec", .code = "-c --call"},
 };
 
-static StringList without_variables(StringList words)
+static StringList take_variables(Checker *checker, StringList words, Surroundings *around)
 {
-    while (words.count && (equal(words.items[0], "-") || strchr(words.items[0], '=')))
-        words = list_from(words, 1);
+    for (; words.count && (equal(words.items[0], "-") || strchr(words.items[0], '=')); words = list_from(words, 1)) {
+        const char *sign = strchr(words.items[0], '=');
+        if (sign)
+            export_variable(checker, around, text_copy(checker->arena, text_between(words.items[0], sign)), sign + 1);
+    }
     return words;
 }
 
@@ -60,7 +63,7 @@ static const char *judge_wrapped(Checker *checker, const Wrapper *wrapper, const
     if (folder)
         around.folder = checker_resolve(checker, around.folder, folder);
     if (wrapper->takes_variables)
-        inner = without_variables(inner);
+        inner = take_variables(checker, inner, &around);
 
     if (code)
         code = arena_format(checker->arena, "%s %s", code, list_shell_quote(checker->arena, inner));

@@ -86,7 +86,9 @@ static Value *read_declaration(Script *script, const Node *node)
     while (node_is(node, "variable_declaration") && !scope->is_function)
         scope = scope->parent;
     FOR_CHILDREN (declarator, node)
-        if (node_is(declarator, "variable_declarator"))
+        /* "var require;" declares what is there already, and keeps its value. */
+        if (node_is(declarator, "variable_declarator") &&
+            (node_field(declarator, "value") || !node_is(node, "variable_declaration") || scope->parent))
             bind_pattern(script, scope, node_field(declarator, "name"),
                          evaluate(script, node_field(declarator, "value")));
     return script->unknown;

@@ -1,5 +1,17 @@
 #include "check/script/node.h"
 
+#include "base/path.h"
+
+/* require() and __dirname go by the script's own folder. */
+static const char *script_folder(Script *script)
+{
+    StringList arguments = script->checker->input->argv;
+    if (script->checker->nesting || !arguments.count)
+        return script->around.folder;
+    return path_parent(script->arena,
+                       checker_resolve(script->checker, script->checker->input->folder, arguments.items[0]));
+}
+
 Value *node_import(Script *script, const char *specifier)
 {
     if (starts_with(specifier, "data:")) {
@@ -7,7 +19,7 @@ Value *node_import(Script *script, const char *specifier)
         evaluate_code(script, !comma || strstr(specifier, ";base64") || strchr(comma, '%') ? FOREIGN : comma + 1);
     }
     if (is_one_of(*specifier, "./"))
-        judge_path(script->checker, OPERATION_READ, script->around.folder, specifier);
+        judge_path(script->checker, OPERATION_READ, script_folder(script), specifier);
     const char *module = specifier + (starts_with(specifier, "node:") ? strlen("node:") : 0);
     Value *imported = import_module(script, module);
     if (ends_with(module, "/promises") || equal(module, "path/posix") || equal(module, "fs-extra"))
@@ -21,7 +33,7 @@ Value *node_global(Script *script, const char *name)
     if (is_word_in(name, "child_process cluster dgram dns fs http http2 https net os tls v8 vm worker_threads"))
         return node_import(script, name);
     if (equal(name, "__dirname"))
-        return new_value(script, VALUE_STRING, script->around.folder);
+        return new_value(script, VALUE_STRING, script_folder(script));
     return library_name(script, equal(name, "global") ? "globalThis" : name);
 }
 

@@ -1,0 +1,88 @@
+"""Benchmarks. Competitors take turns within one run, and the figure is the ratio of their medians.
+
+Usage: bench.py BINARY [COMMANDS.jsonl]
+"""
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+ORDINARY_ID = 54321
+BUBBLEWRAP = ("bwrap --unshare-all --ro-bind /usr /usr --ro-bind /etc /etc --symlink usr/bin /bin --symlink usr/lib /lib "
+              "--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp bash -c true").split()
+LINES = {"bash": 'grep -rn "$name" src | sort > out.txt\n', "python": "total = compute(items[0], key='x')\n",
+         "node": "total = compute(items[0], {key: 'x'});\n"}
+
+
+def seconds_of(argv: list[str], stdin: str = os.devnull, status: int = 0) -> float:
+    streams = [(os.POSIX_SPAWN_OPEN, 0, stdin, os.O_RDONLY, 0), (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    program = shutil.which(argv[0]) or sys.exit(f"{argv[0]} is not installed")
+    start = time.perf_counter()
+    _, ending = os.waitpid(os.posix_spawn(program, argv, os.environ, file_actions=streams), 0)
+    elapsed = time.perf_counter() - start
+    if os.waitstatus_to_exitcode(ending) != status:
+        sys.exit(f"{' '.join(argv)} ended with {os.waitstatus_to_exitcode(ending)}")
+    return elapsed
+
+
+def medians(rounds: int, *competitors: Callable[[], float]) -> list[float]:
+    times = [[competitor() for competitor in competitors] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times)]
+
+
+def start_up(binary: str) -> None:
+    ours, theirs, bare = medians(500, lambda: seconds_of([binary, "-c", "true"]), lambda: seconds_of(BUBBLEWRAP),
+                                 lambda: seconds_of(["bash", "-c", "true"]))
+    print(f"start-up as {'root' if os.geteuid() == 0 else 'a user'}: {ours / theirs:.2f} x bubblewrap "
+          f"({ours * 1000:.1f} ms; bubblewrap {theirs * 1000:.1f} ms; bare bash {bare * 1000:.1f} ms)", flush=True)
+
+
+def start_up_as_user(binary: str) -> None:
+    os.chown(".", ORDINARY_ID, ORDINARY_ID)
+    shutil.copy(__file__, "bench.py")
+    subprocess.run([sys.executable, "-Bc", f"import bench; bench.start_up({binary!r})"], check=True, user=ORDINARY_ID,
+                   group=ORDINARY_ID, extra_groups=[], env={"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"})
+
+
+def check_rate(binary: str, commands: Path) -> None:
+    codes = [row["code"] for row in map(json.loads, commands.open()) if row["language"] == "bash"]
+    requests = [json.dumps({"code": code, "language": "bash"}) + "\n" for code in codes] * (1 + 20000 // len(codes))
+    Path("requests").write_text("".join(requests))
+    one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    (seconds,) = medians(5, lambda: seconds_of([*one_core, binary, "check", "--jsonl"], "requests"))
+    print(f"check --jsonl on one core: {len(requests) / seconds:,.0f} commands a second ({commands.name})")
+
+
+def check_growth(binary: str) -> None:
+    for language, line in LINES.items():
+        Path("small").write_text(line * (2 ** 20 // len(line)))
+        Path("large").write_text(line * (2 ** 23 // len(line)))
+        argv = [binary, "check", "--language", language]
+        small, large = medians(3, lambda: seconds_of(argv, "small"), lambda: seconds_of(argv, "large"))
+        print(f"check of 8 MiB of {language}: {large / small:.1f} x that of 1 MiB ({large:.1f} s)")
+    Path("deep").write_text("[" * 2 ** 23)
+    (deep,) = medians(3, lambda: seconds_of([binary, "check", "--language", "python"], "deep", 126))
+    print(f"refusal of 8 MiB of open brackets: {deep:.2f} s")
+
+
+def main() -> None:
+    commands = Path(sys.argv[2]).resolve() if len(sys.argv) > 2 else REPOSITORY / "tests/cases/spellings.jsonl"
+    with tempfile.TemporaryDirectory(prefix="jailexec-bench-") as folder:
+        binary = str(shutil.copy(sys.argv[1], folder))
+        os.chdir(folder)
+        start_up(binary)
+        check_rate(binary, commands)
+        check_growth(binary)
+        if os.geteuid() == 0:
+            start_up_as_user(binary)
+
+
+if __name__ == "__main__":
+    main()

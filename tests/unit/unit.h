@@ -1,0 +1,12 @@
+/* cmocka, with the headers that it needs before it. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+/* jailexec has a macro of this name. */
+#undef fail
