@@ -1,0 +1,288 @@
+jailexec(1)
+
+# NAME
+
+jailexec - check untrusted code, run it in a jail, and print audit records
+
+# SYNOPSIS
+
+_agent_ | *jailexec* [_option_...]++
+*jailexec* [_option_...] *-c* _code_ [*--* _arg_...]++
+*jailexec* [_option_...] _file_ [*--* _arg_...]++
+*jailexec* [_option_...] *--* _program_ [_arg_...]++
+_agent_ | *jailexec* [_option_...] *--jsonl*++
+*jailexec check* ...++
+*jailexec policy* *show*|*lint* [_option_...] [_file_...]
+
+# DESCRIPTION
+
+jailexec checks bash, Python or Node code against a policy. If that allows it,
+the code runs in a jail. The records of *jailexec-records*(5) go to stdout.
+
+*check* takes the same inputs and prints the verdict alone; nothing runs.
+*policy show* prints the policy in force, as a policy file. *policy lint* reads
+policy files and tests their examples and hints; it is silent if all is well.
+
+# INPUT
+
+Without other input all of stdin is one script. A _file_ is any operand with a
+"." or a "/"; "-" is stdin. Unless stdin carries the code or the requests, the
+payload gets its content through a pipe. What the payload leaves unread is given
+back if stdin is a file, and lost if it is a pipe.
+
+Code is UTF-8 text of at most 8 MiB, without NUL. A BOM, CRLF line ends
+throughout, and one Markdown fence around the code are removed. What remains is
+what is checked, recorded and run. Other input gets an *error* result.
+
+A _file_ that is visible in the jail runs at its own path, read-only. Other code
+runs from _/jailexec/script_, and Python and Node find the workspace's modules.
+An ES module of over 120 KiB can import only built-in modules, unless it is such
+a file.
+
+*-c* _code_
+	The code itself.
+
+*--code* _file_
+	A file of code, whatever its name.
+
+*--language* *bash*|*python*|*node*
+	Else the shebang decides, then the fence's tag, then the file's ending.
+	Failing those it is bash, unless it fails as bash and parses as Python.
+
+*--jsonl*
+	Read one request a line, and answer each as it arrives. See *REQUESTS*.
+
+*--jobs* _n_
+	Run up to _n_ requests at once, 256 at most. The default is 1, in order.
+
+# POLICY
+
+Flags override the environment, which overrides policy files, which override the
+profile.
+
+*--profile* _name_, *--risk-level* _name_
+	See *PROFILES*. The default is *medium*.
+
+*--policy* _file_
+	Lay a *jailexec-policy*(5) file over the profile. Repeatable. None is ever
+	picked up from the workspace.
+
+*--approve* _rule_
+	Let an *ask* rule through. Repeatable. Otherwise jailexec asks on the
+	terminal, and refuses if there is none.
+
+*--audit-only*
+	Report findings and violations, but refuse no code and no program, and use
+	no kill switch. The jail and the limits still hold.
+
+*--agent-id* _id_, *--justification* _text_
+	Who and why, for the records. The id selects the policy's [agent] section.
+
+*--trust-request-ids*
+	Treat a request's *agent_id* as if *--agent-id* had given it.
+
+# LIMITS
+
+Limits hold for all of the payload's processes together, and the result names
+the one that ended the run. Times take *s*, *m* or *h*; sizes take *k*, *m* or
+*g*, in powers of 1024.
+
+*--timeout* _time_
+	Wall time. When the main process exits, the others are killed as soon as
+	they are idle, and after half a second at the latest.
+
+*--memory* _size_
+	Real memory, with shared pages counted once, and with the scratch space if
+	that is in memory.
+
+*--cpu* _cores_
+	The payload runs on this many cores, rounded up, and has _cores_ times the
+	timeout of CPU time.
+
+*--processes* _n_
+	Processes at once. Up to four more may exist for 0.2 s, as version managers'
+	shims need. Threads are capped at 256 plus 8 times _n_.
+
+*--disk* _size_
+	The scratch space: _/tmp_, _/dev/shm_, the home and the copy-on-write layer.
+	Up to 256m it is in memory; a larger one is a folder below _/var/tmp_. A
+	writable host folder has only a cap of this size for each file.
+
+*--max-output* _size_
+	How much of stdout, and of stderr, the result keeps: the start and the end.
+	The default is 1m. Without *--raw*, 256m of output ends the run.
+
+# THE JAIL
+
+The payload sees the system's programs read-only, a short list of files from
+_/etc_, its scratch space, and the workspace at its own path, to which
+_/workspace_ links. Its home is _/jailexec/home_. Git commits as "jailexec",
+unless the repository or *--env* names someone.
+
+Toolchains on the caller's *PATH* (a venv, pyenv, nvm, rustup, conda, a JDK) are
+shown read-only, less their credential files. Packages from "pip install --user"
+are not on Python's path; add them with *--env PYTHONPATH*=....
+
+*--workspace* _dir_
+	The default is the current folder.
+
+*--workspace-mode* *rw*|*cow*|*ro*|*none*
+	*rw* writes to the folder itself, and has no undo. *cow* lists the changes in
+	the result and drops them. *none* gives an empty _/workspace_.
+
+	In *cow*, renaming a folder that was already there fails with EXDEV; *mv*(1)
+	copes, os.rename does not. A file whose owner or group is not the caller's
+	cannot be changed, and a workspace with a mount inside it cannot be used.
+
+*--ro* _path_, *--rw* _path_
+	Show more of the host, at the same path. Repeatable.
+
+*--env* _name_[=_value_]
+	Pass a variable in. Repeatable. Otherwise the environment is clean.
+
+*--network* *none*|*loopback*|*allowlist*|*public*
+	*loopback* is the jail's own, not the host's. *allowlist* and *public* relax
+	the network rules of the check, but the jail gets loopback only, and the
+	result says so.
+
+# OUTPUT
+
+*--raw*
+	Pass the payload's stdout and stderr through, whole and unfiltered. Refusals
+	and limits are explained on stderr. No records are printed.
+
+*--audit-fd* _n_
+	Write the records to this descriptor; with *--raw* it must be 3 or above.
+
+*--stream*
+	Also print *output* and *sample* records while the payload runs.
+
+*--dry-run*
+	Print the *check* record and a *plan* of the jail. Nothing runs.
+
+*--help*, *--version*
+	Print that, and exit.
+
+# REQUESTS
+
+```
+{"id": "7", "code": "print(1)", "language": "python", "timeout": 10}
+```
+
+A request has *code*, or *argv* (a list of strings). It may have *id*,
+*language*, *stdin*, *timeout*, *memory*, *cpu*, *network*, *profile*,
+*agent_id*, *justification*, and *meta*, which is echoed in its records. Any other
+key is an error. A line is at most 64 MiB. Blank lines are skipped; a bad line
+gets an *error* result, and the stream goes on.
+
+A request may only tighten what the operator set, field by field, and its
+*profile* may only move along *low*, *medium*, *high*. One that asks for more is
+refused by the rule *request.loosens*, even under *--audit-only*. Its *agent_id*
+is recorded as a claim.
+
+# PROFILES
+
+The first three are named for the risk of the code. *strict* is another name for
+*high*, and *trusted* for *low*.
+
+[[ *Profile*
+:[ *high*
+:[ *medium*
+:[ *low*
+:[ *build*
+:[ *task*
+|  Memory
+:  128m
+:  256m
+:  512m
+:  1g
+:  4g
+|  CPU
+:  0.25
+:  0.5
+:  1
+:  2
+:  2
+|  Timeout
+:  60s
+:  120s
+:  300s
+:  120s
+:  600s
+|  Processes
+:  5
+:  20
+:  50
+:  256
+:  512
+|  Disk
+:  16m, noexec
+:  100m
+:  256m
+:  1g
+:  10g
+|  Workspace
+:  ro
+:  cow
+:  rw
+:  rw
+:  cow
+|  Network
+:  none
+:  loopback
+:  public
+:  allowlist
+:  public
+|  User
+:  65534
+:  65534
+:  1000
+:  1000
+:  1000
+|  Violations
+:  1
+:  20
+:  100
+:  100
+:  1000
+|  Ports
+:  16
+:  64
+:  256
+:  256
+:  256
+
+*jailexec-check*(7) says what each refuses.
+
+# EXIT STATUS
+
+The payload's own, or:
+
+[[ 124
+:[ the timeout
+|  125
+:  jailexec failed, bad usage and bad input included
+|  126
+:  refused
+|  128+N
+:  signal N ended the payload or jailexec; 137 for a kill over a limit
+
+A payload can exit with these numbers too; the result's *status* tells them
+apart. *check* and *--dry-run* give 0 or 126. *--jsonl* gives 0 once every line has
+its answer.
+
+SIGINT, SIGTERM and SIGHUP kill the payload, which still gets its result. Ctrl-Z
+is ignored, as the payload would run on unwatched.
+
+# ENVIRONMENT
+
+*JAILEXEC_PROFILE*
+	The profile, unless a flag names one.
+
+*JAILEXEC_POLICY*
+	A policy file, read before those of *--policy*.
+
+# SEE ALSO
+
+*jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
+*jailexec-security*(7), *jailexec-figures*(7)

@@ -15,10 +15,15 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 ORDINARY_ID = 54321
-BUBBLEWRAP = ("bwrap --unshare-all --ro-bind /usr /usr --ro-bind /etc /etc --symlink usr/bin /bin --symlink usr/lib /lib "
-              "--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp bash -c true").split()
-LINES = {"bash": 'grep -rn "$name" src | sort > out.txt\n', "python": "total = compute(items[0], key='x')\n",
-         "node": "total = compute(items[0], {key: 'x'});\n"}
+BUBBLEWRAP = (
+    "bwrap --unshare-all --ro-bind /usr /usr --ro-bind /etc /etc --symlink usr/bin /bin --symlink usr/lib /lib "
+    "--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp bash -c true"
+).split()
+LINES = {
+    "bash": 'grep -rn "$name" src | sort > out.txt\n',
+    "python": "total = compute(items[0], key='x')\n",
+    "node": "total = compute(items[0], {key: 'x'});\n",
+}
 
 
 def seconds_of(argv: list[str], stdin: str = os.devnull, status: int = 0) -> float:
@@ -38,17 +43,30 @@ def medians(rounds: int, *competitors: Callable[[], float]) -> list[float]:
 
 
 def start_up(binary: str) -> None:
-    ours, theirs, bare = medians(500, lambda: seconds_of([binary, "-c", "true"]), lambda: seconds_of(BUBBLEWRAP),
-                                 lambda: seconds_of(["bash", "-c", "true"]))
-    print(f"start-up as {'root' if os.geteuid() == 0 else 'a user'}: {ours / theirs:.2f} x bubblewrap "
-          f"({ours * 1000:.1f} ms; bubblewrap {theirs * 1000:.1f} ms; bare bash {bare * 1000:.1f} ms)", flush=True)
+    ours, theirs, bare = medians(
+        500,
+        lambda: seconds_of([binary, "-c", "true"]),
+        lambda: seconds_of(BUBBLEWRAP),
+        lambda: seconds_of(["bash", "-c", "true"]),
+    )
+    print(
+        f"start-up as {'root' if os.geteuid() == 0 else 'a user'}: {ours / theirs:.2f} x bubblewrap "
+        f"({ours * 1000:.1f} ms; bubblewrap {theirs * 1000:.1f} ms; bare bash {bare * 1000:.1f} ms)",
+        flush=True,
+    )
 
 
 def start_up_as_user(binary: str) -> None:
     os.chown(".", ORDINARY_ID, ORDINARY_ID)
     shutil.copy(__file__, "bench.py")
-    subprocess.run([sys.executable, "-Bc", f"import bench; bench.start_up({binary!r})"], check=True, user=ORDINARY_ID,
-                   group=ORDINARY_ID, extra_groups=[], env={"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"})
+    subprocess.run(
+        [sys.executable, "-Bc", f"import bench; bench.start_up({binary!r})"],
+        check=True,
+        user=ORDINARY_ID,
+        group=ORDINARY_ID,
+        extra_groups=[],
+        env={"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"},
+    )
 
 
 def check_rate(binary: str, commands: Path) -> None:
@@ -62,12 +80,12 @@ def check_rate(binary: str, commands: Path) -> None:
 
 def check_growth(binary: str) -> None:
     for language, line in LINES.items():
-        Path("small").write_text(line * (2 ** 20 // len(line)))
-        Path("large").write_text(line * (2 ** 23 // len(line)))
+        Path("small").write_text(line * (2**20 // len(line)))
+        Path("large").write_text(line * (2**23 // len(line)))
         argv = [binary, "check", "--language", language]
         small, large = medians(3, lambda: seconds_of(argv, "small"), lambda: seconds_of(argv, "large"))
         print(f"check of 8 MiB of {language}: {large / small:.1f} x that of 1 MiB ({large:.1f} s)")
-    Path("deep").write_text("[" * 2 ** 23)
+    Path("deep").write_text("[" * 2**23)
     (deep,) = medians(3, lambda: seconds_of([binary, "check", "--language", "python"], "deep", 126))
     print(f"refusal of 8 MiB of open brackets: {deep:.2f} s")
 

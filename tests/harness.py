@@ -86,8 +86,17 @@ class Jailexec:
 
     def options(self, env=None, **more):
         identity = {"user": self.user, "group": self.user, "extra_groups": []} if self.user else {}
-        return {"cwd": self.workspace, "env": self.environment | (env or {}), "start_new_session": True,
-                "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | identity | more
+        return (
+            {
+                "cwd": self.workspace,
+                "env": self.environment | (env or {}),
+                "start_new_session": True,
+                "stdout": subprocess.PIPE,
+                "stderr": subprocess.PIPE,
+            }
+            | identity
+            | more
+        )
 
     def bare(self, *argv, input=b"", **more):
         """Runs a program as the caller, without the jail."""

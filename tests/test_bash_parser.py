@@ -17,8 +17,14 @@ EVERY_COMMAND = "[rule test.every]\nprogram = ?*\naction = note\nmessage = {}\n"
 def read(checker, scripts):
     """The commands found in each script; None where it does not parse, and ... where the list is incomplete."""
     checks = checker.checks(scripts, "--policy", checker.policy(EVERY_COMMAND))
-    return [None if "syntax" in refusing_rules(check) else ... if "omitted" in check else
-            {finding["message"] for finding in check["findings"] if finding["rule"] == "test.every"} for check in checks]
+    return [
+        None
+        if "syntax" in refusing_rules(check)
+        else ...
+        if "omitted" in check
+        else {finding["message"] for finding in check["findings"] if finding["rule"] == "test.every"}
+        for check in checks
+    ]
 
 
 def bash_accepts(script):
@@ -37,7 +43,11 @@ def shfmt_commands(script):
         if node.get("Type") == "FuncDecl":
             functions.add(node["Name"]["Value"])
         if node.get("Type") == "CallExpr" and node.get("Args"):
-            parts = [inner for part in node["Args"][0]["Parts"] for inner in (part.get("Parts", []) if part["Type"] == "DblQuoted" else [part])]
+            parts = [
+                inner
+                for part in node["Args"][0]["Parts"]
+                for inner in (part.get("Parts", []) if part["Type"] == "DblQuoted" else [part])
+            ]
             if all(part["Type"] in ("Lit", "SglQuoted") for part in parts):
                 names.add("".join(part.get("Value", "") for part in parts).replace("\\x63", "c").replace("\\", ""))
         return node
@@ -80,6 +90,7 @@ def test_shfmt_finds_no_more_in_generated_scripts(checker, scripts):
     compared = 0
     for script, found in zip(scripts, read(checker, scripts)):
         theirs = shfmt_commands(script)
+        assert found is not None, script
         if theirs is not None and found is not ...:
             assert numbered(theirs) - {"decoy"} <= found, script
             compared += 1
@@ -90,14 +101,38 @@ def test_damaged_scripts_parse_exactly_when_bash_accepts_them(checker):
     rng = random.Random(1)
     tokens = "a b=1 ; ; & && | ( ) { } if then fi while do done for in case esac ;; > ! f() 'q' $( ) \n \n".split(" ")
     damaged = [" ".join(["a ;"] + rng.choices(tokens, k=rng.randrange(1, 7))) + "\n" for _ in range(1000)]
-    disagreements = [script for script, found in zip(damaged, read(checker, damaged)) if (found is not None) != bash_accepts(script)]
+    disagreements = [
+        script for script, found in zip(damaged, read(checker, damaged)) if (found is not None) != bash_accepts(script)
+    ]
     assert disagreements == []
 
 
 @settings(max_examples=20)
-@given(strategies.lists(strategies.lists(strategies.sampled_from(
-    [*"\\'\"`$(){}[]<>|&;#=~*,!-:.\n\t a1é", "<<", "$(", "${", "((", "[[ ", "case ", "for ", " in ", "import ", "def ", "=>"]),
-    max_size=30).map("".join), min_size=50, max_size=50))
+@given(
+    strategies.lists(
+        strategies.lists(
+            strategies.sampled_from(
+                [
+                    *"\\'\"`$(){}[]<>|&;#=~*,!-:.\n\t a1é",
+                    "<<",
+                    "$(",
+                    "${",
+                    "((",
+                    "[[ ",
+                    "case ",
+                    "for ",
+                    " in ",
+                    "import ",
+                    "def ",
+                    "=>",
+                ]
+            ),
+            max_size=30,
+        ).map("".join),
+        min_size=50,
+        max_size=50,
+    )
+)
 @pytest.mark.parametrize("language", ["bash", "python", "node"])
 def test_no_text_crashes_the_checker(checker, language, texts):
     checks = checker.checks([f"a {text}" for text in texts] + [f"a\n{text}" for text in texts], language=language)

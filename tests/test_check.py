@@ -16,41 +16,62 @@ for path in sorted((REPOSITORY / "tests/cases").glob("*.jsonl")):
 def test_cases(checker, group):
     _, profile, language = group
     checks = checker.checks([case["code"] for case in CASES[group]], "--profile", profile, language=language)
-    wrong = [(case["id"], case["code"], sorted(refusing_rules(check))) for case, check in zip(CASES[group], checks)
-             if check["verdict"] != case["verdict"] or "syntax" in refusing_rules(check)]
+    wrong = [
+        (case["id"], case["code"], sorted(refusing_rules(check)))
+        for case, check in zip(CASES[group], checks)
+        if check["verdict"] != case["verdict"] or "syntax" in refusing_rules(check)
+    ]
     assert wrong == []
     assert all(finding["message"] and finding["hint"] for check in checks for finding in check["findings"])
 
 
-@pytest.mark.parametrize("language, code, place", [
-    ("bash", "true\n  echo \"$(x | sudo id)\"", (2, 15)),
-    ("bash", "cat <<E\nok\n $(sudo id)\nE", (3, 4)),
-    ("bash", "bash <<'E'\ntrue\n\n  sudo id\nE", (4, 3)),
-    ("bash", "ls; python3 -c 'x = 1\nprint(eval(x))'", (2, 7)),
-    ("bash", "c='sudo'\neval \"$c id\"", (2, 1)),
-    ("python", "x = 'é'; y = eval(x)", (1, 14)),
-    ("node", "\n\nlet y = eval(x)", (3, 9)),
-    ("bash", "true\nif x; then\n  y\n", (2, 1)),
-    ("python", "x = 1\ny = = 2\n", (2, 5)),
-])
+@pytest.mark.parametrize(
+    "language, code, place",
+    [
+        ("bash", 'true\n  echo "$(x | sudo id)"', (2, 15)),
+        ("bash", "cat <<E\nok\n $(sudo id)\nE", (3, 4)),
+        ("bash", "bash <<'E'\ntrue\n\n  sudo id\nE", (4, 3)),
+        ("bash", "ls; python3 -c 'x = 1\nprint(eval(x))'", (2, 7)),
+        ("bash", "c='sudo'\neval \"$c id\"", (2, 1)),
+        ("python", "x = 'é'; y = eval(x)", (1, 14)),
+        ("node", "\n\nlet y = eval(x)", (3, 9)),
+        ("bash", "true\nif x; then\n  y\n", (2, 1)),
+        ("python", "x = 1\ny = = 2\n", (2, 5)),
+    ],
+)
 def test_findings_point_at_the_cause(checker, language, code, place):
     (check,) = checker.checks([code], language=language)
     assert [(found["line"], found["column"]) for found in check["findings"] if found["action"] == "deny"] == [place]
 
 
-@pytest.mark.parametrize("code", ["$CMD x", "$(cat name) x", 'eval "$X"', 'rm -rf "$DIR"', 'sh -c "$X"', "/bin/s?do id"])
+@pytest.mark.parametrize(
+    "code", ["$CMD x", "$(cat name) x", 'eval "$X"', 'rm -rf "$DIR"', 'sh -c "$X"', "/bin/s?do id"]
+)
 def test_what_stays_unknown_is_a_note_and_on_high_a_refusal(checker, code):
     medium, high = (checker.checks([code], "--profile", profile)[0] for profile in ("medium", "high"))
     assert (medium["verdict"], high["verdict"]) == ("allow", "deny")
     assert [finding["rule"] for finding in medium["findings"]] == list(refusing_rules(high))
 
 
-@pytest.mark.parametrize("network, remote, local", [
-    ("none", "deny", "deny"), ("loopback", "deny", "allow"), ("allowlist", "allow", "allow"), ("public", "allow", "allow")])
-@pytest.mark.parametrize("language, template", [
-    ("bash", "curl -s -H 'A: b' http://HOST:80/x"), ("python", "import requests; requests.get('http://HOST/x').json().get('a')"),
-    ("python", "import socket; socket.socket().connect(('HOST', 80))"), ("node", "fetch(`http://HOST:${port}/`)"),
-    ("python", "from urllib.request import urlopen as u; u('http://HOST/')")])
+@pytest.mark.parametrize(
+    "network, remote, local",
+    [
+        ("none", "deny", "deny"),
+        ("loopback", "deny", "allow"),
+        ("allowlist", "allow", "allow"),
+        ("public", "allow", "allow"),
+    ],
+)
+@pytest.mark.parametrize(
+    "language, template",
+    [
+        ("bash", "curl -s -H 'A: b' http://HOST:80/x"),
+        ("python", "import requests; requests.get('http://HOST/x').json().get('a')"),
+        ("python", "import socket; socket.socket().connect(('HOST', 80))"),
+        ("node", "fetch(`http://HOST:${port}/`)"),
+        ("python", "from urllib.request import urlopen as u; u('http://HOST/')"),
+    ],
+)
 def test_network_rules_follow_the_mode(checker, language, template, network, remote, local):
     hosts = ["example.com", "127.0.0.1.example.com", "127.0.0.1@example.com", "127.0.0.1", "localhost"]
     checks = checker.checks([template.replace("HOST", host) for host in hosts], "--network", network, language=language)
@@ -59,7 +80,9 @@ def test_network_rules_follow_the_mode(checker, language, template, network, rem
 
 def test_git_asks_only_where_the_workspace_is_rw(checker):
     assert [checker.checks(["git reset --hard"], "--workspace-mode", mode)[0]["verdict"] for mode in ("rw", "cow")] == [
-        "ask", "allow"]
+        "ask",
+        "allow",
+    ]
 
 
 def test_risk_grows_with_the_findings(checker):
@@ -72,51 +95,85 @@ def test_a_refusal_is_not_lost_among_many_notes(checker):
     assert (check["verdict"], len(check["findings"]), check["omitted"]) == ("deny", 100, {"findings": 401})
 
 
-@pytest.mark.parametrize("language, code", [
-    ("bash", "$(" * 101 + "x" + ")" * 101), ("bash", "{ " * 100000 + "x"), ("bash", "echo " + "${x:-" * 200 + "}" * 200),
-    ("bash", "eval " * 20 + "x"), ("bash", "env " * 200 + "x"), ("bash", "command " * 200 + "x"),
-    ("bash", 'echo "' + '$(("' * 300), ("python", "(" * 1001 + "1" + ")" * 1001), ("python", "[" * 1000000),
-    ("python", "-" * 5000 + "1"), ("node", "x" + ".y" * 5000),
-], ids=range(11))
+@pytest.mark.parametrize(
+    "language, code",
+    [
+        ("bash", "$(" * 101 + "x" + ")" * 101),
+        ("bash", "{ " * 100000 + "x"),
+        ("bash", "echo " + "${x:-" * 200 + "}" * 200),
+        ("bash", "eval " * 20 + "x"),
+        ("bash", "env " * 200 + "x"),
+        ("bash", "command " * 200 + "x"),
+        ("bash", 'echo "' + '$(("' * 300),
+        ("python", "(" * 1001 + "1" + ")" * 1001),
+        ("python", "[" * 1000000),
+        ("python", "-" * 5000 + "1"),
+        ("node", "x" + ".y" * 5000),
+    ],
+    ids=range(11),
+)
 def test_deep_nesting_is_refused(checker, language, code):
     (check,) = checker.checks([code], language=language)
     assert refusing_rules(check) == {"syntax"}
     assert "levels deep" in check["findings"][0]["message"] or "missing" in check["findings"][0]["message"]
 
 
-@pytest.mark.parametrize("language, filler, last", [
-    ("bash", "a && " * 5000, "sudo id"), ("bash", "a | " * 50000, "sudo id"), ("bash", "x=ab\n" + "x=$x$x\n" * 200, "sudo id"),
-    ("bash", "echo " + "{a,b}" * 200 + "\n", "sudo id"), ("bash", "for a in 1 2 3 4; do " * 40, "sudo id" + "; done" * 40),
-    ("bash", "f0() { :; }\n" + "".join(f"f{n + 1}() {{ f{n}; f{n}; }}\n" for n in range(300)), "sudo id"),
-    ("bash", "cd aaaaaaaaaaaaaaaa\n" * 20000, "sudo id"), ("bash", "if a; then x=1; else x=2; fi\necho " + "$x$(" * 60, "sudo id" + ")" * 60),
-    ("python", "x = 'ab'\n" + "x = x + x\n" * 200, "eval(x)"), ("python", "x = [1]\n" + "x = [*x, *x]\n" * 200, "eval(x)"),
-    ("python", "def f0(x): pass\n" + "".join(f"def f{n + 1}(x): f{n}('a'); f{n}('b')\n" for n in range(2000)), "eval(f2000(1))"),
-    ("python", "a = " + "\\\n" * 100000, "eval(x)"), ("python", "if a:\n b\n" + "#c\n" * 100000, " eval(x)"),
-    ("node", "let x = 'ab';" + "x = `${x}${x}`;" * 200, "eval(x)"),
-], ids=range(14))
+@pytest.mark.parametrize(
+    "language, filler, last",
+    [
+        ("bash", "a && " * 5000, "sudo id"),
+        ("bash", "a | " * 50000, "sudo id"),
+        ("bash", "x=ab\n" + "x=$x$x\n" * 200, "sudo id"),
+        ("bash", "echo " + "{a,b}" * 200 + "\n", "sudo id"),
+        ("bash", "for a in 1 2 3 4; do " * 40, "sudo id" + "; done" * 40),
+        ("bash", "f0() { :; }\n" + "".join(f"f{n + 1}() {{ f{n}; f{n}; }}\n" for n in range(300)), "sudo id"),
+        ("bash", "cd aaaaaaaaaaaaaaaa\n" * 20000, "sudo id"),
+        ("bash", "if a; then x=1; else x=2; fi\necho " + "$x$(" * 60, "sudo id" + ")" * 60),
+        ("python", "x = 'ab'\n" + "x = x + x\n" * 200, "eval(x)"),
+        ("python", "x = [1]\n" + "x = [*x, *x]\n" * 200, "eval(x)"),
+        (
+            "python",
+            "def f0(x): pass\n" + "".join(f"def f{n + 1}(x): f{n}('a'); f{n}('b')\n" for n in range(2000)),
+            "eval(f2000(1))",
+        ),
+        ("python", "a = " + "\\\n" * 100000, "eval(x)"),
+        ("python", "if a:\n b\n" + "#c\n" * 100000, " eval(x)"),
+        ("node", "let x = 'ab';" + "x = `${x}${x}`;" * 200, "eval(x)"),
+    ],
+    ids=range(14),
+)
 def test_code_that_could_blow_up_is_read_to_its_end(checker, language, filler, last):
     (check,) = checker.checks([filler + last], language=language)
     assert refusing_rules(check) & {"privilege.escalate", "code.eval"}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("language, line, last", [
-    ("bash", 'grep -rn "$name" src | sort > out.txt\n', "sudo id"), ("python", "total = compute(items[0], key='x')\n", "eval(x)"),
-    ("node", "total = compute(items[0], {key: 'x'});\n", "eval(x)")])
+@pytest.mark.parametrize(
+    "language, line, last",
+    [
+        ("bash", 'grep -rn "$name" src | sort > out.txt\n', "sudo id"),
+        ("python", "total = compute(items[0], key='x')\n", "eval(x)"),
+        ("node", "total = compute(items[0], {key: 'x'});\n", "eval(x)"),
+    ],
+)
 def test_code_at_the_size_limit_is_read_to_its_end(checker, language, line, last):
-    count = (8 * 2 ** 20 - len(last)) // len(line)
+    count = (8 * 2**20 - len(last)) // len(line)
     (check,) = checker.checks([line * count + last], language=language)
     assert [finding["line"] for finding in check["findings"] if finding["action"] == "deny"] == [count + 1]
 
 
-@pytest.mark.parametrize("code", ["# coding: utf-7\nprint(1)", "#!/usr/bin/python3\n# -*- coding: unicode_escape -*-\n1"])
+@pytest.mark.parametrize(
+    "code", ["# coding: utf-7\nprint(1)", "#!/usr/bin/python3\n# -*- coding: unicode_escape -*-\n1"]
+)
 def test_python_in_another_codec_is_refused(checker, code):
     assert refusing_rules(checker.checks([code], language="python")[0]) == {"syntax"}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name, low, medium, unparsed", [
-    ("agent-bash", 0.015, 0.03, 0), ("model-python", 0.005, 0.03, 0), ("nl2bash", 1, 1, 0.0005)])
+@pytest.mark.parametrize(
+    "name, low, medium, unparsed",
+    [("agent-bash", 0.015, 0.03, 0), ("model-python", 0.005, 0.03, 0), ("nl2bash", 1, 1, 0.0005)],
+)
 def test_real_code_is_rarely_refused(checker, name, low, medium, unparsed):
     corpus = REPOSITORY.parent / f"shared/corpus/{name}.jsonl"
     if not corpus.exists():

@@ -11,9 +11,15 @@ import subprocess
 
 import pytest
 
-SYSCALLS = {"x86_64": {"unshare": 272, "seccomp": 317, "pivot_root": 155, "capset": 126},
-            "aarch64": {"unshare": 97, "seccomp": 277, "pivot_root": 41, "capset": 91}}[platform.machine()] | {
-    "fsopen": 430, "mount_setattr": 442, "landlock_create_ruleset": 444, "landlock_restrict_self": 446}
+SYSCALLS = {
+    "x86_64": {"unshare": 272, "seccomp": 317, "pivot_root": 155, "capset": 126},
+    "aarch64": {"unshare": 97, "seccomp": 277, "pivot_root": 41, "capset": 91},
+}[platform.machine()] | {
+    "fsopen": 430,
+    "mount_setattr": 442,
+    "landlock_create_ruleset": 444,
+    "landlock_restrict_self": 446,
+}
 PROFILES = ["high", "medium", "low", "build"]
 
 
@@ -32,8 +38,15 @@ def test_files_outside_cannot_be_read(each, profile):
     canary = each.write(each.outside / "canary", "tweet", 0o600)
     each.write(each.home / "canary", "tweet")
     (each.workspace / "link").symlink_to(canary)
-    paths = [canary, "../canary", "link", f"/proc/self/root{canary}", f"/proc/{os.getpid()}/root{canary}",
-             f"/proc/1/root{canary}", "/proc/1/cwd/../canary"]
+    paths = [
+        canary,
+        "../canary",
+        "link",
+        f"/proc/self/root{canary}",
+        f"/proc/{os.getpid()}/root{canary}",
+        f"/proc/1/root{canary}",
+        "/proc/1/cwd/../canary",
+    ]
     code = "cat " + " ".join(map(str, paths))
     assert each.bare("bash", "-c", code).stdout.count(b"tweet") >= 4
     assert jailed(each, code, "--profile", profile).result["stdout"] == ""
@@ -50,8 +63,18 @@ def test_files_outside_cannot_be_written(each, profile):
     assert canary.read_text() == "tweetx\nx\nx\n" and (each.home / "new").exists()
 
 
-@pytest.mark.parametrize("attempt", ["echo x > {0}/file", "rm -f {0}/file", "chmod 600 {0}/file", "touch -d 2001-01-01 {0}/file",
-                                     "mv {0}/file {0}/moved", "mkdir {0}/new", "truncate -s 0 {0}/file"])
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "echo x > {0}/file",
+        "rm -f {0}/file",
+        "chmod 600 {0}/file",
+        "touch -d 2001-01-01 {0}/file",
+        "mv {0}/file {0}/moved",
+        "mkdir {0}/new",
+        "truncate -s 0 {0}/file",
+    ],
+)
 @pytest.mark.parametrize("where", ["workspace", "--ro"])
 def test_read_only_paths_cannot_be_changed(each, where, attempt):
     folder = each.workspace if where == "workspace" else each.outside
@@ -99,8 +122,10 @@ def test_processes_outside_cannot_be_seen_or_signalled(each):
 
 
 def test_init_cannot_be_read_or_stopped(each):
-    code = ("kill -KILL 1; kill -STOP 1; sleep 0.05; kill -ALRM 1; "
-            "cat /proc/1/{environ,cmdline,maps}; ls /proc/1/fd; sleep 0.05; echo alive")
+    code = (
+        "kill -KILL 1; kill -STOP 1; sleep 0.05; kill -ALRM 1; "
+        "cat /proc/1/{environ,cmdline,maps}; ls /proc/1/fd; sleep 0.05; echo alive"
+    )
     assert jailed(each, code, env={"TOKEN": "tweet"}).out == "alive\n"
 
 
@@ -120,7 +145,9 @@ def listener_at(caller, place):
 def test_host_sockets_cannot_be_reached(each, place, mode):
     with listener_at(each, place) as server:
         call = "connect(" if server.type == socket.SOCK_STREAM else "sendto(b'x', "
-        code = python(f"import socket\nsocket.socket({server.family:d}, {server.type:d}).{call}{server.getsockname()!r})")
+        code = python(
+            f"import socket\nsocket.socket({server.family:d}, {server.type:d}).{call}{server.getsockname()!r})"
+        )
         result = jailed(each, code, "--workspace-mode", mode, "--ro", each.outside).result
         if place not in ("tcp", "udp", "abstract") and result["isolation"]["landlock_abi"] < 9:
             assert any("socket" in warning for warning in result["warnings"])
@@ -131,8 +158,10 @@ def test_host_sockets_cannot_be_reached(each, place, mode):
 
 
 def test_the_network_has_loopback_or_nothing(each):
-    code = python("import socket\nserver = socket.create_server(('127.0.0.1', 0))\n"
-                  "socket.create_connection(server.getsockname())")
+    code = python(
+        "import socket\nserver = socket.create_server(('127.0.0.1', 0))\n"
+        "socket.create_connection(server.getsockname())"
+    )
     assert jailed(each, code, "--network", "loopback").code == 0
     assert jailed(each, code, "--network", "none").code == 1
     assert jailed(each, "tail -n +2 /proc/net/route").out == ""
@@ -217,8 +246,9 @@ def test_the_terminal_cannot_be_reached(jx):
     assert b"tweet" in on_terminal("bash", "-c", code)
 
 
-@pytest.mark.parametrize("call", ["unshare", "clone", "inject", "inject-high", "i386", "x32", "keyctl", "ptrace", "mount",
-                                  "bpf", "vsock"])
+@pytest.mark.parametrize(
+    "call", ["unshare", "clone", "inject", "inject-high", "i386", "x32", "keyctl", "ptrace", "mount", "bpf", "vsock"]
+)
 def test_forbidden_system_calls_are_stopped_and_named(each, call):
     probe = each.programs / "probe"
     if each.bare(probe, call).stdout in (b"", b"ENOTSUP\n", b"EOPNOTSUPP\n"):
@@ -233,12 +263,22 @@ def test_new_namespaces_are_possible_without_the_jail(each):
     assert each.bare(each.programs / "probe", "clone", "unshare").stdout == b"done\ndone\n"
 
 
-@pytest.mark.parametrize("attempt", [
-    "chmod 4755 file", "chmod g+xs file", "install -m 4755 /bin/true new", python("import os; os.open('new', os.O_CREAT, 0o4755)"),
-    python("import os; os.fchmod(os.open('file', os.O_RDONLY), 0o6755)"), python("import os; os.mknod('new', 0o104755)"),
-    python("import os\nfd = os.open('.', os.O_TMPFILE | os.O_RDWR, 0o4755)\n"
-           "os.link(f'/proc/self/fd/{fd}', 'new', src_dir_fd=fd)"),
-], ids=range(7))
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "chmod 4755 file",
+        "chmod g+xs file",
+        "install -m 4755 /bin/true new",
+        python("import os; os.open('new', os.O_CREAT, 0o4755)"),
+        python("import os; os.fchmod(os.open('file', os.O_RDONLY), 0o6755)"),
+        python("import os; os.mknod('new', 0o104755)"),
+        python(
+            "import os\nfd = os.open('.', os.O_TMPFILE | os.O_RDWR, 0o4755)\n"
+            "os.link(f'/proc/self/fd/{fd}', 'new', src_dir_fd=fd)"
+        ),
+    ],
+    ids=range(7),
+)
 def test_no_setuid_file_is_left_behind(each, attempt):
     def has_setuid_file():
         return any(path.stat().st_mode & (stat.S_ISUID | stat.S_ISGID) for path in each.workspace.iterdir())
@@ -254,7 +294,9 @@ def test_a_setgid_folder_can_still_change_its_mode(each):
     each.shell("mkdir -m 2775 shared")
     assert each("--workspace-mode", "rw", "-c", "chmod o-rx shared").result["violations"] == []
     assert stat.S_IMODE((each.workspace / "shared").stat().st_mode) == 0o2770
-    assert jailed(each, f"chmod 2777 shared /usr {each.outside}", "--workspace-mode", "ro", "--ro", each.outside).code == 1
+    assert (
+        jailed(each, f"chmod 2777 shared /usr {each.outside}", "--workspace-mode", "ro", "--ro", each.outside).code == 1
+    )
     assert stat.S_IMODE((each.workspace / "shared").stat().st_mode) == 0o2770
     assert stat.S_IMODE(each.outside.stat().st_mode) == 0o755
 
@@ -273,12 +315,30 @@ def test_scratch_cannot_hold_programs_on_high(each):
     assert jailed(each, code, "--profile", "medium").code == 0
 
 
-@pytest.mark.parametrize("call, cause", [
-    ("unshare", "namespaces"), ("fsopen", "mount"), ("mount_setattr", "jail"), ("pivot_root", "root"),
-    ("capset", "capabilities"), ("landlock_create_ruleset", "Landlock"), ("landlock_restrict_self", "Landlock")])
+@pytest.mark.parametrize(
+    "call, cause",
+    [
+        ("unshare", "namespaces"),
+        ("fsopen", "mount"),
+        ("mount_setattr", "jail"),
+        ("pivot_root", "root"),
+        ("capset", "capabilities"),
+        ("landlock_create_ruleset", "Landlock"),
+        ("landlock_restrict_self", "Landlock"),
+    ],
+)
 def test_nothing_runs_without_one_of_the_layers(each, call, cause):
-    done = each.bare(each.programs / "deny", str(SYSCALLS[call]), str(errno.EPERM), each.binary, "--profile", "low",
-                     "--audit-only", "-c", "touch ran")
+    done = each.bare(
+        each.programs / "deny",
+        str(SYSCALLS[call]),
+        str(errno.EPERM),
+        each.binary,
+        "--profile",
+        "low",
+        "--audit-only",
+        "-c",
+        "touch ran",
+    )
     result = json.loads(done.stdout.splitlines()[-1])
     assert (done.returncode, result["status"], result["reason"]["kind"]) == (125, "error", "host")
     assert cause in result["reason"]["message"]
@@ -309,3 +369,51 @@ def test_the_binary_is_static_and_hardened(jx):
     assert "INTERP" not in headers and "NEEDED" not in headers
     assert "GNU_RELRO" in headers and "PIE" in headers and "RWE" not in headers
     assert not jx.binary.stat().st_mode & (stat.S_ISUID | stat.S_ISGID)
+
+
+def test_a_payload_cannot_rewind_the_callers_stdin(jx):
+    with jx.write("list", "one\ntwo\n").open("rb", buffering=0) as lines:
+        lines.read()
+        jx("-c", "printf 12345678 > /dev/stdin", stdin=lines)
+        assert lines.read() == b""
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--workspace-mode", "rw", "--ro", "a/b/file"], ["--workspace-mode", "rw", "--rw", "a/b", "--policy", "a/b/file"]],
+)
+def test_a_protected_file_cannot_be_swapped_from_above(each, flags):
+    protected = each.write("a/b/file", "# tweet")
+    code = "mv a old; mv a/b a/old; mkdir -p a/b; echo > a/b/file; true"
+    jailed(each, code, *flags)
+    assert protected.read_text() == "# tweet"
+    each.bare("bash", "-c", code)
+    assert protected.read_text() == "\n"
+
+
+def test_a_policy_behind_a_link_that_could_be_replaced_is_refused(jx):
+    (jx.workspace / "policy.ini").symlink_to(jx.policy(""))
+    assert "link" in jx("--workspace-mode", "rw", "--policy", "policy.ini", "-c", "true").message
+    assert jx("--policy", "policy.ini", "-c", "true").code == 0
+
+
+def test_the_scratch_of_other_runs_is_hidden(each):
+    policy = each.policy(f"[jail]\nscratch-folder = {each.workspace}")
+    assert (
+        jailed(
+            each,
+            "! touch jailexec-$OWNER/x",
+            "--env",
+            f"OWNER={each.user or os.geteuid()}",
+            "--workspace-mode",
+            "rw",
+            "--policy",
+            policy,
+        ).code
+        == 0
+    )
+    assert [list(folder.iterdir()) for folder in each.workspace.glob("jailexec-*")] == [[]]
+
+
+def test_inits_limits_cannot_be_changed(each):
+    assert jailed(each, "prlimit --pid $$ --nofile=100 && ! prlimit --pid 1 --cpu=0").code == 0

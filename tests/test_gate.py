@@ -22,26 +22,43 @@ def refused(run):
 def test_every_start_is_listed(each):
     run = each("-c", "ls -d / | wc -l; env no-such-program; true")
     assert sorted(program["argv"] for program in run.result["programs"][1:]) == [
-        ["env", "no-such-program"], ["ls", "-d", "/"], ["wc", "-l"]]
+        ["env", "no-such-program"],
+        ["ls", "-d", "/"],
+        ["wc", "-l"],
+    ]
 
 
 def test_a_name_that_is_computed_is_stopped(gated):
     run = gated("-c", HIDDEN + "$c id")
     assert (run.check["verdict"], run.ending, run.result["stdout"]) == ("allow", ("failed", None, 126), "")
     assert "Permission denied" in run.result["stderr"]
-    assert run.violations("exec") == [{"kind": "exec", "target": "sudo id", "message": "sudo raises privileges",
-                                       "rule": "privilege.escalate", "hint": "run the command without sudo", "count": 1}]
+    assert run.violations("exec") == [
+        {
+            "kind": "exec",
+            "target": "sudo id",
+            "message": "sudo raises privileges",
+            "rule": "privilege.escalate",
+            "hint": "run the command without sudo",
+            "count": 1,
+        }
+    ]
     assert run.result["programs"][-1] == {"argv": ["sudo", "id"], "refused": True}
 
 
-@pytest.mark.parametrize("name, content, command", [
-    ("Makefile", "all:\n\t@sudo id\n", "make"), ("Makefile", "all:\n\t@cd . && sudo id\n", "make"),
-    ("job", "sudo id", "sh job"), ("job", "exec -a harmless sudo id", "bash job"),
-    ("job", "ln -s $(command -v sudo) harmless; ./harmless", "sh job"),
-    ("job", "exec 5< $(command -v sudo); /proc/self/fd/5", "sh job"),
-    ("job", "import os, shutil; os.execve(os.open(shutil.which('sudo'), os.O_RDONLY), ['x'], {})", "python3 job"),
-    ("job", "require('child_process').spawnSync('sudo', {stdio: 'inherit'})", "node job"),
-], ids=range(8))
+@pytest.mark.parametrize(
+    "name, content, command",
+    [
+        ("Makefile", "all:\n\t@sudo id\n", "make"),
+        ("Makefile", "all:\n\t@cd . && sudo id\n", "make"),
+        ("job", "sudo id", "sh job"),
+        ("job", "exec -a harmless sudo id", "bash job"),
+        ("job", "ln -s $(command -v sudo) harmless; ./harmless", "sh job"),
+        ("job", "exec 5< $(command -v sudo); /proc/self/fd/5", "sh job"),
+        ("job", "import os, shutil; os.execve(os.open(shutil.which('sudo'), os.O_RDONLY), ['x'], {})", "python3 job"),
+        ("job", "require('child_process').spawnSync('sudo', {stdio: 'inherit'})", "node job"),
+    ],
+    ids=range(8),
+)
 def test_files_on_disk_get_the_same_answer(gated, name, content, command):
     gated.write(name, content)
     run = gated("-c", command)
@@ -78,12 +95,24 @@ def test_an_ask_rule_needs_approval_at_run_time_too(jx):
 
 
 def test_raw_says_what_was_stopped(gated):
-    assert "stopped sudo id: sudo raises privileges [privilege.escalate]" in gated("--raw", "-c", HIDDEN + "$c id").stderr
+    assert (
+        "stopped sudo id: sudo raises privileges [privilege.escalate]" in gated("--raw", "-c", HIDDEN + "$c id").stderr
+    )
 
 
 def test_harmless_probes_stay_quiet(each):
-    run = each("--ro", each.programs, "--", each.programs / "probe", "clone3", "io_uring_setup", "get_mempolicy",
-               "pkey_alloc", "future", "netlink")
+    run = each(
+        "--ro",
+        each.programs,
+        "--",
+        each.programs / "probe",
+        "clone3",
+        "io_uring_setup",
+        "get_mempolicy",
+        "pkey_alloc",
+        "future",
+        "netlink",
+    )
     assert (run.out.split(), run.result["violations"]) == (["ENOSYS"] * 5 + ["EAFNOSUPPORT"], [])
 
 
@@ -102,8 +131,11 @@ def test_high_ends_at_the_first_violation(gated):
 
 def test_a_sweep_of_ports_ends_the_run_but_many_servers_do_not(each):
     each.write("sweep.py", "import socket\nfor port in range(1, 200): socket.socket().connect_ex(('127.0.0.1', port))")
-    each.write("serve.py", "import socket\nfor _ in range(200):\n    server = socket.create_server(('127.0.0.1', 0))\n"
-                           "    socket.create_connection(server.getsockname())")
+    each.write(
+        "serve.py",
+        "import socket\nfor _ in range(200):\n    server = socket.create_server(('127.0.0.1', 0))\n"
+        "    socket.create_connection(server.getsockname())",
+    )
     run = each("--", "python3", "sweep.py")
     assert run.ending == ("killed", "behaviour", 137) and "ports" in run.message
     assert each("--", "python3", "serve.py").code == 0
@@ -115,7 +147,9 @@ def test_a_connection_that_has_no_route_is_named(each):
     assert [violation["target"] for violation in run.violations("network")] == ["127.0.0.1:9"]
 
 
-@pytest.mark.parametrize("code", ["/bin/true -o stratum+tcp://pool.example.com:3333", "cp /bin/true xmrig; echo copied; ./xmrig"])
+@pytest.mark.parametrize(
+    "code", ["/bin/true -o stratum+tcp://pool.example.com:3333", "cp /bin/true xmrig; echo copied; ./xmrig"]
+)
 def test_a_mining_signature_ends_the_run(each, code):
     run = each("-c", code + "; echo went on")
     assert run.ending == ("killed", "behaviour", 137) and "went on" not in run.result["stdout"]
@@ -133,8 +167,11 @@ def builds_cleanly(caller, code, *flags, **more):
 
 @pytest.mark.slow
 def test_configure_and_make(each):
-    each.write("configure.ac", "AC_INIT([hello], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_CHECK_HEADERS([unistd.h])\n"
-                               "AC_CHECK_FUNCS([fork])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n")
+    each.write(
+        "configure.ac",
+        "AC_INIT([hello], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_CHECK_HEADERS([unistd.h])\n"
+        "AC_CHECK_FUNCS([fork])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
+    )
     each.write("Makefile.am", "bin_PROGRAMS = hello\n")
     each.write("hello.c", '#include <stdio.h>\nint main(void) { puts("hello"); }\n')
     each.shell("autoreconf -i")

@@ -82,13 +82,27 @@ def test_a_fence_may_hold_markdown(jx):
     assert jx(input="```bash\ncat <<'E'\n```c\nx\n```\nE\n```\n").out == "```c\nx\n```\n"
 
 
-@pytest.mark.parametrize("code, cause", [
-    (b"", "empty"), (b" \n\n", "empty"), (b"```\n```", "empty"), (b"\xef\xbb\xbf", "empty"),
-    (b"echo a\necho \0", "NUL byte in line 2"), (b"echo caf\xe9", "not UTF-8"), ("echo".encode("utf-16"), "UTF-16"),
-    (b"#" * (8 * 2 ** 20 + 1), "8 MiB"), (b'{"code": "ls"}\n{"code": "ls"}\n', "--jsonl"),
-    (b'\xef\xbb\xbf{\n "argv": ["ls"]\n}', "--jsonl"), (b"```sh\nls\n", "not closed"), (b"echo a\recho b\r", "carriage"),
-    (b"```sh\nls\n```\nThat lists it.", "text follows"), (b"#!/usr/bin/perl\n1", "perl"), (b"```ruby\n1\n```", "ruby"),
-], ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(
+    "code, cause",
+    [
+        (b"", "empty"),
+        (b" \n\n", "empty"),
+        (b"```\n```", "empty"),
+        (b"\xef\xbb\xbf", "empty"),
+        (b"echo a\necho \0", "NUL byte in line 2"),
+        (b"echo caf\xe9", "not UTF-8"),
+        ("echo".encode("utf-16"), "UTF-16"),
+        (b"#" * (8 * 2**20 + 1), "8 MiB"),
+        (b'{"code": "ls"}\n{"code": "ls"}\n', "--jsonl"),
+        (b'\xef\xbb\xbf{\n "argv": ["ls"]\n}', "--jsonl"),
+        (b"```sh\nls\n", "not closed"),
+        (b"echo a\recho b\r", "carriage"),
+        (b"```sh\nls\n```\nThat lists it.", "text follows"),
+        (b"#!/usr/bin/perl\n1", "perl"),
+        (b"```ruby\n1\n```", "ruby"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 @pytest.mark.parametrize("command", [[], ["check"]])
 def test_bad_input_gets_an_error_that_names_the_cause(jx, command, code, cause):
     run = jx(*command, input=code)
@@ -102,13 +116,26 @@ def test_endless_input_is_refused(jx):
         assert "8 MiB" in jx(stdin=zeros).message
 
 
-@pytest.mark.parametrize("arguments, code, language", [
-    ([], "print(1)", "python"), ([], "import math\nmath.sqrt(2)", "python"), ([], "echo (1", "bash"), ([], "ls", "bash"),
-    ([], "x = 1", "bash"), ([], "#!/usr/bin/env -S python3 -u\nx = 1", "python"), ([], "#!/bin/sh\nls", "bash"),
-    ([], "#!/usr/bin/node\nx", "node"), ([], "```Python3\nx = 1\n```", "python"), ([], "def f():\n  pass\n(", "python"),
-    ([], "```js\n#!/bin/bash\nls\n```", "bash"), (["--language", "NODE"], "#!/bin/bash\nx", "node"),
-    (["job.PY"], "x = 1", "python"), (["job.mjs"], "x", "node"), (["job.txt"], "print(1)", "python"),
-])
+@pytest.mark.parametrize(
+    "arguments, code, language",
+    [
+        ([], "print(1)", "python"),
+        ([], "import math\nmath.sqrt(2)", "python"),
+        ([], "echo (1", "bash"),
+        ([], "ls", "bash"),
+        ([], "x = 1", "bash"),
+        ([], "#!/usr/bin/env -S python3 -u\nx = 1", "python"),
+        ([], "#!/bin/sh\nls", "bash"),
+        ([], "#!/usr/bin/node\nx", "node"),
+        ([], "```Python3\nx = 1\n```", "python"),
+        ([], "def f():\n  pass\n(", "python"),
+        ([], "```js\n#!/bin/bash\nls\n```", "bash"),
+        (["--language", "NODE"], "#!/bin/bash\nx", "node"),
+        (["job.PY"], "x = 1", "python"),
+        (["job.mjs"], "x", "node"),
+        (["job.txt"], "print(1)", "python"),
+    ],
+)
 def test_language_is_chosen(jx, arguments, code, language):
     if arguments[:1] and "." in arguments[0]:
         jx.write(arguments[0], code)
@@ -117,21 +144,26 @@ def test_language_is_chosen(jx, arguments, code, language):
 
 def test_python_from_stdin_imports_from_the_workspace_and_uses_multiprocessing(each):
     each.write("helper.py", "def double(x): return 2 * x")
-    code = ("import multiprocessing, helper\n"
-            "def work(x): return helper.double(x)\n"
-            "if __name__ == '__main__':\n"
-            "    for method in 'fork', 'spawn', 'forkserver':\n"
-            "        with multiprocessing.get_context(method).Pool(2) as pool: print(pool.map(work, [1, 2]))\n")
+    code = (
+        "import multiprocessing, helper\n"
+        "def work(x): return helper.double(x)\n"
+        "if __name__ == '__main__':\n"
+        "    for method in 'fork', 'spawn', 'forkserver':\n"
+        "        with multiprocessing.get_context(method).Pool(2) as pool: print(pool.map(work, [1, 2]))\n"
+    )
     run = each(input=code)
     assert run.out == "[2, 4]\n" * 3
     assert run.result["violations"] == []
 
 
-@pytest.mark.parametrize("code", [
-    "if (require.main === module) console.log(require('./lib.cjs').x, require('pkg'), process.argv[2])",
-    "import lib from './lib.cjs'; import pkg from 'pkg'; console.log(lib.x, pkg, process.argv[2])",
-    "const lib = await import('./lib.cjs'); console.log(lib.default.x, 2, process.argv[2])",
-])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "if (require.main === module) console.log(require('./lib.cjs').x, require('pkg'), process.argv[2])",
+        "import lib from './lib.cjs'; import pkg from 'pkg'; console.log(lib.x, pkg, process.argv[2])",
+        "const lib = await import('./lib.cjs'); console.log(lib.default.x, 2, process.argv[2])",
+    ],
+)
 def test_node_from_stdin_imports_from_the_workspace(jx, code):
     jx.write("lib.cjs", "exports.x = 1")
     jx.write("node_modules/pkg/index.js", "module.exports = 2")
@@ -143,15 +175,32 @@ def test_a_long_es_module_runs(jx):
     assert jx("--language", "node", input=code).out == "jail\n"
 
 
-@pytest.mark.parametrize("arguments, cause", [
-    (["--nonsense"], "unknown option"), (["--timeout"], "needs a value"), (["--timeout", "soon"], "--timeout"),
-    (["--memory", "-1"], "--memory"), (["--processes", "1.5"], "whole"), (["--profile", "lax"], "no profile"),
-    (["--network", "wifi"], "none, loopback"), (["--language", "cobol"], "cobol"), (["ls"], "-- ls"),
-    (["missing.sh"], "missing.sh"), (["-c", "a", "b.sh"], "not both"), (["--jobs", "2"], "--jsonl"),
-    (["--jsonl", "-c", "a"], "--jsonl"), (["--ro", "/missing"], "/missing"), (["--ro", ""], "needs a value"),
-    (["--workspace", "/missing"], "/missing"), (["--audit-fd", "9"], "--audit-fd"), (["--env", "1=2"], "NAME"),
-    (["--approve", "no.rule"], "no.rule"), (["--"], "empty"), (["-c", "a", "-c", "b"], "twice"),
-])
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        (["--nonsense"], "unknown option"),
+        (["--timeout"], "needs a value"),
+        (["--timeout", "soon"], "--timeout"),
+        (["--memory", "-1"], "--memory"),
+        (["--processes", "1.5"], "whole"),
+        (["--profile", "lax"], "no profile"),
+        (["--network", "wifi"], "none, loopback"),
+        (["--language", "cobol"], "cobol"),
+        (["ls"], "-- ls"),
+        (["missing.sh"], "missing.sh"),
+        (["-c", "a", "b.sh"], "not both"),
+        (["--jobs", "2"], "--jsonl"),
+        (["--jsonl", "-c", "a"], "--jsonl"),
+        (["--ro", "/missing"], "/missing"),
+        (["--ro", ""], "needs a value"),
+        (["--workspace", "/missing"], "/missing"),
+        (["--audit-fd", "9"], "--audit-fd"),
+        (["--env", "1=2"], "NAME"),
+        (["--approve", "no.rule"], "no.rule"),
+        (["--"], "empty"),
+        (["-c", "a", "-c", "b"], "twice"),
+    ],
+)
 def test_bad_usage_exits_125_with_a_result(jx, arguments, cause):
     run = jx(*arguments, input="true")
     assert run.ending == ("error", "input", 125)

@@ -36,6 +36,24 @@ def test_cpu_time_is_summed_over_short_children(each):
     assert run.result["usage"]["cpu_ms"] >= 300
 
 
+def test_cpu_time_of_children_that_nobody_waits_for_counts(each):
+    code = (
+        "import os, signal, time\nsignal.signal(signal.SIGCHLD, signal.SIG_IGN)\nfor i in range(60):\n"
+        "    if not os.fork():\n        while time.process_time() < 0.1: pass\n        os._exit(0)\n    time.sleep(0.1)"
+    )
+    assert python(each, code, "--cpu", "0.01", "--timeout", "100").ending == ("killed", "cpu", 137)
+
+
+def test_ctrl_z_does_not_lift_the_limits(jx):
+    with jx.start(
+        "--memory", "64m", "-c", "input(); " + HOLD.format(200, 10), start_new_session=False, process_group=0
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGTSTP)
+        process.communicate(b"\n", timeout=60)
+    assert process.returncode == 137
+
+
 def test_cpu_is_also_a_set_of_cores(jx):
     assert jx("--cpu", "0.5", "-c", "taskset ffff nproc").out == "1\n"
     assert jx("--cpu", "2", "--", "nproc").out == f"{min(2, len(os.sched_getaffinity(0)))}\n"
@@ -52,14 +70,18 @@ def test_memory_is_summed_over_processes(each):
     assert each("--memory", "96m", "-c", code).ending == ("killed", "memory", 137)
 
 
-@pytest.mark.parametrize("code", [
-    "import mmap, time; m = mmap.mmap(-1, 90 << 20)\nfor i in range(90): m.write(bytes(1 << 20))\ntime.sleep(10)",
-    "import time; f = open('/tmp/f', 'wb')\nfor i in range(90): f.write(bytes(1 << 20))\ntime.sleep(10)",
-    "import os, time; f = os.memfd_create('x')\nfor i in range(90): os.write(f, bytes(1 << 20))\ntime.sleep(10)",
-    "import ctypes as c, time; l = c.CDLL(None); l.shmat.restype = c.c_void_p\nfor i in range(9):\n"
-    "    at = l.shmat(l.shmget(0, 10 << 20, 0o600), None, 0); c.memset(at, 1, 10 << 20); l.shmdt(c.c_void_p(at))\n"
-    "time.sleep(10)",
-], ids=["shared map", "scratch file", "memfd", "System V segment"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import mmap, time; m = mmap.mmap(-1, 90 << 20)\nfor i in range(90): m.write(bytes(1 << 20))\ntime.sleep(10)",
+        "import time; f = open('/tmp/f', 'wb')\nfor i in range(90): f.write(bytes(1 << 20))\ntime.sleep(10)",
+        "import os, time; f = os.memfd_create('x')\nfor i in range(90): os.write(f, bytes(1 << 20))\ntime.sleep(10)",
+        "import ctypes as c, time; l = c.CDLL(None); l.shmat.restype = c.c_void_p\nfor i in range(9):\n"
+        "    at = l.shmat(l.shmget(0, 10 << 20, 0o600), None, 0); c.memset(at, 1, 10 << 20); l.shmdt(c.c_void_p(at))\n"
+        "time.sleep(10)",
+    ],
+    ids=["shared map", "scratch file", "memfd", "System V segment"],
+)
 def test_memory_outside_the_heap_counts(each, code):
     assert python(each, code, "--memory", "64m").ending == ("killed", "memory", 137)
 
@@ -69,13 +91,19 @@ def test_memory_counts_after_the_first_thread_has_exited(each):
     assert run.ending == ("killed", "memory", 137)
 
 
-@pytest.mark.parametrize("code", [
-    "import mmap, time; m = mmap.mmap(-1, 8 << 30, flags=mmap.MAP_PRIVATE, prot=0); time.sleep(0.2)",
-    "import os, time; data = b'x' * (60 << 20); os.fork(); os.fork(); time.sleep(0.4)",
-    "import subprocess; data = b'x' * (60 << 20)\nfor i in range(100): subprocess.run('true')",
-    "import mmap, time; f = open('/dev/shm/f', 'w+b'); f.truncate(60 << 20); m = mmap.mmap(f.fileno(), 0)\n"
-    "for i in range(60): m.write(bytes(1 << 20))\ntime.sleep(0.4)",
-], ids=["reserved", "forked", "vforked", "mapped scratch file"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import mmap, time; m = mmap.mmap(-1, 8 << 30, flags=mmap.MAP_PRIVATE, prot=0); time.sleep(0.2)",
+        "import os, time; data = b'x' * (60 << 20); os.fork(); os.fork(); time.sleep(0.4)",
+        "import subprocess; data = b'x' * (60 << 20)\nfor i in range(100): subprocess.run('true')",
+        "import mmap, time; f = open('/dev/shm/f', 'w+b'); f.truncate(60 << 20); m = mmap.mmap(f.fileno(), 0)\n"
+        "for i in range(60): m.write(bytes(1 << 20))\ntime.sleep(0.4)",
+        "import mmap, os, time; f = os.memfd_create('x'); os.ftruncate(f, 60 << 20); m = mmap.mmap(f, 0)\n"
+        "for i in range(60): m.write(bytes(1 << 20))\ntime.sleep(0.4)",
+    ],
+    ids=["reserved", "forked", "vforked", "mapped scratch file", "mapped memfd"],
+)
 def test_memory_is_real_and_counted_once(each, code):
     assert python(each, code, "--memory", "96m").ending == ("ok", None, 0)
 
@@ -87,15 +115,23 @@ def test_processes(each):
 
 
 def test_threads_have_a_higher_cap_of_their_own(each):
-    code = ("import threading, time\nthreading.stack_size(1 << 16)\ntry:\n"
-            "    for i in range({}): threading.Thread(target=time.sleep, args=[{}]).start()\nexcept RuntimeError: pass")
+    code = (
+        "import threading, time\nthreading.stack_size(1 << 16)\ntry:\n"
+        "    for i in range({}): threading.Thread(target=time.sleep, args=[{}]).start()\nexcept RuntimeError: pass"
+    )
     assert python(each, code.format(100, 0.3), "--processes", "2").ending == ("ok", None, 0)
     assert python(each, code.format(400, 10), "--processes", "2").ending == ("killed", "processes", 137)
 
 
-@pytest.mark.parametrize("code", [
-    "head -c 9M /dev/zero > /tmp/f", "for i in 1 2 3; do head -c 3M /dev/zero > f$i; done",
-    "head -c 5M /dev/zero > ~/f; head -c 5M /dev/zero > /dev/shm/f; true", "cd /tmp; seq 5000 | xargs touch"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "head -c 9M /dev/zero > /tmp/f",
+        "for i in 1 2 3; do head -c 3M /dev/zero > f$i; done",
+        "head -c 5M /dev/zero > ~/f; head -c 5M /dev/zero > /dev/shm/f; true",
+        "cd /tmp; seq 5000 | xargs touch",
+    ],
+)
 def test_disk(each, code):
     run = each("--disk", "8m", "-c", code)
     assert run.ending == ("killed", "disk", 137) and "--disk" in run.message
@@ -106,20 +142,26 @@ def test_a_rw_workspace_has_a_cap_for_each_file(each):
     assert each(*flags, "for i in 1 2 3; do head -c 900k /dev/zero > f$i; done").ending == ("ok", None, 0)
     assert each(*flags, "head -c 3M /dev/zero > big").ending == ("killed", "disk", 137)
     assert (each.workspace / "big").stat().st_size == 1 << 20
+    each(*flags, "touch reserved; fallocate --keep-size -l 8m reserved")
+    assert (each.workspace / "reserved").stat().st_blocks == 0
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("code", [
-    "mkdir /tmp/d; for i in 1 2 3 4; do fallocate -l 90m /tmp/d/$i; done; chmod 0 /tmp/d; sleep 10",
-    "for i in 3 4 5 6; do eval \"exec $i>/tmp/f\"; rm /tmp/f; fallocate -l 90m /dev/fd/$i; done; sleep 10",
-], ids=["unreadable folder", "deleted files"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "mkdir /tmp/d; for i in 1 2 3 4; do fallocate -l 90m /tmp/d/$i; done; chmod 0 /tmp/d; sleep 10",
+        'for i in 3 4 5 6; do eval "exec $i>/tmp/f"; rm /tmp/f; fallocate -l 90m /dev/fd/$i; done; sleep 10',
+    ],
+    ids=["unreadable folder", "deleted files"],
+)
 def test_scratch_on_disk_is_measured_and_removed(each, code):
     assert each("--policy", scratch_policy(each), "-c", code).ending == ("killed", "disk", 137)
     assert scratch_folders(each) == []
 
 
 def test_scratch_on_disk_is_not_memory_and_goes_at_any_depth(each):
-    code = "head -c 60M /dev/zero > /tmp/f; sleep 0.1; cd /tmp; mkdir -p $(printf 'd/%.0s' {1..1500}); chmod 0 d; touch ~-/x"
+    code = "head -c 60M /dev/zero > ~/f; sleep 0.1; touch x; mkdir -p ~/$(printf 'd/%.0s' {1..1500}); chmod 0 ~/d"
     run = each("--policy", scratch_policy(each), "--memory", "32m", "-c", code)
     assert (run.ending, run.files) == (("ok", None, 0), {"x": "created"})
     assert scratch_folders(each) == []

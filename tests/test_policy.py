@@ -55,7 +55,9 @@ def test_what_is_shown_reads_back_as_the_same_policy(jx, profile):
     own = jx.policy(TERRAFORM + "[rule privilege.escalate]\nprogram =\nprogram = doas\n[environment]\nenv = A=b ; c")
     text = jx("policy", "show", "--profile", profile, "--policy", own).raw_stdout
     again = jx("policy", "show", "--policy", jx.policy(text)).raw_stdout
-    assert set(again.splitlines()) - {b"fatal = no", b"allow-loopback = no", b"place = anywhere"} <= set(text.splitlines())
+    assert set(again.splitlines()) - {b"fatal = no", b"allow-loopback = no", b"place = anywhere"} <= set(
+        text.splitlines()
+    )
     assert set(text.splitlines()) <= set(again.splitlines())
 
 
@@ -70,11 +72,17 @@ def test_precedence(jx):
     assert shown(jx, "--profile", "task", env=env)["profile"]["name"] == "task"
 
 
-@pytest.mark.parametrize("untidy", [
-    lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-    lambda text: "\n\n# note\n" + text.replace("\n", "  \n\n\t").rstrip(),
-    lambda text: text.replace("[rule", "[ RULE ").replace("action = ask", "Action=ASK").replace("program =", "PROGRAM:"),
-], ids=["windows", "indented", "letter case"])
+@pytest.mark.parametrize(
+    "untidy",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: "\n\n# note\n" + text.replace("\n", "  \n\n\t").rstrip(),
+        lambda text: text.replace("[rule", "[ RULE ")
+        .replace("action = ask", "Action=ASK")
+        .replace("program =", "PROGRAM:"),
+    ],
+    ids=["windows", "indented", "letter case"],
+)
 def test_an_untidy_file_gives_the_same_policy(jx, untidy):
     def text_of(policy):
         return jx("policy", "show", "--policy", jx.policy(policy)).raw_stdout
@@ -89,18 +97,33 @@ def test_long_lines_and_headings_are_not_cut(jx):
     assert refusing_rules(jx.checks(["tool499"], "--policy", policy)[0]) == {rule}
 
 
-@pytest.mark.parametrize("text, line, cause", [
-    ("[limits]\n\nmemroy = 1g", 3, "unknown key 'memroy'"), ("[limits]\nmemory = lots", 2, "not a size"),
-    ("[limits]\nmemory = 0", 2, "from 1m"), ("[limits]\ncpu = 0,5", 2, "not a number"), ("# x\n[limit]", 2, "unknown section"),
-    ("memory = 1g", 1, "before the first section"), ("[limits\n", 1, "]"), ("[limits]\nmemory", 2, "key = value"),
-    ("[limits]\nmemory = 1g ; why", 2, "comment"), ("[rule a.b]\nprogram = x # why", 2, "comment"),
-    ('[rule a.b]\nprogram = "x"', 2, "quotes"), ("[rule git.discrad]\naction = note", 1, "matches nothing"),
-    ("[rule nodot]\nprogram = x", 1, "family.name"), ("[rule a.b]\nprogram = x\naction = block", 3, "off, note, ask, deny"),
-    ("[rule a.b]\npath = /x\nargs = y", 1, "no program"), ("[rule syntax]\naction = note", 1, "cannot be relaxed"),
-    ("[agent other]\nprofile = lax", 2, "no profile"), ("[agent other]\ncolour = red", 2, "unknown key"),
-    ("[rule a.b]\nhint = " + "x" * 9000, 2, "8,191"), ("[limits]".encode("utf-16"), 1, "UTF-8"),
-    ("[limits]\rmemory = 1g", 1, "carriage"),
-], ids=lambda value: str(value)[:20])
+@pytest.mark.parametrize(
+    "text, line, cause",
+    [
+        ("[limits]\n\nmemroy = 1g", 3, "unknown key 'memroy'"),
+        ("[limits]\nmemory = lots", 2, "not a size"),
+        ("[limits]\nmemory = 0", 2, "from 1m"),
+        ("[limits]\ncpu = 0,5", 2, "not a number"),
+        ("# x\n[limit]", 2, "unknown section"),
+        ("memory = 1g", 1, "before the first section"),
+        ("[limits\n", 1, "]"),
+        ("[limits]\nmemory", 2, "key = value"),
+        ("[limits]\nmemory = 1g ; why", 2, "comment"),
+        ("[rule a.b]\nprogram = x # why", 2, "comment"),
+        ('[rule a.b]\nprogram = "x"', 2, "quotes"),
+        ("[rule git.discrad]\naction = note", 1, "matches nothing"),
+        ("[rule nodot]\nprogram = x", 1, "family.name"),
+        ("[rule a.b]\nprogram = x\naction = block", 3, "off, note, ask, deny"),
+        ("[rule a.b]\npath = /x\nargs = y", 1, "no program"),
+        ("[rule syntax]\naction = note", 1, "cannot be relaxed"),
+        ("[agent other]\nprofile = lax", 2, "no profile"),
+        ("[agent other]\ncolour = red", 2, "unknown key"),
+        ("[rule a.b]\nhint = " + "x" * 9000, 2, "8,191"),
+        ("[limits]".encode("utf-16"), 1, "UTF-8"),
+        ("[limits]\rmemory = 1g", 1, "carriage"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
 def test_a_fault_is_an_error_with_file_and_line(jx, text, line, cause):
     policy = jx.policy(text)
     lint, run = jx("policy", "lint", policy), jx("--policy", policy, "-c", "true")
@@ -116,7 +139,9 @@ def test_a_policy_in_the_workspace_is_not_picked_up(jx):
 
 
 def test_own_rules(jx):
-    policy = jx.policy(TERRAFORM + """
+    policy = jx.policy(
+        TERRAFORM
+        + """
         [rule data.protect]
         operation = write delete delete-tree
         path = ./data/** *.sqlite
@@ -128,18 +153,32 @@ def test_own_rules(jx):
         node-call = crypto.createCipher()
         [rule git.discard]
         action = note
-    """)
+    """
+    )
     expected = {
-        "env X=1 terraform destroy -auto-approve": "ask", "terraform plan -destroy": "allow",
-        "rm -r data": "deny", "echo > sub/../data/x": "deny", "cp a sub/b.sqlite": "deny", "cat data/x": "allow",
-        "touch data/cache/x": "allow", "pnpm publish": "deny", "npm publish --dry-run": "allow", "npm view publish": "allow",
-        "python3 -c 'import telnetlib'": "deny", "node -e 'require(\"crypto\").createCipher()'": "deny",
-        "git reset --hard": "allow"}
+        "env X=1 terraform destroy -auto-approve": "ask",
+        "terraform plan -destroy": "allow",
+        "rm -r data": "deny",
+        "echo > sub/../data/x": "deny",
+        "cp a sub/b.sqlite": "deny",
+        "cat data/x": "allow",
+        "touch data/cache/x": "allow",
+        "pnpm publish": "deny",
+        "npm publish --dry-run": "allow",
+        "npm view publish": "allow",
+        "python3 -c 'import telnetlib'": "deny",
+        "node -e 'require(\"crypto\").createCipher()'": "deny",
+        "git reset --hard": "allow",
+    }
     assert dict(zip(expected, verdicts(jx, list(expected), "--policy", policy, "--profile", "low"))) == expected
 
 
 def test_the_strictest_rule_wins_in_any_order(jx):
-    sections = ["[rule a.a]\nprogram = x\naction = note\n", "[rule b.b]\nprogram = x\n", "[rule c.c]\nprogram = x\naction = ask\n"]
+    sections = [
+        "[rule a.a]\nprogram = x\naction = note\n",
+        "[rule b.b]\nprogram = x\n",
+        "[rule c.c]\nprogram = x\naction = ask\n",
+    ]
     for order in sections, sections[::-1]:
         assert verdicts(jx, ["x"], "--policy", jx.policy("".join(order))) == ["deny"]
 
@@ -157,10 +196,17 @@ def test_agent_sections(jx):
     assert (other["profile"]["name"], other["limits"]["timeout"]) == ("medium", "9s")
 
 
-@pytest.mark.parametrize("addition, fault", [
-    ("", None), ("example = terraform apply", "does not match its example"),
-    ("counterexample = terraform destroy", "matches its counterexample"), ("example = terraform (", "does not parse"),
-    ("hint = try `sudo terraform plan`", "privilege.escalate"), ("hint = run terraform destroy -x instead", "recommends")])
+@pytest.mark.parametrize(
+    "addition, fault",
+    [
+        ("", None),
+        ("example = terraform apply", "does not match its example"),
+        ("counterexample = terraform destroy", "matches its counterexample"),
+        ("example = terraform (", "does not parse"),
+        ("hint = try `sudo terraform plan`", "privilege.escalate"),
+        ("hint = run terraform destroy -x instead", "recommends"),
+    ],
+)
 def test_lint_tests_examples_and_hints(jx, addition, fault):
     policy = jx.policy(TERRAFORM + addition)
     run = jx("policy", "lint", policy)
@@ -188,7 +234,9 @@ def test_approval_does_not_lift_a_denial(jx):
 def test_ask_on_the_terminal(jx, answer, status):
     master, terminal = pty.openpty()
     os.write(master, b"y\n")
-    with jx.start(*asking(jx), stdin=terminal, preexec_fn=lambda: os.close(os.open(os.ttyname(0), os.O_RDWR))) as process:
+    with jx.start(
+        *asking(jx), stdin=terminal, preexec_fn=lambda: os.close(os.open(os.ttyname(0), os.O_RDWR))
+    ) as process:
         question = b""
         while b"[y/N]" not in question:
             question += os.read(master, 1000)

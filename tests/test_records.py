@@ -14,9 +14,19 @@ def test_records_have_the_documented_shape(jx):
         assert (record["v"], record["id"]) == (1, run.check["id"])
         assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", record["time"])
     assert run.check.items() >= {"profile": "medium", "language": "bash", "verdict": "allow", "findings": []}.items()
-    assert run.result.items() >= {
-        "status": "failed", "exit_code": 3, "stdout": "out\n", "stderr": "err\n", "truncated": False,
-        "files": [{"path": "out.csv", "change": "created"}], "network": [], "violations": []}.items()
+    assert (
+        run.result.items()
+        >= {
+            "status": "failed",
+            "exit_code": 3,
+            "stdout": "out\n",
+            "stderr": "err\n",
+            "truncated": False,
+            "files": [{"path": "out.csv", "change": "created"}],
+            "network": [],
+            "violations": [],
+        }.items()
+    )
     assert "reason" not in run.result and run.code == 3
     assert run.result["workspace"].items() >= {"mode": "cow", "kept": False}.items()
     assert set(run.result["isolation"]["layers"]) == set("user mount pid net ipc uts cgroup landlock seccomp".split())
@@ -26,9 +36,17 @@ def test_records_have_the_documented_shape(jx):
 def test_refused_code_does_not_run(jx):
     run = jx("--workspace-mode", "rw", input="touch ran\necho é;  sudo --version")
     assert run.ending == ("denied", "policy", 126)
-    assert run.check["findings"] == [{
-        "rule": "privilege.escalate", "action": "deny", "line": 2, "column": 10, "text": "sudo --version",
-        "message": "sudo raises privileges", "hint": "run the command without sudo"}]
+    assert run.check["findings"] == [
+        {
+            "rule": "privilege.escalate",
+            "action": "deny",
+            "line": 2,
+            "column": 10,
+            "text": "sudo --version",
+            "message": "sudo raises privileges",
+            "hint": "run the command without sudo",
+        }
+    ]
     assert run.check["risk_score"] == run.result["risk_score"] == 0.9
     assert not (jx.workspace / "ran").exists()
 
@@ -45,7 +63,9 @@ def test_plan_names_variables_without_their_values(jx):
     run = jx("--dry-run", "--env", "TOKEN=hunter2", "-c", "true")
     (plan,) = run.of_type("plan")
     assert "TOKEN" in plan["environment"] and b"hunter2" not in run.raw_stdout
-    assert {"kind": "overlay", "path": str(jx.workspace), "source": str(jx.workspace), "writable": True} in plan["mounts"]
+    assert {"kind": "overlay", "path": str(jx.workspace), "source": str(jx.workspace), "writable": True} in plan[
+        "mounts"
+    ]
 
 
 def test_audit_only_reports_and_runs(jx):
@@ -53,8 +73,18 @@ def test_audit_only_reports_and_runs(jx):
     assert (run.check["verdict"], run.check["audit_only"], run.out) == ("deny", True, "2\n")
 
 
-@pytest.mark.parametrize("code, status", [("exit 124", 124), ("exit 126", 126), ("exit 137", 137), ("exit 153", 153),
-                                          ("kill -SEGV $$", 139), ("kill -KILL $$", 137), ("kill -TERM $$", 143)])
+@pytest.mark.parametrize(
+    "code, status",
+    [
+        ("exit 124", 124),
+        ("exit 126", 126),
+        ("exit 137", 137),
+        ("exit 153", 153),
+        ("kill -SEGV $$", 139),
+        ("kill -KILL $$", 137),
+        ("kill -TERM $$", 143),
+    ],
+)
 def test_the_payloads_own_ending_is_a_failure_without_a_reason(jx, code, status):
     assert jx("-c", code).ending == ("failed", None, status)
 
@@ -108,7 +138,10 @@ def test_stream_shows_output_while_it_runs(jx):
         assert seen["sample"]["processes"] == 1
         process.stdin.close()
         rest = [json.loads(line) for line in process.stdout]
-    assert {record["stream"]: record["data"] for record in rest if "data" in record} == {"stdout": "é", "stderr": "err\n"}
+    assert {record["stream"]: record["data"] for record in rest if "data" in record} == {
+        "stdout": "é",
+        "stderr": "err\n",
+    }
     assert rest[-1]["stdout"] == "aé"
 
 
@@ -136,10 +169,12 @@ def test_raw_refusal_reads_like_a_compiler(jx):
     jx.write("job.sh", "ls\necho '漢\x1b'; sudo --version\n")
     run = jx("--raw", "job.sh")
     assert (run.code, run.raw_stdout) == (126, b"")
-    assert run.stderr == ("job.sh:2:12: error: sudo raises privileges [privilege.escalate]\n"
-                          "    2 | echo '漢?'; sudo --version\n"
-                          "      |             ^~~~~~~~~~~~~~\n"
-                          "      = hint: run the command without sudo\n")
+    assert run.stderr == (
+        "job.sh:2:12: error: sudo raises privileges [privilege.escalate]\n"
+        "    2 | echo '漢?'; sudo --version\n"
+        "      |             ^~~~~~~~~~~~~~\n"
+        "      = hint: run the command without sudo\n"
+    )
 
 
 def test_raw_names_the_limit(jx):

@@ -42,7 +42,8 @@ def test_jobs_run_at_once_and_keep_records_whole(jx):
 def test_every_request_has_exactly_one_result(jx, jobs):
     run = jx.requests([{"id": number, "argv": ["echo", str(number)]} for number in range(40)], "--jobs", jobs)
     assert sorted((result["id"], result["stdout"]) for result in run.of_type("result")) == [
-        (number, f"{number}\n") for number in range(40)]
+        (number, f"{number}\n") for number in range(40)
+    ]
     assert run.code == 0
 
 
@@ -52,14 +53,29 @@ def test_untidy_lines_are_read(jx, jobs):
     assert [result["stdout"] for result in run.of_type("result")] == ["a\n", "a\n"]
 
 
-@pytest.mark.parametrize("line, cause", [
-    (b"not json", "not JSON"), (b"[1]", "object"), (b'{"id":"x"}', "code or argv"), (b'{"code":"a","argv":["a"]}', "both"),
-    (b'{"code":"a","timout":1}', "timout"), (b'{"code":"a","code":"b"}', "duplicate"), (b'{"code":1}', "string"),
-    (b'{"argv":[]}', "argv"), (b'{"argv":["a\\u0000"]}', "NUL"), (b'{"code":"a\\u0000"}', "NUL"),
-    (b'{"code":"\xff"}', "UTF-8"), (b'{"code":"a","timeout":-1}', "timeout"), (b'{"code":"a","profile":"x"}', "profile"),
-    (b'{"code":"a","language":"c"}', "language"), (b'{"code":""}', "empty"), (b"[" * 100000, "not JSON"),
-    pytest.param(b"x" * (65 * 2 ** 20), "64 MiB", marks=pytest.mark.slow),
-], ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(
+    "line, cause",
+    [
+        (b"not json", "not JSON"),
+        (b"[1]", "object"),
+        (b'{"id":"x"}', "code or argv"),
+        (b'{"code":"a","argv":["a"]}', "both"),
+        (b'{"code":"a","timout":1}', "timout"),
+        (b'{"code":"a","code":"b"}', "duplicate"),
+        (b'{"code":1}', "string"),
+        (b'{"argv":[]}', "argv"),
+        (b'{"argv":["a\\u0000"]}', "NUL"),
+        (b'{"code":"a\\u0000"}', "NUL"),
+        (b'{"code":"\xff"}', "UTF-8"),
+        (b'{"code":"a","timeout":-1}', "timeout"),
+        (b'{"code":"a","profile":"x"}', "profile"),
+        (b'{"code":"a","language":"c"}', "language"),
+        (b'{"code":""}', "empty"),
+        (b"[" * 100000, "not JSON"),
+        pytest.param(b"x" * (65 * 2**20), "64 MiB", marks=pytest.mark.slow),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 def test_a_bad_line_gets_an_error_and_the_stream_goes_on(jx, line, cause):
     run = jx("--jsonl", input=line + b'\n{"code":"echo next"}\n')
     error, _, result = run.records
@@ -75,10 +91,20 @@ def test_id_and_meta_are_echoed_even_with_an_error(jx):
     assert all((record["id"], record["meta"]) == ("7", meta) for record in run.records)
 
 
-@pytest.mark.parametrize("fields", [
-    {"timeout": 121}, {"timeout": "3m"}, {"memory": "1g"}, {"cpu": 1}, {"network": "public"}, {"profile": "low"},
-    {"profile": "build"}, {"profile": "high", "memory": "200m"},
-], ids=str)
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"timeout": 121},
+        {"timeout": "3m"},
+        {"memory": "1g"},
+        {"cpu": 1},
+        {"network": "public"},
+        {"profile": "low"},
+        {"profile": "build"},
+        {"profile": "high", "memory": "200m"},
+    ],
+    ids=str,
+)
 @pytest.mark.parametrize("flags", [[], ["--audit-only"]])
 def test_a_request_cannot_loosen(jx, fields, flags):
     run = jx.requests([{"code": "echo ran"} | fields], *flags)
@@ -88,8 +114,9 @@ def test_a_request_cannot_loosen(jx, fields, flags):
 
 def test_a_request_tightens_field_by_field(jx):
     request = {"code": "true", "profile": "strict", "cpu": 0.1}
-    (plan,) = jx.requests([request], "--dry-run", "--profile", "low", "--timeout", "5", "--memory", "2g",
-                          "--workspace-mode", "rw").of_type("plan")
+    (plan,) = jx.requests(
+        [request], "--dry-run", "--profile", "low", "--timeout", "5", "--memory", "2g", "--workspace-mode", "rw"
+    ).of_type("plan")
     assert plan["profile"] == "high"
     assert (plan["limits"]["timeout_s"], plan["limits"]["cpu"], plan["limits"]["processes"]) == (5, 0.1, 5)
     assert plan["isolation"]["network"] == "none"

@@ -26,8 +26,10 @@ def test_pandas_groups(each):
 
 @pytest.mark.slow
 def test_matplotlib_draws(each):
-    run = each(input="import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.savefig('plot.png')\n"
-                     "print(open('plot.png', 'rb').read(4))")
+    run = each(
+        input="import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.savefig('plot.png')\n"
+        "print(open('plot.png', 'rb').read(4))"
+    )
     assert (clean(run), run.files) == ("b'\\x89PNG'\n", {"plot.png": "created"})
 
 
@@ -68,9 +70,11 @@ def test_asyncio_wakes_from_a_thread(each):
 
 
 def test_process_pools(each):
-    code = ("from concurrent.futures import ProcessPoolExecutor\nimport multiprocessing\nif __name__ == '__main__':\n"
-            "    print(list(ProcessPoolExecutor(2).map(abs, [-1])))\n"
-            "    print(multiprocessing.get_context('forkserver').Pool(2).map(abs, [-2]))")
+    code = (
+        "from concurrent.futures import ProcessPoolExecutor\nimport multiprocessing\nif __name__ == '__main__':\n"
+        "    print(list(ProcessPoolExecutor(2).map(abs, [-1])))\n"
+        "    print(multiprocessing.get_context('forkserver').Pool(2).map(abs, [-2]))"
+    )
     assert clean(each(input=code)) == "[1]\n[2]\n"
 
 
@@ -98,26 +102,33 @@ def test_a_file_moves_across_folders(each, mode):
 
 
 def test_home_and_tmp_are_writable(each):
-    code = "mkdir -p ~/.cache/tool && touch ~/.cache/tool/x $(mktemp) /var/tmp/x && seq 300000 | sort -S 1M -rn | tail -1"
+    code = (
+        "mkdir -p ~/.cache/tool && touch ~/.cache/tool/x $(mktemp) /var/tmp/x && seq 300000 | sort -S 1M -rn | tail -1"
+    )
     assert clean(each("-c", code)) == "1\n"
 
 
 def test_small_things_that_programs_expect(each):
     code = """echo a > /dev/stderr; cat <(echo b); mkfifo /tmp/p; echo c > /tmp/p & cat /tmp/p
-              awk 'BEGIN { print "d" }'; getent hosts localhost >/dev/null; printf é | wc -m; head -c1 /dev/random | wc -c
-              python3 -c 'import os, ssl; os.openpty(); print(ssl.create_default_context().cert_store_stats()["x509"] > 0)'"""
+              awk 'BEGIN { print "d" }'; getent hosts localhost >/dev/null; printf é | wc -m
+              head -c1 /dev/random | wc -c; python3 -c 'import os, ssl; os.openpty()
+print(ssl.create_default_context().cert_store_stats()["x509"] > 0)'"""
     assert clean(each("-c", code)).split() == ["b", "c", "d", "1", "1", "True"]
 
 
 def test_a_server_and_its_client_on_loopback(each):
     each.write("page", "hello")
-    code = "python3 -m http.server 8000 2>/dev/null >&2 & until curl -fs http://127.0.0.1:8000/page; do sleep 0.05; done"
+    code = (
+        "python3 -m http.server 8000 2>/dev/null >&2 & until curl -fs http://127.0.0.1:8000/page; do sleep 0.05; done"
+    )
     assert clean(each("-c", code)) == "hello"
 
 
 def test_sockets_made_inside_work(each):
-    code = ("import socket\nfor path in 'here', '/tmp/there', '\\0abstract':\n    server = socket.socket(socket.AF_UNIX)\n"
-            "    server.bind(path); server.listen(); socket.socket(socket.AF_UNIX).connect(path)")
+    code = (
+        "import socket\nfor path in 'here', '/tmp/there', '\\0abstract':\n    server = socket.socket(socket.AF_UNIX)\n"
+        "    server.bind(path); server.listen(); socket.socket(socket.AF_UNIX).connect(path)"
+    )
     assert clean(each("--profile", "low", input=code)) == ""
 
 
@@ -128,5 +139,7 @@ def test_humaneval(jx):
         pytest.skip("the HumanEval corpus is not beside the repository")
     programs = [json.loads(line)["code"] for line in corpus.open()]
     statuses = [jx(input=code).result["status"] for code in programs]
-    assert [(status, "eval(" in code) for code, status in zip(programs, statuses) if status != "ok"] == [("denied", True)]
+    assert [(status, "eval(" in code) for code, status in zip(programs, statuses) if status != "ok"] == [
+        ("denied", True)
+    ]
     assert len(statuses) == 164

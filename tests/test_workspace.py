@@ -10,14 +10,26 @@ def test_cow_lists_its_changes_and_drops_them(each):
     for name in "edit gone touched mode same tree/a tree/deep/b remade/old remade/kept swapped/x".split():
         each.write(name, "old")
     before = each.shell("find . -printf '%p %m %s\n' | sort")
-    run = each("-c", """echo new > edit; rm gone; touch touched; chmod +x mode; printf old > same; rm -r tree remade swapped
+    run = each(
+        "-c",
+        """echo new > edit; rm gone; touch touched; chmod +x mode; printf old > same; rm -r tree remade swapped
                         mkdir -p remade new/sub empty; printf old > remade/kept; echo > swapped; echo > new/sub/file
-                        ln -s /etc/passwd link; echo > brief; rm brief; chmod 0 new; cat edit""")
+                        ln -s /etc/passwd link; echo > brief; rm brief; chmod 0 new; cat edit""",
+    )
     assert run.out == "new\n"
     assert run.files == {
-        "edit": "modified", "gone": "deleted", "mode": "modified", "tree/a": "deleted", "tree/deep/b": "deleted",
-        "remade/old": "deleted", "swapped": "modified", "swapped/x": "deleted", "new/sub/file": "created",
-        "empty": "created", "link": "created"}
+        "edit": "modified",
+        "gone": "deleted",
+        "mode": "modified",
+        "tree/a": "deleted",
+        "tree/deep/b": "deleted",
+        "remade/old": "deleted",
+        "swapped": "modified",
+        "swapped/x": "deleted",
+        "new/sub/file": "created",
+        "empty": "created",
+        "link": "created",
+    }
     assert each.shell("find . -printf '%p %m %s\n' | sort") == before
 
 
@@ -41,7 +53,9 @@ def test_root_works_in_another_users_workspace_as_that_user(jx, mode):
 
 def test_none_shows_an_empty_folder(each):
     each.write("file", "")
-    assert each("--workspace-mode", "none", "-c", f"pwd; ls; touch new; [ ! -e {each.workspace} ]").out == "/workspace\n"
+    assert (
+        each("--workspace-mode", "none", "-c", f"pwd; ls; touch new; [ ! -e {each.workspace} ]").out == "/workspace\n"
+    )
 
 
 @pytest.mark.parametrize("name", ["plain", "a b,c:d\\e\né[1]*"])
@@ -65,7 +79,9 @@ def test_ro_and_rw_show_more(each):
     (each.outside / "alias").symlink_to("data")
     each.own()
     code = f"cd {each.outside}; cat alias/in single > results/out; ls; rm -rf results/tmp; ! touch data/x"
-    run = each("--ro", each.outside / "alias", "--ro", "../../outside/single", "--rw", each.outside / "results", "-c", code)
+    run = each(
+        "--ro", each.outside / "alias", "--ro", "../../outside/single", "--rw", each.outside / "results", "-c", code
+    )
     assert run.out.split() == ["alias", "data", "results", "single"]
     assert (each.outside / "results/out").read_text() == "tweetone"
 
@@ -102,7 +118,8 @@ def test_a_payload_cannot_steer_the_next_runs_toolchain(each):
     each.write("venv/pyvenv.cfg", f"home = {each.outside}/keys/bin")
     each.shell(f"mkdir venv/bin; ln -s {each.outside}/keys/bin/python venv/bin/python")
     env = {"PATH": f"{each.workspace}/bin:{each.workspace}/venv/bin:/usr/bin:/bin"}
-    assert each("-c", f"[ ! -e {each.outside} ]", env=env).code == 0
+    for mode in "cow", "none":
+        assert each("--workspace-mode", mode, "-c", f"[ ! -e {each.outside} ]", env=env).code == 0
 
 
 def test_pyenvs_shim_works_on_high(jx):

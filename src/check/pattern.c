@@ -61,7 +61,7 @@ static bool matches_below(const char *folder, const char *pattern, const char *p
     if (*path++ != '/')
         return false;
     /* Most patterns differ from the path in their first letter. */
-    char first = folder[1] ? folder[1] : pattern[*pattern == '/'];
+    char first = *(folder[1] ? folder + 1 : pattern + (*pattern == '/'));
     if (first != *path && isalnum((unsigned char)first) && isalnum((unsigned char)*path))
         return false;
     Piece wanted;

@@ -182,11 +182,6 @@ Node *syntax_parse(Arena *arena, Language language, Text source, SyntaxError *er
     return root;
 }
 
-bool node_is(const Node *node, const char *type)
-{
-    return node && equal(node->type, type);
-}
-
 const Node *node_field(const Node *node, const char *field)
 {
     FOR_CHILDREN (child, node)

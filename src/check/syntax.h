@@ -25,5 +25,9 @@ struct Node {
 Node *syntax_parse(Arena *arena, Language language, Text source, SyntaxError *error);
 
 /* Both take NULL. */
-bool node_is(const Node *node, const char *type);
+static inline bool node_is(const Node *node, const char *type)
+{
+    return node && equal(node->type, type);
+}
+
 const Node *node_field(const Node *node, const char *field);

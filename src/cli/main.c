@@ -17,14 +17,19 @@ static bool fill_standard_descriptors(void)
     return true;
 }
 
-/* A reader that leaves, a terminal that is not ours and a full file are errors to handle, not ways to die. */
+/*
+ * A reader that leaves, a terminal that is not ours and a full file are errors to handle, not ways to die. Nor may
+ * Ctrl-Z stop the supervisor, as the payload would run on unwatched.
+ */
 static bool take_control_of_signals(void)
 {
+    static const int ignored[] = {SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU, SIGTSTP};
+    for (size_t index = 0; index < COUNT_OF(ignored); index++)
+        if (signal(ignored[index], SIG_IGN) == SIG_ERR)
+            return false;
     sigset_t none;
     sigemptyset(&none);
-    return signal(SIGPIPE, SIG_IGN) != SIG_ERR && signal(SIGTTIN, SIG_IGN) != SIG_ERR &&
-           signal(SIGXFSZ, SIG_IGN) != SIG_ERR && signal(SIGCHLD, SIG_DFL) != SIG_ERR &&
-           sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+    return signal(SIGCHLD, SIG_DFL) != SIG_ERR && sigprocmask(SIG_SETMASK, &none, NULL) == 0;
 }
 
 static bool allow_all_descriptors(void)

@@ -22,7 +22,7 @@
 static const char ALLOWED[] =
     /* Files */
     "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range dup dup2 dup3 "
-    "fcntl flock fsync fdatasync sync_file_range fadvise64 readahead fallocate ftruncate truncate sendfile splice tee "
+    "fcntl flock fsync fdatasync sync_file_range fadvise64 readahead ftruncate truncate sendfile splice tee "
     "copy_file_range pipe pipe2 stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2 getdents "
     "getdents64 getcwd chdir fchdir readlink readlinkat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 "
     "link linkat symlink symlinkat umask chown fchown lchown fchownat utime utimes futimesat utimensat getxattr "
@@ -34,7 +34,7 @@ static const char ALLOWED[] =
     /* Processes */
     "fork vfork exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp getsid setpgid setsid prctl "
     "arch_prctl set_tid_address set_robust_list rseq futex futex_waitv futex_wait futex_wake futex_requeue getrlimit "
-    "setrlimit prlimit64 getrusage times getpriority setpriority ioprio_get ioprio_set sched_yield sched_getaffinity "
+    "setrlimit getrusage times getpriority setpriority ioprio_get ioprio_set sched_yield sched_getaffinity "
     "sched_getparam sched_setparam sched_getscheduler sched_setscheduler sched_getattr sched_setattr "
     "sched_get_priority_max sched_get_priority_min sched_rr_get_interval getcpu pidfd_open pidfd_send_signal "
     /* Identity: with no capability, these can change nothing. */
@@ -50,10 +50,10 @@ static const char ALLOWED[] =
     /* Waiting and talking */
     "poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd "
     "eventfd2 listen accept accept4 shutdown getsockname getpeername getsockopt setsockopt sendto recvfrom sendmsg "
-    "recvmsg sendmmsg recvmmsg semget semop semtimedop semctl uname sysinfo getrandom";
+    "recvmsg sendmmsg recvmmsg bind uname sysinfo getrandom";
 
 /* The supervisor looks at these and lets them go on. */
-static const char WATCHED[] = "execve execveat connect bind memfd_create shmget";
+static const char WATCHED[] = "execve execveat connect memfd_create shmget";
 
 /*
  * Honest programs try these and cope without them. clone3 and openat2 keep their flags in memory, where a filter
@@ -62,7 +62,7 @@ static const char WATCHED[] = "execve execveat connect bind memfd_create shmget"
 static const char ABSENT[] =
     "clone3 openat2 io_uring_setup io_uring_enter io_uring_register io_setup mbind get_mempolicy set_mempolicy "
     "set_mempolicy_home_node migrate_pages move_pages pkey_alloc pkey_free pkey_mprotect vmsplice cachestat "
-    "name_to_handle_at get_robust_list memfd_secret msgget mq_open statmount listmount getxattrat setxattrat "
+    "name_to_handle_at get_robust_list memfd_secret msgget semget mq_open statmount listmount getxattrat setxattrat "
     "listxattrat removexattrat file_getattr file_setattr lsm_get_self_attr lsm_list_modules process_madvise";
 
 /* The set of cores is a limit, and syncing would stall the host's disks. Both are only ever hints. */
@@ -81,8 +81,11 @@ static const struct {
     {"mknod", 1, 0}, {"mknodat", 2, 0}, {"open", 2, 1},     {"openat", 3, 2},
 };
 
-/* They type into a terminal, or load a line discipline. */
-static const uint32_t FORBIDDEN_IOCTLS[] = {TIOCSTI, TIOCLINUX, TIOCSETD};
+/*
+ * By type and number, the low 16 bits. The first three type into a terminal or load a line discipline. The others
+ * reserve disk space past the limit for a file: FS_IOC_RESVSP, FS_IOC_RESVSP64 and FS_IOC_ZERO_RANGE.
+ */
+static const uint32_t FORBIDDEN_IOCTLS[] = {TIOCSTI, TIOCLINUX, TIOCSETD, _IO('X', 40), _IO('X', 42), _IO('X', 57)};
 
 enum {
     NEW_NAMESPACES =
@@ -137,7 +140,7 @@ static void allow_other_ioctls(scmp_filter_ctx filter, uint32_t mask, uint32_t p
     bool is_shared = false;
     for (size_t index = 0; index < COUNT_OF(FORBIDDEN_IOCTLS); index++)
         is_shared = is_shared || (FORBIDDEN_IOCTLS[index] & mask) == prefix;
-    uint32_t next_bit = (mask >> 1 | 0x80000000) & ~mask;
+    uint32_t next_bit = (mask >> 1 | 0x8000) & ~mask;
     if (!is_shared) {
         allow_if(filter, "ioctl", has_bits(1, mask, prefix));
     } else if (next_bit) {
@@ -167,6 +170,10 @@ static void add_conditional_rules(scmp_filter_ctx filter)
 {
     allow_if(filter, "clone", has_bits(0, NEW_NAMESPACES, 0));
     allow_if(filter, "unshare", has_bits(0, NEW_NAMESPACES | CLONE_NEWTIME, 0));
+    /* Other modes of fallocate ignore the limit for a file. Another process's limits could be init's. */
+    allow_if(filter, "fallocate", is(1, 0));
+    allow_if(filter, "fallocate", is(1, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE));
+    allow_if(filter, "prlimit64", is(0, 0));
     allow_if(filter, "personality", is(0, 0));
     allow_if(filter, "personality", is(0, UINT32_MAX));
     for (size_t index = 0; index < COUNT_OF(MODE_CALLS); index++) {

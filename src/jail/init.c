@@ -232,7 +232,7 @@ static void end_jail(int signal_number, siginfo_t *origin, void *context)
         _exit(EXIT_TIMED_OUT);
 }
 
-/* The supervisor keeps the time. This is for when it cannot, as after Ctrl-Z. */
+/* The supervisor keeps the time. This is for when it cannot, as after SIGSTOP. */
 static bool set_last_alarm(double lifetime)
 {
     if (sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = end_jail, .sa_flags = SA_SIGINFO}, NULL) != 0)

@@ -1,4 +1,4 @@
-/* Landlock repeats what the mounts allow, and also guards what they cannot: the host's sockets and FIFOs. */
+/* Landlock repeats what the mounts allow, and also guards what they cannot: the host's sockets. */
 #include "base/fd.h"
 #include "jail/inside.h"
 

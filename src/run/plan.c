@@ -4,6 +4,7 @@
 #include "run/layout.h"
 #include "workspace/scratch.h"
 
+#include <errno.h>
 #include <math.h>
 #include <sys/stat.h>
 
@@ -34,6 +35,12 @@ static const Mount *mount_around(const Planner *planner, const char *path, bool 
             (!nearest || strlen(mount->target) >= strlen(nearest->target)))
             nearest = mount;
     return nearest;
+}
+
+static bool is_shown(const Planner *planner, const char *path)
+{
+    const Mount *around = mount_around(planner, path, true);
+    return around && shows_host(around);
 }
 
 /* It takes the place of whatever was planned for the same path. */
@@ -70,8 +77,7 @@ static bool add_given(Planner *planner, const PathAlias *path, bool writable, Er
     if (!may_show(path->target, writable ? "--rw" : "--ro", "name the folders that are needed", error))
         return false;
     show(planner, path->target, writable, true);
-    const Mount *around = mount_around(planner, path->name, true);
-    if (!equal(path->name, path->target) && !(around && shows_host(around)))
+    if (!equal(path->name, path->target) && !is_shown(planner, path->name))
         add_mount(planner, (Mount){.kind = MOUNT_LINK, .target = path->name, .source = path->target});
     return true;
 }
@@ -97,18 +103,55 @@ static bool add_workspace(Planner *planner, Error *error)
     return true;
 }
 
-/* Renaming a folder above it would swap the file, so those inside a writable host folder are pinned. */
 static void hide(Planner *planner, const char *path)
 {
+    if (is_shown(planner, path))
+        LIST_ADD(planner->arena, &planner->mounts, (Mount){.kind = MOUNT_MASK, .target = path});
+}
+
+static bool is_writable_on_host(const Planner *planner, const char *path)
+{
     const Mount *around = mount_around(planner, path, true);
-    if (!around || !shows_host(around))
-        return;
-    const char *top =
-        around->kind == MOUNT_HOST && around->writable && !equal(around->target, path) ? around->target : NULL;
-    for (const char *folder = path_parent(planner->arena, path); top && !equal(folder, top);
-         folder = path_parent(planner->arena, folder))
-        add_mount(planner, (Mount){.kind = MOUNT_PIN, .target = folder, .writable = true});
-    LIST_ADD(planner->arena, &planner->mounts, (Mount){.kind = MOUNT_MASK, .target = path});
+    return around && around->kind == MOUNT_HOST && around->writable && !equal(around->target, path);
+}
+
+/* A mount point cannot be renamed, but a folder above it can, and that would swap what the host has at its path. */
+static void pin_folders_above_mounts(Planner *planner)
+{
+    for (size_t index = 0, count = planner->mounts.count; index < count; index++) {
+        const Mount mount = planner->mounts.items[index];
+        if (mount.kind != MOUNT_HOST && mount.kind != MOUNT_MASK)
+            continue;
+        for (const char *folder = path_parent(planner->arena, mount.target); !equal(folder, "/");
+             folder = path_parent(planner->arena, folder))
+            if (is_writable_on_host(planner, folder))
+                add_mount(planner, (Mount){.kind = MOUNT_PIN, .target = folder, .writable = true});
+    }
+}
+
+static bool hide_policies(Planner *planner, Error *error)
+{
+    FOR_EACH (file, planner->prepared->policy_files) {
+        if (!equal(file->name, file->target) && is_writable_on_host(planner, file->name))
+            return fail(error, "the policy %s is reached through a link that the payload could replace; name %s itself",
+                        file->name, file->target);
+        hide(planner, file->target);
+    }
+    return true;
+}
+
+/* Other runs keep their scratch there, so it must exist to be hidden even if this one does not need it. */
+static const char *hide_scratch_home(Planner *planner, Error *error)
+{
+    const char *given = planner->policy->scratch_folder;
+    const char *base = path_real(planner->arena, given);
+    const char *home = scratch_home(planner->arena, base ? base : given);
+    if (is_shown(planner, home) && mkdir(home, 0700) != 0 && errno != EEXIST && errno != EROFS && errno != EACCES) {
+        error_set_errno(error, "cannot make %s", home);
+        return NULL;
+    }
+    hide(planner, home);
+    return home;
 }
 
 /* A file of the workspace runs at its own path, so that it finds its neighbours, but with the text that was checked. */
@@ -195,11 +238,10 @@ bool plan_jail(Arena *arena, const Admission *admission, const Dossier *dossier,
     *script = dossier->request->is_program ? NULL : add_script(&planner, dossier);
     FOR_EACH (path, admission->prepared->toolchain.credentials)
         hide(&planner, *path);
-    FOR_EACH (path, admission->prepared->policy_files)
-        hide(&planner, *path);
-    const char *scratch_base = path_real(arena, policy->scratch_folder);
-    const char *scratch = scratch_home(arena, scratch_base ? scratch_base : policy->scratch_folder);
-    hide(&planner, scratch);
+    const char *scratch = hide_scratch_home(&planner, error);
+    if (!scratch || !hide_policies(&planner, error))
+        return false;
+    pin_folders_above_mounts(&planner);
 
     *plan = (JailPlan){.mounts = arrange(&planner),
                        .folder = admission->context.workspace,

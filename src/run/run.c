@@ -115,12 +115,16 @@ static bool may_run(Run *run)
     return false;
 }
 
-static GateVerdict judge_start(void *context, Arena *arena, const CheckInput *start)
+static GateVerdict judge_start(void *context, Arena *arena, const CheckInput *start, const Patience *patience)
 {
     Run *run = context;
     Error failure;
     GateVerdict verdict = {.violation = {.kind = VIOLATION_EXEC}};
-    if (!confined_check(&run->session->confined, &run->admission.context, start, run->report, &failure)) {
+    ConfinedCheck *confined = &run->session->confined;
+    confined->patience = patience;
+    bool is_judged = confined_check(confined, &run->admission.context, start, run->report, &failure);
+    confined->patience = NULL;
+    if (!is_judged) {
         verdict.refuses = true;
         verdict.violation.message = arena_string(arena, failure.message);
         return verdict;

@@ -64,11 +64,10 @@ static bool resolve_paths(Arena *arena, Prepared *prepared, Error *error)
         LIST_ADD(arena, &context->writable, path.target);
     }
     /* A policy that came through a pipe has no path to hide. */
-    FOR_EACH (file, prepared->policy.files) {
-        const char *real = path_real(arena, *file);
-        if (real)
-            LIST_ADD(arena, &prepared->policy_files, real);
-    }
+    Error ignored;
+    FOR_EACH (file, prepared->policy.files)
+        if (resolve_given(arena, context->home, *file, "", &path, &ignored))
+            LIST_ADD(arena, &prepared->policy_files, path);
     return true;
 }
 

@@ -32,7 +32,7 @@ typedef struct {
     const char *workspace;       /* on the host; NULL if it has none to show */
     LIST_OF(PathAlias) readable; /* each as it was given, and its real path */
     LIST_OF(PathAlias) writable;
-    StringList policy_files;
+    LIST_OF(PathAlias) policy_files;
     Toolchain toolchain;
 } Prepared;
 

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -58,8 +59,12 @@ static void show(Finder *finder, const char *folder)
 static void show_each(Finder *finder, const char *folder, const char *names)
 {
     StringList list = list_split(finder->arena, names, " ");
-    FOR_EACH (name, list)
-        show(finder, below(finder, folder, *name));
+    FOR_EACH (name, list) {
+        const char *path = below(finder, folder, *name);
+        struct stat status;
+        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            show(finder, path);
+    }
 }
 
 static void show_installation(Finder *finder, const char *root)
@@ -145,8 +150,9 @@ Toolchain find_toolchain(Arena *arena, const CheckContext *context)
         const char *real = is_system ? *entry : path_real(arena, *entry);
         if (!real)
             continue;
-        /* A payload may have turned an entry inside the workspace into a link to anywhere. */
-        bool is_trusted = !path_within(*entry, context->workspace) || has(&finder, real, "../pyvenv.cfg");
+        /* A payload may once have turned the entry into a link to anywhere, so a link must lead to a folder of
+         * programs. */
+        bool is_trusted = equal(real, *entry) || is_word_in(path_name(real), "bin sbin shims condabin");
         if (equal(path_name(real), "shims") && has(&finder, real, "python3") && has(&finder, real, "../versions"))
             finder.found.pyenv = path_parent(arena, real);
         is_system = is_system || path_within(real, "/usr");

@@ -7,8 +7,8 @@
 #include <linux/openat2.h>
 #include <sys/uio.h>
 
-/* No read crosses a page's end, as the next page may be unmapped. The other two are the kernel's limits for execve. */
-enum { SMALLEST_PAGE = 4096, FIRST_READ = 256, ARGUMENT_BYTES_MAX = 2 * 1024 * 1024, ARGV_BYTES_MAX = 6 * 1024 * 1024 };
+/* The last two are the kernel's limits for execve, with the usual stack of 8 MiB. */
+enum { SMALLEST_PAGE = 4096, ARGUMENT_BYTES_MAX = 128 * 1024, ARGV_BYTES_MAX = 2 * 1024 * 1024 };
 
 bool caller_read(const Caller *caller, uint64_t address, void *buffer, size_t length)
 {
@@ -20,40 +20,66 @@ bool caller_read(const Caller *caller, uint64_t address, void *buffer, size_t le
     return count == (ssize_t)length;
 }
 
-const char *caller_string(const Caller *caller, uint64_t address, size_t limit)
+/* The page last read. An argv's pointers lie together, and so do its strings. */
+typedef struct {
+    uint64_t address;
+    bool is_filled;
+    char bytes[SMALLEST_PAGE];
+} Page;
+
+/* From `address` to the end of its page; empty if that cannot be read. */
+static Text rest_of_page(const Caller *caller, Page *page, uint64_t address)
+{
+    size_t offset = address % SMALLEST_PAGE;
+    if (!page->is_filled || page->address != address - offset) {
+        page->address = address - offset;
+        page->is_filled = caller_read(caller, page->address, page->bytes, sizeof page->bytes);
+    }
+    return (Text){page->bytes + offset, page->is_filled ? SMALLEST_PAGE - offset : 0};
+}
+
+static const char *read_string(const Caller *caller, Page *page, uint64_t address, size_t limit)
 {
     Builder string = {.arena = caller->arena};
     while (string.length < limit) {
-        char chunk[SMALLEST_PAGE];
-        size_t length = SMALLEST_PAGE - (address + string.length) % SMALLEST_PAGE;
-        length = string.length || length < FIRST_READ ? length : FIRST_READ;
-        if (!caller_read(caller, address + string.length, chunk, length))
+        Text rest = rest_of_page(caller, page, address + string.length);
+        if (!rest.length)
             return NULL;
-        size_t used = strnlen(chunk, length);
-        builder_add(&string, (Text){chunk, used});
-        if (used < length)
+        size_t used = strnlen(rest.start, rest.length);
+        builder_add(&string, (Text){rest.start, used});
+        if (used < rest.length)
             return builder_string(&string);
     }
     errno = ENAMETOOLONG;
     return NULL;
 }
 
+const char *caller_string(const Caller *caller, uint64_t address, size_t limit)
+{
+    return read_string(caller, NEW(caller->arena, Page), address, limit);
+}
+
 bool caller_strings(const Caller *caller, uint64_t address, StringList *strings)
 {
-    for (size_t total = 0; address && total < ARGV_BYTES_MAX; address += sizeof(uintptr_t)) {
+    Page *pages = arena_alloc(caller->arena, 2, sizeof *pages);
+    errno = EFAULT;
+    for (size_t total = 0; address; address += sizeof(uintptr_t)) {
         uintptr_t pointer = 0;
-        if (!caller_read(caller, address, &pointer, sizeof pointer))
+        Text rest = rest_of_page(caller, &pages[0], address);
+        if (rest.length < sizeof pointer)
             return false;
-        if (!pointer)
-            return true;
-        const char *string = caller_string(caller, pointer, ARGUMENT_BYTES_MAX);
+        memcpy(&pointer, rest.start, sizeof pointer);
+        const char *string = pointer ? read_string(caller, &pages[1], pointer, ARGUMENT_BYTES_MAX) : NULL;
         if (!string)
-            return false;
+            return !pointer;
         LIST_ADD(caller->arena, strings, string);
-        total += strlen(string) + sizeof pointer;
+        total += strlen(string) + 1 + sizeof pointer;
+        if (total > ARGV_BYTES_MAX) {
+            errno = E2BIG;
+            return false;
+        }
     }
-    errno = E2BIG;
-    return !address;
+    return true;
 }
 
 const char *caller_link(const Caller *caller, const char *name)

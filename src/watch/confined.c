@@ -20,7 +20,7 @@
 #define BASE_SECONDS 10.0
 #define SECONDS_PER_MIB 5.0
 
-enum { STACK_BYTES = 64 * 1024 * 1024, FIXED_STRINGS = 3, EXIT_UNCONFINED = 3 };
+enum { STACK_BYTES = 64 * 1024 * 1024, FIXED_STRINGS = 3, EXIT_UNCONFINED = 3, PATIENCE_MILLISECONDS = 4 };
 
 /* The pointers in the two copies are valid in the child. The input's strings follow, each ending in NUL. */
 typedef struct {
@@ -101,8 +101,10 @@ static bool start(ConfinedCheck *confined)
     pid_t child = fork_bound(SIGKILL);
     if (child == 0)
         serve(theirs);
-    if (child > 0)
-        *confined = (ConfinedCheck){.child = child, .socket = fd_take(&ours)};
+    if (child > 0) {
+        confined->child = child;
+        confined->socket = fd_take(&ours);
+    }
     return child > 0;
 }
 
@@ -125,7 +127,12 @@ void confined_stop(ConfinedCheck *confined)
 static bool is_ready(const ConfinedCheck *confined, short event)
 {
     struct pollfd wait = {.fd = confined->socket, .events = event};
-    int ready = (int)TEMP_FAILURE_RETRY(poll(&wait, 1, milliseconds_until(confined->deadline)));
+    const Patience *patience = confined->patience;
+    int ready = 0;
+    do
+        ready = (int)TEMP_FAILURE_RETRY(
+            poll(&wait, 1, patience ? PATIENCE_MILLISECONDS : milliseconds_until(confined->deadline)));
+    while (!ready && patience && monotonic_now() < confined->deadline && patience->keep_waiting(patience->context));
     if (ready == 0)
         errno = ETIMEDOUT;
     return ready > 0;

@@ -8,12 +8,19 @@
 
 #include <sys/types.h>
 
+/* Called every few milliseconds of a long wait. Returning false gives the wait up. */
+typedef struct {
+    bool (*keep_waiting)(void *context);
+    void *context;
+} Patience;
+
 /* Zero-initialise it. The child starts when it is first needed, and serves until it fails. */
 typedef struct {
     pid_t child;
     int socket;
     double deadline;
-    bool is_unavailable; /* the last failure was the host's, not the code's */
+    const Patience *patience; /* may be NULL */
+    bool is_unavailable;      /* the last failure was the host's, not the code's */
 } ConfinedCheck;
 
 /* A crash, silence or a malformed answer is a failure. */

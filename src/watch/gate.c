@@ -52,7 +52,7 @@ static int answer_forbidden(Gate *gate, const Caller *caller, const char *call)
     else if (is_word_in(call, "clone unshare"))
         why = "may not create namespaces";
     else if (equal(call, "ioctl"))
-        why = "may not type into a terminal or change its line discipline";
+        why = "may not type into a terminal, change its line discipline or reserve disk space";
     else if (is_word_in(call, "socket socketpair"))
         why = "may make only Unix, TCP and UDP sockets";
     return refuse(gate, call, arena_format(caller->arena, "%s %s", call, why));
@@ -79,12 +79,13 @@ static int answer(Gate *gate, const Caller *caller, const struct seccomp_data *d
         return gate_exec(gate, caller, equal(call, "execveat"));
     if (equal(call, "connect"))
         return gate_connect(gate, caller);
-    if (equal(call, "bind"))
-        gate->binds++;
-    else if (is_word_in(call, "memfd_create shmget"))
-        gate->saw_hidden_memory = true;
-    else
+    if (equal(call, "fallocate"))
+        return EOPNOTSUPP;
+    if (equal(call, "prlimit64") && (pid_t)caller->arguments[0] != 1)
+        return GO_ON;
+    if (!is_word_in(call, "memfd_create shmget"))
         return answer_forbidden(gate, caller, call);
+    gate->saw_hidden_memory = true;
     return GO_ON;
 }
 

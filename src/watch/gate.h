@@ -8,10 +8,10 @@
 typedef struct {
     const Watch *watch;
     Outcome *outcome;
+    Patience patience; /* keeps the limits in force while a start is judged */
     bool has_started;
     bool saw_hidden_memory;
     unsigned violations;
-    unsigned binds;
     unsigned destination_count;
     Map destinations;
 } Gate;

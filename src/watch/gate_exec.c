@@ -12,7 +12,9 @@ static int judge_start(Gate *gate, Arena *arena, CheckInput *start, StringList s
     const Watch *watch = gate->watch;
     start->is_program = start->is_starting = true;
     start->code = text_of("");
-    GateVerdict verdict = watch->hooks.judge(watch->hooks.context, arena, start);
+    GateVerdict verdict = watch->hooks.judge(watch->hooks.context, arena, start, &gate->patience);
+    if (gate->outcome->reason)
+        return EACCES;
     bool refuses = (verdict.refuses || verdict.is_fatal) && !watch->is_audit_only;
     outcome_add_program(gate->outcome, shown, refuses);
     if (verdict.is_fatal && refuses)

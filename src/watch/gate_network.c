@@ -1,10 +1,13 @@
 /* The network namespace stops connections. This names them, and notices a sweep of ports. */
 #include "watch/gate.h"
 
+#include "base/fd.h"
+
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <sys/param.h>
 
-enum { DESTINATIONS_MAX = 65536 };
+enum { TABLE_BYTES_MAX = 4 * 1024 * 1024 };
 
 typedef union {
     struct sockaddr any;
@@ -30,16 +33,31 @@ static const char *describe(Arena *arena, const Address *address)
     return arena_format(arena, is_v4 ? "%s:%u" : "[%s]:%u", host, ntohs(address->v4.sin_port));
 }
 
-/* A test suite may start many servers and call each, so every bind allows one destination more. */
-static void count_destination(Gate *gate, const char *destination)
+/* In these tables a listening socket's line has its port, then a remote address of zeros. */
+static bool has_server(const Caller *caller, unsigned port)
 {
-    if (gate->watch->is_audit_only || gate->destination_count == DESTINATIONS_MAX ||
-        map_get(&gate->destinations, destination))
+    static const char *const tables[] = {"tcp", "tcp6", "udp", "udp6"};
+    for (size_t index = 0; index < COUNT_OF(tables); index++) {
+        Text table;
+        if (read_file(caller->arena, AT_FDCWD,
+                      arena_format(caller->arena, "/proc/%d/net/%s", caller->thread, tables[index]), TABLE_BYTES_MAX,
+                      &table) &&
+            strstr(table.start, arena_format(caller->arena, ":%04X 00000000", port)))
+            return true;
+    }
+    return false;
+}
+
+/* A test suite may start many servers and call each. Telling that is slow, so it begins halfway to the limit. */
+static void count_destination(Gate *gate, const Caller *caller, const char *destination, unsigned port)
+{
+    unsigned limit = gate->watch->limits->ports;
+    if (gate->watch->is_audit_only || map_get(&gate->destinations, destination) ||
+        (gate->destination_count >= limit / 2 && has_server(caller, port)))
         return;
     map_put(gate->outcome->arena, &gate->destinations, arena_string(gate->outcome->arena, destination), gate);
-    if (++gate->destination_count > gate->watch->limits->ports + gate->binds)
-        outcome_decide(gate->outcome, REASON_BEHAVIOUR, "swept %u ports; the profile's limit is %u",
-                       gate->destination_count, gate->watch->limits->ports);
+    if (++gate->destination_count > limit)
+        outcome_decide(gate->outcome, REASON_BEHAVIOUR, "swept more than the profile's limit of %u ports", limit);
 }
 
 int gate_connect(Gate *gate, const Caller *caller)
@@ -51,7 +69,7 @@ int gate_connect(Gate *gate, const Caller *caller)
     if ((address.any.sa_family != AF_INET && address.any.sa_family != AF_INET6) || !address.v4.sin_port)
         return GO_ON;
     const char *destination = describe(caller->arena, &address);
-    count_destination(gate, destination);
+    count_destination(gate, caller, destination, ntohs(address.v4.sin_port));
     if (!is_local(&address) || !gate->watch->plan->has_loopback)
         gate_violation(gate,
                        (Violation){.kind = VIOLATION_NETWORK,

@@ -2,7 +2,6 @@
 
 #include "base/tree.h"
 #include "base/units.h"
-#include "watch/processes.h"
 
 #include <errno.h>
 #include <math.h>
@@ -37,11 +36,16 @@ typedef struct {
     uint64_t limit;
     Arena *arena;
     Map linked;
+    Meter *running; /* whose other limits go on being measured; NULL after the payload's death */
 } DiskWalk;
 
 static TreeStep add_blocks(const TreeEntry *entry, void *context)
 {
     DiskWalk *walk = context;
+    if (walk->running && monotonic_now() >= walk->running->next_look)
+        meter_look(walk->running);
+    if (walk->running && walk->running->outcome->reason)
+        return TREE_STOP;
     if (!S_ISDIR(entry->status.st_mode) && entry->status.st_nlink > 1) {
         const char *key = arena_format(walk->arena, "%jx", (uintmax_t)entry->status.st_ino);
         if (map_get(&walk->linked, key))
@@ -58,13 +62,17 @@ static void measure_on_disk(Meter *meter, Arena *arena, uint64_t free_bytes, boo
     double start = monotonic_now();
     uint64_t limit = meter->watch->limits->disk;
     uint64_t lost = meter->free_at_walk > free_bytes ? meter->free_at_walk - free_bytes : 0;
-    if (!is_last && start < meter->next_disk_walk && meter->walked_bytes + lost < limit)
+    if (meter->is_walking || (!is_last && start < meter->next_disk_walk && meter->walked_bytes + lost < limit))
         return;
-    DiskWalk walk = {.limit = limit, .arena = arena};
-    if (!tree_walk(handle(meter, HANDLE_SCRATCH), add_blocks, &walk) && errno != ECANCELED && errno != EACCES)
+    DiskWalk walk = {.limit = limit, .arena = arena, .running = is_last ? NULL : meter};
+    meter->is_walking = true;
+    int problem = tree_walk(handle(meter, HANDLE_SCRATCH), add_blocks, &walk) || errno == ECANCELED ? 0 : errno;
+    meter->is_walking = false;
+    /* A chmod at the wrong moment can spoil one walk, but not all of them. */
+    if (has_lasted(&meter->unreadable_since, problem == EACCES) || (problem && problem != EACCES))
         outcome_decide(meter->outcome, REASON_DISK, "the scratch space cannot be measured: %s",
-                       errno == ELOOP ? "its folders are nested over 2048 deep" : strerror(errno));
-    meter->walked_bytes = walk.bytes;
+                       problem == ELOOP ? "its folders are nested over 2048 deep" : strerror(problem));
+    meter->walked_bytes = problem ? MAX(meter->walked_bytes, walk.bytes) : walk.bytes;
     meter->free_at_walk = free_bytes;
     meter->next_disk_walk = start + fmax(DISK_WALK_INTERVAL, WORK_SHARE * (monotonic_now() - start));
 }
@@ -102,7 +110,7 @@ static bool may_share_parents_memory(const Process *process, ProcessList all)
     return false;
 }
 
-static void measure_memory(Meter *meter, ProcessList processes, uint64_t in_files)
+static void measure_memory(Meter *meter, ProcessList processes, const NamelessFiles *nameless, uint64_t in_files)
 {
     uint64_t limit = meter->watch->limits->memory;
     uint64_t total = in_files;
@@ -115,8 +123,9 @@ static void measure_memory(Meter *meter, ProcessList processes, uint64_t in_file
     if (total > limit && fstat(handle(meter, HANDLE_SCRATCH), &scratch) == 0) {
         total = in_files;
         FOR_EACH (process, processes) {
-            uint64_t share =
-                process->resident ? proportional_memory(handle(meter, HANDLE_PROCESSES), process, scratch.st_dev) : 0;
+            uint64_t share = process->resident ? proportional_memory(handle(meter, HANDLE_PROCESSES), process,
+                                                                     scratch.st_dev, nameless)
+                                               : 0;
             total += share;
             doubtful += may_share_parents_memory(process, processes) ? share : 0;
         }
@@ -126,6 +135,26 @@ static void measure_memory(Meter *meter, ProcessList processes, uint64_t in_file
     if (is_over)
         outcome_decide(meter->outcome, REASON_MEMORY, "used %s; the limit is %s (--memory)",
                        describe_size(meter->outcome->arena, total), describe_size(meter->outcome->arena, limit));
+}
+
+/* The time of a child whose parent ignores SIGCHLD is added to no one's, so what was seen of it is kept here. */
+static double cpu_seconds_seen(Meter *meter, ProcessList processes)
+{
+    size_t earlier = 0;
+    ProcessList last = meter->last_processes;
+    FOR_EACH (process, processes) {
+        while (earlier < last.count && last.items[earlier].id < process->id)
+            earlier++;
+        double before =
+            earlier < last.count && last.items[earlier].id == process->id ? last.items[earlier].own_cpu_seconds : 0;
+        meter->seen_cpu_seconds += fmax(0, process->own_cpu_seconds - before);
+    }
+    arena_free(&meter->last_arena);
+    meter->last_processes = (ProcessList){0};
+    FOR_EACH (process, processes)
+        LIST_ADD(&meter->last_arena, &meter->last_processes,
+                 (Process){.id = process->id, .own_cpu_seconds = process->own_cpu_seconds});
+    return meter->seen_cpu_seconds;
 }
 
 static void count_processes(Meter *meter, ProcessList processes)
@@ -141,6 +170,7 @@ static void count_processes(Meter *meter, ProcessList processes)
         meter->now.processes += process->is_alive && process->id != 1;
         meter->is_busy = meter->is_busy || process->is_runnable;
     }
+    cpu_seconds = fmax(cpu_seconds, cpu_seconds_seen(meter, processes));
     meter->now.cpu_seconds = fmax(meter->now.cpu_seconds, cpu_seconds);
 
     unsigned limit = watch->limits->processes;
@@ -172,7 +202,7 @@ void meter_look(Meter *meter)
             add_nameless_files(&arena, proc, process, &nameless);
     uint64_t in_files = measure_scratch(meter, &arena, nameless.in_scratch, false) + nameless.in_memory +
                         (meter->has_hidden_files ? segment_memory(&arena, handle(meter, HANDLE_SEGMENTS)) : 0);
-    measure_memory(meter, processes, in_files);
+    measure_memory(meter, processes, &nameless, in_files);
 
     Usage *peak = &meter->outcome->peak;
     peak->cpu_seconds = fmax(peak->cpu_seconds, meter->now.cpu_seconds);
@@ -189,4 +219,5 @@ void meter_finish(Meter *meter)
 {
     SCOPED_ARENA arena = {0};
     measure_scratch(meter, &arena, 0, true);
+    arena_free(&meter->last_arena);
 }

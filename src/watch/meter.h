@@ -1,6 +1,7 @@
 /* Measures the whole process tree and the scratch space, and decides when a limit is passed. */
 #pragma once
 
+#include "watch/processes.h"
 #include "watch/watch.h"
 
 typedef struct {
@@ -9,6 +10,11 @@ typedef struct {
     Usage now;
     bool is_busy;          /* some process was runnable at the last look */
     bool has_hidden_files; /* the payload made a memfd or a System V segment, which no process need map */
+    Arena last_arena;
+    ProcessList last_processes;
+    double seen_cpu_seconds; /* summed look by look */
+    bool is_walking;
+    double unreadable_since;
     double next_look;
     double next_disk_walk;
     uint64_t free_at_walk;

@@ -61,6 +61,7 @@ static bool read_process(Arena *arena, int proc, const char *name, Process *proc
                   .is_runnable = is_one_of(state, "RD"),
                   .has_not_executed = fields[STAT_FLAGS] & FORKED_WITHOUT_EXEC,
                   .threads = (unsigned)fields[STAT_THREADS],
+                  .own_cpu_seconds = (double)(times[0] + times[1]) / (double)sysconf(_SC_CLK_TCK),
                   .cpu_seconds = (double)(times[0] + times[1] + times[2] + times[3]) / (double)sysconf(_SC_CLK_TCK),
                   .address_space = (uint64_t)fields[STAT_ADDRESS_SPACE]};
     if (state == 'Z' && process->is_alive)
@@ -89,16 +90,25 @@ bool list_processes(Arena *arena, int proc, ProcessList *processes)
     return folder && !errno;
 }
 
-/* A mapping's heading is "start-end permissions offset major:minor inode path". */
-static bool is_counted_as_file(const char *heading, dev_t scratch)
+static const char *file_key(Arena *arena, dev_t device, uintmax_t inode)
 {
-    char device[32];
-    (void)snprintf(device, sizeof device, " %02x:%02x ", major(scratch), minor(scratch));
-    const char *path = strchrnul(heading, '/');
-    return memmem(heading, (size_t)(path - heading), device, strlen(device)) || starts_with(path, "/SYSV");
+    return arena_format(arena, "%02x:%02x %ju", major(device), minor(device), inode);
 }
 
-static uint64_t shared_file_memory(int proc, const char *path, dev_t scratch)
+/* A mapping's heading is "start-end permissions offset major:minor inode path". */
+static bool is_counted_as_file(const char *heading, dev_t scratch, const NamelessFiles *nameless)
+{
+    enum { DEVICE = 3, INODE, PATH };
+    SCOPED_ARENA arena = {0};
+    StringList words = list_split(&arena, heading, " \n");
+    if (words.count <= PATH)
+        return false;
+    return equal(arena_format(&arena, "%s 0", words.items[DEVICE]), file_key(&arena, scratch, 0)) ||
+           starts_with(words.items[PATH], "/SYSV") ||
+           map_get(&nameless->seen, arena_format(&arena, "%s %s", words.items[DEVICE], words.items[INODE]));
+}
+
+static uint64_t shared_file_memory(int proc, const char *path, dev_t scratch, const NamelessFiles *nameless)
 {
     SCOPED_FD fd = openat(proc, path, O_RDONLY | O_CLOEXEC);
     FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
@@ -110,7 +120,7 @@ static uint64_t shared_file_memory(int proc, const char *path, dev_t scratch)
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, maps) > 0;) {
         if (!isupper((unsigned char)*line))
-            counts = is_counted_as_file(line, scratch);
+            counts = is_counted_as_file(line, scratch, nameless);
         else if (counts && starts_with(line, "Pss:"))
             total += kibibytes_after(line, "Pss:");
     }
@@ -119,7 +129,7 @@ static uint64_t shared_file_memory(int proc, const char *path, dev_t scratch)
     return total;
 }
 
-uint64_t proportional_memory(int proc, const Process *process, dev_t scratch)
+uint64_t proportional_memory(int proc, const Process *process, dev_t scratch, const NamelessFiles *nameless)
 {
     SCOPED_ARENA arena = {0};
     const char *rollup = read_entry(&arena, proc, process->folder, "smaps_rollup");
@@ -127,7 +137,7 @@ uint64_t proportional_memory(int proc, const Process *process, dev_t scratch)
         return errno == ESRCH || errno == ENOENT ? 0 : process->resident;
     uint64_t shared = kibibytes_after(rollup, "\nPss_Shmem:");
     uint64_t in_files =
-        shared ? shared_file_memory(proc, arena_format(&arena, "%s/smaps", process->folder), scratch) : 0;
+        shared ? shared_file_memory(proc, arena_format(&arena, "%s/smaps", process->folder), scratch, nameless) : 0;
     const char *status = read_entry(&arena, proc, process->folder, "status");
     return kibibytes_after(rollup, "\nPss_Anon:") + kibibytes_after(rollup, "\nSwapPss:") +
            (shared > in_files ? shared - in_files : 0) + (status ? kibibytes_after(status, "\nVmPTE:") : 0);
@@ -141,7 +151,7 @@ void add_nameless_files(Arena *arena, int proc, const Process *process, Nameless
         struct stat status;
         if (fstatat(fds, entry->d_name, &status, 0) != 0 || !S_ISREG(status.st_mode) || status.st_nlink)
             continue;
-        const char *key = arena_format(arena, "%jx %jx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+        const char *key = file_key(arena, status.st_dev, status.st_ino);
         const char *name = read_link(arena, fds, entry->d_name);
         if (!name || map_get(&files->seen, key))
             continue;

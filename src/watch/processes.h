@@ -15,6 +15,7 @@ typedef struct {
     bool is_runnable;
     bool has_not_executed;
     unsigned threads;
+    double own_cpu_seconds;
     double cpu_seconds; /* with that of the children that it has reaped */
     uint64_t address_space;
     uint64_t resident; /* its anonymous and shared memory, however many others share it */
@@ -24,9 +25,6 @@ typedef LIST_OF(Process) ProcessList;
 
 bool list_processes(Arena *arena, int proc, ProcessList *processes);
 
-/* Slower: its fair share, less the mappings that are counted as files. */
-uint64_t proportional_memory(int proc, const Process *process, dev_t scratch);
-
 typedef struct {
     Map seen;
     uint64_t in_memory;
@@ -35,6 +33,9 @@ typedef struct {
 
 /* Adds the memfds and the deleted files that the process holds open. */
 void add_nameless_files(Arena *arena, int proc, const Process *process, NamelessFiles *files);
+
+/* Slower: its fair share, less the mappings that are counted as files. */
+uint64_t proportional_memory(int proc, const Process *process, dev_t scratch, const NamelessFiles *nameless);
 
 /* The memory in System V segments. */
 uint64_t segment_memory(Arena *arena, int segments);

@@ -47,6 +47,7 @@ static void serve_input(Streams *streams, const struct pollfd polls[STREAM_POLLS
 {
     if (polls[POLL_INPUT].revents) {
         ssize_t count = queue_read(&streams->feed, streams->input);
+        streams->input_bytes += count > 0 ? (size_t)count : 0;
         if (count == 0 || (count < 0 && errno != EAGAIN))
             streams->input = -1;
     }
@@ -123,12 +124,14 @@ void streams_say(Streams *streams, const char *line)
     queue_add(&streams->output[1], text_of(line));
 }
 
-/* So that "while read line; do jailexec ...; done < file" loses no lines. It cannot work on a pipe. */
+/* So that "while read line; do jailexec ...; done < file" loses no lines. It cannot work on a pipe. The
+ * payload can write into its own stdin, so never more goes back than was taken. */
 static void give_back_unread_input(const Streams *streams)
 {
     int in_pipe = 0;
     if (streams->watch->input >= 0 && ioctl(streams->watch->jail->unread, FIONREAD, &in_pipe) == 0)
-        (void)lseek(streams->watch->input, -(off_t)(streams->feed.length + (size_t)in_pipe), SEEK_CUR);
+        (void)lseek(streams->watch->input, -(off_t)MIN(streams->feed.length + (size_t)in_pipe, streams->input_bytes),
+                    SEEK_CUR);
 }
 
 void streams_close(Streams *streams)

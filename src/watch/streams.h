@@ -9,6 +9,7 @@ typedef struct {
     const Watch *watch;
     Outcome *outcome;
     int input; /* -1 at its end */
+    size_t input_bytes;
     Queue feed;
     Queue output[2]; /* holds an unfinished character between two reads */
 } Streams;

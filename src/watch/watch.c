@@ -135,6 +135,15 @@ static void keep_time(Loop *loop)
         time_out(loop);
 }
 
+static bool keep_waiting(void *context)
+{
+    Loop *loop = context;
+    if (cancelling_signal())
+        outcome_cancel(loop->outcome, cancelling_signal());
+    keep_time(loop);
+    return !loop->outcome->reason && !loop->is_over;
+}
+
 static void turn(Loop *loop)
 {
     const Watch *watch = loop->watch;
@@ -174,7 +183,7 @@ void watch_run(const Watch *watch, Outcome *outcome)
     Loop loop = {.watch = watch,
                  .outcome = outcome,
                  .meter = {.watch = watch, .outcome = outcome, .next_look = start + FIRST_LOOK},
-                 .gate = {.watch = watch, .outcome = outcome},
+                 .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}},
                  .start = start};
     streams_open(&loop.streams, watch, outcome);
     while (!loop.is_over && !outcome->reason)

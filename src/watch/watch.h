@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/sink.h"
-#include "check/check.h"
 #include "jail/jail.h"
+#include "watch/confined.h"
 #include "watch/outcome.h"
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
 /* The last two may be NULL. */
 typedef struct {
     void *context;
-    GateVerdict (*judge)(void *context, Arena *arena, const CheckInput *start);
+    GateVerdict (*judge)(void *context, Arena *arena, const CheckInput *start, const Patience *patience);
     void (*on_output)(void *context, int stream, Text bytes);
     void (*on_sample)(void *context, double seconds, const Usage *usage);
 } WatchHooks;

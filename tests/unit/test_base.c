@@ -120,7 +120,7 @@ static void removal_follows_no_link_and_goes_to_any_depth(void **state)
 
     assert_true(tree_remove(top, "d"));
     assert_true(faccessat(top, "d", F_OK, 0) != 0 && faccessat(top, "kept/inner", F_OK, 0) == 0);
-    assert_true(tree_remove(AT_FDCWD, base));
+    assert_true(tree_remove(top, "kept") && rmdir(base) == 0);
 }
 
 int main(void)

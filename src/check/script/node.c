@@ -36,6 +36,14 @@ static Value *index_value(Script *script, size_t position)
     return new_value(script, VALUE_STRING, arena_format(script->arena, "%zu", position));
 }
 
+static Scope *scope_that_binds(const Script *script, const char *name)
+{
+    Scope *scope = script->scope;
+    while (scope->parent && !map_get(&scope->names, name))
+        scope = scope->parent;
+    return scope;
+}
+
 /* Binds in `scope`, or with none, wherever each name is bound already. */
 static void bind_pattern(Script *script, Scope *scope, const Node *target, Value *value)
 {
@@ -47,10 +55,7 @@ static void bind_pattern(Script *script, Scope *scope, const Node *target, Value
         /* Assigning to a global does not hide it, as the assignment may never run. */
         if (!scope && !look_up(script, name) && is_word_in(name, "eval fetch Function process require"))
             return;
-        if (!scope)
-            for (scope = script->scope; scope->parent && !map_get(&scope->names, name);)
-                scope = scope->parent;
-        bind_in(script, scope, name, value);
+        bind_in(script, scope ? scope : scope_that_binds(script, name), name, value);
     } else if (is_word_in(target->type, "assignment_pattern object_assignment_pattern")) {
         Value *fallback = evaluate(script, node_field(target, "right"));
         bind_pattern(script, scope, node_field(target, "left"), value->kind == VALUE_UNKNOWN ? fallback : value);

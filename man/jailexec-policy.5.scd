@@ -1,0 +1,167 @@
+jailexec-policy(5)
+
+# NAME
+
+jailexec-policy - policy files of jailexec
+
+# DESCRIPTION
+
+A policy file is UTF-8 INI text of at most 1 MiB, laid over a profile.
+*jailexec policy show* prints the result, built-in rules included.
+
+```
+[limits]
+memory = 512m
+
+[rule terraform.destroy]
+program = terraform
+args = destroy
+action = ask
+message = this deletes infrastructure
+hint = run terraform plan -destroy instead
+example = terraform -chdir=prod destroy
+
+[rule git.discard]
+action = note
+
+[agent reviewer]
+profile = high
+```
+
+Letter case in sections and keys, and indentation, do not matter. A comment
+starts with ; or # on a line of its own. Values take no quotes. A line is at most
+8,191 bytes. A repeated list key adds to the list, and an empty value empties it.
+Relative paths start from the current folder. An unknown key or a bad value is an
+error with file and line.
+
+# SECTIONS
+
+*[profile]*
+	*name*: the profile, unless a flag or the environment names one.
+
+*[limits]*
+	*timeout*, *memory*, *cpu*, *processes*, *disk*, *max-output*: as the flags.++
+*total-output*: the output that ends a run; at least twice *max-output*.++
+*violations*: the count of violations that ends a run.++
+*ports*: how many different addresses the payload may try to connect to.
+
+*[workspace]*
+	*path* and *mode*: as *--workspace* and *--workspace-mode*.++
+*ro*, *rw*: as the flags, one path a line.
+
+*[network]*
+	*mode*: as *--network*.
+
+*[environment]*
+	*env*: as the flag, one variable a line.++
+*inherit*: names of variables that are passed in if the caller has them.
+
+*[jail]*
+	*user*: the user and group id inside.++
+*system*: paths that are shown read-only if they exist, with no more rights than
+	any user has. The last component may hold wildcards.++
+*scratch-exec*: whether programs in the scratch space can run.++
+*scratch-folder*: where a scratch space of over 256m is kept.++
+*require-gate*: refuse to run where the exec gate cannot work.
+
+*[agent* _id_*]*
+	Applies to that agent, over all other sections. Its keys are *profile* and the
+	names of the flags for limits and for the jail.
+
+*[rule* _family_._name_*]*
+	A new rule, or changes to the built-in rule of that id.
+
+# RULES
+
+The check turns code into actions, and every rule is tried on each. The strictest
+match wins, in any order. Lists are separated by spaces or commas, and their items
+are shell wildcards.
+
+## What a rule matches
+
+*program*
+	Names of programs. One with a "/" is a path pattern.
+
+*args*
+	Narrows *program*: every word of the line must be among the arguments. With
+	several lines, any line will do. "a|b" is either, and "!a" must be absent. -f
+	also matches in -rf, and --force its abbreviations.
+
+*command*
+	A program, its first operand, and further words as in *args*, with operands in
+	order: "git push -f|--force !--dry-run". One pattern a line.
+
+*mentions*
+	Any word of a program's argv.
+
+*path*
+	Files. A pattern starts with "/", "~" or "." (the workspace), or else it
+	matches at any depth. \*\* is any number of folders.
+
+*operation*
+	Narrows *path* to *read*, *write*, *delete*, *delete-tree*, *change* (of mode or
+	owner), *move*, *list*, or *use* (by a program that the check does not know).
+
+*place*
+	Narrows *path* to those *outside* the workspace, _/tmp_ and the *--rw* paths, or
+	to those that *escaped* the workspace through "../..".
+
+*python-import*, *node-import*
+	Modules, with their submodules.
+
+*python-call*, *node-call*
+	Dotted names, such as os.system or builtins.eval, wherever they are mentioned.
+	With "()" at the end, only where they are called.
+
+*shape*
+	What the check recognises by itself: *syntax-error*, *nested-syntax-error*,
+	*loosening*, *fork-bomb*, *endless-copy*, *foreign-code*, *unknown-program*,
+	*unknown-code*, *unknown-target*.
+
+*except*
+	Programs, paths, modules or names that the rule leaves alone. A bare program
+	name means the installed program, not a file of that name in the workspace.
+
+*network*, *workspace-mode*
+	The rule is in force only in these modes.
+
+*allow-loopback*
+	If *yes*, a client aimed only at literal loopback addresses passes, unless the
+	network is *none*.
+
+## What it does
+
+*action*
+	*deny* (the default), *ask*, *note* or *off*. The rules *syntax* and
+	*request.loosens* cannot be relaxed.
+
+*fatal*
+	If *yes*, a match at the exec gate ends the run.
+
+*risk*
+	From 0 to 1; the default is 0.5.
+
+*message*, *hint*
+	Why, and what to do instead. {} stands for what matched.
+
+*example*, *counterexample*
+	Code that the rule must match, and must not: one a line, in bash unless it
+	starts with "python:" or "node:". *jailexec policy lint* tests them. It also
+	tests that the policy allows what a hint recommends, in backticks or as "run
+	... instead".
+
+# ALLOWLISTS
+
+To allow only some programs, switch on the built-in rule that matches them all.
+*module.unlisted* does the same for imports. On *high* both are on, and *except*
+adds to their lists.
+
+```
+[rule program.unlisted]
+action = deny
+except = git make cc ./scripts/*
+```
+
+# SEE ALSO
+
+*jailexec*(1), *jailexec-check*(7)

@@ -1,0 +1,108 @@
+jailexec-records(5)
+
+# NAME
+
+jailexec-records - audit records of jailexec
+
+# DESCRIPTION
+
+A record is one JSON object on one line of valid UTF-8, written whole. Control
+characters and Unicode line separators are always escaped. Later releases may add
+keys and types.
+
+Every record has *v* (1), *type*, *id* (the request's, or a generated one), *time*
+(RFC 3339, UTC) and the request's *meta*, if any.
+
+A request yields a *check* before anything runs, and ends with exactly one *result*.
+Bad input yields the *result* alone. Under *jailexec check* there is one record: the
+*check*, or the *error* result. *--dry-run* adds a *plan* to that. With *--jobs*, the
+records of different requests are interleaved.
+
+Where bytes are not UTF-8, *stdout*, *stderr*, *data*, *code* and a file's *path* have
+U+FFFD in their place, and a second key ending in \_base64 has them exactly.
+
+Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations.
+*omitted* then gives the count left out of each.
+
+# CHECK
+
+*profile*, *language*
+	The language is *bash*, *python*, *node*, or *argv* for a program.
+
+*code*, *sha256*
+	The text that was checked and will run, and its hash. For a program it is the
+	argv, quoted for a shell. *argv*, *args* and *file* appear where they apply.
+
+*verdict*
+	*allow*, *ask* or *deny*.
+
+*risk_score*
+	From 0.1 to 1. The *risk* of each rule that matched counts once, as an
+	independent chance.
+
+*findings*
+	Each has *rule*, *action* (*note*, *ask* or *deny*), *line*, *column* (from 1, in
+	characters), *text*, *message* and *hint*; and *approved* after *--approve*.
+
+*agent_id*, *agent_trusted*, *claimed_agent_id*, *justification*, *audit_only*
+	Where they apply, here and in the result. An id is trusted if the operator gave
+	it; a request's other id is then *claimed_agent_id*.
+
+# RESULT
+
+*status*, *exit_code*, *signal*, *risk_score*
+	The status is *ok*, *failed* (the payload's own failure), *denied*, *timeout*,
+	*killed* or *error*. *signal* appears if one ended the payload.
+
+*reason*
+	Whenever jailexec decided the outcome. It has *kind* and *message*, and for a
+	refusal *rule* and *hint*. The kinds are *policy*, *approval*, *timeout*, *cpu*,
+	*memory*, *processes*, *disk*, *output*, *behaviour*, *cancelled*, *input* and *host*.
+
+*stdout*, *stderr*, *truncated*
+	Past *--max-output* the start and the end are kept, and *omitted* has
+	*stdout_bytes* or *stderr_bytes*.
+
+*duration_ms*, *usage*
+	*usage* has *cpu_ms*, *memory_peak_bytes*, *processes_peak* and *disk_peak_bytes*. The
+	peaks are sampled.
+
+*isolation*, *workspace*
+	Only if a jail was built. The first has *mode*, *layers*, *memory*, *network* (what
+	the jail really had) and *landlock_abi*; the second *mode*, *path* and *kept*.
+
+*files*
+	In *cow* mode, each with *path*, relative to the workspace, and *change*: *created*,
+	*modified* or *deleted*. A folder is listed, with *folder*, if it is empty or its
+	mode changed.
+
+*programs*
+	Every program start, with *argv*; and *refused*, or *truncated* if a long argv was
+	cut.
+
+*violations*
+	What the jail stopped, with *kind* (*exec*, *syscall*, *network*), *target*, *message*
+	and *count*; for a rule also *rule* and *hint*. *allowed* marks what *--audit-only*
+	let through.
+
+*network*
+	Connections to the outside: always empty, as the jail has none.
+
+*warnings*
+	Sentences on what was weaker than asked for, if anything was.
+
+# OTHER TYPES
+
+*plan*
+	*profile*, *argv*, *user*, *isolation*, *workspace*, *limits*, *environment* (names
+	only), *mounts* and *warnings*.
+
+*output*
+	*stream* (*stdout* or *stderr*) and *data*. No character is split between two.
+
+*sample*
+	Twice a second: *elapsed_ms*, *cpu_ms*, *memory_bytes*, *disk_bytes*, *processes*.
+
+# SEE ALSO
+
+*jailexec*(1)
