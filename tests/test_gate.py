@@ -198,3 +198,10 @@ def test_cargo_build(jx):
     jx.write("src/main.rs", 'fn main() { println!("hello"); }')
     env = {"PATH": os.environ["PATH"], "HOME": os.environ["HOME"]}
     assert builds_cleanly(jx, "cargo build -q && target/debug/hello", env=env) == "hello\n"
+
+
+def test_gits_own_steps_are_not_asked_about(each):
+    each.shell("git init -q; touch a; git add a")
+    code = "git commit -qm a; echo x > a; git stash -q && git clone -q . ~/c && cd ~/c && git $(echo reset) --hard"
+    builds_cleanly(each, code, "--profile", "low")
+    assert refused(each("--profile", "low", "-c", "git $(echo reset) --hard")) == ["git.discard"]

@@ -17,11 +17,21 @@ static bool any_pattern(StringList patterns, Matcher *matches, const char *subje
     return false;
 }
 
+/* A program that starts in the scratch space, as git does under pip, is not at work on the workspace. */
+static WorkspaceMode mode_at_hand(const Checker *checker)
+{
+    const CheckContext *context = checker->context;
+    const char *folder = checker->input->folder;
+    bool is_elsewhere = checker->input->is_starting && !path_within(folder, context->workspace) &&
+                        !path_within_any(folder, context->writable);
+    return is_elsewhere ? WORKSPACE_NONE : context->policy->workspace_mode;
+}
+
 static bool is_in_force(const Checker *checker, const Rule *rule, bool only_loopback)
 {
     const Policy *policy = checker->context->policy;
     return (rule->action != RULE_OFF) && (!rule->networks || rule->networks & SET_OF(policy->network)) &&
-           (!rule->workspace_modes || rule->workspace_modes & SET_OF(policy->workspace_mode)) &&
+           (!rule->workspace_modes || rule->workspace_modes & SET_OF(mode_at_hand(checker))) &&
            !(rule->allows_loopback && only_loopback && policy->network != NETWORK_NONE);
 }
 
@@ -75,6 +85,10 @@ static bool matches_run(Checker *checker, const Rule *rule, const Command *comma
 
 void judge_run(Checker *checker, const Command *command)
 {
+    /* "git stash" starts "git reset --hard". That is how it works, and it was judged as a whole. */
+    const char *starter = checker->input->starter;
+    if (starter && equal(command->name, "git") && equal(path_name(starter), "git") && !checker->nesting)
+        return;
     FOR_EACH (rule, checker->context->policy->rules)
         if (is_in_force(checker, rule, command->only_loopback) && matches_run(checker, rule, command) &&
             !is_excepted(checker, rule, command))

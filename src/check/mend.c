@@ -13,7 +13,8 @@ static bool has_prefix_letter(const char *start, const char *quote, const char *
     while (word > start && (isalnum((unsigned char)word[-1]) || word[-1] == '_' || !isascii(word[-1])))
         word--;
     size_t length = (size_t)(quote - word);
-    return length <= 2 && strspn(word, "rRfFtT") == length && strcspn(word, letters) < length;
+    return length && length <= 2 && strspn(word, "rRfFtT") == length &&
+           (is_one_of(word[0], letters) || is_one_of(word[length - 1], letters));
 }
 
 /* Returns what follows the string, whose opening quote is at `at`. */

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -138,6 +139,9 @@ uint64_t proportional_memory(int proc, const Process *process, dev_t scratch, co
     uint64_t shared = kibibytes_after(rollup, "\nPss_Shmem:");
     uint64_t in_files =
         shared ? shared_file_memory(proc, arena_format(&arena, "%s/smaps", process->folder), scratch, nameless) : 0;
+    /* If it unmapped those files meanwhile, they would count twice. */
+    const char *later = shared > in_files ? read_entry(&arena, proc, process->folder, "smaps_rollup") : rollup;
+    shared = MIN(shared, later ? kibibytes_after(later, "\nPss_Shmem:") : 0);
     const char *status = read_entry(&arena, proc, process->folder, "status");
     return kibibytes_after(rollup, "\nPss_Anon:") + kibibytes_after(rollup, "\nSwapPss:") +
            (shared > in_files ? shared - in_files : 0) + (status ? kibibytes_after(status, "\nVmPTE:") : 0);

@@ -69,7 +69,7 @@ static Statement *command_of(Outline *outline, const Node *node)
 {
     const Token *token = token_at(outline, node->text.start);
     const Node *name = node->first;
-    if (token->kind != TOKEN_COMMAND || !node_is(name, "command_name") || name->next || !node_is(name->first, "word"))
+    if (token->kind != TOKEN_COMMAND || !name || name->next || !name->first || !node_is(name->first, "word"))
         refuse(outline, node->text.start);
     account_for(outline, name->first);
     return token->statement;

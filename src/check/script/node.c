@@ -39,7 +39,7 @@ static Value *index_value(Script *script, size_t position)
 static Scope *scope_that_binds(const Script *script, const char *name)
 {
     Scope *scope = script->scope;
-    while (scope->parent && !map_get(&scope->names, name))
+    while (scope && scope->parent && !map_get(&scope->names, name))
         scope = scope->parent;
     return scope;
 }
