@@ -45,7 +45,7 @@ $(BUILD)/%.o: %.c Makefile | $(FETCHED)
 $(BUILD)/src/policy/builtin.o: $(wildcard policies/*.ini)
 $(BUILD)/src/jail/filter.o: $(BUILD)/generated/filters.inc
 
-$(BUILD)/generated/filters.inc: $(GENERATOR)
+$(BUILD)/generated/filters.inc: $(GENERATOR) src/jail/mode_calls.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -o $(@D)/filter_generator $< -lseccomp
 	$(@D)/filter_generator >$@

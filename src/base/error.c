@@ -1,6 +1,6 @@
 #include "base/error.h"
 
-#include "base/text.h"
+#include "base/secrets.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -40,6 +40,8 @@ void warn_user(const char *format, ...)
     va_start(arguments, format);
     compose(&line, format, arguments);
     va_end(arguments);
-    disarm_controls(line.message);
-    (void)fprintf(stderr, "jailexec: %s\n", line.message);
+    SCOPED_ARENA arena = {0};
+    char *shown = text_copy(&arena, secrets_blank(&arena, text_of(line.message)));
+    disarm_controls(shown);
+    (void)fprintf(stderr, "jailexec: %s\n", shown);
 }

@@ -1,11 +1,16 @@
 #include "base/fd.h"
 
+#include "base/path.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <poll.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -148,6 +153,24 @@ bool write_file(int folder, const char *path, const char *content)
 {
     SCOPED_FD fd = openat(folder, path, O_WRONLY | O_CLOEXEC);
     return fd >= 0 && write_all(fd, text_of(content));
+}
+
+bool make_private_folders(Arena *arena, const char *path)
+{
+    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+        return true;
+    return errno == ENOENT && make_private_folders(arena, path_parent(arena, path)) &&
+           (mkdir(path, 0700) == 0 || errno == EEXIST);
+}
+
+bool lock_or_cancel(int fd, int cancellation)
+{
+    enum { PAUSE_MILLISECONDS = 10 };
+    struct pollfd cancelled = {.fd = cancellation, .events = POLLIN};
+    while (flock(fd, LOCK_EX | LOCK_NB) != 0)
+        if (errno != EWOULDBLOCK || poll(&cancelled, 1, PAUSE_MILLISECONDS) != 0)
+            return false;
+    return true;
 }
 
 typedef union {

@@ -45,6 +45,11 @@ bool read_file(Arena *arena, int folder, const char *path, size_t limit, Text *c
 /* Writes to a file that exists, as under /proc. */
 bool write_file(int folder, const char *path, const char *content);
 
+/* Like "mkdir -p", with mode 0700. */
+bool make_private_folders(Arena *arena, const char *path);
+/* Waits for an exclusive flock, unless `cancellation` (or -1) becomes readable. */
+bool lock_or_cancel(int fd, int cancellation);
+
 enum { MESSAGE_FDS_MAX = 8 };
 
 bool send_with_fds(int socket, Text message, const int *fds, size_t count);

@@ -146,3 +146,12 @@ bool tree_remove(int folder, const char *name)
     Removal removal = {.top = -1};
     return remove_entry(&removal, folder, name, 0);
 }
+
+bool tree_empty(int folder)
+{
+    SCOPED_FOLDER *listing = folder_list(folder);
+    for (const struct dirent *entry; listing && (entry = folder_next(listing));)
+        if (!tree_remove(folder, entry->d_name))
+            return false;
+    return listing && !errno;
+}

@@ -28,3 +28,5 @@ int tree_open(int folder, const char *name);
 
 /* Removes `name` and all below it, at any depth. Succeeds if it does not exist. */
 bool tree_remove(int folder, const char *name);
+/* Removes all that the folder holds. */
+bool tree_empty(int folder);

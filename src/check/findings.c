@@ -1,5 +1,7 @@
 #include "check/checker.h"
 
+#include "base/secrets.h"
+
 #include <stdint.h>
 
 Text checker_point_at(Checker *checker, Text span)
@@ -19,7 +21,9 @@ bool checker_spend(Checker *checker, size_t bytes)
 
 static void copy_excerpt(char *excerpt, size_t limit, Text text)
 {
-    text = utf8_prefix(text, limit);
+    /* Blanked before the cut, which could leave half of a secret. */
+    SCOPED_ARENA arena = {0};
+    text = utf8_prefix(secrets_blank(&arena, utf8_prefix(text, limit + SECRET_BYTES_MAX)), limit);
     memset(excerpt, 0, limit + 1);
     for (size_t at = 0; at < text.length; at++)
         excerpt[at] = (char)(is_one_of(text.start[at], MARKS) ? '*' : text.start[at]);

@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "cli/commands.h"
 #include "run/run.h"
+#include "workspace/sandbox.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -73,6 +74,10 @@ static bool check_combination(Options *options, int *jobs, Error *error)
         return fail(error, "--jsonl reads its requests from stdin, and takes no other code");
     if (options->run.serves_many && options->run.is_raw)
         return fail(error, "--raw cannot be used with --jsonl, whose answers are records");
+    if (options->wants_json)
+        return fail(error, "--json is for 'sandbox diff'; for JSON requests, use --jsonl");
+    if (options->run.sandbox && !sandbox_name_is_valid(options->run.sandbox, error))
+        return false;
     if (options->is_dry_run)
         options->run.mode = MODE_DRY_RUN;
     return true;

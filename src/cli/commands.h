@@ -8,6 +8,7 @@ int command_run(Arena *arena, Options *options);
 /* Reports a command line that cannot be run, as a result too where records are expected. */
 int refuse_usage(Arena *arena, const Options *options, const char *message);
 
+int command_sandbox(Arena *arena, Options *options);
 int command_policy(Arena *arena, Options *options);
 /* The part of "policy lint" that runs examples and hints through the check. Prints each fault. */
 bool examples_hold(Arena *arena, const PolicySources *sources, const Policy *policy);

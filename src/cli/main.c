@@ -74,6 +74,8 @@ int main(int argc, char **argv)
         return print_text(text_of("jailexec " JAILEXEC_VERSION "\n"));
     if (take_command(&options, "policy"))
         return command_policy(&arena, &options);
+    if (take_command(&options, "sandbox"))
+        return command_sandbox(&arena, &options);
     options.run.mode = take_command(&options, "check") ? MODE_CHECK : MODE_RUN;
     return command_run(&arena, &options);
 }

@@ -46,8 +46,18 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--workspace-mode", "MODE", .help = "rw, cow, ro or none"},
     {SETTING, "--ro", "PATH", .help = "show a host path, read-only; repeatable"},
     {SETTING, "--rw", "PATH", .help = "show a host path, writable; repeatable"},
+    {SETTING, "--mask", "PATH", .help = "make a path unreadable; repeatable"},
     {SETTING, "--env", "NAME[=VALUE]", .help = "pass a variable in; repeatable"},
+    {SETTING, "--secret", "NAME", .help = "pass a variable in, and blank its value in all output"},
     {SETTING, "--network", "MODE", .help = "none or loopback; allowlist and public get loopback"},
+
+    {HEADING, .help = "Keeping changes"},
+    {STRING, "--sandbox", "NAME", IN(run.sandbox), "keep the changes, /tmp and the home between runs"},
+    {SWITCH, "--apply", NULL, IN(run.applies), "apply the changes if the run succeeds; this can be undone"},
+    {SWITCH, "--include-hooks", NULL, IN(run.includes_hooks),
+     "also apply git hooks and other files that the host runs"},
+    {STRING, "--state", "DIR", IN(run.state), "where sandboxes are kept"},
+    {SWITCH, "--json", NULL, IN(wants_json), "print 'sandbox diff' as a record"},
 
     {HEADING, .help = "Output"},
     {SWITCH, "--raw", NULL, IN(run.is_raw), "pass stdout and stderr through instead of printing records"},
@@ -68,7 +78,10 @@ static const char SYNOPSIS[] = "Check code against a policy, run it in a jail, a
                                "  agent | jailexec [OPTION...] --jsonl\n"
                                "  jailexec check ...                    the same inputs; nothing runs\n"
                                "  jailexec policy show [OPTION...]      the policy in force\n"
-                               "  jailexec policy lint [FILE...]        test policy files and their examples\n";
+                               "  jailexec policy lint [FILE...]        test policy files and their examples\n"
+                               "  jailexec sandbox list\n"
+                               "  jailexec sandbox diff|apply NAME [PATH...]\n"
+                               "  jailexec sandbox undo|drop NAME\n";
 
 static const char EPILOGUE[] =
     "\nExit status: the payload's own; 128+N after signal N, 137 over a limit; 124 on timeout;\n"

@@ -16,6 +16,7 @@ typedef struct {
     const char *audit_fd;
     const char *jobs;
     bool is_dry_run;
+    bool wants_json;
     bool wants_help;
     bool wants_version;
 } Options;

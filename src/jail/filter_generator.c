@@ -5,6 +5,7 @@
  * call of another ABI. A name that this machine's architecture lacks is passed over.
  */
 #include "base/arena.h"
+#include "jail/mode_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,10 +23,10 @@
 static const char ALLOWED[] =
     /* Files */
     "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range dup dup2 dup3 "
-    "fcntl flock fsync fdatasync sync_file_range fadvise64 readahead ftruncate truncate sendfile splice tee "
+    "fcntl flock fsync fdatasync sync_file_range fadvise64 readahead ftruncate sendfile splice tee "
     "copy_file_range pipe pipe2 stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2 getdents "
-    "getdents64 getcwd chdir fchdir readlink readlinkat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 "
-    "link linkat symlink symlinkat umask chown fchown lchown fchownat utime utimes futimesat utimensat getxattr "
+    "getdents64 getcwd chdir fchdir readlink readlinkat "
+    "umask chown fchown lchown fchownat utime utimes futimesat utimensat getxattr "
     "lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr removexattr lremovexattr "
     "fremovexattr inotify_init inotify_init1 inotify_add_watch inotify_rm_watch "
     /* Memory */
@@ -53,7 +54,8 @@ static const char ALLOWED[] =
     "recvmsg sendmmsg recvmmsg bind uname sysinfo getrandom";
 
 /* The supervisor looks at these and lets them go on. */
-static const char WATCHED[] = "execve execveat connect memfd_create shmget";
+static const char WATCHED[] = "execve execveat connect memfd_create shmget truncate mkdir mkdirat rmdir unlink "
+                              "unlinkat rename renameat renameat2 link linkat symlink symlinkat";
 
 /*
  * Honest programs try these and cope without them. clone3 and openat2 keep their flags in memory, where a filter
@@ -71,16 +73,6 @@ static const char IGNORED[] = "sched_setaffinity sync syncfs";
 static const char PARSER[] =
     "read write brk mmap munmap mremap madvise clock_gettime restart_syscall sigaltstack exit_group";
 
-/* The argument that holds the mode, and for the open calls the one that says whether it counts. */
-static const struct {
-    const char *name;
-    unsigned mode;
-    unsigned flags;
-} MODE_CALLS[] = {
-    {"chmod", 1, 0}, {"fchmod", 1, 0},  {"fchmodat", 2, 0}, {"fchmodat2", 2, 0}, {"creat", 1, 0},
-    {"mknod", 1, 0}, {"mknodat", 2, 0}, {"open", 2, 1},     {"openat", 3, 2},
-};
-
 /*
  * By type and number, the low 16 bits. The first three type into a terminal or load a line discipline. The others
  * reserve disk space past the limit for a file: FS_IOC_RESVSP, FS_IOC_RESVSP64 and FS_IOC_ZERO_RANGE.
@@ -90,7 +82,7 @@ static const uint32_t FORBIDDEN_IOCTLS[] = {TIOCSTI, TIOCLINUX, TIOCSETD, _IO('X
 enum {
     NEW_NAMESPACES =
         CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP,
-    CREATES_FILE = O_CREAT | (O_TMPFILE & ~O_DIRECTORY),
+
     LAST_COMMON_SYSCALL = 511,
 };
 
@@ -166,7 +158,7 @@ static void add_socket_rules(scmp_filter_ctx filter)
     add_rule(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), "socket", 1, (struct scmp_arg_cmp[]){is(0, AF_NETLINK)});
 }
 
-static void add_conditional_rules(scmp_filter_ctx filter)
+static void add_conditional_rules(scmp_filter_ctx filter, bool is_watched)
 {
     allow_if(filter, "clone", has_bits(0, NEW_NAMESPACES, 0));
     allow_if(filter, "unshare", has_bits(0, NEW_NAMESPACES | CLONE_NEWTIME, 0));
@@ -177,9 +169,11 @@ static void add_conditional_rules(scmp_filter_ctx filter)
     allow_if(filter, "personality", is(0, 0));
     allow_if(filter, "personality", is(0, UINT32_MAX));
     for (size_t index = 0; index < COUNT_OF(MODE_CALLS); index++) {
-        allow_if(filter, MODE_CALLS[index].name, has_bits(MODE_CALLS[index].mode, S_ISUID | S_ISGID, 0));
+        if (!is_watched || strcmp(MODE_CALLS[index].name, "fchmod") == 0)
+            allow_if(filter, MODE_CALLS[index].name, has_bits(MODE_CALLS[index].mode, S_ISUID | S_ISGID, 0));
         if (MODE_CALLS[index].flags)
-            allow_if(filter, MODE_CALLS[index].name, has_bits(MODE_CALLS[index].flags, CREATES_FILE, 0));
+            allow_if(filter, MODE_CALLS[index].name,
+                     has_bits(MODE_CALLS[index].flags, CREATES_FILE | (is_watched ? O_ACCMODE | O_TRUNC : 0), 0));
     }
     allow_other_ioctls(filter, 0, 0);
     add_socket_rules(filter);
@@ -199,7 +193,7 @@ static scmp_filter_ctx jail_filter(bool is_watched)
     add_all(filter, SCMP_ACT_ALLOW, ALLOWED);
     add_all(filter, SCMP_ACT_ERRNO(ENOSYS), ABSENT);
     add_all(filter, SCMP_ACT_ERRNO(0), IGNORED);
-    add_conditional_rules(filter);
+    add_conditional_rules(filter, is_watched);
     if (is_watched)
         return filter;
 

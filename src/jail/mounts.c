@@ -103,6 +103,8 @@ static int make_tree(Inside *inside, const Mount *mount)
     switch (mount->kind) {
     case MOUNT_OVERLAY:
         return make_overlay(inside, mount);
+    case MOUNT_COPY:
+        return copy_with(scratch, SCRATCH_LAYER, INERT);
     case MOUNT_SCRATCH:
         return ensure_folder(scratch, mount->source, mount->mode)
                    ? copy_with(scratch, mount->source, INERT | (mount->executable ? 0 : MOUNT_ATTR_NOEXEC))

@@ -10,6 +10,7 @@ typedef enum {
     MOUNT_SYSTEM,  /* the host's `source`, which anyone may read */
     MOUNT_HOST,    /* the host's `source`, as the caller sees it */
     MOUNT_OVERLAY, /* the same, copy-on-write */
+    MOUNT_COPY,    /* the same, as the private copy that is the scratch space's layer */
     MOUNT_SCRATCH, /* the folder `source` of the scratch space */
     MOUNT_DEVICE,  /* the host's device `source` */
     MOUNT_PROC,
@@ -33,6 +34,10 @@ typedef struct {
 } Mount;
 
 typedef LIST_OF(Mount) MountList;
+
+/* The mount that decides what lies at `path`, or NULL. */
+const Mount *mount_around(MountList mounts, const char *path, bool counts_itself);
+bool mount_shows_host(const Mount *mount);
 
 /* The scratch space's folders for the copy-on-write layer. */
 #define SCRATCH_LAYER "layer"

@@ -23,10 +23,14 @@ const Field FIELDS[] = {
     {"workspace", "mode", "workspace-mode", FIELD_CHOICE, POLICY(workspace_mode), .names = WORKSPACE_MODE_NAMES},
     {"workspace", "ro", "ro", FIELD_PATHS, POLICY(readable)},
     {"workspace", "rw", "rw", FIELD_PATHS, POLICY(writable)},
+    {"workspace", "mask", "mask", FIELD_PATHS, POLICY(masked)},
+    {"workspace", "secret-files", NULL, FIELD_WORDS, POLICY(secret_files)},
+    {"workspace", "layer", NULL, FIELD_CHOICE, POLICY(layer), .names = LAYER_KIND_NAMES},
 
     {"network", "mode", "network", FIELD_CHOICE, POLICY(network), .names = NETWORK_MODE_NAMES},
 
     {"environment", "env", "env", FIELD_VARIABLES, POLICY(variables)},
+    {"environment", "secret", "secret", FIELD_VARIABLES, POLICY(secrets)},
     {"environment", "inherit", NULL, FIELD_WORDS, POLICY(inherited_variables)},
 
     {"jail", "user", NULL, FIELD_COUNT, POLICY(user), RANGE(1, 65534)},

@@ -4,6 +4,7 @@
 
 const char *const WORKSPACE_MODE_NAMES[] = {"none", "ro", "cow", "rw", NULL};
 const char *const NETWORK_MODE_NAMES[] = {"none", "loopback", "allowlist", "public", NULL};
+const char *const LAYER_KIND_NAMES[] = {"auto", "overlay", "copy", NULL};
 const char *const RULE_ACTION_NAMES[] = {"off", "note", "ask", "deny", NULL};
 const char *const LANGUAGE_NAMES[] = {"bash", "python", "node", NULL};
 const char *const OPERATION_NAMES[] = {"read", "write", "delete", "delete-tree", "change", "move", "list", "use", NULL};

@@ -10,6 +10,8 @@
 typedef enum { WORKSPACE_NONE, WORKSPACE_RO, WORKSPACE_COW, WORKSPACE_RW } WorkspaceMode;
 typedef enum { NETWORK_NONE, NETWORK_LOOPBACK, NETWORK_ALLOWLIST, NETWORK_PUBLIC } NetworkMode;
 
+typedef enum { LAYER_AUTO, LAYER_OVERLAY, LAYER_COPY } LayerKind;
+
 typedef enum { RULE_OFF, RULE_NOTE, RULE_ASK, RULE_DENY } RuleAction;
 typedef enum { LANGUAGE_BASH, LANGUAGE_PYTHON, LANGUAGE_NODE, LANGUAGE_UNKNOWN } Language;
 
@@ -42,6 +44,7 @@ typedef enum {
 /* Each is indexed by its enumeration and ends with NULL. */
 extern const char *const WORKSPACE_MODE_NAMES[];
 extern const char *const NETWORK_MODE_NAMES[];
+extern const char *const LAYER_KIND_NAMES[];
 extern const char *const RULE_ACTION_NAMES[];
 extern const char *const LANGUAGE_NAMES[];
 extern const char *const OPERATION_NAMES[];
@@ -102,10 +105,14 @@ typedef struct {
     WorkspaceMode workspace_mode;
     StringList readable;
     StringList writable;
+    StringList masked;
+    StringList secret_files;
+    LayerKind layer;
 
     NetworkMode network;
 
     StringList variables;
+    StringList secrets;
     StringList inherited_variables;
 
     unsigned user;

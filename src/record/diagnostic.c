@@ -1,5 +1,7 @@
 #include "record/diagnostic.h"
 
+#include "base/secrets.h"
+
 #include <utf8proc.h>
 
 enum { CHARACTERS_BEFORE = 60, EXCERPT_BYTES = 240 };
@@ -8,7 +10,8 @@ __attribute__((format(printf, 2, 3))) static void add_line(Builder *out, const c
 {
     va_list arguments;
     va_start(arguments, format);
-    char *line = arena_vformat(out->arena, format, arguments);
+    char *line =
+        text_copy(out->arena, secrets_blank(out->arena, text_of(arena_vformat(out->arena, format, arguments))));
     va_end(arguments);
     disarm_controls(line);
     builder_format(out, "%s\n", line);
@@ -81,8 +84,12 @@ Text describe_outcome(Arena *arena, const Dossier *dossier)
         if (violation->hint)
             add_line(&out, "jailexec: hint: %s", violation->hint);
     }
-    if (dossier->changes.count && dossier->policy->workspace_mode == WORKSPACE_COW)
-        add_line(&out, "jailexec: the changes to the workspace were dropped; --workspace-mode rw keeps them");
+    for (size_t index = dossier->warnings_shown; index < dossier->warnings.count; index++)
+        add_line(&out, "jailexec: %s", dossier->warnings.items[index]);
+    if (dossier->has_dropped)
+        add_line(&out, "jailexec: " HOW_TO_KEEP);
+    if (dossier->is_applied && dossier->sandbox)
+        add_line(&out, "jailexec: applied; 'jailexec sandbox undo %s' takes it back", dossier->sandbox);
     if (outcome->reason && outcome->reason != REASON_POLICY)
         add_line(&out, "jailexec: %s", outcome->message);
     return builder_text(&out);

@@ -1,12 +1,14 @@
 #include "record/json.h"
 
+#include "base/secrets.h"
+
 #include <math.h>
 #include <sodium.h>
 
 json_t *json_of_text(Text text)
 {
     SCOPED_ARENA arena = {0};
-    Text valid = utf8_repair(&arena, text);
+    Text valid = utf8_repair(&arena, secrets_blank(&arena, text));
     return json_stringn_nocheck(valid.start ? valid.start : "", valid.length);
 }
 
@@ -50,6 +52,7 @@ void put_bytes(json_t *object, const char *key, Text bytes)
     if (utf8_valid_length(bytes) == bytes.length)
         return;
     SCOPED_ARENA arena = {0};
+    bytes = secrets_blank(&arena, bytes);
     size_t size = sodium_base64_encoded_len(bytes.length, sodium_base64_VARIANT_ORIGINAL);
     put_string(object, arena_format(&arena, "%s_base64", key),
                sodium_bin2base64(arena_alloc(&arena, size, 1), size, (const unsigned char *)bytes.start, bytes.length,
@@ -86,9 +89,28 @@ static Builder dump(Arena *arena, const json_t *value, size_t flags)
     return text;
 }
 
+static json_t *without_secrets(const json_t *value)
+{
+    if (json_is_string(value))
+        return json_of_text((Text){json_string_value(value), json_string_length(value)});
+    json_t *copy = memory_or_exit(json_is_object(value)  ? json_object()
+                                  : json_is_array(value) ? json_array()
+                                                         : json_deep_copy(value));
+    for (size_t index = 0; index < json_array_size(value); index++)
+        append(copy, without_secrets(json_array_get(value, index)));
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach ((json_t *)value, key, member) {
+        json_auto_t *name = json_of_text(text_of(key));
+        put(copy, json_string_value(name), without_secrets(member));
+    }
+    return copy;
+}
+
 const char *json_exact_text(Arena *arena, const json_t *value)
 {
-    return dump(arena, value, 0).bytes;
+    json_auto_t *copy = without_secrets(value);
+    return dump(arena, copy, 0).bytes;
 }
 
 Text json_line(Arena *arena, const json_t *object, const char *meta)

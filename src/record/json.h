@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-/* Bytes that are not UTF-8 become U+FFFD. */
+/* Secrets are blanked, and bytes that are not UTF-8 become U+FFFD. */
 json_t *json_of_text(Text text);
 json_t *json_of_strings(StringList strings);
 

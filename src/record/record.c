@@ -155,8 +155,8 @@ static json_t *put_workspace(json_t *record, const Dossier *dossier)
 
 static void put_mounts(json_t *record, const JailPlan *plan)
 {
-    static const char *const kinds[] = {"system",    "host", "overlay", "scratch", "device", "proc",
-                                        "terminals", "file", "link",    "mask",    "pin"};
+    static const char *const kinds[] = {"system", "host",      "overlay", "copy", "scratch", "device",
+                                        "proc",   "terminals", "file",    "link", "mask",    "pin"};
     json_t *mounts = put_array(record, "mounts");
     FOR_EACH (mount, plan->mounts) {
         json_t *item = append_object(mounts);
@@ -246,7 +246,7 @@ static void put_output(json_t *record, const Outcome *outcome)
     put_omitted(record, "stderr_bytes", left_out[1]);
 }
 
-static void put_files(json_t *record, FileChanges changes)
+static void put_files(json_t *record, FileChanges changes, uint64_t most)
 {
     json_t *files = put_array(record, "files");
     uint64_t count = 0;
@@ -254,7 +254,7 @@ static void put_files(json_t *record, FileChanges changes)
         /* A folder that came or went with its content goes without saying. */
         bool is_folder = S_ISDIR(change->after ? change->after : change->before);
         bool has_content = change + 1 < changes.items + changes.count && path_within(change[1].path, change->path);
-        if ((is_folder && has_content && !(change->before && change->after)) || ++count > FILES_MAX)
+        if ((is_folder && has_content && !(change->before && change->after)) || ++count > most)
             continue;
         json_t *file = append_object(files);
         put_bytes(file, "path", text_of(change->path));
@@ -314,9 +314,14 @@ void record_result(Sink *sink, const Dossier *dossier)
     put_count(usage, "disk_peak_bytes", outcome->peak.disk);
     if (dossier->landlock_version) {
         put_isolation(record, dossier);
-        put(put_workspace(record, dossier), "kept", json_boolean(dossier->policy->workspace_mode == WORKSPACE_RW));
+        json_t *workspace = put_workspace(record, dossier);
+        WorkspaceMode mode = dossier->policy->workspace_mode;
+        put(workspace, "kept", json_boolean(mode == WORKSPACE_RW || (mode == WORKSPACE_COW && dossier->sandbox)));
+        put_string(workspace, "sandbox", dossier->sandbox);
+        put_flag(workspace, "applied", dossier->is_applied);
+        put_string(workspace, "hint", dossier->has_dropped ? HOW_TO_KEEP : NULL);
     }
-    put_files(record, dossier->changes);
+    put_files(record, dossier->changes, FILES_MAX);
     put_programs(record, outcome);
     put_array(record, "network");
     put_violations(record, outcome);
@@ -324,6 +329,22 @@ void record_result(Sink *sink, const Dossier *dossier)
         put(record, "warnings", json_of_strings(dossier->warnings));
     put_caller(record, dossier);
     finish_record(sink, record, dossier->request);
+}
+
+void record_sandbox(Sink *sink, const char *name, const char *action, const char *workspace, const FileChanges *changes,
+                    StringList warnings)
+{
+    SCOPED_ARENA arena = {0};
+    Request request = request_new(&arena);
+    json_t *record = start_record("sandbox", &request);
+    put_string(record, "name", name);
+    put_string(record, "action", action);
+    put_string(record, "workspace", workspace && *workspace ? workspace : NULL);
+    if (changes)
+        put_files(record, *changes, UINT64_MAX);
+    if (warnings.count)
+        put(record, "warnings", json_of_strings(warnings));
+    finish_record(sink, record, &request);
 }
 
 void record_error(Sink *sink, const Request *request, Reason reason, const char *message)

@@ -7,6 +7,9 @@
 #include "watch/outcome.h"
 #include "workspace/changes.h"
 
+#define HOW_TO_KEEP \
+    "the changes to the workspace were dropped; --apply keeps them, and --sandbox NAME holds them for review"
+
 typedef enum { VERDICT_ALLOW, VERDICT_ASK, VERDICT_DENY } Verdict;
 
 typedef struct {
@@ -43,9 +46,13 @@ typedef struct {
     StringList environment;
     int landlock_version; /* 0 until the jail stands */
     StringList warnings;
+    size_t warnings_shown;
 
     Outcome outcome;
     FileChanges changes;
+    const char *sandbox; /* that keeps the changes */
+    bool is_applied;
+    bool has_dropped;
 } Dossier;
 
 void record_check(Sink *sink, const Dossier *dossier);
@@ -53,6 +60,10 @@ void record_plan(Sink *sink, const Dossier *dossier);
 void record_output(Sink *sink, const Dossier *dossier, int stream, Text bytes);
 void record_sample(Sink *sink, const Dossier *dossier, double seconds, const Usage *usage);
 void record_result(Sink *sink, const Dossier *dossier);
+
+/* What a sandbox command found or did. `workspace` and `changes` may be NULL. */
+void record_sandbox(Sink *sink, const char *name, const char *action, const char *workspace, const FileChanges *changes,
+                    StringList warnings);
 
 /* The result of input that never became a request. */
 void record_error(Sink *sink, const Request *request, Reason reason, const char *message);

@@ -45,6 +45,7 @@ static void add_search_path(Arena *arena, const Admission *admission, bool runs_
             LIST_ADD(arena, &folders, choice.programs);
         LIST_ADD(arena, &folders, *folder);
     }
+    LIST_ADD(arena, &folders, JAIL_HOME "/.local/bin");
     LIST_ADD(arena, settings, arena_format(arena, "PATH=%s", list_join(arena, folders, ":")));
     if (choice.is_out_of_sight)
         LIST_ADD(arena, settings, arena_format(arena, "PYENV_VERSION=%s", choice.version));
@@ -66,9 +67,14 @@ static StringList plan_environment(Arena *arena, const Admission *admission, boo
     add_search_path(arena, admission, runs_python, &settings);
     LIST_ADD(arena, &settings, arena_format(arena, "PWD=%s", folder));
     LIST_ADD(arena, &settings, equal(folder, "/tmp") ? "TMPDIR=" JAIL_HOME : "TMPDIR=/tmp");
+    /* The system is read-only, so packages install into the home, where nothing can break. */
+    LIST_ADD(arena, &settings, "PIP_BREAK_SYSTEM_PACKAGES=1");
+    LIST_ADD(arena, &settings, "NPM_CONFIG_PREFIX=" JAIL_HOME "/.local");
+    LIST_ADD(arena, &settings, "NODE_PATH=" JAIL_HOME "/.local/lib/node_modules");
     list_extend(arena, &settings, prepared->toolchain.variables);
     list_extend(arena, &settings, admission->policy.inherited_variables);
     list_extend(arena, &settings, admission->policy.variables);
+    list_extend(arena, &settings, admission->policy.secrets);
     FOR_EACH (setting, settings)
         set_variable(arena, &environment, *setting);
     if (!imports_from_workspace)

@@ -1,50 +1,20 @@
-#include "run/plan.h"
+#include "run/planner.h"
 
 #include "base/path.h"
 #include "run/layout.h"
-#include "workspace/scratch.h"
 
-#include <errno.h>
 #include <math.h>
 #include <sys/stat.h>
-
-#define SCRATCH_IN_MEMORY_MAX (256 * MIB)
 
 /* The process limit counts processes. Threads get this far higher cap, which also bounds a fork bomb. */
 enum { BASE_TASKS = 256, TASKS_PER_PROCESS = 8 };
 
-typedef struct {
-    Arena *arena;
-    const Prepared *prepared;
-    const Policy *policy;
-    MountList mounts;
-} Planner;
-
-static bool shows_host(const Mount *mount)
+bool plan_shows(const Planner *planner, const char *path)
 {
-    return mount->kind == MOUNT_SYSTEM || mount->kind == MOUNT_HOST || mount->kind == MOUNT_OVERLAY;
+    return mount_shows_host(mount_around(planner->mounts, path, true));
 }
 
-/* The mount that decides what lies at `path`. */
-static const Mount *mount_around(const Planner *planner, const char *path, bool counts_itself)
-{
-    const Mount *nearest = NULL;
-    FOR_EACH (mount, planner->mounts)
-        if (mount->kind != MOUNT_LINK && mount->kind != MOUNT_PIN && path_within(path, mount->target) &&
-            (counts_itself || !equal(path, mount->target)) &&
-            (!nearest || strlen(mount->target) >= strlen(nearest->target)))
-            nearest = mount;
-    return nearest;
-}
-
-static bool is_shown(const Planner *planner, const char *path)
-{
-    const Mount *around = mount_around(planner, path, true);
-    return around && shows_host(around);
-}
-
-/* It takes the place of whatever was planned for the same path. */
-static void add_mount(Planner *planner, Mount added)
+void plan_mount(Planner *planner, Mount added)
 {
     FOR_EACH (mount, planner->mounts) {
         if (equal(mount->target, added.target)) {
@@ -57,12 +27,12 @@ static void add_mount(Planner *planner, Mount added)
 
 static void show(Planner *planner, const char *path, bool writable, bool as_owner)
 {
-    add_mount(planner, (Mount){.kind = MOUNT_HOST,
-                               .target = path,
-                               .source = path,
-                               .writable = writable,
-                               .executable = true,
-                               .as_owner = as_owner});
+    plan_mount(planner, (Mount){.kind = MOUNT_HOST,
+                                .target = path,
+                                .source = path,
+                                .writable = writable,
+                                .executable = true,
+                                .as_owner = as_owner});
 }
 
 static bool may_show(const char *path, const char *what, const char *cure, Error *error)
@@ -72,13 +42,18 @@ static bool may_show(const char *path, const char *what, const char *cure, Error
     return !is_reserved || fail(error, "%s cannot be %s, as the jail has its own; %s", what, path, cure);
 }
 
+bool can_be_workspace(const char *path, Error *error)
+{
+    return !path || may_show(path, "the workspace", "use --workspace DIR or --workspace-mode none", error);
+}
+
 static bool add_given(Planner *planner, const PathAlias *path, bool writable, Error *error)
 {
     if (!may_show(path->target, writable ? "--rw" : "--ro", "name the folders that are needed", error))
         return false;
     show(planner, path->target, writable, true);
-    if (!equal(path->name, path->target) && !is_shown(planner, path->name))
-        add_mount(planner, (Mount){.kind = MOUNT_LINK, .target = path->name, .source = path->target});
+    if (!equal(path->name, path->target) && !plan_shows(planner, path->name))
+        plan_mount(planner, (Mount){.kind = MOUNT_LINK, .target = path->name, .source = path->target});
     return true;
 }
 
@@ -89,69 +64,20 @@ static bool add_workspace(Planner *planner, Error *error)
     struct stat status;
     if (!path)
         return true;
-    if (!may_show(path, "the workspace", "use --workspace DIR or --workspace-mode none", error))
+    if (!can_be_workspace(path, error))
         return false;
     if (stat(path, &status) != 0)
         return fail_errno(error, "cannot use the workspace %s", path);
-    add_mount(planner, (Mount){.kind = mode == WORKSPACE_COW ? MOUNT_OVERLAY : MOUNT_HOST,
-                               .target = path,
-                               .source = path,
-                               .mode = status.st_mode & ALLPERMS,
-                               .writable = mode != WORKSPACE_RO,
-                               .executable = true,
-                               .as_owner = true});
+    plan_mount(planner, (Mount){.kind = mode != WORKSPACE_COW                    ? MOUNT_HOST
+                                        : planner->ground->sandbox.layer.is_copy ? MOUNT_COPY
+                                                                                 : MOUNT_OVERLAY,
+                                .target = path,
+                                .source = path,
+                                .mode = status.st_mode & ALLPERMS,
+                                .writable = mode != WORKSPACE_RO,
+                                .executable = true,
+                                .as_owner = true});
     return true;
-}
-
-static void hide(Planner *planner, const char *path)
-{
-    if (is_shown(planner, path))
-        LIST_ADD(planner->arena, &planner->mounts, (Mount){.kind = MOUNT_MASK, .target = path});
-}
-
-static bool is_writable_on_host(const Planner *planner, const char *path)
-{
-    const Mount *around = mount_around(planner, path, true);
-    return around && around->kind == MOUNT_HOST && around->writable && !equal(around->target, path);
-}
-
-/* A mount point cannot be renamed, but a folder above it can, and that would swap what the host has at its path. */
-static void pin_folders_above_mounts(Planner *planner)
-{
-    for (size_t index = 0, count = planner->mounts.count; index < count; index++) {
-        const Mount mount = planner->mounts.items[index];
-        if (mount.kind != MOUNT_HOST && mount.kind != MOUNT_MASK)
-            continue;
-        for (const char *folder = path_parent(planner->arena, mount.target); !equal(folder, "/");
-             folder = path_parent(planner->arena, folder))
-            if (is_writable_on_host(planner, folder))
-                add_mount(planner, (Mount){.kind = MOUNT_PIN, .target = folder, .writable = true});
-    }
-}
-
-static bool hide_policies(Planner *planner, Error *error)
-{
-    FOR_EACH (file, planner->prepared->policy_files) {
-        if (!equal(file->name, file->target) && is_writable_on_host(planner, file->name))
-            return fail(error, "the policy %s is reached through a link that the payload could replace; name %s itself",
-                        file->name, file->target);
-        hide(planner, file->target);
-    }
-    return true;
-}
-
-/* Other runs keep their scratch there, so it must exist to be hidden even if this one does not need it. */
-static const char *hide_scratch_home(Planner *planner, Error *error)
-{
-    const char *given = planner->policy->scratch_folder;
-    const char *base = path_real(planner->arena, given);
-    const char *home = scratch_home(planner->arena, base ? base : given);
-    if (is_shown(planner, home) && mkdir(home, 0700) != 0 && errno != EEXIST && errno != EROFS && errno != EACCES) {
-        error_set_errno(error, "cannot make %s", home);
-        return NULL;
-    }
-    hide(planner, home);
-    return home;
 }
 
 /* A file of the workspace runs at its own path, so that it finds its neighbours, but with the text that was checked. */
@@ -159,16 +85,16 @@ static const char *add_script(Planner *planner, const Dossier *dossier)
 {
     const char *file = dossier->request->file;
     const char *real = file ? path_real(planner->arena, file) : NULL;
-    const Mount *around = real ? mount_around(planner, real, true) : NULL;
+    const Mount *around = real ? mount_around(planner->mounts, real, true) : NULL;
     struct stat status = {.st_mode = 0444};
-    bool is_visible = around && shows_host(around) && equal(around->source, around->target) &&
-                      stat(real, &status) == 0 && S_ISREG(status.st_mode);
+    bool is_visible = mount_shows_host(around) && equal(around->source, around->target) && stat(real, &status) == 0 &&
+                      S_ISREG(status.st_mode);
     const char *path = is_visible ? real : JAIL_SCRIPT;
-    add_mount(planner, (Mount){.kind = MOUNT_FILE,
-                               .target = path,
-                               .content = dossier->code,
-                               .mode = is_visible ? (status.st_mode & ACCESSPERMS) | S_IRUSR : 0444,
-                               .executable = is_visible});
+    plan_mount(planner, (Mount){.kind = MOUNT_FILE,
+                                .target = path,
+                                .content = dossier->code,
+                                .mode = is_visible ? (status.st_mode & ACCESSPERMS) | S_IRUSR : 0444,
+                                .executable = is_visible});
     return path;
 }
 
@@ -186,8 +112,11 @@ static MountList arrange(const Planner *planner)
     MountList ordered = {0};
     FOR_EACH (each, planner->mounts) {
         Mount mount = *each;
-        const Mount *around = mount_around(planner, mount.target, mount.kind == MOUNT_LINK);
-        mount.inside_host = (around && shows_host(around)) || mount.kind == MOUNT_MASK;
+        const Mount *around = mount_around(planner->mounts, mount.target, mount.kind == MOUNT_LINK);
+        mount.inside_host = (mount_shows_host(around)) || mount.kind == MOUNT_MASK || mount.kind == MOUNT_PIN ||
+                            (around && around->kind == MOUNT_PIN);
+        if (around && around->kind == MOUNT_MASK && mount.kind != MOUNT_LINK)
+            continue;
         struct stat status;
         bool has_no_place = mount.inside_host && mount.kind != MOUNT_MASK &&
                             (lstat(mount.target, &status) != 0 || S_ISLNK(status.st_mode));
@@ -214,7 +143,7 @@ static bool add_host_paths(Planner *planner, Error *error)
     FOR_EACH (folder, prepared->toolchain.folders)
         show(planner, *folder, false, !is_open_to_all(*folder));
     if (prepared->workspace)
-        add_mount(planner, (Mount){.kind = MOUNT_LINK, .target = JAIL_WORKSPACE, .source = prepared->workspace});
+        plan_mount(planner, (Mount){.kind = MOUNT_LINK, .target = JAIL_WORKSPACE, .source = prepared->workspace});
     if (!add_workspace(planner, error))
         return false;
     FOR_EACH (path, prepared->writable)
@@ -226,26 +155,22 @@ static bool add_host_paths(Planner *planner, Error *error)
     return true;
 }
 
-bool plan_jail(Arena *arena, const Admission *admission, const Dossier *dossier, JailPlan *plan, const char **script,
-               Error *error)
+bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *plan, const char **script, Error *error)
 {
+    const Admission *admission = ground->admission;
     const Policy *policy = &admission->policy;
     const Limits *limits = &policy->limits;
-    Planner planner = {arena, admission->prepared, policy, {0}};
+    Planner planner = {arena, admission->prepared, policy, ground, {0}, &dossier->warnings};
     plan_system(arena, policy, &planner.mounts);
     if (!add_host_paths(&planner, error))
         return false;
     *script = dossier->request->is_program ? NULL : add_script(&planner, dossier);
-    FOR_EACH (path, admission->prepared->toolchain.credentials)
-        hide(&planner, *path);
-    const char *scratch = hide_scratch_home(&planner, error);
-    if (!scratch || !hide_policies(&planner, error))
+    if (!plan_protection(&planner, error))
         return false;
-    pin_folders_above_mounts(&planner);
 
     *plan = (JailPlan){.mounts = arrange(&planner),
                        .folder = admission->context.workspace,
-                       .scratch_folder = limits->disk > SCRATCH_IN_MEMORY_MAX ? scratch : NULL,
+                       .scratch_folder = ground->scratch_folder,
                        .scratch_bytes = limits->disk,
                        .has_loopback = policy->network != NETWORK_NONE,
                        .user = policy->user,

@@ -1,16 +1,12 @@
 #include "run/run.h"
 
-#include "base/fd.h"
 #include "base/process.h"
 #include "record/diagnostic.h"
 #include "run/plan.h"
 #include "run/verdict.h"
 #include "watch/watch.h"
-#include "workspace/scratch.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
 
 typedef struct {
@@ -22,7 +18,7 @@ typedef struct {
     CheckReport *report;
     const char *script;
     JailPlan plan;
-    DiskScratch scratch;
+    Ground ground;
     Jail jail;
     Error error; /* of the step that last failed */
 } Run;
@@ -168,29 +164,31 @@ static bool can_merge_output(const Session *session)
 
 static bool make_plan(Run *run)
 {
-    const Policy *policy = run->dossier.policy;
-    if (!plan_jail(run->arena, &run->admission, &run->dossier, &run->plan, &run->script, &run->error))
+    NetworkMode network = run->dossier.policy->network;
+    if (network > NETWORK_LOOPBACK)
+        LIST_ADD(run->arena, &run->dossier.warnings,
+                 arena_format(run->arena, "the network mode %s is not available yet; the jail has loopback only",
+                              NETWORK_MODE_NAMES[network]));
+    /* That one would be on every line of a log. */
+    run->dossier.warnings_shown = run->dossier.warnings.count;
+    if (!plan_jail(run->arena, &run->ground, &run->dossier, &run->plan, &run->script, &run->error))
         return false;
     run->plan.merges_output = can_merge_output(run->session);
     run->dossier.plan = &run->plan;
     run->dossier.workspace = run->admission.prepared->workspace;
-    if (policy->network > NETWORK_LOOPBACK)
-        LIST_ADD(run->arena, &run->dossier.warnings,
-                 arena_format(run->arena, "the network mode %s is not available yet; the jail has loopback only",
-                              NETWORK_MODE_NAMES[policy->network]));
     return true;
 }
 
 static bool start_jail(Run *run)
 {
-    JailPlan *plan = &run->plan;
-    if (!session_take_jail(run->session, &run->jail, &run->error) ||
-        !jail_assign_user(run->arena, &run->jail, run->dossier.policy->user, &run->error) || !make_plan(run) ||
-        (plan->scratch_folder &&
-         !scratch_create(run->arena, plan->scratch_folder, &run->jail.host, &run->scratch, &run->error)))
+    Session *session = run->session;
+    if (!can_be_workspace(run->admission.prepared->workspace, &run->error) ||
+        !session_take_jail(session, &run->jail, &run->error) ||
+        !jail_assign_user(run->arena, &run->jail, run->dossier.policy->user, &run->error))
         return false;
-    plan->scratch_folder = run->scratch.path;
-    return jail_build(run->arena, plan, &run->jail, &run->error);
+    run->ground = ground_survey(run->arena, session->options, &run->admission);
+    return ground_prepare(&run->ground, &run->jail.host, session->cancellation, &run->dossier, &run->error) &&
+           make_plan(run) && jail_build(run->arena, &run->plan, &run->jail, &run->error);
 }
 
 static bool launch(Run *run)
@@ -204,8 +202,8 @@ static bool launch(Run *run)
                     "the other sandbox, or use the profile medium");
     dossier->landlock_version = run->jail.landlock_version;
     list_extend(run->arena, &dossier->warnings, run->jail.warnings);
-    FOR_EACH (warning, run->jail.warnings)
-        warn_user("warning: %s", *warning);
+    for (; dossier->warnings_shown < dossier->warnings.count; dossier->warnings_shown++)
+        warn_user("warning: %s", dossier->warnings.items[dossier->warnings_shown]);
     return jail_launch(run->arena, &run->jail, dossier->argv, dossier->environment, &run->error);
 }
 
@@ -228,20 +226,6 @@ static void watch_payload(Run *run)
         .cancellation = session->cancellation,
         .hooks = {run, judge_start, options->streams ? stream_output : NULL, options->streams ? stream_sample : NULL}};
     watch_run(&watch, &run->dossier.outcome);
-}
-
-static void list_changes(Run *run)
-{
-    Dossier *dossier = &run->dossier;
-    if (dossier->policy->workspace_mode != WORKSPACE_COW)
-        return;
-    SCOPED_FD layer = open_beneath(run->jail.handles[HANDLE_SCRATCH], SCRATCH_LAYER, O_PATH | O_DIRECTORY);
-    SCOPED_FD workspace = open_resolving(AT_FDCWD, dossier->workspace, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
-    bool is_complete = layer >= 0 && workspace >= 0
-                           ? layer_changes(run->arena, layer, workspace, &dossier->changes, &run->error)
-                           : fail_errno(&run->error, "cannot list the changes to the workspace");
-    if (!is_complete)
-        LIST_ADD(run->arena, &dossier->warnings, arena_string(run->arena, run->error.message));
 }
 
 static void check_and_run(Run *run)
@@ -270,7 +254,6 @@ static void check_and_run(Run *run)
     watch_payload(run);
     if (!run->session->options->serves_many)
         confined_dismiss(&run->session->confined);
-    list_changes(run);
 }
 
 static int flush_records(Session *session, int exit_code)
@@ -285,6 +268,8 @@ static int conclude(Run *run)
 {
     Session *session = run->session;
     Outcome *outcome = &run->dossier.outcome;
+    if (run->ground.admission)
+        ground_conclude(&run->ground, &run->jail, &run->dossier);
     if (!sink_flush(&session->raw[0], session->cancellation) && session->raw[0].error != EPIPE)
         outcome_decide(outcome, REASON_HOST, "cannot write the payload's output: %s", strerror(session->raw[0].error));
     say(run, describe_outcome(run->arena, &run->dossier));
@@ -292,7 +277,7 @@ static int conclude(Run *run)
     outcome_free(outcome);
     sink_push(&session->records);
     jail_close(&run->jail);
-    scratch_remove(&run->scratch);
+    ground_close(&run->ground);
     return flush_records(session, outcome->exit_code);
 }
 
@@ -304,6 +289,7 @@ static int check_only(Run *run)
     record_check(&session->records, &run->dossier);
     say(run, describe_findings(run->arena, &run->dossier));
     if (session->options->mode == MODE_DRY_RUN) {
+        run->ground = ground_survey(run->arena, session->options, &run->admission);
         if (!make_plan(run))
             return run_failure(session, run->dossier.request, REASON_HOST, run->error.message);
         plan_command(run->arena, &run->admission, run->script, run->report->is_module, &run->dossier);
@@ -330,6 +316,7 @@ int run_request(Session *session, const Request *request)
                .dossier = {.request = request, .outcome = {.arena = &arena}},
                .approved = list_from(session->options->approved, 0),
                .report = report,
+               .ground = {.sandbox = SANDBOX_CLOSED},
                .jail = JAIL_CLOSED};
     if (!admit(session, &arena, &run.dossier, &run.admission, &run.error))
         return run_failure(session, request, REASON_INPUT, run.error.message);

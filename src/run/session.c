@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/secrets.h"
 #include "run/layout.h"
 
 #include <stdlib.h>
@@ -18,11 +19,37 @@ static const char *callers_home(Arena *arena)
     return equal(home, "/") ? JAIL_HOME : home;
 }
 
+/* Links are followed in as much of the path as exists. */
+static const char *real_as_far_as_possible(Arena *arena, const char *path)
+{
+    const char *real = path_real(arena, path);
+    return real || equal(path, "/")
+               ? real
+               : path_resolve(arena, real_as_far_as_possible(arena, path_parent(arena, path)), path_name(path));
+}
+
+const char *state_folder(Arena *arena, const char *given)
+{
+    const char *named = given ? given : getenv("JAILEXEC_STATE");
+    const char *base = getenv("XDG_STATE_HOME");
+    const char *home = getenv("HOME");
+    const char *folder = named && *named && *named != '/' ? path_real(arena, ".") : "/";
+    if (!named || !*named)
+        named = base && *base == '/'   ? arena_format(arena, "%s/jailexec", base)
+                : home && *home == '/' ? arena_format(arena, "%s/.local/state/jailexec", home)
+                                       : NULL;
+    return named && folder ? real_as_far_as_possible(arena, path_resolve(arena, folder, named)) : NULL;
+}
+
+static const char *with_home(Arena *arena, const char *home, const char *given)
+{
+    return given[0] == '~' && (!given[1] || given[1] == '/') ? arena_format(arena, "%s%s", home, given + 1) : given;
+}
+
 static bool resolve_given(Arena *arena, const char *home, const char *given, const char *what, PathAlias *path,
                           Error *error)
 {
-    if (given[0] == '~' && (!given[1] || given[1] == '/'))
-        given = arena_format(arena, "%s%s", home, given + 1);
+    given = with_home(arena, home, given);
     const char *folder = path_real(arena, ".");
     path->target = path_real(arena, given);
     path->name = folder ? path_resolve(arena, folder, given) : path->target;
@@ -63,6 +90,8 @@ static bool resolve_paths(Arena *arena, Prepared *prepared, Error *error)
         LIST_ADD(arena, &context->writable, path.name);
         LIST_ADD(arena, &context->writable, path.target);
     }
+    FOR_EACH (given, prepared->policy.masked)
+        LIST_ADD(arena, &prepared->masked, with_home(arena, context->home, *given));
     /* A policy that came through a pipe has no path to hide. */
     Error ignored;
     FOR_EACH (file, prepared->policy.files)
@@ -71,13 +100,45 @@ static bool resolve_paths(Arena *arena, Prepared *prepared, Error *error)
     return true;
 }
 
+static bool take_secrets(const Policy *policy, Error *error)
+{
+    FOR_EACH (name, policy->secrets) {
+        if (strchr(*name, '='))
+            return fail(
+                error,
+                "--secret takes a name alone, as a value on the command line is visible to others; export it first");
+        const char *value = getenv(*name);
+        if (!value || strlen(value) < SECRET_BYTES_MIN || strlen(value) > SECRET_BYTES_MAX)
+            return fail(error, "--secret %s: the variable must be set, to between 4 and 16,384 bytes", *name);
+        if (!secrets_add(value))
+            return fail(error, "there are too many secrets");
+    }
+    return true;
+}
+
+/* Asking for a sandbox, or to apply, is asking for a layer. Only a flag can still choose to write directly. */
+static bool settle_workspace_mode(const RunOptions *options, Prepared *prepared, Error *error)
+{
+    Policy *policy = &prepared->policy;
+    if (!options->sandbox && !options->applies)
+        return true;
+    bool is_chosen = false;
+    FOR_EACH (flag, options->sources.flags)
+        is_chosen = is_chosen || flag->field == field_of_flag("workspace-mode");
+    if (!is_chosen && policy->workspace_mode == WORKSPACE_RW)
+        policy->workspace_mode = WORKSPACE_COW;
+    return prepared->state || fail(error, "there is no state folder; set HOME, or name one with --state");
+}
+
 static bool prepare(Session *session, const char *profile, Prepared *prepared, Error *error)
 {
     Arena *arena = &session->arena;
     CheckContext *context = &prepared->context;
     *context = (CheckContext){.policy = &prepared->policy, .home = callers_home(arena)};
     LIST_ADD(arena, &context->aliases, (PathAlias){JAIL_HOME, context->home});
+    prepared->state = state_folder(arena, session->options->state);
     if (!policy_load(arena, &session->options->sources, profile, prepared->agent, &prepared->policy, error) ||
+        !take_secrets(&prepared->policy, error) || !settle_workspace_mode(session->options, prepared, error) ||
         !resolve_workspace(arena, prepared, error) || !resolve_paths(arena, prepared, error))
         return false;
     FOR_EACH (id, session->options->approved)
@@ -138,7 +199,9 @@ bool session_open(Session *session, const RunOptions *options, Error *error)
                   .cancellation = -1};
     if (!options->serves_many)
         session_prepare_jail(session);
-    return session_policy(session, NULL, options->agent, error);
+    const Prepared *own = session_policy(session, NULL, options->agent, error);
+    return own && (!options->applies || own->policy.workspace_mode == WORKSPACE_COW ||
+                   fail(error, "--apply needs a copy-on-write workspace; add --workspace-mode cow"));
 }
 
 void session_close(Session *session)

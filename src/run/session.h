@@ -15,6 +15,10 @@ typedef struct {
     Language language; /* of requests that name none */
     const char *agent;
     const char *justification;
+    const char *sandbox;
+    const char *state; /* as it was given, or NULL */
+    bool applies;
+    bool includes_hooks;
     StringList approved; /* rule ids */
     bool serves_many;
     bool trusts_request_ids;
@@ -33,6 +37,8 @@ typedef struct {
     LIST_OF(PathAlias) readable; /* each as it was given, and its real path */
     LIST_OF(PathAlias) writable;
     LIST_OF(PathAlias) policy_files;
+    StringList masked;
+    const char *state; /* NULL if there is no home to put it in */
     Toolchain toolchain;
 } Prepared;
 
@@ -46,6 +52,9 @@ typedef struct {
     Sink raw[2];
     int cancellation;
 } Session;
+
+/* The real path, whether or not it exists yet; NULL if nothing names one. */
+const char *state_folder(Arena *arena, const char *given);
 
 /* Loads the operator's own policy, so that a fault in it shows before any request. End with session_close. */
 bool session_open(Session *session, const RunOptions *options, Error *error);

@@ -2,7 +2,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "run/layout.h"
-#include "run/plan.h"
+#include "run/planner.h"
 
 #include <sys/stat.h>
 
@@ -94,6 +94,8 @@ void plan_system(Arena *arena, const Policy *policy, MountList *mounts)
     add_file(arena, "/etc/group", arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n", policy->user), mounts);
     add_file(arena, "/etc/hosts", "127.0.0.1 localhost jail\n::1 localhost\n", mounts);
     add_file(arena, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n", mounts);
-    add_file(arena, "/etc/gitconfig", "[user]\nname = jailexec\nemail = jailexec@localhost\n[safe]\ndirectory = *\n",
+    add_file(arena, "/etc/gitconfig",
+             "[user]\nname = jailexec\nemail = jailexec@localhost\n[core]\nexcludesFile = " JAIL_GIT_IGNORE
+             "\n[safe]\ndirectory = *\n",
              mounts);
 }

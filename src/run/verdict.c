@@ -7,14 +7,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <sys/file.h>
 #include <termios.h>
 #include <unistd.h>
 
 /* Code in which nothing was found is still code. */
 #define LEAST_RISK 0.1
-
-enum { TURN_PAUSE_MILLISECONDS = 50 };
 
 Remark make_remark(Arena *arena, const Rule *rule, const char *subject, StringList approved)
 {
@@ -70,21 +67,11 @@ double risk_of(RemarkList remarks)
     return fmax(LEAST_RISK, 1 - harmless);
 }
 
-/* With --jobs, several requests may want to ask at once. */
-static bool wait_for_turn(int terminal, int cancellation)
-{
-    struct pollfd cancelled = {.fd = cancellation, .events = POLLIN};
-    while (flock(terminal, LOCK_EX | LOCK_NB) != 0)
-        if (errno != EWOULDBLOCK || poll(&cancelled, 1, TURN_PAUSE_MILLISECONDS) != 0)
-            return false;
-    return true;
-}
-
 bool ask_on_terminal(Arena *arena, const Dossier *dossier, int cancellation, bool *was_asked)
 {
     SCOPED_FD terminal = open("/dev/tty", O_RDWR | O_NOCTTY | O_CLOEXEC);
-    /* What was typed before the question is no answer to it. */
-    *was_asked = terminal >= 0 && tcgetpgrp(terminal) == getpgrp() && wait_for_turn(terminal, cancellation) &&
+    /* With --jobs, several may want to ask at once. What was typed before the question is no answer to it. */
+    *was_asked = terminal >= 0 && tcgetpgrp(terminal) == getpgrp() && lock_or_cancel(terminal, cancellation) &&
                  tcflush(terminal, TCIFLUSH) == 0 && write_all(terminal, describe_findings(arena, dossier)) &&
                  write_all(terminal, text_of("Run it? [y/N] "));
     struct pollfd events[] = {{.fd = terminal, .events = POLLIN}, {.fd = cancellation, .events = POLLIN}};

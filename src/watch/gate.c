@@ -1,6 +1,7 @@
 #include "watch/gate.h"
 
 #include "base/fd.h"
+#include "jail/mode_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,12 +43,22 @@ static bool change_folder_mode(const Gate *gate, const Caller *caller, const cha
            chmod(fd_path(folder).path, (mode_t)caller->arguments[has_path + has_folder] & ALLPERMS) == 0;
 }
 
+/* This decides whether the jail holds, and may: the arguments are registers, which no other thread can change. */
+static bool asks_for_setuid(const Caller *caller, const char *call)
+{
+    for (size_t index = 0; index < COUNT_OF(MODE_CALLS); index++)
+        if (equal(call, MODE_CALLS[index].name))
+            return caller->arguments[MODE_CALLS[index].mode] & (S_ISUID | S_ISGID) &&
+                   (!MODE_CALLS[index].flags || caller->arguments[MODE_CALLS[index].flags] & CREATES_FILE);
+    return false;
+}
+
 static int answer_forbidden(Gate *gate, const Caller *caller, const char *call)
 {
     if (is_word_in(call, "chmod fchmod fchmodat fchmodat2") && change_folder_mode(gate, caller, call))
         return 0;
     const char *why = "is not allowed in the jail";
-    if (is_word_in(call, "chmod fchmod fchmodat fchmodat2 creat mknod mknodat open openat"))
+    if (asks_for_setuid(caller, call))
         why = "may not make a file setuid or setgid";
     else if (is_word_in(call, "clone unshare"))
         why = "may not create namespaces";
@@ -75,6 +86,9 @@ static int answer(Gate *gate, const Caller *caller, const struct seccomp_data *d
     /* A call that is newer than our list: programs fall back from it, as on an older kernel. */
     if (!call)
         return ENOSYS;
+    int file_answer = asks_for_setuid(caller, call) ? NOT_A_FILE_CALL : gate_file(gate, caller, call);
+    if (file_answer != NOT_A_FILE_CALL)
+        return file_answer;
     if (is_word_in(call, "execve execveat"))
         return gate_exec(gate, caller, equal(call, "execveat"));
     if (equal(call, "connect"))

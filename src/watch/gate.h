@@ -14,18 +14,21 @@ typedef struct {
     unsigned violations;
     unsigned destination_count;
     Map destinations;
+    Map touched;
 } Gate;
 
 /* Call when the listener is readable. */
 void gate_serve(Gate *gate);
 
 /* What a handler returns: 0 or an errno to answer with, or this to let the call go on. */
-enum { GO_ON = -1 };
+enum { GO_ON = -1, NOT_A_FILE_CALL = -2 };
 
 /* Records the violation, and ends the run if it is one too many. */
 void gate_violation(Gate *gate, Violation violation);
 
 /* gate_exec.c */
 int gate_exec(Gate *gate, const Caller *caller, bool has_folder);
+/* gate_file.c */
+int gate_file(Gate *gate, const Caller *caller, const char *call);
 /* gate_network.c */
 int gate_connect(Gate *gate, const Caller *caller);

@@ -1,5 +1,7 @@
 #include "watch/outcome.h"
 
+#include "base/secrets.h"
+
 #include <signal.h>
 #include <sys/param.h>
 
@@ -34,9 +36,10 @@ void outcome_cancel(Outcome *outcome, int signal_number)
         outcome->exit_code = EXIT_SIGNAL_BASE + signal_number;
 }
 
-static const char *excerpt(Arena *arena, const char *string)
+/* Secrets are blanked first, as the cut could leave half of one. */
+static Text excerpt(Arena *arena, const char *string)
 {
-    return string ? text_copy(arena, utf8_prefix(text_of(string), ARGUMENT_BYTES_MAX)) : NULL;
+    return utf8_prefix(secrets_blank(arena, text_of(string)), ARGUMENT_BYTES_MAX);
 }
 
 void outcome_add_program(Outcome *outcome, StringList argv, bool was_refused)
@@ -48,9 +51,9 @@ void outcome_add_program(Outcome *outcome, StringList argv, bool was_refused)
     Program program = {.was_refused = was_refused};
     size_t bytes = 0;
     for (size_t index = 0; index < argv.count && index < ARGUMENTS_MAX && bytes < ARGV_BYTES_MAX; index++) {
-        const char *kept = excerpt(outcome->arena, argv.items[index]);
+        const char *kept = text_copy(outcome->arena, excerpt(outcome->arena, argv.items[index]));
         LIST_ADD(outcome->arena, &program.argv, kept);
-        program.is_cut = program.is_cut || !equal(kept, argv.items[index]);
+        program.is_cut = program.is_cut || strlen(argv.items[index]) > ARGUMENT_BYTES_MAX;
         bytes += strlen(kept);
     }
     program.is_cut = program.is_cut || program.argv.count < argv.count;
@@ -59,7 +62,8 @@ void outcome_add_program(Outcome *outcome, StringList argv, bool was_refused)
 
 void outcome_add_violation(Outcome *outcome, Violation violation)
 {
-    Text target = utf8_prefix(text_of(violation.target), ARGUMENT_BYTES_MAX);
+    SCOPED_ARENA arena = {0};
+    Text target = excerpt(&arena, violation.target);
     FOR_EACH (known, outcome->violations) {
         if (known->kind == violation.kind && known->rule == violation.rule && text_is(target, known->target)) {
             known->count++;

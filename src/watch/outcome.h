@@ -5,6 +5,7 @@
 #include "base/queue.h"
 
 #include <stdint.h>
+#include <time.h>
 
 typedef enum { STATUS_OK, STATUS_FAILED, STATUS_DENIED, STATUS_TIMEOUT, STATUS_KILLED, STATUS_ERROR } Status;
 
@@ -56,7 +57,16 @@ typedef struct {
     uint64_t total;
 } Capture;
 
-enum { PROGRAMS_MAX = 200, VIOLATIONS_MAX = 100 };
+/* A path of the workspace, as it was when the payload first went to change it. */
+typedef struct {
+    const char *path;
+    mode_t mode;
+    off_t size;
+    struct timespec modified;
+    bool is_in_layer;
+} Touch;
+
+enum { TOUCHED_MAX = 100000, PROGRAMS_MAX = 200, VIOLATIONS_MAX = 100 };
 
 typedef struct {
     Arena *arena;
@@ -73,6 +83,10 @@ typedef struct {
     Capture output[2];
     LIST_OF(Program) programs;
     LIST_OF(Violation) violations;
+    LIST_OF(Touch) touched;
+    bool renamed_old_folder; /* both in an overlay, which cannot do it */
+    bool met_foreign_owner;
+    bool renamed_folder; /* so a first touch may not have been of the host's file */
     uint64_t programs_omitted;
     uint64_t violations_omitted;
 } Outcome;

@@ -1,6 +1,7 @@
 #include "watch/streams.h"
 
 #include "base/fd.h"
+#include "base/secrets.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -64,10 +65,13 @@ static void serve_input(Streams *streams, const struct pollfd polls[STREAM_POLLS
 static void pass_on(Streams *streams, int stream, bool is_last)
 {
     const Watch *watch = streams->watch;
-    Text bytes = queue_content(&streams->output[stream]);
-    bytes.length -= is_last || watch->raw[stream] ? 0 : unfinished_character(bytes);
-    if (!bytes.length)
+    SCOPED_ARENA arena = {0};
+    Text ready = queue_content(&streams->output[stream]);
+    ready.length -= is_last ? 0 : secrets_unfinished(ready);
+    ready.length -= is_last || watch->raw[stream] ? 0 : unfinished_character(ready);
+    if (!ready.length)
         return;
+    Text bytes = secrets_blank(&arena, ready);
     capture_add(&streams->outcome->output[stream], bytes, watch->limits->max_output);
     if (watch->raw[stream]) {
         sink_add(watch->raw[stream], bytes);
@@ -75,7 +79,7 @@ static void pass_on(Streams *streams, int stream, bool is_last)
     }
     if (watch->hooks.on_output)
         watch->hooks.on_output(watch->hooks.context, stream, bytes);
-    queue_drop(&streams->output[stream], bytes.length);
+    queue_drop(&streams->output[stream], ready.length);
 }
 
 static bool read_output(Streams *streams, int stream)

@@ -11,7 +11,7 @@ typedef struct {
     int input; /* -1 at its end */
     size_t input_bytes;
     Queue feed;
-    Queue output[2]; /* holds an unfinished character between two reads */
+    Queue output[2]; /* holds an unfinished character or secret between two reads */
 } Streams;
 
 void streams_open(Streams *streams, const Watch *watch, Outcome *outcome);

@@ -14,6 +14,7 @@ typedef struct {
     Arena *arena;
     int workspace;
     FileChanges *changes;
+    StringList *unchanged;
     const char *opaque;  /* below this folder of the layer, nothing of the workspace shows through */
     const char *deleted; /* the folder whose content is being listed as deleted */
     int failure;
@@ -22,7 +23,7 @@ typedef struct {
 static void add_change(Comparison *comparison, const char *path, mode_t before, mode_t after)
 {
     LIST_ADD(comparison->arena, comparison->changes,
-             (FileChange){arena_string(comparison->arena, path), before, after});
+             (FileChange){arena_string(comparison->arena, path), before, after, comparison->opaque != NULL});
 }
 
 static TreeStep add_deleted_entry(const TreeEntry *entry, void *context)
@@ -99,16 +100,25 @@ static bool compare_folder(Comparison *comparison, const TreeEntry *entry, int l
         if (fstatat(upper, old->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT)
             continue;
         if (fstatat(lower, old->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-            !add_deleted(comparison, arena_format(comparison->arena, "%s/%s", entry->path, old->d_name),
+            !add_deleted(comparison,
+                         arena_format(comparison->arena, "%s%s%s", entry->path, *entry->path ? "/" : "", old->d_name),
                          status.st_mode))
             return false;
     }
     return hidden && !errno;
 }
 
+static void add_if_changed(Comparison *comparison, const TreeEntry *entry, mode_t before, bool is_changed)
+{
+    if (is_changed)
+        add_change(comparison, entry->path, before, entry->status.st_mode);
+    else
+        LIST_ADD(comparison->arena, comparison->unchanged, arena_string(comparison->arena, entry->path));
+}
+
 static bool compare_entry(Comparison *comparison, const TreeEntry *entry)
 {
-    if (comparison->opaque && !path_within(entry->path, comparison->opaque))
+    if (comparison->opaque && *comparison->opaque && !path_within(entry->path, comparison->opaque))
         comparison->opaque = NULL;
     mode_t after = entry->status.st_mode;
     bool is_whiteout = S_ISCHR(after) && entry->status.st_rdev == 0;
@@ -123,12 +133,10 @@ static bool compare_entry(Comparison *comparison, const TreeEntry *entry)
     if (is_whiteout)
         return add_deleted(comparison, entry->path, before.st_mode);
     if (S_ISDIR(before.st_mode) && S_ISDIR(after)) {
-        if (before.st_mode != after)
-            add_change(comparison, entry->path, before.st_mode, after);
+        add_if_changed(comparison, entry, before.st_mode, before.st_mode != after);
         return compare_folder(comparison, entry, lower);
     }
-    if (!is_unchanged(comparison, entry, lower, &before))
-        add_change(comparison, entry->path, before.st_mode, after);
+    add_if_changed(comparison, entry, before.st_mode, !is_unchanged(comparison, entry, lower, &before));
     return !S_ISDIR(before.st_mode) || add_deleted_content(comparison, entry->path);
 }
 
@@ -157,10 +165,16 @@ void sort_changes(FileChanges *changes)
         qsort(changes->items, changes->count, sizeof *changes->items, compare_paths);
 }
 
-bool layer_changes(Arena *arena, int layer, int workspace, FileChanges *changes, Error *error)
+bool layer_changes(Arena *arena, int layer, int workspace, bool is_copy, FileChanges *changes, StringList *unchanged,
+                   Error *error)
 {
-    Comparison comparison = {.arena = arena, .workspace = workspace, .changes = changes};
-    bool is_complete = tree_walk(layer, visit_layer, &comparison);
+    Comparison comparison = {.arena = arena,
+                             .workspace = workspace,
+                             .changes = changes,
+                             .unchanged = unchanged,
+                             .opaque = is_copy ? "" : NULL};
+    bool is_complete = (!is_copy || compare_folder(&comparison, &(TreeEntry){layer, ".", ""}, workspace)) &&
+                       tree_walk(layer, visit_layer, &comparison);
     int cause = comparison.failure ? comparison.failure : errno;
     sort_changes(changes);
     return is_complete || fail(error, "cannot list all changes to the workspace: %s", strerror(cause));

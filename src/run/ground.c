@@ -1,0 +1,263 @@
+#include "run/ground.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/tree.h"
+#include "workspace/apply.h"
+#include "workspace/entry.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+
+#define SCRATCH_IN_MEMORY_MAX (256 * MIB)
+
+static bool is_cow(const Ground *ground)
+{
+    return ground->admission->policy.workspace_mode == WORKSPACE_COW;
+}
+
+Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *admission)
+{
+    const Policy *policy = &admission->policy;
+    const char *workspace = admission->prepared->workspace;
+    const char *base = path_real(arena, policy->scratch_folder);
+    Ground ground = {.arena = arena,
+                     .options = options,
+                     .admission = admission,
+                     .scratch_home = scratch_home(arena, base ? base : policy->scratch_folder),
+                     .sandbox = SANDBOX_CLOSED};
+    ground.sandbox.layer.arena = arena;
+    if (workspace)
+        ground.survey = survey_folder(arena, workspace, is_cow(&ground));
+    if (is_cow(&ground) && policy->layer != LAYER_OVERLAY)
+        ground.sandbox.layer.is_copy = policy->layer == LAYER_COPY || ground.survey.has_foreign_owner ||
+                                       (ground.survey.may_hold_mount && has_mount_below(arena, workspace));
+    return ground;
+}
+
+static StringList own_folders_in_workspace(const Ground *ground)
+{
+    const Prepared *prepared = ground->admission->prepared;
+    const char *own[] = {ground->scratch_home, prepared->state};
+    StringList inside = {0};
+    for (size_t index = 0; index < COUNT_OF(own); index++)
+        if (own[index] && path_within(own[index], prepared->workspace))
+            LIST_ADD(ground->arena, &inside, path_below(own[index], prepared->workspace));
+    return inside;
+}
+
+static bool open_workspace(Ground *ground)
+{
+    Layer *layer = &ground->sandbox.layer;
+    if (layer->workspace < 0)
+        layer->workspace =
+            open_resolving(AT_FDCWD, ground->admission->prepared->workspace, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+    return layer->workspace >= 0;
+}
+
+/* A workspace that is too large to copy still works as an overlay, but for the files of another owner. */
+static bool make_copy(Ground *ground, const HostIdentity *owner, Error *error)
+{
+    const Policy *policy = &ground->admission->policy;
+    Layer *layer = &ground->sandbox.layer;
+    SCOPED_FD scratch = open(ground->scratch_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    /* It gets its name when it is whole. */
+    if (scratch < 0 || !open_workspace(ground) || !tree_remove(scratch, "copying") ||
+        mkdirat(scratch, "copying", 0700) != 0 ||
+        (layer->upper = open_beneath(scratch, "copying", O_PATH | O_DIRECTORY)) < 0)
+        return fail_errno(error, "cannot make a private copy in %s", ground->scratch_folder);
+    bool may_overlay =
+        policy->layer == LAYER_AUTO && !has_mount_below(ground->arena, ground->admission->prepared->workspace);
+    if (layer_fill(layer, own_folders_in_workspace(ground), owner, policy->limits.disk / (may_overlay ? 2 : 1), error))
+        return (!ground->sandbox.name || sandbox_save(&ground->sandbox, error)) &&
+               (renameat(scratch, "copying", scratch, SCRATCH_LAYER) == 0 ||
+                fail_errno(error, "cannot finish the private copy"));
+    bool is_too_large = errno == EFBIG;
+    fd_close(&layer->upper);
+    *layer = (Layer){.arena = layer->arena, .upper = -1, .workspace = layer->workspace, .is_kept = layer->is_kept};
+    return tree_remove(scratch, "copying") && is_too_large && may_overlay &&
+           (!ground->sandbox.name || sandbox_save(&ground->sandbox, error));
+}
+
+/* Tells whether a run changed an entry of the layer. */
+static const char *stamp_of(const Ground *ground, const FileChange *change)
+{
+    struct stat status;
+    if (!change->after || !entry_status(ground->arena, ground->sandbox.layer.upper, change->path, &status))
+        return ABSENT;
+    if (S_ISDIR(status.st_mode))
+        return arena_format(ground->arena, "%o", status.st_mode);
+    return arena_format(ground->arena, "%ju %ld.%ld", (uintmax_t)status.st_ino, status.st_ctim.tv_sec,
+                        status.st_ctim.tv_nsec);
+}
+
+static bool enter_sandbox(Ground *ground, const char *name, const HostIdentity *owner, int cancellation, Error *error)
+{
+    const Prepared *prepared = ground->admission->prepared;
+    Sandbox *sandbox = &ground->sandbox;
+    bool wants_copy = sandbox->layer.is_copy;
+    if (!sandbox_open(ground->arena, prepared->state, name, prepared->workspace ? prepared->workspace : "",
+                      cancellation, sandbox, error))
+        return false;
+    if (sandbox->layer.upper < 0)
+        sandbox->layer.is_copy = wants_copy;
+    ground->scratch_folder = path_resolve(ground->arena, sandbox->path, "scratch");
+    ground->has_begun = sandbox_begin_run(sandbox, owner, error);
+    if (!ground->has_begun || !layer_pending(&sandbox->layer, &ground->earlier_changes, error))
+        return false;
+    FOR_EACH (change, ground->earlier_changes)
+        map_put(ground->arena, &ground->earlier, change->path, (void *)stamp_of(ground, change));
+    return true;
+}
+
+bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error)
+{
+    const Layer *layer = &ground->sandbox.layer;
+    dossier->sandbox = ground->options->sandbox;
+    /* An apply can be undone only through a sandbox, so a run that names none gets one. */
+    if (!dossier->sandbox && ground->options->applies && is_cow(ground))
+        dossier->sandbox = arena_format(ground->arena, "run-%s", request_new(ground->arena).id);
+    if (dossier->sandbox) {
+        if (!enter_sandbox(ground, dossier->sandbox, owner, cancellation, error))
+            return false;
+    } else if (ground->admission->policy.limits.disk > SCRATCH_IN_MEMORY_MAX || layer->is_copy ||
+               (is_cow(ground) && !memory_can_hold_a_layer())) {
+        if (!scratch_create(ground->arena, ground->scratch_home, owner, &ground->scratch, error))
+            return false;
+        ground->scratch_folder = ground->scratch.path;
+    }
+    return !is_cow(ground) || !layer->is_copy || layer->upper >= 0 || make_copy(ground, owner, error);
+}
+
+static void warn(Ground *ground, Dossier *dossier, const char *warning)
+{
+    LIST_ADD(ground->arena, &dossier->warnings, arena_string(ground->arena, warning));
+}
+
+/* What this run changed in the sandbox, as against what earlier runs had left there. */
+static FileChanges since_earlier(Ground *ground, FileChanges pending)
+{
+    Map now = {0};
+    FileChanges changes = {0};
+    FOR_EACH (change, pending) {
+        map_put(ground->arena, &now, change->path, change);
+        if (!map_get(&ground->earlier, change->path))
+            LIST_ADD(ground->arena, &changes, *change);
+    }
+    FOR_EACH (earlier, ground->earlier_changes) {
+        const FileChange *change = map_get(&now, earlier->path);
+        FileChange step = {earlier->path, earlier->after, change ? change->after : earlier->before};
+        if ((step.before || step.after) &&
+            (!change || !equal(stamp_of(ground, change), map_get(&ground->earlier, earlier->path))))
+            LIST_ADD(ground->arena, &changes, step);
+    }
+    sort_changes(&changes);
+    return changes;
+}
+
+static void apply(Ground *ground, Dossier *dossier)
+{
+    Applied applied = {0};
+    Error error;
+    dossier->is_applied =
+        sandbox_apply(&ground->sandbox, (StringList){0}, ground->options->includes_hooks, &applied, &error);
+    list_extend(ground->arena, &dossier->warnings, applied.skipped);
+    if (!dossier->is_applied)
+        outcome_decide(&dossier->outcome, REASON_HOST,
+                       "the run succeeded, but its changes stay in the sandbox '%s': %s", dossier->sandbox,
+                       error.message);
+}
+
+/* Looks at the host's copy. */
+static bool has_changed_since(Ground *ground, const Touch *touch, mode_t *mode)
+{
+    struct stat now = {0};
+    if (!open_workspace(ground) || !entry_status(ground->arena, ground->sandbox.layer.workspace, touch->path, &now))
+        now.st_mode = 0;
+    *mode = now.st_mode;
+    return now.st_mode != touch->mode || (now.st_mode && !S_ISDIR(now.st_mode) &&
+                                          (now.st_size != touch->size || now.st_mtim.tv_sec != touch->modified.tv_sec ||
+                                           now.st_mtim.tv_nsec != touch->modified.tv_nsec));
+}
+
+/* Times alone do not show a file that the host deleted during the run, or swapped with its folder. */
+static void mark_conflicts(Ground *ground, const Outcome *outcome)
+{
+    Layer *layer = &ground->sandbox.layer;
+    mode_t mode = 0;
+    FOR_EACH (touch, outcome->touched)
+        if (touch->is_in_layer && touch->mode && !map_get(&layer->bases, touch->path) && !outcome->renamed_folder &&
+            has_changed_since(ground, touch, &mode))
+            layer_set_base(layer, touch->path, CHANGED_MEANWHILE);
+}
+
+static void conclude_sandbox(Ground *ground, Jail *jail, Dossier *dossier)
+{
+    Error error;
+    FileChanges pending = {0};
+    jail_close(jail);
+    mark_conflicts(ground, &dossier->outcome);
+    if (!sandbox_end_run(&ground->sandbox, &error) || !layer_pending(&ground->sandbox.layer, &pending, &error)) {
+        outcome_decide(&dossier->outcome, REASON_HOST, "%s", error.message);
+        return;
+    }
+    dossier->changes = since_earlier(ground, pending);
+    bool should_apply = ground->options->applies && is_cow(ground) && dossier->outcome.status == STATUS_OK;
+    if (should_apply)
+        apply(ground, dossier);
+    if (!ground->options->sandbox && (!should_apply || !pending.count)) {
+        dossier->sandbox = NULL;
+        if (!sandbox_remove(&ground->sandbox, &error))
+            warn(ground, dossier, error.message);
+    }
+}
+
+static void list_layer(Ground *ground, const Jail *jail, Dossier *dossier)
+{
+    Error error;
+    Layer *layer = &ground->sandbox.layer;
+    if (layer->upper < 0)
+        layer->upper = open_beneath(jail->handles[HANDLE_SCRATCH], SCRATCH_LAYER, O_PATH | O_DIRECTORY);
+    if (layer->upper < 0 || !open_workspace(ground))
+        warn(ground, dossier, arena_format(ground->arena, "cannot list the changes to the workspace: %m"));
+    else if (!layer_pending(layer, &dossier->changes, &error))
+        warn(ground, dossier, error.message);
+}
+
+static void list_touched(Ground *ground, Dossier *dossier)
+{
+    FOR_EACH (touch, dossier->outcome.touched) {
+        mode_t mode = 0;
+        if (!touch->is_in_layer && has_changed_since(ground, touch, &mode))
+            LIST_ADD(ground->arena, &dossier->changes, (FileChange){touch->path, touch->mode, mode});
+    }
+    sort_changes(&dossier->changes);
+}
+
+void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier)
+{
+    const Outcome *outcome = &dossier->outcome;
+    if (ground->has_begun)
+        conclude_sandbox(ground, jail, dossier);
+    else if (is_cow(ground) && dossier->landlock_version)
+        list_layer(ground, jail, dossier);
+    dossier->has_dropped = is_cow(ground) && !dossier->sandbox && dossier->changes.count;
+    list_touched(ground, dossier);
+    if (outcome->renamed_old_folder)
+        warn(ground, dossier,
+             "renaming a folder that was there before the run fails with EXDEV in a copy-on-write layer; mv and "
+             "shutil.move cope, "
+             "and a policy with 'layer = copy' in [workspace] allows it");
+    if (outcome->met_foreign_owner && outcome->status != STATUS_OK)
+        warn(ground, dossier,
+             "a file of another owner or group cannot be changed in a copy-on-write layer; a policy with 'layer = "
+             "copy' in [workspace] allows it");
+}
+
+void ground_close(Ground *ground)
+{
+    sandbox_close(&ground->sandbox);
+    scratch_remove(&ground->scratch);
+}

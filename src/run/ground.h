@@ -1,0 +1,28 @@
+/* Where one run's writes go: the scratch space, the copy-on-write layer, and the named sandbox if there is one. */
+#pragma once
+
+#include "run/admit.h"
+#include "workspace/sandbox.h"
+#include "workspace/scratch.h"
+#include "workspace/survey.h"
+
+typedef struct {
+    Arena *arena;
+    const RunOptions *options;
+    const Admission *admission;
+    Survey survey; /* of the workspace */
+    const char *scratch_home;
+    const char *scratch_folder; /* NULL keeps the scratch space in memory */
+    DiskScratch scratch;
+    Sandbox sandbox; /* without a name, only its layer is used */
+    Map earlier;     /* the changes that were pending before this run */
+    FileChanges earlier_changes;
+    bool has_begun;
+} Ground;
+
+/* Looks, and changes nothing. End with ground_close. */
+Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *admission);
+bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error);
+/* After the run: lists the changes, and keeps or applies them. It may close the jail. */
+void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier);
+void ground_close(Ground *ground);

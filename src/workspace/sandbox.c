@@ -1,0 +1,226 @@
+#include "workspace/sandbox.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/tree.h"
+#include "workspace/apply.h"
+#include "workspace/entry.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define HEADING "jailexec sandbox "
+
+enum { LAYOUT_VERSION = 1, NAME_LENGTH_MAX = 100, ABOUT_BYTES_MAX = 65536 };
+
+bool sandbox_name_is_valid(const char *name, Error *error)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
+    return (*name && !is_one_of(*name, ".-") && !name[strspn(name, letters)] && strlen(name) <= NAME_LENGTH_MAX) ||
+           fail(error,
+                "'%.120s' cannot name a sandbox; use up to 100 letters, digits, '_', '.' and '-', with a letter or "
+                "digit first",
+                name);
+}
+
+static int compare_names(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+StringList sandbox_names(Arena *arena, const char *state)
+{
+    StringList all = folder_names(arena, path_resolve(arena, state, "sandboxes"));
+    StringList names = {0};
+    FOR_EACH (name, all)
+        if (access(arena_format(arena, "%s/sandboxes/%s/about", state, *name), F_OK) == 0)
+            LIST_ADD(arena, &names, *name);
+    if (names.count)
+        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    return names;
+}
+
+static bool fail_missing(const Sandbox *sandbox, Error *error)
+{
+    if (errno == ENOENT)
+        return fail(error, "there is no sandbox '%s'; 'jailexec sandbox list' names those there are", sandbox->name);
+    return fail_errno(error, "cannot open the sandbox %s", sandbox->path);
+}
+
+static bool locate(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
+{
+    *sandbox = SANDBOX_CLOSED;
+    sandbox->name = name;
+    sandbox->path = arena_format(arena, "%s/sandboxes/%s", state, name);
+    sandbox->layer.arena = arena;
+    sandbox->layer.is_kept = true;
+    return sandbox_name_is_valid(name, error);
+}
+
+/* Whoever had the lock before may have dropped the sandbox. */
+static bool lock(Sandbox *sandbox, bool may_create, int cancellation, Error *error)
+{
+    struct stat status = {0};
+    while (!status.st_nlink) {
+        fd_close(&sandbox->folder);
+        if (may_create && !make_private_folders(sandbox->layer.arena, sandbox->path))
+            return fail(error, "cannot make %s (%m); name another state folder with --state", sandbox->path);
+        sandbox->folder = open(sandbox->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (sandbox->folder < 0 || !lock_or_cancel(sandbox->folder, cancellation) ||
+            fstat(sandbox->folder, &status) != 0)
+            return fail_missing(sandbox, error);
+    }
+    return status.st_uid == geteuid() || fail(error, "the sandbox %s belongs to another user", sandbox->path);
+}
+
+static bool read_about(Sandbox *sandbox, Error *error)
+{
+    Arena *arena = sandbox->layer.arena;
+    Text rest;
+    if (!read_file(arena, AT_FDCWD, arena_format(arena, "%s/about", sandbox->path), ABOUT_BYTES_MAX, &rest))
+        return fail_missing(sandbox, error);
+    Text heading = text_take_line(&rest);
+    long version = text_starts_with(heading, HEADING) ? strtol(heading.start + strlen(HEADING), NULL, 10) : 0;
+    errno = EINVAL;
+    if (version > LAYOUT_VERSION)
+        return fail(error,
+                    "the sandbox '%s' has layout version %ld, and this jailexec reads up to %d; use a newer jailexec",
+                    sandbox->name, version, LAYOUT_VERSION);
+    sandbox->layer.is_copy = text_is(text_take_line(&rest), "copy");
+    char *fraction = NULL;
+    sandbox->run_start.tv_sec = strtol(text_take_line(&rest).start, &fraction, 10);
+    sandbox->run_start.tv_nsec = strtol(fraction + (*fraction == '.'), NULL, 10);
+    if (version < 1 || !rest.length)
+        return fail(error, "%s/about is damaged; remove that folder", sandbox->path);
+    sandbox->workspace = arena_copy(arena, rest.start, rest.length - 1);
+    return true;
+}
+
+static bool write_about(const Sandbox *sandbox, Error *error)
+{
+    const char *about = arena_format(sandbox->layer.arena, HEADING "%d\n%s\n%ld.%09ld\n%s\n", LAYOUT_VERSION,
+                                     sandbox->layer.is_copy ? "copy" : "overlay", sandbox->run_start.tv_sec,
+                                     sandbox->run_start.tv_nsec, sandbox->workspace);
+    return replace_file(sandbox->folder, "about", text_of(about)) ||
+           fail_errno(error, "cannot write to %s", sandbox->path);
+}
+
+static bool read_bases(Sandbox *sandbox, Error *error)
+{
+    StringList strings = {0};
+    if (!read_strings(sandbox->layer.arena, sandbox->folder, "bases", &strings) && errno != ENOENT)
+        return fail_errno(error, "cannot read %s/bases", sandbox->path);
+    for (size_t index = 0; index + 1 < strings.count; index += 2)
+        layer_set_base(&sandbox->layer, strings.items[index], strings.items[index + 1]);
+    return true;
+}
+
+bool sandbox_save(Sandbox *sandbox, Error *error)
+{
+    Layer *layer = &sandbox->layer;
+    StringList strings = {0};
+    Map written = {0};
+    FOR_EACH (path, layer->based) {
+        const char *base = map_get(&layer->bases, *path);
+        if (!base || map_get(&written, *path))
+            continue;
+        map_put(layer->arena, &written, *path, layer);
+        LIST_ADD(layer->arena, &strings, *path);
+        LIST_ADD(layer->arena, &strings, base);
+    }
+    return (write_strings(layer->arena, sandbox->folder, "bases", strings) ||
+            fail_errno(error, "cannot write to %s", sandbox->path)) &&
+           write_about(sandbox, error);
+}
+
+static bool open_layer(Sandbox *sandbox, Error *error)
+{
+    Layer *layer = &sandbox->layer;
+    layer_close(layer);
+    if (!*sandbox->workspace)
+        return true;
+    layer->workspace = open_resolving(AT_FDCWD, sandbox->workspace, O_RDONLY | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+    if (layer->workspace < 0)
+        return fail_errno(error, "cannot open %s, the workspace of the sandbox '%s'", sandbox->workspace,
+                          sandbox->name);
+    layer->upper = open_beneath(sandbox->folder, "scratch/" SCRATCH_LAYER, O_PATH | O_DIRECTORY);
+    return layer->upper >= 0 || errno == ENOENT || fail_errno(error, "cannot open the layer of %s", sandbox->path);
+}
+
+bool sandbox_peek(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
+{
+    return locate(arena, state, name, sandbox, error) && read_about(sandbox, error);
+}
+
+bool sandbox_open(Arena *arena, const char *state, const char *name, const char *workspace, int cancellation,
+                  Sandbox *sandbox, Error *error)
+{
+    if (!locate(arena, state, name, sandbox, error) || !lock(sandbox, workspace, cancellation, error))
+        return false;
+    if (!read_about(sandbox, error)) {
+        sandbox->workspace = workspace;
+        /* Without `about`, whatever is here is left from a drop that was cut short. */
+        if (errno != ENOENT || !workspace || !tree_empty(sandbox->folder) || !write_about(sandbox, error))
+            return false;
+    }
+    if (workspace && !equal(workspace, sandbox->workspace))
+        return fail(error,
+                    "the sandbox '%s' belongs to the workspace %s; use another name, or 'jailexec sandbox drop %s'",
+                    name, *sandbox->workspace ? sandbox->workspace : "none", name);
+    return read_bases(sandbox, error) && open_layer(sandbox, error) &&
+           (!sandbox->run_start.tv_sec || sandbox_end_run(sandbox, error)) && finish_interrupted(sandbox, error);
+}
+
+void sandbox_close(Sandbox *sandbox)
+{
+    layer_close(&sandbox->layer);
+    fd_close(&sandbox->folder);
+}
+
+bool sandbox_begin_run(Sandbox *sandbox, const HostIdentity *owner, Error *error)
+{
+    SCOPED_FD scratch = mkdirat(sandbox->folder, "scratch", 0700) == 0 || errno == EEXIST
+                            ? open_beneath(sandbox->folder, "scratch", O_RDONLY | O_DIRECTORY)
+                            : -1;
+    /* overlayfs refuses a work folder that a volatile mount has used. */
+    if (scratch < 0 || (owner->is_root && fchown(scratch, owner->uid, owner->gid) != 0) ||
+        !tree_remove(scratch, SCRATCH_LAYER_WORK) || !tree_remove(scratch, "shm") ||
+        clock_gettime(CLOCK_REALTIME, &sandbox->run_start) != 0)
+        return fail_errno(error, "cannot prepare %s", sandbox->path);
+    return layer_refresh(&sandbox->layer, error) && sandbox_save(sandbox, error);
+}
+
+bool sandbox_end_run(Sandbox *sandbox, Error *error)
+{
+    if (!open_layer(sandbox, error) || !layer_settle(&sandbox->layer, sandbox->run_start, error))
+        return false;
+    sandbox->run_start = (struct timespec){0};
+    return sandbox_save(sandbox, error);
+}
+
+bool sandbox_remove(Sandbox *sandbox, Error *error)
+{
+    return ((unlinkat(sandbox->folder, "about", 0) == 0 || errno == ENOENT) && tree_empty(sandbox->folder) &&
+            rmdir(sandbox->path) == 0) ||
+           fail_errno(error, "cannot remove %s", sandbox->path);
+}
+
+bool sandbox_drop(Arena *arena, const char *state, const char *name, Error *error)
+{
+    __attribute__((cleanup(sandbox_close))) Sandbox sandbox;
+    if (!locate(arena, state, name, &sandbox, error) || !lock(&sandbox, false, -1, error))
+        return false;
+    if (!read_about(&sandbox, error))
+        return errno == ENOENT && sandbox_remove(&sandbox, error);
+    /* An interrupted apply holds the only copy of what it replaced. */
+    if (!is_interrupted(&sandbox))
+        return sandbox_remove(&sandbox, error);
+    if (!read_bases(&sandbox, error) || !open_layer(&sandbox, error) || !finish_interrupted(&sandbox, error))
+        return fail(error, "%s; an apply was interrupted, and what it replaced is still in %s", error->message,
+                    sandbox.path);
+    return sandbox_remove(&sandbox, error);
+}

@@ -1,0 +1,44 @@
+/*
+ * Named sandboxes. Each is a folder STATE/sandboxes/NAME:
+ *
+ *   about      the layout's version, the kind of layer, the start of an unsettled run, the workspace; a line each
+ *   bases      the layer's bases: path, NUL, fingerprint, NUL
+ *   scratch/   the layer, /tmp and the home
+ *   undo/N/    the journal of the Nth apply, and what it replaced
+ *   applying/  the same, of an apply or an undo that is under way
+ */
+#pragma once
+
+#include "workspace/layer.h"
+
+typedef struct {
+    const char *name;
+    const char *path;
+    const char *workspace; /* "" if it has none */
+    int folder;            /* locked */
+    struct timespec run_start;
+    Layer layer;
+} Sandbox;
+
+#define SANDBOX_CLOSED ((Sandbox){.folder = -1, .layer = {.upper = -1, .workspace = -1}})
+
+bool sandbox_name_is_valid(const char *name, Error *error);
+StringList sandbox_names(Arena *arena, const char *state);
+
+/*
+ * Waits for its turn, unless `cancellation` (or -1) becomes readable, and mends what an interrupted command left.
+ * With a `workspace` the sandbox is created if need be, and must be of that workspace. End with sandbox_close.
+ */
+bool sandbox_open(Arena *arena, const char *state, const char *name, const char *workspace, int cancellation,
+                  Sandbox *sandbox, Error *error);
+/* Reads what `about` says, without waiting. */
+bool sandbox_peek(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error);
+void sandbox_close(Sandbox *sandbox);
+
+bool sandbox_begin_run(Sandbox *sandbox, const HostIdentity *owner, Error *error);
+/* Call when the jail is gone. */
+bool sandbox_end_run(Sandbox *sandbox, Error *error);
+bool sandbox_save(Sandbox *sandbox, Error *error);
+/* Works without the workspace too, unless an apply to it was interrupted. */
+bool sandbox_drop(Arena *arena, const char *state, const char *name, Error *error);
+bool sandbox_remove(Sandbox *sandbox, Error *error);
