@@ -57,8 +57,9 @@ def start_up(binary: str) -> None:
 
 
 def start_up_as_user(binary: str) -> None:
-    os.chown(".", ORDINARY_ID, ORDINARY_ID)
     shutil.copy(__file__, "bench.py")
+    for path in ".", "bench.py", binary:
+        os.chown(path, ORDINARY_ID, ORDINARY_ID)
     subprocess.run(
         [sys.executable, "-Bc", f"import bench; bench.start_up({binary!r})"],
         check=True,
@@ -67,6 +68,20 @@ def start_up_as_user(binary: str) -> None:
         extra_groups=[],
         env={"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"},
     )
+
+
+def large_workspace(binary: str) -> None:
+    for folder in range(300):
+        os.makedirs(f"full/{folder}")
+        for name in range(1000):
+            os.mknod(f"full/{folder}/{name}")
+    os.mkdir("empty")
+    full, empty = medians(
+        200,
+        lambda: seconds_of([binary, "--workspace", "full", "-c", "echo hi"]),
+        lambda: seconds_of([binary, "--workspace", "empty", "-c", "echo hi"]),
+    )
+    print(f"echo in a workspace of 300,000 files: {full / empty:.2f} x that in an empty one", flush=True)
 
 
 def check_rate(binary: str, commands: Path) -> None:
@@ -96,10 +111,11 @@ def main() -> None:
         binary = str(shutil.copy(sys.argv[1], folder))
         os.chdir(folder)
         start_up(binary)
-        check_rate(binary, commands)
-        check_growth(binary)
         if os.geteuid() == 0:
             start_up_as_user(binary)
+        check_rate(binary, commands)
+        check_growth(binary)
+        large_workspace(binary)
 
 
 if __name__ == "__main__":
