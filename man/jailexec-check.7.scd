@@ -79,12 +79,14 @@ fails with "Permission denied" and is a violation. An *ask* rule refuses here
 unless it was approved.
 
 Code given to an interpreter with -c or -e is checked too, unless that interpreter
-starts itself, as pip does.
+starts itself, as pip does. The git commands that git itself starts are not judged,
+and git in the scratch space is not asked about.
 
 # VIOLATIONS AND KILL SWITCHES
 
 A forbidden system call fails with EPERM and is a violation; so is a connection
-that has no route. Calls that honest programs try and do without fail quietly:
+that has no route, and a write to what is read-only, which names the flag that allows
+it. Calls that honest programs try and do without fail quietly:
 clone3, openat2, io_uring, memory policies and keys, System V semaphores and message
 queues, netlink, and calls newer than jailexec.
 

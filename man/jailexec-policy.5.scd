@@ -47,13 +47,15 @@ error with file and line.
 
 *[workspace]*
 	*path* and *mode*: as *--workspace* and *--workspace-mode*.++
-*ro*, *rw*: as the flags, one path a line.
+*ro*, *rw*, *mask*: as the flags, one path a line.++
+*secret-files*: names, and paths from the top of a shown folder, that are masked.++
+*layer*: how *cow* is done: *auto*, *overlay* or *copy*. See *jailexec-sandbox*(7).
 
 *[network]*
 	*mode*: as *--network*.
 
 *[environment]*
-	*env*: as the flag, one variable a line.++
+	*env*, *secret*: as the flags, one variable a line.++
 *inherit*: names of variables that are passed in if the caller has them.
 
 *[jail]*

@@ -69,27 +69,29 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations.
 
 *isolation*, *workspace*
 	Only if a jail was built. The first has *mode*, *layers*, *memory*, *network* (what
-	the jail really had) and *landlock_abi*; the second *mode*, *path* and *kept*.
+	the jail really had) and *landlock_abi*; the second *mode*, *path* and *kept*,
+	and where they apply *sandbox*, *applied*, and a *hint* on keeping dropped changes.
 
 *files*
-	In *cow* mode, each with *path*, relative to the workspace, and *change*: *created*,
-	*modified* or *deleted*. A folder is listed, with *folder*, if it is empty or its
-	mode changed.
+	What this run changed, each with *path*, relative to the workspace, and *change*:
+	*created*, *modified* or *deleted*. A folder is listed, with *folder*, if it is empty
+	or its mode changed. In *rw* mode this is best effort: it covers the first 100,000
+	paths, and a renamed folder stands for its content.
 
 *programs*
 	Every program start, with *argv*; and *refused*, or *truncated* if a long argv was
 	cut.
 
 *violations*
-	What the jail stopped, with *kind* (*exec*, *syscall*, *network*), *target*, *message*
-	and *count*; for a rule also *rule* and *hint*. *allowed* marks what *--audit-only*
+	What the jail stopped, with *kind* (*exec*, *syscall*, *file*, *network*), *target*, *message*
+	and *count*; where they apply, *rule* and *hint*. *allowed* marks what *--audit-only*
 	let through.
 
 *network*
 	Connections to the outside: always empty, as the jail has none.
 
 *warnings*
-	Sentences on what was weaker than asked for, if anything was.
+	Sentences on what was weaker than asked for, or was left undone.
 
 # OTHER TYPES
 
@@ -99,6 +101,10 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations.
 
 *output*
 	*stream* (*stdout* or *stderr*) and *data*. No character is split between two.
+
+*sandbox*
+	From the *sandbox* commands: *name*, *action*, *workspace*, and where they apply
+	*files*, without a cap, and *warnings*.
 
 *sample*
 	Twice a second: *elapsed_ms*, *cpu_ms*, *memory_bytes*, *disk_bytes*, *processes*.

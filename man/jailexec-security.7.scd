@@ -34,9 +34,9 @@ the policy, the kernel and the host's programs are.
 
 *Inheritance*
 	A clean environment, a session of its own, and three pipes. The payload never
-	holds the terminal, the caller's stdin or the descriptor of the records. Policy
-	files are hidden, also inside the workspace, and the folders above them cannot
-	be renamed.
+	holds the terminal, the caller's stdin or the descriptor of the records. The
+	state folder and policy files are hidden, also inside the workspace, and the folders
+	above them cannot be renamed. A policy file that git tracks is read-only instead.
 
 *Lifetime*
 	The kernel kills the jail when jailexec ends, even by SIGKILL. A scratch space on
@@ -48,19 +48,34 @@ Code is parsed in a confined child, never in the supervisor.
 
 *The check and the exec gate*
 	Code can hide what it does, and a thread can change an argv after the gate has
-	read it. Under another program's seccomp listener the gate is off; the result
-	says so, and *high* refuses to run.
+	read it. Under another program's seccomp listener the gate and all watching
+	of writes are off; the result says so, and *high* refuses to run.
 
-*What you show*
-	All that is in the workspace, the *--ro* and *--rw* paths and the toolchains can be
-	read, secrets included. A FIFO there can be read, and below _/tmp_ written, even
-	in a read-only folder.
+*Masks*
+	Secrets are masked by name: _.env_ files but their examples, _.ssh_, cloud and package
+	credentials, and the rest of *secret-files* in *jailexec policy show*. They are
+	looked for at the top of the workspace, of each *--ro* and *--rw* path, and of the
+	home if that is visible. Deeper, and for names with wildcards, only the first 64
+	entries of each are seen, nearest the top first and outside _.git_ and
+	_node_modules_. Use *--mask* for the rest, and *--ro* to show one on purpose.
 
-*Writable host folders*
-	In *rw* mode the payload can leave files that the host later runs or follows: git
-	hooks, Makefiles, links. It cannot make a setuid file, but through mmap(2) it can
-	change one that is already there and that its user may write. Use *cow* for such a
-	tree.
+	A mask holds, but hides one name: a hard link or a copy elsewhere is not hidden.
+	Git ignores masked paths. What git's index tracks is never masked, as it is in the
+	history anyway, and a payload that could write the index can forge that for a later
+	run. All else that is shown can be read.
+
+*--secret*
+	Blanks the exact value. A payload that encodes it, or writes it to a file, gets
+	it out.
+
+*What the host runs later*
+	In *rw* mode, _.git/hooks_ and shell start-up files at the top of the workspace are
+	read-only if they exist, and _.git_ cannot be swapped. Making new ones, or a git
+	setting that runs a program, is refused; apply skips such changes. This is best
+	effort: a racing thread or a renamed folder gets past it, and a Makefile or any
+	other script is the payload's to change. So are refusing to open a setuid file,
+	which mmap(2) could change without clearing the bit, and a FIFO in a read-only
+	folder below _/tmp_. For hostile code use *cow*, and read the diff.
 
 *Limits*
 	Memory, processes and CPU time are sampled every 4 to 25 ms, so they can be passed
@@ -84,8 +99,8 @@ Linux 5.19 is the oldest. Guarding the host's socket paths needs Landlock ABI 9;
 without it, a socket in a visible folder is reachable, and jailexec warns on stderr
 and in the result.
 
-execve, connect, memfd_create and shmget wait for the supervisor. In a program whose
-signal handlers lack SA_RESTART they can, rarely, fail with EINTR.
+execve, connect, memfd_create, shmget and the calls that change files by name wait for
+the supervisor. In a program whose signal handlers lack SA_RESTART they can, rarely, fail with EINTR.
 
 # SEE ALSO
 

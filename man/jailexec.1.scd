@@ -12,7 +12,8 @@ _agent_ | *jailexec* [_option_...]++
 *jailexec* [_option_...] *--* _program_ [_arg_...]++
 _agent_ | *jailexec* [_option_...] *--jsonl*++
 *jailexec check* ...++
-*jailexec policy* *show*|*lint* [_option_...] [_file_...]
+*jailexec policy* *show*|*lint* [_option_...] [_file_...]++
+*jailexec sandbox* *list*|*diff*|*apply*|*undo*|*drop* ...
 
 # DESCRIPTION
 
@@ -22,6 +23,7 @@ the code runs in a jail. The records of *jailexec-records*(5) go to stdout.
 *check* takes the same inputs and prints the verdict alone; nothing runs.
 *policy show* prints the policy in force, as a policy file. *policy lint* reads
 policy files and tests their examples and hints; it is silent if all is well.
+*jailexec-sandbox*(7) describes *sandbox*.
 
 # INPUT
 
@@ -117,7 +119,8 @@ the one that ended the run. Times take *s*, *m* or *h*; sizes take *k*, *m* or
 The payload sees the system's programs read-only, a short list of files from
 _/etc_, its scratch space, and the workspace at its own path, to which
 _/workspace_ links. Its home is _/jailexec/home_. Git commits as "jailexec",
-unless the repository or *--env* names someone.
+unless the repository or *--env* names someone. pip and "npm -g" install into the
+home.
 
 Toolchains on the caller's *PATH* (a venv, pyenv, nvm, rustup, conda, a JDK) are
 shown read-only, less their credential files. Packages from "pip install --user"
@@ -128,14 +131,19 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 
 *--workspace-mode* *rw*|*cow*|*ro*|*none*
 	*rw* writes to the folder itself, and has no undo. *cow* lists the changes in
-	the result and drops them. *none* gives an empty _/workspace_.
-
-	In *cow*, renaming a folder that was already there fails with EXDEV; *mv*(1)
-	copes, os.rename does not. A file whose owner or group is not the caller's
-	cannot be changed, and a workspace with a mount inside it cannot be used.
+	the result and drops them; with *--apply* it is the reversible way to write.
+	*none* gives an empty _/workspace_.
 
 *--ro* _path_, *--rw* _path_
 	Show more of the host, at the same path. Repeatable.
+
+*--mask* _path_
+	Make a file or a folder unreadable, beside the secrets that always are; see
+	*jailexec-security*(7). Repeatable. It need not exist.
+
+*--secret* _name_
+	Pass a variable in, and print "[secret]" for its value in every record and
+	in raw output. The value must be 4 to 16,384 bytes long. Repeatable.
 
 *--env* _name_[=_value_]
 	Pass a variable in. Repeatable. Otherwise the environment is clean.
@@ -145,10 +153,31 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	the network rules of the check, but the jail gets loopback only, and the
 	result says so.
 
+# KEEPING CHANGES
+
+See *jailexec-sandbox*(7).
+
+*--sandbox* _name_
+	Keep the changes to the workspace, _/tmp_ and the home between runs.
+
+*--apply*
+	Apply the changes if the run succeeds.
+
+*--include-hooks*
+	Also apply changes to files that the host runs later.
+
+*--state* _dir_
+	Where sandboxes are kept. The default is _$XDG_STATE_HOME/jailexec_, or
+	_~/.local/state/jailexec_.
+
+*--json*
+	Print *sandbox diff* as a record.
+
 # OUTPUT
 
 *--raw*
-	Pass the payload's stdout and stderr through, whole and unfiltered. Refusals
+	Pass the payload's stdout and stderr through, whole and unfiltered but for
+	secrets. Refusals
 	and limits are explained on stderr. No records are printed.
 
 *--audit-fd* _n_
@@ -279,10 +308,13 @@ is ignored, as the payload would run on unwatched.
 *JAILEXEC_PROFILE*
 	The profile, unless a flag names one.
 
+*JAILEXEC_STATE*
+	The state folder, unless a flag names one.
+
 *JAILEXEC_POLICY*
 	A policy file, read before those of *--policy*.
 
 # SEE ALSO
 
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
-*jailexec-security*(7), *jailexec-figures*(7)
+*jailexec-sandbox*(7), *jailexec-security*(7), *jailexec-figures*(7)
