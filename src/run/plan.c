@@ -87,8 +87,8 @@ static const char *add_script(Planner *planner, const Dossier *dossier)
     const char *real = file ? path_real(planner->arena, file) : NULL;
     const Mount *around = real ? mount_around(planner->mounts, real, true) : NULL;
     struct stat status = {.st_mode = 0444};
-    bool is_visible = mount_shows_host(around) && equal(around->source, around->target) && stat(real, &status) == 0 &&
-                      S_ISREG(status.st_mode);
+    bool is_visible = around && mount_shows_host(around) && equal(around->source, around->target) &&
+                      stat(real, &status) == 0 && S_ISREG(status.st_mode);
     const char *path = is_visible ? real : JAIL_SCRIPT;
     plan_mount(planner, (Mount){.kind = MOUNT_FILE,
                                 .target = path,

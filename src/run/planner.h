@@ -13,7 +13,7 @@ typedef struct {
 } Planner;
 
 /* It takes the place of whatever was planned for the same path. */
-void plan_mount(Planner *planner, Mount mount);
+void plan_mount(Planner *planner, Mount added);
 bool plan_shows(const Planner *planner, const char *path);
 
 /* system.c: the read-only system, /dev, /proc, the scratch folders and our own files under /etc */

@@ -29,6 +29,6 @@ void gate_violation(Gate *gate, Violation violation);
 /* gate_exec.c */
 int gate_exec(Gate *gate, const Caller *caller, bool has_folder);
 /* gate_file.c */
-int gate_file(Gate *gate, const Caller *caller, const char *call);
+int gate_file(Gate *gate, const Caller *caller, const char *name);
 /* gate_network.c */
 int gate_connect(Gate *gate, const Caller *caller);

@@ -89,8 +89,11 @@ static Rows merge(Arena *arena, const File *a, const File *b)
 {
     Rows rows = {0};
     for (size_t x = 0, y = 0; x < a->lines.count || y < b->lines.count;) {
-        char sign = (char)(a->is_changed[x] ? '-' : b->is_changed[y] ? '+' : ' ');
-        LIST_ADD(arena, &rows, (Row){sign, sign == '+' ? b->lines.items[y] : a->lines.items[x], {x, y}});
+        bool is_old = x < a->lines.count && (a->is_changed[x] || !b->is_changed[y]);
+        if (!is_old && y >= b->lines.count)
+            break;
+        char sign = (char)(!is_old ? '+' : a->is_changed[x] ? '-' : ' ');
+        LIST_ADD(arena, &rows, (Row){sign, is_old ? a->lines.items[x] : b->lines.items[y], {x, y}});
         x += sign != '+';
         y += sign != '-';
     }
