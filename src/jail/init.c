@@ -123,9 +123,11 @@ static bool reset_signals(Error *error)
 {
     sigset_t none;
     sigemptyset(&none);
-    /* EINVAL is for the signals that cannot be changed, or that libc keeps. */
+    /* libc would refuse the signals that it keeps for itself, which posix_spawn leaves ignored. All zeros is SIG_DFL.
+     */
+    static const struct sigaction standard;
     for (int number = 1; number < NSIG; number++)
-        if (signal(number, SIG_DFL) == SIG_ERR && errno != EINVAL)
+        if (number != SIGKILL && number != SIGSTOP && syscall(SYS_rt_sigaction, number, &standard, NULL, NSIG / 8) != 0)
             return fail_errno(error, "cannot reset signal %d", number);
     return sigprocmask(SIG_SETMASK, &none, NULL) == 0 || fail_errno(error, "cannot unblock signals");
 }
