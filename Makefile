@@ -82,7 +82,7 @@ unit-test: $(UNIT_TESTS)
 	set -e; for test in $^; do $$test; done
 
 test: all man $(GRAMMAR_OBJECTS)
-	$(SANITIZED) all unit-test
+	+$(SANITIZED) all unit-test
 	JAILEXEC_BINARY=build/sanitized/jailexec $(PYTEST) -m 'not slow'
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTEST)
 
