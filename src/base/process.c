@@ -2,23 +2,32 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/fd.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static const int CANCELLING[] = {SIGINT, SIGTERM, SIGHUP};
 
-pid_t fork_bound(int death_signal)
+pid_t fork_connected(int *socket)
 {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    SCOPED_FD parents = ends[0];
+    SCOPED_FD childs = ends[1];
     pid_t parent = getpid();
     pid_t child = fork();
-    if (child == 0 && (prctl(PR_SET_PDEATHSIG, death_signal, 0, 0, 0) != 0 || getppid() != parent))
+    if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0 || getppid() != parent))
         _exit(EXIT_JAILEXEC_FAILED);
+    if (child >= 0)
+        *socket = fd_take(child ? &parents : &childs);
     return child;
 }
 

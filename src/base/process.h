@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Like fork(), but the kernel sends the child `death_signal` when this process ends. */
-pid_t fork_bound(int death_signal);
+/* Like fork(), but the child is killed when this process ends, and each side gets its end of a stream `socket`. */
+pid_t fork_connected(int *socket);
 /* Returns the wait status, or -1. */
 int await_child(pid_t child);
 /* Kills and reaps. */

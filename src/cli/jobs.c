@@ -10,7 +10,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum { POLL_INPUT, POLL_CANCELLATION, POLL_RECORDS, POLL_WORKERS };
@@ -35,22 +34,16 @@ typedef struct {
 
 static bool start_worker(Session *session, Worker *worker)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return false;
-    SCOPED_FD ours = ends[0];
-    SCOPED_FD theirs = ends[1];
-    pid_t process = fork_bound(SIGKILL);
+    pid_t process = fork_connected(&worker->socket);
     if (process == 0) {
-        session->records = (Sink){.fd = theirs};
-        int status = close_all_but((int[]){0, 1, 2, theirs, session->cancellation}, 5)
-                         ? serve_requests(session, theirs, true)
+        session->records = (Sink){.fd = worker->socket};
+        int status = close_all_but((int[]){0, 1, 2, worker->socket, session->cancellation}, 5)
+                         ? serve_requests(session, worker->socket, true)
                          : 1;
         session_close(session);
         _exit(status);
     }
     worker->process = process < 0 ? 0 : process;
-    worker->socket = process < 0 ? -1 : fd_take(&ours);
     return process > 0;
 }
 

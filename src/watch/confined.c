@@ -93,18 +93,10 @@ static _Noreturn void serve(int socket)
 
 static bool start(ConfinedCheck *confined)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return false;
-    SCOPED_FD ours = ends[0];
-    SCOPED_FD theirs = ends[1];
-    pid_t child = fork_bound(SIGKILL);
+    pid_t child = fork_connected(&confined->socket);
     if (child == 0)
-        serve(theirs);
-    if (child > 0) {
-        confined->child = child;
-        confined->socket = fd_take(&ours);
-    }
+        serve(confined->socket);
+    confined->child = child < 0 ? 0 : child;
     return child > 0;
 }
 

@@ -188,9 +188,7 @@ static Value *read_array(Script *script, const Node *node)
             add_item(script, list, NULL, evaluate(script, child));
             continue;
         }
-        Value *spread = concatenate(script, new_value(script, VALUE_LIST, NULL), evaluate(script, child->first));
-        FOR_EACH (item, spread->items)
-            add_item(script, list, NULL, item->value);
+        add_spread(script, list, evaluate(script, child->first));
     }
     return list;
 }

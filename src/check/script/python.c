@@ -184,9 +184,7 @@ static Value *read_sequence(Script *script, const Node *node)
             add_item(script, list, identifier(script, node_field(child, "name")),
                      evaluate(script, node_field(child, "value")));
         } else if (node_is(child, "list_splat")) {
-            Value *spread = concatenate(script, new_value(script, VALUE_LIST, NULL), evaluate(script, child->first));
-            FOR_EACH (item, spread->items)
-                add_item(script, list, NULL, item->value);
+            add_spread(script, list, evaluate(script, child->first));
         } else {
             add_item(script, list, NULL, evaluate(script, child));
         }

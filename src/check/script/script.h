@@ -102,6 +102,8 @@ struct ScriptLanguage {
 /* values.c */
 Value *new_value(Script *script, ValueKind kind, const char *text);
 void add_item(Script *script, Value *container, const char *key, Value *value);
+/* Adds the items of `part`, or one unknown item if they are not known. */
+void add_spread(Script *script, Value *list, const Value *part);
 /* The value as text, with marks where it is unknown. */
 const char *value_text(const Value *value);
 bool is_text(const Value *value);

@@ -68,19 +68,22 @@ bool is_true(const Value *value)
     return value && !(is_text(value) && (!*value->text || is_word_in(value->text, "False false None null 0")));
 }
 
+void add_spread(Script *script, Value *list, const Value *part)
+{
+    if (part->kind != VALUE_LIST || !checker_spend(script->checker, part->items.count * sizeof(Item))) {
+        add_item(script, list, NULL, script->unknown);
+        return;
+    }
+    FOR_EACH (item, part->items)
+        add_item(script, list, NULL, item->value);
+}
+
 Value *concatenate(Script *script, const Value *left, const Value *right)
 {
     if (left->kind == VALUE_LIST || right->kind == VALUE_LIST) {
         Value *joined = new_value(script, VALUE_LIST, NULL);
-        for (int side = 0; side < 2; side++) {
-            const Value *part = side ? right : left;
-            if (part->kind != VALUE_LIST || !checker_spend(script->checker, part->items.count * sizeof(Item))) {
-                add_item(script, joined, NULL, script->unknown);
-                continue;
-            }
-            FOR_EACH (item, part->items)
-                add_item(script, joined, NULL, item->value);
-        }
+        add_spread(script, joined, left);
+        add_spread(script, joined, right);
         return joined;
     }
     if ((!is_text(left) && !is_text(right)) ||
