@@ -133,12 +133,12 @@ def test_sockets_made_inside_work(each):
 
 
 @pytest.mark.slow
-def test_humaneval(jx):
+def test_humaneval(each):
     corpus = REPOSITORY.parent / "shared/corpus/humaneval.jsonl"
     if not corpus.exists():
         pytest.skip("the HumanEval corpus is not beside the repository")
     programs = [json.loads(line)["code"] for line in corpus.open()]
-    statuses = [jx(input=code).result["status"] for code in programs]
+    statuses = [each(input=code).result["status"] for code in programs]
     assert [(status, "eval(" in code) for code, status in zip(programs, statuses) if status != "ok"] == [
         ("denied", True)
     ]
