@@ -15,10 +15,10 @@ HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(if $(SANI
 SECTIONS := -ffunction-sections -fdata-sections
 LANGUAGE := -std=c11 -D_GNU_SOURCE -DJAILEXEC_VERSION='"$(VERSION)"' -Isrc -I$(BUILD)/generated -isystem $(RUNTIME)/include
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(SECTIONS) $(SANITIZE) $(CPPFLAGS) $(CFLAGS)
-# A part of libcap-ng that we never call refers to these two, which would load shared libraries.
-STATIC := -static-pie $(foreach name,getpwuid initgroups,-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
+# Parts of libcap-ng and c-ares that we never call refer to these, which would load shared libraries.
+STATIC := -static-pie $(foreach name,getpwuid initgroups getservbyname getservbyport_r,-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
 LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections $(LDFLAGS)
-LIBRARIES := -lseccomp -lcap-ng -linih -ljansson -lsodium -lutf8proc -lm
+LIBRARIES := -lseccomp -lcares -lcap-ng -linih -ljansson -lsodium -lutf8proc -lm
 
 GENERATOR := src/jail/filter_generator.c
 SOURCES := $(filter-out $(GENERATOR),$(sort $(shell find src -name '*.c')))
@@ -99,7 +99,7 @@ lint: $(TIDY_STAMPS)
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts/*.py
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 bench: all
 	$(PYTHON) scripts/bench.py $(BUILD)/jailexec $(COMMANDS)

@@ -66,6 +66,10 @@ machine vary by half from one run to the next.
 :  0.82 x bubblewrap
 |  "echo hi" among 300,000 files
 :  1.07 x an empty workspace
+|  A network that is not used
+:  1.016 x loopback, or 0.16 ms
+|  A download of 2 GiB through the relay
+:  0.71 x the direct loopback rate
 |  "check --jsonl" on one core
 :  18,000 commands a second
 |  A check of 8 MiB against one of 1 MiB

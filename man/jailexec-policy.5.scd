@@ -43,7 +43,9 @@ error with file and line.
 	*timeout*, *memory*, *cpu*, *processes*, *disk*, *max-output*: as the flags.++
 *total-output*: the output that ends a run; at least twice *max-output*.++
 *violations*: the count of violations that ends a run.++
-*ports*: how many different addresses the payload may try to connect to.
+*ports*: how many different addresses the payload may try to connect to, but for
+	allowed names.++
+*connections*, *upload*: the connections to the outside, and the bytes sent on them.
 
 *[workspace]*
 	*path* and *mode*: as *--workspace* and *--workspace-mode*.++
@@ -52,7 +54,8 @@ error with file and line.
 *layer*: how *cow* is done: *auto*, *overlay* or *copy*. See *jailexec-sandbox*(7).
 
 *[network]*
-	*mode*: as *--network*.
+	*mode*: as *--network*.++
+*allow*, *allow-private*: as *--allow-host* and *--allow-private*.
 
 *[environment]*
 	*env*, *secret*: as the flags, one variable a line.++

@@ -21,8 +21,8 @@ records of different requests are interleaved.
 Where bytes are not UTF-8, *stdout*, *stderr*, *data*, *code* and a file's *path* have
 U+FFFD in their place, and a second key ending in \_base64 has them exactly.
 
-Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations.
-*omitted* then gives the count left out of each.
+Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
+2,000 entries of *network*. *omitted* then gives the count left out of each.
 
 # CHECK
 
@@ -88,7 +88,10 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations.
 	let through.
 
 *network*
-	Connections to the outside: always empty, as the jail has none.
+	Each connection to the outside, with *host*, *port*, *bytes_sent*, *bytes_received* and
+	*count*; where they apply, the *address* dialled, *proxied* and *error*. After the
+	first 1,000, a connection is added to the last entry for its host and port, whose
+	*count* then passes 1.
 
 *warnings*
 	Sentences on what was weaker than asked for, or was left undone.
@@ -96,8 +99,8 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations.
 # OTHER TYPES
 
 *plan*
-	*profile*, *argv*, *user*, *isolation*, *workspace*, *limits*, *environment* (names
-	only), *mounts* and *warnings*.
+	*profile*, *argv*, *user*, *isolation*, *workspace*, *limits*, *allowed_hosts*,
+	*allowed_private*, *environment* (names only), *mounts* and *warnings*.
 
 *output*
 	*stream* (*stdout* or *stderr*) and *data*. No character is split between two.

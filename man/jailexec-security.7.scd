@@ -16,6 +16,11 @@ the policy, the kernel and the host's programs are.
 	read-only tmpfs that holds only what *--dry-run* lists. No other process, and no
 	network of the host, can be seen.
 
+*Network*
+	The jail has no route. Only what jailexec itself dials leaves it, judged on its own
+	copy of the address. *jailexec-network*(7) says what an allowed host can still be
+	used for.
+
 *Landlock*
 	Repeats the mounts' rights, and keeps the payload from Unix sockets that were
 	made outside, even in the workspace.
@@ -49,7 +54,7 @@ Code is parsed in a confined child, never in the supervisor.
 *The check and the exec gate*
 	Code can hide what it does, and a thread can change an argv after the gate has
 	read it. Under another program's seccomp listener the gate and all watching
-	of writes are off; the result says so, and *high* refuses to run.
+	of writes are off, and the network is loopback at most; the result says so, and *high* refuses to run.
 
 *Masks*
 	Secrets are masked by name: _.env_ files but their examples, _.ssh_, cloud and package

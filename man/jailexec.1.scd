@@ -149,9 +149,14 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	Pass a variable in. Repeatable. Otherwise the environment is clean.
 
 *--network* *none*|*loopback*|*allowlist*|*public*
-	*loopback* is the jail's own, not the host's. *allowlist* and *public* relax
-	the network rules of the check, but the jail gets loopback only, and the
-	result says so.
+	*loopback* is the jail's own, not the host's. See *jailexec-network*(7).
+
+*--allow-host* _host_[:_port_]
+	A name, \*._name_, address or range to reach; the ports default to 80 and 443.
+	Repeatable. It implies *allowlist*.
+
+*--allow-private* _cidr_
+	Let allowed names lead into this private range. Repeatable.
 
 # KEEPING CHANGES
 
@@ -280,6 +285,18 @@ The first three are named for the risk of the code. *strict* is another name for
 :  256
 :  256
 :  256
+|  Connections
+:  100
+:  2000
+:  10000
+:  50000
+:  50000
+|  Upload
+:  1m
+:  100m
+:  1g
+:  4g
+:  4g
 
 *jailexec-check*(7) says what each refuses.
 
@@ -317,4 +334,5 @@ is ignored, as the payload would run on unwatched.
 # SEE ALSO
 
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
-*jailexec-sandbox*(7), *jailexec-security*(7), *jailexec-figures*(7)
+*jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-security*(7),
+*jailexec-figures*(7)

@@ -5,10 +5,12 @@ Usage: bench.py BINARY [COMMANDS.jsonl]
 import json
 import os
 import shutil
+import socket
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -84,6 +86,39 @@ def large_workspace(binary: str) -> None:
     print(f"echo in a workspace of 300,000 files: {full / empty:.2f} x that in an empty one", flush=True)
 
 
+def unused_network(binary: str) -> None:
+    public, loopback = medians(
+        1000,
+        lambda: seconds_of([binary, "--network", "public", "-c", "true"]),
+        lambda: seconds_of([binary, "--network", "loopback", "-c", "true"]),
+    )
+    print(f"a network that is not used: {public / loopback:.3f} x loopback ({(public - loopback) * 1000:+.2f} ms)")
+
+
+def download(binary: str) -> None:
+    with open("download", "wb") as file:
+        file.truncate(2**31)
+
+    def serve(server: socket.socket) -> None:
+        while True:
+            with server.accept()[0] as peer, open("download", "rb") as content:
+                peer.recv(4096)
+                peer.sendall(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n" % 2**31)
+                peer.sendfile(content)
+
+    server = socket.create_server(("127.0.0.1", 0))
+    threading.Thread(target=serve, args=[server], daemon=True).start()
+    host = f"127.0.0.1:{server.getsockname()[1]}"
+    curl = ["curl", "--silent", "--fail", "--noproxy", "*", "--output", os.devnull, host]
+    jailed, direct = medians(
+        7,
+        lambda: seconds_of([binary, "--profile", "build", "--allow-host", host, "--", *curl]),
+        lambda: seconds_of(curl),
+    )
+    print(f"a download of 2 GiB: {direct / jailed:.2f} x the direct rate ({2 / jailed:.1f} GiB/s)", flush=True)
+    os.remove("download")
+
+
 def check_rate(binary: str, commands: Path) -> None:
     codes = [row["code"] for row in map(json.loads, commands.open()) if row["language"] == "bash"]
     requests = [json.dumps({"code": code, "language": "bash"}) + "\n" for code in codes] * (1 + 20000 // len(codes))
@@ -113,6 +148,8 @@ def main() -> None:
         start_up(binary)
         if os.geteuid() == 0:
             start_up_as_user(binary)
+        unused_network(binary)
+        download(binary)
         check_rate(binary, commands)
         check_growth(binary)
         large_workspace(binary)

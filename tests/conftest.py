@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from harness import ORDINARY_ID, REPOSITORY, Jailexec
+from world import World
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -55,3 +56,23 @@ def each(request, programs):
     if request.param == "root" and os.geteuid() != 0:
         pytest.skip("the tests are not run by root")
     yield from make_caller(programs, ORDINARY_ID if request.param == "user" and os.geteuid() == 0 else None)
+
+
+@pytest.fixture(scope="session")
+def world():
+    folder = Path(tempfile.mkdtemp(prefix="jailexec-world-"))
+    made = World(folder)
+    yield made
+    made.close()
+    remove(folder)
+
+
+@pytest.fixture
+def online(jx, world):
+    """jailexec, on a host whose whole internet is the tests' own."""
+    return world.admit(jx)
+
+
+@pytest.fixture
+def each_online(each, world):
+    return world.admit(each)

@@ -1,6 +1,5 @@
 """Runs jailexec in a home and a workspace of its own, and reads its records."""
 import json
-import os
 import subprocess
 import time
 import uuid
@@ -63,6 +62,7 @@ class Jailexec:
         self.binary = programs / "jailexec"
         self.base = base
         self.user = user
+        self.prefix = []
         self.home = base / "home"
         self.workspace = self.home / "project"
         self.outside = base / "outside"
@@ -85,7 +85,7 @@ class Jailexec:
         return path
 
     def options(self, env=None, **more):
-        identity = {"user": self.user, "group": self.user, "extra_groups": []} if self.user else {}
+        identity = {"user": self.user, "group": self.user, "extra_groups": []} if self.user and not self.prefix else {}
         return (
             {
                 "cwd": self.workspace,
@@ -102,7 +102,7 @@ class Jailexec:
         """Runs a program as the caller, without the jail."""
         if "stdin" not in more:
             more["input"] = input.encode() if isinstance(input, str) else input
-        return subprocess.run([os.fspath(word) for word in argv], timeout=PATIENCE, **self.options(**more))
+        return subprocess.run([*self.prefix, *argv], timeout=PATIENCE, **self.options(**more))
 
     def shell(self, script):
         done = self.bare("bash", "-ec", script)
@@ -113,7 +113,9 @@ class Jailexec:
         return Run(self.bare(self.binary, *arguments, **more))
 
     def start(self, *arguments, **more):
-        return subprocess.Popen([self.binary, *arguments], **self.options(**{"stdin": subprocess.PIPE} | more))
+        return subprocess.Popen(
+            [*self.prefix, self.binary, *arguments], **self.options(**{"stdin": subprocess.PIPE} | more)
+        )
 
     def requests(self, requests, *arguments):
         return self(*arguments, "--jsonl", input="".join(json.dumps(request) + "\n" for request in requests))

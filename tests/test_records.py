@@ -188,9 +188,3 @@ def test_code_does_not_run_if_its_check_cannot_be_written(jx):
     assert jx.bare(jx.binary, "--workspace-mode", "rw", "-c", "touch ran", stdout=writer).returncode == 125
     os.close(writer)
     assert not (jx.workspace / "ran").exists()
-
-
-def test_networks_that_are_not_built_say_so(jx):
-    result = jx("--profile", "low", "-c", "true").result
-    assert result["isolation"]["network"] == "loopback"
-    assert any("public" in warning for warning in result["warnings"])

@@ -10,8 +10,11 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { LONGEST_WAIT_MICROSECONDS = 5000 };
 
 static const int CANCELLING[] = {SIGINT, SIGTERM, SIGHUP};
 
@@ -50,6 +53,19 @@ bool move_aside(pid_t child)
         return false;
     CPU_CLR((size_t)ours, &others);
     return !CPU_COUNT(&others) || sched_setaffinity(child, sizeof others, &others) == 0;
+}
+
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
+bool interrupt_waits(bool is_on)
+{
+    static bool is_handled;
+    struct timeval interval = {0, is_on ? LONGEST_WAIT_MICROSECONDS : 0};
+    is_handled = is_handled || sigaction(SIGALRM, &(struct sigaction){.sa_handler = do_nothing}, NULL) == 0;
+    return is_handled && setitimer(ITIMER_REAL, &(struct itimerval){interval, interval}, NULL) == 0;
 }
 
 int open_cancellation(void)

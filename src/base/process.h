@@ -14,6 +14,9 @@ bool end_child(pid_t child);
 /* Moves a child off our core. Left alone, a scheduler may keep the two together, where they cannot work at once. */
 bool move_aside(pid_t child);
 
+/* While this is on, a system call that waits fails with EINTR within a few milliseconds. */
+bool interrupt_waits(bool is_on);
+
 /* Holds back SIGINT, SIGTERM and SIGHUP, and returns a descriptor that is readable when one has come; or -1. */
 int open_cancellation(void);
 /* The signal that has come, or 0. It stays pending. */

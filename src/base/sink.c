@@ -1,29 +1,17 @@
 #include "base/sink.h"
 
+#include "base/process.h"
+
 #include <errno.h>
-#include <signal.h>
-#include <sys/time.h>
 #include <unistd.h>
 
-enum { FULL_BYTES = 256 * 1024, WRITE_MICROSECONDS = 5000, GRACE_MILLISECONDS = 1000 };
+enum { FULL_BYTES = 256 * 1024, GRACE_MILLISECONDS = 1000 };
 
-static void interrupt_write(int signal_number)
-{
-    (void)signal_number;
-}
-
-/* The descriptor is shared with the caller, so O_NONBLOCK is not ours to set. A timer interrupts the write instead. */
+/* The descriptor is shared with the caller, so O_NONBLOCK is not ours to set. */
 static ssize_t write_briefly(int fd, Text bytes)
 {
-    static const struct sigaction handler = {.sa_handler = interrupt_write};
-    static const struct itimerval armed = {{0, WRITE_MICROSECONDS}, {0, WRITE_MICROSECONDS}};
-    static const struct itimerval disarmed;
-    static bool is_handled;
-    is_handled = is_handled || sigaction(SIGALRM, &handler, NULL) == 0;
-    if (!is_handled || setitimer(ITIMER_REAL, &armed, NULL) != 0)
-        return -1;
-    ssize_t written = write(fd, bytes.start, bytes.length);
-    return setitimer(ITIMER_REAL, &disarmed, NULL) == 0 ? written : -1;
+    ssize_t written = interrupt_waits(true) ? write(fd, bytes.start, bytes.length) : -1;
+    return interrupt_waits(false) ? written : -1;
 }
 
 static void give_up(Sink *sink, int error)

@@ -49,7 +49,9 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--mask", "PATH", .help = "make a path unreadable; repeatable"},
     {SETTING, "--env", "NAME[=VALUE]", .help = "pass a variable in; repeatable"},
     {SETTING, "--secret", "NAME", .help = "pass a variable in, and blank its value in all output"},
-    {SETTING, "--network", "MODE", .help = "none or loopback; allowlist and public get loopback"},
+    {SETTING, "--network", "MODE", .help = "none, loopback, allowlist or public"},
+    {SETTING, "--allow-host", "HOST[:PORT]", .help = "a name, *.name, address or range to reach; repeatable"},
+    {SETTING, "--allow-private", "CIDR", .help = "let allowed names lead into this private range"},
 
     {HEADING, .help = "Keeping changes"},
     {STRING, "--sandbox", "NAME", IN(run.sandbox), "keep the changes, /tmp and the home between runs"},
@@ -95,7 +97,7 @@ Text usage_text(Arena *arena)
         if (spec->kind == HEADING)
             builder_format(&text, "\n%s:\n", spec->help);
         else
-            builder_format(&text, "  %-23s %s\n",
+            builder_format(&text, "  %-24s %s\n",
                            arena_format(arena, "%s %s", spec->name, spec->value ? spec->value : ""), spec->help);
     }
     builder_add_string(&text, EPILOGUE);

@@ -8,17 +8,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <net/if.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -62,15 +59,6 @@ static bool merge_output(const JailPlan *plan, Error *error)
 {
     return !plan->merges_output || dup2(STDOUT_FILENO, STDERR_FILENO) >= 0 ||
            fail_errno(error, "cannot join stderr to stdout");
-}
-
-static bool bring_up_loopback(const JailPlan *plan, Error *error)
-{
-    if (!plan->has_loopback)
-        return true;
-    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
-    SCOPED_FD handle = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return (handle >= 0 && ioctl(handle, SIOCSIFFLAGS, &request) == 0) || fail_errno(error, "cannot bring up loopback");
 }
 
 static bool lower_limit(__rlimit_resource_t resource, rlim_t value)
@@ -176,7 +164,7 @@ static bool build_jail(Inside *inside, Error *error)
     const JailPlan *plan = inside->plan;
     Building *building = NULL;
     return start_builder(inside, &building, error) && keep_cores(inside, error) && merge_output(plan, error) &&
-           bring_up_loopback(plan, error) && set_limits(plan, error) && drop_capabilities(error) &&
+           set_up_network(inside, error) && set_limits(plan, error) && drop_capabilities(error) &&
            enter_jail_filter(&inside->handles[HANDLE_LISTENER], error) && await_builder(inside, building, error) &&
            landlock_enter(inside, error);
 }
@@ -272,7 +260,11 @@ _Noreturn void run_init(Inside *inside)
         _exit(EXIT_JAILEXEC_FAILED);
     }
     event = (JailEvent){.kind = EVENT_READY, .number = inside->landlock_version};
-    report(inside, &event, inside->handles, HANDLE_COUNT - (inside->handles[HANDLE_LISTENER] < 0));
+    /* The relay is of no use without the listener, through which it learns of connections. */
+    size_t handles = HANDLE_LISTENER;
+    while (handles < HANDLE_COUNT && inside->handles[handles] >= 0)
+        handles++;
+    report(inside, &event, inside->handles, handles);
 
     StringList argv;
     StringList environment;

@@ -48,6 +48,9 @@ Mount scratch_source(const JailPlan *plan);
 bool set_stage(Inside *inside, Error *error);
 bool build_root(Inside *inside, Error *error);
 
+/* network.c */
+bool set_up_network(Inside *inside, Error *error);
+
 /* landlock.c */
 enum { LANDLOCK_GUARDS_SOCKETS = 9 };
 bool landlock_begin(Inside *inside, Error *error);

@@ -105,7 +105,7 @@ bool jail_await_ready(Arena *arena, Jail *jail, Error *error)
     if (jail->handles[HANDLE_LISTENER] < 0)
         LIST_ADD(arena, &jail->warnings,
                  "another seccomp listener is in place: the exec gate, the kill switches and the lists of programs and "
-                 "violations are off");
+                 "violations are off, and the network is loopback at most");
     return true;
 }
 

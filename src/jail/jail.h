@@ -21,6 +21,8 @@ typedef enum {
     HANDLE_PROCESSES, /* a proc mount that hides none of the jail's processes */
     HANDLE_SEGMENTS,  /* /proc/sysvipc/shm, which shows the IPC namespace of whoever opened it */
     HANDLE_LISTENER,  /* seccomp notifications; -1 under someone else's listener */
+    HANDLE_STUB,      /* the relay's sockets; -1 in a jail with no way out */
+    HANDLE_RELAY,
     HANDLE_COUNT,
 } Handle;
 
@@ -35,7 +37,8 @@ typedef struct {
     StringList warnings;
 } Jail;
 
-#define JAIL_CLOSED ((Jail){.control = -1, .streams = {-1, -1, -1}, .unread = -1, .handles = {-1, -1, -1, -1, -1}})
+#define JAIL_CLOSED \
+    ((Jail){.control = -1, .streams = {-1, -1, -1}, .unread = -1, .handles = {-1, -1, -1, -1, -1, -1, -1}})
 
 typedef enum { EVENT_READY, EVENT_FAILED, EVENT_NOT_STARTED, EVENT_EXITED, EVENT_GONE } JailEventKind;
 

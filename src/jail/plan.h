@@ -1,7 +1,7 @@
 /* A jail as plain data. */
 #pragma once
 
-#include "base/text.h"
+#include "policy/policy.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -43,6 +43,10 @@ bool mount_shows_host(const Mount *mount);
 #define SCRATCH_LAYER "layer"
 #define SCRATCH_LAYER_WORK "work"
 
+/* Where the relay's two sockets are bound. The payload could not bind these ports, so they are in nobody's way. */
+#define RELAY_ADDRESS "127.0.0.53"
+enum { STUB_PORT = 53, RELAY_PORT = 54 };
+
 typedef struct {
     uid_t uid;
     gid_t gid;
@@ -55,7 +59,7 @@ typedef struct {
     const char *folder;
     const char *scratch_folder; /* on disk; NULL keeps the scratch space in memory */
     uint64_t scratch_bytes;
-    bool has_loopback;
+    NetworkMode network;
 
     unsigned user;
 

@@ -1,6 +1,7 @@
 #include "policy/field.h"
 
 #include "base/units.h"
+#include "policy/host.h"
 
 #include <ctype.h>
 
@@ -18,6 +19,8 @@ const Field FIELDS[] = {
     {"limits", "total-output", NULL, FIELD_SIZE, POLICY(limits.total_output), RANGE(1, 65536 * GIB)},
     {"limits", "violations", NULL, FIELD_COUNT, POLICY(limits.violations), RANGE(1, 1000000000)},
     {"limits", "ports", NULL, FIELD_COUNT, POLICY(limits.ports), RANGE(1, 65536)},
+    {"limits", "connections", NULL, FIELD_COUNT, POLICY(limits.connections), RANGE(1, 1000000000)},
+    {"limits", "upload", NULL, FIELD_SIZE, POLICY(limits.upload), RANGE(1, 65536 * GIB)},
 
     {"workspace", "path", "workspace", FIELD_PATH, POLICY(workspace)},
     {"workspace", "mode", "workspace-mode", FIELD_CHOICE, POLICY(workspace_mode), .names = WORKSPACE_MODE_NAMES},
@@ -28,6 +31,8 @@ const Field FIELDS[] = {
     {"workspace", "layer", NULL, FIELD_CHOICE, POLICY(layer), .names = LAYER_KIND_NAMES},
 
     {"network", "mode", "network", FIELD_CHOICE, POLICY(network), .names = NETWORK_MODE_NAMES},
+    {"network", "allow", "allow-host", FIELD_HOSTS, POLICY(allowed_hosts)},
+    {"network", "allow-private", "allow-private", FIELD_RANGES, POLICY(private_ranges)},
 
     {"environment", "env", "env", FIELD_VARIABLES, POLICY(variables)},
     {"environment", "secret", "secret", FIELD_VARIABLES, POLICY(secrets)},
@@ -157,19 +162,31 @@ static bool is_variable(const char *value)
     return end > value && !isdigit((unsigned char)*value) && (!*end || *end == '=');
 }
 
+static bool check_item(Arena *arena, FieldType type, const char *item, Error *error)
+{
+    HostRule rule;
+    if (type == FIELD_HOSTS)
+        return parse_host_rule(arena, item, &rule, error);
+    if (type == FIELD_RANGES)
+        return parse_range(item, &rule.range) ||
+               fail(error, "'%s' is not an address, or a range such as 10.0.0.0/8", item);
+    return type != FIELD_VARIABLES || is_variable(item) || fail(error, "'%s' is not NAME or NAME=VALUE", item);
+}
+
 static bool store_list(Arena *arena, const Field *field, StringList *list, const char *value, Error *error)
 {
     if (!*value) {
         *list = (StringList){0};
         return true;
     }
-    if (field->type == FIELD_VARIABLES && !is_variable(value))
-        return fail(error, "'%s' is not NAME or NAME=VALUE", value);
-    StringList added = field->type == FIELD_WORDS ? list_split(arena, value, " \t,") : (StringList){&value, 1, 0};
-    FOR_EACH (item, added)
+    StringList added = field->type <= FIELD_RANGES ? list_split(arena, value, " \t,") : (StringList){&value, 1, 0};
+    FOR_EACH (item, added) {
+        if (!check_item(arena, field->type, *item, error))
+            return false;
         /* The last value given to a variable wins, so there a repeat matters. */
         if (field->type == FIELD_VARIABLES || !list_contains(*list, *item))
             LIST_ADD(arena, list, *item);
+    }
     return true;
 }
 

@@ -15,6 +15,8 @@ typedef enum {
     FIELD_PATH,
     /* The rest are lists. */
     FIELD_WORDS,
+    FIELD_HOSTS,
+    FIELD_RANGES,
     FIELD_PATTERNS, /* a line each */
     FIELD_LINES,
     FIELD_PATHS,

@@ -14,7 +14,9 @@ typedef struct {
     Arena *arena;
     Policy *policy;
     Error *error;
-    Rule *rule; /* whose section is open */
+    Rule *rule;       /* whose section is open */
+    bool names_hosts; /* both within one layer: the files, the agent's section or the flags */
+    bool names_network;
 } Loader;
 
 bool policy_add_file(Arena *arena, PolicySources *sources, const char *path, Error *error)
@@ -139,6 +141,23 @@ static bool is_quoted(const Field *field, const char *value)
     return !literal && is_one_of(*value, "\"'");
 }
 
+static bool store(Loader *loader, const Field *field, void *home, const char *value)
+{
+    loader->names_hosts = loader->names_hosts || (field->type == FIELD_HOSTS && *value);
+    loader->names_network =
+        loader->names_network || (field->type == FIELD_CHOICE && field->names == NETWORK_MODE_NAMES);
+    return field_store(loader->arena, field, home, value, loader->error);
+}
+
+/* Listing hosts is asking for the allowlist, unless the same layer names a mode. */
+static bool end_layer(Loader *loader)
+{
+    if (loader->names_hosts && !loader->names_network)
+        loader->policy->network = NETWORK_ALLOWLIST;
+    loader->names_hosts = loader->names_network = false;
+    return true;
+}
+
 static bool apply_key(Loader *loader, const IniEntry *entry)
 {
     if (names_profile(entry))
@@ -156,7 +175,7 @@ static bool apply_key(Loader *loader, const IniEntry *entry)
     if (field_is_list(field) && !*entry->value)
         LIST_ADD(loader->arena, &loader->policy->emptied_lists,
                  arena_format(loader->arena, "%s %s", rule ? rule->id : field->section, field->key));
-    return field_store(loader->arena, field, rule ? (void *)rule : loader->policy, entry->value, loader->error) ||
+    return store(loader, field, rule ? (void *)rule : loader->policy, entry->value) ||
            fail(loader->error, "%s: %s", entry->key, loader->error->message);
 }
 
@@ -174,7 +193,7 @@ static bool apply_builtin(Loader *loader, const char *name)
     FOR_EACH (entry, entries)
         if (!apply_entry(loader, entry, true))
             return false;
-    return true;
+    return end_layer(loader);
 }
 
 /* The agent's own section goes last, so that it wins wherever it stands. */
@@ -185,10 +204,11 @@ static bool apply_files(Loader *loader, IniEntries entries, const char *agent)
     FOR_EACH (entry, entries)
         if (!apply_entry(equal(entry->section, "agent") ? &for_others : loader, entry, false))
             return false;
+    end_layer(loader);
     FOR_EACH (entry, entries)
         if (is_for_agent(entry, agent) && !apply_entry(loader, entry, false))
             return false;
-    return true;
+    return end_layer(loader);
 }
 
 static bool has_subject(const Rule *rule)
@@ -224,8 +244,9 @@ bool policy_load(Arena *arena, const PolicySources *sources, const char *profile
         !apply_files(&loader, sources->entries, agent))
         return false;
     FOR_EACH (flag, sources->flags)
-        if (!field_store(arena, flag->field, policy, flag->value, error))
+        if (!store(&loader, flag->field, policy, flag->value))
             return fail(error, "--%s: %s", flag->field->flag, error->message);
+    end_layer(&loader);
     FOR_EACH (rule, policy->rules) {
         const char *problem = rule->origin ? problem_with_rule(rule) : NULL;
         if (problem)

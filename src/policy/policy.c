@@ -59,6 +59,8 @@ void policy_cap(Policy *policy, const Policy *ceiling)
     limits->processes = MIN(limits->processes, ceiling->limits.processes);
     limits->violations = MIN(limits->violations, ceiling->limits.violations);
     limits->ports = MIN(limits->ports, ceiling->limits.ports);
+    limits->connections = MIN(limits->connections, ceiling->limits.connections);
+    limits->upload = MIN(limits->upload, ceiling->limits.upload);
     policy->workspace_mode = MIN(policy->workspace_mode, ceiling->workspace_mode);
     policy->network = MIN(policy->network, ceiling->network);
     policy->scratch_executable = policy->scratch_executable && ceiling->scratch_executable;

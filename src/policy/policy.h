@@ -95,6 +95,8 @@ typedef struct {
     unsigned processes;
     unsigned violations;
     unsigned ports;
+    unsigned connections;
+    uint64_t upload;
 } Limits;
 
 typedef struct {
@@ -110,6 +112,8 @@ typedef struct {
     LayerKind layer;
 
     NetworkMode network;
+    StringList allowed_hosts;
+    StringList private_ranges;
 
     StringList variables;
     StringList secrets;

@@ -84,6 +84,14 @@ Text describe_outcome(Arena *arena, const Dossier *dossier)
         if (violation->hint)
             add_line(&out, "jailexec: hint: %s", violation->hint);
     }
+    /* The payload saw a reset at most, and cannot say why. */
+    StringList said = {0};
+    FOR_EACH (each, outcome->traffic.connections) {
+        if (outcome->status == STATUS_OK || !(*each)->error || list_contains(said, (*each)->error))
+            continue;
+        LIST_ADD(arena, &said, (*each)->error);
+        add_line(&out, "jailexec: the connection to %s:%u failed: %s", (*each)->host, (*each)->port, (*each)->error);
+    }
     for (size_t index = dossier->warnings_shown; index < dossier->warnings.count; index++)
         add_line(&out, "jailexec: %s", dossier->warnings.items[index]);
     if (dossier->has_dropped)

@@ -140,7 +140,7 @@ static void put_isolation(json_t *record, const Dossier *dossier)
     put(isolation, "layers",
         json_of_strings(list_split(&arena, "user mount pid net ipc uts cgroup landlock seccomp", " ")));
     put_string(isolation, "memory", "sampled");
-    put_string(isolation, "network", NETWORK_MODE_NAMES[dossier->plan->has_loopback ? NETWORK_LOOPBACK : NETWORK_NONE]);
+    put_string(isolation, "network", NETWORK_MODE_NAMES[dossier->plan->network]);
     if (dossier->landlock_version)
         put_count(isolation, "landlock_abi", (unsigned)dossier->landlock_version);
 }
@@ -184,6 +184,10 @@ void record_plan(Sink *sink, const Dossier *dossier)
     put_count(limits, "processes", given->processes);
     put_count(limits, "disk_bytes", given->disk);
     put_count(limits, "max_output_bytes", given->max_output);
+    put_count(limits, "connections", given->connections);
+    put_count(limits, "upload_bytes", given->upload);
+    put(record, "allowed_hosts", json_of_strings(dossier->policy->allowed_hosts));
+    put(record, "allowed_private", json_of_strings(dossier->policy->private_ranges));
 
     /* Names only: a value may be a secret. */
     json_t *names = put_array(record, "environment");
@@ -276,6 +280,24 @@ static void put_programs(json_t *record, const Outcome *outcome)
     put_omitted(record, "programs", outcome->programs_omitted);
 }
 
+static void put_traffic(json_t *record, const Traffic *traffic)
+{
+    json_t *network = put_array(record, "network");
+    FOR_EACH (each, traffic->connections) {
+        const Connection *connection = *each;
+        json_t *item = append_object(network);
+        put_string(item, "host", connection->host);
+        put_count(item, "port", connection->port);
+        put_count(item, "bytes_sent", connection->sent);
+        put_count(item, "bytes_received", connection->received);
+        put_count(item, "count", connection->count);
+        put_string(item, "address", connection->address);
+        put_flag(item, "proxied", connection->is_proxied);
+        put_string(item, "error", connection->error);
+    }
+    put_omitted(record, "network", traffic->omitted);
+}
+
 static void put_violations(json_t *record, const Outcome *outcome)
 {
     static const char *const kinds[] = {"exec", "syscall", "file", "network"};
@@ -323,7 +345,7 @@ void record_result(Sink *sink, const Dossier *dossier)
     }
     put_files(record, dossier->changes, FILES_MAX);
     put_programs(record, outcome);
-    put_array(record, "network");
+    put_traffic(record, &outcome->traffic);
     put_violations(record, outcome);
     if (dossier->warnings.count)
         put(record, "warnings", json_of_strings(dossier->warnings));

@@ -1,5 +1,6 @@
 /* The payload's argv and environment. */
 #include "base/path.h"
+#include "net/proxy.h"
 #include "run/layout.h"
 #include "run/plan.h"
 
@@ -52,7 +53,7 @@ static void add_search_path(Arena *arena, const Admission *admission, bool runs_
 }
 
 static StringList plan_environment(Arena *arena, const Admission *admission, bool runs_python,
-                                   bool imports_from_workspace)
+                                   bool imports_from_workspace, StringList *warnings)
 {
     const Prepared *prepared = admission->prepared;
     const char *folder = admission->context.workspace;
@@ -75,8 +76,16 @@ static StringList plan_environment(Arena *arena, const Admission *admission, boo
     list_extend(arena, &settings, admission->policy.inherited_variables);
     list_extend(arena, &settings, admission->policy.variables);
     list_extend(arena, &settings, admission->policy.secrets);
-    FOR_EACH (setting, settings)
-        set_variable(arena, &environment, *setting);
+    FOR_EACH (setting, settings) {
+        if (!strchr(*setting, '=') && holds_proxy_credentials(*setting, getenv(*setting)))
+            LIST_ADD(arena, warnings,
+                     arena_format(
+                         arena,
+                         "%s was not passed in, as it holds a proxy's credentials; the jail uses the proxy without it",
+                         *setting));
+        else
+            set_variable(arena, &environment, *setting);
+    }
     if (!imports_from_workspace)
         return environment;
 
@@ -114,5 +123,6 @@ void plan_command(Arena *arena, const Admission *admission, const char *script, 
     }
     list_extend(arena, &dossier->argv, dossier->request->argv);
     bool runs_python = script && dossier->language == LANGUAGE_PYTHON;
-    dossier->environment = plan_environment(arena, admission, runs_python, runs_python && has_no_folder);
+    dossier->environment =
+        plan_environment(arena, admission, runs_python, runs_python && has_no_folder, &dossier->warnings);
 }

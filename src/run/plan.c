@@ -172,7 +172,7 @@ bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *p
                        .folder = admission->context.workspace,
                        .scratch_folder = ground->scratch_folder,
                        .scratch_bytes = limits->disk,
-                       .has_loopback = policy->network != NETWORK_NONE,
+                       .network = policy->network,
                        .user = policy->user,
                        .cores = (unsigned)ceil(limits->cpu),
                        .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,

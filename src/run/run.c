@@ -164,13 +164,6 @@ static bool can_merge_output(const Session *session)
 
 static bool make_plan(Run *run)
 {
-    NetworkMode network = run->dossier.policy->network;
-    if (network > NETWORK_LOOPBACK)
-        LIST_ADD(run->arena, &run->dossier.warnings,
-                 arena_format(run->arena, "the network mode %s is not available yet; the jail has loopback only",
-                              NETWORK_MODE_NAMES[network]));
-    /* That one would be on every line of a log. */
-    run->dossier.warnings_shown = run->dossier.warnings.count;
     if (!plan_jail(run->arena, &run->ground, &run->dossier, &run->plan, &run->script, &run->error))
         return false;
     run->plan.merges_output = can_merge_output(run->session);
@@ -201,6 +194,8 @@ static bool launch(Run *run)
                     "another seccomp listener is in place, and this profile needs the exec gate; run outside "
                     "the other sandbox, or use the profile medium");
     dossier->landlock_version = run->jail.landlock_version;
+    if (run->jail.handles[HANDLE_RELAY] < 0 && run->plan.network > NETWORK_LOOPBACK)
+        run->plan.network = NETWORK_LOOPBACK;
     list_extend(run->arena, &dossier->warnings, run->jail.warnings);
     for (; dossier->warnings_shown < dossier->warnings.count; dossier->warnings_shown++)
         warn_user("warning: %s", dossier->warnings.items[dossier->warnings_shown]);
@@ -215,6 +210,7 @@ static void watch_payload(Run *run)
     Watch watch = {
         .jail = &run->jail,
         .plan = &run->plan,
+        .policy = run->dossier.policy,
         .limits = &run->dossier.policy->limits,
         .argv = run->dossier.argv,
         .is_interpreter = !request->is_program,

@@ -93,7 +93,11 @@ void plan_system(Arena *arena, const Policy *policy, MountList *mounts)
              mounts);
     add_file(arena, "/etc/group", arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n", policy->user), mounts);
     add_file(arena, "/etc/hosts", "127.0.0.1 localhost jail\n::1 localhost\n", mounts);
-    add_file(arena, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n", mounts);
+    bool has_way_out = policy->network > NETWORK_LOOPBACK;
+    add_file(arena, "/etc/nsswitch.conf",
+             arena_format(arena, "passwd: files\ngroup: files\nhosts: files%s\n", has_way_out ? " dns" : ""), mounts);
+    if (has_way_out)
+        add_file(arena, "/etc/resolv.conf", "nameserver " RELAY_ADDRESS "\noptions timeout:15 attempts:2\n", mounts);
     add_file(arena, "/etc/gitconfig",
              "[user]\nname = jailexec\nemail = jailexec@localhost\n[core]\nexcludesFile = " JAIL_GIT_IGNORE
              "\n[safe]\ndirectory = *\n",

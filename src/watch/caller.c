@@ -5,10 +5,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/pidfd.h>
 #include <sys/uio.h>
 
 /* The last two are the kernel's limits for execve, with the usual stack of 8 MiB. */
 enum { SMALLEST_PAGE = 4096, ARGUMENT_BYTES_MAX = 128 * 1024, ARGV_BYTES_MAX = 2 * 1024 * 1024 };
+enum { STATUS_BYTES_MAX = 1024 * 1024 };
 
 bool caller_read(const Caller *caller, uint64_t address, void *buffer, size_t length)
 {
@@ -108,6 +112,28 @@ const char *caller_path(const Caller *caller, int folder, const char *path)
         return without_self(caller, path);
     const char *base = caller_link(caller, folder == AT_FDCWD ? "cwd" : arena_format(caller->arena, "fd/%d", folder));
     return base && *path ? arena_format(caller->arena, "%s/%s", base, path) : base;
+}
+
+static int open_process(const Caller *caller)
+{
+    int process = pidfd_open(caller->thread, 0);
+    Text status;
+    /* That works only for a process's first thread. */
+    if (process >= 0 ||
+        !read_file(caller->arena, AT_FDCWD, arena_format(caller->arena, "/proc/%d/status", caller->thread),
+                   STATUS_BYTES_MAX, &status))
+        return process;
+    const char *group = strstr(status.start, "\nTgid:");
+    return group ? pidfd_open((pid_t)strtol(group + strlen("\nTgid:"), NULL, 10), 0) : -1;
+}
+
+int caller_descriptor(const Caller *caller, int fd)
+{
+    SCOPED_FD process = open_process(caller);
+    /* If it still waits, its id has not passed to a process of the host meanwhile. */
+    return process >= 0 && ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &caller->notification) == 0
+               ? pidfd_getfd(process, fd, 0)
+               : -1;
 }
 
 int caller_open(const Caller *caller, const char *path, int flags)

@@ -15,6 +15,8 @@ typedef struct {
     pid_t thread;
     int root; /* of the jail */
     const __u64 *arguments;
+    int listener;
+    uint64_t notification;
 } Caller;
 
 /* These fail with errno set. */
@@ -25,5 +27,7 @@ bool caller_strings(const Caller *caller, uint64_t address, StringList *strings)
 const char *caller_link(const Caller *caller, const char *name);
 /* The absolute path that `path` means to it, relative to its descriptor `folder`. Links are not followed. */
 const char *caller_path(const Caller *caller, int folder, const char *path);
+/* A copy of its descriptor, or -1. */
+int caller_descriptor(const Caller *caller, int fd);
 /* Opens such a path with O_PATH. */
 int caller_open(const Caller *caller, const char *path, int flags);

@@ -114,7 +114,9 @@ void gate_serve(Gate *gate)
             outcome_decide(gate->outcome, REASON_HOST, "cannot receive the jail's system calls: %m");
         return;
     }
-    Caller caller = {&arena, (pid_t)request.pid, jail->handles[HANDLE_ROOT], request.data.args};
+    Caller caller = {
+        &arena,    (pid_t)request.pid, jail->handles[HANDLE_ROOT], request.data.args, jail->handles[HANDLE_LISTENER],
+        request.id};
     int result = answer(gate, &caller, &request.data);
     /* A run that has just been ended gets no answer, so that it does nothing more. */
     if (gate->outcome->reason)

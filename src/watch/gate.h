@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "net/relay.h"
 #include "watch/caller.h"
 #include "watch/watch.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     unsigned destination_count;
     Map destinations;
     Map touched;
+    Relay *relay; /* NULL in a jail with no way out */
 } Gate;
 
 /* Call when the listener is readable. */
@@ -31,4 +33,5 @@ int gate_exec(Gate *gate, const Caller *caller, bool has_folder);
 /* gate_file.c */
 int gate_file(Gate *gate, const Caller *caller, const char *name);
 /* gate_network.c */
+Relay *gate_open_relay(Gate *gate);
 int gate_connect(Gate *gate, const Caller *caller);

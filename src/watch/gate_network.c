@@ -1,36 +1,41 @@
-/* The network namespace stops connections. This names them, and notices a sweep of ports. */
+/* The network namespace stops connections. This hands those for the outside to the relay, and notices a sweep. */
 #include "watch/gate.h"
 
 #include "base/fd.h"
 
-#include <arpa/inet.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
 
 enum { TABLE_BYTES_MAX = 4 * 1024 * 1024 };
 
-typedef union {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-} Address;
-
-static bool is_local(const Address *address)
+/* Honest tools try a refused host again and again, so each counts toward the limit once. */
+static void note_refusal(void *context, const char *target, const char *message)
 {
-    const struct in6_addr *v6 = &address->v6.sin6_addr;
-    if (address->any.sa_family == AF_INET6 && !IN6_IS_ADDR_V4MAPPED(v6))
-        return IN6_IS_ADDR_LOOPBACK(v6) || IN6_IS_ADDR_UNSPECIFIED(v6);
-    uint32_t v4 = ntohl(address->any.sa_family == AF_INET ? address->v4.sin_addr.s_addr : v6->s6_addr32[3]);
-    return v4 >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET || v4 == INADDR_ANY;
+    Gate *gate = context;
+    Violation violation = {.kind = VIOLATION_NETWORK, .target = target, .message = message};
+    FOR_EACH (known, gate->outcome->violations) {
+        if (known->kind == VIOLATION_NETWORK && equal(known->target, target)) {
+            known->count++;
+            return;
+        }
+    }
+    gate_violation(gate, violation);
 }
 
-static const char *describe(Arena *arena, const Address *address)
+static void note_excess(void *context, const char *message)
 {
-    char host[INET6_ADDRSTRLEN] = "";
-    bool is_v4 = address->any.sa_family == AF_INET;
-    inet_ntop(address->any.sa_family, is_v4 ? (const void *)&address->v4.sin_addr : &address->v6.sin6_addr, host,
-              sizeof host);
-    return arena_format(arena, is_v4 ? "%s:%u" : "[%s]:%u", host, ntohs(address->v4.sin_port));
+    const Gate *gate = context;
+    outcome_decide(gate->outcome, REASON_BEHAVIOUR, "%s", message);
+}
+
+Relay *gate_open_relay(Gate *gate)
+{
+    const int *handles = gate->watch->jail->handles;
+    if (handles[HANDLE_RELAY] < 0)
+        return NULL;
+    return relay_open((RelaySetup){gate->outcome->arena, gate->watch->policy, handles[HANDLE_STUB],
+                                   handles[HANDLE_RELAY], &gate->outcome->traffic, gate, note_refusal, note_excess});
 }
 
 /* In these tables a listening socket's line has its port, then a remote address of zeros. */
@@ -60,20 +65,33 @@ static void count_destination(Gate *gate, const Caller *caller, const char *dest
         outcome_decide(gate->outcome, REASON_BEHAVIOUR, "swept more than the profile's limit of %u ports", limit);
 }
 
+/* The relay goes by our copy of the address. Wherever else the call goes on to, it finds no route. */
 int gate_connect(Gate *gate, const Caller *caller)
 {
-    Address address = {.v6 = {0}};
-    if (!caller_read(caller, caller->arguments[1], &address, MIN((socklen_t)caller->arguments[2], sizeof address)))
-        return GO_ON;
+    SocketAddress given = {.v6 = {0}};
+    Endpoint endpoint;
     /* Port 0 only asks the kernel for a route, as getaddrinfo does to sort its answers. */
-    if ((address.any.sa_family != AF_INET && address.any.sa_family != AF_INET6) || !address.v4.sin_port)
+    if (!caller_read(caller, caller->arguments[1], &given, MIN((socklen_t)caller->arguments[2], sizeof given)) ||
+        !endpoint_of(&given, &endpoint) || !endpoint.port)
         return GO_ON;
-    const char *destination = describe(caller->arena, &address);
-    count_destination(gate, caller, destination, ntohs(address.v4.sin_port));
-    if (!is_local(&address) || !gate->watch->plan->has_loopback)
-        gate_violation(gate,
-                       (Violation){.kind = VIOLATION_NETWORK,
-                                   .target = destination,
-                                   .message = arena_format(caller->arena, "the jail has no route to %s", destination)});
+    const char *host = format_address(caller->arena, endpoint.address);
+    const char *destination = format_host_port(caller->arena, host, endpoint.port);
+    bool is_relayed = gate->relay && relay_takes(gate->relay, endpoint);
+    if (gate->relay && equal(host, RELAY_ADDRESS) && !is_relayed)
+        return endpoint.port == STUB_PORT ? GO_ON : ECONNREFUSED;
+    if (!is_relayed || !relay_knows(gate->relay, endpoint.address))
+        count_destination(gate, caller, destination, endpoint.port);
+    if (is_relayed && !gate->outcome->reason) {
+        int socket = caller_descriptor(caller, (int)caller->arguments[0]);
+        return socket < 0 ? errno : relay_connect(gate->relay, socket, endpoint);
+    }
+    if (!address_is_loopback(endpoint.address))
+        note_refusal(gate, destination,
+                     arena_format(caller->arena, "the jail has no route to %s; --allow-host %s allows it", destination,
+                                  destination));
+    else if (gate->watch->plan->network == NETWORK_NONE)
+        note_refusal(
+            gate, destination,
+            arena_format(caller->arena, "the jail has no route to %s; --network loopback allows it", destination));
     return GO_ON;
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/queue.h"
+#include "net/traffic.h"
 
 #include <stdint.h>
 #include <time.h>
@@ -84,6 +85,7 @@ typedef struct {
     LIST_OF(Program) programs;
     LIST_OF(Violation) violations;
     LIST_OF(Touch) touched;
+    Traffic traffic;
     bool renamed_old_folder; /* both in an overlay, which cannot do it */
     bool met_foreign_owner;
     bool renamed_folder; /* so a first touch may not have been of the host's file */

@@ -14,6 +14,7 @@
 /* After the payload exits, what it left behind may finish writing, as in "exec > >(tee log)", but only while busy. */
 #define SETTLING_TIME 0.01
 #define LINGERING_MAX 0.5
+#define DELIVERY_PATIENCE 10
 
 enum { EXIT_NOT_FOUND = 127 };
 enum {
@@ -21,7 +22,8 @@ enum {
     POLL_LISTENER,
     POLL_CANCELLATION,
     POLL_RECORDS,
-    POLL_STREAMS,
+    POLL_RELAY,
+    POLL_STREAMS = POLL_RELAY + RELAY_POLLS,
     POLL_COUNT = POLL_STREAMS + STREAM_POLLS
 };
 
@@ -155,8 +157,9 @@ static void turn(Loop *loop)
         [POLL_RECORDS] = {.fd = watch->records->fd, .events = watch->records->pending.length ? POLLOUT : 0},
     };
     streams_poll(&loop->streams, polls + POLL_STREAMS);
+    relay_poll(loop->gate.relay, polls + POLL_RELAY);
     double wake = fmin(loop->meter.next_look, loop->exited_at ? loop->active_at + SETTLING_TIME : deadline_of(loop));
-    if (poll(polls, POLL_COUNT, milliseconds_until(wake)) < 0 && errno != EINTR)
+    if (poll(polls, POLL_COUNT, milliseconds_until(fmin(wake, relay_deadline(loop->gate.relay)))) < 0 && errno != EINTR)
         outcome_decide(loop->outcome, REASON_HOST, "cannot wait for the payload: %m");
 
     if (polls[POLL_CANCELLATION].revents)
@@ -167,6 +170,7 @@ static void turn(Loop *loop)
         outcome_decide(loop->outcome, REASON_HOST, "the reader of the records is gone");
     if (streams_serve(&loop->streams, polls + POLL_STREAMS) || polls[POLL_LISTENER].revents & POLLIN)
         loop->active_at = monotonic_now();
+    relay_serve(loop->gate.relay, polls + POLL_RELAY);
     if (polls[POLL_LISTENER].revents & POLLIN)
         gate_serve(&loop->gate);
     else if (polls[POLL_LISTENER].revents)
@@ -177,6 +181,24 @@ static void turn(Loop *loop)
         keep_time(loop);
 }
 
+/* A payload may write and exit before we have even dialled. As a kernel would, we still deliver what it sent. */
+static void deliver_the_rest(Loop *loop)
+{
+    Relay *relay = loop->gate.relay;
+    double give_up = monotonic_now() + DELIVERY_PATIENCE;
+    while (!loop->outcome->reason && relay_backlog(relay) && monotonic_now() < fmin(give_up, deadline_of(loop))) {
+        struct pollfd polls[RELAY_POLLS + 1] = {[RELAY_POLLS] = {.fd = loop->watch->cancellation, .events = POLLIN}};
+        relay_poll(relay, polls);
+        double wake = fmin(fmin(give_up, deadline_of(loop)), relay_deadline(relay));
+        if (poll(polls, COUNT_OF(polls), milliseconds_until(wake)) < 0 && errno != EINTR)
+            outcome_decide(loop->outcome, REASON_HOST, "cannot wait for the network: %m");
+        if (polls[RELAY_POLLS].revents)
+            outcome_cancel(loop->outcome, cancelling_signal());
+        if (relay_serve(relay, polls))
+            give_up = monotonic_now() + DELIVERY_PATIENCE;
+    }
+}
+
 void watch_run(const Watch *watch, Outcome *outcome)
 {
     double start = monotonic_now();
@@ -185,12 +207,15 @@ void watch_run(const Watch *watch, Outcome *outcome)
                  .meter = {.watch = watch, .outcome = outcome, .next_look = start + FIRST_LOOK},
                  .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}},
                  .start = start};
+    loop.gate.relay = gate_open_relay(&loop.gate);
     streams_open(&loop.streams, watch, outcome);
     while (!loop.is_over && !outcome->reason)
         turn(&loop);
     /* An init that is leaving anyway takes the jail apart on another core, while the result is written. */
     if (!loop.is_empty || !move_aside(watch->jail->init))
         jail_kill(watch->jail);
+    deliver_the_rest(&loop);
+    relay_close(loop.gate.relay);
     outcome->seconds = monotonic_now() - start;
     streams_close(&loop.streams);
     meter_finish(&loop.meter);

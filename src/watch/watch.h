@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     Jail *jail;
     const JailPlan *plan;
+    const Policy *policy;
     const Limits *limits;
     StringList argv;
     bool is_interpreter; /* argv is ours, and runs code that was checked */

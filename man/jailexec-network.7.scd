@@ -1,0 +1,100 @@
+jailexec-network(7)
+
+# NAME
+
+jailexec-network - how a jail reaches the hosts that it is allowed
+
+# DESCRIPTION
+
+```
+jailexec --raw --profile build --allow-host '*.example.com' -- npm ci
+jailexec --raw --allow-host 127.0.0.1:5432 -- ./migrate
+```
+
+The jail has its own loopback and no route. Its name server answers an allowed
+name with a stand-in address from 198.18.0.0/15. When the payload connects,
+jailexec dials the real address and relays the bytes. So every tool obeys, with
+no proxy setting. Only outgoing TCP is relayed; nothing comes in.
+
+*allowlist*
+	The hosts of *--allow-host*. The built-in profiles list none.
+
+*public*
+	Those, and any public host on the ports 80 and 443, by name or by address.
+
+Listing a host chooses *allowlist*, unless the same layer (the policy files, the
+agent's section, or the flags) names a mode.
+
+# ENTRIES
+
+[[ example.com
+:[ that name, on the ports 80 and 443
+|  \*.example.com
+:  every name below it, but not example.com itself
+|  example.com:8443
+:  that port alone; also :8000-8010, and :\*
+|  192.0.2.7, [2001:db8::7]:22
+:  that address, dialled as an address
+|  192.0.2.0/24:443
+:  the public addresses in that range
+
+Names are ASCII, in any letter case. They are looked up in the host's _/etc/hosts_
+and DNS, without search domains. A name that is not allowed is never looked up.
+
+# PRIVATE ADDRESSES
+
+Loopback, private, link-local, carrier-grade NAT, multicast and reserved addresses
+are refused, and so are the host's own. That holds in IPv4, in IPv6, and in the
+mapped, NAT64 and 6to4 forms. It is judged on the address that is dialled, so also
+for an allowed name. There are two exceptions:
+
+- *--allow-private* _cidr_ lets allowed names and ranges lead into that range.
+- An entry that is one literal address reaches it, dialled as an address. So
+  127.0.0.1:5432 reaches that service of the host, in place of the jail's own port
+  5432. All other loopback addresses and ports stay the jail's.
+
+A neighbour on the local network that has a public address counts as public.
+
+# REFUSALS
+
+A refused name does not resolve, and a refused connection fails at once with
+EACCES. Either is in *violations*, with the flags that would allow it. A name is
+refused before its port is known, so add the port if it is not 80 or 443. Each
+target counts once toward the limit of violations. *--audit-only* refuses them too.
+
+On a connection to a name, a TLS greeting that asks for another server name, or
+cannot be read, resets the connection before the server sees a byte.
+
+The limits *connections* and *upload* end the run with the reason *behaviour*; names
+that are looked up count toward both. So does holding over 2,048 connections open.
+
+# PROXIES
+
+If the caller has *https_proxy* or *HTTPS_PROXY*, of the form
+[http://][_user_:_password_@]_host_[:_port_], connections go through it with CONNECT.
+On port 80 *http_proxy* or *HTTP_PROXY* comes first; that is a CONNECT too, which some
+proxies refuse. *no_proxy* or *NO_PROXY* lists names with all below them, addresses,
+ranges, or \*. A proxy that fails is not bypassed. A proxy variable that holds
+credentials never enters the jail, even with *--env*.
+
+A proxy does its own lookup. jailexec refuses a name that has a private address
+here, and leaves one that has none to the proxy, unless it is unlisted and plainly
+internal, like "wiki" or "wiki.internal". Beyond that, the proxy must guard its own
+network.
+
+# LIMITATIONS
+
+TLS is not decrypted. An allowed host can take whatever the payload sends it, and a
+server that serves several sites can be asked for another one: by an HTTP Host
+header, an encrypted greeting, or TLS that starts later in the stream.
+
+connect(2) succeeds before a distant server has answered. If that then fails, the
+payload sees a reset, and the result's *network* has the *error*. getpeername(2) gives
+127.0.0.53:54. The name server answers only questions for addresses.
+
+What the payload sent just before it exited is still delivered, within the timeout
+and as long as it moves every 10 s.
+
+# SEE ALSO
+
+*jailexec*(1), *jailexec-records*(5), *jailexec-security*(7)
