@@ -70,8 +70,8 @@ that are looked up count toward both. So does holding over 2,048 connections ope
 
 # PROXIES
 
-If the caller has *https_proxy* or *HTTPS_PROXY*, of the form
-[http://][_user_:_password_@]_host_[:_port_], connections go through it with CONNECT.
+If the caller has *https_proxy* or *HTTPS_PROXY*, of the
+form [http://][_user_:_password_@]_host_[:_port_], connections go through it with CONNECT.
 On port 80 *http_proxy* or *HTTP_PROXY* comes first; that is a CONNECT too, which some
 proxies refuse. *no_proxy* or *NO_PROXY* lists names with all below them, addresses,
 ranges, or \*. A proxy that fails is not bypassed. A proxy variable that holds
@@ -90,7 +90,8 @@ header, an encrypted greeting, or TLS that starts later in the stream.
 
 connect(2) succeeds before a distant server has answered. If that then fails, the
 payload sees a reset, and the result's *network* has the *error*. getpeername(2) gives
-127.0.0.53:54. The name server answers only questions for addresses.
+127.0.0.53:54. The name server answers only questions for addresses. A UDP packet
+that is sent without connect(2) finds no route, and is not among the violations.
 
 What the payload sent just before it exited is still delivered, within the timeout
 and as long as it moves every 10 s.

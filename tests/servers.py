@@ -25,6 +25,7 @@ NAMES = {
     "mixed.example.com": ["10.9.0.10", PUBLIC],
     "second.example.com": ["203.0.113.11", PUBLIC],
     "private.example.com": ["10.9.0.10"],
+    "slow.private.example.com": ["10.9.0.10"],
     "private6.example.com": ["fd00:9::10"],
     "mapped.example.com": ["::ffff:10.9.0.10"],
     "loopback.example.com": ["127.0.0.1"],
@@ -140,7 +141,9 @@ def serve_names(listener):
         header = packet[:2] + struct.pack(">5H", 0x8180 if exists else 0x8183, 1, len(found), 0, 0)
         question = packet[12:][: len(packet) - 12 - len(rest) + 5]
         records = b"".join(struct.pack(">3HIH", 0xC00C, kind, 1, 60, len(data)) + data for data in found)
-        if not name.startswith("silent."):
+        if name.startswith("slow."):
+            threading.Timer(1, listener.sendto, [header + question + records, sender]).start()
+        elif not name.startswith("silent."):
             listener.sendto(header + question + records, sender)
 
 

@@ -96,6 +96,7 @@ def test_tools_obey_the_allowlist_without_proxy_variables(each_online, world, pa
         ("*.example.com", "a.b.example.com", 80),
         ("*.example.com:8000-8100", "www.example.com", 8080),
         ("a.example.com, www.example.com:*", "www.example.com", 8080),
+        ("nas.home.arpa", "nas.home.arpa", 80),
         ("listed.test", "listed.test", 80),
         ("v6.example.com", "v6.example.com", 80),
         ("mixed.example.com", "mixed.example.com", 80),
@@ -285,6 +286,17 @@ def test_a_proxy_is_no_way_into_a_private_network(online, world):
     targets = [(host, 80) for host in "private.example.com mixed.example.com 10.9.0.10 intranet wiki.internal".split()]
     answers = dial(online, targets, "--network", "public", env={"https_proxy": "203.0.113.10:3128"})[1]
     assert (answers, world.events("tunnel")) == (["PermissionError"] * 3 + ["unknown"] * 2, [])
+
+
+def test_a_stand_in_leads_nowhere_before_its_name_is_looked_up(online, world):
+    online.write(
+        "guess.py",
+        "import socket, threading, time\n"
+        "threading.Thread(target=socket.gethostbyname, args=['slow.private.example.com']).start()\n"
+        "time.sleep(0.2); print(socket.socket().connect_ex(('198.18.0.1', 80)))",
+    )
+    run = online("--network", "public", "--", "python3", "guess.py", env={"https_proxy": "203.0.113.10:3128"})
+    assert (run.out, world.events("tunnel")) == ("13\n", [])
 
 
 @pytest.mark.parametrize(

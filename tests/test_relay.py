@@ -45,8 +45,10 @@ def test_a_server_that_speaks_first_and_finishes_still_listens(online, world):
     eventually(lambda: [event["text"] for event in world.events("after-greeting")] == ["late"])
 
 
-def test_what_was_sent_just_before_the_exit_is_delivered(online, world):
-    assert python(online, "dial(9).sendall(random.Random(1).randbytes(2**20)); os._exit(0)").code == 0
+@pytest.mark.parametrize("pace", [2**31 - 1, 4000000])
+def test_what_was_sent_just_before_the_exit_is_delivered(online, world, pace):
+    paced = f"SO_MAX_PACING_RATE = 47; s = dial(9); s.setsockopt(socket.SOL_SOCKET, SO_MAX_PACING_RATE, {pace})"
+    assert python(online, paced + "; s.sendall(random.Random(1).randbytes(2**20)); os._exit(0)").code == 0
     eventually(lambda: [event["sha256"] for event in world.events("digest")] == [sha256(BLOCK)])
 
 
@@ -134,6 +136,22 @@ threading.Thread(target=socket.gethostbyname, args=["silent.example.com"], daemo
 time.sleep(0.1); print(dial(25).recv(9)); time.sleep(99)"""
     run = python(online, code, "--allow-host", "silent.example.com", "--timeout", "3")
     assert (run.result["status"], run.result["stdout"]) == ("timeout", "b'hello\\n'\n")
+
+
+def test_many_lookups_can_wait_at_once(online):
+    code = """
+found = []; threads = [threading.Thread(target=lambda: found.append(socket.gethostbyname("slow.example.com")))
+                       for _ in range(400)]
+[thread.start() for thread in threads]; [thread.join() for thread in threads]; print(len(found))"""
+    assert python(online, code, "--allow-host", "slow.example.com").out == "400\n"
+
+
+def test_a_disguised_or_cut_greeting_does_not_pass_on_any_port(online):
+    code = """
+other = greeting("other.example.com")
+for data in bytes([21, 3, 1, 0, 2, 1, 90]) + other, b"\\x16\\x02" + other[2:], other[:-1], b"\\x16\\1\\0\\0\\0\\0":
+    s = dial(7); s.sendall(data); s.shutdown(1); print(answer_of(s))"""
+    assert python(online, code).out.split() == ["b''", "b''", "b''", "b'\\x16'"]
 
 
 def test_a_greeting_in_many_pieces_is_still_read(online, world):

@@ -12,7 +12,7 @@ for address in 2001:db8::1/64 fd00:9::1/64; do ip address add $address dev out n
 ip link set lo up; ip link set out up
 ip route add local 198.51.100.0/24 dev lo
 printf 'nameserver 203.0.113.10\\nsearch corp.example.org\\n' >resolv.conf
-printf '127.0.0.1 localhost\\n203.0.113.10 listed.test\\n' >hosts
+printf '127.0.0.1 localhost\\n203.0.113.10 listed.test nas.home.arpa\\n' >hosts
 for file in hosts resolv.conf; do mount --bind $file /etc/$file; done
 """
 INTERNET_SETUP = """

@@ -50,8 +50,8 @@ static const char ALLOWED[] =
     "timer_gettime timer_getoverrun timer_delete timerfd_create timerfd_settime timerfd_gettime "
     /* Waiting and talking */
     "poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd "
-    "eventfd2 listen accept accept4 shutdown getsockname getpeername getsockopt setsockopt sendto recvfrom sendmsg "
-    "recvmsg sendmmsg recvmmsg bind uname sysinfo getrandom";
+    "eventfd2 listen accept accept4 shutdown getsockname getpeername getsockopt setsockopt recvfrom "
+    "recvmsg recvmmsg bind uname sysinfo getrandom";
 
 /* The supervisor looks at these and lets them go on. */
 static const char WATCHED[] = "execve execveat connect memfd_create shmget truncate mkdir mkdirat rmdir unlink "
@@ -158,6 +158,14 @@ static void add_socket_rules(scmp_filter_ctx filter)
     add_rule(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), "socket", 1, (struct scmp_arg_cmp[]){is(0, AF_NETLINK)});
 }
 
+/* TCP Fast Open would connect without connect. On EOPNOTSUPP clients do it the ordinary way. */
+static void add_sending_rule(scmp_filter_ctx filter, const char *name, unsigned flags)
+{
+    allow_if(filter, name, has_bits(flags, MSG_FASTOPEN, 0));
+    add_rule(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), name, 1,
+             (struct scmp_arg_cmp[]){has_bits(flags, MSG_FASTOPEN, MSG_FASTOPEN)});
+}
+
 static void add_conditional_rules(scmp_filter_ctx filter, bool is_watched)
 {
     allow_if(filter, "clone", has_bits(0, NEW_NAMESPACES, 0));
@@ -177,6 +185,9 @@ static void add_conditional_rules(scmp_filter_ctx filter, bool is_watched)
     }
     allow_other_ioctls(filter, 0, 0);
     add_socket_rules(filter);
+    add_sending_rule(filter, "sendto", 3);
+    add_sending_rule(filter, "sendmsg", 2);
+    add_sending_rule(filter, "sendmmsg", 3);
 }
 
 static scmp_filter_ctx new_filter(uint32_t otherwise)

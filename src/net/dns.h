@@ -3,7 +3,7 @@
 
 #include "base/address.h"
 
-enum { DNS_TYPE_A = 1, DNS_TYPE_AAAA = 28, DNS_PACKET_MAX = 512 };
+enum { DNS_TYPE_A = 1, DNS_PACKET_MAX = 512 };
 typedef enum { DNS_OK, DNS_MALFORMED, DNS_FAILED, DNS_NO_SUCH_NAME, DNS_NOT_IMPLEMENTED } DnsCode;
 
 typedef struct {

@@ -51,15 +51,25 @@ static void set_deadline(Relay *relay, Link *link, double seconds)
     relay->next_deadline = fmin(relay->next_deadline, link->deadline);
 }
 
+static bool has_event(const End *end, short event)
+{
+    return poll(&(struct pollfd){end->fd, event}, 1, 0) > 0;
+}
+
+static bool is_connected(const End *end)
+{
+    SocketAddress peer;
+    return getpeername(end->fd, &peer.any, &(socklen_t){sizeof peer}) == 0;
+}
+
 /* 0 once it is connected, EINPROGRESS, or why it failed. */
 static int progress_of(const Link *link)
 {
-    struct pollfd ready = {link->outer.fd, POLLOUT};
-    SocketAddress peer;
-    if (poll(&ready, 1, 0) <= 0)
+    if (!has_event(&link->outer, POLLOUT))
         return monotonic_now() < link->deadline ? EINPROGRESS : ETIMEDOUT;
     int cause = 0;
-    if (getpeername(link->outer.fd, &peer.any, &(socklen_t){sizeof peer}) == 0)
+    /* A server may have had its say and gone already. */
+    if (is_connected(&link->outer) || queued(link->outer.fd, SIOCINQ))
         return 0;
     return getsockopt(link->outer.fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause}) == 0 ? cause : errno;
 }
@@ -69,8 +79,7 @@ static int dial_next(Relay *relay, Link *link)
     Address address = link->untried.items[0];
     memmove(link->untried.items, link->untried.items + 1, --link->untried.count * sizeof address);
     SocketAddress target = socket_address((Endpoint){address, link->proxy ? link->proxy->port : link->port});
-    if (link->entry && !link->proxy && link->entry->count == 1)
-        link->entry->address = format_address(relay->setup.arena, address);
+    link->dialled = address;
     fd_close(&link->outer.fd);
     link->outer.fd = socket(target.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (link->outer.fd < 0 || (connect(link->outer.fd, &target.any, sizeof target) != 0 && errno != EINPROGRESS) ||
@@ -96,12 +105,27 @@ static void find_proxy(Relay *relay, Link *link)
     link->state = LINK_DIALLING;
 }
 
+/* A slow address is given up only for one that does not fail at once. */
+static int try_addresses(Relay *relay, Link *link)
+{
+    int cause = link->outer.fd < 0 ? EHOSTUNREACH : progress_of(link);
+    SCOPED_FD slow = cause == ETIMEDOUT && link->untried.count ? fd_take(&link->outer.fd) : -1;
+    Address slow_address = link->dialled;
+    while (cause && cause != EINPROGRESS && link->untried.count)
+        cause = dial_next(relay, link);
+    if (slow < 0 || !cause || cause == EINPROGRESS)
+        return cause;
+    fd_close(&link->outer.fd);
+    link->outer.fd = fd_take(&slow);
+    link->dialled = slow_address;
+    set_deadline(relay, link, DIALLING_SECONDS);
+    return progress_of(link);
+}
+
 /* Like tunnel, it returns 0 to go on or to wait, or else an errno. */
 static int dial(Relay *relay, Link *link)
 {
-    int cause = link->outer.fd < 0 ? EHOSTUNREACH : progress_of(link);
-    while (cause && cause != EINPROGRESS && link->untried.count)
-        cause = dial_next(relay, link);
+    int cause = try_addresses(relay, link);
     if (cause)
         return cause == EINPROGRESS ? 0 : cause;
     link->state = link->proxy ? LINK_TUNNELLING : LINK_OPEN;
@@ -203,6 +227,9 @@ static bool inspect_hello(Relay *relay, Link *link)
         state = read_client_hello(&arena, queue_content(&link->up.held), link->port == HTTPS_PORT, &name);
     if (state == HELLO_INCOMPLETE && !link->up.has_ended)
         return true;
+    /* One byte may be all that another protocol has to say. */
+    if (state == HELLO_INCOMPLETE && link->up.held.length > 1)
+        state = HELLO_MALFORMED;
     const char *named = state == HELLO_READ && name.length ? plain_host_name(&arena, name) : link->host;
     const char *target = format_host_port(&arena, link->host, link->port);
     const char *other = format_host_port(&arena, named, link->port);
@@ -228,8 +255,10 @@ static bool pump_up(Relay *relay, Link *link)
     bool has_more = flow_pump(&link->up, &link->inner, &link->outer, most, relay->spare_pipe);
     relay_spend(relay, link->up.taken - before);
     /* At the limit, the end of the stream may still pass. A byte may not. */
-    if (has_more && !most && flow_hold(&link->up, &link->inner, 1) && !relay_spend(relay, 1))
+    if (has_more && !most && flow_hold(&link->up, &link->inner, 1) && !relay_spend(relay, 1)) {
         flow_close(&link->up);
+        link->inner.was_reset = true;
+    }
     return has_more && (most || link->up.has_ended);
 }
 
@@ -238,7 +267,7 @@ static bool has_outlived(const Relay *relay, Link *link, const End *broken, cons
 {
     if (!broken->is_broken || !last->is_done)
         return false;
-    if (left->is_broken || !queued(left->fd, SIOCOUTQNSD))
+    if (left->is_broken || !is_connected(left) || !queued(left->fd, SIOCOUTQNSD))
         return true;
     bool is_watched = link->is_flushing ||
                       (set_option(left->fd, TCP_NOTSENT_LOWAT, 1) && watch_end(relay, link, left, EPOLL_CTL_MOD));
@@ -265,7 +294,10 @@ void link_serve(Relay *relay, Link *link)
 
 bool link_has_backlog(const Link *link)
 {
-    return !link->outer.is_broken && (link->up.held.length || link->up.piped || queued(link->inner.fd, SIOCINQ));
+    /* Until its end has come, more may wait in the payload's own socket. */
+    return link->inner.fd >= 0 && !link->outer.is_broken &&
+           (link->up.held.length || link->up.piped || queued(link->inner.fd, SIOCINQ) ||
+            !has_event(&link->inner, POLLRDHUP));
 }
 
 static void close_end(End *end, bool resets)
@@ -281,6 +313,8 @@ void link_close(Relay *relay, Link *link, const char *error)
     if (link->entry) {
         link->entry->sent += link->up.delivered;
         link->entry->received += link->down.delivered;
+        if (!link->proxy && link->outer.fd >= 0 && !link->entry->address)
+            link->entry->address = format_address(relay->setup.arena, link->dialled);
         if (error && !link->entry->error)
             link->entry->error = arena_string(relay->setup.arena, error);
     }

@@ -57,6 +57,7 @@ static void note_answer(void *context, int status, int timeouts, struct ares_add
     (void)timeouts;
     Name *name = context;
     name->is_pending = false;
+    name->was_looked_up = name->relay->has_new_answers = true;
     name->relay->lookups--;
     name->is_unknown = status == ARES_ENOTFOUND || status == ARES_ENODATA || status == ARES_EBADNAME;
     if (status == ARES_SUCCESS) {
@@ -102,7 +103,9 @@ Name *lookup_name(Relay *relay, const char *text)
 const Name *name_of_stand_in(const Relay *relay, Address address)
 {
     uint32_t number = address_v4_number(address) - FIRST_STAND_IN;
-    return address_is_v4(address) && number < relay->numbered.count ? relay->numbered.items[number] : NULL;
+    const Name *name = address_is_v4(address) && number < relay->numbered.count ? relay->numbered.items[number] : NULL;
+    /* A stand-in is easy to guess, and must not lead anywhere before the real addresses can be judged. */
+    return name && name->was_looked_up ? name : NULL;
 }
 
 void lookup_serve(Relay *relay, int fd)

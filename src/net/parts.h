@@ -7,7 +7,7 @@
 #include "net/proxy.h"
 #include "net/relay.h"
 
-enum { ADDRESSES_MAX = 8, LINKS_MAX = 2048, QUESTIONS_MAX = 256 };
+enum { ADDRESSES_MAX = 8, LINKS_MAX = 2048 };
 
 typedef struct {
     Address items[ADDRESSES_MAX];
@@ -20,6 +20,7 @@ typedef struct {
     Address stand_in;
     Addresses addresses;
     bool is_pending;
+    bool was_looked_up;
     bool is_unknown; /* as against a lookup that failed */
     double fresh_until;
 } Name;
@@ -37,6 +38,7 @@ typedef struct {
     unsigned port;
     const Proxy *proxy;
     Addresses untried;
+    Address dialled;
     bool awaits_hello;
     bool is_flushing;
     End inner;
@@ -57,7 +59,8 @@ struct Relay {
     Map names;
     LIST_OF(Name *) numbered; /* by their stand-in addresses */
     unsigned lookups;
-    Question *questions;
+    bool has_new_answers;
+    LIST_OF(Question) questions;
 
     Link **links;
     unsigned slots_used;

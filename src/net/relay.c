@@ -54,7 +54,7 @@ void relay_poll(const Relay *relay, struct pollfd polls[RELAY_POLLS])
 
 double relay_deadline(const Relay *relay)
 {
-    return relay ? fmin(relay->next_deadline, lookup_deadline(relay)) : INFINITY;
+    return !relay ? INFINITY : relay->has_new_answers ? 0 : fmin(relay->next_deadline, lookup_deadline(relay));
 }
 
 static void serve_unopened(Relay *relay)
@@ -75,7 +75,6 @@ bool relay_serve(Relay *relay, const struct pollfd polls[RELAY_POLLS])
     if (polls[POLL_STUB].revents)
         stub_serve(relay);
     uint64_t sent = relay->sent;
-    unsigned lookups = relay->lookups;
     struct epoll_event events[EVENTS_AT_ONCE];
     int count = polls[POLL_EVENTS].revents ? epoll_wait(relay->events, events, EVENTS_AT_ONCE, 0) : 0;
     for (const struct epoll_event *event = events; event < events + count; event++) {
@@ -86,9 +85,11 @@ bool relay_serve(Relay *relay, const struct pollfd polls[RELAY_POLLS])
     }
     if (relay->lookups)
         lookup_serve(relay, -1);
-    if (relay->lookups != lookups)
+    bool has_new_answers = relay->has_new_answers;
+    relay->has_new_answers = false;
+    if (has_new_answers)
         stub_answer_waiting(relay);
-    if (relay->lookups != lookups || monotonic_now() >= relay->next_deadline)
+    if (has_new_answers || monotonic_now() >= relay->next_deadline)
         serve_unopened(relay);
     return relay->sent != sent;
 }

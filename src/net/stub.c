@@ -5,10 +5,10 @@
 
 #include <sys/socket.h>
 
-enum { ECHO_BYTES_MAX = 288, QUESTIONS_AT_ONCE = 64 };
+enum { ECHO_BYTES_MAX = 288, QUESTIONS_AT_ONCE = 64, WAITING_MAX = 2 * LINKS_MAX };
 
 struct Question {
-    const Name *name; /* NULL in a free place */
+    const Name *name;
     SocketAddress sender;
     size_t length;
     char echo[ECHO_BYTES_MAX];
@@ -39,27 +39,16 @@ static void reply_for(const Relay *relay, const SocketAddress *sender, Text echo
         reply(relay, sender, echo, name->is_unknown ? DNS_NO_SUCH_NAME : DNS_FAILED, NULL);
 }
 
-static Question *free_place(Relay *relay)
-{
-    if (!relay->questions)
-        relay->questions = arena_alloc(&relay->arena, QUESTIONS_MAX, sizeof(Question));
-    for (Question *place = relay->questions; place < relay->questions + QUESTIONS_MAX; place++)
-        if (!place->name)
-            return place;
-    return NULL;
-}
-
+/* A question for which there is no room is dropped, and its asker tries again. */
 static void look_up(Relay *relay, const SocketAddress *sender, const DnsQuery *query)
 {
-    Question *place = free_place(relay);
-    const Name *name = place ? lookup_name(relay, query->name) : NULL;
-    if (!name) {
-        reply(relay, sender, query->echo, DNS_FAILED, NULL);
-    } else if (!name->is_pending) {
+    const Name *name = lookup_name(relay, query->name);
+    if (name && !name->is_pending) {
         reply_for(relay, sender, query->echo, name);
-    } else {
-        *place = (Question){name, *sender, query->echo.length};
-        memcpy(place->echo, query->echo.start, query->echo.length);
+    } else if (name && relay->questions.count < WAITING_MAX) {
+        Question question = {name, *sender, query->echo.length};
+        memcpy(question.echo, query->echo.start, query->echo.length);
+        LIST_ADD(&relay->arena, &relay->questions, question);
     }
 }
 
@@ -70,10 +59,10 @@ static void answer(Relay *relay, Arena *arena, const SocketAddress *sender, cons
         return;
     }
     /* Servers ask for the name of their own address as they start. */
-    bool is_name = is_host_name(query->name) && !ends_with(query->name, ".arpa");
+    bool is_name =
+        is_host_name(query->name) && !ends_with(query->name, ".in-addr.arpa") && !ends_with(query->name, ".ip6.arpa");
     bool is_allowed = is_name && access_allows_name(&relay->access, query->name, ANY_PORT);
-    /* A lookup is a pair of questions, and one refusal. */
-    if (is_name && !is_allowed && query->type != DNS_TYPE_AAAA)
+    if (is_name && !is_allowed)
         relay_refuse(relay, query->name, arena_format(arena, "%s is not on the allowlist", query->name),
                      arena_format(arena, "--allow-host %s", query->name));
     if (is_allowed && query->type == DNS_TYPE_A && relay_spend(relay, strlen(query->name)))
@@ -100,10 +89,12 @@ void stub_serve(Relay *relay)
 
 void stub_answer_waiting(Relay *relay)
 {
-    for (Question *question = relay->questions; question && question < relay->questions + QUESTIONS_MAX; question++) {
-        if (question->name && !question->name->is_pending) {
+    size_t waiting = 0;
+    FOR_EACH (question, relay->questions) {
+        if (question->name->is_pending)
+            relay->questions.items[waiting++] = *question;
+        else
             reply_for(relay, &question->sender, (Text){question->echo, question->length}, question->name);
-            question->name = NULL;
-        }
     }
+    relay->questions.count = waiting;
 }

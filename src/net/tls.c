@@ -36,15 +36,19 @@ static bool read_body(Text body, Text *name)
 
 static bool starts_a_record(Text bytes, bool expects_tls)
 {
-    if (expects_tls)
-        return *bytes.start >= FIRST_RECORD_TYPE && *bytes.start <= LAST_RECORD_TYPE;
-    return *bytes.start == HANDSHAKE && (bytes.length == 1 || bytes.start[1] == MAJOR_VERSION);
+    if (*bytes.start < FIRST_RECORD_TYPE || *bytes.start > LAST_RECORD_TYPE)
+        return false;
+    /* Some servers mind the version of a first record little. */
+    bool has_hello = *bytes.start == HANDSHAKE && bytes.length > 5 && bytes.start[5] == CLIENT_HELLO;
+    return expects_tls || has_hello || bytes.length == 1 || bytes.start[1] == MAJOR_VERSION;
 }
 
 HelloState read_client_hello(Arena *arena, Text bytes, bool expects_tls, Text *name)
 {
     *name = text_of("");
     if (bytes.length && !starts_a_record(bytes, expects_tls))
+        return HELLO_NOT_TLS;
+    if (bytes.length == 1 && !expects_tls && *bytes.start != HANDSHAKE)
         return HELLO_NOT_TLS;
     /* The hello may be cut into any number of records. */
     Builder handshake = {.arena = arena};

@@ -97,7 +97,7 @@ void plan_system(Arena *arena, const Policy *policy, MountList *mounts)
     add_file(arena, "/etc/nsswitch.conf",
              arena_format(arena, "passwd: files\ngroup: files\nhosts: files%s\n", has_way_out ? " dns" : ""), mounts);
     if (has_way_out)
-        add_file(arena, "/etc/resolv.conf", "nameserver " RELAY_ADDRESS "\noptions timeout:15 attempts:2\n", mounts);
+        add_file(arena, "/etc/resolv.conf", "nameserver " RELAY_ADDRESS "\noptions timeout:3 attempts:5\n", mounts);
     add_file(arena, "/etc/gitconfig",
              "[user]\nname = jailexec\nemail = jailexec@localhost\n[core]\nexcludesFile = " JAIL_GIT_IGNORE
              "\n[safe]\ndirectory = *\n",

@@ -15,6 +15,8 @@ typedef struct {
     unsigned violations;
     unsigned destination_count;
     Map destinations;
+    uint64_t refused_count;
+    Map refused; /* hosts */
     Map touched;
     Relay *relay; /* NULL in a jail with no way out */
 } Gate;

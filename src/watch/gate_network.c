@@ -7,19 +7,19 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
-enum { TABLE_BYTES_MAX = 4 * 1024 * 1024 };
+enum { TABLE_BYTES_MAX = 4 * 1024 * 1024, REFUSED_TARGETS_MAX = 4096 };
 
 /* Honest tools try a refused host again and again, so each counts toward the limit once. */
 static void note_refusal(void *context, const char *target, const char *message)
 {
     Gate *gate = context;
     Violation violation = {.kind = VIOLATION_NETWORK, .target = target, .message = message};
-    FOR_EACH (known, gate->outcome->violations) {
-        if (known->kind == VIOLATION_NETWORK && equal(known->target, target)) {
-            known->count++;
-            return;
-        }
+    if (map_get(&gate->refused, target)) {
+        outcome_add_violation(gate->outcome, violation);
+        return;
     }
+    if (gate->refused_count++ < REFUSED_TARGETS_MAX)
+        map_put(gate->outcome->arena, &gate->refused, arena_string(gate->outcome->arena, target), gate);
     gate_violation(gate, violation);
 }
 

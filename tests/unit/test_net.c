@@ -95,7 +95,8 @@ static void a_hello_has_one_name_or_none(void **state)
 static void no_proxy_takes_names_ranges_and_ports(void **state)
 {
     (void)state;
-    Proxies proxies = {{"proxy"}, {0}, list_split(&arena, "Example.com *.a.test .b.test c.test:81 10.0.0.0/8 ::1", " ")};
+    Proxies proxies = {
+        {"proxy"}, {0}, list_split(&arena, "Example.com *.a.test .b.test c.test:81 10.0.0.0/8 ::1", " ")};
     StringList direct = list_split(&arena, "example.com www.example.com x.a.test b.test 10.1.2.3 ::1", " ");
     StringList proxied = list_split(&arena, "badexample.com c.test test 11.0.0.1", " ");
     FOR_EACH (host, direct)
