@@ -15,10 +15,10 @@ HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(if $(SANI
 SECTIONS := -ffunction-sections -fdata-sections
 LANGUAGE := -std=c11 -D_GNU_SOURCE -DJAILEXEC_VERSION='"$(VERSION)"' -Isrc -I$(BUILD)/generated -isystem $(RUNTIME)/include
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(SECTIONS) $(SANITIZE) $(CPPFLAGS) $(CFLAGS)
-# Parts of libcap-ng and c-ares that we never call refer to these, which would load shared libraries.
-STATIC := -static-pie $(foreach name,getpwuid initgroups getservbyname getservbyport_r,-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
+# Parts of libcap-ng, c-ares and SQLite that we never call refer to these, which would load shared libraries.
+STATIC := -static-pie $(foreach name,getpwuid initgroups getservbyname getservbyport_r dlopen,-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
 LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections $(LDFLAGS)
-LIBRARIES := -lseccomp -lcares -lcap-ng -linih -ljansson -lsodium -lutf8proc -lm
+LIBRARIES := -lseccomp -lsqlite3 -lcares -lcap-ng -linih -ljansson -lsodium -lutf8proc -lm
 
 GENERATOR := src/jail/filter_generator.c
 SOURCES := $(filter-out $(GENERATOR),$(sort $(shell find src -name '*.c')))
@@ -29,7 +29,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 MANUAL := $(patsubst %.scd,$(BUILD)/%,$(wildcard man/*.scd))
 C_FILES := $(sort $(shell find src tests scripts -name '*.[ch]'))
 
-.PHONY: all man test unit-test lint format bench clean
+.PHONY: all man test test-tools unit-test lint format bench clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -43,6 +43,8 @@ $(BUILD)/%.o: %.c Makefile | $(FETCHED)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
 $(BUILD)/src/policy/builtin.o: $(wildcard policies/*.ini)
+$(BUILD)/src/ledger/schema.o: $(wildcard src/ledger/*.sql)
+$(BUILD)/src/report/page.o: src/report/page.html
 $(BUILD)/src/jail/filter.o: $(BUILD)/generated/filters.inc
 
 $(BUILD)/generated/filters.inc: $(GENERATOR) src/jail/mode_calls.h
@@ -81,7 +83,20 @@ PYTEST = $(PYTHON) -m pytest -q -ra -n auto -p no:cacheprovider tests
 unit-test: $(UNIT_TESTS)
 	set -e; for test in $^; do $$test; done
 
-test: all man $(GRAMMAR_OBJECTS)
+build/node/.installed: $(wildcard tests/node/*.json)
+	mkdir -p $(@D) && cp $^ $(@D) && ln -sfn ../../tests/node $(@D)/scripts
+	cd $(@D) && npm ci --silent --ignore-scripts --no-audit --no-fund
+	touch $@
+
+# Installing Debian's prometheus would start its server.
+build/promtool:
+	mkdir -p build/prometheus && cd build/prometheus && apt-get download -qq prometheus
+	dpkg-deb --fsys-tarfile build/prometheus/*.deb | tar --extract --to-stdout ./usr/bin/promtool >$@
+	chmod +x $@ && rm -r build/prometheus
+
+test-tools: build/node/.installed $(if $(shell command -v promtool),,build/promtool)
+
+test: all man test-tools $(GRAMMAR_OBJECTS)
 	+$(SANITIZED) all unit-test
 	JAILEXEC_BINARY=build/sanitized/jailexec $(PYTEST) -m 'not slow'
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTEST)

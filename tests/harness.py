@@ -1,5 +1,8 @@
 """Runs jailexec in a home and a workspace of its own, and reads its records."""
+import contextlib
 import json
+import shutil
+import sqlite3
 import subprocess
 import time
 import uuid
@@ -65,6 +68,7 @@ class Jailexec:
         self.prefix = []
         self.home = base / "home"
         self.workspace = self.home / "project"
+        self.state = self.home / ".local/state/jailexec"
         self.outside = base / "outside"
         self.workspace.mkdir(parents=True)
         self.outside.mkdir()
@@ -126,8 +130,25 @@ class Jailexec:
         assert [record["type"] for record in records] == ["check"] * len(codes), records
         return records
 
+    def sql(self, statement, *values):
+        """Runs one statement on the ledger, behind jailexec's back."""
+        with contextlib.closing(sqlite3.connect(self.state / "ledger.db", isolation_level=None)) as database:
+            return database.execute(statement, values).fetchall()
+
+    def age(self, seconds):
+        """Makes all that quotas, trust and alerts remember that much older."""
+        for table in "activity", "strikes", "causes":
+            self.sql(f"UPDATE {table} SET time = time - ?", seconds)
+
     def policy(self, text):
         return self.write(self.outside / f"{uuid.uuid4().hex}.ini", text)
+
+
+def node_script(name):
+    """The words that run a script of tests/node beside its packages."""
+    packages = REPOSITORY / "build/node"
+    assert (packages / "node_modules").is_dir(), "run: make test-tools"
+    return [shutil.which("node"), "--preserve-symlinks-main", packages / "scripts" / name]
 
 
 def refusing_rules(check):

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#define LAST_TIME 253402300799.0 /* the end of the year 9999 */
+
 typedef struct {
     const char *name;
     double factor;
@@ -16,7 +18,8 @@ static const Unit SIZE_UNITS[] = {
     {"", 1},        {"b", 1},        {"k", 0x1p10}, {"kb", 0x1p10}, {"kib", 0x1p10}, {"m", 0x1p20},
     {"mb", 0x1p20}, {"mib", 0x1p20}, {"g", 0x1p30}, {"gb", 0x1p30}, {"gib", 0x1p30}, {0},
 };
-static const Unit TIME_UNITS[] = {{"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {0}};
+static const Unit TIME_UNITS[] = {{"", 1},     {"ms", 0.001}, {"s", 1},     {"m", 60},
+                                  {"min", 60}, {"h", 3600},   {"d", 86400}, {0}};
 static const Unit NO_UNIT[] = {{"", 1}, {0}};
 
 static bool parse_quantity(const char *text, const Unit *units, double *quantity)
@@ -70,6 +73,48 @@ const char *describe_size(Arena *arena, uint64_t bytes)
         return arena_format(arena, "%" PRIu64 " bytes", bytes);
     uint64_t unit = bytes < MIB ? KIB : MIB;
     return arena_format(arena, "%" PRIu64 " %s", (bytes + unit - 1) / unit, unit == KIB ? "KiB" : "MiB");
+}
+
+double calendar_now(void)
+{
+    struct timespec now;
+    if (clock_gettime(CLOCK_REALTIME, &now) != 0)
+        abort();
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+const char *format_time(Arena *arena, double time)
+{
+    long long milliseconds = llround(fmin(fmax(time, 0), LAST_TIME) * 1000);
+    struct tm parts;
+    char seconds[32];
+    if (!gmtime_r(&(time_t){milliseconds / 1000}, &parts) || !strftime(seconds, sizeof seconds, "%FT%T", &parts))
+        abort();
+    return arena_format(arena, "%s.%03lldZ", seconds, milliseconds % 1000);
+}
+
+bool parse_time(const char *text, double *time)
+{
+    struct tm parts = {0};
+    char *rest = strptime(text, "%Y-%m-%d", &parts);
+    double seconds = 0;
+    if (rest && is_one_of(*rest, "Tt "))
+        rest = strptime(rest + 1, "%H:%M", &parts);
+    if (rest && *rest == ':')
+        seconds = strtod(rest + 1, &rest);
+    if (rest && *rest)
+        rest = strptime(equal(rest, "z") ? "Z" : rest, "%z", &parts);
+    long zone = parts.tm_gmtoff;
+    *time = (double)(timegm(&parts) - zone) + seconds;
+    return rest && !*rest && seconds >= 0 && seconds < 61;
+}
+
+const char *describe_duration(Arena *arena, double seconds)
+{
+    if (seconds < 120)
+        return arena_format(arena, "%.3g s", seconds);
+    return seconds < 3600 ? arena_format(arena, "%.0f min", ceil(seconds / 60))
+                          : arena_format(arena, "%.4g h", seconds / 3600);
 }
 
 double monotonic_now(void)

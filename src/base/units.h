@@ -20,6 +20,15 @@ const char *format_size(Arena *arena, uint64_t bytes);
 /* "271 MiB": rounded up, for messages. */
 const char *describe_size(Arena *arena, uint64_t bytes);
 
+/* Seconds since 1970. */
+double calendar_now(void);
+/* RFC 3339 in UTC, to the millisecond, so that such times sort as text. */
+const char *format_time(Arena *arena, double time);
+/* RFC 3339, or its date alone. Without a zone it is UTC. */
+bool parse_time(const char *text, double *time);
+/* "90 s", "5 min" or "24 h", for messages. */
+const char *describe_duration(Arena *arena, double seconds);
+
 /* Seconds on a clock that never goes back. */
 double monotonic_now(void);
 /* A poll() timeout that ends at `deadline`. */

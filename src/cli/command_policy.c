@@ -1,17 +1,12 @@
 #include "cli/commands.h"
 
-static bool load_chosen(Arena *arena, const Options *options, Policy *policy, Error *error)
-{
-    const PolicySources *sources = &options->run.sources;
-    const char *profile = policy_profile_for(sources, options->run.agent, error);
-    return profile && policy_load(arena, sources, profile, options->run.agent, policy, error);
-}
-
 int command_policy(Arena *arena, Options *options)
 {
     const char *action = options->operands.count ? options->operands.items[0] : "";
+    if (equal(action, "suggest"))
+        return command_suggest(arena, options);
     if (!is_word_in(action, "show lint")) {
-        warn_user("write 'jailexec policy show' or 'jailexec policy lint'");
+        warn_user("write 'jailexec policy' and then: show, lint or suggest");
         return EXIT_JAILEXEC_FAILED;
     }
     Error error;
@@ -23,7 +18,8 @@ int command_policy(Arena *arena, Options *options)
             LIST_ADD(arena, &options->policy_files, *operand);
     }
     Policy policy;
-    if (!load_policy_sources(arena, options, &error) || !load_chosen(arena, options, &policy, &error)) {
+    if (!load_policy_sources(arena, options, &error) ||
+        !policy_load_for(arena, &options->run.sources, options->run.agent, &policy, &error)) {
         warn_user("%s", error.message);
         return EXIT_JAILEXEC_FAILED;
     }

@@ -17,7 +17,7 @@ int refuse_usage(Arena *arena, const Options *options, const char *message)
     bool wants_records = !options->run.is_raw && !isatty(STDOUT_FILENO) && !list_contains(options->operands, "policy");
     Sink records = {.fd = options->run.audit_fd >= 0 || !wants_records ? options->run.audit_fd : STDOUT_FILENO};
     Request request = request_new(arena);
-    record_error(&records, &request, REASON_INPUT, message);
+    sink_add(&records, error_record(arena, &request, REASON_INPUT, message));
     sink_flush(&records, -1);
     queue_free(&records.pending);
     return EXIT_JAILEXEC_FAILED;
@@ -130,8 +130,9 @@ int command_run(Arena *arena, Options *options)
     options->run.language = LANGUAGE_UNKNOWN;
     if (options->language && !parse_language(options->language, &options->run.language, &error))
         return refuse_usage(arena, options, arena_format(arena, "--language: %s", error.message));
-    if (!take_audit_fd(options, &error) || !take_operand(options, &error) ||
-        !check_combination(options, &jobs, &error) || !load_policy_sources(arena, options, &error))
+    if (!has_no_foreign_option(options, "", &error) || !take_audit_fd(options, &error) ||
+        !take_operand(options, &error) || !check_combination(options, &jobs, &error) ||
+        !load_policy_sources(arena, options, &error))
         return refuse_usage(arena, options, error.message);
 
     __attribute__((cleanup(session_close))) Session session;

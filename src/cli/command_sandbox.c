@@ -21,8 +21,9 @@ static bool list(Invocation *call)
         Sandbox sandbox;
         Error problem;
         bool is_readable = sandbox_peek(call->arena, call->state, *name, &sandbox, &problem);
-        record_sandbox(&call->out, *name, "list", is_readable ? sandbox.workspace : NULL, NULL,
-                       is_readable ? (StringList){0} : (StringList){(const char *[]){problem.message}, 1, 0});
+        sink_add(&call->out,
+                 sandbox_record(call->arena, *name, "list", is_readable ? sandbox.workspace : NULL, NULL,
+                                is_readable ? (StringList){0} : (StringList){(const char *[]){problem.message}, 1, 0}));
     }
     return true;
 }
@@ -49,7 +50,8 @@ static bool diff(Invocation *call, Sandbox *sandbox, StringList paths)
     if (!sandbox_select(sandbox, paths, &changes, &call->error))
         return false;
     if (call->options->wants_json) {
-        record_sandbox(&call->out, sandbox->name, "diff", sandbox->workspace, &changes, (StringList){0});
+        sink_add(&call->out,
+                 sandbox_record(call->arena, sandbox->name, "diff", sandbox->workspace, &changes, (StringList){0}));
         return true;
     }
     size_t in_git = 0;
@@ -76,7 +78,8 @@ static bool change_workspace(Invocation *call, const char *action, Sandbox *sand
         return false;
     FOR_EACH (message, applied.skipped)
         warn_user("%s", *message);
-    record_sandbox(&call->out, sandbox->name, action, sandbox->workspace, &applied.changes, applied.skipped);
+    sink_add(&call->out,
+             sandbox_record(call->arena, sandbox->name, action, sandbox->workspace, &applied.changes, applied.skipped));
     return true;
 }
 

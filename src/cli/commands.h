@@ -10,6 +10,11 @@ int refuse_usage(Arena *arena, const Options *options, const char *message);
 
 int command_sandbox(Arena *arena, Options *options);
 int command_policy(Arena *arena, Options *options);
+int command_log(Arena *arena, Options *options);
+int command_agent(Arena *arena, Options *options);
+int command_metrics(Arena *arena, Options *options);
+int command_report(Arena *arena, Options *options);
+int command_suggest(Arena *arena, Options *options);
 /* The part of "policy lint" that runs examples and hints through the check. Prints each fault. */
 bool examples_hold(Arena *arena, const PolicySources *sources, const Policy *policy);
 

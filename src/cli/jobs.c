@@ -53,7 +53,9 @@ static void answer_for(Pool *pool, Text line, Reason reason, const char *message
     Request request;
     Error ignored;
     request_parse(&arena, line, &request, &ignored);
-    record_error(&pool->session->records, &request, reason, message);
+    run_failure(pool->session, &request, reason, message);
+    /* A connection to SQLite must not cross a fork. */
+    ledger_close(&pool->session->ledger);
 }
 
 static void retire(Pool *pool, Worker *worker)

@@ -8,6 +8,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+static const struct {
+    const char *name;
+    int (*run)(Arena *arena, Options *options);
+} COMMANDS[] = {{"policy", command_policy}, {"sandbox", command_sandbox}, {"log", command_log},
+                {"agent", command_agent},   {"metrics", command_metrics}, {"report", command_report}};
+
 /* A closed standard descriptor would be reused for something private. */
 static bool fill_standard_descriptors(void)
 {
@@ -72,10 +78,9 @@ int main(int argc, char **argv)
         return print_text(usage_text(&arena));
     if (options.wants_version)
         return print_text(text_of("jailexec " JAILEXEC_VERSION "\n"));
-    if (take_command(&options, "policy"))
-        return command_policy(&arena, &options);
-    if (take_command(&options, "sandbox"))
-        return command_sandbox(&arena, &options);
+    for (size_t index = 0; index < COUNT_OF(COMMANDS); index++)
+        if (take_command(&options, COMMANDS[index].name))
+            return COMMANDS[index].run(&arena, &options);
     options.run.mode = take_command(&options, "check") ? MODE_CHECK : MODE_RUN;
     return command_run(&arena, &options);
 }

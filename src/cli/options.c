@@ -24,12 +24,12 @@ static const OptionSpec OPTIONS[] = {
     {STRING, "--jobs", "N", IN(jobs), "requests to run at once (default 1, in order)"},
 
     {HEADING, .help = "Policy"},
-    {STRING, "--profile", "NAME", IN(run.sources.profile), "high, medium (default), low, build or task"},
+    {STRING, "--profile", "NAME", IN(run.sources.profile), "high, medium (default), low, build, task or auto"},
     {STRING, "--risk-level", "NAME", IN(run.sources.profile), "the same as --profile"},
     {LIST, "--policy", "FILE", IN(policy_files), "an INI file laid over the profile; repeatable"},
     {LIST, "--approve", "RULE", IN(run.approved), "let an 'ask' rule through; repeatable"},
     {SWITCH, "--audit-only", NULL, IN(run.is_audit_only), "report findings but refuse nothing; the jail still holds"},
-    {STRING, "--agent-id", "ID", IN(run.agent), "who is asking; selects the policy's [agent ID]"},
+    {STRING, "--agent-id", "ID", IN(run.agent), "who is asking; turns on the ledger, trust and quotas"},
     {STRING, "--justification", "TEXT", IN(run.justification), "why, for the records"},
     {SWITCH, "--trust-request-ids", NULL, IN(run.trusts_request_ids), "believe the agent_id of requests"},
 
@@ -58,8 +58,20 @@ static const OptionSpec OPTIONS[] = {
     {SWITCH, "--apply", NULL, IN(run.applies), "apply the changes if the run succeeds; this can be undone"},
     {SWITCH, "--include-hooks", NULL, IN(run.includes_hooks),
      "also apply git hooks and other files that the host runs"},
-    {STRING, "--state", "DIR", IN(run.state), "where sandboxes are kept"},
+    {STRING, "--state", "DIR", IN(run.state), "where sandboxes and the ledger are kept"},
     {SWITCH, "--json", NULL, IN(wants_json), "print 'sandbox diff' as a record"},
+
+    {HEADING, .help = "The ledger"},
+    {SWITCH, "--ledger", NULL, IN(run.wants_ledger), "store the records, even without an agent id"},
+    {STRING, "--since", "WHEN", IN(filter.since), "records from a date, or from a time ago such as 2h or 7d"},
+    {STRING, "--status", "STATUS", IN(filter.status), "requests that ended so"},
+    {STRING, "--rule", "RULE", IN(filter.rule), "requests that met this rule, family of rules or alert"},
+    {STRING, "--file", "PATH", IN(filter.file), "requests that changed this file, or any in this folder"},
+    {STRING, "--type", "TYPE", IN(filter.type), "only records of this type"},
+    {STRING, "--head", "CHECKPOINT", IN(head), "for 'log verify': what 'log head' printed, or a file of it"},
+    {STRING, "--older-than", "WHEN", IN(older_than), "for 'log prune'; the default is 30d"},
+    {SWITCH, "--sandboxes", NULL, IN(prunes_sandboxes), "for 'log prune': also drop sandboxes unused for as long"},
+    {STRING, "--format", "NAME", IN(format), "for 'log export': jsonl (default) or cypher"},
 
     {HEADING, .help = "Output"},
     {SWITCH, "--raw", NULL, IN(run.is_raw), "pass stdout and stderr through instead of printing records"},
@@ -81,6 +93,13 @@ static const char SYNOPSIS[] = "Check code against a policy, run it in a jail, a
                                "  jailexec check ...                    the same inputs; nothing runs\n"
                                "  jailexec policy show [OPTION...]      the policy in force\n"
                                "  jailexec policy lint [FILE...]        test policy files and their examples\n"
+                               "  jailexec policy suggest               a policy from the records of --audit-only\n"
+                               "  jailexec log [OPTION...]              the stored records\n"
+                               "  jailexec log verify|head|export|prune\n"
+                               "  jailexec log import [FILE...]\n"
+                               "  jailexec agent list | show ID | release ID\n"
+                               "  jailexec metrics                      for Prometheus\n"
+                               "  jailexec report [FILE]                one HTML page\n"
                                "  jailexec sandbox list\n"
                                "  jailexec sandbox diff|apply NAME [PATH...]\n"
                                "  jailexec sandbox undo|drop NAME\n";
@@ -149,6 +168,7 @@ static bool parse_option(Arena *arena, StringList *rest, Options *options, Error
     if ((spec->offset == IN(code) && options->code) || (spec->offset == IN(file) && options->file))
         return fail(error, "%s is given twice", spec->name);
     store(arena, spec, value, options);
+    LIST_ADD(arena, &options->given, spec->name);
     return true;
 }
 
@@ -170,6 +190,15 @@ bool parse_options(Arena *arena, StringList arguments, Options *options, Error *
     }
     options->after_separator = arguments;
     return is_valid;
+}
+
+bool has_no_foreign_option(const Options *options, const char *own, Error *error)
+{
+    static const char special[] = "--since --status --rule --file --type --head --older-than --sandboxes --format";
+    FOR_EACH (name, options->given)
+        if (is_word_in(*name, special) && !is_word_in(*name, own))
+            return fail(error, "%s is not an option of this command; see jailexec --help", *name);
+    return true;
 }
 
 static const char *from_environment(const char *name)

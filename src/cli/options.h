@@ -1,6 +1,7 @@
 /* The command line. */
 #pragma once
 
+#include "ledger/archive.h"
 #include "run/session.h"
 
 typedef struct {
@@ -9,12 +10,18 @@ typedef struct {
     bool has_separator; /* "--" was given */
     StringList after_separator;
     StringList policy_files;
+    StringList given; /* the names of the options */
 
     const char *code;
     const char *file;
     const char *language;
     const char *audit_fd;
     const char *jobs;
+    Filter filter;
+    const char *head;
+    const char *older_than;
+    const char *format;
+    bool prunes_sandboxes;
     bool is_dry_run;
     bool wants_json;
     bool wants_help;
@@ -25,4 +32,6 @@ typedef struct {
 bool parse_options(Arena *arena, StringList arguments, Options *options, Error *error);
 /* Adds what the environment sets, and reads the policy files. */
 bool load_policy_sources(Arena *arena, Options *options, Error *error);
+/* An option that only some commands take would be ignored silently by the others. `own` lists those of this one. */
+bool has_no_foreign_option(const Options *options, const char *own, Error *error);
 Text usage_text(Arena *arena);

@@ -30,7 +30,7 @@ bool set_up_network(Inside *inside, Error *error)
     handles[HANDLE_STUB] = handles[HANDLE_RELAY] = -1;
     if (inside->plan->network >= NETWORK_LOOPBACK && !bring_up_loopback())
         return fail_errno(error, "cannot bring up loopback");
-    return inside->plan->network <= NETWORK_LOOPBACK ||
+    return !inside->plan->has_relay ||
            (bind_relay_socket(SOCK_DGRAM, STUB_PORT, &handles[HANDLE_STUB]) &&
             bind_relay_socket(SOCK_STREAM, RELAY_PORT, &handles[HANDLE_RELAY]) &&
             listen(handles[HANDLE_RELAY], BACKLOG) == 0) ||

@@ -60,6 +60,7 @@ typedef struct {
     const char *scratch_folder; /* on disk; NULL keeps the scratch space in memory */
     uint64_t scratch_bytes;
     NetworkMode network;
+    bool has_relay;
 
     unsigned user;
 

@@ -6,6 +6,8 @@
 Access access_of(Arena *arena, const Policy *policy)
 {
     Access access = {.is_public = policy->network == NETWORK_PUBLIC};
+    if (policy->network < NETWORK_ALLOWLIST)
+        return access;
     HostRule rule;
     AddressRange range;
     Error ignored;

@@ -1,14 +1,13 @@
 #include "policy/builtin.h"
 
+#include "base/embed.h"
 #include "base/text.h"
 
 #include <stdlib.h>
 
 #define FOR_BUILTINS(apply) apply(common) apply(rules) apply(high) apply(medium) apply(low) apply(build) apply(task)
 
-#define EMBED(name)                                                                                                 \
-    __asm__(".pushsection .rodata\nembedded_" #name ":\n.incbin \"policies/" #name ".ini\"\n.byte 0\n.popsection"); \
-    extern const char embedded_##name[] __attribute__((visibility("hidden")));
+#define EMBED(name) EMBED_FILE(name, "policies/" #name ".ini")
 FOR_BUILTINS(EMBED)
 
 const char *builtin_policy(const char *name)

@@ -8,6 +8,9 @@
 #define POLICY(member) .offset = offsetof(Policy, member)
 #define RULE(member) .offset = offsetof(Rule, member)
 #define RANGE(least, most) .minimum = (double)(least), .maximum = (double)(most)
+#define WINDOW RANGE(0.001, WINDOW_SECONDS_MAX)
+
+enum { MANY = 1000000000, DAY = 86400 };
 
 const Field FIELDS[] = {
     {"limits", "timeout", "timeout", FIELD_DURATION, POLICY(limits.timeout), RANGE(0.001, 720 * 3600)},
@@ -17,9 +20,9 @@ const Field FIELDS[] = {
     {"limits", "disk", "disk", FIELD_SIZE, POLICY(limits.disk), RANGE(64 * KIB, 65536 * GIB)},
     {"limits", "max-output", "max-output", FIELD_SIZE, POLICY(limits.max_output), RANGE(1, 256 * MIB)},
     {"limits", "total-output", NULL, FIELD_SIZE, POLICY(limits.total_output), RANGE(1, 65536 * GIB)},
-    {"limits", "violations", NULL, FIELD_COUNT, POLICY(limits.violations), RANGE(1, 1000000000)},
+    {"limits", "violations", NULL, FIELD_COUNT, POLICY(limits.violations), RANGE(1, MANY)},
     {"limits", "ports", NULL, FIELD_COUNT, POLICY(limits.ports), RANGE(1, 65536)},
-    {"limits", "connections", NULL, FIELD_COUNT, POLICY(limits.connections), RANGE(1, 1000000000)},
+    {"limits", "connections", NULL, FIELD_COUNT, POLICY(limits.connections), RANGE(1, MANY)},
     {"limits", "upload", NULL, FIELD_SIZE, POLICY(limits.upload), RANGE(1, 65536 * GIB)},
 
     {"workspace", "path", "workspace", FIELD_PATH, POLICY(workspace)},
@@ -43,6 +46,41 @@ const Field FIELDS[] = {
     {"jail", "scratch-folder", NULL, FIELD_PATH, POLICY(scratch_folder)},
     {"jail", "require-gate", NULL, FIELD_SWITCH, POLICY(requires_gate)},
     {"jail", "system", NULL, FIELD_WORDS, POLICY(system_paths)},
+
+    {"ledger", "enabled", NULL, FIELD_SWITCH, POLICY(ledger.is_enabled)},
+    {"ledger", "sync", NULL, FIELD_SWITCH, POLICY(ledger.syncs)},
+    {"ledger", "keep", NULL, FIELD_DURATION, POLICY(ledger.keep), RANGE(0, 36500.0 * DAY)},
+
+    {"trust", "start", NULL, FIELD_NUMBER, POLICY(trust.start), RANGE(0, 1)},
+    {"trust", "success", NULL, FIELD_NUMBER, POLICY(trust.success), RANGE(0, 1)},
+    {"trust", "penalty", NULL, FIELD_NUMBER, POLICY(trust.penalty), RANGE(0, 1)},
+    {"trust", "failure-penalty", NULL, FIELD_NUMBER, POLICY(trust.failure), RANGE(0, 1)},
+    {"trust", "low-from", NULL, FIELD_NUMBER, POLICY(trust.low_from), RANGE(0, 1)},
+    {"trust", "medium-from", NULL, FIELD_NUMBER, POLICY(trust.medium_from), RANGE(0, 1)},
+    {"trust", "high-risk", NULL, FIELD_NUMBER, POLICY(trust.high_risk), RANGE(0, 1)},
+    {"trust", "auto-ceiling", NULL, FIELD_CHOICE, POLICY(trust.ceiling), .names = RISK_LEVEL_NAMES},
+    {"trust", "severe-risk", NULL, FIELD_NUMBER, POLICY(trust.severe_risk), RANGE(0, 1)},
+    {"trust", "quarantine-after", NULL, FIELD_COUNT, POLICY(trust.quarantine_after), RANGE(1, MANY)},
+    {"trust", "quarantine-window", NULL, FIELD_DURATION, POLICY(trust.quarantine_window), WINDOW},
+
+    {"quota", "window", NULL, FIELD_DURATION, POLICY(quota.window), WINDOW},
+    {"quota", "runs", NULL, FIELD_COUNT, POLICY(quota.runs), RANGE(1, MANY)},
+    {"quota", "cpu-time", NULL, FIELD_DURATION, POLICY(quota.cpu_time), RANGE(0.001, MANY)},
+    {"quota", "overall-runs", NULL, FIELD_COUNT, POLICY(quota.overall_runs), RANGE(1, MANY)},
+    {"quota", "at-once", NULL, FIELD_COUNT, POLICY(quota.at_once), RANGE(1, MANY)},
+
+    {"alerts", "command", NULL, FIELD_TEXT, POLICY(alerts.command)},
+    {"alerts", "command-timeout", NULL, FIELD_DURATION, POLICY(alerts.command_timeout), RANGE(0.001, DAY)},
+    {"alerts", "silence", NULL, FIELD_SET, POLICY(alerts.silenced), .names = ALERT_NAMES},
+    {"alerts", "window", NULL, FIELD_DURATION, POLICY(alerts.window), WINDOW},
+    {"alerts", "repeated-failures", NULL, FIELD_COUNT, POLICY(alerts.repeated_failures), RANGE(1, RECENT_RUNS_MAX)},
+    {"alerts", "failure-rate", NULL, FIELD_NUMBER, POLICY(alerts.failure_rate), RANGE(0, 1)},
+    {"alerts", "failure-rate-runs", NULL, FIELD_COUNT, POLICY(alerts.failure_rate_runs), RANGE(1, RECENT_RUNS_MAX)},
+    {"alerts", "execution-rate", NULL, FIELD_COUNT, POLICY(alerts.execution_rate), RANGE(1, MANY)},
+    {"alerts", "resource-pressure", NULL, FIELD_NUMBER, POLICY(alerts.resource_pressure), RANGE(0, 1)},
+    {"alerts", "history-runs", NULL, FIELD_COUNT, POLICY(alerts.history_runs), RANGE(1, MANY)},
+    {"alerts", "unusual-risk", NULL, FIELD_NUMBER, POLICY(alerts.unusual_risk), RANGE(0, 1)},
+    {"alerts", "risky-programs", NULL, FIELD_WORDS, POLICY(alerts.risky_programs)},
 
     {"rule", "program", NULL, FIELD_WORDS, RULE(programs)},
     {"rule", "args", NULL, FIELD_PATTERNS, RULE(args)},
@@ -77,6 +115,19 @@ const Field *field_in_section(const char *section, const char *key)
 {
     for (const Field *field = FIELDS; field->section; field++)
         if ((equal(field->key, key) || (field->flag && equal(field->flag, key))) && equal(field->section, section))
+            return field;
+    return NULL;
+}
+
+const char *field_name_for_agent(const Field *field)
+{
+    return is_word_in(field->section, "trust quota") ? field->key : field->flag;
+}
+
+const Field *field_for_agent(const char *name)
+{
+    for (const Field *field = FIELDS; field->section; field++)
+        if (field_name_for_agent(field) && equal(field_name_for_agent(field), name))
             return field;
     return NULL;
 }

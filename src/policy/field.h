@@ -39,6 +39,9 @@ extern const Field FIELDS[];
 
 const Field *field_in_section(const char *section, const char *key);
 const Field *field_of_flag(const char *flag);
+/* Its key in an [agent] section, or NULL if it has none. */
+const char *field_name_for_agent(const Field *field);
+const Field *field_for_agent(const char *name);
 bool field_is_list(const Field *field);
 
 /* `home` is the Policy or Rule. A value is added to a list, and the empty value empties it. */

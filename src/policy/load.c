@@ -53,6 +53,16 @@ bool policy_has_agent(const PolicySources *sources, const char *agent)
     return false;
 }
 
+const char *profile_to_load(const char *profile)
+{
+    return equal(profile, AUTO_PROFILE) ? RISK_LEVEL_NAMES[RISK_MEDIUM] : profile;
+}
+
+static const char *profile_or_auto(const char *name, Error *error)
+{
+    return strcasecmp(name, AUTO_PROFILE) == 0 ? AUTO_PROFILE : profile_named(name, error);
+}
+
 const char *policy_profile_for(const PolicySources *sources, const char *agent, Error *error)
 {
     const char *general = "medium";
@@ -60,7 +70,7 @@ const char *policy_profile_for(const PolicySources *sources, const char *agent, 
     FOR_EACH (entry, sources->entries) {
         if (!names_profile(entry))
             continue;
-        const char *profile = profile_named(entry->value, error);
+        const char *profile = profile_or_auto(entry->value, error);
         if (!profile) {
             fail_at(entry, error);
             return NULL;
@@ -71,7 +81,7 @@ const char *policy_profile_for(const PolicySources *sources, const char *agent, 
             general = profile;
     }
     if (sources->profile)
-        return profile_named(sources->profile, error);
+        return profile_or_auto(sources->profile, error);
     return own ? own : general;
 }
 
@@ -103,10 +113,11 @@ static bool open_section(Loader *loader, const IniEntry *entry, bool built_in)
         return open_rule(loader, entry, built_in);
     if (equal(entry->section, "agent"))
         return *entry->label || fail(loader->error, "the agent's id is missing; write [agent ID]");
-    if (*entry->label || !is_word_in(entry->section, "profile limits workspace network environment jail"))
+    if (*entry->label ||
+        !is_word_in(entry->section, "profile limits workspace network environment jail ledger trust quota alerts"))
         return fail(loader->error,
                     "unknown section [%s%s%s]; the sections are profile, limits, workspace, network, environment, "
-                    "jail, rule ID and agent ID",
+                    "jail, ledger, trust, quota, alerts, rule ID and agent ID",
                     entry->section, *entry->label ? " " : "", entry->label);
     return true;
 }
@@ -118,8 +129,8 @@ static bool fail_unknown_key(Loader *loader, const IniEntry *entry)
     if (of_agent || equal(entry->section, "profile"))
         LIST_ADD(loader->arena, &keys, of_agent ? "profile" : "name");
     for (const Field *field = FIELDS; field->section; field++)
-        if (of_agent ? field->flag != NULL : equal(field->section, entry->section))
-            LIST_ADD(loader->arena, &keys, of_agent ? field->flag : field->key);
+        if (of_agent ? field_name_for_agent(field) != NULL : equal(field->section, entry->section))
+            LIST_ADD(loader->arena, &keys, of_agent ? field_name_for_agent(field) : field->key);
     return fail(loader->error, "unknown key '%s' in [%s]; its keys are %s", entry->key, entry->section,
                 list_join(loader->arena, keys, ", "));
 }
@@ -163,7 +174,7 @@ static bool apply_key(Loader *loader, const IniEntry *entry)
     if (names_profile(entry))
         return true;
     const Field *field =
-        equal(entry->section, "agent") ? field_of_flag(entry->key) : field_in_section(entry->section, entry->key);
+        equal(entry->section, "agent") ? field_for_agent(entry->key) : field_in_section(entry->section, entry->key);
     if (!field)
         return fail_unknown_key(loader, entry);
     if (has_stray_comment(field, entry->value))
@@ -238,6 +249,7 @@ static const char *problem_with_rule(const Rule *rule)
 bool policy_load(Arena *arena, const PolicySources *sources, const char *profile, const char *agent, Policy *policy,
                  Error *error)
 {
+    profile = profile_to_load(profile);
     *policy = (Policy){.profile = profile, .files = sources->files};
     Loader loader = {arena, policy, error};
     if (!apply_builtin(&loader, "common") || !apply_builtin(&loader, "rules") || !apply_builtin(&loader, profile) ||
@@ -253,4 +265,10 @@ bool policy_load(Arena *arena, const PolicySources *sources, const char *profile
             return fail(error, "%s: the rule %s %s", rule->origin, rule->id, problem);
     }
     return true;
+}
+
+bool policy_load_for(Arena *arena, const PolicySources *sources, const char *agent, Policy *policy, Error *error)
+{
+    const char *profile = policy_profile_for(sources, agent, error);
+    return profile && policy_load(arena, sources, profile, agent, policy, error);
 }

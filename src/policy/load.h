@@ -21,13 +21,18 @@ typedef struct {
 
 bool policy_add_file(Arena *arena, PolicySources *sources, const char *path, Error *error);
 
-/* The profile that the sources choose for `agent`, which may be NULL. */
+/* The profile that the sources choose for `agent`, which may be NULL. It may be AUTO_PROFILE. */
 const char *policy_profile_for(const PolicySources *sources, const char *agent, Error *error);
+/* What stands for AUTO_PROFILE until there is a request; any other profile is itself. */
+const char *profile_to_load(const char *profile);
 bool policy_has_agent(const PolicySources *sources, const char *agent);
 
 /* Every section is checked, whichever agent it is for. An error names the file and line, or the flag. */
 bool policy_load(Arena *arena, const PolicySources *sources, const char *profile, const char *agent, Policy *policy,
                  Error *error);
+
+/* The same, with the profile that the sources choose. */
+bool policy_load_for(Arena *arena, const PolicySources *sources, const char *agent, Policy *policy, Error *error);
 
 /* The policy as a file that gives the same policy. */
 Text policy_show(Arena *arena, const Policy *policy);

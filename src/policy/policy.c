@@ -4,14 +4,17 @@
 
 const char *const WORKSPACE_MODE_NAMES[] = {"none", "ro", "cow", "rw", NULL};
 const char *const NETWORK_MODE_NAMES[] = {"none", "loopback", "allowlist", "public", NULL};
+const char *const RISK_LEVEL_NAMES[] = {"high", "medium", "low", NULL};
+const char *const ALERT_NAMES[] = {"repeated_failures", "privilege_escalation", "failure_rate", "execution_rate",
+                                   "resource_pressure", "unusual_program",      "quarantine",   NULL};
 const char *const LAYER_KIND_NAMES[] = {"auto", "overlay", "copy", NULL};
 const char *const RULE_ACTION_NAMES[] = {"off", "note", "ask", "deny", NULL};
 const char *const LANGUAGE_NAMES[] = {"bash", "python", "node", NULL};
 const char *const OPERATION_NAMES[] = {"read", "write", "delete", "delete-tree", "change", "move", "list", "use", NULL};
 const char *const PLACE_NAMES[] = {"anywhere", "outside", "escaped", NULL};
-const char *const SHAPE_NAMES[] = {
-    "syntax-error", "nested-syntax-error", "loosening",    "fork-bomb",      "endless-copy",
-    "foreign-code", "unknown-program",     "unknown-code", "unknown-target", NULL};
+const char *const SHAPE_NAMES[] = {"syntax-error",   "nested-syntax-error", "loosening",       "fork-bomb",
+                                   "endless-copy",   "foreign-code",        "unknown-program", "unknown-code",
+                                   "unknown-target", "anonymous",           "unjustified",     NULL};
 
 int name_index(const char *const *names, const char *name)
 {
@@ -47,6 +50,12 @@ Rule *policy_rule(const Policy *policy, const char *id)
     return NULL;
 }
 
+bool rule_is_in_force(const Rule *rule, const Policy *policy)
+{
+    return rule->action != RULE_OFF && (!rule->networks || rule->networks & SET_OF(policy->network)) &&
+           (!rule->workspace_modes || rule->workspace_modes & SET_OF(policy->workspace_mode));
+}
+
 void policy_cap(Policy *policy, const Policy *ceiling)
 {
     Limits *limits = &policy->limits;
@@ -61,6 +70,8 @@ void policy_cap(Policy *policy, const Policy *ceiling)
     limits->ports = MIN(limits->ports, ceiling->limits.ports);
     limits->connections = MIN(limits->connections, ceiling->limits.connections);
     limits->upload = MIN(limits->upload, ceiling->limits.upload);
+    /* The quota is the agent's, and asking for a tighter jail must not use it up. */
+    policy->quota = ceiling->quota;
     policy->workspace_mode = MIN(policy->workspace_mode, ceiling->workspace_mode);
     policy->network = MIN(policy->network, ceiling->network);
     policy->scratch_executable = policy->scratch_executable && ceiling->scratch_executable;

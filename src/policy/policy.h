@@ -6,9 +6,20 @@
 
 #include <stdint.h>
 
-/* Both go from the tightest to the loosest. */
+/* These three go from the tightest to the loosest. */
 typedef enum { WORKSPACE_NONE, WORKSPACE_RO, WORKSPACE_COW, WORKSPACE_RW } WorkspaceMode;
 typedef enum { NETWORK_NONE, NETWORK_LOOPBACK, NETWORK_ALLOWLIST, NETWORK_PUBLIC } NetworkMode;
+typedef enum { RISK_HIGH, RISK_MEDIUM, RISK_LOW } RiskLevel;
+
+typedef enum {
+    ALERT_REPEATED_FAILURES,
+    ALERT_PRIVILEGE_ESCALATION,
+    ALERT_FAILURE_RATE,
+    ALERT_EXECUTION_RATE,
+    ALERT_RESOURCE_PRESSURE,
+    ALERT_UNUSUAL_PROGRAM,
+    ALERT_QUARANTINE,
+} AlertRule;
 
 typedef enum { LAYER_AUTO, LAYER_OVERLAY, LAYER_COPY } LayerKind;
 
@@ -39,11 +50,15 @@ typedef enum {
     SHAPE_UNKNOWN_PROGRAM,
     SHAPE_UNKNOWN_CODE,
     SHAPE_UNKNOWN_TARGET,
+    SHAPE_ANONYMOUS,
+    SHAPE_UNJUSTIFIED,
 } Shape;
 
 /* Each is indexed by its enumeration and ends with NULL. */
 extern const char *const WORKSPACE_MODE_NAMES[];
 extern const char *const NETWORK_MODE_NAMES[];
+extern const char *const RISK_LEVEL_NAMES[];
+extern const char *const ALERT_NAMES[];
 extern const char *const LAYER_KIND_NAMES[];
 extern const char *const RULE_ACTION_NAMES[];
 extern const char *const LANGUAGE_NAMES[];
@@ -99,9 +114,60 @@ typedef struct {
     uint64_t upload;
 } Limits;
 
+/* How far back quotas and alerts can look. */
+enum { WINDOW_SECONDS_MAX = 7 * 86400, RECENT_RUNS_MAX = 5000 };
+
+/* The next four are the sections of these names. */
+typedef struct {
+    bool is_enabled;
+    bool syncs;
+    double keep;
+} LedgerSettings;
+
+typedef struct {
+    double start;
+    double success;
+    double penalty;
+    double failure;
+    double low_from;
+    double medium_from;
+    double high_risk;
+    RiskLevel ceiling;
+    double severe_risk;
+    unsigned quarantine_after;
+    double quarantine_window;
+} TrustSettings;
+
+typedef struct {
+    double window;
+    unsigned runs;
+    double cpu_time;
+    unsigned overall_runs;
+    unsigned at_once;
+} Quota;
+
+typedef struct {
+    const char *command;
+    double command_timeout;
+    Set silenced;
+    double window;
+    unsigned repeated_failures;
+    double failure_rate;
+    unsigned failure_rate_runs;
+    unsigned execution_rate;
+    double resource_pressure;
+    unsigned history_runs;
+    double unusual_risk;
+    StringList risky_programs;
+} AlertSettings;
+
 typedef struct {
     const char *profile;
     Limits limits;
+    LedgerSettings ledger;
+    TrustSettings trust;
+    Quota quota;
+    AlertSettings alerts;
 
     const char *workspace;
     WorkspaceMode workspace_mode;
@@ -134,11 +200,15 @@ typedef struct {
 /* The index of `name`, in any letter case, or -1. */
 int name_index(const char *const *names, const char *name);
 
+/* Not a profile, but the operator's word for choosing one by trust. */
+#define AUTO_PROFILE "auto"
+
 /* The profile's own name for `name` or one of its aliases; NULL and an error if there is none. */
 const char *profile_named(const char *name, Error *error);
 /* Whether a request may move from one profile to the other. */
 bool profile_tightens(const char *from, const char *to);
 
 Rule *policy_rule(const Policy *policy, const char *id);
+bool rule_is_in_force(const Rule *rule, const Policy *policy);
 /* Makes each limit and mode of `policy` no looser than in `ceiling`. */
 void policy_cap(Policy *policy, const Policy *ceiling);

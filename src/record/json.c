@@ -60,17 +60,28 @@ void put_bytes(json_t *object, const char *key, Text bytes)
 }
 
 /* JSON lets DEL, the C1 controls and the Unicode line separators stand bare; terminals and line readers obey them. */
+static size_t width_of_control(const unsigned char *at, size_t left)
+{
+    if (at[0] == 0xE2 && left >= 3 && at[1] == 0x80 && (at[2] & 0xFE) == 0xA8)
+        return 3;
+    return at[0] == 0xC2 && left >= 2 && at[1] < 0xA0 ? 2 : at[0] == 0x7F;
+}
+
+bool has_bare_controls(Text line)
+{
+    const unsigned char *at = (const unsigned char *)line.start;
+    for (size_t index = 0; index < line.length; index++)
+        if (at[index] < ' ' || width_of_control(at + index, line.length - index))
+            return true;
+    return false;
+}
+
 static int add_escaped(const char *bytes, size_t length, void *builder)
 {
     const unsigned char *at = (const unsigned char *)bytes;
     size_t done = 0;
     for (size_t index = 0; index < length; index++) {
-        size_t left = length - index;
-        size_t width = at[index] == 0x7F ? 1 : 0;
-        if (at[index] == 0xC2 && left >= 2 && at[index + 1] < 0xA0)
-            width = 2;
-        if (at[index] == 0xE2 && left >= 3 && at[index + 1] == 0x80 && (at[index + 2] & 0xFE) == 0xA8)
-            width = 3;
+        size_t width = width_of_control(at + index, length - index);
         if (!width)
             continue;
         builder_add(builder, (Text){bytes + done, index - done});
@@ -122,4 +133,31 @@ Text json_line(Arena *arena, const json_t *object, const char *meta)
     }
     builder_add_char(&line, '\n');
     return builder_text(&line);
+}
+
+json_t *put_object(json_t *parent, const char *key)
+{
+    json_t *child = json_object();
+    put(parent, key, child);
+    return child;
+}
+
+json_t *put_array(json_t *parent, const char *key)
+{
+    json_t *child = json_array();
+    put(parent, key, child);
+    return child;
+}
+
+json_t *append_object(json_t *array)
+{
+    json_t *child = json_object();
+    append(array, child);
+    return child;
+}
+
+void put_flag(json_t *object, const char *key, bool is_set)
+{
+    if (is_set)
+        put(object, key, json_true());
 }

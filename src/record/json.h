@@ -13,6 +13,13 @@ json_t *json_of_strings(StringList strings);
 void put(json_t *object, const char *key, json_t *value);
 void append(json_t *array, json_t *value);
 
+/* Each adds an empty one, and returns it. */
+json_t *put_object(json_t *parent, const char *key);
+json_t *put_array(json_t *parent, const char *key);
+json_t *append_object(json_t *array);
+
+/* Leaves the key out unless it is set. */
+void put_flag(json_t *object, const char *key, bool is_set);
 /* Leaves the key out if `string` is NULL. */
 void put_string(json_t *object, const char *key, const char *string);
 void put_count(json_t *object, const char *key, unsigned long long count);
@@ -22,5 +29,7 @@ void put_bytes(json_t *object, const char *key, Text bytes);
 
 /* The value as it was read, to the last digit. */
 const char *json_exact_text(Arena *arena, const json_t *value);
+/* Whether it holds a character that json_line never leaves unescaped. */
+bool has_bare_controls(Text line);
 /* One line. `meta` is NULL, or JSON text for a last key of that name. */
 Text json_line(Arena *arena, const json_t *object, const char *meta);

@@ -1,75 +1,15 @@
 #include "record/record.h"
 
 #include "base/path.h"
-#include "record/json.h"
+#include "record/seal.h"
+#include "record/shapes.h"
 
 #include <math.h>
-#include <sodium.h>
-#include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 
-enum { RECORD_VERSION = 1, FILES_MAX = 1000 };
+enum { FILES_MAX = 1000 };
 
 static const char *const STREAM_NAMES[] = {"stdout", "stderr"};
-
-static const char *timestamp(Arena *arena)
-{
-    struct timespec now;
-    struct tm parts;
-    char seconds[32];
-    if (clock_gettime(CLOCK_REALTIME, &now) != 0 || !gmtime_r(&now.tv_sec, &parts) ||
-        !strftime(seconds, sizeof seconds, "%FT%T", &parts))
-        abort();
-    return arena_format(arena, "%s.%03ldZ", seconds, now.tv_nsec / 1000000);
-}
-
-static json_t *start_record(const char *type, const Request *request)
-{
-    SCOPED_ARENA arena = {0};
-    json_t *record = json_object();
-    put_count(record, "v", RECORD_VERSION);
-    put_string(record, "type", type);
-    put(record, "id",
-        request->id_is_number ? json_integer(strtoll(request->id, NULL, 10)) : json_of_text(text_of(request->id)));
-    put_string(record, "time", timestamp(&arena));
-    return record;
-}
-
-static void finish_record(Sink *sink, json_t *record, const Request *request)
-{
-    SCOPED_ARENA arena = {0};
-    if (sink->fd >= 0)
-        sink_add(sink, json_line(&arena, record, request->meta));
-    json_decref(record);
-}
-
-static json_t *put_object(json_t *parent, const char *key)
-{
-    json_t *child = json_object();
-    put(parent, key, child);
-    return child;
-}
-
-static json_t *put_array(json_t *parent, const char *key)
-{
-    json_t *child = json_array();
-    put(parent, key, child);
-    return child;
-}
-
-static json_t *append_object(json_t *array)
-{
-    json_t *child = json_object();
-    append(array, child);
-    return child;
-}
-
-static void put_flag(json_t *object, const char *key, bool is_set)
-{
-    if (is_set)
-        put(object, key, json_true());
-}
 
 static void put_omitted(json_t *record, const char *key, uint64_t count)
 {
@@ -79,28 +19,7 @@ static void put_omitted(json_t *record, const char *key, uint64_t count)
                   key, count);
 }
 
-static void put_caller(json_t *record, const Dossier *dossier)
-{
-    const char *claim = dossier->request->agent;
-    put_string(record, "agent_id", dossier->agent);
-    if (dossier->agent)
-        put(record, "agent_trusted", json_boolean(dossier->agent_is_trusted));
-    if (claim && dossier->agent && !equal(claim, dossier->agent))
-        put_string(record, "claimed_agent_id", claim);
-    put_string(record, "justification", dossier->justification);
-    put_flag(record, "audit_only", dossier->is_audit_only);
-}
-
-static void put_digest(json_t *record, Text code)
-{
-    unsigned char digest[crypto_hash_sha256_BYTES];
-    char hex[2 * sizeof digest + 1];
-    if (crypto_hash_sha256(digest, (const unsigned char *)code.start, code.length) != 0)
-        abort();
-    put_string(record, "sha256", sodium_bin2hex(hex, sizeof hex, digest, sizeof digest));
-}
-
-void record_check(Sink *sink, const Dossier *dossier)
+Text check_record(Arena *arena, const Dossier *dossier)
 {
     static const char *const verdicts[] = {"allow", "ask", "deny"};
     const Request *request = dossier->request;
@@ -108,7 +27,7 @@ void record_check(Sink *sink, const Dossier *dossier)
     put_string(record, "profile", dossier->policy->profile);
     put_string(record, "language", request->is_program ? "argv" : LANGUAGE_NAMES[dossier->language]);
     put_bytes(record, "code", dossier->code);
-    put_digest(record, dossier->code);
+    put_string(record, "sha256", sha256_of(arena, dossier->code));
     if (request->argv.count)
         put(record, request->is_program ? "argv" : "args", json_of_strings(request->argv));
     put_string(record, "file", request->file);
@@ -128,8 +47,9 @@ void record_check(Sink *sink, const Dossier *dossier)
         put_flag(finding, "approved", remark->is_approved);
     }
     put_omitted(record, "findings", dossier->remarks_omitted);
+    put_flag(record, "check_only", dossier->is_check_only);
     put_caller(record, dossier);
-    finish_record(sink, record, request);
+    return finish_record(arena, record, request);
 }
 
 static void put_isolation(json_t *record, const Dossier *dossier)
@@ -167,7 +87,7 @@ static void put_mounts(json_t *record, const JailPlan *plan)
     }
 }
 
-void record_plan(Sink *sink, const Dossier *dossier)
+Text plan_record(Arena *arena, const Dossier *dossier)
 {
     const Limits *given = &dossier->policy->limits;
     json_t *record = start_record("plan", dossier->request);
@@ -195,18 +115,18 @@ void record_plan(Sink *sink, const Dossier *dossier)
         append(names, json_of_text((Text){*variable, strcspn(*variable, "=")}));
     put_mounts(record, dossier->plan);
     put(record, "warnings", json_of_strings(dossier->warnings));
-    finish_record(sink, record, dossier->request);
+    return finish_record(arena, record, dossier->request);
 }
 
-void record_output(Sink *sink, const Dossier *dossier, int stream, Text bytes)
+Text output_record(Arena *arena, const Dossier *dossier, int stream, Text bytes)
 {
     json_t *record = start_record("output", dossier->request);
     put_string(record, "stream", STREAM_NAMES[stream]);
     put_bytes(record, "data", bytes);
-    finish_record(sink, record, dossier->request);
+    return finish_record(arena, record, dossier->request);
 }
 
-void record_sample(Sink *sink, const Dossier *dossier, double seconds, const Usage *usage)
+Text sample_record(Arena *arena, const Dossier *dossier, double seconds, const Usage *usage)
 {
     json_t *record = start_record("sample", dossier->request);
     put_rounded(record, "elapsed_ms", seconds * 1000, 10);
@@ -214,7 +134,7 @@ void record_sample(Sink *sink, const Dossier *dossier, double seconds, const Usa
     put_count(record, "memory_bytes", usage->memory);
     put_count(record, "disk_bytes", usage->disk);
     put_count(record, "processes", usage->processes);
-    finish_record(sink, record, dossier->request);
+    return finish_record(arena, record, dossier->request);
 }
 
 static void put_reason(json_t *record, const Outcome *outcome)
@@ -226,6 +146,7 @@ static void put_reason(json_t *record, const Outcome *outcome)
         [REASON_DISK] = "disk",           [REASON_OUTPUT] = "output",
         [REASON_BEHAVIOUR] = "behaviour", [REASON_CANCELLED] = "cancelled",
         [REASON_INPUT] = "input",         [REASON_HOST] = "host",
+        [REASON_RATE] = "rate",           [REASON_QUARANTINE] = "quarantine",
     };
     if (!outcome->reason)
         return;
@@ -234,6 +155,8 @@ static void put_reason(json_t *record, const Outcome *outcome)
     put_string(reason, "message", outcome->message);
     put_string(reason, "rule", outcome->rule);
     put_string(reason, "hint", outcome->hint);
+    if (outcome->retry_after)
+        put_count(reason, "retry_after_s", outcome->retry_after);
 }
 
 static void put_output(json_t *record, const Outcome *outcome)
@@ -315,7 +238,7 @@ static void put_violations(json_t *record, const Outcome *outcome)
     put_omitted(record, "violations", outcome->violations_omitted);
 }
 
-void record_result(Sink *sink, const Dossier *dossier)
+Text result_record(Arena *arena, const Dossier *dossier)
 {
     static const char *const statuses[] = {"ok", "failed", "denied", "timeout", "killed", "error"};
     const Outcome *outcome = &dossier->outcome;
@@ -325,6 +248,7 @@ void record_result(Sink *sink, const Dossier *dossier)
     if (outcome->signal)
         put_count(record, "signal", (unsigned)outcome->signal);
     put_rounded(record, "risk_score", dossier->risk, 100);
+    put_string(record, "profile", dossier->policy ? dossier->policy->profile : NULL);
     put_reason(record, outcome);
     put_output(record, outcome);
     put_rounded(record, "duration_ms", outcome->seconds * 1000, 10);
@@ -350,15 +274,15 @@ void record_result(Sink *sink, const Dossier *dossier)
     if (dossier->warnings.count)
         put(record, "warnings", json_of_strings(dossier->warnings));
     put_caller(record, dossier);
-    finish_record(sink, record, dossier->request);
+    if (dossier->has_trust)
+        put_rounded(record, "trust", dossier->trust, 1e6);
+    return finish_record(arena, record, dossier->request);
 }
 
-void record_sandbox(Sink *sink, const char *name, const char *action, const char *workspace, const FileChanges *changes,
-                    StringList warnings)
+Text sandbox_record(Arena *arena, const char *name, const char *action, const char *workspace,
+                    const FileChanges *changes, StringList warnings)
 {
-    SCOPED_ARENA arena = {0};
-    Request request = request_new(&arena);
-    json_t *record = start_record("sandbox", &request);
+    json_t *record = start_record("sandbox", NULL);
     put_string(record, "name", name);
     put_string(record, "action", action);
     put_string(record, "workspace", workspace && *workspace ? workspace : NULL);
@@ -366,18 +290,12 @@ void record_sandbox(Sink *sink, const char *name, const char *action, const char
         put_files(record, *changes, UINT64_MAX);
     if (warnings.count)
         put(record, "warnings", json_of_strings(warnings));
-    finish_record(sink, record, &request);
+    return finish_record(arena, record, NULL);
 }
 
-void record_error(Sink *sink, const Request *request, Reason reason, const char *message)
+Text error_record(Arena *arena, const Request *request, Reason reason, const char *message)
 {
-    SCOPED_ARENA arena = {0};
-    Dossier dossier = {.request = request, .outcome = {.arena = &arena}};
+    Dossier dossier = {.request = request, .outcome = {.arena = arena}};
     outcome_decide(&dossier.outcome, reason, "%s", message);
-    record_result(sink, &dossier);
-}
-
-bool is_result_record(Text line)
-{
-    return text_starts_with(line, "{\"v\":1,\"type\":\"result\"");
+    return result_record(arena, &dossier);
 }

@@ -1,7 +1,6 @@
-/* The audit records; jailexec-records(5) is their reference. Each function adds one whole line to the sink. */
+/* The audit records; jailexec-records(5) is their reference. Each function returns one whole line. */
 #pragma once
 
-#include "base/sink.h"
 #include "jail/plan.h"
 #include "record/request.h"
 #include "watch/outcome.h"
@@ -31,6 +30,7 @@ typedef struct {
     bool agent_is_trusted;
     const char *justification;
     bool is_audit_only;
+    bool is_check_only;
 
     const Policy *policy;
     Language language;
@@ -53,20 +53,24 @@ typedef struct {
     const char *sandbox; /* that keeps the changes */
     bool is_applied;
     bool has_dropped;
+    bool has_trust;
+    double trust; /* the agent's, after this run */
 } Dossier;
 
-void record_check(Sink *sink, const Dossier *dossier);
-void record_plan(Sink *sink, const Dossier *dossier);
-void record_output(Sink *sink, const Dossier *dossier, int stream, Text bytes);
-void record_sample(Sink *sink, const Dossier *dossier, double seconds, const Usage *usage);
-void record_result(Sink *sink, const Dossier *dossier);
+Text check_record(Arena *arena, const Dossier *dossier);
+Text plan_record(Arena *arena, const Dossier *dossier);
+Text output_record(Arena *arena, const Dossier *dossier, int stream, Text bytes);
+Text sample_record(Arena *arena, const Dossier *dossier, double seconds, const Usage *usage);
+Text result_record(Arena *arena, const Dossier *dossier);
 
 /* What a sandbox command found or did. `workspace` and `changes` may be NULL. */
-void record_sandbox(Sink *sink, const char *name, const char *action, const char *workspace, const FileChanges *changes,
-                    StringList warnings);
+Text sandbox_record(Arena *arena, const char *name, const char *action, const char *workspace,
+                    const FileChanges *changes, StringList warnings);
 
 /* The result of input that never became a request. */
-void record_error(Sink *sink, const Request *request, Reason reason, const char *message);
+Text error_record(Arena *arena, const Request *request, Reason reason, const char *message);
 
+/* How the line of every record of that type starts. */
+const char *record_opening(Arena *arena, const char *type);
 /* Whether a line that one of the functions above wrote is a result. */
 bool is_result_record(Text line);

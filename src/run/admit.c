@@ -5,23 +5,25 @@
 /* The kernel's limit for one argument; a whole argv is limited like code. */
 #define ARGUMENT_BYTES_MAX (128 * KIB - 1)
 
-static void identify(const RunOptions *options, Dossier *dossier)
+void identify_caller(const RunOptions *options, Arena *arena, Dossier *dossier)
 {
     const Request *request = dossier->request;
     bool takes_claim = request->agent && (options->trusts_request_ids || !options->agent);
     dossier->agent = takes_claim ? request->agent : options->agent;
+    if (dossier->agent)
+        dossier->agent = text_copy(arena, utf8_repair(arena, text_of(dossier->agent)));
     dossier->agent_is_trusted = !takes_claim || options->trusts_request_ids;
     dossier->justification = request->justification ? request->justification : options->justification;
     dossier->is_audit_only = options->is_audit_only;
 }
 
-static bool choose_policy(Session *session, Arena *arena, const Dossier *dossier, Admission *admission, Error *error)
+static bool choose_policy(Session *session, Arena *arena, const char *profile, const char *wanted,
+                          const Dossier *dossier, Admission *admission, Error *error)
 {
     const char *agent = dossier->agent_is_trusted ? dossier->agent : NULL;
-    const Prepared *ceiling = session_policy(session, NULL, agent, error);
+    const Prepared *ceiling = session_policy(session, profile, agent, error);
     if (!ceiling)
         return false;
-    const char *wanted = dossier->request->profile;
     admission->prepared = ceiling;
     if (wanted && profile_tightens(ceiling->policy.profile, wanted))
         admission->prepared = session_policy(session, wanted, agent, error);
@@ -66,13 +68,13 @@ static bool take_program(Arena *arena, Dossier *dossier, Error *error)
     return dossier->code.length <= CODE_BYTES_MAX || fail(error, "the arguments are over 8 MiB");
 }
 
-bool admit(Session *session, Arena *arena, Dossier *dossier, Admission *admission, Error *error)
+bool admit(Session *session, Arena *arena, const char *profile, const char *tighter, Dossier *dossier,
+           Admission *admission, Error *error)
 {
     const Request *request = dossier->request;
-    identify(session->options, dossier);
     dossier->policy = &admission->policy;
     dossier->language = request->language == LANGUAGE_UNKNOWN ? session->options->language : request->language;
-    return choose_policy(session, arena, dossier, admission, error) &&
+    return choose_policy(session, arena, profile, tighter ? tighter : request->profile, dossier, admission, error) &&
            apply_settings(arena, request->settings, admission, error) &&
            (request->is_program ? take_program(arena, dossier, error)
                                 : clean_source(arena, request, &dossier->code, &dossier->language, error));

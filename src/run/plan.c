@@ -161,7 +161,10 @@ bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *p
     const Policy *policy = &admission->policy;
     const Limits *limits = &policy->limits;
     Planner planner = {arena, admission->prepared, policy, ground, {0}, &dossier->warnings};
-    plan_system(arena, policy, &planner.mounts);
+    /* An audit must see which hosts the code wants, even where it may have none. */
+    bool has_relay =
+        policy->network > NETWORK_LOOPBACK || (policy->network == NETWORK_LOOPBACK && dossier->is_audit_only);
+    plan_system(arena, policy, has_relay, &planner.mounts);
     if (!add_host_paths(&planner, error))
         return false;
     *script = dossier->request->is_program ? NULL : add_script(&planner, dossier);
@@ -173,6 +176,7 @@ bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *p
                        .scratch_folder = ground->scratch_folder,
                        .scratch_bytes = limits->disk,
                        .network = policy->network,
+                       .has_relay = has_relay,
                        .user = policy->user,
                        .cores = (unsigned)ceil(limits->cpu),
                        .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,

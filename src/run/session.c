@@ -161,6 +161,7 @@ const Prepared *session_policy(Session *session, const char *profile, const char
     profile = profile ? profile : policy_profile_for(sources, agent, error);
     if (!profile)
         return NULL;
+    profile = profile_to_load(profile);
     FOR_EACH (known, session->prepared)
         if (equal((*known)->policy.profile, profile) &&
             equal((*known)->agent ? (*known)->agent : "", agent ? agent : ""))
@@ -199,7 +200,7 @@ bool session_open(Session *session, const RunOptions *options, Error *error)
                   .cancellation = -1};
     if (!options->serves_many)
         session_prepare_jail(session);
-    const Prepared *own = session_policy(session, NULL, options->agent, error);
+    const Prepared *own = session->own = session_policy(session, NULL, options->agent, error);
     return own && (!options->applies || own->policy.workspace_mode == WORKSPACE_COW ||
                    fail(error, "--apply needs a copy-on-write workspace; add --workspace-mode cow"));
 }
@@ -208,6 +209,7 @@ void session_close(Session *session)
 {
     confined_stop(&session->confined);
     jail_close(&session->spare);
+    ledger_close(&session->ledger);
     fd_close(&session->cancellation);
     queue_free(&session->records.pending);
     queue_free(&session->raw[0].pending);

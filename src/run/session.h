@@ -3,6 +3,7 @@
 
 #include "base/sink.h"
 #include "jail/jail.h"
+#include "ledger/ledger.h"
 #include "policy/load.h"
 #include "run/toolchain.h"
 #include "watch/confined.h"
@@ -17,6 +18,7 @@ typedef struct {
     const char *justification;
     const char *sandbox;
     const char *state; /* as it was given, or NULL */
+    bool wants_ledger;
     bool applies;
     bool includes_hooks;
     StringList approved; /* rule ids */
@@ -46,6 +48,8 @@ typedef struct {
     Arena arena;
     const RunOptions *options;
     LIST_OF(Prepared *) prepared;
+    const Prepared *own; /* for the agent and the profile of the command line */
+    Ledger *ledger;      /* once a request has needed it */
     ConfinedCheck confined;
     Jail spare; /* prepared ahead of the next request */
     Sink records;

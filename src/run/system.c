@@ -76,7 +76,7 @@ static void add_file(Arena *arena, const char *target, const char *content, Moun
     LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_FILE, .target = target, .content = text_of(content), .mode = 0644});
 }
 
-void plan_system(Arena *arena, const Policy *policy, MountList *mounts)
+void plan_system(Arena *arena, const Policy *policy, bool has_relay, MountList *mounts)
 {
     add_system_paths(arena, policy->system_paths, mounts);
     add_devices(arena, mounts);
@@ -93,10 +93,9 @@ void plan_system(Arena *arena, const Policy *policy, MountList *mounts)
              mounts);
     add_file(arena, "/etc/group", arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n", policy->user), mounts);
     add_file(arena, "/etc/hosts", "127.0.0.1 localhost jail\n::1 localhost\n", mounts);
-    bool has_way_out = policy->network > NETWORK_LOOPBACK;
     add_file(arena, "/etc/nsswitch.conf",
-             arena_format(arena, "passwd: files\ngroup: files\nhosts: files%s\n", has_way_out ? " dns" : ""), mounts);
-    if (has_way_out)
+             arena_format(arena, "passwd: files\ngroup: files\nhosts: files%s\n", has_relay ? " dns" : ""), mounts);
+    if (has_relay)
         add_file(arena, "/etc/resolv.conf", "nameserver " RELAY_ADDRESS "\noptions timeout:3 attempts:5\n", mounts);
     add_file(arena, "/etc/gitconfig",
              "[user]\nname = jailexec\nemail = jailexec@localhost\n[core]\nexcludesFile = " JAIL_GIT_IGNORE

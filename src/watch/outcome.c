@@ -17,7 +17,7 @@ void outcome_decide(Outcome *outcome, Reason reason, const char *format, ...)
     va_end(arguments);
     outcome->reason = reason;
     outcome->signal = 0;
-    if (reason == REASON_POLICY || reason == REASON_APPROVAL) {
+    if (reason <= REASON_QUARANTINE) {
         outcome->status = STATUS_DENIED;
         outcome->exit_code = EXIT_REFUSED;
     } else if (reason == REASON_INPUT || reason == REASON_HOST) {

@@ -10,10 +10,13 @@
 
 typedef enum { STATUS_OK, STATUS_FAILED, STATUS_DENIED, STATUS_TIMEOUT, STATUS_KILLED, STATUS_ERROR } Status;
 
+/* The refusals come first. */
 typedef enum {
     REASON_NONE,
     REASON_POLICY,
     REASON_APPROVAL,
+    REASON_RATE,
+    REASON_QUARANTINE,
     REASON_TIMEOUT,
     REASON_CPU,
     REASON_MEMORY,
@@ -78,6 +81,7 @@ typedef struct {
     const char *message;
     const char *rule;
     const char *hint;
+    unsigned retry_after; /* seconds, or 0 */
 
     double seconds;
     Usage peak;

@@ -11,6 +11,7 @@
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #define HEADING "jailexec sandbox "
@@ -209,18 +210,39 @@ bool sandbox_remove(Sandbox *sandbox, Error *error)
            fail_errno(error, "cannot remove %s", sandbox->path);
 }
 
+static bool drop_locked(Sandbox *sandbox, Error *error)
+{
+    if (!read_about(sandbox, error))
+        return errno == ENOENT && sandbox_remove(sandbox, error);
+    /* An interrupted apply holds the only copy of what it replaced. */
+    if (!is_interrupted(sandbox))
+        return sandbox_remove(sandbox, error);
+    if (!read_bases(sandbox, error) || !open_layer(sandbox, error) || !finish_interrupted(sandbox, error))
+        return fail(error, "%s; an apply was interrupted, and what it replaced is still in %s", error->message,
+                    sandbox->path);
+    return sandbox_remove(sandbox, error);
+}
+
 bool sandbox_drop(Arena *arena, const char *state, const char *name, Error *error)
 {
     __attribute__((cleanup(sandbox_close))) Sandbox sandbox;
-    if (!locate(arena, state, name, &sandbox, error) || !lock(&sandbox, false, -1, error))
+    return locate(arena, state, name, &sandbox, error) && lock(&sandbox, false, -1, error) &&
+           drop_locked(&sandbox, error);
+}
+
+/* Every run, apply and undo replaces an entry of the sandbox's folder, and so sets its time. */
+bool sandbox_drop_unused(Arena *arena, const char *state, const char *name, double since, bool *is_dropped,
+                         Error *error)
+{
+    __attribute__((cleanup(sandbox_close))) Sandbox sandbox;
+    struct stat status;
+    *is_dropped = false;
+    if (!locate(arena, state, name, &sandbox, error))
         return false;
-    if (!read_about(&sandbox, error))
-        return errno == ENOENT && sandbox_remove(&sandbox, error);
-    /* An interrupted apply holds the only copy of what it replaced. */
-    if (!is_interrupted(&sandbox))
-        return sandbox_remove(&sandbox, error);
-    if (!read_bases(&sandbox, error) || !open_layer(&sandbox, error) || !finish_interrupted(&sandbox, error))
-        return fail(error, "%s; an apply was interrupted, and what it replaced is still in %s", error->message,
-                    sandbox.path);
-    return sandbox_remove(&sandbox, error);
+    sandbox.folder = open(sandbox.path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (sandbox.folder < 0 || flock(sandbox.folder, LOCK_EX | LOCK_NB) != 0 || fstat(sandbox.folder, &status) != 0)
+        return errno == EWOULDBLOCK || errno == ENOENT || fail_missing(&sandbox, error);
+    *is_dropped = status.st_nlink && status.st_uid == geteuid() &&
+                  (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9 < since;
+    return !*is_dropped || drop_locked(&sandbox, error);
 }

@@ -41,4 +41,7 @@ bool sandbox_end_run(Sandbox *sandbox, Error *error);
 bool sandbox_save(Sandbox *sandbox, Error *error);
 /* Works without the workspace too, unless an apply to it was interrupted. */
 bool sandbox_drop(Arena *arena, const char *state, const char *name, Error *error);
+/* Drops it only if it is not in use, and was last used before then. */
+bool sandbox_drop_unused(Arena *arena, const char *state, const char *name, double since, bool *is_dropped,
+                         Error *error);
 bool sandbox_remove(Sandbox *sandbox, Error *error);

@@ -1,0 +1,182 @@
+#include "base/fd.h"
+#include "cli/reader.h"
+#include "report/report.h"
+#include "workspace/sandbox.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { EXIT_BROKEN = 1, CHECKPOINT_BYTES_MAX = 4096 };
+
+typedef struct {
+    Reader reader;
+    StringList operands;
+    bool is_broken;
+} Log;
+
+static bool fail_absent(Reader *reader)
+{
+    return fail(&reader->error, "there is no ledger in %s; a run with --agent-id or --ledger starts one",
+                reader->state);
+}
+
+static bool print_records(Log *log)
+{
+    Reader *reader = &log->reader;
+    if (!ledger_exists(reader->ledger) && !fail_absent(reader))
+        warn_user("%s", reader->error.message);
+    return ledger_lines(reader->ledger, &reader->filter, reader_print_line, reader, &reader->error);
+}
+
+static bool print_cypher(Arena *arena, const Summary *run, void *reader)
+{
+    return reader_print(reader, cypher_of_run(arena, run));
+}
+
+static bool export(Log *log)
+{
+    Reader *reader = &log->reader;
+    const char *format = reader->options->format ? lower_case(reader->arena, reader->options->format) : "jsonl";
+    if (equal(format, "jsonl"))
+        return print_records(log);
+    if (!equal(format, "cypher"))
+        return fail(&reader->error, "--format: '%.100s' is not one of: jsonl, cypher", format);
+    reader_print(reader, text_of(CYPHER_CONSTRAINTS));
+    return ledger_runs(reader->ledger, &reader->filter, print_cypher, reader, &reader->error);
+}
+
+static bool print_head(Log *log)
+{
+    Reader *reader = &log->reader;
+    Span head;
+    if (!ledger_exists(reader->ledger))
+        return fail_absent(reader);
+    if (!ledger_head(reader->ledger, reader->arena, &head, &reader->error))
+        return false;
+    reader_print(reader, span_record(reader->arena, "head", head));
+    return true;
+}
+
+static bool parse_checkpoint(Arena *arena, Text text, Span *checkpoint)
+{
+    Summary record;
+    Error ignored;
+    text = text_trim(text_without_bom(text));
+    StringList parts = list_split(arena, lower_case(arena, text_copy(arena, text)), ":");
+    /* jq may have spread the record over several lines. */
+    if (!summary_read(arena, text_of(list_join(arena, list_split(arena, text_copy(arena, text), "\r\n\t"), "")),
+                      &record, &ignored) &&
+        parts.count == 3)
+        record.span = (Span){parts.items[0], 1, strtoll(parts.items[1], NULL, 10), parts.items[2]};
+    *checkpoint = record.span;
+    return is_chain_name(checkpoint->chain) && strlen(checkpoint->hash) == strlen(NO_HASH) && checkpoint->last >= 0;
+}
+
+static bool verify(Log *log)
+{
+    Reader *reader = &log->reader;
+    const char *given = reader->options->head;
+    Span checkpoint;
+    Text content;
+    if (given && !parse_checkpoint(reader->arena, text_of(given), &checkpoint) &&
+        !(read_file(reader->arena, AT_FDCWD, given, CHECKPOINT_BYTES_MAX, &content) &&
+          parse_checkpoint(reader->arena, content, &checkpoint)))
+        return fail(&reader->error,
+                    "--head takes what 'jailexec log head' printed, its checkpoint, or a UTF-8 file of either");
+    if (!given && !ledger_exists(reader->ledger))
+        return fail_absent(reader);
+    Verification verification;
+    if (!ledger_verify(reader->ledger, reader->arena, given ? &checkpoint : NULL, &verification, &reader->error))
+        return false;
+    log->is_broken = verification.problem;
+    if (verification.message)
+        warn_user("%s", verification.message);
+    reader_print(reader, verify_record(reader->arena, &verification));
+    return true;
+}
+
+static bool stage_file(Reader *reader, const char *path)
+{
+    if (equal(path, "-"))
+        return ledger_stage(reader->ledger, stdin, "stdin", &reader->error);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return fail_errno(&reader->error, "cannot read %s", path);
+    bool is_staged = ledger_stage(reader->ledger, file, path, &reader->error);
+    return (fclose(file) == 0 || fail_errno(&reader->error, "cannot read %s", path)) && is_staged;
+}
+
+static bool import(Log *log)
+{
+    Reader *reader = &log->reader;
+    if (!log->operands.count && isatty(STDIN_FILENO))
+        return fail(&reader->error, "name the files to import, or pipe the records in");
+    if (!log->operands.count)
+        LIST_ADD(reader->arena, &log->operands, "-");
+    FOR_EACH (path, log->operands)
+        if (!stage_file(reader, *path))
+            return false;
+    return ledger_merge(reader->ledger, reader_print_line, reader, &reader->error);
+}
+
+/* One that cannot be dropped does not keep the others. */
+static bool prune_sandboxes(Reader *reader, double before)
+{
+    bool succeeded = true;
+    StringList names = sandbox_names(reader->arena, reader->state);
+    FOR_EACH (name, names) {
+        Sandbox sandbox;
+        Error error;
+        bool is_dropped = false;
+        if (!sandbox_peek(reader->arena, reader->state, *name, &sandbox, &error) ||
+            !sandbox_drop_unused(reader->arena, reader->state, *name, before, &is_dropped, &error)) {
+            warn_user("%s", error.message);
+            succeeded = fail(&reader->error, "not every unused sandbox was dropped");
+        } else if (is_dropped) {
+            reader_print(reader,
+                         sandbox_record(reader->arena, *name, "drop", sandbox.workspace, NULL, (StringList){0}));
+        }
+    }
+    return succeeded;
+}
+
+static bool prune(Log *log)
+{
+    Reader *reader = &log->reader;
+    const Options *options = reader->options;
+    double before = calendar_now() - reader->policy.ledger.keep;
+    if (options->run.agent)
+        return fail(&reader->error, "a chain is pruned from its start, for all agents; leave out --agent-id");
+    return (!options->older_than || parse_moment("--older-than", options->older_than, &before, &reader->error)) &&
+           ledger_prune(reader->ledger, before, reader_print_line, reader, &reader->error) &&
+           (!options->prunes_sandboxes || prune_sandboxes(reader, before));
+}
+
+int command_log(Arena *arena, Options *options)
+{
+    static const struct {
+        const char *name;
+        bool (*run)(Log *log);
+        const char *options;
+    } actions[] = {{"", print_records, FILTER_OPTIONS " --type"},
+                   {"export", export, FILTER_OPTIONS " --format"},
+                   {"head", print_head, ""},
+                   {"verify", verify, "--head"},
+                   {"import", import, ""},
+                   {"prune", prune, "--older-than --sandboxes"}};
+    Log log = {.operands = list_from(options->operands, options->operands.count > 0)};
+    list_extend(arena, &log.operands, options->after_separator);
+    for (size_t index = 0; index < COUNT_OF(actions); index++) {
+        bool imports = actions[index].run == import;
+        if (!equal(actions[index].name, options->operands.count ? options->operands.items[0] : "") ||
+            (log.operands.count && !imports))
+            continue;
+        bool succeeded =
+            reader_open(&log.reader, arena, options, actions[index].options, imports) && actions[index].run(&log);
+        int status = reader_finish(&log.reader, succeeded);
+        return !status && log.is_broken ? EXIT_BROKEN : status;
+    }
+    warn_user("write 'jailexec log' alone, or with: verify, head, import [FILE...], export or prune");
+    return EXIT_JAILEXEC_FAILED;
+}

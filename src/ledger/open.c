@@ -1,0 +1,135 @@
+#include "ledger/db.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PATIENCE_SECONDS 60
+#define PATIENCE_WHEN_CANCELLED 2
+
+enum { LOG_PAGES_MAX = 400 };
+
+/* SQLite's own handler backs off so far that, among many writers, the oldest starves. */
+static int wait_for_turn(void *context, int attempts)
+{
+    Ledger *ledger = context;
+    double now = monotonic_now();
+    ledger->waiting_since = attempts ? ledger->waiting_since : now;
+    if (ledger->is_impatient ||
+        now - ledger->waiting_since > (cancelling_signal() ? PATIENCE_WHEN_CANCELLED : PATIENCE_SECONDS))
+        return false;
+    return poll(NULL, 0, 1) == 0 || errno == EINTR;
+}
+
+static int note_log_size(void *context, sqlite3 *db, const char *name, int pages)
+{
+    (void)db;
+    (void)name;
+    ((Ledger *)context)->wants_checkpoint = pages > LOG_PAGES_MAX;
+    return SQLITE_OK;
+}
+
+/* The checker and the jail's init are forks, and must not inherit a way to write to the ledger's shared index. */
+static void *map_for_us_alone(void *wish, size_t length, int protection, int flags, int fd, off_t offset)
+{
+    void *memory = mmap(wish, length, protection, flags, fd, offset);
+    return memory == MAP_FAILED || madvise(memory, length, MADV_DONTFORK) == 0 ? memory : MAP_FAILED;
+}
+
+/* SQLite gives its other files the mode of this one. */
+static bool make_files(Ledger *ledger, Error *error)
+{
+    struct stat status;
+    ledger->locks = open(path_resolve(&ledger->arena, ledger->folder, "ledger.locks"),
+                         O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (ledger->locks < 0 || (mknod(ledger->path, S_IFREG | 0600, 0) != 0 && errno != EEXIST) ||
+        lstat(ledger->path, &status) != 0)
+        return fail(error, "cannot open the ledger %s (%m); name another state folder with --state", ledger->path);
+    if (!S_ISREG(status.st_mode) || status.st_uid != geteuid())
+        return fail(error, "the ledger %s is not a file of your own; name another state folder with --state",
+                    ledger->path);
+    return !(status.st_mode & (S_IRWXG | S_IRWXO)) || chmod(ledger->path, 0600) == 0 ||
+           fail_errno(error, "cannot make the ledger %s private", ledger->path);
+}
+
+/* Closing would otherwise checkpoint, and so wait for the disk after every run. */
+static bool connect_to_file(Ledger *ledger, const LedgerSettings *settings, Error *error)
+{
+    sqlite3_vfs *system = sqlite3_vfs_find(NULL);
+    if (!system || system->xSetSystemCall(system, "mmap", (sqlite3_syscall_ptr)map_for_us_alone) != SQLITE_OK ||
+        sqlite3_open_v2(ledger_exists(ledger) ? ledger->path : ":memory:", &ledger->db,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK ||
+        sqlite3_db_config(ledger->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL) != SQLITE_OK ||
+        sqlite3_busy_handler(ledger->db, wait_for_turn, ledger) != SQLITE_OK)
+        return fail(error, "cannot open the ledger %s: %s", ledger->path, sqlite3_errmsg(ledger->db));
+    sqlite3_wal_hook(ledger->db, note_log_size, ledger);
+    if (!db_migrate(ledger, error))
+        return false;
+    db_script(ledger, settings->syncs ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
+    return db_commit(ledger, error);
+}
+
+Ledger *ledger_open(const char *state, const LedgerSettings *settings, bool may_create, Error *error)
+{
+    if (!state) {
+        error_set(error, "the ledger needs a state folder; set HOME, or name one with --state");
+        return NULL;
+    }
+    Ledger *ledger = memory_or_exit(calloc(1, sizeof *ledger));
+    ledger->locks = -1;
+    ledger->folder = arena_string(&ledger->arena, state);
+    ledger->path = path_resolve(&ledger->arena, state, "ledger.db");
+    bool is_absent = !may_create && access(ledger->path, F_OK) != 0 && errno == ENOENT;
+    /* If this fails, so does the next step, and says why. */
+    if (may_create)
+        (void)make_private_folders(&ledger->arena, state);
+    if ((!is_absent && !make_files(ledger, error)) || !connect_to_file(ledger, settings, error))
+        ledger_close(&ledger);
+    return ledger;
+}
+
+bool ledger_exists(const Ledger *ledger)
+{
+    return ledger->locks >= 0;
+}
+
+/* Where others are in the way or the disk is full, a later process does it. */
+void ledger_tidy(Ledger *ledger)
+{
+    if (!ledger || !ledger->wants_checkpoint)
+        return;
+    ledger->is_impatient = true;
+    (void)sqlite3_wal_checkpoint_v2(ledger->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    ledger->is_impatient = ledger->wants_checkpoint = false;
+}
+
+void ledger_yield(Ledger *ledger)
+{
+    enum { PAUSE_MILLISECONDS = 5 };
+    ledger_tidy(ledger);
+    (void)poll(NULL, 0, PAUSE_MILLISECONDS);
+}
+
+void ledger_close(Ledger **ledger)
+{
+    Ledger *closing = *ledger;
+    if (!closing)
+        return;
+    ledger_tidy(closing);
+    for (Row *row; closing->db && (row = sqlite3_next_stmt(closing->db, NULL));)
+        (void)sqlite3_finalize(row);
+    if (sqlite3_close(closing->db) != SQLITE_OK)
+        warn_user("cannot close the ledger %s", closing->path);
+    fd_close(&closing->locks);
+    arena_free(&closing->arena);
+    free(closing);
+    *ledger = NULL;
+}

@@ -1,0 +1,90 @@
+/* Building the jail, starting the payload in it, and watching that. */
+#include "run/steps.h"
+
+#include <sys/stat.h>
+
+static void stream_output(void *context, int stream, Text bytes)
+{
+    Run *run = context;
+    SCOPED_ARENA arena = {0};
+    sink_add(&run->session->records, output_record(&arena, &run->dossier, stream, bytes));
+}
+
+static void take_sample(void *context, double seconds, const Usage *usage)
+{
+    Run *run = context;
+    SCOPED_ARENA arena = {0};
+    if (run->session->options->streams && !sink_is_full(&run->session->records))
+        sink_add(&run->session->records, sample_record(&arena, &run->dossier, seconds, usage));
+    ledger_report_cpu(&run->visit, usage->cpu_seconds);
+}
+
+/* One pipe for both keeps their order, where they go to one place and no record needs them apart. */
+static bool can_merge_output(const Session *session)
+{
+    struct stat out;
+    struct stat err;
+    return session->options->is_raw && session->records.fd < 0 && fstat(session->raw[0].fd, &out) == 0 &&
+           fstat(session->raw[1].fd, &err) == 0 && out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+}
+
+bool make_plan(Run *run)
+{
+    if (!plan_jail(run->arena, &run->ground, &run->dossier, &run->plan, &run->script, &run->error))
+        return false;
+    run->plan.merges_output = can_merge_output(run->session);
+    run->dossier.plan = &run->plan;
+    run->dossier.workspace = run->admission.prepared->workspace;
+    return true;
+}
+
+bool start_jail(Run *run)
+{
+    Session *session = run->session;
+    if (!can_be_workspace(run->admission.prepared->workspace, &run->error) ||
+        !session_take_jail(session, &run->jail, &run->error) ||
+        !jail_assign_user(run->arena, &run->jail, run->dossier.policy->user, &run->error))
+        return false;
+    run->ground = ground_survey(run->arena, session->options, &run->admission);
+    return ground_prepare(&run->ground, &run->jail.host, session->cancellation, &run->dossier, &run->error) &&
+           make_plan(run) && jail_build(run->arena, &run->plan, &run->jail, &run->error);
+}
+
+bool launch(Run *run)
+{
+    Dossier *dossier = &run->dossier;
+    if (!jail_await_ready(run->arena, &run->jail, &run->error))
+        return false;
+    if (dossier->policy->requires_gate && run->jail.handles[HANDLE_LISTENER] < 0)
+        return fail(&run->error,
+                    "another seccomp listener is in place, and this profile needs the exec gate; run outside "
+                    "the other sandbox, or use the profile medium");
+    dossier->landlock_version = run->jail.landlock_version;
+    if (run->jail.handles[HANDLE_RELAY] < 0 && run->plan.network > NETWORK_LOOPBACK)
+        run->plan.network = NETWORK_LOOPBACK;
+    list_extend(run->arena, &dossier->warnings, run->jail.warnings);
+    for (; dossier->warnings_shown < dossier->warnings.count; dossier->warnings_shown++)
+        warn_user("warning: %s", dossier->warnings.items[dossier->warnings_shown]);
+    return jail_launch(run->arena, &run->jail, dossier->argv, dossier->environment, &run->error);
+}
+
+void watch_payload(Run *run)
+{
+    Session *session = run->session;
+    const RunOptions *options = session->options;
+    const Request *request = run->dossier.request;
+    Watch watch = {.jail = &run->jail,
+                   .plan = &run->plan,
+                   .policy = run->dossier.policy,
+                   .limits = &run->dossier.policy->limits,
+                   .argv = run->dossier.argv,
+                   .is_interpreter = !request->is_program,
+                   .is_audit_only = options->is_audit_only,
+                   .input = request->input,
+                   .input_text = request->input_text,
+                   .raw = {options->is_raw ? &session->raw[0] : NULL, options->is_raw ? &session->raw[1] : NULL},
+                   .records = &session->records,
+                   .cancellation = session->cancellation,
+                   .hooks = {run, judge_start, options->streams ? stream_output : NULL, take_sample}};
+    watch_run(&watch, &run->dossier.outcome);
+}

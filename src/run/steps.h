@@ -1,0 +1,44 @@
+/* What the steps of one request share. */
+#pragma once
+
+#include "run/plan.h"
+#include "run/run.h"
+#include "watch/watch.h"
+
+typedef struct {
+    Session *session;
+    Arena *arena;
+    Dossier dossier;
+    Admission admission;
+    StringList approved;
+    CheckReport *report;
+    const char *script;
+    JailPlan plan;
+    Ground ground;
+    Jail jail;
+    Visit visit; /* without a ledger, nothing is stored */
+    Error error; /* of the step that last failed */
+} Run;
+
+/* decide.c. check_request returns false if the host cannot check at all; code that breaks the checker is refused. */
+bool check_request(Run *run);
+bool is_refused(const Run *run);
+/* Asks for approval if need be, and decides the outcome if the answer is no. */
+bool may_run(Run *run);
+GateVerdict judge_start(void *context, Arena *arena, const CheckInput *start, const Patience *patience);
+
+/* launch.c */
+bool make_plan(Run *run);
+bool start_jail(Run *run);
+bool launch(Run *run);
+void watch_payload(Run *run);
+
+/* tell.c. With --raw, `say` explains on stderr. */
+void say(Run *run, Text text);
+/* Whether the request's records are to be stored. */
+bool wants_ledger(const Run *run);
+bool open_ledger(Run *run);
+/* A record is stored before it is printed. These two print nothing that they could not store. */
+bool tell_check(Run *run);
+bool tell(Run *run, Text line);
+void tell_result(Run *run);
