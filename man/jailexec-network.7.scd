@@ -60,7 +60,8 @@ A neighbour on the local network that has a public address counts as public.
 A refused name does not resolve, and a refused connection fails at once with
 EACCES. Either is in *violations*, with the flags that would allow it. A name is
 refused before its port is known, so add the port if it is not 80 or 443. Each
-target counts once toward the limit of violations. *--audit-only* refuses them too.
+target counts once toward the limit of violations. *--audit-only* refuses them too,
+and notes refused names even in the mode *loopback*.
 
 On a connection to a name, a TLS greeting that asks for another server name, or
 cannot be read, resets the connection before the server sees a byte.

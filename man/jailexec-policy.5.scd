@@ -37,7 +37,7 @@ error with file and line.
 # SECTIONS
 
 *[profile]*
-	*name*: the profile, unless a flag or the environment names one.
+	*name*: the profile or *auto*, unless a flag or the environment names one.
 
 *[limits]*
 	*timeout*, *memory*, *cpu*, *processes*, *disk*, *max-output*: as the flags.++
@@ -69,9 +69,12 @@ error with file and line.
 *scratch-folder*: where a scratch space of over 256m is kept.++
 *require-gate*: refuse to run where the exec gate cannot work.
 
+*[ledger]*, *[trust]*, *[quota]*, *[alerts]*
+	See *jailexec-ledger*(7).
+
 *[agent* _id_*]*
-	Applies to that agent, over all other sections. Its keys are *profile* and the
-	names of the flags for limits and for the jail.
+	Applies to that agent, over all other sections. Its keys are *profile*, the
+	names of the flags for limits and for the jail, and those of [trust] and [quota].
 
 *[rule* _family_._name_*]*
 	A new rule, or changes to the built-in rule of that id.
@@ -121,7 +124,7 @@ are shell wildcards.
 *shape*
 	What the check recognises by itself: *syntax-error*, *nested-syntax-error*,
 	*loosening*, *fork-bomb*, *endless-copy*, *foreign-code*, *unknown-program*,
-	*unknown-code*, *unknown-target*.
+	*unknown-code*, *unknown-target*; and of the request, *anonymous* and *unjustified*.
 
 *except*
 	Programs, paths, modules or names that the rule leaves alone. A bare program

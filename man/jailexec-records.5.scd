@@ -11,7 +11,8 @@ characters and Unicode line separators are always escaped. Later releases may ad
 keys and types.
 
 Every record has *v* (1), *type*, *id* (the request's, or a generated one), *time*
-(RFC 3339, UTC) and the request's *meta*, if any.
+(RFC 3339, UTC) and the request's *meta*, if any. One that was stored ends with *ledger*;
+see *jailexec-ledger*(7).
 
 A request yields a *check* before anything runs, and ends with exactly one *result*.
 Bad input yields the *result* alone. Under *jailexec check* there is one record: the
@@ -44,20 +45,25 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 	Each has *rule*, *action* (*note*, *ask* or *deny*), *line*, *column* (from 1, in
 	characters), *text*, *message* and *hint*; and *approved* after *--approve*.
 
+*check_only*
+	Under *jailexec check* and *--dry-run*: no result follows.
+
 *agent_id*, *agent_trusted*, *claimed_agent_id*, *justification*, *audit_only*
 	Where they apply, here and in the result. An id is trusted if the operator gave
 	it; a request's other id is then *claimed_agent_id*.
 
 # RESULT
 
-*status*, *exit_code*, *signal*, *risk_score*
+*status*, *exit_code*, *signal*, *risk_score*, *profile*
 	The status is *ok*, *failed* (the payload's own failure), *denied*, *timeout*,
-	*killed* or *error*. *signal* appears if one ended the payload.
+	*killed* or *error*. *signal* appears if one ended the payload. In the ledger alone
+	there is also *interrupted*, with no exit code, output or usage.
 
 *reason*
 	Whenever jailexec decided the outcome. It has *kind* and *message*, and for a
-	refusal *rule* and *hint*. The kinds are *policy*, *approval*, *timeout*, *cpu*,
-	*memory*, *processes*, *disk*, *output*, *behaviour*, *cancelled*, *input* and *host*.
+	refusal *rule* and *hint*. The kinds are *policy*, *approval*, *rate*, *quarantine*,
+	*timeout*, *cpu*, *memory*, *processes*, *disk*, *output*, *behaviour*, *cancelled*, *input*
+	and *host*. A quota adds *retry_after_s*.
 
 *stdout*, *stderr*, *truncated*
 	Past *--max-output* the start and the end are kept, and *omitted* has
@@ -93,6 +99,9 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 	first 1,000, a connection is added to the last entry for its host and port, whose
 	*count* then passes 1.
 
+*trust*
+	The agent's, after this run, if the operator identified it.
+
 *warnings*
 	Sentences on what was weaker than asked for, or was left undone.
 
@@ -112,6 +121,22 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 *sample*
 	Twice a second: *elapsed_ms*, *cpu_ms*, *memory_bytes*, *disk_bytes*, *processes*.
 
+*alert*
+	Before the result of the run that trips it: *rule*, *severity* (*low*, *medium* or
+	*high*), *message*, and the caller as in a check.
+
+*agent*
+	*action*, *agent_id*, *trust*, *auto_profile*, *quarantined*, *quarantined_since*, *runs*,
+	*severe_violations*, and *quota_used* with *runs* and *cpu_ms*.
+
+*head*, *import*, *prune*
+	A stretch of a chain: *chain*, *first*, *last*, and the *hash* of the last. *head* also
+	has the *checkpoint*.
+
+*verify*
+	*status* (*ok* or *broken*), *records*, *chains*, and where they apply *message*, *chain*,
+	*seq* and *problem*: *changed*, *removed*, *reordered*, *added*, *rewritten* or *pruned*.
+
 # SEE ALSO
 
-*jailexec*(1)
+*jailexec*(1), *jailexec-ledger*(7)

@@ -90,6 +90,10 @@ Code is parsed in a confined child, never in the supervisor.
 	readable descriptor table holds. The CPU time of very short children that nobody
 	waits for is missed. If the supervisor gets SIGSTOP, only the timeout holds.
 
+*The ledger*
+	The payload cannot reach it, but the caller's account can. The chain has no key: only
+	a checkpoint that is kept elsewhere shows a rewrite, and only of what came before it.
+
 *Output*
 	*--raw* passes the payload's bytes to your terminal unfiltered. Records and
 	diagnostics are safe to print.

@@ -12,7 +12,11 @@ _agent_ | *jailexec* [_option_...]++
 *jailexec* [_option_...] *--* _program_ [_arg_...]++
 _agent_ | *jailexec* [_option_...] *--jsonl*++
 *jailexec check* ...++
-*jailexec policy* *show*|*lint* [_option_...] [_file_...]++
+*jailexec policy* *show*|*lint*|*suggest* [_option_...] [_file_...]++
+*jailexec log* [*verify*|*head*|*import*|*export*|*prune*] ...++
+*jailexec agent* *list*|*show*|*release* ...++
+*jailexec metrics*++
+*jailexec report* [_file_]++
 *jailexec sandbox* *list*|*diff*|*apply*|*undo*|*drop* ...
 
 # DESCRIPTION
@@ -23,7 +27,8 @@ the code runs in a jail. The records of *jailexec-records*(5) go to stdout.
 *check* takes the same inputs and prints the verdict alone; nothing runs.
 *policy show* prints the policy in force, as a policy file. *policy lint* reads
 policy files and tests their examples and hints; it is silent if all is well.
-*jailexec-sandbox*(7) describes *sandbox*.
+*jailexec-sandbox*(7) describes *sandbox*, and *jailexec-ledger*(7) the commands
+that read the ledger.
 
 # INPUT
 
@@ -63,7 +68,7 @@ Flags override the environment, which overrides policy files, which override the
 profile.
 
 *--profile* _name_, *--risk-level* _name_
-	See *PROFILES*. The default is *medium*.
+	See *PROFILES*. The default is *medium*. *auto* goes by the agent's trust.
 
 *--policy* _file_
 	Lay a *jailexec-policy*(5) file over the profile. Repeatable. None is ever
@@ -78,7 +83,8 @@ profile.
 	no kill switch. The jail and the limits still hold.
 
 *--agent-id* _id_, *--justification* _text_
-	Who and why, for the records. The id selects the policy's [agent] section.
+	Who and why, for the records. The id selects the policy's [agent] section, and
+	turns on the ledger, trust and quotas.
 
 *--trust-request-ids*
 	Treat a request's *agent_id* as if *--agent-id* had given it.
@@ -86,7 +92,7 @@ profile.
 # LIMITS
 
 Limits hold for all of the payload's processes together, and the result names
-the one that ended the run. Times take *s*, *m* or *h*; sizes take *k*, *m* or
+the one that ended the run. Times take *s*, *m*, *h* or *d*; sizes take *k*, *m* or
 *g*, in powers of 1024.
 
 *--timeout* _time_
@@ -172,11 +178,24 @@ See *jailexec-sandbox*(7).
 	Also apply changes to files that the host runs later.
 
 *--state* _dir_
-	Where sandboxes are kept. The default is _$XDG_STATE_HOME/jailexec_, or
-	_~/.local/state/jailexec_.
+	Where sandboxes and the ledger are kept. The default is
+	_$XDG_STATE_HOME/jailexec_, or _~/.local/state/jailexec_.
 
 *--json*
 	Print *sandbox diff* as a record.
+
+# THE LEDGER
+
+See *jailexec-ledger*(7).
+
+*--ledger*
+	Store the records, even without an agent id.
+
+*--since* _when_, *--status* _status_, *--rule* _rule_, *--file* _path_, *--type* _type_
+	Choose among the stored records.
+
+*--head* _checkpoint_, *--older-than* _when_, *--sandboxes*, *--format* _name_
+	For *log verify*, *log prune* and *log export*.
 
 # OUTPUT
 
@@ -297,6 +316,18 @@ The first three are named for the risk of the code. *strict* is another name for
 :  1g
 :  4g
 :  4g
+|  Runs an hour
+:  20
+:  100
+:  500
+:  500
+:  500
+|  CPU an hour
+:  3m
+:  10m
+:  1h
+:  1h
+:  1h
 
 *jailexec-check*(7) says what each refuses.
 
@@ -335,4 +366,4 @@ is ignored, as the payload would run on unwatched.
 
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
 *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-security*(7),
-*jailexec-figures*(7)
+*jailexec-ledger*(7), *jailexec-figures*(7)

@@ -2,10 +2,12 @@
 
 Usage: bench.py BINARY [COMMANDS.jsonl]
 """
+import contextlib
 import json
 import os
 import shutil
 import socket
+import sqlite3
 import statistics
 import subprocess
 import sys
@@ -26,6 +28,14 @@ LINES = {
     "python": "total = compute(items[0], key='x')\n",
     "node": "total = compute(items[0], {key: 'x'});\n",
 }
+FILL = """
+CREATE TEMP TABLE copies AS WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT {runs} - 1)
+    SELECT 2 * n AS shift, 'agent-' || (n % {agents}) AS agent FROM numbers;
+INSERT INTO records SELECT NULL, chain, seq + shift, run + shift, time, line FROM copies CROSS JOIN records;
+INSERT INTO terms SELECT replace(term, 'agent-0', agent), chain, run + shift FROM copies, terms;
+INSERT INTO activity SELECT copies.agent, time - 3600 - shift, run + shift, command, 1, cpu, 0 FROM copies, activity;
+UPDATE head SET seq = 2 * {runs};
+"""
 
 
 def seconds_of(argv: list[str], stdin: str = os.devnull, status: int = 0) -> float:
@@ -119,6 +129,37 @@ def download(binary: str) -> None:
     os.remove("download")
 
 
+def filled_ledger(binary: str, records: int) -> list[str]:
+    """Copies one run, as the work of agents that have 500 runs each. Returns the options that use that ledger."""
+    Path("quota.ini").write_text("[quota]\nruns = 100000\noverall-runs = 100000\n")
+    options = ["--state", f"../ledger-{records}", "--policy", "quota.ini", "--agent-id", "agent-0"]
+    seconds_of([binary, *options, "-c", "true"])
+    with contextlib.closing(sqlite3.connect(f"../ledger-{records}/ledger.db")) as database:
+        database.executescript(FILL.format(runs=records // 2, agents=records // 1000))
+    return options
+
+
+def ledger(binary: str) -> None:
+    small, large = filled_ledger(binary, 1000), filled_ledger(binary, 1000000)
+    os.sync()
+    times = [
+        [seconds_of([binary, *options, "-c", "true"]) * 1000 for options in (list[str](), small, large)]
+        for _ in range(500)
+    ]
+    for name, average in ("median", statistics.median), ("mean", statistics.fmean):
+        without, few, many = (average(column) for column in zip(*times))
+        print(
+            f"the ledger, {name}: {few / without:.2f} x a run with 1,000 records ({few - without:+.2f} ms), "
+            f"{many / without:.2f} x with 1,000,000 ({many - without:+.2f} ms)"
+        )
+    query, run = medians(
+        20,
+        lambda: seconds_of([binary, "log", *large, "--agent-id", "agent-7"]),
+        lambda: seconds_of([binary, "-c", "true"]),
+    )
+    print(f"an agent's 1,000 records among 1,000,000: {query / run:.1f} x a run ({query * 1000:.0f} ms)", flush=True)
+
+
 def check_rate(binary: str, commands: Path) -> None:
     codes = [row["code"] for row in map(json.loads, commands.open()) if row["language"] == "bash"]
     requests = [json.dumps({"code": code, "language": "bash"}) + "\n" for code in codes] * (1 + 20000 // len(codes))
@@ -144,12 +185,15 @@ def main() -> None:
     commands = Path(sys.argv[2]).resolve() if len(sys.argv) > 2 else REPOSITORY / "tests/cases/spellings.jsonl"
     with tempfile.TemporaryDirectory(prefix="jailexec-bench-") as folder:
         binary = str(shutil.copy(sys.argv[1], folder))
-        os.chdir(folder)
+        os.chmod(folder, 0o755)
+        os.mkdir(f"{folder}/work")
+        os.chdir(f"{folder}/work")
         start_up(binary)
         if os.geteuid() == 0:
             start_up_as_user(binary)
         unused_network(binary)
         download(binary)
+        ledger(binary)
         check_rate(binary, commands)
         check_growth(binary)
         large_workspace(binary)

@@ -49,6 +49,18 @@ def test_a_claim_carries_no_trust_and_no_quota(jx):
     assert jx("agent", "show", "ann").code == 125
 
 
+def test_an_empty_claim_does_not_shed_the_operators_id(jx):
+    run = runs(jx, [{"code": "true", "agent_id": ""}] * 2, "[quota]\nruns = 1", "--trust-request-ids")
+    assert reasons(run) == [None, "rate"]
+
+
+def test_a_flood_of_mild_violations_hides_no_severe_one(jx):
+    jx.write("sudo", "#!/bin/sh\n", 0o755)
+    jx.write("job", "for n in {1..110}; do : >/usr/new-$n; done; ./sudo")
+    run = runs(jx, ["bash job"], "[limits]\nviolations = 1000")
+    assert column(run, "rule", "alert") == ["privilege_escalation"] and len(run.result["violations"]) == 100
+
+
 def test_auto_stops_at_medium_unless_the_policy_lifts_it(jx):
     auto = ["--profile", "auto"]
     lifted = "[agent bob]\nauto-ceiling = low"

@@ -112,6 +112,9 @@ def test_code_does_not_run_if_the_check_cannot_be_stored(jx, fault):
         (["UPDATE records SET line = replace(line, 'echo 1', 'echo 7')"], ("changed", 3)),
         (["UPDATE records SET line = 'x' WHERE seq = 4"], ("changed", 4)),
         (["UPDATE records SET time = '1999' WHERE seq = 2"], ("changed", 2)),
+        (["UPDATE records SET line = CAST(line AS BLOB) WHERE seq = 2"], ("changed", 2)),
+        (["UPDATE records SET run = run + 0.5 WHERE run = 3"], ("changed", 3)),
+        (["INSERT INTO terms SELECT 'agent:bob', chain, 5 FROM head"], ("changed", 5)),
         (["DELETE FROM terms WHERE run = 3"], ("changed", 4)),
         (["DELETE FROM records WHERE seq = 1"], ("removed", 1)),
         (["DELETE FROM records WHERE seq IN (3, 4)"], ("removed", 3)),
@@ -144,6 +147,7 @@ def test_a_checkpoint_catches_what_the_chain_alone_cannot(jx, attack):
     assert [verdict(jx, "--head", spelling) for spelling in spellings] == ["ok"] * 3
     if attack == "truncate":
         jx.sql("DELETE FROM records WHERE seq > 4")
+        jx.sql("DELETE FROM terms WHERE run > 4")
     if attack == "rewrite":
         jx.sql("UPDATE records SET line = replace(line, 'echo 1', 'echo 7')")
     reseal(jx, 3)
@@ -180,7 +184,14 @@ def test_filters_choose_whole_requests(jx):
         assert ids(jx("log", *options)) == expected, options
     assert jx("log", "--agent-id", "ann").raw_stdout == first.raw_stdout
     assert jx("log", "--status", "denied", "--type", "check").records == [last.check]
-    for options in ["--status", "fine"], ["--since", "soon"], ["prune", "--since", "1h"], ["prune", "x"], ["what"]:
+    for options in (
+        ["--status", "fine"],
+        ["--since", "soon"],
+        ["prune", "--since", "1h"],
+        ["prune", "--older-than", "30"],
+        ["prune", "x"],
+        ["what"],
+    ):
         assert jx("log", *options).code == 125
     assert jx("--since", "1h", "-c", "true").code == 125
 
@@ -196,7 +207,7 @@ def test_prune_leaves_the_chain_verifiable(each):
     assert each.sql("SELECT DISTINCT run FROM terms ORDER BY run") == [(7,), (9,)]
     each("log", "prune", "--older-than", "0")
     fill(each, 1)
-    assert verdict(each) == "ok" and "proves nothing" in each("log", "verify", "--head", head).stderr
+    assert verdict(each) == "ok" and verdict(each, "--head", head) == ("pruned", 6)
     each.sql("DELETE FROM records WHERE seq = 10")
     assert verdict(each)[0] == "removed"
 
@@ -221,6 +232,7 @@ def test_import_merges_chains_without_doubles(jx):
     first, second = (fill(jx, 4, "--state", name, "--stream", "--agent-id", name).raw_stdout for name in "ab")
     lines = first.splitlines()
     jx("log", "import", input=b"\n".join(lines[-4:] + lines[:2]))
+    assert verdict(jx, "--head", jx("log", "head", "--state", "a").raw_stdout) == ("removed", 2)
     saved = jx.write("saved.jsonl", b"\xef\xbb\xbf" + (first + b"\n" + own).replace(b"\n", b"\r\n"))
     assert jx("log", "import", saved, "-", input=second + second).code == 0
     assert jx("log", "import", saved).records == []

@@ -45,14 +45,19 @@ bool end_child(pid_t child)
     return kill(child, SIGKILL) == 0 && await_child(child) >= 0;
 }
 
+bool other_cores(cpu_set_t *others)
+{
+    int ours = sched_getcpu();
+    if (ours < 0 || sched_getaffinity(0, sizeof *others, others) != 0)
+        return false;
+    CPU_CLR((size_t)ours, others);
+    return true;
+}
+
 bool move_aside(pid_t child)
 {
     cpu_set_t others;
-    int ours = sched_getcpu();
-    if (ours < 0 || sched_getaffinity(0, sizeof others, &others) != 0)
-        return false;
-    CPU_CLR((size_t)ours, &others);
-    return !CPU_COUNT(&others) || sched_setaffinity(child, sizeof others, &others) == 0;
+    return other_cores(&others) && (!CPU_COUNT(&others) || sched_setaffinity(child, sizeof others, &others) == 0);
 }
 
 static void do_nothing(int signal_number)

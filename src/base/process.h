@@ -1,6 +1,7 @@
 /* Child processes and the signals that cancel work. */
 #pragma once
 
+#include <sched.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -11,6 +12,8 @@ int await_child(pid_t child);
 /* Kills and reaps. */
 bool end_child(pid_t child);
 
+/* The cores that we may use, but for the one that we are on. */
+bool other_cores(cpu_set_t *others);
 /* Moves a child off our core. Left alone, a scheduler may keep the two together, where they cannot work at once. */
 bool move_aside(pid_t child);
 

@@ -15,7 +15,8 @@ bool parse_moment(const char *option, const char *text, double *time, Error *err
                     "%s: '%.100s' is neither a time ago, such as 2h or 7d, nor a date, such as 2026-01-31T12:00Z",
                     option, text);
     *time = calendar_now() - ago;
-    return true;
+    /* Someone who thinks in days must not prune by seconds. */
+    return !ago || !parse_number(text, &ago) || fail(error, "%s: give %s a unit: s, m, h or d", option, text);
 }
 
 static const char *lowered(Arena *arena, const char *word)
@@ -49,10 +50,10 @@ bool reader_open(Reader *reader, Arena *arena, Options *options, const char *own
     if (!has_no_foreign_option(options, own_options, error) || !take_filter(reader) ||
         !load_policy_sources(arena, options, error) ||
         !policy_load_for(arena, &options->run.sources, options->run.agent, &reader->policy, error) ||
-        !(reader->ledger = ledger_open(reader->state, &reader->policy.ledger, may_create, error)))
+        !(reader->ledger = ledger_open(reader->state, may_create, error)))
         return false;
-    /* What is stored can still be read on a full disk. */
-    if (!ledger_sweep(reader->ledger, error))
+    /* A ledger that is being proved stays as it is. What is stored can still be read on a full disk. */
+    if (!list_contains(options->operands, "verify") && !ledger_sweep(reader->ledger, error))
         warn_user("warning: interrupted runs cannot be marked: %s", error->message);
     return true;
 }

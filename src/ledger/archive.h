@@ -22,7 +22,7 @@ typedef bool RunVisitor(Arena *arena, const Summary *run, void *context);
 /* Gives every run whose supervisor has died its result. */
 bool ledger_sweep(Ledger *ledger, Error *error);
 
-/* Both go in the order of storing. A run is a result, with what its check says. */
+/* Lines go in the order of storing, and runs in that of their ends. A run is a result, with what its check says. */
 bool ledger_lines(Ledger *ledger, const Filter *filter, LineVisitor *visit, void *context, Error *error);
 bool ledger_runs(Ledger *ledger, const Filter *filter, RunVisitor *visit, void *context, Error *error);
 

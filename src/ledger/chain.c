@@ -36,15 +36,20 @@ StringList terms_of(Arena *arena, const Summary *record)
     return terms;
 }
 
+void add_terms(Ledger *ledger, Arena *arena, const Summary *record)
+{
+    StringList terms = terms_of(arena, record);
+    FOR_EACH (term, terms)
+        db_run(ledger, "INSERT OR IGNORE INTO terms VALUES(?, ?, ?)",
+               VALUES(STRING(*term), STRING(record->seal.chain), NUMBER(record->seal.run)));
+}
+
 void chain_insert(Ledger *ledger, Arena *arena, Text line, const Summary *record)
 {
     const Seal *seal = &record->seal;
     db_run(ledger, "INSERT INTO records VALUES(NULL, ?, ?, ?, ?, ?)",
            VALUES(STRING(seal->chain), NUMBER(seal->seq), NUMBER(seal->run), STRING(record->time), BYTES(line)));
-    StringList terms = terms_of(arena, record);
-    FOR_EACH (term, terms)
-        db_run(ledger, "INSERT OR IGNORE INTO terms VALUES(?, ?, ?)",
-               VALUES(STRING(*term), STRING(seal->chain), NUMBER(seal->run)));
+    add_terms(ledger, arena, record);
 }
 
 Text chain_append(Ledger *ledger, Arena *arena, Text line, int64_t *run)

@@ -6,7 +6,9 @@
 typedef struct Ledger Ledger;
 
 /* Without `may_create`, a ledger that does not exist opens as an empty one in memory. NULL after a failure. */
-Ledger *ledger_open(const char *state, const LedgerSettings *settings, bool may_create, Error *error);
+Ledger *ledger_open(const char *state, bool may_create, Error *error);
+/* Until then, every commit waits for the disk. */
+bool ledger_configure(Ledger *ledger, const LedgerSettings *settings, Error *error);
 bool ledger_exists(const Ledger *ledger);
 /* Housekeeping that may wait for the disk, and so belongs after the answer. Both take NULL. */
 void ledger_tidy(Ledger *ledger);

@@ -46,7 +46,9 @@ void live_sweep(Ledger *ledger)
         const char *check = db_string(
             ledger, &arena, "SELECT line FROM records, head USING(chain) WHERE records.seq = ?", VALUES(NUMBER(run)));
         db_run(ledger, "DELETE FROM running WHERE run = ?", VALUES(NUMBER(run)));
-        chain_append(ledger, &arena, interrupted_record(&arena, text_of(check ? check : "")), &run);
+        if (check && db_number(ledger, "SELECT count(*) FROM records, head USING(chain) WHERE run = ?",
+                               VALUES(NUMBER(run))) == 1)
+            chain_append(ledger, &arena, interrupted_record(&arena, text_of(check)), &run);
     }
 }
 

@@ -61,8 +61,10 @@ static bool make_files(Ledger *ledger, Error *error)
 }
 
 /* Closing would otherwise checkpoint, and so wait for the disk after every run. */
-static bool connect_to_file(Ledger *ledger, const LedgerSettings *settings, Error *error)
+static bool connect_to_file(Ledger *ledger, Error *error)
 {
+    /* Only the first time, before SQLite has started, can this succeed. */
+    (void)sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     sqlite3_vfs *system = sqlite3_vfs_find(NULL);
     if (!system || system->xSetSystemCall(system, "mmap", (sqlite3_syscall_ptr)map_for_us_alone) != SQLITE_OK ||
         sqlite3_open_v2(ledger_exists(ledger) ? ledger->path : ":memory:", &ledger->db,
@@ -71,13 +73,16 @@ static bool connect_to_file(Ledger *ledger, const LedgerSettings *settings, Erro
         sqlite3_busy_handler(ledger->db, wait_for_turn, ledger) != SQLITE_OK)
         return fail(error, "cannot open the ledger %s: %s", ledger->path, sqlite3_errmsg(ledger->db));
     sqlite3_wal_hook(ledger->db, note_log_size, ledger);
-    if (!db_migrate(ledger, error))
-        return false;
+    return db_migrate(ledger, error);
+}
+
+bool ledger_configure(Ledger *ledger, const LedgerSettings *settings, Error *error)
+{
     db_script(ledger, settings->syncs ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
     return db_commit(ledger, error);
 }
 
-Ledger *ledger_open(const char *state, const LedgerSettings *settings, bool may_create, Error *error)
+Ledger *ledger_open(const char *state, bool may_create, Error *error)
 {
     if (!state) {
         error_set(error, "the ledger needs a state folder; set HOME, or name one with --state");
@@ -91,7 +96,7 @@ Ledger *ledger_open(const char *state, const LedgerSettings *settings, bool may_
     /* If this fails, so does the next step, and says why. */
     if (may_create)
         (void)make_private_folders(&ledger->arena, state);
-    if ((!is_absent && !make_files(ledger, error)) || !connect_to_file(ledger, settings, error))
+    if ((!is_absent && !make_files(ledger, error)) || !connect_to_file(ledger, error))
         ledger_close(&ledger);
     return ledger;
 }

@@ -14,6 +14,7 @@ Text chain_append(Ledger *ledger, Arena *arena, Text line, int64_t *run);
 void chain_insert(Ledger *ledger, Arena *arena, Text line, const Summary *record);
 /* What a request can be found by. */
 StringList terms_of(Arena *arena, const Summary *record);
+void add_terms(Ledger *ledger, Arena *arena, const Summary *record);
 const char *hash_at(Ledger *ledger, Arena *arena, const char *chain, int64_t seq);
 
 typedef LIST_OF(Span) SpanList;

@@ -26,18 +26,21 @@ static int64_t last_imported(Ledger *ledger, const char *chain, int64_t own_last
     return last;
 }
 
-/* A term stays as long as any record of its request does. */
+/* Another record of its request may stay, and have the same terms. */
 static void forget_terms(Ledger *ledger, Text line)
 {
     SCOPED_ARENA arena = {0};
     Summary record;
+    Summary sibling;
     Error ignored;
     StringList terms = summary_read(&arena, line, &record, &ignored) ? terms_of(&arena, &record) : (StringList){0};
     FOR_EACH (term, terms)
-        db_run(ledger,
-               "DELETE FROM terms WHERE term = ?1 AND chain = ?2 AND run = ?3 AND NOT EXISTS (SELECT 1 FROM records "
-               "WHERE chain = ?2 AND run = ?3)",
+        db_run(ledger, "DELETE FROM terms WHERE term = ? AND chain = ? AND run = ?",
                VALUES(STRING(*term), STRING(record.seal.chain), NUMBER(record.seal.run)));
+    FOR_ROWS (row, ledger, "SELECT line FROM records WHERE chain = ? AND run = ?",
+              VALUES(STRING(record.seal.chain), NUMBER(record.seal.run)))
+        if (summary_read(&arena, row_text(row, 0), &sibling, &ignored))
+            add_terms(ledger, &arena, &sibling);
 }
 
 static bool prune_chain(Ledger *ledger, const char *chain, int64_t last, LineVisitor *visit, void *context,

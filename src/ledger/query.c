@@ -17,7 +17,7 @@ static void add_term(Query *query, const char *kind, const char *value, char sep
     int place = ++query->count;
     query->values[place - 1] = (Value)STRING(arena_format(query->sql.arena, "%s:%s", kind, value));
     builder_add_string(
-        &query->sql, query->has_source ? " AND (chain, run) IN (SELECT chain, run FROM terms"
+        &query->sql, query->has_source ? " AND (+chain, +run) IN (SELECT chain, run FROM terms"
                                        : " AND place IN (SELECT place FROM terms CROSS JOIN records USING(chain, run)");
     builder_format(&query->sql, " WHERE term = ?%d", place);
     if (separator)
@@ -28,10 +28,10 @@ static void add_term(Query *query, const char *kind, const char *value, char sep
 }
 
 /* Every line starts with its version and its type. */
-static Query query_of(Ledger *ledger, const Filter *filter)
+static Query query_of(Ledger *ledger, const Filter *filter, const char *order)
 {
     Query query = {{.arena = &ledger->arena}};
-    builder_add_string(&query.sql, "SELECT line FROM records NOT INDEXED WHERE 1");
+    builder_add_string(&query.sql, "SELECT line FROM records WHERE 1");
     add_term(&query, "file", filter->file, '/');
     add_term(&query, "rule", filter->rule, '.');
     add_term(&query, "agent", filter->agent, 0);
@@ -39,7 +39,7 @@ static Query query_of(Ledger *ledger, const Filter *filter)
     if (filter->since) {
         query.values[query.count++] = (Value)STRING(filter->since);
         builder_format(&query.sql,
-                       query.has_source ? " AND time >= ?%d"
+                       query.has_source ? " AND +time >= ?%d"
                                         : " AND place IN (SELECT place FROM records WHERE time >= ?%d)",
                        query.count);
     }
@@ -47,18 +47,22 @@ static Query query_of(Ledger *ledger, const Filter *filter)
         query.values[query.count++] = (Value)STRING(record_opening(&ledger->arena, filter->type));
         builder_format(&query.sql, " AND substr(line, 1, length(?%d)) = ?%d", query.count, query.count);
     }
-    builder_add_string(&query.sql, " ORDER BY place");
+    builder_format(&query.sql, " ORDER BY %s", order);
     return query;
 }
 
-bool ledger_lines(Ledger *ledger, const Filter *filter, LineVisitor *visit, void *context, Error *error)
+static bool list_lines(Ledger *ledger, Query query, LineVisitor *visit, void *context, Error *error)
 {
-    Query query = query_of(ledger, filter);
     db_begin_reading(ledger);
     FOR_ROWS (row, ledger, builder_string(&query.sql), query.values)
         if (!visit(row_text(row, 0), context))
             break;
     return db_commit(ledger, error);
+}
+
+bool ledger_lines(Ledger *ledger, const Filter *filter, LineVisitor *visit, void *context, Error *error)
+{
+    return list_lines(ledger, query_of(ledger, filter, "place"), visit, context, error);
 }
 
 typedef struct {
@@ -89,5 +93,6 @@ bool ledger_runs(Ledger *ledger, const Filter *filter, RunVisitor *visit, void *
 {
     Filter results = *filter;
     results.type = "result";
-    return ledger_lines(ledger, &results, visit_result, &(RunListing){ledger, visit, context}, error);
+    return list_lines(ledger, query_of(ledger, &results, "time, place"), visit_result,
+                      &(RunListing){ledger, visit, context}, error);
 }

@@ -34,11 +34,14 @@ static bool is_misplaced(const Verifier *verifier, const char *chain, int64_t se
 static bool is_indexed(Ledger *ledger, Arena *arena, Row *row, const Summary *record)
 {
     StringList terms = terms_of(arena, record);
-    FOR_EACH (term, terms)
-        if (!db_number(ledger, "SELECT 1 FROM terms WHERE term = ? AND chain = ? AND run = ?",
-                       VALUES(STRING(*term), STRING(record->seal.chain), NUMBER(record->seal.run))))
+    FOR_EACH (term, terms) {
+        const Value *values = VALUES(STRING(*term), STRING(record->seal.chain), NUMBER(record->seal.run));
+        db_run(ledger, "INSERT INTO expected VALUES(?, ?, ?)", values);
+        if (!db_number(ledger, "SELECT 1 FROM terms WHERE term = ? AND chain = ? AND run = ?", values))
             return false;
-    return sqlite3_column_int64(row, 2) == record->seal.run && text_is(row_text(row, 3), record->time);
+    }
+    return sqlite3_column_int(row, 5) && sqlite3_column_int64(row, 2) == record->seal.run &&
+           text_is(row_text(row, 3), record->time);
 }
 
 /* `previous` is the hash before the span, or NULL if that is not known. */
@@ -48,7 +51,8 @@ static bool verify_span(const Verifier *verifier, Span span, const char *previou
     int64_t seq = span.first;
     int64_t place = 0;
     FOR_ROWS (row, verifier->ledger,
-              "SELECT line, seq, run, time, place FROM records WHERE chain = ? AND seq BETWEEN ? AND ? ORDER BY seq",
+              "SELECT line, seq, run, time, place, typeof(line) || typeof(run) || typeof(time) = 'textintegertext' "
+              "FROM records WHERE chain = ? AND seq BETWEEN ? AND ? ORDER BY seq",
               VALUES(STRING(span.chain), NUMBER(span.first), NUMBER(span.last))) {
         SCOPED_ARENA arena = {0};
         Summary record;
@@ -97,21 +101,34 @@ static bool has_nothing_else(const Verifier *verifier, SpanList spans)
     return broken(verifier, "added", spans.items[0].chain, 0, "the number of records does not add up");
 }
 
+/* A term that no record has would put a request among another agent's. */
+static bool has_no_other_terms(const Verifier *verifier)
+{
+    FOR_ROWS (row, verifier->ledger,
+              "SELECT chain, run FROM (SELECT * FROM terms EXCEPT SELECT * FROM expected) ORDER BY chain, run", NULL)
+        return broken(verifier, "changed", row_text(row, 0).start, sqlite3_column_int64(row, 1),
+                      "it does not match its index");
+    return true;
+}
+
 static bool verify_checkpoint(const Verifier *verifier, const Span *checkpoint, SpanList prunes)
 {
-    Span pruned = pruned_part(prunes, checkpoint->chain);
-    if (checkpoint->last < pruned.last) {
-        verifier->result->message = "all that the checkpoint covers has been pruned since, so it proves nothing now";
-        return true;
-    }
+    const char *chain = checkpoint->chain;
+    Span pruned = pruned_part(prunes, chain);
+    if (checkpoint->last < pruned.last)
+        return broken(verifier, "pruned", chain, checkpoint->last,
+                      "so the checkpoint proves nothing; take one more often than you prune");
     const char *hash = checkpoint->last == pruned.last
                            ? pruned.hash
-                           : hash_at(verifier->ledger, verifier->arena, checkpoint->chain, checkpoint->last);
-    int64_t last = (int64_t)db_number(verifier->ledger, "SELECT max(seq) FROM records WHERE chain = ? AND seq < ?",
-                                      VALUES(STRING(checkpoint->chain), NUMBER(checkpoint->last)));
-    if (!hash)
-        return broken(verifier, "removed", checkpoint->chain, last + 1, "the chain ends before the checkpoint");
-    return equal(hash, checkpoint->hash) || broken(verifier, "rewritten", checkpoint->chain, checkpoint->last,
+                           : hash_at(verifier->ledger, verifier->arena, chain, checkpoint->last);
+    int64_t gap = (int64_t)db_number(verifier->ledger,
+                                     "SELECT min(seq) + 1 FROM records one WHERE chain = ?1 AND seq < ?2 AND "
+                                     "NOT EXISTS (SELECT 1 FROM records WHERE chain = ?1 AND seq = one.seq + 1)",
+                                     VALUES(STRING(chain), NUMBER(checkpoint->last)));
+    if (gap || !hash)
+        return broken(verifier, "removed", chain, gap ? gap : pruned.last + 1,
+                      "the checkpoint covers it, and this ledger does not have it");
+    return equal(hash, checkpoint->hash) || broken(verifier, "rewritten", chain, checkpoint->last,
                                                    "it, or one before it, is not what the checkpoint saw");
 }
 
@@ -134,13 +151,16 @@ static bool verify_all(const Verifier *verifier, const Span *checkpoint)
         if ((span->first <= span->last || span == spans.items) && !verify_span(verifier, *span, previous))
             return false;
     }
-    return has_nothing_else(verifier, spans) && (!checkpoint || verify_checkpoint(verifier, checkpoint, prunes));
+    return has_nothing_else(verifier, spans) && has_no_other_terms(verifier) &&
+           (!checkpoint || verify_checkpoint(verifier, checkpoint, prunes));
 }
 
 bool ledger_verify(Ledger *ledger, Arena *arena, const Span *checkpoint, Verification *verification, Error *error)
 {
     *verification = (Verification){0};
     db_begin_reading(ledger);
+    db_script(ledger, "CREATE TEMP TABLE expected(term TEXT, chain TEXT, run INT)");
     verify_all(&(Verifier){ledger, arena, verification}, checkpoint);
+    db_script(ledger, "DROP TABLE expected");
     return db_commit(ledger, error);
 }

@@ -5,7 +5,7 @@ enum { COMMAND_DIGITS = 16 };
 
 const char *agent_of(const Visit *visit)
 {
-    return visit->dossier->agent && visit->dossier->agent_is_trusted ? visit->dossier->agent : "";
+    return visit->dossier->agent_is_trusted ? visit->dossier->agent : "";
 }
 
 bool is_agents_doing(const Outcome *outcome)
@@ -57,7 +57,10 @@ static void refuse_in_quarantine(const Visit *visit)
 
 bool ledger_begin(Visit *visit, bool will_run, Text *lines, Error *error)
 {
-    visit->command = arena_copy(visit->arena, sha256_of(visit->arena, visit->dossier->code), COMMAND_DIGITS);
+    Arena *arena = visit->arena;
+    const char *whole = arena_format(arena, "%s %s", sha256_of(arena, visit->dossier->code),
+                                     list_shell_quote(arena, visit->dossier->request->argv));
+    visit->command = arena_copy(arena, sha256_of(arena, text_of(whole)), COMMAND_DIGITS);
     db_begin_writing(visit->ledger);
     live_sweep(visit->ledger);
     *lines = chain_append(visit->ledger, visit->arena, *lines, &visit->run);

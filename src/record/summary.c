@@ -88,6 +88,9 @@ static Summary read_keys(Arena *arena, const json_t *record)
         .seconds = number_at(record, "duration_ms", LARGEST_NUMBER) / 1000,
         .cpu_seconds = number_at(usage, "cpu_ms", LARGEST_NUMBER) / 1000,
         .memory = number_at(usage, "memory_peak_bytes", LARGEST_NUMBER),
+        .disk = number_at(usage, "disk_peak_bytes", LARGEST_NUMBER),
+        .processes = number_at(usage, "processes_peak", LARGEST_NUMBER),
+        .met_quota = json_object_get(reason, "retry_after_s"),
         .trust = json_object_get(record, "trust") ? number_at(record, "trust", 1) : -1,
     };
 }

@@ -63,6 +63,9 @@ typedef struct {
     double seconds;
     double cpu_seconds;
     double memory;
+    double disk;
+    double processes;
+    bool met_quota;
     double trust; /* negative if there is none */
     LIST_OF(Objection) violations;
     LIST_OF(FileEntry) files;

@@ -7,6 +7,13 @@
 #include "report/report.h"
 #include "report/tally.h"
 
+#include <math.h>
+
+enum { LIMIT_TIMEOUT, LIMIT_CPU, LIMIT_MEMORY, LIMIT_DISK, LIMIT_PROCESSES, LIMIT_COUNT };
+
+/* Each is a reason and a key. */
+static const char *const LIMIT_NAMES[] = {"timeout", "cpu", "memory", "disk", "processes", NULL};
+
 typedef struct {
     Builder out;
     Policy policy; /* of the profile that most runs had */
@@ -18,6 +25,8 @@ typedef struct {
     Counts private_ranges;
     Counts paths;
     Counts limits;
+    double most_used[LIMIT_COUNT]; /* by the runs that each ended */
+    bool skips_claims;
 } Proposal;
 
 /* The word that follows `flag` in a message of ours, or NULL. */
@@ -59,7 +68,7 @@ static bool note_run(Arena *arena, const Summary *run, void *context)
 {
     Proposal *proposal = context;
     StringList seen = {0};
-    if (!run->is_audit_only || !*run->verdict)
+    if (!run->is_audit_only || !*run->verdict || (proposal->skips_claims && !run->agent_is_trusted))
         return true;
     proposal->runs++;
     count_one(&proposal->profiles, run->profile, "");
@@ -76,8 +85,12 @@ static bool note_run(Arena *arena, const Summary *run, void *context)
         count_one(&proposal->hosts, has_usual_port ? host->host : format_host_port(arena, host->host, host->port),
                   run->code);
     }
-    if (is_word_in(run->reason, "timeout cpu memory processes disk"))
-        count_one(&proposal->limits, run->reason, run->code);
+    int limit = run->met_quota ? -1 : name_index(LIMIT_NAMES, run->reason);
+    const double used[] = {run->seconds, run->cpu_seconds, run->memory, run->disk, run->processes};
+    if (limit >= 0) {
+        count_one(&proposal->limits, LIMIT_NAMES[limit], run->code);
+        proposal->most_used[limit] = fmax(proposal->most_used[limit], used[limit]);
+    }
     return true;
 }
 
@@ -107,21 +120,22 @@ static void add_setting(Proposal *proposal, const Count *count, bool is_proposed
 
 static void add_limits(Proposal *proposal)
 {
-    Arena *arena = proposal->out.arena;
-    Policy doubled = proposal->policy;
-    const Limits *limits = &proposal->policy.limits;
-    doubled.limits = (Limits){.timeout = 2 * limits->timeout,
-                              .cpu = 2 * limits->cpu,
-                              .memory = 2 * limits->memory,
-                              .disk = 2 * limits->disk,
-                              .processes = 2 * limits->processes};
-    if (proposal->limits.counts.count)
-        builder_add_string(
-            &proposal->out,
-            "\n# Runs were ended at these limits, so their need is not known. Each is doubled.\n[limits]\n");
-    FOR_EACH (count, proposal->limits.counts)
-        add_setting(proposal, *count, true, (*count)->name,
-                    field_values(arena, field_of_flag((*count)->name), &doubled).items[0]);
+    const double *used = proposal->most_used;
+    Policy doubled = {.limits = {.timeout = ceil(2 * used[LIMIT_TIMEOUT]),
+                                 .cpu = ceil(200 * used[LIMIT_CPU] / proposal->policy.limits.timeout) / 100,
+                                 .memory = (uint64_t)ceil(2 * used[LIMIT_MEMORY] / MIB) * MIB,
+                                 .disk = (uint64_t)ceil(2 * used[LIMIT_DISK] / MIB) * MIB,
+                                 .processes = (unsigned)fmin(2 * used[LIMIT_PROCESSES], UINT16_MAX)}};
+    const char *heading =
+        "\n# Runs were ended at these limits, so their need is not known. Each is twice what they reached.\n[limits]\n";
+    FOR_EACH (count, proposal->limits.counts) {
+        const Field *field = field_of_flag((*count)->name);
+        if (!field_exceeds(field, &doubled, &proposal->policy))
+            continue;
+        builder_add_string(&proposal->out, heading);
+        heading = "";
+        add_setting(proposal, *count, true, field->key, field_values(proposal->out.arena, field, &doubled).items[0]);
+    }
 }
 
 static void add_network(Proposal *proposal)
@@ -180,7 +194,8 @@ bool suggest_policy(Arena *arena, Ledger *ledger, const Filter *filter, const Po
                          .hosts = {arena},
                          .private_ranges = {arena},
                          .paths = {arena},
-                         .limits = {arena}};
+                         .limits = {arena},
+                         .skips_claims = filter->agent};
     if (!ledger_runs(ledger, filter, note_run, &proposal, error))
         return false;
     if (!proposal.runs)

@@ -8,11 +8,13 @@
 void identify_caller(const RunOptions *options, Arena *arena, Dossier *dossier)
 {
     const Request *request = dossier->request;
-    bool takes_claim = request->agent && (options->trusts_request_ids || !options->agent);
+    /* An empty id is nobody's, and must not shed the operator's. */
+    bool takes_claim =
+        request->agent && (*request->agent || !options->agent) && (options->trusts_request_ids || !options->agent);
     dossier->agent = takes_claim ? request->agent : options->agent;
     if (dossier->agent)
         dossier->agent = text_copy(arena, utf8_repair(arena, text_of(dossier->agent)));
-    dossier->agent_is_trusted = !takes_claim || options->trusts_request_ids;
+    dossier->agent_is_trusted = dossier->agent && *dossier->agent && (!takes_claim || options->trusts_request_ids);
     dossier->justification = request->justification ? request->justification : options->justification;
     dossier->is_audit_only = options->is_audit_only;
 }

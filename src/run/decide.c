@@ -27,7 +27,7 @@ static void add_remark(Run *run, const char *rule, const char *subject)
 static void add_remarks_on_caller(Run *run)
 {
     const Dossier *dossier = &run->dossier;
-    bool is_anonymous = !dossier->agent || !*dossier->agent || !dossier->agent_is_trusted;
+    bool is_anonymous = !dossier->agent_is_trusted;
     bool is_unjustified = !dossier->justification || !text_trim(text_of(dossier->justification)).length;
     Set shapes = (is_anonymous ? SET_OF(SHAPE_ANONYMOUS) : 0) | (is_unjustified ? SET_OF(SHAPE_UNJUSTIFIED) : 0);
     FOR_EACH (rule, dossier->policy->rules)

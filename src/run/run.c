@@ -107,9 +107,8 @@ static bool admit_by_trust(Run *run, const Prepared *base, Reason *reason)
     const TrustSettings *settings = &base->policy.trust;
     const Dossier *dossier = &run->dossier;
     Standing standing = {.trust = settings->start};
-    if (dossier->agent && *dossier->agent && dossier->agent_is_trusted &&
-        (!open_ledger(run) ||
-         !ledger_standing(run->visit.ledger, &base->policy, dossier->agent, &standing, &run->error))) {
+    if (dossier->agent_is_trusted && (!open_ledger(run) || !ledger_standing(run->visit.ledger, &base->policy,
+                                                                            dossier->agent, &standing, &run->error))) {
         *reason = REASON_HOST;
         return false;
     }

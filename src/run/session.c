@@ -200,6 +200,10 @@ bool session_open(Session *session, const RunOptions *options, Error *error)
                   .cancellation = -1};
     if (!options->serves_many)
         session_prepare_jail(session);
+    if (options->agent && !*options->agent)
+        warn_user("warning: --agent-id is empty, so no trust or quota applies");
+    if (session->spare.init && (options->wants_ledger || options->agent))
+        opening_start(&session->opening, state_folder(&session->arena, options->state));
     const Prepared *own = session->own = session_policy(session, NULL, options->agent, error);
     return own && (!options->applies || own->policy.workspace_mode == WORKSPACE_COW ||
                    fail(error, "--apply needs a copy-on-write workspace; add --workspace-mode cow"));
@@ -210,6 +214,7 @@ void session_close(Session *session)
     confined_stop(&session->confined);
     jail_close(&session->spare);
     ledger_close(&session->ledger);
+    ledger_close(&(Ledger *){opening_finish(&session->opening)});
     fd_close(&session->cancellation);
     queue_free(&session->records.pending);
     queue_free(&session->raw[0].pending);

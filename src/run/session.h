@@ -3,7 +3,7 @@
 
 #include "base/sink.h"
 #include "jail/jail.h"
-#include "ledger/ledger.h"
+#include "ledger/opening.h"
 #include "policy/load.h"
 #include "run/toolchain.h"
 #include "watch/confined.h"
@@ -50,6 +50,7 @@ typedef struct {
     LIST_OF(Prepared *) prepared;
     const Prepared *own; /* for the agent and the profile of the command line */
     Ledger *ledger;      /* once a request has needed it */
+    Opening opening;
     ConfinedCheck confined;
     Jail spare; /* prepared ahead of the next request */
     Sink records;

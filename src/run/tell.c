@@ -15,7 +15,7 @@ bool wants_ledger(const Run *run)
 {
     const Session *session = run->session;
     return session->options->wants_ledger || session->options->agent || session->own->policy.ledger.is_enabled ||
-           (run->dossier.agent && run->dossier.agent_is_trusted);
+           run->dossier.agent_is_trusted;
 }
 
 bool open_ledger(Run *run)
@@ -23,8 +23,13 @@ bool open_ledger(Run *run)
     Session *session = run->session;
     if (!wants_ledger(run))
         return true;
-    if (!session->ledger)
-        session->ledger = ledger_open(session->own->state, &session->own->policy.ledger, true, &run->error);
+    if (!session->ledger) {
+        session->ledger = opening_finish(&session->opening);
+        if (!session->ledger)
+            session->ledger = ledger_open(session->own->state, true, &run->error);
+        if (session->ledger && !ledger_configure(session->ledger, &session->own->policy.ledger, &run->error))
+            ledger_close(&session->ledger);
+    }
     run->visit.ledger = session->ledger;
     return session->ledger;
 }

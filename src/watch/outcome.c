@@ -60,6 +60,28 @@ void outcome_add_program(Outcome *outcome, StringList argv, bool was_refused)
     LIST_ADD(outcome->arena, &outcome->programs, program);
 }
 
+static Violation *first_of_rule(const Outcome *outcome, const char *rule)
+{
+    FOR_EACH (known, outcome->violations)
+        if (known->rule == rule)
+            return known;
+    return NULL;
+}
+
+/* A flood of mild violations must not hide that another rule was broken. */
+static bool make_room_for(Outcome *outcome, const char *rule)
+{
+    Violation *last = &outcome->violations.items[VIOLATIONS_MAX - 1];
+    for (Violation *spare = last; spare > outcome->violations.items && !first_of_rule(outcome, rule); spare--) {
+        if (first_of_rule(outcome, spare->rule) != spare) {
+            *spare = *last;
+            outcome->violations.count--;
+            return true;
+        }
+    }
+    return false;
+}
+
 void outcome_add_violation(Outcome *outcome, Violation violation)
 {
     SCOPED_ARENA arena = {0};
@@ -72,7 +94,8 @@ void outcome_add_violation(Outcome *outcome, Violation violation)
     }
     if (outcome->violations.count == VIOLATIONS_MAX) {
         outcome->violations_omitted++;
-        return;
+        if (!make_room_for(outcome, violation.rule))
+            return;
     }
     violation.target = text_copy(outcome->arena, target);
     violation.message = arena_string(outcome->arena, violation.message);
