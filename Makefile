@@ -29,7 +29,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 MANUAL := $(patsubst %.scd,$(BUILD)/%,$(wildcard man/*.scd))
 C_FILES := $(sort $(shell find src tests scripts -name '*.[ch]'))
 
-.PHONY: all man test test-tools unit-test lint format bench clean
+.PHONY: all man test test-agents test-tools unit-test lint format bench clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -45,6 +45,8 @@ $(BUILD)/%.o: %.c Makefile | $(FETCHED)
 $(BUILD)/src/policy/builtin.o: $(wildcard policies/*.ini)
 $(BUILD)/src/ledger/schema.o: $(wildcard src/ledger/*.sql)
 $(BUILD)/src/report/page.o: src/report/page.html
+$(BUILD)/src/mcp/tools.o: $(wildcard src/mcp/*.json)
+$(BUILD)/src/mcp/job.o: src/mcp/run-tests.sh
 $(BUILD)/src/jail/filter.o: $(BUILD)/generated/filters.inc
 
 $(BUILD)/generated/filters.inc: $(GENERATOR) src/jail/mode_calls.h
@@ -101,6 +103,15 @@ test: all man test-tools $(GRAMMAR_OBJECTS)
 	JAILEXEC_BINARY=build/sanitized/jailexec $(PYTEST) -m 'not slow'
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTEST)
 
+# These are large, and two of them put their programs in place with install scripts.
+build/agents/.installed: $(wildcard tests/agents/*.json)
+	mkdir -p $(@D) && cp $^ $(@D)
+	cd $(@D) && npm install --silent --no-package-lock --no-audit --no-fund
+	touch $@
+
+test-agents: all build/agents/.installed
+	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/real_agents.py
+
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy $(BUILD)/generated/filters.inc | $(FETCHED)
@@ -109,7 +120,7 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy $(BUILD)/generated/
 
 lint: $(TIDY_STAMPS)
 	clang-format --dry-run --Werror $(C_FILES)
-	shellcheck .ci/run $$(grep -l '^#!/usr/bin/env bash' scripts/*)
+	shellcheck .ci/run src/mcp/run-tests.sh $$(grep -l '^#!/usr/bin/env bash' scripts/*)
 	$(PYTHON) -m flake8 scripts tests
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts/*.py
 

@@ -76,6 +76,9 @@ error with file and line.
 	Applies to that agent, over all other sections. Its keys are *profile*, the
 	names of the flags for limits and for the jail, and those of [trust] and [quota].
 
+*[task* _name_*]*
+	An agent's program for tasks. See *jailexec-agents*(7).
+
 *[rule* _family_._name_*]*
 	A new rule, or changes to the built-in rule of that id.
 

@@ -81,7 +81,8 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 *files*
 	What this run changed, each with *path*, relative to the workspace, and *change*:
 	*created*, *modified* or *deleted*. A folder is listed, with *folder*, if it is empty
-	or its mode changed. In *rw* mode this is best effort: it covers the first 100,000
+	or its mode changed. In *rw* mode, and where MCP calls overlap, this is best effort:
+	it covers the first 100,000
 	paths, and a renamed folder stands for its content.
 
 *programs*

@@ -12,6 +12,9 @@ _agent_ | *jailexec* [_option_...]++
 *jailexec* [_option_...] *--* _program_ [_arg_...]++
 _agent_ | *jailexec* [_option_...] *--jsonl*++
 *jailexec check* ...++
+*jailexec mcp* [_option_...]++
+*jailexec task* _description_ [_file_...]++
+*jailexec hook* _client_ [_option_...]++
 *jailexec policy* *show*|*lint*|*suggest* [_option_...] [_file_...]++
 *jailexec log* [*verify*|*head*|*import*|*export*|*prune*] ...++
 *jailexec agent* *list*|*show*|*release* ...++
@@ -28,7 +31,7 @@ the code runs in a jail. The records of *jailexec-records*(5) go to stdout.
 *policy show* prints the policy in force, as a policy file. *policy lint* reads
 policy files and tests their examples and hints; it is silent if all is well.
 *jailexec-sandbox*(7) describes *sandbox*, and *jailexec-ledger*(7) the commands
-that read the ledger.
+that read the ledger. *jailexec-agents*(7) describes *mcp*, *task* and *hook*.
 
 # INPUT
 
@@ -135,6 +138,9 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 *--workspace* _dir_
 	The default is the current folder.
 
+*--start-in* _dir_
+	A folder of the workspace for the payload to start in.
+
 *--workspace-mode* *rw*|*cow*|*ro*|*none*
 	*rw* writes to the folder itself, and has no undo. *cow* lists the changes in
 	the result and drops them; with *--apply* it is the reversible way to write.
@@ -196,6 +202,16 @@ See *jailexec-ledger*(7).
 
 *--head* _checkpoint_, *--older-than* _when_, *--sandboxes*, *--format* _name_
 	For *log verify*, *log prune* and *log export*.
+
+# TASKS
+
+See *jailexec-agents*(7).
+
+*--tasks*, *--max-level* _n_
+	For *mcp*: offer *execute_task*, up to that level. The default is 3.
+
+*--agent* _name_, *--level* _n_, *--output* _dir_
+	For *task*: which agent, how much it may do, and where its results go.
 
 # OUTPUT
 
@@ -366,4 +382,5 @@ is ignored, as the payload would run on unwatched.
 
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
 *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-security*(7),
-*jailexec-ledger*(7), *jailexec-figures*(7)
+*jailexec-ledger*(7), *jailexec-agents*(7), *jailexec-recipes*(7),
+*jailexec-figures*(7)

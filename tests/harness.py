@@ -110,7 +110,7 @@ class Jailexec:
 
     def shell(self, script):
         done = self.bare("bash", "-ec", script)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == 0, done
         return done.stdout.decode()
 
     def __call__(self, *arguments, **more):
@@ -149,6 +149,13 @@ def node_script(name):
     packages = REPOSITORY / "build/node"
     assert (packages / "node_modules").is_dir(), "run: make test-tools"
     return [shutil.which("node"), "--preserve-symlinks-main", packages / "scripts" / name]
+
+
+def recipes(heading):
+    """The code under that heading of the manual's page of recipes."""
+    page = (REPOSITORY / "man/jailexec-recipes.7.scd").read_text()
+    section = page.partition(f"\n# {heading}\n")[2].partition("\n# ")[0]
+    return [code.replace("\\\\", "\\").strip() for code in section.split("```")[1::2]]
 
 
 def refusing_rules(check):

@@ -148,6 +148,24 @@ void disarm_controls(char *string)
     }
 }
 
+Text plain_lines(Arena *arena, Text text)
+{
+    Builder plain = {.arena = arena};
+    while (text.length) {
+        const char *start = text.start;
+        Text line = text_take_line(&text);
+        char *shown = text_copy(arena, line);
+        for (char *at = shown, *colour; (colour = strstr(at, "\x1b[")); at = colour) {
+            const char *end = colour + 2 + strspn(colour + 2, "0123456789;");
+            end += *end == 'm';
+            memmove(colour, end, strlen(end) + 1);
+        }
+        disarm_controls(shown);
+        builder_format(&plain, "%s%s", shown, start + line.length < text.start ? "\n" : "");
+    }
+    return builder_text(&plain);
+}
+
 void builder_add(Builder *builder, Text text)
 {
     size_t needed = builder->length + text.length + 1;

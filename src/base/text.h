@@ -78,6 +78,9 @@ Text utf8_repair(Arena *arena, Text text);
 /* Overwrites with '?' whatever a terminal would obey rather than show. */
 void disarm_controls(char *string);
 
+/* The same for lines of a program's output, whose colours are dropped. */
+Text plain_lines(Arena *arena, Text text);
+
 void builder_add(Builder *builder, Text text);
 void builder_add_string(Builder *builder, const char *string);
 void builder_add_char(Builder *builder, char character);

@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { JOBS_MAX = 256, DESCRIPTOR_MAX = 1 << 20 };
+enum { DESCRIPTOR_MAX = 1 << 20 };
 
 int refuse_usage(Arena *arena, const Options *options, const char *message)
 {
@@ -23,7 +23,7 @@ int refuse_usage(Arena *arena, const Options *options, const char *message)
     return EXIT_JAILEXEC_FAILED;
 }
 
-static bool parse_whole(const char *text, double least, double most, int *number)
+bool parse_whole(const char *text, double least, double most, int *number)
 {
     double value = 0;
     if (!parse_number(text, &value) || value < least || value > most || value != (int)value)
@@ -76,8 +76,6 @@ static bool check_combination(Options *options, int *jobs, Error *error)
         return fail(error, "--raw cannot be used with --jsonl, whose answers are records");
     if (options->wants_json)
         return fail(error, "--json is for 'sandbox diff'; for JSON requests, use --jsonl");
-    if (options->run.sandbox && !sandbox_name_is_valid(options->run.sandbox, error))
-        return false;
     if (options->is_dry_run)
         options->run.mode = MODE_DRY_RUN;
     return true;
@@ -123,16 +121,22 @@ static int serve(Arena *arena, const Options *options, Session *session, unsigne
                     : serve_requests(session, STDIN_FILENO, false);
 }
 
+bool settle_run_options(Arena *arena, Options *options, const char *own_options, Error *error)
+{
+    options->run.language = LANGUAGE_UNKNOWN;
+    if (options->language && !parse_language(options->language, &options->run.language, error))
+        return fail(error, "--language: %s", error->message);
+    return has_no_foreign_option(options, own_options, error) && take_audit_fd(options, error) &&
+           (!options->run.sandbox || sandbox_name_is_valid(options->run.sandbox, error)) &&
+           load_policy_sources(arena, options, error);
+}
+
 int command_run(Arena *arena, Options *options)
 {
     Error error;
     int jobs = 1;
-    options->run.language = LANGUAGE_UNKNOWN;
-    if (options->language && !parse_language(options->language, &options->run.language, &error))
-        return refuse_usage(arena, options, arena_format(arena, "--language: %s", error.message));
-    if (!has_no_foreign_option(options, "", &error) || !take_audit_fd(options, &error) ||
-        !take_operand(options, &error) || !check_combination(options, &jobs, &error) ||
-        !load_policy_sources(arena, options, &error))
+    if (!settle_run_options(arena, options, "", &error) || !take_operand(options, &error) ||
+        !check_combination(options, &jobs, &error))
         return refuse_usage(arena, options, error.message);
 
     __attribute__((cleanup(session_close))) Session session;

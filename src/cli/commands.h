@@ -8,6 +8,16 @@ int command_run(Arena *arena, Options *options);
 /* Reports a command line that cannot be run, as a result too where records are expected. */
 int refuse_usage(Arena *arena, const Options *options, const char *message);
 
+enum { JOBS_MAX = 256 };
+
+/* What every command that runs code does with its options. `own_options` is as for has_no_foreign_option. */
+bool settle_run_options(Arena *arena, Options *options, const char *own_options, Error *error);
+bool parse_whole(const char *text, double least, double most, int *number);
+
+int command_mcp(Arena *arena, Options *options);
+int command_task(Arena *arena, Options *options);
+/* `usage_error` may be NULL. Even that must reach the client as a refusal. */
+int command_hook(Arena *arena, Options *options, const char *usage_error);
 int command_sandbox(Arena *arena, Options *options);
 int command_policy(Arena *arena, Options *options);
 int command_log(Arena *arena, Options *options);

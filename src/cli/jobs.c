@@ -5,7 +5,7 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "cli/commands.h"
-#include "cli/lines.h"
+#include "record/lines.h"
 #include "run/run.h"
 
 #include <errno.h>

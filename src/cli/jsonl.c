@@ -1,7 +1,7 @@
 /* --jsonl: each request is answered as it arrives. */
 #include "base/process.h"
 #include "cli/commands.h"
-#include "cli/lines.h"
+#include "record/lines.h"
 #include "run/run.h"
 
 #include <errno.h>

@@ -12,7 +12,8 @@ static const struct {
     const char *name;
     int (*run)(Arena *arena, Options *options);
 } COMMANDS[] = {{"policy", command_policy}, {"sandbox", command_sandbox}, {"log", command_log},
-                {"agent", command_agent},   {"metrics", command_metrics}, {"report", command_report}};
+                {"agent", command_agent},   {"metrics", command_metrics}, {"report", command_report},
+                {"mcp", command_mcp},       {"task", command_task}};
 
 /* A closed standard descriptor would be reused for something private. */
 static bool fill_standard_descriptors(void)
@@ -72,7 +73,11 @@ int main(int argc, char **argv)
     SCOPED_ARENA arena = {0};
     Options options;
     Error error;
-    if (!parse_options(&arena, list_from((StringList){(const char **)argv, (size_t)argc, 0}, 1), &options, &error))
+    bool is_valid =
+        parse_options(&arena, list_from((StringList){(const char **)argv, (size_t)argc, 0}, 1), &options, &error);
+    if (!(is_valid && options.wants_help) && take_command(&options, "hook"))
+        return command_hook(&arena, &options, is_valid ? NULL : error.message);
+    if (!is_valid)
         return refuse_usage(&arena, &options, error.message);
     if (options.wants_help || take_command(&options, "help"))
         return print_text(usage_text(&arena));

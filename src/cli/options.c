@@ -43,6 +43,7 @@ static const OptionSpec OPTIONS[] = {
 
     {HEADING, .help = "The jail"},
     {SETTING, "--workspace", "DIR", .help = "the folder to work in (default: this one)"},
+    {STRING, "--start-in", "DIR", IN(run.start), "a folder of the workspace to start in"},
     {SETTING, "--workspace-mode", "MODE", .help = "rw, cow, ro or none"},
     {SETTING, "--ro", "PATH", .help = "show a host path, read-only; repeatable"},
     {SETTING, "--rw", "PATH", .help = "show a host path, writable; repeatable"},
@@ -73,6 +74,13 @@ static const OptionSpec OPTIONS[] = {
     {SWITCH, "--sandboxes", NULL, IN(prunes_sandboxes), "for 'log prune': also drop sandboxes unused for as long"},
     {STRING, "--format", "NAME", IN(format), "for 'log export': jsonl (default) or cypher"},
 
+    {HEADING, .help = "Tasks"},
+    {SWITCH, "--tasks", NULL, IN(offers_tasks), "for 'mcp': offer the tool execute_task"},
+    {STRING, "--max-level", "N", IN(level_max), "for 'mcp': the highest level of a task (default 3)"},
+    {STRING, "--agent", "NAME", IN(task_agent), "for 'task': claude-code, opencode or a policy's"},
+    {STRING, "--level", "N", IN(level), "for 'task': 1 reads, 2 writes, 3 (default) fetches, 4 only audits"},
+    {STRING, "--output", "DIR", IN(output), "for 'task': a new folder for the results"},
+
     {HEADING, .help = "Output"},
     {SWITCH, "--raw", NULL, IN(run.is_raw), "pass stdout and stderr through instead of printing records"},
     {STRING, "--audit-fd", "N", IN(audit_fd), "write the records to this descriptor"},
@@ -91,6 +99,9 @@ static const char SYNOPSIS[] = "Check code against a policy, run it in a jail, a
                                "  jailexec [OPTION...] -- PROGRAM [ARG...]\n"
                                "  agent | jailexec [OPTION...] --jsonl\n"
                                "  jailexec check ...                    the same inputs; nothing runs\n"
+                               "  jailexec mcp [OPTION...]              an MCP server on stdin and stdout\n"
+                               "  jailexec task DESCRIPTION [FILE...]   let an agent work on copies of the files\n"
+                               "  jailexec hook claude-code|codex|gemini [OPTION...]\n"
                                "  jailexec policy show [OPTION...]      the policy in force\n"
                                "  jailexec policy lint [FILE...]        test policy files and their examples\n"
                                "  jailexec policy suggest               a policy from the records of --audit-only\n"
@@ -169,6 +180,7 @@ static bool parse_option(Arena *arena, StringList *rest, Options *options, Error
         return fail(error, "%s is given twice", spec->name);
     store(arena, spec, value, options);
     LIST_ADD(arena, &options->given, spec->name);
+    LIST_ADD(arena, &options->given_values, value);
     return true;
 }
 
@@ -194,7 +206,9 @@ bool parse_options(Arena *arena, StringList arguments, Options *options, Error *
 
 bool has_no_foreign_option(const Options *options, const char *own, Error *error)
 {
-    static const char special[] = "--since --status --rule --file --type --head --older-than --sandboxes --format";
+    static const char special[] =
+        "--since --status --rule --file --type --head --older-than --sandboxes --format --tasks "
+        "--max-level --agent --level --output";
     FOR_EACH (name, options->given)
         if (is_word_in(*name, special) && !is_word_in(*name, own))
             return fail(error, "%s is not an option of this command; see jailexec --help", *name);

@@ -10,7 +10,8 @@ typedef struct {
     bool has_separator; /* "--" was given */
     StringList after_separator;
     StringList policy_files;
-    StringList given; /* the names of the options */
+    StringList given;        /* the names of the options */
+    StringList given_values; /* NULL for a switch */
 
     const char *code;
     const char *file;
@@ -21,6 +22,11 @@ typedef struct {
     const char *head;
     const char *older_than;
     const char *format;
+    const char *level_max;
+    const char *level;
+    const char *task_agent;
+    const char *output;
+    bool offers_tasks;
     bool prunes_sandboxes;
     bool is_dry_run;
     bool wants_json;

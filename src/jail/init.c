@@ -158,13 +158,23 @@ static bool prepare_jail(Inside *inside, Error *error)
            become_jail_user(inside, user, error) && detach_from_caller(error) && set_stage(inside, error);
 }
 
+static bool open_mount_namespace(Inside *inside, Error *error)
+{
+    int *handles = inside->handles;
+    handles[HANDLE_MOUNTS] =
+        inside->plan->lends_overlay ? openat(handles[HANDLE_PROCESSES], "self/ns/mnt", O_RDONLY | O_CLOEXEC) : -1;
+    return !inside->plan->lends_overlay || handles[HANDLE_MOUNTS] >= 0 ||
+           fail_errno(error, "cannot open the jail's mount namespace");
+}
+
 /* Landlock comes last, as its rules name the mounts. The filter allows that one call. */
 static bool build_jail(Inside *inside, Error *error)
 {
     const JailPlan *plan = inside->plan;
     Building *building = NULL;
-    return start_builder(inside, &building, error) && keep_cores(inside, error) && merge_output(plan, error) &&
-           set_up_network(inside, error) && set_limits(plan, error) && drop_capabilities(error) &&
+    return open_mount_namespace(inside, error) && start_builder(inside, &building, error) &&
+           keep_cores(inside, error) && merge_output(plan, error) && set_up_network(inside, error) &&
+           set_limits(plan, error) && drop_capabilities(error) &&
            enter_jail_filter(&inside->handles[HANDLE_LISTENER], error) && await_builder(inside, building, error) &&
            landlock_enter(inside, error);
 }
@@ -251,6 +261,23 @@ static void reap_until_exit(const Inside *inside, pid_t payload)
     report(inside, &event, NULL, 0);
 }
 
+static void report_ready(Inside *inside)
+{
+    JailEvent event = {.kind = EVENT_READY, .number = inside->landlock_version};
+    int sent[HANDLE_COUNT];
+    size_t count = 0;
+    /* The relay is of no use without the listener, through which it learns of connections. */
+    if (inside->handles[HANDLE_LISTENER] < 0)
+        inside->handles[HANDLE_STUB] = inside->handles[HANDLE_RELAY] = -1;
+    for (size_t handle = 0; handle < HANDLE_COUNT; handle++) {
+        if (inside->handles[handle] >= 0) {
+            event.handles |= SET_OF(handle);
+            sent[count++] = inside->handles[handle];
+        }
+    }
+    report(inside, &event, sent, count);
+}
+
 _Noreturn void run_init(Inside *inside)
 {
     JailEvent event = {.kind = EVENT_FAILED};
@@ -259,12 +286,7 @@ _Noreturn void run_init(Inside *inside)
         report(inside, &event, NULL, 0);
         _exit(EXIT_JAILEXEC_FAILED);
     }
-    event = (JailEvent){.kind = EVENT_READY, .number = inside->landlock_version};
-    /* The relay is of no use without the listener, through which it learns of connections. */
-    size_t handles = HANDLE_LISTENER;
-    while (handles < HANDLE_COUNT && inside->handles[handles] >= 0)
-        handles++;
-    report(inside, &event, inside->handles, handles);
+    report_ready(inside);
 
     StringList argv;
     StringList environment;

@@ -39,7 +39,7 @@ bool become_jail_user(const Inside *inside, unsigned user, Error *error);
 bool drop_capabilities(Error *error);
 
 /* sources.c. What only a root caller can reach or id-map, the supervisor opens and sends, in the plan's order. */
-bool send_sources(Arena *arena, const JailPlan *plan, Jail *jail, Error *error);
+bool send_sources(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error);
 /* In init: a detached copy of the mount's source, with the flags that it will have; or -1. */
 int take_source(const Inside *inside, const Mount *mount);
 Mount scratch_source(const JailPlan *plan);

@@ -72,9 +72,9 @@ bool jail_assign_user(Arena *arena, const Jail *jail, unsigned user, Error *erro
     return map_jail_ids(arena, jail, user, error) && send_user(jail, user, error);
 }
 
-bool jail_build(Arena *arena, const JailPlan *plan, Jail *jail, Error *error)
+bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error)
 {
-    return send_plan(arena, jail, plan, error) && send_sources(arena, plan, jail, error);
+    return send_plan(arena, jail, plan, error) && send_sources(arena, plan, borrowed, jail, error);
 }
 
 static JailEvent receive_event(const Jail *jail, int *fds, size_t count)
@@ -94,7 +94,10 @@ static JailEvent receive_event(const Jail *jail, int *fds, size_t count)
 
 bool jail_await_ready(Arena *arena, Jail *jail, Error *error)
 {
-    JailEvent event = receive_event(jail, jail->handles, HANDLE_COUNT);
+    int sent[HANDLE_COUNT];
+    JailEvent event = receive_event(jail, sent, HANDLE_COUNT);
+    for (size_t handle = 0, next = 0; event.kind == EVENT_READY && handle < HANDLE_COUNT; handle++)
+        jail->handles[handle] = event.handles & SET_OF(handle) ? sent[next++] : -1;
     if (event.kind != EVENT_READY)
         return fail(error, "%s", event.error.message);
     jail->landlock_version = event.number;

@@ -23,6 +23,7 @@ typedef enum {
     HANDLE_LISTENER,  /* seccomp notifications; -1 under someone else's listener */
     HANDLE_STUB,      /* the relay's sockets; -1 in a jail with no way out */
     HANDLE_RELAY,
+    HANDLE_MOUNTS, /* its mount namespace, if the plan lends its overlay */
     HANDLE_COUNT,
 } Handle;
 
@@ -38,13 +39,14 @@ typedef struct {
 } Jail;
 
 #define JAIL_CLOSED \
-    ((Jail){.control = -1, .streams = {-1, -1, -1}, .unread = -1, .handles = {-1, -1, -1, -1, -1, -1, -1}})
+    ((Jail){.control = -1, .streams = {-1, -1, -1}, .unread = -1, .handles = {-1, -1, -1, -1, -1, -1, -1, -1}})
 
 typedef enum { EVENT_READY, EVENT_FAILED, EVENT_NOT_STARTED, EVENT_EXITED, EVENT_GONE } JailEventKind;
 
 typedef struct {
     JailEventKind kind;
     int number;         /* Landlock's version, errno of the exec, or the payload's wait status */
+    Set handles;        /* that come with EVENT_READY, in their order */
     bool others_remain; /* after the payload has exited */
     double cpu_seconds; /* of all that have been reaped */
     uint64_t largest_process_bytes;
@@ -55,7 +57,8 @@ typedef struct {
 bool jail_prepare(Jail *jail, Error *error);
 /* Each starts work in init, and does not wait for it. */
 bool jail_assign_user(Arena *arena, const Jail *jail, unsigned user, Error *error);
-bool jail_build(Arena *arena, const JailPlan *plan, Jail *jail, Error *error);
+/* `borrowed` is the overlay, if the plan borrows one. */
+bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error);
 bool jail_await_ready(Arena *arena, Jail *jail, Error *error);
 bool jail_launch(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error);
 /* Call when `control` is readable. */
@@ -63,3 +66,6 @@ JailEvent jail_next_event(const Jail *jail);
 /* Returns when no process of the jail is left. */
 void jail_kill(Jail *jail);
 void jail_close(Jail *jail);
+
+/* borrow.c: a detached copy of a mount of that namespace, without those on top of it; or -1. */
+int borrow_mount(int mount, int namespace);

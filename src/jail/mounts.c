@@ -102,7 +102,7 @@ static int make_tree(Inside *inside, const Mount *mount)
     const char *name = NULL;
     switch (mount->kind) {
     case MOUNT_OVERLAY:
-        return make_overlay(inside, mount);
+        return inside->plan->borrows_overlay ? receive_descriptor(inside) : make_overlay(inside, mount);
     case MOUNT_COPY:
         return copy_with(scratch, SCRATCH_LAYER, INERT);
     case MOUNT_SCRATCH:
@@ -249,6 +249,5 @@ bool build_root(Inside *inside, Error *error)
 
     if (!enter_root(inside->handles[HANDLE_ROOT]))
         return fail_errno(error, "cannot enter the jail's root");
-    return chdir(inside->plan->folder) == 0 ||
-           fail_errno(error, "the jail's user cannot enter %s", inside->plan->folder);
+    return chdir(inside->plan->start) == 0 || fail_errno(error, "the jail's user cannot enter %s", inside->plan->start);
 }

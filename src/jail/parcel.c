@@ -80,6 +80,7 @@ bool send_plan(Arena *arena, const Jail *jail, const JailPlan *plan, Error *erro
     pack(&parcel, plan, sizeof *plan);
     pack(&parcel, plan->mounts.items, plan->mounts.count * sizeof(Mount));
     pack_string(&parcel, plan->folder);
+    pack_string(&parcel, plan->start);
     pack_string(&parcel, plan->scratch_folder);
     FOR_EACH (mount, plan->mounts) {
         pack_string(&parcel, mount->target);
@@ -99,6 +100,7 @@ bool receive_plan(Inside *inside, Error *error)
     plan->mounts.items = arena_alloc(inside->arena, plan->mounts.count, sizeof(Mount));
     unpack(&parcel, plan->mounts.items, plan->mounts.count * sizeof(Mount));
     unpack_string(&parcel, &plan->folder);
+    unpack_string(&parcel, &plan->start);
     unpack_string(&parcel, &plan->scratch_folder);
     FOR_EACH (mount, plan->mounts) {
         unpack_string(&parcel, &mount->target);

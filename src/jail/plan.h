@@ -55,12 +55,15 @@ typedef struct {
 } HostIdentity;
 
 typedef struct {
-    MountList mounts; /* a folder comes before what lies in it */
-    const char *folder;
+    MountList mounts;   /* a folder comes before what lies in it */
+    const char *folder; /* the workspace */
+    const char *start;
     const char *scratch_folder; /* on disk; NULL keeps the scratch space in memory */
     uint64_t scratch_bytes;
     NetworkMode network;
     bool has_relay;
+    bool lends_overlay;
+    bool borrows_overlay;
 
     unsigned user;
 

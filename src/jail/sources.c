@@ -92,14 +92,15 @@ static bool send_source(Arena *arena, const Mount *mount, OwnerMapping *mapping,
     return send_descriptor(jail, tree, error);
 }
 
-bool send_sources(Arena *arena, const JailPlan *plan, Jail *jail, Error *error)
+bool send_sources(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error)
 {
     __attribute__((cleanup(close_mapping))) OwnerMapping mapping = {.fd = -1};
     Mount scratch = scratch_source(plan);
     if (!send_source(arena, &scratch, &mapping, jail, error))
         return false;
     FOR_EACH (mount, plan->mounts)
-        if (!send_source(arena, mount, &mapping, jail, error))
+        if (mount->kind == MOUNT_OVERLAY && plan->borrows_overlay ? !send_descriptor(jail, borrowed, error)
+                                                                  : !send_source(arena, mount, &mapping, jail, error))
             return false;
     return true;
 }

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-#define FOR_BUILTINS(apply) apply(common) apply(rules) apply(high) apply(medium) apply(low) apply(build) apply(task)
+#define FOR_BUILTINS(apply) \
+    apply(common) apply(rules) apply(high) apply(medium) apply(low) apply(build) apply(task) apply(agents)
 
 #define EMBED(name) EMBED_FILE(name, "policies/" #name ".ini")
 FOR_BUILTINS(EMBED)

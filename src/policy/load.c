@@ -113,20 +113,24 @@ static bool open_section(Loader *loader, const IniEntry *entry, bool built_in)
         return open_rule(loader, entry, built_in);
     if (equal(entry->section, "agent"))
         return *entry->label || fail(loader->error, "the agent's id is missing; write [agent ID]");
+    if (equal(entry->section, "task"))
+        return *entry->label || fail(loader->error, "the agent's name is missing; write [task NAME]");
     if (*entry->label ||
         !is_word_in(entry->section, "profile limits workspace network environment jail ledger trust quota alerts"))
         return fail(loader->error,
                     "unknown section [%s%s%s]; the sections are profile, limits, workspace, network, environment, "
-                    "jail, ledger, trust, quota, alerts, rule ID and agent ID",
+                    "jail, ledger, trust, quota, alerts, rule ID, agent ID and task NAME",
                     entry->section, *entry->label ? " " : "", entry->label);
     return true;
 }
 
 static bool fail_unknown_key(Loader *loader, const IniEntry *entry)
 {
-    bool of_agent = equal(entry->section, "agent");
+    bool of_agent = is_word_in(entry->section, "agent task");
     StringList keys = {0};
-    if (of_agent || equal(entry->section, "profile"))
+    if (equal(entry->section, "task"))
+        keys = list_split(loader->arena, TASK_KEYS, " ");
+    else if (of_agent || equal(entry->section, "profile"))
         LIST_ADD(loader->arena, &keys, of_agent ? "profile" : "name");
     for (const Field *field = FIELDS; field->section; field++)
         if (of_agent ? field_name_for_agent(field) != NULL : equal(field->section, entry->section))
@@ -171,10 +175,12 @@ static bool end_layer(Loader *loader)
 
 static bool apply_key(Loader *loader, const IniEntry *entry)
 {
-    if (names_profile(entry))
+    if (equal(entry->section, "task") && equal(entry->key, "argv") && strpbrk(entry->value, "\"'"))
+        return fail(loader->error, "argv: its words are split at spaces, and take no quotes; put more in a script");
+    if (names_profile(entry) || (equal(entry->section, "task") && is_word_in(entry->key, TASK_KEYS)))
         return true;
-    const Field *field =
-        equal(entry->section, "agent") ? field_for_agent(entry->key) : field_in_section(entry->section, entry->key);
+    const Field *field = is_word_in(entry->section, "agent task") ? field_for_agent(entry->key)
+                                                                  : field_in_section(entry->section, entry->key);
     if (!field)
         return fail_unknown_key(loader, entry);
     if (has_stray_comment(field, entry->value))
@@ -213,7 +219,7 @@ static bool apply_files(Loader *loader, IniEntries entries, const char *agent)
     Policy unused = {0};
     Loader for_others = {loader->arena, &unused, loader->error};
     FOR_EACH (entry, entries)
-        if (!apply_entry(equal(entry->section, "agent") ? &for_others : loader, entry, false))
+        if (!apply_entry(is_word_in(entry->section, "agent task") ? &for_others : loader, entry, false))
             return false;
     end_layer(loader);
     FOR_EACH (entry, entries)

@@ -4,6 +4,9 @@
 #include "policy/field.h"
 #include "policy/ini.h"
 
+/* What a [task] section has beside the keys of an [agent] section. */
+#define TASK_KEYS "argv key endpoint"
+
 typedef struct {
     const Field *field;
     const char *value;

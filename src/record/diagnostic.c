@@ -4,7 +4,7 @@
 
 #include <utf8proc.h>
 
-enum { CHARACTERS_BEFORE = 60, EXCERPT_BYTES = 240 };
+enum { CHARACTERS_BEFORE = 60, EXCERPT_BYTES = 240, QUESTION_BYTES = 4000 };
 
 __attribute__((format(printf, 2, 3))) static void add_line(Builder *out, const char *format, ...)
 {
@@ -70,6 +70,24 @@ Text describe_findings(Arena *arena, const Dossier *dossier)
         if (remark->hint)
             add_line(&out, "      = hint: %s", remark->hint);
     }
+    return builder_text(&out);
+}
+
+/* What the agent wrote comes last and behind a bar, so that it cannot pass for our words. */
+Text describe_question(Arena *arena, const Dossier *dossier)
+{
+    Builder out = {.arena = arena};
+    FOR_EACH (remark, dossier->remarks)
+        if (remark->rule->action == RULE_ASK && !remark->is_approved)
+            add_line(&out, "Needs your approval: %s [%s, line %u]", remark->message, remark->rule->id, remark->line);
+    Text shown = utf8_prefix(dossier->code, QUESTION_BYTES);
+    if (shown.length < dossier->code.length)
+        add_line(&out, "Only the first %zu of its %zu bytes are shown.", shown.length, dossier->code.length);
+    while (shown.length)
+        add_line(&out, "| %s", text_copy(arena, text_take_line(&shown)));
+    if (dossier->justification)
+        add_line(&out, "The agent's reason: %s",
+                 text_copy(arena, utf8_prefix(text_of(dossier->justification), EXCERPT_BYTES)));
     return builder_text(&out);
 }
 

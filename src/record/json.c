@@ -161,3 +161,19 @@ void put_flag(json_t *object, const char *key, bool is_set)
     if (is_set)
         put(object, key, json_true());
 }
+
+json_t *pack(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    json_t *value = json_vpack_ex(NULL, 0, format, arguments);
+    va_end(arguments);
+    return memory_or_exit(value);
+}
+
+const char *string_in(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    const char *string = json_string_value(value);
+    return string && strlen(string) == json_string_length(value) ? string : "";
+}

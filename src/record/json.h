@@ -9,6 +9,11 @@
 json_t *json_of_text(Text text);
 json_t *json_of_strings(StringList strings);
 
+/* json_pack, for values that are known to be good. */
+json_t *pack(const char *format, ...);
+/* "" for anything but a string without NUL. */
+const char *string_in(const json_t *object, const char *key);
+
 /* Each takes over `value`. */
 void put(json_t *object, const char *key, json_t *value);
 void append(json_t *array, json_t *value);

@@ -21,6 +21,10 @@ typedef struct {
     int input; /* the payload's stdin; with -1, `input_text` is */
     Text input_text;
 
+    double usual_timeout; /* 0, or the timeout unless the policy's is lower */
+    StringList approved;  /* rules, by a person whom the caller has asked */
+    const char *obstacle; /* why nobody approves any more; NULL asks on the terminal */
+
     /* These come from the untrusted side. Each may be absent. */
     const char *profile;
     SettingList settings;

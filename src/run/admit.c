@@ -76,8 +76,11 @@ bool admit(Session *session, Arena *arena, const char *profile, const char *tigh
     const Request *request = dossier->request;
     dossier->policy = &admission->policy;
     dossier->language = request->language == LANGUAGE_UNKNOWN ? session->options->language : request->language;
-    return choose_policy(session, arena, profile, tighter ? tighter : request->profile, dossier, admission, error) &&
-           apply_settings(arena, request->settings, admission, error) &&
+    if (!choose_policy(session, arena, profile, tighter ? tighter : request->profile, dossier, admission, error))
+        return false;
+    if (request->usual_timeout && request->usual_timeout < admission->policy.limits.timeout)
+        admission->policy.limits.timeout = request->usual_timeout;
+    return apply_settings(arena, request->settings, admission, error) &&
            (request->is_program ? take_program(arena, dossier, error)
                                 : clean_source(arena, request, &dossier->code, &dossier->language, error));
 }

@@ -66,7 +66,7 @@ static StringList plan_environment(Arena *arena, const Admission *admission, boo
                                         " ");
     StringList settings = {0};
     add_search_path(arena, admission, runs_python, &settings);
-    LIST_ADD(arena, &settings, arena_format(arena, "PWD=%s", folder));
+    LIST_ADD(arena, &settings, arena_format(arena, "PWD=%s", prepared->start));
     LIST_ADD(arena, &settings, equal(folder, "/tmp") ? "TMPDIR=" JAIL_HOME : "TMPDIR=/tmp");
     /* The system is read-only, so packages install into the home, where nothing can break. */
     LIST_ADD(arena, &settings, "PIP_BREAK_SYSTEM_PACKAGES=1");

@@ -11,7 +11,7 @@ static bool ask_checker(Run *run, Error *error)
     CheckInput input = {.language = dossier->language,
                         .code = dossier->code,
                         .is_program = request->is_program,
-                        .folder = run->admission.context.workspace};
+                        .folder = run->admission.prepared->start};
     if (!request->is_program)
         LIST_ADD(run->arena, &input.argv, request->file ? request->file : "script");
     list_extend(run->arena, &input.argv, request->argv);
@@ -67,7 +67,7 @@ bool is_refused(const Run *run)
 /* An answer of yes holds for the rest of the run, so that the exec gate does not refuse what was just approved. */
 static bool is_approved_on_terminal(Run *run, bool *was_asked)
 {
-    if (run->dossier.verdict != VERDICT_ASK ||
+    if (run->dossier.verdict != VERDICT_ASK || run->dossier.request->obstacle ||
         !ask_on_terminal(run->arena, &run->dossier, run->session->cancellation, was_asked))
         return false;
     FOR_EACH (remark, run->dossier.remarks)
@@ -88,6 +88,9 @@ bool may_run(Run *run)
     const Remark *remark = strictest_remark(run->dossier.remarks);
     if (remark->rule->action == RULE_DENY)
         outcome_decide(outcome, REASON_POLICY, "%s", remark->message);
+    else if (run->dossier.request->obstacle)
+        outcome_decide(outcome, REASON_APPROVAL, "%s; this needs approval, and %s", remark->message,
+                       run->dossier.request->obstacle);
     else
         outcome_decide(outcome, REASON_APPROVAL, "%s; %s, so the operator must pass --approve %s", remark->message,
                        was_asked ? "it was not approved" : "there is no terminal to ask on", remark->rule->id);

@@ -27,7 +27,9 @@ Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *a
                      .options = options,
                      .admission = admission,
                      .scratch_home = scratch_home(arena, base ? base : policy->scratch_folder),
-                     .sandbox = SANDBOX_CLOSED};
+                     .sandbox = SANDBOX_CLOSED,
+                     .borrowed_overlay = -1,
+                     .view = -1};
     ground.sandbox.layer.arena = arena;
     if (workspace)
         ground.survey = survey_folder(arena, workspace, is_cow(&ground));
@@ -112,6 +114,40 @@ static bool enter_sandbox(Ground *ground, const char *name, const HostIdentity *
     return true;
 }
 
+static bool join_sandbox(Ground *ground, const char *name, Error *error)
+{
+    int *loan = ground->sharing->loan;
+    SCOPED_FD overlay = fd_take(&loan[LOAN_OVERLAY]);
+    SCOPED_FD mounts = fd_take(&loan[LOAN_MOUNT_NAMESPACE]);
+    if (!sandbox_join(ground->arena, ground->admission->prepared->state, name, fd_take(&loan[LOAN_LOCK]),
+                      &ground->sandbox, error))
+        return false;
+    ground->scratch_folder = path_resolve(ground->arena, ground->sandbox.path, "scratch");
+    ground->has_begun = ground->has_joined = true;
+    if (!is_cow(ground) || (ground->sandbox.layer.is_copy && ground->sandbox.layer.upper >= 0))
+        return true;
+    if (overlay < 0)
+        return fail(error,
+                    "the sandbox is in use by a run that has no copy-on-write layer; try again when that has ended");
+    ground->borrowed_overlay = borrow_mount(overlay, mounts);
+    return ground->borrowed_overlay >= 0 || fail_errno(error, "cannot share the sandbox with the runs that are in it");
+}
+
+bool ground_lend(Ground *ground, const Jail *jail, const JailPlan *plan, Error *error)
+{
+    if (!ground->sharing)
+        return true;
+    ground->view = open_beneath(jail->handles[HANDLE_ROOT], plan->folder + 1, O_PATH | O_DIRECTORY);
+    if (ground->view < 0)
+        return fail_errno(error, "cannot share the sandbox");
+    bool has_overlay = mount_around(plan->mounts, plan->folder, true)->kind == MOUNT_OVERLAY;
+    if (plan->lends_overlay)
+        ground->sharing->lend(ground->sharing->context,
+                              (int[]){ground->sandbox.folder, ground->view, jail->handles[HANDLE_MOUNTS]},
+                              has_overlay ? LOAN_COUNT : 1);
+    return true;
+}
+
 bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error)
 {
     const Layer *layer = &ground->sandbox.layer;
@@ -119,6 +155,8 @@ bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation,
     /* An apply can be undone only through a sandbox, so a run that names none gets one. */
     if (!dossier->sandbox && ground->options->applies && is_cow(ground))
         dossier->sandbox = arena_format(ground->arena, "run-%s", request_new(ground->arena).id);
+    if (ground->sharing && ground->sharing->loan[LOAN_LOCK] >= 0)
+        return join_sandbox(ground, dossier->sandbox, error);
     if (dossier->sandbox) {
         if (!enter_sandbox(ground, dossier->sandbox, owner, cancellation, error))
             return false;
@@ -170,11 +208,15 @@ static void apply(Ground *ground, Dossier *dossier)
                        error.message);
 }
 
-/* Looks at the host's copy. */
-static bool has_changed_since(Ground *ground, const Touch *touch, mode_t *mode)
+static int host_workspace(Ground *ground)
+{
+    return open_workspace(ground) ? ground->sandbox.layer.workspace : -1;
+}
+
+static bool has_changed_since(const Ground *ground, int workspace, const Touch *touch, mode_t *mode)
 {
     struct stat now = {0};
-    if (!open_workspace(ground) || !entry_status(ground->arena, ground->sandbox.layer.workspace, touch->path, &now))
+    if (workspace < 0 || !entry_status(ground->arena, workspace, touch->path, &now))
         now.st_mode = 0;
     *mode = now.st_mode;
     return now.st_mode != touch->mode || (now.st_mode && !S_ISDIR(now.st_mode) &&
@@ -189,14 +231,44 @@ static void mark_conflicts(Ground *ground, const Outcome *outcome)
     mode_t mode = 0;
     FOR_EACH (touch, outcome->touched)
         if (touch->is_in_layer && touch->mode && !map_get(&layer->bases, touch->path) && !outcome->renamed_folder &&
-            has_changed_since(ground, touch, &mode))
+            has_changed_since(ground, host_workspace(ground), touch, &mode))
             layer_set_base(layer, touch->path, CHANGED_MEANWHILE);
+}
+
+static FileChanges touched_changes(const Ground *ground, const Outcome *outcome, int workspace)
+{
+    FileChanges changes = {0};
+    FOR_EACH (touch, outcome->touched) {
+        mode_t mode = 0;
+        if (has_changed_since(ground, workspace, touch, &mode))
+            LIST_ADD(ground->arena, &changes, (FileChange){touch->path, touch->mode, mode});
+    }
+    sort_changes(&changes);
+    return changes;
+}
+
+/* Returns whether the run has had the sandbox to itself. If not, the layer cannot say which changes were its own. */
+static bool leave_shared_sandbox(Ground *ground, Jail *jail, Dossier *dossier)
+{
+    Error error;
+    FileChanges own = touched_changes(ground, &dossier->outcome, ground->view);
+    fd_close(&ground->view);
+    fd_close(&ground->borrowed_overlay);
+    jail_close(jail);
+    Leaving leaving = ground->sharing->leave(ground->sharing->context);
+    if (leaving != LEAVES_ALONE)
+        dossier->changes = own;
+    if (leaving == LEAVES_LAST && !sandbox_end_run(&ground->sandbox, &error))
+        outcome_decide(&dossier->outcome, REASON_HOST, "%s", error.message);
+    return leaving == LEAVES_ALONE;
 }
 
 static void conclude_sandbox(Ground *ground, Jail *jail, Dossier *dossier)
 {
     Error error;
     FileChanges pending = {0};
+    if (ground->sharing && !leave_shared_sandbox(ground, jail, dossier))
+        return;
     jail_close(jail);
     mark_conflicts(ground, &dossier->outcome);
     if (!sandbox_end_run(&ground->sandbox, &error) || !layer_pending(&ground->sandbox.layer, &pending, &error)) {
@@ -226,16 +298,6 @@ static void list_layer(Ground *ground, const Jail *jail, Dossier *dossier)
         warn(ground, dossier, error.message);
 }
 
-static void list_touched(Ground *ground, Dossier *dossier)
-{
-    FOR_EACH (touch, dossier->outcome.touched) {
-        mode_t mode = 0;
-        if (!touch->is_in_layer && has_changed_since(ground, touch, &mode))
-            LIST_ADD(ground->arena, &dossier->changes, (FileChange){touch->path, touch->mode, mode});
-    }
-    sort_changes(&dossier->changes);
-}
-
 void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier)
 {
     const Outcome *outcome = &dossier->outcome;
@@ -244,7 +306,8 @@ void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier)
     else if (is_cow(ground) && dossier->landlock_version)
         list_layer(ground, jail, dossier);
     dossier->has_dropped = is_cow(ground) && !dossier->sandbox && dossier->changes.count;
-    list_touched(ground, dossier);
+    if (!is_cow(ground) && outcome->touched.count)
+        dossier->changes = touched_changes(ground, outcome, host_workspace(ground));
     if (outcome->renamed_old_folder)
         warn(ground, dossier,
              "renaming a folder that was there before the run fails with EXDEV in a copy-on-write layer; mv and "
@@ -258,6 +321,8 @@ void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier)
 
 void ground_close(Ground *ground)
 {
+    fd_close(&ground->view);
+    fd_close(&ground->borrowed_overlay);
     sandbox_close(&ground->sandbox);
     scratch_remove(&ground->scratch);
 }

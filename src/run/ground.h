@@ -18,11 +18,19 @@ typedef struct {
     Map earlier;     /* the changes that were pending before this run */
     FileChanges earlier_changes;
     bool has_begun;
+    Sharing *sharing; /* may be NULL */
+    bool has_joined;  /* other runs in the sandbox */
+    int borrowed_overlay;
+    int view; /* of the workspace as the payload has it, in a sandbox that is shared */
 } Ground;
+
+#define GROUND_CLOSED ((Ground){.sandbox = SANDBOX_CLOSED, .borrowed_overlay = -1, .view = -1})
 
 /* Looks, and changes nothing. End with ground_close. */
 Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *admission);
 bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error);
+/* Before the payload starts: lets other runs join this one. */
+bool ground_lend(Ground *ground, const Jail *jail, const JailPlan *plan, Error *error);
 /* After the run: lists the changes, and keeps or applies them. It may close the jail. */
 void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier);
 void ground_close(Ground *ground);

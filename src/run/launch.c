@@ -3,6 +3,8 @@
 
 #include <sys/stat.h>
 
+#define SIGN_OF_LIFE_SECONDS 10
+
 static void stream_output(void *context, int stream, Text bytes)
 {
     Run *run = context;
@@ -16,6 +18,10 @@ static void take_sample(void *context, double seconds, const Usage *usage)
     SCOPED_ARENA arena = {0};
     if (run->session->options->streams && !sink_is_full(&run->session->records))
         sink_add(&run->session->records, sample_record(&arena, &run->dossier, seconds, usage));
+    if (run->session->options->is_for_people && seconds >= run->last_sign_of_life + SIGN_OF_LIFE_SECONDS) {
+        run->last_sign_of_life = seconds;
+        sink_add(&run->session->raw[1], text_of(arena_format(&arena, "jailexec: still working, %.0f s\n", seconds)));
+    }
     ledger_report_cpu(&run->visit, usage->cpu_seconds);
 }
 
@@ -46,8 +52,9 @@ bool start_jail(Run *run)
         !jail_assign_user(run->arena, &run->jail, run->dossier.policy->user, &run->error))
         return false;
     run->ground = ground_survey(run->arena, session->options, &run->admission);
+    run->ground.sharing = session->sharing;
     return ground_prepare(&run->ground, &run->jail.host, session->cancellation, &run->dossier, &run->error) &&
-           make_plan(run) && jail_build(run->arena, &run->plan, &run->jail, &run->error);
+           make_plan(run) && jail_build(run->arena, &run->plan, run->ground.borrowed_overlay, &run->jail, &run->error);
 }
 
 bool launch(Run *run)
@@ -65,7 +72,8 @@ bool launch(Run *run)
     list_extend(run->arena, &dossier->warnings, run->jail.warnings);
     for (; dossier->warnings_shown < dossier->warnings.count; dossier->warnings_shown++)
         warn_user("warning: %s", dossier->warnings.items[dossier->warnings_shown]);
-    return jail_launch(run->arena, &run->jail, dossier->argv, dossier->environment, &run->error);
+    return ground_lend(&run->ground, &run->jail, &run->plan, &run->error) &&
+           jail_launch(run->arena, &run->jail, dossier->argv, dossier->environment, &run->error);
 }
 
 void watch_payload(Run *run)
@@ -80,6 +88,7 @@ void watch_payload(Run *run)
                    .argv = run->dossier.argv,
                    .is_interpreter = !request->is_program,
                    .is_audit_only = options->is_audit_only,
+                   .disarms_output = options->is_for_people,
                    .input = request->input,
                    .input_text = request->input_text,
                    .raw = {options->is_raw ? &session->raw[0] : NULL, options->is_raw ? &session->raw[1] : NULL},

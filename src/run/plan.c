@@ -173,6 +173,9 @@ bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *p
 
     *plan = (JailPlan){.mounts = arrange(&planner),
                        .folder = admission->context.workspace,
+                       .start = admission->prepared->start,
+                       .lends_overlay = ground->sharing && !ground->has_joined,
+                       .borrows_overlay = ground->borrowed_overlay >= 0,
                        .scratch_folder = ground->scratch_folder,
                        .scratch_bytes = limits->disk,
                        .network = policy->network,

@@ -35,7 +35,8 @@ static void check_and_run(Run *run)
     if (wants_ledger(run) && run->session->own->state)
         (void)make_private_folders(run->arena, run->session->own->state);
     /* The jail is built while the checker works. Nothing starts in it before the verdict. */
-    bool is_building = start_jail(run);
+    bool is_building =
+        run->session->options->mode == MODE_RUN ? start_jail(run) : fail(&run->error, "it was not to run here");
     if (!pass_the_check(run))
         return;
     plan_command(run->arena, &run->admission, run->script, run->report->is_module, &run->dossier);
@@ -142,10 +143,11 @@ static Run *begin_run(Session *session, Arena *arena, const Request *request)
                  .dossier = {.request = request, .outcome = {.arena = arena}},
                  .approved = list_from(session->options->approved, 0),
                  .report = arena_alloc_unset(arena, 1, sizeof(CheckReport)),
-                 .ground = {.sandbox = SANDBOX_CLOSED},
+                 .ground = GROUND_CLOSED,
                  .jail = JAIL_CLOSED,
                  .visit = {.arena = arena, .dossier = &run->dossier}};
     run->report->is_module = false;
+    list_extend(arena, &run->approved, request->approved);
     identify_caller(session->options, arena, &run->dossier);
     return run;
 }
@@ -156,6 +158,21 @@ int run_failure(Session *session, const Request *request, Reason reason, const c
     return conclude_failure(begin_run(session, &arena, request), reason, message);
 }
 
+bool run_preview(Session *session, Arena *arena, const Request *request, Preview *preview, Error *error)
+{
+    Run *run = begin_run(session, arena, request);
+    Reason reason = REASON_NONE;
+    if (!admit_request(run, &reason) || !check_request(run))
+        return fail(error, "%s", run->error.message);
+    *preview = (Preview){is_refused(run) ? run->dossier.verdict : VERDICT_ALLOW,
+                         .findings = describe_findings(arena, &run->dossier),
+                         .question = describe_question(arena, &run->dossier)};
+    FOR_EACH (remark, run->dossier.remarks)
+        if (remark->rule->action == RULE_ASK && !list_contains(preview->rules, remark->rule->id))
+            LIST_ADD(arena, &preview->rules, remark->rule->id);
+    return true;
+}
+
 int run_request(Session *session, const Request *request)
 {
     SCOPED_ARENA arena = {0};
@@ -163,7 +180,7 @@ int run_request(Session *session, const Request *request)
     Reason reason = REASON_NONE;
     if (!admit_request(run, &reason))
         return conclude_failure(run, reason, run->error.message);
-    if (session->options->mode != MODE_RUN)
+    if (session->options->mode == MODE_CHECK || session->options->mode == MODE_DRY_RUN)
         return check_only(run);
     check_and_run(run);
     return conclude(run);

@@ -100,6 +100,17 @@ static bool resolve_paths(Arena *arena, Prepared *prepared, Error *error)
     return true;
 }
 
+static bool resolve_start(Arena *arena, const char *given, Prepared *prepared, Error *error)
+{
+    PathAlias path = {.target = prepared->context.workspace};
+    if (given && !resolve_given(arena, prepared->context.home, given, "cannot use --start-in", &path, error))
+        return false;
+    prepared->start = path.target;
+    return path_within(path.target, prepared->context.workspace) ||
+           fail(error, "cannot start in %s, which is outside the workspace %s", path.target,
+                prepared->context.workspace);
+}
+
 static bool take_secrets(const Policy *policy, Error *error)
 {
     FOR_EACH (name, policy->secrets) {
@@ -122,7 +133,7 @@ static bool settle_workspace_mode(const RunOptions *options, Prepared *prepared,
     Policy *policy = &prepared->policy;
     if (!options->sandbox && !options->applies)
         return true;
-    bool is_chosen = false;
+    bool is_chosen = options->keeps_workspace_mode;
     FOR_EACH (flag, options->sources.flags)
         is_chosen = is_chosen || flag->field == field_of_flag("workspace-mode");
     if (!is_chosen && policy->workspace_mode == WORKSPACE_RW)
@@ -139,7 +150,8 @@ static bool prepare(Session *session, const char *profile, Prepared *prepared, E
     prepared->state = state_folder(arena, session->options->state);
     if (!policy_load(arena, &session->options->sources, profile, prepared->agent, &prepared->policy, error) ||
         !take_secrets(&prepared->policy, error) || !settle_workspace_mode(session->options, prepared, error) ||
-        !resolve_workspace(arena, prepared, error) || !resolve_paths(arena, prepared, error))
+        !resolve_workspace(arena, prepared, error) || !resolve_paths(arena, prepared, error) ||
+        !resolve_start(arena, session->options->start, prepared, error))
         return false;
     FOR_EACH (id, session->options->approved)
         if (!policy_rule(&prepared->policy, *id))
@@ -147,7 +159,7 @@ static bool prepare(Session *session, const char *profile, Prepared *prepared, E
 
     context->program_folders = list_split(arena, "/usr:/bin:/sbin:/nix/store", ":");
     list_extend(arena, &context->program_folders, callers_search_path(arena));
-    if (session->options->mode != MODE_CHECK) {
+    if (session->options->mode == MODE_RUN || session->options->mode == MODE_DRY_RUN) {
         prepared->toolchain = find_toolchain(arena, context);
         list_extend(arena, &context->program_folders, prepared->toolchain.folders);
     }

@@ -5,10 +5,12 @@
 #include "jail/jail.h"
 #include "ledger/opening.h"
 #include "policy/load.h"
+#include "run/sharing.h"
 #include "run/toolchain.h"
 #include "watch/confined.h"
 
-typedef enum { MODE_RUN, MODE_CHECK, MODE_DRY_RUN } RunMode;
+/* MODE_REFUSE is MODE_RUN for what is known to be refused, and never starts a jail. */
+typedef enum { MODE_RUN, MODE_CHECK, MODE_DRY_RUN, MODE_REFUSE } RunMode;
 
 typedef struct {
     RunMode mode;
@@ -17,7 +19,9 @@ typedef struct {
     const char *agent;
     const char *justification;
     const char *sandbox;
-    const char *state; /* as it was given, or NULL */
+    const char *state;         /* as it was given, or NULL */
+    const char *start;         /* the same */
+    bool keeps_workspace_mode; /* in spite of the sandbox */
     bool wants_ledger;
     bool applies;
     bool includes_hooks;
@@ -26,6 +30,7 @@ typedef struct {
     bool trusts_request_ids;
     bool is_audit_only;
     bool is_raw;
+    bool is_for_people; /* raw output is disarmed, and a long silence is broken */
     bool streams;
     int audit_fd; /* -1 if none was given */
 } RunOptions;
@@ -36,6 +41,7 @@ typedef struct {
     Policy policy;
     CheckContext context;
     const char *workspace;       /* on the host; NULL if it has none to show */
+    const char *start;           /* the folder that the payload starts in */
     LIST_OF(PathAlias) readable; /* each as it was given, and its real path */
     LIST_OF(PathAlias) writable;
     LIST_OF(PathAlias) policy_files;
@@ -52,7 +58,8 @@ typedef struct {
     Ledger *ledger;      /* once a request has needed it */
     Opening opening;
     ConfinedCheck confined;
-    Jail spare; /* prepared ahead of the next request */
+    Jail spare;       /* prepared ahead of the next request */
+    Sharing *sharing; /* NULL unless other runs may be in the sandbox */
     Sink records;
     Sink raw[2];
     int cancellation;

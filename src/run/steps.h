@@ -17,6 +17,7 @@ typedef struct {
     Ground ground;
     Jail jail;
     Visit visit; /* without a ledger, nothing is stored */
+    double last_sign_of_life;
     Error error; /* of the step that last failed */
 } Run;
 

@@ -43,9 +43,9 @@ static int judge_first_start(Gate *gate, const Caller *caller)
     }
     const char *program = watch->argv.items[0];
     SCOPED_FD file =
-        strchr(program, '/') ? caller_open(caller, path_resolve(caller->arena, watch->plan->folder, program), 0) : -1;
+        strchr(program, '/') ? caller_open(caller, path_resolve(caller->arena, watch->plan->start, program), 0) : -1;
     CheckInput start = {
-        .argv = watch->argv, .folder = watch->plan->folder, .real_path = real_path_of(caller->arena, file)};
+        .argv = watch->argv, .folder = watch->plan->start, .real_path = real_path_of(caller->arena, file)};
     return judge_start(gate, caller->arena, &start, watch->argv);
 }
 

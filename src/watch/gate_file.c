@@ -174,10 +174,10 @@ static int judge_target(Gate *gate, const Caller *caller, Effect effect, const T
 {
     if (!target->mount || !target->mount->writable)
         return name_refused_write(gate, caller->arena, target);
-    if (target->mount->kind == MOUNT_OVERLAY) {
+    if (target->mount->kind == MOUNT_OVERLAY)
         note_overlay_trouble(gate, target, false);
+    if (target->mount->kind == MOUNT_OVERLAY || target->mount->kind == MOUNT_COPY)
         note_touch(gate, target);
-    }
     if (target->mount->kind != MOUNT_HOST || !target->has_folder)
         return GO_ON;
     note_touch(gate, target);

@@ -68,13 +68,13 @@ static void pass_on(Streams *streams, int stream, bool is_last)
     SCOPED_ARENA arena = {0};
     Text ready = queue_content(&streams->output[stream]);
     ready.length -= is_last ? 0 : secrets_unfinished(ready);
-    ready.length -= is_last || watch->raw[stream] ? 0 : unfinished_character(ready);
+    ready.length -= is_last || (watch->raw[stream] && !watch->disarms_output) ? 0 : unfinished_character(ready);
     if (!ready.length)
         return;
     Text bytes = secrets_blank(&arena, ready);
     capture_add(&streams->outcome->output[stream], bytes, watch->limits->max_output);
     if (watch->raw[stream]) {
-        sink_add(watch->raw[stream], bytes);
+        sink_add(watch->raw[stream], watch->disarms_output ? plain_lines(&arena, bytes) : bytes);
         sink_push(watch->raw[stream]);
     }
     if (watch->hooks.on_output)

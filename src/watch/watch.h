@@ -32,6 +32,7 @@ typedef struct {
     int input; /* copied to the payload's stdin; with -1, `input_text` is */
     Text input_text;
     Sink *raw[2]; /* NULL, or where stdout and stderr pass through to */
+    bool disarms_output;
     Sink *records;
     int cancellation;
     WatchHooks hooks;

@@ -15,13 +15,14 @@
 #include <unistd.h>
 
 #define HEADING "jailexec sandbox "
+#define OWN_WORKSPACE "input"
 
-enum { LAYOUT_VERSION = 1, NAME_LENGTH_MAX = 100, ABOUT_BYTES_MAX = 65536 };
+enum { LAYOUT_VERSION = 1, ABOUT_BYTES_MAX = 65536 };
 
 bool sandbox_name_is_valid(const char *name, Error *error)
 {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
-    return (*name && !is_one_of(*name, ".-") && !name[strspn(name, letters)] && strlen(name) <= NAME_LENGTH_MAX) ||
+    return (*name && !is_one_of(*name, ".-") && !name[strspn(name, letters)] && strlen(name) <= SANDBOX_NAME_MAX) ||
            fail(error,
                 "'%.120s' cannot name a sandbox; use up to 100 letters, digits, '_', '.' and '-', with a letter or "
                 "digit first",
@@ -157,6 +158,18 @@ bool sandbox_peek(Arena *arena, const char *state, const char *name, Sandbox *sa
     return locate(arena, state, name, sandbox, error) && read_about(sandbox, error);
 }
 
+const char *sandbox_own_workspace(Arena *arena, const char *state, const char *name)
+{
+    return arena_format(arena, "%s/sandboxes/%s/" OWN_WORKSPACE, state, name);
+}
+
+bool sandbox_join(Arena *arena, const char *state, const char *name, int lent, Sandbox *sandbox, Error *error)
+{
+    bool is_read = sandbox_peek(arena, state, name, sandbox, error);
+    sandbox->folder = lent;
+    return is_read && read_bases(sandbox, error) && open_layer(sandbox, error);
+}
+
 bool sandbox_open(Arena *arena, const char *state, const char *name, const char *workspace, int cancellation,
                   Sandbox *sandbox, Error *error)
 {
@@ -167,6 +180,9 @@ bool sandbox_open(Arena *arena, const char *state, const char *name, const char 
         /* Without `about`, whatever is here is left from a drop that was cut short. */
         if (errno != ENOENT || !workspace || !tree_empty(sandbox->folder) || !write_about(sandbox, error))
             return false;
+        if (equal(workspace, sandbox_own_workspace(arena, state, name)) &&
+            mkdirat(sandbox->folder, OWN_WORKSPACE, 0755) != 0)
+            return fail_errno(error, "cannot make %s", workspace);
     }
     if (workspace && !equal(workspace, sandbox->workspace))
         return fail(error,

@@ -4,12 +4,15 @@
  *   about      the layout's version, the kind of layer, the start of an unsettled run, the workspace; a line each
  *   bases      the layer's bases: path, NUL, fingerprint, NUL
  *   scratch/   the layer, /tmp and the home
+ *   input/     the workspace of a task
  *   undo/N/    the journal of the Nth apply, and what it replaced
  *   applying/  the same, of an apply or an undo that is under way
  */
 #pragma once
 
 #include "workspace/layer.h"
+
+enum { SANDBOX_NAME_MAX = 100 };
 
 typedef struct {
     const char *name;
@@ -31,6 +34,10 @@ StringList sandbox_names(Arena *arena, const char *state);
  */
 bool sandbox_open(Arena *arena, const char *state, const char *name, const char *workspace, int cancellation,
                   Sandbox *sandbox, Error *error);
+/* A workspace that the sandbox holds itself, and that comes and goes with it. */
+const char *sandbox_own_workspace(Arena *arena, const char *state, const char *name);
+/* Opens one whose lock another process has lent, and mends nothing: a run is under way in it. */
+bool sandbox_join(Arena *arena, const char *state, const char *name, int lent, Sandbox *sandbox, Error *error);
 /* Reads what `about` says, without waiting. */
 bool sandbox_peek(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error);
 void sandbox_close(Sandbox *sandbox);

@@ -1,4 +1,4 @@
-#include "cli/lines.h"
+#include "record/lines.h"
 
 #include "record/request.h"
 

@@ -1,0 +1,131 @@
+jailexec-agents(7)
+
+# NAME
+
+jailexec-agents - the MCP server, tasks and hooks of jailexec
+
+# MCP
+
+*jailexec mcp* [_option_...] serves the Model Context Protocol on stdin and stdout: the
+revisions 2024-11-05 to 2025-11-25 after *initialize*, and 2026-07-28. Its options are
+the ceiling, and a tool's arguments only tighten it. *--jobs* calls run at once, 32 by
+default. A message is at most 64 MiB. *--audit-fd* gets the records.
+
+*execute_os_command*(command, agent_id, justification, timeout = 30, require_approval = true)
+	Returns *status*, *stdout*, *stderr*, *exit_code*, *risk_score*, *session_id*, and the rest as
+	in a *result* record. A refusal, a kill and a timeout are tool errors, with the hint.
+	*agent_id* is a claim.
+
+*execute_code*(code, language), *run_tests*(path)
+	The same. *run_tests* picks npm, cargo, go, make, pytest, unittest or "node --test" by
+	the files that are there. It needs more than the profile *high* allows.
+
+*check_code*(code, language)
+	The *verdict* and the *findings*. Nothing runs.
+
+*execute_task*(task_description, agent, files, timeout = 600, yolo_level = 3, wait = 25)
+	Only with *--tasks*; see *TASKS*. Each file has a *path* and a base64 *content*. Returns
+	*session_id*, *status* (*running*, *completed*, *failed* or *timeout*), *output*, *files_created*,
+	*files_modified* and *duration_seconds*. After *wait* seconds it returns *running*.
+
+*get_sandbox_status*(session_id, wait = 0)
+	The same again.
+
+*download_files*(session_id, paths, offset)
+	Regular files that were created or changed, in base64, with secrets blanked. A call
+	gives 3 MiB; then *remaining* and *next_offset* say how to go on.
+
+*cleanup_sandbox*(session_id)
+	Ends what runs there, and deletes the sandbox.
+
+An *ask* verdict goes to the person through elicitation, with the code. Only a yes to
+that very call lets it run. It is refused if the client cannot ask, or if
+*require_approval* is false.
+
+A connection has one sandbox, so _/tmp_, the home and the changes to the workspace last
+from call to call, and calls that overlap see the same files. The workspace keeps its
+profile's mode. When the client goes, all calls and tasks are ended. A sandbox with
+changes then stays, for *jailexec sandbox diff* and *apply*, and is named on stderr; the
+others are dropped. With *--sandbox* it has your name and always stays. With *--apply* each
+successful call is applied, and calls take turns.
+
+# TASKS
+
+```
+export ANTHROPIC_API_KEY=...
+jailexec task "summarise this table in summary.txt" sales.csv
+```
+
+This copies the files and folders, up to 1 GiB, into a fresh sandbox, and lets an agent's
+program work there unattended. It shows what the agent says. What the agent created or
+changed, but for links and _.git_, goes into a new folder: _results_, _results-2_, or
+*--output*. Your own files stay as they are.
+
+A task runs under the profile *task* and the policy files. Of the MCP server's other
+options it keeps *--ro*, *--mask*, *--env*, *--secret* and *--allow-private*.
+
+[[ 1
+:[ reads the files
+|  2
+:  also writes them
+|  3
+:  also has the public network, and so can install packages into its home
+|  4
+:  as 3, with the rules only audited; over MCP it needs *--max-level 4*
+
+At every level the agent reaches its model's host and the policy's allowed hosts, and the
+jail holds. The agent has its key, and from level 3 could send it anywhere.
+
+An agent is a policy section. *claude-code* and *opencode* are built in, and need a key in
+the environment, as your own login is not shown to them. The default is the first that is
+installed.
+
+```
+[task my-agent]
+argv = my-agent --unattended
+key = MY_API_KEY api.example.com
+endpoint = MY_BASE_URL
+```
+
+*argv*
+	Words, without quotes. The description goes to stdin, or in place of the word {task}.
+
+*key*
+	A variable, and the hosts that it is for; one a line. Each that is set is passed in as
+	a secret, and its hosts are allowed. At least one must be set.
+
+*endpoint*
+	Variables that may hold a URL of the model. Each is passed in, and its host allowed.
+
+The other keys are those of [agent] in *jailexec-policy*(5), such as *env*, *allow-host* and
+*timeout*.
+
+# HOOKS
+
+*jailexec hook* *claude-code*|*codex*|*gemini* [_option_...] is that client's before-tool
+hook; *jailexec-recipes*(7) has the settings. It refuses what the policy denies, and
+rewrites the rest to run under "jailexec --raw" with the same options. Unless you choose
+otherwise, that is the profile *build* with the public network, and the workspace is the
+folder that the client was started in. Each command has its own _/tmp_ and home, and a
+*cd* does not last. Only the shell tool is hooked: the client's own file tools are not
+jailed.
+
+These clients run the command when a hook fails, so every failure is answered as a
+refusal. The "|| exit 2" of the recipes covers a jailexec that is missing or was killed.
+
+Claude Code still applies its own permissions, to the rewritten command, and asks the
+person about an *ask* verdict. Codex and Gemini get a refusal for that. Codex skips a hook
+silently until you trust it with /hooks, and its own sandbox must be off, so that
+jailexec can build one. Gemini loads hooks only in a trusted folder.
+
+# WHAT WAS TRIED
+
+The tests drive the server with the official clients, @modelcontextprotocol/sdk 1.32 and
+@modelcontextprotocol/client 2.6. "make test-agents" runs opencode 1.19 and Claude Code
+2.1 as tasks, and the hooks in Claude Code 2.1, Codex 0.177 and Gemini CLI 0.72, all
+without a terminal and against a scripted model. No real model has been tried, and
+Claude Code's question to the person only against its documents.
+
+# SEE ALSO
+
+*jailexec*(1), *jailexec-recipes*(7), *jailexec-sandbox*(7)

@@ -1,0 +1,221 @@
+/* The life of a tool call. */
+#include "mcp/server.h"
+#include "task/task.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#define PROGRESS_INTERVAL 0.5
+
+enum { CALLS_MAX = 1024 };
+
+static Call *task_of(const Server *server, const char *sandbox)
+{
+    for (Call *call = server->calls; call; call = call->next)
+        if (call->tool == TOOL_TASK && call->state != CALL_GONE && equal(call->sandbox, sandbox))
+            return call;
+    return NULL;
+}
+
+static void respond_with(Server *server, Call *asking, const Call *answering)
+{
+    if (asking->asker.id)
+        rpc_respond(server, &asking->asker, result_of_call(server, answering));
+    asking->deadline = INFINITY;
+}
+
+void drop_call(Server *server, Call *call)
+{
+    if (call->state == CALL_ASKING)
+        withdraw_question(server, call);
+    rpc_release(server, &call->asker);
+    call->is_dropped = true;
+    call->deadline = INFINITY;
+    if (call->state != CALL_RUNNING)
+        call->state = CALL_GONE;
+    else if (kill(call->worker.process, SIGTERM) != 0)
+        warn_user("cannot stop a worker: %m");
+}
+
+void cancel_request(Server *server, const json_t *id)
+{
+    for (Call *call = server->calls; call; call = call->next)
+        if (json_equal(call->asker.id, id))
+            drop_call(server, call);
+}
+
+/* Ends all that uses the sandbox. Whoever waits for it is told. */
+static void clear_sandbox(Server *server, const Call *cleanup)
+{
+    for (Call *call = server->calls; call != cleanup; call = call->next) {
+        if (equal(call->sandbox, cleanup->sandbox) && call->tool != TOOL_CHECK && call->tool != TOOL_CLEANUP) {
+            rpc_respond(server, &call->asker, tool_failure("cleanup_sandbox has removed the sandbox"));
+            drop_call(server, call);
+            call->is_cleaned_up = true;
+        }
+    }
+}
+
+static bool take_session(Server *server, Call *call, Error *error)
+{
+    const char *name = string_in(call->arguments, "session_id");
+    const Call *task = task_of(server, name);
+    if ((!task || task->is_dropped) && !equal(name, server->options->sandbox))
+        return fail(error, "there is no session '%.100s'; use a session_id that this server has returned", name);
+    memcpy(call->sandbox, name, strlen(name) + 1);
+    if (call->tool == TOOL_DOWNLOAD && task && task->state != CALL_FINISHED)
+        return fail(error, "the task is still running; call get_sandbox_status with wait until it is not");
+    if (call->tool == TOOL_CLEANUP && !task && !server->owns_sandbox)
+        return fail(error, "the operator named this sandbox, and only they can drop it");
+    if (call->tool == TOOL_CLEANUP)
+        clear_sandbox(server, call);
+    if (call->tool == TOOL_STATUS && task) {
+        call->state = CALL_FOLLOWING;
+        call->deadline = call->start + number_or_default(server, call->tool, call->arguments, "wait");
+    }
+    return true;
+}
+
+static bool take_task(const Server *server, Call *call, Error *error)
+{
+    SCOPED_ARENA arena = {0};
+    const char *name = arena_format(&arena, "task-%s", request_new(&arena).id);
+    memcpy(call->sandbox, name, strlen(name) + 1);
+    call->deadline = call->start + number_or_default(server, call->tool, call->arguments, "wait");
+    if (!json_object_get(call->arguments, "yolo_level"))
+        put_count(call->arguments, "yolo_level",
+                  (unsigned)fmin(number_or_default(server, call->tool, call->arguments, "yolo_level"),
+                                 server->mcp.level_max));
+    return number_or_default(server, call->tool, call->arguments, "yolo_level") <= server->mcp.level_max ||
+           fail(error, "yolo_level: the operator allows up to %u; more needs their --max-level", server->mcp.level_max);
+}
+
+void begin_call(Server *server, Asker *asker, Tool tool, json_t *arguments)
+{
+    size_t count = 0;
+    Call **place = &server->calls;
+    for (; *place; place = &(*place)->next, count++) {
+        if (json_equal((*place)->asker.id, asker->id)) {
+            rpc_fail(server, asker, RPC_INVALID, "a request with this id is under way", NULL);
+            return;
+        }
+    }
+    if (count >= CALLS_MAX && tool != TOOL_CLEANUP) {
+        rpc_respond(server, asker,
+                    tool_failure("1,024 calls and tasks are open; wait for some, or call cleanup_sandbox"));
+        return;
+    }
+    Error error;
+    double now = monotonic_now();
+    Call *call = *place = memory_or_exit(malloc(sizeof *call));
+    *call = (Call){.tool = tool,
+                   .arguments = json_incref(arguments),
+                   .asker = *asker,
+                   .start = now,
+                   .deadline = INFINITY,
+                   .next_progress = now + PROGRESS_INTERVAL};
+    *asker = (Asker){0};
+    memcpy(call->sandbox, server->options->sandbox, strlen(server->options->sandbox) + 1);
+    if (tool == TOOL_TASK ? !take_task(server, call, &error)
+                          : tool > TOOL_TASK && !take_session(server, call, &error)) {
+        rpc_respond(server, &call->asker, tool_failure(error.message));
+        call->state = CALL_GONE;
+    }
+}
+
+void end_work(Server *server, Call *call)
+{
+    call->state = call->tool == TOOL_TASK && !call->is_dropped ? CALL_FINISHED : CALL_GONE;
+    if (call->question && !call->was_asked && !call->is_dropped) {
+        ask_person(server, call);
+        return;
+    }
+    call->seconds = monotonic_now() - call->start;
+    respond_with(server, call, call);
+    /* The files that it was given are in its sandbox now. */
+    json_object_clear(call->arguments);
+}
+
+/* A cleanup comes after all that was asked of its sandbox before it, and before all that comes after. */
+static bool can_start(const Server *server, const Call *call)
+{
+    unsigned running = 0;
+    bool is_earlier = true;
+    for (const Call *other = server->calls; other; other = other->next) {
+        is_earlier = is_earlier && other != call;
+        running += other->state == CALL_RUNNING;
+        if (is_earlier && other->state <= CALL_RUNNING && equal(other->sandbox, call->sandbox) &&
+            (call->tool == TOOL_CLEANUP || other->tool == TOOL_CLEANUP))
+            return false;
+    }
+    return (running < server->mcp.jobs || call->tool == TOOL_CLEANUP) &&
+           (call->tool > TOOL_TESTS || sandbox_has_room(server));
+}
+
+static void report_progress(Server *server, Call *call, const Call *subject, double now)
+{
+    SCOPED_ARENA arena = {0};
+    const char *doing = subject->state == CALL_RUNNING  ? "running"
+                        : subject->state == CALL_ASKING ? "waiting for approval"
+                                                        : "waiting for its turn";
+    call->next_progress = now + PROGRESS_INTERVAL;
+    rpc_send(server, pack("{ss ss s{sO sf ss}}", "jsonrpc", "2.0", "method", "notifications/progress", "params",
+                          "progressToken", call->asker.progress_token, "progress", round((now - call->start) * 10) / 10,
+                          "message", arena_format(&arena, "%s, %.0f s", doing, now - subject->start)));
+}
+
+static void advance(Server *server, Call *call)
+{
+    double now = monotonic_now();
+    const Call *subject = call->state == CALL_FOLLOWING ? task_of(server, call->sandbox) : call;
+    if (!subject) {
+        rpc_respond(server, &call->asker, tool_failure("the task was cancelled"));
+        call->state = CALL_GONE;
+    } else if (call->state == CALL_FOLLOWING && (subject->state == CALL_FINISHED || now >= call->deadline)) {
+        respond_with(server, call, subject);
+        call->state = CALL_GONE;
+    } else if (now >= call->deadline && call->state == CALL_ASKING) {
+        drop_call(server, call);
+    } else if (now >= call->deadline ||
+               (call->state == CALL_WAITING && call->tool == TOOL_STATUS && sandbox_is_busy(server))) {
+        respond_with(server, call, call);
+        call->state = call->tool == TOOL_STATUS ? CALL_GONE : call->state;
+    } else if (call->asker.progress_token && now >= call->next_progress && !sink_is_full(&server->out)) {
+        report_progress(server, call, subject, now);
+    }
+    if (call->state == CALL_WAITING && can_start(server, call))
+        start_work(server, call);
+}
+
+static void free_call(const Server *server, Call *call)
+{
+    if (call->tool == TOOL_TASK && !call->is_cleaned_up)
+        drop_if_unchanged(server->session.own->state, call->sandbox);
+    json_decref(call->arguments);
+    json_decref(call->question);
+    json_decref(call->check);
+    json_decref(call->result);
+    queue_free(&call->output);
+    free(call);
+}
+
+double advance_calls(Server *server)
+{
+    double due = INFINITY;
+    for (Call **place = &server->calls; *place;) {
+        Call *call = *place;
+        if (call->state != CALL_GONE)
+            advance(server, call);
+        if (call->state == CALL_GONE) {
+            *place = call->next;
+            free_call(server, call);
+            continue;
+        }
+        due =
+            fmin(due, fmin(call->deadline,
+                           call->asker.progress_token && !sink_is_full(&server->out) ? call->next_progress : INFINITY));
+        place = &call->next;
+    }
+    return due;
+}

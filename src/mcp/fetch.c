@@ -1,0 +1,119 @@
+/* The tools that look at a sandbox's files, or delete them. */
+#include "base/fd.h"
+#include "base/secrets.h"
+#include "mcp/server.h"
+#include "task/task.h"
+
+#include <errno.h>
+#include <sodium.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* In base64, and once more as text, this still fits the 10 MiB line that the official clients take. */
+enum { DOWNLOAD_BYTES_MAX = 3 * 1024 * 1024, FILES_MAX = 1000 };
+
+typedef struct {
+    Arena *arena;
+    Sandbox sandbox;
+    FileChanges results;
+    json_t *files;
+    size_t room;
+    off_t offset; /* in the file that is next */
+    Error *error;
+} Download;
+
+/* A piece ends before what could be the start of a secret, so that the next piece has all of it. */
+static bool add_piece(Download *download, const char *path)
+{
+    SCOPED_FD file = open_result(&download->sandbox, download->results, path, download->error);
+    struct stat status;
+    char *bytes = arena_alloc_unset(download->arena, download->room, 1);
+    if (file < 0)
+        return false;
+    ssize_t count = fstat(file, &status) == 0 ? pread(file, bytes, download->room, download->offset) : -1;
+    if (count < 0)
+        return fail_errno(download->error, "cannot read '%.200s'", path);
+    bool is_whole = download->offset + count >= status.st_size;
+    Text piece = {bytes, (size_t)count - (is_whole ? 0 : secrets_unfinished((Text){bytes, (size_t)count}))};
+    download->room = is_whole ? download->room - piece.length : 0;
+    download->offset = is_whole ? 0 : download->offset + (off_t)piece.length;
+    piece = secrets_blank(download->arena, piece);
+    size_t size = sodium_base64_encoded_len(piece.length, sodium_base64_VARIANT_ORIGINAL);
+    append(download->files,
+           pack("{so ss sI}", "path", json_of_text(text_of(path)), "content",
+                sodium_bin2base64(arena_alloc_unset(download->arena, size, 1), size, (const unsigned char *)piece.start,
+                                  piece.length, sodium_base64_VARIANT_ORIGINAL),
+                "size", (json_int_t)status.st_size));
+    return true;
+}
+
+static bool wanted_paths(Download *download, const json_t *given, StringList *paths)
+{
+    for (size_t index = 0; index < json_array_size(given); index++) {
+        const char *path =
+            inner_path(download->arena, json_string_value(json_array_get(given, index)), download->error);
+        if (!path)
+            return false;
+        LIST_ADD(download->arena, paths, path);
+    }
+    FOR_EACH (result, download->results)
+        if (!json_array_size(given))
+            LIST_ADD(download->arena, paths, result->path);
+    return true;
+}
+
+static json_t *fetch(Download *download, const json_t *arguments)
+{
+    StringList paths = {0};
+    json_auto_t *files = download->files = json_array();
+    download->room = DOWNLOAD_BYTES_MAX;
+    download->offset = json_integer_value(json_object_get(arguments, "offset"));
+    if (!wanted_paths(download, json_object_get(arguments, "paths"), &paths))
+        return NULL;
+    while (paths.count && download->room > SECRET_BYTES_MAX && json_array_size(files) < FILES_MAX) {
+        SCOPED_ARENA arena = {0};
+        download->arena = &arena;
+        if (!add_piece(download, paths.items[0]))
+            return NULL;
+        paths = list_from(paths, !download->offset);
+    }
+    json_t *answer = pack("{sO}", "files", files);
+    if (paths.count) {
+        put(answer, "remaining", json_of_strings(paths));
+        put_count(answer, "next_offset", (uint64_t)download->offset);
+    }
+    return answer;
+}
+
+static json_t *list(FileChanges results)
+{
+    json_t *files = json_array();
+    for (size_t index = 0; index < MIN(results.count, FILES_MAX); index++)
+        append(files, pack("{so ss}", "path", json_of_text(text_of(results.items[index].path)), "change",
+                           results.items[index].before ? "modified" : "created"));
+    json_t *answer = pack("{ss so}", "status", "ok", "files", files);
+    if (results.count > FILES_MAX)
+        put_count(put_object(answer, "omitted"), "files", results.count - FILES_MAX);
+    return answer;
+}
+
+/* A sandbox is made by its first run, and until then is an empty one. */
+json_t *work_on_files(Arena *arena, const Session *session, Tool tool, const char *name, const json_t *arguments,
+                      Error *error)
+{
+    const char *state = session->own->state;
+    Download download = {arena, .error = error};
+    bool exists = sandbox_peek(arena, state, name, &download.sandbox, error);
+    if (!exists && errno != ENOENT)
+        return NULL;
+    if (tool == TOOL_CLEANUP)
+        return !exists || sandbox_drop(arena, state, name, error) ? pack("{sb}", "removed", true) : NULL;
+    download.sandbox.workspace = "";
+    bool is_open =
+        !exists || (sandbox_open(arena, state, name, NULL, session->cancellation, &download.sandbox, error) &&
+                    sandbox_results(&download.sandbox, &download.results, error));
+    json_t *answer = !is_open ? NULL : tool == TOOL_STATUS ? list(download.results) : fetch(&download, arguments);
+    sandbox_close(&download.sandbox);
+    return answer;
+}

@@ -1,0 +1,96 @@
+/* From records to what a tool returns. Its output schema says which of their keys it keeps. */
+#include "mcp/server.h"
+
+#include <math.h>
+
+static json_t *text_block(Text text)
+{
+    return pack("{ss so}", "type", "text", "text", json_of_text(text));
+}
+
+json_t *tool_failure(const char *message)
+{
+    return pack("{s[o] sb}", "content", text_block(text_of(message)), "isError", true);
+}
+
+/* Older clients show the model only the text, so that has it all too. A reason comes first, as a sentence. */
+static json_t *tool_result(json_t *structured, bool is_error)
+{
+    SCOPED_ARENA arena = {0};
+    const json_t *reason = json_object_get(structured, "reason");
+    const char *rule = string_in(reason, "rule");
+    const char *hint = string_in(reason, "hint");
+    json_t *content = json_array();
+    if (is_error && reason)
+        append(content,
+               text_block(text_of(arena_format(&arena, "%s%s%s%s%s%s", string_in(reason, "message"), *rule ? " [" : "",
+                                               rule, *rule ? "]" : "", *hint ? "\nHint: " : "", hint))));
+    append(content, text_block(text_trim(json_line(&arena, structured, NULL))));
+    return pack("{so so sb}", "content", content, "structuredContent", structured, "isError", is_error);
+}
+
+static json_t *keep_known(const Server *server, Tool tool, const json_t *record)
+{
+    const json_t *schema = json_object_get(json_array_get(server->tools, tool), "outputSchema");
+    json_t *kept = json_object();
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach (json_object_get(schema, "properties"), key, member)
+        if (json_object_get(record, key))
+            put(kept, key, json_incref(json_object_get(record, key)));
+    return kept;
+}
+
+static json_t *paths_that_were(const json_t *record, const char *change)
+{
+    const json_t *files = json_object_get(record, "files");
+    json_t *paths = json_array();
+    for (size_t index = 0; index < json_array_size(files); index++) {
+        const json_t *file = json_array_get(files, index);
+        if (equal(string_in(file, "change"), change) && !json_object_get(file, "folder"))
+            append(paths, json_incref(json_object_get(file, "path")));
+    }
+    return paths;
+}
+
+static json_t *session_result(const Server *server, const Call *call)
+{
+    const json_t *record = call->result;
+    const char *ending = string_in(record, "status");
+    bool is_running = call->state != CALL_FINISHED && call->state != CALL_GONE;
+    const char *status = is_running                 ? "running"
+                         : equal(ending, "ok")      ? "completed"
+                         : equal(ending, "timeout") ? "timeout"
+                                                    : "failed";
+    json_t *session = keep_known(server, call->tool, record);
+    json_t *output = json_object_get(record, "stdout");
+    put_string(session, "session_id", call->sandbox);
+    put_string(session, "status", status);
+    put(session, "output", output ? json_incref(output) : json_of_text(queue_content(&call->output)));
+    put(session, "files_created", paths_that_were(record, "created"));
+    put(session, "files_modified", paths_that_were(record, "modified"));
+    put_rounded(session, "duration_seconds",
+                call->tool != TOOL_TASK ? 0
+                : is_running            ? monotonic_now() - call->start
+                                        : call->seconds,
+                1000);
+    return tool_result(session, is_word_in(status, "failed timeout"));
+}
+
+json_t *result_of_call(const Server *server, const Call *call)
+{
+    const json_t *record = call->tool == TOOL_CHECK && call->check ? call->check : call->result;
+    const char *status = string_in(record, "status");
+    if (call->tool == TOOL_TASK || (call->tool == TOOL_STATUS && !equal(status, "error")))
+        return session_result(server, call);
+    if (!record)
+        return tool_failure("jailexec's worker ended before it answered");
+    if (call->tool > TOOL_TESTS && equal(status, "error"))
+        return tool_failure(string_in(json_object_get(record, "reason"), "message"));
+    json_t *structured = keep_known(server, call->tool, record);
+    if (call->tool != TOOL_CHECK)
+        put_string(structured, "session_id", call->sandbox);
+    if (call->check && equal(status, "denied"))
+        put(structured, "findings", json_incref(json_object_get(call->check, "findings")));
+    return tool_result(structured, call->tool <= TOOL_TESTS && !is_word_in(status, "ok failed"));
+}

@@ -1,0 +1,70 @@
+"""Usage: model.py PORT COMMAND...
+
+A scripted model behind the APIs of Anthropic, OpenAI and Gemini. It calls the shell tool with each command in turn, and
+then says what the calls gave. It ends with its stdin.
+"""
+import http.server
+import json
+import sys
+import threading
+
+COMMANDS = sys.argv[2:]
+
+
+def anthropic(request):
+    tool = next((tool["name"] for tool in request.get("tools", []) if tool["name"].lower() == "bash"), None)
+    blocks = [block for turn in request["messages"] if isinstance(turn["content"], list) for block in turn["content"]]
+    done = [block.get("content") for block in blocks if block["type"] == "tool_result"]
+    block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": f"Saw {done}"}, "end_turn"
+    if tool and len(done) < len(COMMANDS):
+        block, stop = {"type": "tool_use", "id": f"call_{len(done)}", "name": tool, "input": {}}, "tool_use"
+        call = {"command": COMMANDS[len(done)], "description": "scripted"}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call)}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    start = {"id": f"message_{len(done)}", "type": "message", "role": "assistant", "model": request["model"]}
+    return [
+        {"type": "message_start", "message": start | {"content": [], "usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def openai(request):
+    done = [item["output"] for item in request["input"] if item.get("type") == "function_call_output"]
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": f"Saw {done}"}]}
+    if len(done) < len(COMMANDS):
+        call = json.dumps({"cmd": COMMANDS[len(done)]})
+        item = {"type": "function_call", "call_id": f"call_{len(done)}", "name": "exec_command", "arguments": call}
+    return [
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": "r"}},
+    ]
+
+
+def gemini(request):
+    done = [part for turn in request["contents"] for part in turn["parts"] if "functionResponse" in part]
+    part = {"text": f"Saw {done}"}
+    if len(done) < len(COMMANDS):
+        part = {"functionCall": {"name": "run_shell_command", "args": {"command": COMMANDS[len(done)]}}}
+    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+
+
+class Model(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        events = (anthropic if "messages" in request else openai if "input" in request else gemini)(request)
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in events:
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+
+server = http.server.ThreadingHTTPServer(("", int(sys.argv[1])), Model)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+print("ready", flush=True)
+sys.stdin.read()

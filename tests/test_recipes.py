@@ -1,0 +1,62 @@
+"""Runs the recipes as the manual prints them."""
+import json
+import shutil
+
+import pytest
+
+from harness import recipes
+from mcp_client import Client
+
+
+@pytest.fixture
+def user(jx):
+    jx.environment["PATH"] = f"{jx.programs}:{jx.environment['PATH']}"
+    jx.environment["SHELL"] = "/bin/bash"
+    return jx
+
+
+def test_python(user):
+    assert user.bare("python3", "-c", *recipes("PYTHON")).stdout == b"42\n"
+
+
+def test_node(user):
+    assert user.bare(shutil.which("node"), "-e", *recipes("NODE")).stdout == b"a ok 42\n"
+
+
+def test_mcp_settings(user):
+    server = json.loads(*recipes("MCP"))["mcpServers"]["jailexec"]
+    assert (server["command"], server["args"][0]) == ("jailexec", "mcp")
+    with Client(user, *server["args"][1:]) as client:
+        assert client.run("echo 42")["stdout"] == "42\n"
+
+
+def test_hooks_refuse_even_where_jailexec_is_missing(user):
+    for settings in map(json.loads, recipes("HOOKS")):
+        ((event, (entry,)),) = settings["hooks"].items()
+        call = {"hook_event_name": event, "tool_name": entry["matcher"].strip("^$"), "tool_input": {"command": "ls"}}
+        shell = ["/bin/sh", "-c", entry["hooks"][0]["command"]]
+        assert b"--profile build" in user.bare(*shell, input=json.dumps(call)).stdout
+        missing = user.bare(*shell, env={"PATH": "/nowhere"})
+        assert missing.returncode == 2 and missing.stderr
+
+
+def test_a_ci_step(user):
+    user.write("Makefile", "test:\n\t@echo passed; touch built")
+    assert user.shell(*recipes("CI")) == "passed\n" and (user.workspace / "built").exists()
+    assert json.loads((user.home / "audit.jsonl").read_text().splitlines()[-1])["status"] == "ok"
+
+
+def test_jq(user):
+    assert user.shell(*recipes("JQ")) == "privilege.escalate: run the command without sudo\ncreated new\n"
+
+
+def test_many_machines(user):
+    """A stand-in for ssh makes each machine a home of its own."""
+    ssh = f'#!/bin/sh\nexport HOME={user.outside}/$1; mkdir -p $HOME; cd $HOME; shift; [ "$1" != -- ] || shift; exec sh -c "$*"'
+    user.write("machines", "".join(f"1/{user.write('reach', ssh, 0o755)} {name}\n" for name in ("one", "two")))
+    user.write(
+        "requests.jsonl", "".join(json.dumps({"id": n, "code": "true #" + "x" * 9000}) + "\n" for n in range(60))
+    )
+    verified = json.loads(user.shell(*recipes("MANY MACHINES")).splitlines()[-1])
+    assert (verified["status"], verified["chains"]) == ("ok", 3)
+    assert sorted(result["id"] for result in user("log").of_type("result")) == list(range(60))
