@@ -58,7 +58,7 @@ jailexec task "summarise this table in summary.txt" sales.csv
 
 This copies the files and folders, up to 1 GiB, into a fresh sandbox, and lets an agent's
 program work there unattended. It shows what the agent says. What the agent created or
-changed, but for links and _.git_, goes into a new folder: _results_, _results-2_, or
+changed, but for links, _.git_ and files that your tools would run unasked, goes into a new folder: _results_, _results-2_, or
 *--output*. Your own files stay as they are.
 
 A task runs under the profile *task* and the policy files. Of the MCP server's other

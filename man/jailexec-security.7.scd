@@ -74,7 +74,7 @@ Code is parsed in a confined child, never in the supervisor.
 	it out.
 
 *What the host runs later*
-	In *rw* mode, _.git/hooks_ and shell start-up files at the top of the workspace are
+	In *rw* mode, _.git/hooks_, shell start-up files and agents' settings at the top of the workspace are
 	read-only if they exist, and _.git_ cannot be swapped. Making new ones, or a git
 	setting that runs a program, is refused; apply skips such changes. This is best
 	effort: a racing thread or a renamed folder gets past it, and a Makefile or any

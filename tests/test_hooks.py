@@ -44,7 +44,7 @@ def rewritten(client, answer):
 
 def through(caller, client, command, *options, **more):
     answer = hook(caller, client, message(caller, client, command), *options, **more)
-    return caller.bare("sh", "-c", rewritten(client, answer)["command"], cwd="/")
+    return caller.bare("sh", "-c", rewritten(client, answer)["command"])
 
 
 @EACH_CLIENT
@@ -83,7 +83,10 @@ def test_the_model_chooses_where_to_start_but_not_the_workspace(jx, client):
         where = {"dir_path": folder} if client == "gemini" else {"cwd": jx.workspace / folder}
         return hook(jx, client, message(jx, client, "ls . ..", **where))
 
-    assert jx.bare("sh", "-c", rewritten(client, answer("sub"))["command"]).stdout == b".:\nfile\n\n..:\nsub\n"
+    assert (
+        jx.bare("sh", "-c", rewritten(client, answer("."))["command"], cwd=jx.workspace / "sub").stdout
+        == b".:\nfile\n\n..:\nsub\n"
+    )
     assert "outside the workspace" in refusal(client, answer(".."))
 
 
@@ -91,7 +94,7 @@ def test_claude_codes_project_stays_the_workspace_after_it_has_changed_folder(jx
     sub = jx.write("sub/file", "").parent
     text = message(jx, "claude-code", "touch ../top", cwd=sub)
     answer = hook(jx, "claude-code", text, cwd=sub, env={"CLAUDE_PROJECT_DIR": str(jx.workspace)})
-    jx.shell(rewritten("claude-code", answer)["command"])
+    jx.shell("cd sub; " + rewritten("claude-code", answer)["command"])
     assert (jx.workspace / "top").exists()
 
 
@@ -143,3 +146,19 @@ def test_an_unknown_client_blocks_and_other_tools_are_left_alone(jx):
     assert jx("hook", "other").code == jx("hook").code == 2
     run = jx("hook", "codex", input=json.dumps({"tool_name": "apply_patch", "tool_input": {"command": "*** Begin"}}))
     assert (run.code, run.raw_stdout) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    "path", [".claude/settings.local.json", ".codex/hooks.json", ".gemini/settings.json", ".mcp.json"]
+)
+def test_a_command_cannot_switch_its_own_hook_off(jx, path):
+    through(jx, "codex", f"mkdir -p $(dirname {path}); echo new >{path}")
+    assert not (jx.workspace / path).exists()
+    settings = jx.write(path, "old")
+    through(jx, "codex", f"echo new >{path}; rm {path}; mv $(dirname {path}) gone")
+    assert settings.read_text() == "old"
+
+
+def test_another_agents_section_does_not_change_the_defaults(jx):
+    through(jx, "codex", "touch made", "--policy", jx.policy("[agent ci]\nprofile = high\nworkspace = /usr"))
+    assert (jx.workspace / "made").exists()

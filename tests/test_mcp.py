@@ -278,3 +278,23 @@ def test_no_process_is_left_when_the_client_goes(each, way):
     client.process.wait()
     eventually(lambda: not processes_with(seconds) and not processes_with(mark))
     assert way == signal.SIGKILL or each("sandbox", "list").records == []
+
+
+def test_what_the_host_deletes_under_overlapping_calls_is_a_conflict(jx):
+    old = jx.write("old", "old")
+    with Client(jx, "--sandbox", "box") as client:
+        first = client.begin("execute_os_command", command=f"echo new >>old; touch /tmp/up; {wait_for('/tmp/go')}")
+        last = client.begin("execute_os_command", command=wait_for("/tmp/end"))
+        client.run(wait_for("/tmp/up"))
+        old.unlink()
+        for name, number in ("go", first), ("end", last):
+            client.run(f"touch /tmp/{name}")
+            client.end(number)
+    assert jx("sandbox", "apply", "box").code == 125 and not old.exists()
+
+
+def test_binary_output_still_fits_a_clients_line(jx):
+    with Client(jx) as client:
+        client.begin("execute_os_command", command="head -c 1M /dev/zero | tee /dev/stderr")
+        line = client.process.stdout.readline()
+    assert len(line) < 10 * 2**20 and json.loads(line)["result"]["structuredContent"]["truncated"]

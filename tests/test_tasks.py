@@ -61,7 +61,11 @@ def test_the_levels_add_one_thing_each_and_the_jail_always_holds(each_online):
     with server(each_online, "--max-level", "4", env=KEY | {"MODEL_URL": "http://localhost:8080"}) as client:
         for level in 1, 2, 3, 4:
             assert task(client, job, level, {"given": b""})["output"].split() == list(probes)[: level + 2]
-        assert task(client, "echo $MODEL_KEY", 1)["output"] == "[secret]\n"
+        told = task(client, "echo $MODEL_KEY | tee key")
+        assert (told["output"], client.download(told["session_id"])) == ("[secret]\n", {"key": b"[secret]\n"})
+        assert client.call("download_files", session_id=told["session_id"], offset=1)["isError"]
+    with server(each_online, "--audit-only", policy="network = none\nworkspace-mode = ro") as client:
+        assert task(client, job, 3)["output"].split() == ["model"]
     with server(each_online, policy="[network]\nmode = none") as client:
         assert "--max-level" in task(client, "true", 4)["text"]
         assert task(client, job, 3)["output"].split() == ["model", "writes"]
@@ -136,7 +140,7 @@ def from_terminal(caller, *words):
 def test_a_task_from_the_terminal_saves_its_results_and_overwrites_nothing(each):
     each.write("data/a.csv", "1\n")
     far = each.write(each.outside / "far.csv", "2\n")
-    job = "printf '\\e[1mbold\\e[0m \\e]0;title\\a\\n'; cat data/a.csv far.csv >sum; echo 3 >>data/a.csv; git init -q"
+    job = "printf '\\e[1mbold\\e[0m \\e]0;title\\a\\n'; cat data/a.csv far.csv >sum; echo 3 >>data/a.csv; git init -q; echo gitdir: .. >data/.git; touch .envrc"
     for folder in "results", "results-2":
         run = from_terminal(each, job, "data", far)
         assert (run.code, run.raw_stdout) == (0, b"bold ?]0;title?\n")

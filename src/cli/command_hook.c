@@ -38,12 +38,13 @@ static const char *absolute(Arena *arena, const char *path)
     return here && *path != '~' ? path_resolve(arena, here, path) : path;
 }
 
-static bool is_named_by_files(const PolicySources *sources, const char *section, const char *keys)
+static bool is_named_by_files(const RunOptions *options, const char *section, const char *keys)
 {
-    FOR_EACH (entry, sources->entries)
-        if (entry->key && (equal(entry->section, section) || equal(entry->section, "agent")) &&
-            is_word_in(entry->key, keys))
+    FOR_EACH (entry, options->sources.entries) {
+        bool is_agents = options->agent && equal(entry->section, "agent") && equal(entry->label, options->agent);
+        if (entry->key && (is_agents || equal(entry->section, section)) && is_word_in(entry->key, keys))
             return true;
+    }
     return false;
 }
 
@@ -53,19 +54,21 @@ static bool choose_words(Hook *hook, Options *given)
     const PolicySources *sources = &given->run.sources;
     const char *project = hook->client->project_variable ? getenv(hook->client->project_variable) : NULL;
     const char *state = state_folder(hook->arena, given->run.state);
-    if (!load_policy_sources(hook->arena, given, &hook->error))
+    Policy policy;
+    if (!load_policy_sources(hook->arena, given, &hook->error) ||
+        !policy_load_for(hook->arena, sources, given->run.agent, &policy, &hook->error))
         return false;
     add_option(hook, "--raw", NULL);
-    if (!sources->profile && !is_named_by_files(sources, "profile", "name profile")) {
+    if (!sources->profile && !is_named_by_files(&given->run, "profile", "name profile")) {
         add_option(hook, "--profile", "build");
-        if (!is_named_by_files(sources, "network", "mode network allow allow-host") &&
+        if (!is_named_by_files(&given->run, "network", "mode network allow allow-host") &&
             !list_contains(given->given, "--allow-host"))
             add_option(hook, "--network", "public");
     }
     if (sources->profile)
         add_option(hook, "--profile", sources->profile);
-    if (!is_named_by_files(sources, "workspace", "path workspace"))
-        add_option(hook, "--workspace", absolute(hook->arena, project && *project ? project : "."));
+    add_option(hook, "--workspace",
+               absolute(hook->arena, project && *project && equal(policy.workspace, ".") ? project : policy.workspace));
     FOR_EACH (file, sources->files)
         add_option(hook, "--policy", absolute(hook->arena, *file));
     if (state && (given->run.state || getenv("JAILEXEC_STATE")))
@@ -75,10 +78,9 @@ static bool choose_words(Hook *hook, Options *given)
         const char *value = given->given_values.items[index];
         if (is_word_in(name, "-c --code --jsonl --jobs --json --dry-run --stream --audit-fd --language --start-in"))
             return fail(&hook->error, "%s cannot be used with a hook", name);
-        if (!is_word_in(name, "--policy --state --profile --risk-level"))
-            add_option(hook, name, is_word_in(name, "--workspace --ro --rw") ? absolute(hook->arena, value) : value);
+        if (!is_word_in(name, "--policy --state --profile --risk-level --workspace"))
+            add_option(hook, name, is_word_in(name, "--ro --rw") ? absolute(hook->arena, value) : value);
     }
-    add_option(hook, "--start-in", hook->call.folder);
     add_option(hook, "--language", LANGUAGE_NAMES[LANGUAGE_BASH]);
     return true;
 }
@@ -91,6 +93,8 @@ static bool rewrite(Hook *hook, const Preview *preview, Text *answer)
         return fail_errno(&hook->error, "cannot find jailexec's own program");
     for (size_t index = 0; preview->verdict == VERDICT_ASK && index < preview->rules.count; index++)
         add_option(hook, "--approve", preview->rules.items[index]);
+    /* Not every client tells its hook where the command will start. The run is checked again from there. */
+    add_option(hook, "--start-in", ".");
     add_option(hook, "-c", hook->call.command);
     LIST_ADD(hook->arena, &words, self);
     list_extend(hook->arena, &words, hook->words);
@@ -112,6 +116,7 @@ static bool decide(Hook *hook, Text *answer)
     request.obstacle = arena_format(
         hook->arena, "%s lets no hook ask for it; the person can run the command themselves", hook->client->name);
     hook->options.run.mode = MODE_REFUSE;
+    hook->options.run.start = hook->call.folder;
     hook->options.run.is_raw = false;
     __attribute__((cleanup(session_close))) Session session;
     if (!session_open(&session, &hook->options.run, &hook->error) ||

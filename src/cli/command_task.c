@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "run/run.h"
 #include "task/task.h"
+#include "workspace/guarded.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -123,8 +124,10 @@ static bool copy_results(Errand *errand, Sandbox *sandbox, const char *output)
     if (folder < 0)
         return fail_errno(&errand->error, "cannot make the folder %s", output ? output : USUAL_FOLDER);
     FOR_EACH (result, results) {
-        /* git would run what a repository's settings and hooks say as soon as someone looks at the folder. */
-        if (strcasestr(arena_format(errand->arena, "/%s", result->path), "/.git/"))
+        bool is_gits = strcasestr(arena_format(errand->arena, "/%s/", result->path), "/.git/");
+        if (!is_gits && guard_of(result->path, result->after, 0))
+            warn_user("%s is left out, as your own tools could run it unasked", result->path);
+        if (is_gits || guard_of(result->path, result->after, 0))
             continue;
         if (!copy_result(errand, sandbox, result, folder))
             return false;

@@ -30,6 +30,9 @@ void drop_call(Server *server, Call *call)
     if (call->state == CALL_ASKING)
         withdraw_question(server, call);
     rpc_release(server, &call->asker);
+    /* What was ended for a cleanup counts on it. */
+    if (call->tool == TOOL_CLEANUP)
+        return;
     call->is_dropped = true;
     call->deadline = INFINITY;
     if (call->state != CALL_RUNNING)
@@ -66,8 +69,10 @@ static bool take_session(Server *server, Call *call, Error *error)
     memcpy(call->sandbox, name, strlen(name) + 1);
     if (call->tool == TOOL_DOWNLOAD && task && task->state != CALL_FINISHED)
         return fail(error, "the task is still running; call get_sandbox_status with wait until it is not");
-    if (call->tool == TOOL_CLEANUP && !task && !server->owns_sandbox)
-        return fail(error, "the operator named this sandbox, and only they can drop it");
+    if (call->tool == TOOL_DOWNLOAD && !task && sandbox_is_busy(server))
+        return fail(error, "a call is still running in the sandbox; download when it has ended");
+    if (call->tool == TOOL_CLEANUP && !task && (!server->owns_sandbox || server->options->applies))
+        return fail(error, "the operator keeps this sandbox, and only they can drop it");
     if (call->tool == TOOL_CLEANUP)
         clear_sandbox(server, call);
     if (call->tool == TOOL_STATUS && task) {

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* In base64, and once more as text, this still fits the 10 MiB line that the official clients take. */
-enum { DOWNLOAD_BYTES_MAX = 3 * 1024 * 1024, FILES_MAX = 1000 };
+enum { DOWNLOAD_BYTES_MAX = 3 * 1024 * 1024, FILES_MAX = 1000, NAMES_BYTES_MAX = 256 * 1024 };
 
 typedef struct {
     Arena *arena;
@@ -23,6 +23,18 @@ typedef struct {
     Error *error;
 } Download;
 
+static bool starts_inside_secret(Arena *arena, int file, off_t offset)
+{
+    size_t before = (size_t)MIN(offset, SECRET_BYTES_MAX);
+    char *bytes = arena_alloc_unset(arena, before + SECRET_BYTES_MAX, 1);
+    ssize_t count = before ? pread(file, bytes, before + SECRET_BYTES_MAX, offset - (off_t)before) : 0;
+    if (count <= (ssize_t)before)
+        return false;
+    Text whole = secrets_blank(arena, (Text){bytes, (size_t)count});
+    Text rest = secrets_blank(arena, (Text){bytes + before, (size_t)count - before});
+    return rest.length > whole.length || memcmp(text_end(whole) - rest.length, rest.start, rest.length) != 0;
+}
+
 /* A piece ends before what could be the start of a secret, so that the next piece has all of it. */
 static bool add_piece(Download *download, const char *path)
 {
@@ -31,6 +43,8 @@ static bool add_piece(Download *download, const char *path)
     char *bytes = arena_alloc_unset(download->arena, download->room, 1);
     if (file < 0)
         return false;
+    if (starts_inside_secret(download->arena, file, download->offset))
+        return fail(download->error, "offset: use a next_offset that a download has returned");
     ssize_t count = fstat(file, &status) == 0 ? pread(file, bytes, download->room, download->offset) : -1;
     if (count < 0)
         return fail_errno(download->error, "cannot read '%.200s'", path);
@@ -80,7 +94,12 @@ static json_t *fetch(Download *download, const json_t *arguments)
     }
     json_t *answer = pack("{sO}", "files", files);
     if (paths.count) {
-        put(answer, "remaining", json_of_strings(paths));
+        size_t listed = 0;
+        for (size_t bytes = 0; listed < paths.count && bytes < NAMES_BYTES_MAX; listed++)
+            bytes += strlen(paths.items[listed]);
+        put(answer, "remaining", json_of_strings((StringList){paths.items, listed}));
+        if (listed < paths.count)
+            put_count(put_object(answer, "omitted"), "remaining", paths.count - listed);
         put_count(answer, "next_offset", (uint64_t)download->offset);
     }
     return answer;
@@ -105,7 +124,7 @@ json_t *work_on_files(Arena *arena, const Session *session, Tool tool, const cha
     const char *state = session->own->state;
     Download download = {arena, .error = error};
     bool exists = sandbox_peek(arena, state, name, &download.sandbox, error);
-    if (!exists && errno != ENOENT)
+    if ((!exists && errno != ENOENT) || !blank_task_keys(arena, &session->options->sources, error))
         return NULL;
     if (tool == TOOL_CLEANUP)
         return !exists || sandbox_drop(arena, state, name, error) ? pack("{sb}", "removed", true) : NULL;

@@ -135,6 +135,8 @@ static bool prepare_task(Job *job, RunOptions *options)
         if (is_word_in(flag->field->flag, "ro mask env secret allow-private"))
             LIST_ADD(job->arena, &options->sources.flags, *flag);
     options->streams = true;
+    options->is_audit_only = false;
+    options->approved = (StringList){0};
     cap_timeout(job);
     return read_files(job, &task) && task_prepare(job->arena, &task, options, &job->request, &job->error);
 }

@@ -1,7 +1,10 @@
 /* From records to what a tool returns. Its output schema says which of their keys it keeps. */
 #include "mcp/server.h"
+#include "watch/outcome.h"
 
 #include <math.h>
+
+enum { SPELLED_BYTES_MAX = 1400 * 1024, SHORTENED_BYTES = 200 * 1024 };
 
 static json_t *text_block(Text text)
 {
@@ -13,6 +16,24 @@ json_t *tool_failure(const char *message)
     return pack("{s[o] sb}", "content", text_block(text_of(message)), "isError", true);
 }
 
+/* The official clients take a line of 10 MiB, and JSON can spell one byte with seven. */
+static void shorten_output(json_t *structured)
+{
+    static const char *const keys[] = {"stdout", "stderr", "output"};
+    for (size_t index = 0; index < COUNT_OF(keys); index++) {
+        SCOPED_ARENA arena = {0};
+        const json_t *value = json_object_get(structured, keys[index]);
+        if (json_string_length(value) <= SHORTENED_BYTES || strlen(json_exact_text(&arena, value)) <= SPELLED_BYTES_MAX)
+            continue;
+        Capture capture = {0};
+        capture_add(&capture, (Text){json_string_value(value), json_string_length(value)}, SHORTENED_BYTES);
+        put(structured, keys[index], json_of_text(capture_text(&arena, &capture)));
+        put(structured, "truncated", json_true());
+        queue_free(&capture.head);
+        queue_free(&capture.tail);
+    }
+}
+
 /* Older clients show the model only the text, so that has it all too. A reason comes first, as a sentence. */
 static json_t *tool_result(json_t *structured, bool is_error)
 {
@@ -21,6 +42,7 @@ static json_t *tool_result(json_t *structured, bool is_error)
     const char *rule = string_in(reason, "rule");
     const char *hint = string_in(reason, "hint");
     json_t *content = json_array();
+    shorten_output(structured);
     if (is_error && reason)
         append(content,
                text_block(text_of(arena_format(&arena, "%s%s%s%s%s%s", string_in(reason, "message"), *rule ? " [" : "",

@@ -89,7 +89,7 @@ static int finish(Server *server, int input_error)
     if (server->owns_sandbox && !server->options->applies && !server->calls)
         drop_if_unchanged(server->session.own->state, server->options->sandbox);
     /* The client may have stopped reading for good. */
-    sink_flush(&server->out, STDIN_FILENO);
+    sink_flush(&server->out, cancelling_signal() ? server->session.cancellation : STDIN_FILENO);
     if (!sink_flush(&server->session.records, server->session.cancellation))
         warn_user("cannot write the records: %s", strerror(server->session.records.error));
     if (input_error)

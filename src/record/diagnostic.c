@@ -77,9 +77,14 @@ Text describe_findings(Arena *arena, const Dossier *dossier)
 Text describe_question(Arena *arena, const Dossier *dossier)
 {
     Builder out = {.arena = arena};
-    FOR_EACH (remark, dossier->remarks)
-        if (remark->rule->action == RULE_ASK && !remark->is_approved)
-            add_line(&out, "Needs your approval: %s [%s, line %u]", remark->message, remark->rule->id, remark->line);
+    FOR_EACH (remark, dossier->remarks) {
+        if (remark->rule->action != RULE_ASK || remark->is_approved)
+            continue;
+        add_line(&out, "Needs your approval: %s [%s, line %u]", remark->message, remark->rule->id, remark->line);
+        if (dossier->code.length > QUESTION_BYTES)
+            add_excerpt(&out, dossier->code, remark);
+    }
+
     Text shown = utf8_prefix(dossier->code, QUESTION_BYTES);
     if (shown.length < dossier->code.length)
         add_line(&out, "Only the first %zu of its %zu bytes are shown.", shown.length, dossier->code.length);

@@ -225,14 +225,16 @@ static bool has_changed_since(const Ground *ground, int workspace, const Touch *
 }
 
 /* Times alone do not show a file that the host deleted during the run, or swapped with its folder. */
-static void mark_conflicts(Ground *ground, const Outcome *outcome)
+static void note_conflicts(Ground *ground, Outcome *outcome)
 {
-    Layer *layer = &ground->sandbox.layer;
+    StringList paths = {0};
     mode_t mode = 0;
     FOR_EACH (touch, outcome->touched)
-        if (touch->is_in_layer && touch->mode && !map_get(&layer->bases, touch->path) && !outcome->renamed_folder &&
+        if (touch->is_in_layer && touch->mode && (touch->was_hosts || !ground->sharing) && !outcome->renamed_folder &&
             has_changed_since(ground, host_workspace(ground), touch, &mode))
-            layer_set_base(layer, touch->path, CHANGED_MEANWHILE);
+            LIST_ADD(ground->arena, &paths, touch->path);
+    if (!sandbox_note_conflicts(&ground->sandbox, paths))
+        outcome_decide(outcome, REASON_HOST, "cannot write to %s: %m", ground->sandbox.path);
 }
 
 static FileChanges touched_changes(const Ground *ground, const Outcome *outcome, int workspace)
@@ -267,10 +269,10 @@ static void conclude_sandbox(Ground *ground, Jail *jail, Dossier *dossier)
 {
     Error error;
     FileChanges pending = {0};
+    note_conflicts(ground, &dossier->outcome);
     if (ground->sharing && !leave_shared_sandbox(ground, jail, dossier))
         return;
     jail_close(jail);
-    mark_conflicts(ground, &dossier->outcome);
     if (!sandbox_end_run(&ground->sandbox, &error) || !layer_pending(&ground->sandbox.layer, &pending, &error)) {
         outcome_decide(&dossier->outcome, REASON_HOST, "%s", error.message);
         return;

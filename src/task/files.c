@@ -50,7 +50,10 @@ int open_result(const Sandbox *sandbox, FileChanges results, const char *path, E
     SCOPED_FD file = folder < 0 ? -1 : tree_open(folder, path);
     if (file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode))
         return fd_take(&file);
-    error_set(error, "'%.200s' is not a regular file that was created or changed in the sandbox", path);
+    error_set(error,
+              "'%.200s' is not a regular file that was created or changed in the sandbox; in a workspace that is "
+              "written directly, read it with a command",
+              path);
     return -1;
 }
 

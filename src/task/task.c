@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/secrets.h"
 #include "policy/host.h"
 #include "policy/task.h"
 
@@ -106,7 +107,9 @@ static void set_level(Setup *setup, unsigned level, const Policy *ceiling)
 {
     bool is_public = level >= LEVEL_FETCHES && ceiling->network == NETWORK_PUBLIC;
     set(setup, "network", NETWORK_MODE_NAMES[is_public ? NETWORK_PUBLIC : NETWORK_ALLOWLIST]);
-    set(setup, "workspace-mode", WORKSPACE_MODE_NAMES[level == LEVEL_READS ? WORKSPACE_RO : WORKSPACE_COW]);
+    set(setup, "workspace-mode",
+        WORKSPACE_MODE_NAMES[level == LEVEL_READS || ceiling->workspace_mode < WORKSPACE_COW ? WORKSPACE_RO
+                                                                                             : WORKSPACE_COW]);
     if (level == LEVEL_READS)
         set(setup, "rw", "");
 }
@@ -151,6 +154,21 @@ static void make_request(Arena *arena, const Task *task, const TaskAgent *agent,
         LIST_ADD(arena, &request->settings, (Setting){field_of_flag("timeout"), task->timeout});
 }
 
+bool blank_task_keys(Arena *arena, const PolicySources *sources, Error *error)
+{
+    TaskAgents agents = {0};
+    if (!task_agents(arena, sources, &agents, error))
+        return false;
+    FOR_EACH (agent, agents) {
+        FOR_EACH (line, agent->keys) {
+            const char *key = value_of(list_split(arena, *line, " \t").items[0]);
+            if (key && strlen(key) >= SECRET_BYTES_MIN && strlen(key) <= SECRET_BYTES_MAX && !secrets_add(key))
+                return fail(error, "there are too many secrets");
+        }
+    }
+    return true;
+}
+
 bool task_prepare(Arena *arena, Task *task, RunOptions *options, Request *request, Error *error)
 {
     TaskAgents agents = {0};
@@ -159,8 +177,7 @@ bool task_prepare(Arena *arena, Task *task, RunOptions *options, Request *reques
     if (!text_trim(text_of(task->description)).length)
         return fail(error, "the task's description is empty");
     options->sources.profile = "task";
-    if (!policy_load_for(arena, &options->sources, options->agent, &ceiling, error) ||
-        !task_agents(arena, &options->sources, &agents, error))
+    if (!task_agents(arena, &options->sources, &agents, error))
         return false;
     const TaskAgent *agent = choose_agent(arena, agents, task->agent, &program, error);
     if (!agent)
@@ -168,6 +185,9 @@ bool task_prepare(Arena *arena, Task *task, RunOptions *options, Request *reques
     Setup setup = {arena, {agent->settings.items, agent->settings.count, agent->settings.count}, error};
     FOR_EACH (flag, options->sources.flags)
         LIST_ADD(arena, &setup.settings, *flag);
+    options->sources.flags = setup.settings;
+    if (!policy_load_for(arena, &options->sources, options->agent, &ceiling, error))
+        return false;
     FOR_EACH (name, agent->endpoints)
         if (!allow_endpoint(&setup, *name))
             return false;

@@ -24,6 +24,8 @@ typedef struct {
 
 /* Chooses the agent, makes the sandbox, and changes `options` to those that `request` must run under. */
 bool task_prepare(Arena *arena, Task *task, RunOptions *options, Request *request, Error *error);
+/* For a process that hands out what some agent has made. */
+bool blank_task_keys(Arena *arena, const PolicySources *sources, Error *error);
 
 /* files.c. The path without "." and doubled slashes; NULL if it is absolute, empty, or has a "..". */
 const char *inner_path(Arena *arena, const char *path, Error *error);

@@ -153,9 +153,13 @@ static void note_touch(Gate *gate, const Target *target)
     const char *path = arena_string(outcome->arena, target->path);
     map_put(outcome->arena, &gate->touched, path, gate);
     const struct stat *status = &target->status;
+    struct stat hosts;
+    bool is_in_layer = target->mount->kind == MOUNT_OVERLAY;
+    bool was_hosts = is_in_layer && status->st_mode && lstat(target->path, &hosts) == 0 &&
+                     hosts.st_mtim.tv_sec == status->st_mtim.tv_sec && hosts.st_mtim.tv_nsec == status->st_mtim.tv_nsec;
     LIST_ADD(outcome->arena, &outcome->touched,
-             (Touch){path_below(path, workspace), status->st_mode, status->st_size, status->st_mtim,
-                     target->mount->kind == MOUNT_OVERLAY});
+             (Touch){path_below(path, workspace), status->st_mode, status->st_size, status->st_mtim, is_in_layer,
+                     was_hosts});
 }
 
 static void note_overlay_trouble(Gate *gate, const Target *target, bool is_renamed)

@@ -68,6 +68,7 @@ typedef struct {
     off_t size;
     struct timespec modified;
     bool is_in_layer;
+    bool was_hosts; /* the layer still showed the host's file there */
 } Touch;
 
 enum { TOUCHED_MAX = 100000, PROGRAMS_MAX = 200, VIOLATIONS_MAX = 100 };

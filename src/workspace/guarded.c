@@ -10,7 +10,9 @@ enum { SETTING_BYTES_MAX = 4096 };
 
 static const char START_UP_FILES[] =
     ".bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin "
-    ".zlogout .cshrc .kshrc .xprofile .envrc .config/fish/config.fish";
+    ".zlogout .cshrc .kshrc .xprofile .envrc .config/fish/config.fish "
+    ".claude/settings.json .claude/settings.local.json .codex/config.toml .codex/hooks.json .gemini/settings.json "
+    ".mcp.json";
 
 StringList guarded_files(Arena *arena, const char *workspace)
 {

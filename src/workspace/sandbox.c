@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define HEADING "jailexec sandbox "
+#define CONFLICTS "conflicts"
 #define OWN_WORKSPACE "input"
 
 enum { LAYOUT_VERSION = 1, ABOUT_BYTES_MAX = 65536 };
@@ -211,12 +212,29 @@ bool sandbox_begin_run(Sandbox *sandbox, const HostIdentity *owner, Error *error
     return layer_refresh(&sandbox->layer, error) && sandbox_save(sandbox, error);
 }
 
+bool sandbox_note_conflicts(const Sandbox *sandbox, StringList paths)
+{
+    Builder list = {.arena = sandbox->layer.arena};
+    FOR_EACH (path, paths)
+        builder_add(&list, (Text){*path, strlen(*path) + 1});
+    SCOPED_FD file =
+        paths.count ? openat(sandbox->folder, CONFLICTS, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
+    return !paths.count || (file >= 0 && write_all(file, builder_text(&list)));
+}
+
 bool sandbox_end_run(Sandbox *sandbox, Error *error)
 {
+    StringList conflicts = {0};
+    if (!read_strings(sandbox->layer.arena, sandbox->folder, CONFLICTS, &conflicts) && errno != ENOENT)
+        return fail_errno(error, "cannot read %s/" CONFLICTS, sandbox->path);
+    FOR_EACH (path, conflicts)
+        if (!map_get(&sandbox->layer.bases, *path))
+            layer_set_base(&sandbox->layer, *path, CHANGED_MEANWHILE);
     if (!open_layer(sandbox, error) || !layer_settle(&sandbox->layer, sandbox->run_start, error))
         return false;
     sandbox->run_start = (struct timespec){0};
-    return sandbox_save(sandbox, error);
+    return sandbox_save(sandbox, error) && (!conflicts.count || unlinkat(sandbox->folder, CONFLICTS, 0) == 0 ||
+                                            fail_errno(error, "cannot write to %s", sandbox->path));
 }
 
 bool sandbox_remove(Sandbox *sandbox, Error *error)
