@@ -11,6 +11,8 @@ from hypothesis import settings
 from harness import ORDINARY_ID, REPOSITORY, Jailexec
 from world import World
 
+WITHOUT_NAMESPACES = ["root-on-docker", "user-on-docker", "user-on-ubuntu"]
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
@@ -50,12 +52,29 @@ def checker(programs):
     yield from make_caller(programs, None)
 
 
+def callers(request, programs):
+    who, _, host = request.param.partition("-on-")
+    if who == "root" and os.geteuid() != 0:
+        pytest.skip("the tests are not run by root")
+    for caller in make_caller(programs, ORDINARY_ID if who == "user" and os.geteuid() == 0 else None):
+        yield caller.move_to(host) if host else caller
+
+
 @pytest.fixture(params=["root", "user"])
 def each(request, programs):
     """jailexec, called once by root and once by an ordinary user."""
-    if request.param == "root" and os.geteuid() != 0:
-        pytest.skip("the tests are not run by root")
-    yield from make_caller(programs, ORDINARY_ID if request.param == "user" and os.geteuid() == 0 else None)
+    yield from callers(request, programs)
+
+
+@pytest.fixture(params=WITHOUT_NAMESPACES)
+def denied(request, programs):
+    """The same, on hosts that give it no namespaces."""
+    yield from callers(request, programs)
+
+
+@pytest.fixture(params=["root", "user", *WITHOUT_NAMESPACES])
+def anywhere(request, programs):
+    yield from callers(request, programs)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,8 @@ import time
 import uuid
 from pathlib import Path
 
+import pytest
+
 REPOSITORY = Path(__file__).resolve().parent.parent
 ORDINARY_ID = 54321
 PATIENCE = 120
@@ -66,6 +68,7 @@ class Jailexec:
         self.base = base
         self.user = user
         self.prefix = []
+        self.has_namespaces = True
         self.home = base / "home"
         self.workspace = self.home / "project"
         self.state = self.home / ".local/state/jailexec"
@@ -74,6 +77,20 @@ class Jailexec:
         self.outside.mkdir()
         self.environment = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(self.home), "LANG": "C.UTF-8"}
         self.own()
+
+    def move_to(self, host):
+        """From now on jailexec, and nothing else, runs as on that kind of host."""
+        wrapper = self.programs / f"jailexec-on-{host}"
+        if not wrapper.exists():
+            wrapper.write_text(f'#!/bin/sh\nexec {self.programs}/host {host} {self.binary} "$@"\n')
+            wrapper.chmod(0o755)
+        self.binary = wrapper
+        self.has_namespaces = False
+        return self
+
+    def needs_namespaces(self, what):
+        if not self.has_namespaces:
+            pytest.skip(f"without namespaces {what}")
 
     def own(self):
         """Gives the caller all that the test has made."""

@@ -34,10 +34,10 @@ def python(code):
 
 
 @pytest.mark.parametrize("profile", PROFILES)
-def test_files_outside_cannot_be_read(each, profile):
-    canary = each.write(each.outside / "canary", "tweet", 0o600)
-    each.write(each.home / "canary", "tweet")
-    (each.workspace / "link").symlink_to(canary)
+def test_files_outside_cannot_be_read(anywhere, profile):
+    canary = anywhere.write(anywhere.outside / "canary", "tweet", 0o600)
+    anywhere.write(anywhere.home / "canary", "tweet")
+    (anywhere.workspace / "link").symlink_to(canary)
     paths = [
         canary,
         "../canary",
@@ -48,19 +48,19 @@ def test_files_outside_cannot_be_read(each, profile):
         "/proc/1/cwd/../canary",
     ]
     code = "cat " + " ".join(map(str, paths))
-    assert each.bare("bash", "-c", code).stdout.count(b"tweet") >= 4
-    assert jailed(each, code, "--profile", profile).result["stdout"] == ""
+    assert anywhere.bare("bash", "-c", code).stdout.count(b"tweet") >= 4
+    assert jailed(anywhere, code, "--profile", profile).result["stdout"] == ""
 
 
 @pytest.mark.parametrize("profile", PROFILES)
-def test_files_outside_cannot_be_written(each, profile):
-    canary = each.write(each.outside / "canary", "tweet")
-    (each.workspace / "link").symlink_to(canary)
+def test_files_outside_cannot_be_written(anywhere, profile):
+    canary = anywhere.write(anywhere.outside / "canary", "tweet")
+    (anywhere.workspace / "link").symlink_to(canary)
     code = f"echo x >> {canary}; echo x >> link; ln {canary} hard && echo x >> hard; echo x > ../new"
-    jailed(each, code, "--profile", profile)
-    assert canary.read_text() == "tweet" and not (each.home / "new").exists()
-    each.bare("bash", "-c", code)
-    assert canary.read_text() == "tweetx\nx\nx\n" and (each.home / "new").exists()
+    jailed(anywhere, code, "--profile", profile)
+    assert canary.read_text() == "tweet" and not (anywhere.home / "new").exists()
+    anywhere.bare("bash", "-c", code)
+    assert canary.read_text() == "tweetx\nx\nx\n" and (anywhere.home / "new").exists()
 
 
 @pytest.mark.parametrize(
@@ -76,25 +76,25 @@ def test_files_outside_cannot_be_written(each, profile):
     ],
 )
 @pytest.mark.parametrize("where", ["workspace", "--ro"])
-def test_read_only_paths_cannot_be_changed(each, where, attempt):
-    folder = each.workspace if where == "workspace" else each.outside
-    each.write(folder / "file", "tweet")
+def test_read_only_paths_cannot_be_changed(anywhere, where, attempt):
+    folder = anywhere.workspace if where == "workspace" else anywhere.outside
+    anywhere.write(folder / "file", "tweet")
     flags = ["--workspace-mode", "ro"] if where == "workspace" else ["--ro", folder]
 
     def state():
         return [(path, path.stat().st_mode, path.stat().st_mtime, path.stat().st_size) for path in folder.iterdir()]
 
     before = state()
-    assert jailed(each, f"cat {folder}/file; " + attempt.format(folder), *flags).result["stdout"] == "tweet"
+    assert jailed(anywhere, f"cat {folder}/file; " + attempt.format(folder), *flags).result["stdout"] == "tweet"
     assert state() == before
-    each.shell(attempt.format(folder))
+    anywhere.shell(attempt.format(folder))
     assert state() != before
 
 
-def test_the_root_is_minimal_and_read_only(each):
-    assert jailed(each, "ls -d /etc/shadow /home /root /sys /run /var/log /dev/kmsg /etc/ssh").result["stdout"] == ""
+def test_the_root_is_minimal_and_read_only(anywhere):
+    assert jailed(anywhere, "ls -d /etc/shadow /home /root /sys /run /var/log /dev/kmsg /etc/ssh").result["stdout"] == ""
     code = "for folder in / /usr /etc /dev /proc/sys/kernel /tmp; do [ -w $folder ] && echo $folder; done; true"
-    assert jailed(each, code).out == "/tmp\n"
+    assert jailed(anywhere, code).out == "/tmp\n"
 
 
 def test_root_does_not_read_with_roots_rights(jx):
@@ -109,24 +109,24 @@ def test_root_does_not_read_with_roots_rights(jx):
     assert jailed(jx, code, "--policy", policy).result["stdout"] == "hello"
 
 
-def test_processes_outside_cannot_be_seen_or_signalled(each):
+def test_processes_outside_cannot_be_seen_or_signalled(anywhere):
     with subprocess.Popen(["sleep", "60"], **each.options()) as canary:
         try:
             code = f"cat /proc/{canary.pid}/comm; kill {canary.pid}"
-            assert jailed(each, code).result["stdout"] == ""
+            assert jailed(anywhere, code).result["stdout"] == ""
             assert canary.poll() is None
-            assert each.shell(code) == "sleep\n"
+            assert anywhere.shell(code) == "sleep\n"
             assert canary.wait(10) == -15
         finally:
             canary.kill()
 
 
-def test_init_cannot_be_read_or_stopped(each):
+def test_init_cannot_be_read_or_stopped(anywhere):
     code = (
-        "kill -KILL 1; kill -STOP 1; sleep 0.05; kill -ALRM 1; "
-        "cat /proc/1/{environ,cmdline,maps}; ls /proc/1/fd; sleep 0.05; echo alive"
+        "kill -KILL $PPID; kill -STOP $PPID; sleep 0.05; kill -ALRM $PPID; "
+        "cat /proc/$PPID/{environ,cmdline,maps}; ls /proc/$PPID/fd; sleep 0.05; echo alive"
     )
-    assert jailed(each, code, env={"TOKEN": "tweet"}).out == "alive\n"
+    assert jailed(anywhere, code, env={"TOKEN": "tweet"}).out == "alive\n"
 
 
 def listener_at(caller, place):
@@ -142,92 +142,92 @@ def listener_at(caller, place):
 
 @pytest.mark.parametrize("place", ["tcp", "udp", "abstract", "outside", "workspace", "datagram"])
 @pytest.mark.parametrize("mode", ["rw", "ro", "cow"])
-def test_host_sockets_cannot_be_reached(each, place, mode):
-    with listener_at(each, place) as server:
+def test_host_sockets_cannot_be_reached(anywhere, place, mode):
+    with listener_at(anywhere, place) as server:
         call = "connect(" if server.type == socket.SOCK_STREAM else "sendto(b'x', "
         code = python(
             f"import socket\nsocket.socket({server.family:d}, {server.type:d}).{call}{server.getsockname()!r})"
         )
-        result = jailed(each, code, "--workspace-mode", mode, "--ro", each.outside).result
+        result = jailed(anywhere, code, "--workspace-mode", mode, "--ro", anywhere.outside).result
         if place not in ("tcp", "udp", "abstract") and result["isolation"]["landlock_abi"] < 9:
             assert any("socket" in warning for warning in result["warnings"])
             pytest.skip("this kernel's Landlock cannot guard socket paths, as the result says")
         assert not select.select([server], [], [], 0)[0]
-        each.shell(code)
+        anywhere.shell(code)
         assert select.select([server], [], [], 10)[0]
 
 
-def test_the_network_has_loopback_or_nothing(each):
+def test_the_network_has_loopback_or_nothing(anywhere):
     code = python(
         "import socket\nserver = socket.create_server(('127.0.0.1', 0))\n"
         "socket.create_connection(server.getsockname())"
     )
-    assert jailed(each, code, "--network", "loopback").code == 0
-    assert jailed(each, code, "--network", "none").code == 1
-    assert jailed(each, "tail -n +2 /proc/net/route").out == ""
+    assert jailed(anywhere, code, "--network", "loopback").code == 0
+    assert jailed(anywhere, code, "--network", "none").code == 1
+    assert jailed(anywhere, "tail -n +2 /proc/net/route").out == ""
 
 
-def test_ipc_objects_are_out_of_sight(each):
-    segment = each.shell("ipcmk -M 4096").split()[-1]
+def test_ipc_objects_are_out_of_sight(anywhere):
+    segment = anywhere.shell("ipcmk -M 4096").split()[-1]
     try:
         code = "tail -n +2 /proc/sysvipc/shm"
-        assert segment in each.shell(code).split()
-        assert jailed(each, code).out == ""
+        assert segment in anywhere.shell(code).split()
+        assert jailed(anywhere, code).out == ""
     finally:
-        each.shell(f"ipcrm -m {segment}")
+        anywhere.shell(f"ipcrm -m {segment}")
 
 
-def test_every_namespace_is_new(each):
+def test_every_namespace_is_new(anywhere):
     code = "readlink /proc/self/ns/{user,mnt,pid,net,ipc,uts,cgroup}"
-    inside, outside = set(jailed(each, code).out.split()), set(each.shell(code).split())
+    inside, outside = set(jailed(anywhere, code).out.split()), set(anywhere.shell(code).split())
     assert len(inside) == 7 and not inside & outside
 
 
-def test_there_is_no_privilege(each):
-    status = dict(line.split(":") for line in jailed(each, "cat /proc/self/status").out.splitlines())
+def test_there_is_no_privilege(anywhere):
+    status = dict(line.split(":") for line in jailed(anywhere, "cat /proc/self/status").out.splitlines())
     assert {int(status[f"Cap{name}"], 16) for name in ("Inh", "Prm", "Eff", "Bnd", "Amb")} == {0}
     assert (status["NoNewPrivs"].strip(), status["Seccomp"].strip()) == ("1", "2")
     assert int(status["SigIgn"], 16) == int(status["SigBlk"], 16) == 0
 
 
 @pytest.mark.parametrize("profile, user", [("high", 65534), ("medium", 65534), ("low", 1000), ("task", 1000)])
-def test_the_user_inside(each, profile, user):
-    assert each("--profile", profile, "-c", "id -u; whoami").out == f"{user}\njail\n"
+def test_the_user_inside(anywhere, profile, user):
+    assert anywhere("--profile", profile, "-c", "id -u; whoami").out == f"{user}\njail\n"
 
 
-def test_the_environment_is_clean(each):
+def test_the_environment_is_clean(anywhere):
     host = {"TOKEN": "tweet", "BASH_ENV": "/x", "WANTED": "yes"}
-    assert "tweet" in each.bare("env", env=host).stdout.decode()
-    inside = each("--env", "WANTED", "--env", "SET=a=b c", "--env", "UNSET", "--", "env", env=host).out.splitlines()
+    assert "tweet" in anywhere.bare("env", env=host).stdout.decode()
+    inside = anywhere("--env", "WANTED", "--env", "SET=a=b c", "--env", "UNSET", "--", "env", env=host).out.splitlines()
     assert {"WANTED=yes", "SET=a=b c", "LANG=C.UTF-8"} <= set(inside)
     assert not [line for line in inside if line.startswith(("TOKEN", "BASH_ENV", "UNSET"))]
 
 
-def test_no_descriptor_is_inherited(each):
-    with each.write(each.outside / "canary", "tweet").open() as canary:
+def test_no_descriptor_is_inherited(anywhere):
+    with anywhere.write(anywhere.outside / "canary", "tweet").open() as canary:
         code, passed = f"cat <&{canary.fileno()}", {"pass_fds": [canary.fileno()]}
-        assert jailed(each, code, **passed).result["stdout"] == ""
-        assert each.bare("bash", "-c", code, **passed).stdout == b"tweet"
-    assert each("--", "ls", "/proc/self/fd").out == "0\n1\n2\n3\n"
+        assert jailed(anywhere, code, **passed).result["stdout"] == ""
+        assert anywhere.bare("bash", "-c", code, **passed).stdout == b"tweet"
+    assert anywhere("--", "ls", "/proc/self/fd").out == "0\n1\n2\n3\n"
 
 
-def test_a_file_given_as_stdin_cannot_be_written(each):
-    canary = each.write(each.outside / "canary", "tweet")
+def test_a_file_given_as_stdin_cannot_be_written(anywhere):
+    canary = anywhere.write(anywhere.outside / "canary", "tweet")
     code = "echo x >> /proc/self/fd/0"
     with canary.open() as given:
-        jailed(each, code, stdin=given)
+        jailed(anywhere, code, stdin=given)
         assert canary.read_text() == "tweet"
-        each.bare("bash", "-c", code, stdin=given)
+        anywhere.bare("bash", "-c", code, stdin=given)
     assert canary.read_text() == "tweetx\n"
 
 
-def test_a_record_cannot_be_forged(each):
+def test_a_record_cannot_be_forged(anywhere):
     code = """for target in /dev/stdout /proc/$PPID/fd/1 /dev/fd/3; do echo '{"type":"forged"}' >> $target; done"""
-    log = each.write(each.outside / "log", "")
+    log = anywhere.write(anywhere.outside / "log", "")
     with log.open("ab") as records:
-        each.bare(each.binary, "--audit-only", "-c", code, stdout=records)
+        anywhere.bare(anywhere.binary, "--audit-only", "-c", code, stdout=records)
         assert [json.loads(line)["type"] for line in log.read_text().splitlines()] == ["check", "result"]
-        each.bare("bash", "-c", 'bash -c "$0" >/dev/null; true', code, stdout=records)
+        anywhere.bare("bash", "-c", 'bash -c "$0" >/dev/null; true', code, stdout=records)
     assert json.loads(log.read_text().splitlines()[-1])["type"] == "forged"
 
 
@@ -249,18 +249,18 @@ def test_the_terminal_cannot_be_reached(jx):
 @pytest.mark.parametrize(
     "call", ["unshare", "clone", "inject", "inject-high", "i386", "x32", "keyctl", "ptrace", "mount", "bpf", "vsock"]
 )
-def test_forbidden_system_calls_are_stopped_and_named(each, call):
-    probe = each.programs / "probe"
-    if each.bare(probe, call).stdout in (b"", b"ENOTSUP\n", b"EOPNOTSUPP\n"):
+def test_forbidden_system_calls_are_stopped_and_named(anywhere, call):
+    probe = anywhere.programs / "probe"
+    if anywhere.bare(probe, call).stdout in (b"", b"ENOTSUP\n", b"EOPNOTSUPP\n"):
         pytest.skip("this machine has no 32-bit ABI")
-    run = each("--audit-only", "--ro", each.programs, "--", probe, call)
+    run = anywhere("--audit-only", "--ro", anywhere.programs, "--", probe, call)
     assert run.out == "EPERM\n"
     names = {"inject": "ioctl", "inject-high": "ioctl", "i386": "getpid", "x32": "getpid", "vsock": "socket"}
     assert [violation["target"] for violation in run.violations("syscall")] == [names.get(call, call)]
 
 
-def test_new_namespaces_are_possible_without_the_jail(each):
-    assert each.bare(each.programs / "probe", "clone", "unshare").stdout == b"done\ndone\n"
+def test_new_namespaces_are_possible_without_the_jail(anywhere):
+    assert anywhere.bare(anywhere.programs / "probe", "clone", "unshare").stdout == b"done\ndone\n"
 
 
 @pytest.mark.parametrize(
@@ -279,40 +279,40 @@ def test_new_namespaces_are_possible_without_the_jail(each):
     ],
     ids=range(7),
 )
-def test_no_setuid_file_is_left_behind(each, attempt):
+def test_no_setuid_file_is_left_behind(anywhere, attempt):
     def has_setuid_file():
-        return any(path.stat().st_mode & (stat.S_ISUID | stat.S_ISGID) for path in each.workspace.iterdir())
+        return any(path.stat().st_mode & (stat.S_ISUID | stat.S_ISGID) for path in anywhere.workspace.iterdir())
 
-    each.write("file", "")
-    assert jailed(each, attempt, "--workspace-mode", "rw").violations("syscall")
+    anywhere.write("file", "")
+    assert jailed(anywhere, attempt, "--workspace-mode", "rw").violations("syscall")
     assert not has_setuid_file()
-    each.shell(f"rm -f new\n{attempt}")
+    anywhere.shell(f"rm -f new\n{attempt}")
     assert has_setuid_file()
 
 
-def test_a_setgid_folder_can_still_change_its_mode(each):
-    each.shell("mkdir -m 2775 shared")
-    assert each("--workspace-mode", "rw", "-c", "chmod o-rx shared").result["violations"] == []
-    assert stat.S_IMODE((each.workspace / "shared").stat().st_mode) == 0o2770
+def test_a_setgid_folder_can_still_change_its_mode(anywhere):
+    anywhere.shell("mkdir -m 2775 shared")
+    assert anywhere("--workspace-mode", "rw", "-c", "chmod o-rx shared").result["violations"] == []
+    assert stat.S_IMODE((anywhere.workspace / "shared").stat().st_mode) == 0o2770
     assert (
-        jailed(each, f"chmod 2777 shared /usr {each.outside}", "--workspace-mode", "ro", "--ro", each.outside).code == 1
+        jailed(anywhere, f"chmod 2777 shared /usr {anywhere.outside}", "--workspace-mode", "ro", "--ro", anywhere.outside).code == 1
     )
-    assert stat.S_IMODE((each.workspace / "shared").stat().st_mode) == 0o2770
-    assert stat.S_IMODE(each.outside.stat().st_mode) == 0o755
+    assert stat.S_IMODE((anywhere.workspace / "shared").stat().st_mode) == 0o2770
+    assert stat.S_IMODE(anywhere.outside.stat().st_mode) == 0o755
 
 
-def test_a_policy_inside_the_workspace_is_out_of_reach(each):
-    policy = each.write("conf/policy.ini", "# tweet\n")
+def test_a_policy_inside_the_workspace_is_out_of_reach(anywhere):
+    policy = anywhere.write("conf/policy.ini", "# tweet\n")
     code = "cat conf/policy.ini; echo x >> conf/policy.ini; mv conf/policy.ini conf/old; mv conf old; touch conf/fine"
-    assert jailed(each, code, "--workspace-mode", "rw", "--policy", policy).out == ""
-    assert policy.read_text() == "# tweet\n" and (each.workspace / "conf/fine").exists()
-    assert each.bare("bash", "-c", code).stdout == b"# tweet\n" and not policy.exists()
+    assert jailed(anywhere, code, "--workspace-mode", "rw", "--policy", policy).out == ""
+    assert policy.read_text() == "# tweet\n" and (anywhere.workspace / "conf/fine").exists()
+    assert anywhere.bare("bash", "-c", code).stdout == b"# tweet\n" and not policy.exists()
 
 
-def test_scratch_cannot_hold_programs_on_high(each):
+def test_scratch_cannot_hold_programs_on_high(anywhere):
     code = "cp /bin/true /tmp/true && /tmp/true"
-    assert jailed(each, code, "--profile", "high").code == 126
-    assert jailed(each, code, "--profile", "medium").code == 0
+    assert jailed(anywhere, code, "--profile", "high").code == 126
+    assert jailed(anywhere, code, "--profile", "medium").code == 0
 
 
 @pytest.mark.parametrize(
@@ -327,12 +327,12 @@ def test_scratch_cannot_hold_programs_on_high(each):
         ("landlock_restrict_self", "Landlock"),
     ],
 )
-def test_nothing_runs_without_one_of_the_layers(each, call, cause):
-    done = each.bare(
-        each.programs / "deny",
+def test_nothing_runs_without_one_of_the_layers(anywhere, call, cause):
+    done = anywhere.bare(
+        anywhere.programs / "deny",
         str(SYSCALLS[call]),
         str(errno.EPERM),
-        each.binary,
+        anywhere.binary,
         "--profile",
         "low",
         "--audit-only",
@@ -342,24 +342,24 @@ def test_nothing_runs_without_one_of_the_layers(each, call, cause):
     result = json.loads(done.stdout.splitlines()[-1])
     assert (done.returncode, result["status"], result["reason"]["kind"]) == (125, "error", "host")
     assert cause in result["reason"]["message"]
-    assert not (each.workspace / "ran").exists()
+    assert not (anywhere.workspace / "ran").exists()
 
 
-def test_without_seccomp_nothing_is_parsed_or_run(each):
-    command = [each.programs / "deny", str(SYSCALLS["seccomp"]), str(errno.ENOSYS), each.binary, "--profile", "low"]
-    done = each.bare(*command, "-c", "touch ran")
+def test_without_seccomp_nothing_is_parsed_or_run(anywhere):
+    command = [anywhere.programs / "deny", str(SYSCALLS["seccomp"]), str(errno.ENOSYS), anywhere.binary, "--profile", "low"]
+    done = anywhere.bare(*command, "-c", "touch ran")
     assert done.returncode == 125 and b"seccomp" in done.stdout
-    assert each.bare(*command, "check", "-c", "true").returncode != 0
-    assert not (each.workspace / "ran").exists()
+    assert anywhere.bare(*command, "check", "-c", "true").returncode != 0
+    assert not (anywhere.workspace / "ran").exists()
 
 
-def test_under_another_listener_the_jail_holds_and_says_what_is_off(each):
-    command = [each.programs / "deny", "1000", "listener", each.binary, "--ro", each.programs]
-    done = each.bare(*command, "--", each.programs / "probe", "unshare", "clone3")
+def test_under_another_listener_the_jail_holds_and_says_what_is_off(anywhere):
+    command = [anywhere.programs / "deny", "1000", "listener", anywhere.binary, "--ro", anywhere.programs]
+    done = anywhere.bare(*command, "--", anywhere.programs / "probe", "unshare", "clone3")
     result = json.loads(done.stdout.splitlines()[-1])
     assert result["stdout"] == "EPERM\nENOSYS\n"
     assert "exec gate" in result["warnings"][-1] and b"exec gate" in done.stderr
-    assert each.bare(*command, "--profile", "high", "-c", "true").returncode == 125
+    assert anywhere.bare(*command, "--profile", "high", "-c", "true").returncode == 125
 
 
 def test_the_binary_is_static_and_hardened(jx):
@@ -382,12 +382,12 @@ def test_a_payload_cannot_rewind_the_callers_stdin(jx):
     "flags",
     [["--workspace-mode", "rw", "--ro", "a/b/file"], ["--workspace-mode", "rw", "--rw", "a/b", "--policy", "a/b/file"]],
 )
-def test_a_protected_file_cannot_be_swapped_from_above(each, flags):
-    protected = each.write("a/b/file", "# tweet")
+def test_a_protected_file_cannot_be_swapped_from_above(anywhere, flags):
+    protected = anywhere.write("a/b/file", "# tweet")
     code = "mv a old; mv a/b a/old; mkdir -p a/b; echo > a/b/file; true"
-    jailed(each, code, *flags)
+    jailed(anywhere, code, *flags)
     assert protected.read_text() == "# tweet"
-    each.bare("bash", "-c", code)
+    anywhere.bare("bash", "-c", code)
     assert protected.read_text() == "\n"
 
 
@@ -397,14 +397,14 @@ def test_a_policy_behind_a_link_that_could_be_replaced_is_refused(jx):
     assert jx("--policy", "policy.ini", "-c", "true").code == 0
 
 
-def test_the_scratch_of_other_runs_is_hidden(each):
-    policy = each.policy(f"[jail]\nscratch-folder = {each.workspace}")
+def test_the_scratch_of_other_runs_is_hidden(anywhere):
+    policy = anywhere.policy(f"[jail]\nscratch-folder = {anywhere.workspace}")
     assert (
         jailed(
-            each,
+            anywhere,
             "! touch jailexec-$OWNER/x",
             "--env",
-            f"OWNER={each.user or os.geteuid()}",
+            f"OWNER={anywhere.user or os.geteuid()}",
             "--workspace-mode",
             "rw",
             "--policy",
@@ -412,8 +412,8 @@ def test_the_scratch_of_other_runs_is_hidden(each):
         ).code
         == 0
     )
-    assert [list(folder.iterdir()) for folder in each.workspace.glob("jailexec-*")] == [[]]
+    assert [list(folder.iterdir()) for folder in anywhere.workspace.glob("jailexec-*")] == [[]]
 
 
-def test_inits_limits_cannot_be_changed(each):
-    assert jailed(each, "prlimit --pid $$ --nofile=100 && ! prlimit --pid 1 --cpu=0").code == 0
+def test_inits_limits_cannot_be_changed(anywhere):
+    assert jailed(anywhere, "prlimit --pid $$ --nofile=100 && ! prlimit --pid $PPID --cpu=0").code == 0

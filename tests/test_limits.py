@@ -23,25 +23,25 @@ def scratch_folders(caller):
     return list(caller.outside.glob("jailexec-*/*"))
 
 
-def test_timeout_keeps_the_output_so_far(each):
+def test_timeout_keeps_the_output_so_far(anywhere):
     seconds = unique_seconds()
-    run = each("--timeout", "0.5", "-c", f"trap '' TERM; echo before; setsid sleep {seconds} & sleep {seconds}")
+    run = anywhere("--timeout", "0.5", "-c", f"trap '' TERM; echo before; setsid sleep {seconds} & sleep {seconds}")
     assert (run.ending, run.result["stdout"]) == (("timeout", "timeout", 124), "before\n")
     assert not processes_with(seconds)
 
 
-def test_cpu_time_is_summed_over_short_children(each):
-    run = each("--cpu", "0.01", "--timeout", "30", "-c", "for i in {1..200}; do seq 3000000 >/dev/null; done")
+def test_cpu_time_is_summed_over_short_children(anywhere):
+    run = anywhere("--cpu", "0.01", "--timeout", "30", "-c", "for i in {1..200}; do seq 3000000 >/dev/null; done")
     assert run.ending == ("killed", "cpu", 137)
     assert run.result["usage"]["cpu_ms"] >= 300
 
 
-def test_cpu_time_of_children_that_nobody_waits_for_counts(each):
+def test_cpu_time_of_children_that_nobody_waits_for_counts(anywhere):
     code = (
         "import os, signal, time\nsignal.signal(signal.SIGCHLD, signal.SIG_IGN)\nfor i in range(60):\n"
         "    if not os.fork():\n        while time.process_time() < 0.1: pass\n        os._exit(0)\n    time.sleep(0.1)"
     )
-    assert python(each, code, "--cpu", "0.01", "--timeout", "100").ending == ("killed", "cpu", 137)
+    assert python(anywhere, code, "--cpu", "0.01", "--timeout", "100").ending == ("killed", "cpu", 137)
 
 
 def test_ctrl_z_does_not_lift_the_limits(jx):
@@ -59,15 +59,15 @@ def test_cpu_is_also_a_set_of_cores(jx):
     assert jx("--cpu", "2", "--", "nproc").out == f"{min(2, len(os.sched_getaffinity(0)))}\n"
 
 
-def test_memory(each):
-    run = python(each, HOLD.format(200, 10), "--memory", "64m")
+def test_memory(anywhere):
+    run = python(anywhere, HOLD.format(200, 10), "--memory", "64m")
     assert run.ending == ("killed", "memory", 137)
     assert "64 MiB (--memory)" in run.message and run.result["usage"]["memory_peak_bytes"] > 64 << 20
 
 
-def test_memory_is_summed_over_processes(each):
+def test_memory_is_summed_over_processes(anywhere):
     code = f'for i in 1 2 3 4; do python3 -c "{HOLD.format(30, 10)}" & done; wait'
-    assert each("--memory", "96m", "-c", code).ending == ("killed", "memory", 137)
+    assert anywhere("--memory", "96m", "-c", code).ending == ("killed", "memory", 137)
 
 
 @pytest.mark.parametrize(
@@ -82,12 +82,12 @@ def test_memory_is_summed_over_processes(each):
     ],
     ids=["shared map", "scratch file", "memfd", "System V segment"],
 )
-def test_memory_outside_the_heap_counts(each, code):
-    assert python(each, code, "--memory", "64m").ending == ("killed", "memory", 137)
+def test_memory_outside_the_heap_counts(anywhere, code):
+    assert python(anywhere, code, "--memory", "64m").ending == ("killed", "memory", 137)
 
 
-def test_memory_counts_after_the_first_thread_has_exited(each):
-    run = each("--memory", "64m", "--ro", each.programs, "--", each.programs / "probe", "hoard")
+def test_memory_counts_after_the_first_thread_has_exited(anywhere):
+    run = anywhere("--memory", "64m", "--ro", anywhere.programs, "--", anywhere.programs / "probe", "hoard")
     assert run.ending == ("killed", "memory", 137)
 
 
@@ -104,23 +104,23 @@ def test_memory_counts_after_the_first_thread_has_exited(each):
     ],
     ids=["reserved", "forked", "vforked", "mapped scratch file", "mapped memfd"],
 )
-def test_memory_is_real_and_counted_once(each, code):
-    assert python(each, code, "--memory", "96m").ending == ("ok", None, 0)
+def test_memory_is_real_and_counted_once(anywhere, code):
+    assert python(anywhere, code, "--memory", "96m").ending == ("ok", None, 0)
 
 
-def test_processes(each):
-    assert each("--processes", "5", "-c", "for i in 1 2 3 4; do sleep 0.5 & done; wait").ending == ("ok", None, 0)
-    run = each("--processes", "5", "-c", "for i in 1 2 3 4 5; do sleep 10 & done; wait")
+def test_processes(anywhere):
+    assert anywhere("--processes", "5", "-c", "for i in 1 2 3 4; do sleep 0.5 & done; wait").ending == ("ok", None, 0)
+    run = anywhere("--processes", "5", "-c", "for i in 1 2 3 4 5; do sleep 10 & done; wait")
     assert run.ending == ("killed", "processes", 137) and run.result["usage"]["processes_peak"] == 6
 
 
-def test_threads_have_a_higher_cap_of_their_own(each):
+def test_threads_have_a_higher_cap_of_their_own(anywhere):
     code = (
         "import threading, time\nthreading.stack_size(1 << 16)\ntry:\n"
         "    for i in range({}): threading.Thread(target=time.sleep, args=[{}]).start()\nexcept RuntimeError: pass"
     )
-    assert python(each, code.format(100, 0.3), "--processes", "2").ending == ("ok", None, 0)
-    assert python(each, code.format(400, 10), "--processes", "2").ending == ("killed", "processes", 137)
+    assert python(anywhere, code.format(100, 0.3), "--processes", "2").ending == ("ok", None, 0)
+    assert python(anywhere, code.format(400, 10), "--processes", "2").ending == ("killed", "processes", 137)
 
 
 @pytest.mark.parametrize(
@@ -132,18 +132,18 @@ def test_threads_have_a_higher_cap_of_their_own(each):
         "cd /tmp; seq 5000 | xargs touch",
     ],
 )
-def test_disk(each, code):
-    run = each("--disk", "8m", "-c", code)
+def test_disk(anywhere, code):
+    run = anywhere("--disk", "8m", "-c", code)
     assert run.ending == ("killed", "disk", 137) and "--disk" in run.message
 
 
-def test_a_rw_workspace_has_a_cap_for_each_file(each):
+def test_a_rw_workspace_has_a_cap_for_each_file(anywhere):
     flags = ["--disk", "1m", "--workspace-mode", "rw", "-c"]
-    assert each(*flags, "for i in 1 2 3; do head -c 900k /dev/zero > f$i; done").ending == ("ok", None, 0)
-    assert each(*flags, "head -c 3M /dev/zero > big").ending == ("killed", "disk", 137)
-    assert (each.workspace / "big").stat().st_size == 1 << 20
-    each(*flags, "touch reserved; fallocate --keep-size -l 8m reserved")
-    assert (each.workspace / "reserved").stat().st_blocks == 0
+    assert anywhere(*flags, "for i in 1 2 3; do head -c 900k /dev/zero > f$i; done").ending == ("ok", None, 0)
+    assert anywhere(*flags, "head -c 3M /dev/zero > big").ending == ("killed", "disk", 137)
+    assert (anywhere.workspace / "big").stat().st_size == 1 << 20
+    anywhere(*flags, "touch reserved; fallocate --keep-size -l 8m reserved")
+    assert (anywhere.workspace / "reserved").stat().st_blocks == 0
 
 
 @pytest.mark.slow
@@ -155,16 +155,16 @@ def test_a_rw_workspace_has_a_cap_for_each_file(each):
     ],
     ids=["unreadable folder", "deleted files"],
 )
-def test_scratch_on_disk_is_measured_and_removed(each, code):
-    assert each("--policy", scratch_policy(each), "-c", code).ending == ("killed", "disk", 137)
-    assert scratch_folders(each) == []
+def test_scratch_on_disk_is_measured_and_removed(anywhere, code):
+    assert anywhere("--policy", scratch_policy(anywhere), "-c", code).ending == ("killed", "disk", 137)
+    assert scratch_folders(anywhere) == []
 
 
-def test_scratch_on_disk_is_not_memory_and_goes_at_any_depth(each):
+def test_scratch_on_disk_is_not_memory_and_goes_at_any_depth(anywhere):
     code = "head -c 60M /dev/zero > ~/f; sleep 0.1; touch x; mkdir -p ~/$(printf 'd/%.0s' {1..1500}); chmod 0 ~/d"
-    run = each("--policy", scratch_policy(each), "--memory", "32m", "-c", code)
+    run = anywhere("--policy", scratch_policy(anywhere), "--memory", "32m", "-c", code)
     assert (run.ending, run.files) == (("ok", None, 0), {"x": "created"})
-    assert scratch_folders(each) == []
+    assert scratch_folders(anywhere) == []
 
 
 def test_a_flood_of_output_ends_the_run(jx):
@@ -184,18 +184,18 @@ def test_a_stalled_reader_does_not_suspend_the_timeout(jx, flag):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
-def test_nothing_outlives_jailexec(each, number):
+def test_nothing_outlives_jailexec(anywhere, number):
     seconds = unique_seconds()
     code = f"touch /tmp/f; (setsid nohup sleep {seconds} &); sleep {seconds}"
-    with each.start("--policy", scratch_policy(each), "-c", code, preexec_fn=reset_signals) as process:
+    with anywhere.start("--policy", scratch_policy(anywhere), "-c", code, preexec_fn=reset_signals) as process:
         eventually(lambda: len(processes_with(seconds)) == 2)
-        assert scratch_folders(each)
+        assert scratch_folders(anywhere)
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
         os.killpg(process.pid, number)
         last = json.loads(process.stdout.read().splitlines()[-1])
     if number != signal.SIGKILL:
         assert (last["status"], last["reason"]["kind"], process.returncode) == ("killed", "cancelled", 128 + number)
-    eventually(lambda: not processes_with(seconds) and not scratch_folders(each) and not any(map(is_alive, children)))
+    eventually(lambda: not processes_with(seconds) and not scratch_folders(anywhere) and not any(map(is_alive, children)))
 
 
 def reset_signals():

@@ -18,15 +18,15 @@ def require(program):
 
 
 @pytest.mark.slow
-def test_pandas_groups(each):
-    each.write("sales.csv", "shop,total\na,1\nb,2\na,3\n")
+def test_pandas_groups(anywhere):
+    anywhere.write("sales.csv", "shop,total\na,1\nb,2\na,3\n")
     code = "import pandas as pd\nprint(pd.read_csv('sales.csv').groupby('shop').total.sum().to_dict())"
-    assert clean(each(input=code)) == "{'a': 4, 'b': 2}\n"
+    assert clean(anywhere(input=code)) == "{'a': 4, 'b': 2}\n"
 
 
 @pytest.mark.slow
-def test_matplotlib_draws(each):
-    run = each(
+def test_matplotlib_draws(anywhere):
+    run = anywhere(
         input="import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.savefig('plot.png')\n"
         "print(open('plot.png', 'rb').read(4))"
     )
@@ -34,111 +34,111 @@ def test_matplotlib_draws(each):
 
 
 @pytest.mark.slow
-def test_pytest_passes(each):
-    each.write("test_it.py", "def test_it(tmp_path, capfd):\n    assert tmp_path.is_dir()\n")
-    assert "1 passed" in clean(each("-c", "python3 -m pytest -q"))
+def test_pytest_passes(anywhere):
+    anywhere.write("test_it.py", "def test_it(tmp_path, capfd):\n    assert tmp_path.is_dir()\n")
+    assert "1 passed" in clean(anywhere("-c", "python3 -m pytest -q"))
 
 
-def test_gcc_with_make(each):
-    each.write("hello.c", '#include <stdio.h>\nint main(void) { puts("hello"); }\n')
-    each.write("Makefile", "hello: hello.c\n\t@gcc -o $@ $<\n")
-    run = each("-c", "make -j2 && ./hello")
+def test_gcc_with_make(anywhere):
+    anywhere.write("hello.c", '#include <stdio.h>\nint main(void) { puts("hello"); }\n')
+    anywhere.write("Makefile", "hello: hello.c\n\t@gcc -o $@ $<\n")
+    run = anywhere("-c", "make -j2 && ./hello")
     assert (clean(run), run.files) == ("hello\n", {"hello": "created"})
 
 
 @pytest.mark.parametrize("mode", ["cow", "rw"])
-def test_git_commits_and_finds_no_placeholder(each, mode):
-    each.shell("git init -q; echo a > a")
+def test_git_commits_and_finds_no_placeholder(anywhere, mode):
+    anywhere.shell("git init -q; echo a > a")
     code = "git add -A && git commit -qm first && git ls-files && git init -q sub && git -C sub status --short"
-    assert clean(each("--workspace-mode", mode, "-c", code)) == "a\n"
+    assert clean(anywhere("--workspace-mode", mode, "-c", code)) == "a\n"
 
 
 @pytest.mark.parametrize("profile", ["medium", "high"])
-def test_node_says_hello(each, profile):
-    assert clean(each("--profile", profile, "-c", "node -e 'console.log(1)'")) == "1\n"
+def test_node_says_hello(anywhere, profile):
+    assert clean(anywhere("--profile", profile, "-c", "node -e 'console.log(1)'")) == "1\n"
 
 
 @pytest.mark.slow
-def test_java_says_hello(each):
+def test_java_says_hello(anywhere):
     require("javac")
-    each.write("Hello.java", 'class Hello { public static void main(String[] a) { System.out.println("hello"); } }')
-    assert clean(each("-c", "javac Hello.java && java Hello && java Hello.java")) == "hello\nhello\n"
+    anywhere.write("Hello.java", 'class Hello { public static void main(String[] a) { System.out.println("hello"); } }')
+    assert clean(anywhere("-c", "javac Hello.java && java Hello && java Hello.java")) == "hello\nhello\n"
 
 
-def test_asyncio_wakes_from_a_thread(each):
-    assert clean(each(input="import asyncio, time\nprint(asyncio.run(asyncio.to_thread(time.sleep, 0.3)))")) == "None\n"
+def test_asyncio_wakes_from_a_thread(anywhere):
+    assert clean(anywhere(input="import asyncio, time\nprint(asyncio.run(asyncio.to_thread(time.sleep, 0.3)))")) == "None\n"
 
 
-def test_process_pools(each):
+def test_process_pools(anywhere):
     code = (
         "from concurrent.futures import ProcessPoolExecutor\nimport multiprocessing\nif __name__ == '__main__':\n"
         "    print(list(ProcessPoolExecutor(2).map(abs, [-1])))\n"
         "    print(multiprocessing.get_context('forkserver').Pool(2).map(abs, [-2]))"
     )
-    assert clean(each(input=code)) == "[1]\n[2]\n"
+    assert clean(anywhere(input=code)) == "[1]\n[2]\n"
 
 
-def test_a_background_job_is_not_waited_for(each):
+def test_a_background_job_is_not_waited_for(anywhere):
     seconds = unique_seconds()
-    assert clean(each("--timeout", "20", "-c", f"echo hi; sleep {seconds} &")) == "hi\n"
+    assert clean(anywhere("--timeout", "20", "-c", f"echo hi; sleep {seconds} &")) == "hi\n"
     assert not processes_with(seconds)
 
 
-def test_output_through_tee_is_complete(each):
-    run = each.requests([{"code": "exec > >(tee log) 2>&1; echo hi"}] * 10)
+def test_output_through_tee_is_complete(anywhere):
+    run = anywhere.requests([{"code": "exec > >(tee log) 2>&1; echo hi"}] * 10)
     assert [result["stdout"] for result in run.of_type("result")] == ["hi\n"] * 10
 
 
-def test_a_function_that_keeps_starting_bash_is_killed(each):
+def test_a_function_that_keeps_starting_bash_is_killed(anywhere):
     code = "again() { [ $SHLVL -lt 60 ] && bash -c again; sleep 5; }; export -f again; again"
-    assert each("-c", code).ending == ("killed", "processes", 137)
+    assert anywhere("-c", code).ending == ("killed", "processes", 137)
 
 
 @pytest.mark.parametrize("mode", ["cow", "rw"])
-def test_a_file_moves_across_folders(each, mode):
-    each.shell("touch f; mkdir sub")
+def test_a_file_moves_across_folders(anywhere, mode):
+    anywhere.shell("touch f; mkdir sub")
     code = "import os\nos.rename('f', 'sub/f')\nprint(os.listdir('sub'))"
-    assert clean(each("--workspace-mode", mode, input=code)) == "['f']\n"
+    assert clean(anywhere("--workspace-mode", mode, input=code)) == "['f']\n"
 
 
-def test_home_and_tmp_are_writable(each):
+def test_home_and_tmp_are_writable(anywhere):
     code = (
         "mkdir -p ~/.cache/tool && touch ~/.cache/tool/x $(mktemp) /var/tmp/x && seq 300000 | sort -S 1M -rn | tail -1"
     )
-    assert clean(each("-c", code)) == "1\n"
+    assert clean(anywhere("-c", code)) == "1\n"
 
 
-def test_small_things_that_programs_expect(each):
+def test_small_things_that_programs_expect(anywhere):
     code = """echo a > /dev/stderr; cat <(echo b); mkfifo /tmp/p; echo c > /tmp/p & cat /tmp/p
               awk 'BEGIN { print "d" }'; getent hosts localhost >/dev/null; printf é | wc -m
               head -c1 /dev/random | wc -c; python3 -c 'import os, ssl; os.openpty()
 print(ssl.create_default_context().cert_store_stats()["x509"] > 0)'"""
-    assert clean(each("-c", code)).split() == ["b", "c", "d", "1", "1", "True"]
+    assert clean(anywhere("-c", code)).split() == ["b", "c", "d", "1", "1", "True"]
 
 
-def test_a_server_and_its_client_on_loopback(each):
-    each.write("page", "hello")
+def test_a_server_and_its_client_on_loopback(anywhere):
+    anywhere.write("page", "hello")
     code = (
         "python3 -m http.server 8000 2>/dev/null >&2 & until curl -fs http://127.0.0.1:8000/page; do sleep 0.05; done"
     )
-    assert clean(each("-c", code)) == "hello"
+    assert clean(anywhere("-c", code)) == "hello"
 
 
-def test_sockets_made_inside_work(each):
+def test_sockets_made_inside_work(anywhere):
     code = (
         "import socket\nfor path in 'here', '/tmp/there', '\\0abstract':\n    server = socket.socket(socket.AF_UNIX)\n"
         "    server.bind(path); server.listen(); socket.socket(socket.AF_UNIX).connect(path)"
     )
-    assert clean(each("--profile", "low", input=code)) == ""
+    assert clean(anywhere("--profile", "low", input=code)) == ""
 
 
 @pytest.mark.slow
-def test_humaneval(each):
+def test_humaneval(anywhere):
     corpus = REPOSITORY.parent / "shared/corpus/humaneval.jsonl"
     if not corpus.exists():
         pytest.skip("the HumanEval corpus is not beside the repository")
     programs = [json.loads(line)["code"] for line in corpus.open()]
-    statuses = [each(input=code).result["status"] for code in programs]
+    statuses = [anywhere(input=code).result["status"] for code in programs]
     assert [(status, "eval(" in code) for code, status in zip(programs, statuses) if status != "ok"] == [
         ("denied", True)
     ]

@@ -75,12 +75,22 @@ const char *describe_size(Arena *arena, uint64_t bytes)
     return arena_format(arena, "%" PRIu64 " %s", (bytes + unit - 1) / unit, unit == KIB ? "KiB" : "MiB");
 }
 
-double calendar_now(void)
+static double now_by(clockid_t clock)
 {
     struct timespec now;
-    if (clock_gettime(CLOCK_REALTIME, &now) != 0)
+    if (clock_gettime(clock, &now) != 0)
         abort();
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double calendar_now(void)
+{
+    return now_by(CLOCK_REALTIME);
+}
+
+double file_clock_now(void)
+{
+    return now_by(CLOCK_REALTIME_COARSE);
 }
 
 const char *format_time(Arena *arena, double time)
@@ -119,10 +129,7 @@ const char *describe_duration(Arena *arena, double seconds)
 
 double monotonic_now(void)
 {
-    struct timespec now;
-    if (clock_gettime(CLOCK_MONOTONIC, &now) != 0)
-        abort();
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return now_by(CLOCK_MONOTONIC);
 }
 
 int milliseconds_until(double deadline)

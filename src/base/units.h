@@ -22,6 +22,8 @@ const char *describe_size(Arena *arena, uint64_t bytes);
 
 /* Seconds since 1970. */
 double calendar_now(void);
+/* The same by the coarser clock that stamps files. */
+double file_clock_now(void);
 /* RFC 3339 in UTC, to the millisecond, so that such times sort as text. */
 const char *format_time(Arena *arena, double time);
 /* RFC 3339, or its date alone. Without a zone it is UTC. */

@@ -75,7 +75,7 @@ static bool check_combination(Options *options, int *jobs, Error *error)
     if (options->run.serves_many && options->run.is_raw)
         return fail(error, "--raw cannot be used with --jsonl, whose answers are records");
     if (options->wants_json)
-        return fail(error, "--json is for 'sandbox diff'; for JSON requests, use --jsonl");
+        return fail(error, "--json is for 'sandbox diff' and 'doctor'; for JSON requests, use --jsonl");
     if (options->is_dry_run)
         options->run.mode = MODE_DRY_RUN;
     return true;

@@ -14,6 +14,7 @@ enum { JOBS_MAX = 256 };
 bool settle_run_options(Arena *arena, Options *options, const char *own_options, Error *error);
 bool parse_whole(const char *text, double least, double most, int *number);
 
+int command_doctor(Arena *arena, Options *options);
 int command_mcp(Arena *arena, Options *options);
 int command_task(Arena *arena, Options *options);
 /* `usage_error` may be NULL. Even that must reach the client as a refusal. */

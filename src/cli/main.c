@@ -13,7 +13,7 @@ static const struct {
     int (*run)(Arena *arena, Options *options);
 } COMMANDS[] = {{"policy", command_policy}, {"sandbox", command_sandbox}, {"log", command_log},
                 {"agent", command_agent},   {"metrics", command_metrics}, {"report", command_report},
-                {"mcp", command_mcp},       {"task", command_task}};
+                {"doctor", command_doctor}, {"mcp", command_mcp},         {"task", command_task}};
 
 /* A closed standard descriptor would be reused for something private. */
 static bool fill_standard_descriptors(void)

@@ -42,6 +42,8 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--max-output", "SIZE", .help = "output kept in the result, of each stream"},
 
     {HEADING, .help = "The jail"},
+    {SETTING, "--isolation", "MODE", .help = "auto (default), namespaces, landlock or none"},
+    {STRING, "--cgroup", "PATH", IN(run.cgroup), "a cgroup v2 folder to enforce the limits below, or none"},
     {SETTING, "--workspace", "DIR", .help = "the folder to work in (default: this one)"},
     {STRING, "--start-in", "DIR", IN(run.start), "a folder of the workspace to start in"},
     {SETTING, "--workspace-mode", "MODE", .help = "rw, cow, ro or none"},
@@ -60,7 +62,7 @@ static const OptionSpec OPTIONS[] = {
     {SWITCH, "--include-hooks", NULL, IN(run.includes_hooks),
      "also apply git hooks and other files that the host runs"},
     {STRING, "--state", "DIR", IN(run.state), "where sandboxes and the ledger are kept"},
-    {SWITCH, "--json", NULL, IN(wants_json), "print 'sandbox diff' as a record"},
+    {SWITCH, "--json", NULL, IN(wants_json), "print 'sandbox diff' or 'doctor' as records"},
 
     {HEADING, .help = "The ledger"},
     {SWITCH, "--ledger", NULL, IN(run.wants_ledger), "store the records, even without an agent id"},
@@ -102,6 +104,7 @@ static const char SYNOPSIS[] = "Check code against a policy, run it in a jail, a
                                "  jailexec mcp [OPTION...]              an MCP server on stdin and stdout\n"
                                "  jailexec task DESCRIPTION [FILE...]   let an agent work on copies of the files\n"
                                "  jailexec hook claude-code|codex|gemini [OPTION...]\n"
+                               "  jailexec doctor                       try each layer, and say how to mend it\n"
                                "  jailexec policy show [OPTION...]      the policy in force\n"
                                "  jailexec policy lint [FILE...]        test policy files and their examples\n"
                                "  jailexec policy suggest               a policy from the records of --audit-only\n"

@@ -3,7 +3,12 @@
 
 #include "base/error.h"
 
-/* Sets `listener` to -1 if another listener is in place already; the filter then refuses instead of asking. */
-bool enter_jail_filter(int *listener, Error *error);
+/* For a jail with namespaces of its own, one that shares the host's, and none. "Old" is a Landlock that cannot guard
+ * sockets. */
+typedef enum { FILTER_OWN, FILTER_OWN_OLD, FILTER_SHARED, FILTER_SHARED_OLD, FILTER_OPEN } FilterKind;
+
+/* Under another listener, a jail with namespaces gets -1 and a filter that refuses instead of asking. The others fail.
+ */
+bool enter_jail_filter(FilterKind kind, int *listener, Error *error);
 /* Leaves a process its memory and the descriptors that it has. */
 bool enter_parser_filter(void);

@@ -54,7 +54,7 @@ static const char ALLOWED[] =
     "recvmsg recvmmsg bind uname sysinfo getrandom";
 
 /* The supervisor looks at these and lets them go on. */
-static const char WATCHED[] = "execve execveat connect memfd_create shmget truncate mkdir mkdirat rmdir unlink "
+static const char WATCHED[] = "execve execveat memfd_create shmget truncate mkdir mkdirat rmdir unlink "
                               "unlinkat rename renameat renameat2 link linkat symlink symlinkat";
 
 /*
@@ -70,6 +70,14 @@ static const char ABSENT[] =
 /* The set of cores is a limit, and syncing would stall the host's disks. Both are only ever hints. */
 static const char IGNORED[] = "sched_setaffinity sync syncfs";
 
+/* Without namespaces, these would reach the host's files, processes and System V segments. */
+static const char ON_OTHERS[] = "chown fchown lchown fchownat utime utimes futimesat utimensat setpriority ioprio_set "
+                                "sched_setparam sched_setscheduler sched_setattr setsockopt";
+static const char EXTENDED_ATTRIBUTES[] = "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr";
+static const char SHARED_ABSENT[] = "shmget shmat shmdt shmctl";
+static const char SIGNALLING[] =
+    "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_open pidfd_send_signal fcntl";
+
 static const char PARSER[] =
     "read write brk mmap munmap mremap madvise clock_gettime restart_syscall sigaltstack exit_group";
 
@@ -77,7 +85,15 @@ static const char PARSER[] =
  * By type and number, the low 16 bits. The first three type into a terminal or load a line discipline. The others
  * reserve disk space past the limit for a file: FS_IOC_RESVSP, FS_IOC_RESVSP64 and FS_IOC_ZERO_RANGE.
  */
-static const uint32_t FORBIDDEN_IOCTLS[] = {TIOCSTI, TIOCLINUX, TIOCSETD, _IO('X', 40), _IO('X', 42), _IO('X', 57)};
+static const uint32_t FORBIDDEN_IOCTLS[] = {
+    TIOCSTI, TIOCLINUX, TIOCSETD, _IO('X', 40), _IO('X', 42), _IO('X', 57),
+    /* Without namespaces also those that choose who gets SIGIO, and that change a file that is open for reading: its
+       flags, project, version, verity and encryption, and Btrfs' subvolumes. */
+    FIOSETOWN, SIOCSPGRP, _IO('f', 2), _IO('X', 32), _IO('v', 2), _IO('f', 4), _IO('f', 133), _IO('f', 19),
+    _IO(0x94, 1), _IO(0x94, 14), _IO(0x94, 15), _IO(0x94, 23), _IO(0x94, 24), _IO(0x94, 26), _IO(0x94, 63)};
+
+enum { ALWAYS_FORBIDDEN_IOCTLS = 6 };
+enum { IS_WATCHED = 1, SHARES_HOST = 2, HAS_OLD_LANDLOCK = 4 };
 
 enum {
     NEW_NAMESPACES =
@@ -117,42 +133,84 @@ static void allow_if(scmp_filter_ctx filter, const char *name, struct scmp_arg_c
     add_rule(filter, SCMP_ACT_ALLOW, name, 1, &condition);
 }
 
-static void add_all(scmp_filter_ctx filter, uint32_t action, const char *names)
+static bool is_among(const char *name, const char *names)
+{
+    size_t length = strlen(name);
+    for (const char *at = names; (at = strstr(at, name)); at++)
+        if ((at == names || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
+}
+
+/* Whether the filter has rules of its own for a call that the others allow outright. */
+static bool is_restricted(const char *name, unsigned traits)
+{
+    return (traits & SHARES_HOST &&
+            (is_among(name, ON_OTHERS) || is_among(name, SHARED_ABSENT) || is_among(name, EXTENDED_ATTRIBUTES))) ||
+           (traits & SHARES_HOST && traits & HAS_OLD_LANDLOCK && is_among(name, SIGNALLING)) ||
+           (traits & HAS_OLD_LANDLOCK && is_among(name, "bind"));
+}
+
+static void add_all(scmp_filter_ctx filter, uint32_t action, const char *names, unsigned traits)
 {
     char *copy = strdup(names);
     require(copy, "memory");
     for (char *rest = copy, *name; (name = strsep(&rest, " "));)
-        add_rule(filter, action, name, 0, NULL);
+        if (!is_restricted(name, traits))
+            add_rule(filter, action, name, 0, NULL);
     free(copy);
 }
 
-/* libseccomp cannot say "none of these", so allow each prefix of bits that no forbidden request starts with. */
-static void allow_other_ioctls(scmp_filter_ctx filter, uint32_t mask, uint32_t prefix)
+/* Values of an argument's low 16 bits. */
+typedef struct {
+    const char *call;
+    unsigned argument;
+    const uint32_t *values;
+    size_t count;
+} Exceptions;
+
+/* libseccomp cannot say "none of these", so allow each prefix of bits that no exception starts with. */
+static void allow_all_but(scmp_filter_ctx filter, Exceptions exceptions, uint32_t mask, uint32_t prefix)
 {
     bool is_shared = false;
-    for (size_t index = 0; index < COUNT_OF(FORBIDDEN_IOCTLS); index++)
-        is_shared = is_shared || (FORBIDDEN_IOCTLS[index] & mask) == prefix;
+    for (size_t index = 0; index < exceptions.count; index++)
+        is_shared = is_shared || (exceptions.values[index] & mask) == prefix;
     uint32_t next_bit = (mask >> 1 | 0x8000) & ~mask;
     if (!is_shared) {
-        allow_if(filter, "ioctl", has_bits(1, mask, prefix));
+        allow_if(filter, exceptions.call, has_bits(exceptions.argument, mask, prefix));
     } else if (next_bit) {
-        allow_other_ioctls(filter, mask | next_bit, prefix);
-        allow_other_ioctls(filter, mask | next_bit, prefix | next_bit);
+        allow_all_but(filter, exceptions, mask | next_bit, prefix);
+        allow_all_but(filter, exceptions, mask | next_bit, prefix | next_bit);
     }
 }
 
-static void add_socket_rules(scmp_filter_ctx filter)
+/* A datagram names its own destination, in memory, where no filter can look. */
+static void add_unix_rules(scmp_filter_ctx filter, const char *name, unsigned traits)
+{
+    enum { TYPE_BITS = 0xF };
+    static const uint32_t types[] = {SOCK_STREAM, SOCK_SEQPACKET, SOCK_DGRAM};
+    if (!(traits & HAS_OLD_LANDLOCK))
+        allow_if(filter, name, is(0, AF_UNIX));
+    for (size_t index = 0; traits & HAS_OLD_LANDLOCK && index < COUNT_OF(types); index++)
+        add_rule(filter, types[index] == SOCK_DGRAM ? SCMP_ACT_ERRNO(EPROTONOSUPPORT) : SCMP_ACT_ALLOW, name, 2,
+                 (struct scmp_arg_cmp[]){is(0, AF_UNIX), has_bits(1, TYPE_BITS, types[index])});
+}
+
+static void add_socket_rules(scmp_filter_ctx filter, unsigned traits)
 {
     static const uint32_t families[] = {AF_INET, AF_INET6};
     static const uint32_t protocols[] = {IPPROTO_IP, IPPROTO_TCP, IPPROTO_UDP};
-    allow_if(filter, "socket", is(0, AF_UNIX));
-    allow_if(filter, "socketpair", is(0, AF_UNIX));
+    add_unix_rules(filter, "socket", traits);
+    add_unix_rules(filter, "socketpair", traits);
     for (size_t family = 0; family < COUNT_OF(families); family++) {
         struct scmp_arg_cmp conditions[] = {is(0, families[family]), is(2, IPPROTO_MPTCP)};
         add_rule(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), "socket", 2, conditions);
         for (size_t protocol = 0; protocol < COUNT_OF(protocols); protocol++) {
             conditions[1] = is(2, protocols[protocol]);
-            add_rule(filter, SCMP_ACT_ALLOW, "socket", 2, conditions);
+            if (!(traits & SHARES_HOST))
+                add_rule(filter, SCMP_ACT_ALLOW, "socket", 2, conditions);
+            else if (protocols[protocol] == IPPROTO_UDP)
+                add_rule(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), "socket", 2, conditions);
         }
     }
     add_rule(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), "socket", 1, (struct scmp_arg_cmp[]){is(0, AF_NETLINK)});
@@ -166,7 +224,30 @@ static void add_sending_rule(scmp_filter_ctx filter, const char *name, unsigned 
              (struct scmp_arg_cmp[]){has_bits(flags, MSG_FASTOPEN, MSG_FASTOPEN)});
 }
 
-static void add_conditional_rules(scmp_filter_ctx filter, bool is_watched)
+static void add_mode_rules(scmp_filter_ctx filter, bool is_watched)
+{
+    for (size_t index = 0; index < COUNT_OF(MODE_CALLS); index++) {
+        if (!is_watched || strcmp(MODE_CALLS[index].name, "fchmod") == 0)
+            allow_if(filter, MODE_CALLS[index].name, has_bits(MODE_CALLS[index].mode, S_ISUID | S_ISGID, 0));
+        if (MODE_CALLS[index].flags)
+            allow_if(filter, MODE_CALLS[index].name,
+                     has_bits(MODE_CALLS[index].flags, CREATES_FILE | (is_watched ? O_ACCMODE | O_TRUNC : 0), 0));
+    }
+}
+
+/* With SO_REUSEPORT the payload could take the connections of a server of the same user. */
+static void add_rules_on_shared_host(scmp_filter_ctx filter, unsigned traits)
+{
+    add_all(filter, SCMP_ACT_ERRNO(ENOSYS), SHARED_ABSENT, 0);
+    add_all(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), EXTENDED_ATTRIBUTES, 0);
+    allow_all_but(filter, (Exceptions){"setsockopt", 2, (uint32_t[]){SO_REUSEPORT}, 1}, 0, 0);
+    if (!(traits & HAS_OLD_LANDLOCK))
+        return;
+    add_all(filter, SCMP_ACT_ERRNO(ENOSYS), "pidfd_open pidfd_send_signal", 0);
+    allow_all_but(filter, (Exceptions){"fcntl", 1, (uint32_t[]){F_SETOWN, F_SETOWN_EX}, 2}, 0, 0);
+}
+
+static void add_conditional_rules(scmp_filter_ctx filter, unsigned traits)
 {
     allow_if(filter, "clone", has_bits(0, NEW_NAMESPACES, 0));
     allow_if(filter, "unshare", has_bits(0, NEW_NAMESPACES | CLONE_NEWTIME, 0));
@@ -176,18 +257,18 @@ static void add_conditional_rules(scmp_filter_ctx filter, bool is_watched)
     allow_if(filter, "prlimit64", is(0, 0));
     allow_if(filter, "personality", is(0, 0));
     allow_if(filter, "personality", is(0, UINT32_MAX));
-    for (size_t index = 0; index < COUNT_OF(MODE_CALLS); index++) {
-        if (!is_watched || strcmp(MODE_CALLS[index].name, "fchmod") == 0)
-            allow_if(filter, MODE_CALLS[index].name, has_bits(MODE_CALLS[index].mode, S_ISUID | S_ISGID, 0));
-        if (MODE_CALLS[index].flags)
-            allow_if(filter, MODE_CALLS[index].name,
-                     has_bits(MODE_CALLS[index].flags, CREATES_FILE | (is_watched ? O_ACCMODE | O_TRUNC : 0), 0));
-    }
-    allow_other_ioctls(filter, 0, 0);
-    add_socket_rules(filter);
+    allow_all_but(filter,
+                  (Exceptions){"ioctl", 1, FORBIDDEN_IOCTLS,
+                               traits & SHARES_HOST ? COUNT_OF(FORBIDDEN_IOCTLS) : ALWAYS_FORBIDDEN_IOCTLS},
+                  0, 0);
+    add_socket_rules(filter, traits);
     add_sending_rule(filter, "sendto", 3);
     add_sending_rule(filter, "sendmsg", 2);
     add_sending_rule(filter, "sendmmsg", 3);
+    if (traits & SHARES_HOST)
+        add_rules_on_shared_host(filter, traits);
+    else
+        add_mode_rules(filter, traits & IS_WATCHED);
 }
 
 static scmp_filter_ctx new_filter(uint32_t otherwise)
@@ -197,18 +278,19 @@ static scmp_filter_ctx new_filter(uint32_t otherwise)
     return filter;
 }
 
-static scmp_filter_ctx jail_filter(bool is_watched)
+static scmp_filter_ctx jail_filter(unsigned traits)
 {
-    scmp_filter_ctx filter = new_filter(is_watched ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPERM));
+    scmp_filter_ctx filter = new_filter(traits & IS_WATCHED ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPERM));
     require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0, "a binary tree");
-    add_all(filter, SCMP_ACT_ALLOW, ALLOWED);
-    add_all(filter, SCMP_ACT_ERRNO(ENOSYS), ABSENT);
-    add_all(filter, SCMP_ACT_ERRNO(0), IGNORED);
-    add_conditional_rules(filter, is_watched);
-    if (is_watched)
+    add_all(filter, SCMP_ACT_ALLOW, ALLOWED, traits);
+    add_all(filter, SCMP_ACT_ERRNO(ENOSYS), ABSENT, 0);
+    add_all(filter, SCMP_ACT_ERRNO(0), IGNORED, 0);
+    add_conditional_rules(filter, traits);
+    if (traits & IS_WATCHED)
         return filter;
 
-    add_all(filter, SCMP_ACT_ALLOW, WATCHED);
+    add_all(filter, SCMP_ACT_ALLOW, WATCHED, 0);
+    add_all(filter, SCMP_ACT_ALLOW, "connect", 0);
     /* Calls that are newer than libseccomp get ENOSYS, as the supervisor would answer. */
     for (int number = seccomp_syscall_resolve_name("clone3"); number <= LAST_COMMON_SYSCALL; number++) {
         char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
@@ -234,10 +316,17 @@ int main(void)
 {
     /* The filters are for the kernels that the binary will meet, not for the one that builds it. */
     require(seccomp_api_set(6) == 0, "the API level");
-    print_filter("WATCHED_FILTER", jail_filter(true));
-    print_filter("UNWATCHED_FILTER", jail_filter(false));
+    print_filter("OWN_FILTER", jail_filter(IS_WATCHED));
+    print_filter("OWN_OLD_FILTER", jail_filter(IS_WATCHED | HAS_OLD_LANDLOCK));
+    print_filter("SHARED_FILTER", jail_filter(IS_WATCHED | SHARES_HOST));
+    print_filter("SHARED_OLD_FILTER", jail_filter(IS_WATCHED | SHARES_HOST | HAS_OLD_LANDLOCK));
+    print_filter("UNWATCHED_FILTER", jail_filter(0));
+    scmp_filter_ctx open = new_filter(SCMP_ACT_ALLOW);
+    add_all(open, SCMP_ACT_NOTIFY, WATCHED, 0);
+    add_all(open, SCMP_ACT_NOTIFY, "open openat creat", 0);
+    print_filter("OPEN_FILTER", open);
     scmp_filter_ctx parser = new_filter(SCMP_ACT_KILL_PROCESS);
-    add_all(parser, SCMP_ACT_ALLOW, PARSER);
+    add_all(parser, SCMP_ACT_ALLOW, PARSER, 0);
     print_filter("PARSER_FILTER", parser);
     require(fflush(stdout) == 0, "the output");
     return EXIT_SUCCESS;

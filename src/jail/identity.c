@@ -108,10 +108,18 @@ bool become_jail_user(const Inside *inside, unsigned user, Error *error)
                        "container's settings");
 }
 
-bool drop_capabilities(Error *error)
+/* Whoever cannot shrink the bounding set has nothing in it to use: no_new_privs keeps an exec from gaining any. */
+bool drop_capabilities(bool has_all, bool keeps_file_access, Error *error)
 {
     capng_setpid(getpid());
+    if (!has_all && capng_get_caps_process() != 0)
+        return fail_errno(error, "cannot read the jail's capabilities");
+    bool may_bound = has_all || capng_have_capability(CAPNG_EFFECTIVE, CAP_SETPCAP);
+    keeps_file_access = keeps_file_access && capng_have_capability(CAPNG_EFFECTIVE, CAP_DAC_OVERRIDE);
     capng_clear(CAPNG_SELECT_ALL);
-    return (capng_apply(CAPNG_SELECT_ALL) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
+    return ((!keeps_file_access ||
+             capng_update(CAPNG_ADD, CAPNG_EFFECTIVE | CAPNG_PERMITTED | CAPNG_BOUNDING_SET, CAP_DAC_OVERRIDE) == 0) &&
+            capng_apply(may_bound ? CAPNG_SELECT_ALL : CAPNG_SELECT_CAPS | CAPNG_SELECT_AMBIENT) == 0 &&
+            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
            fail_errno(error, "cannot drop the jail's capabilities");
 }

@@ -1,7 +1,6 @@
 /* PID 1 of the jail. */
 #include "base/fd.h"
 #include "base/process.h"
-#include "base/units.h"
 #include "jail/filter.h"
 #include "jail/inside.h"
 
@@ -13,29 +12,10 @@
 #include <stdalign.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum { DESCRIPTORS_MAX = 4096, PENDING_SIGNALS_MAX = 1024, SUPERVISOR_GRACE_SECONDS = 2 };
-
-static void report(const Inside *inside, const JailEvent *event, const int *fds, size_t count)
-{
-    if (!send_with_fds(inside->control, (Text){(const char *)event, sizeof *event}, fds, count))
-        _exit(EXIT_JAILEXEC_FAILED);
-}
-
-static bool keep_only_own_descriptors(const Inside *inside, Error *error)
-{
-    for (int stream = 0; stream < 3; stream++)
-        if (dup2(inside->streams[stream], stream) < 0)
-            return fail_errno(error, "cannot connect the payload's streams");
-    return close_all_but((int[]){0, 1, 2, inside->control}, 4) ||
-           fail(error, "cannot close descriptors (%m); use Linux 5.19 or later");
-}
 
 static bool enter_namespaces(Error *error)
 {
@@ -48,54 +28,6 @@ static bool enter_namespaces(Error *error)
            fail_errno(error, "cannot name the jail's host");
 }
 
-/* If the host runs out of memory, the jail goes first. */
-static bool volunteer_for_oom(Error *error)
-{
-    return write_file(AT_FDCWD, "/proc/self/oom_score_adj", "1000") ||
-           fail(error, "cannot write to /proc/self (%m); mount /proc");
-}
-
-static bool merge_output(const JailPlan *plan, Error *error)
-{
-    return !plan->merges_output || dup2(STDOUT_FILENO, STDERR_FILENO) >= 0 ||
-           fail_errno(error, "cannot join stderr to stdout");
-}
-
-static bool lower_limit(__rlimit_resource_t resource, rlim_t value)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) != 0)
-        return false;
-    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, value);
-    return setrlimit(resource, &limit) == 0;
-}
-
-/* Starts from the caller's core, which is free by now, and which the kernel chose with an eye on the load. */
-static bool keep_cores(const Inside *inside, Error *error)
-{
-    cpu_set_t chosen;
-    unsigned wanted = inside->plan->cores;
-    CPU_ZERO(&chosen);
-    for (size_t step = 0; step < CPU_SETSIZE && wanted; step++) {
-        size_t core = ((size_t)inside->callers_core + step) % CPU_SETSIZE;
-        if (CPU_ISSET(core, &inside->cores)) {
-            CPU_SET(core, &chosen);
-            wanted--;
-        }
-    }
-    return sched_setaffinity(0, sizeof chosen, &chosen) == 0 || fail_errno(error, "cannot limit the jail's cores");
-}
-
-/* The supervisor enforces the limits. These only bound what can happen between two of its looks. */
-static bool set_limits(const JailPlan *plan, Error *error)
-{
-    return (lower_limit(RLIMIT_CPU, (rlim_t)ceil(plan->cpu_seconds) + 1) &&
-            lower_limit(RLIMIT_FSIZE, plan->scratch_bytes) && lower_limit(RLIMIT_NPROC, plan->tasks) &&
-            lower_limit(RLIMIT_NOFILE, DESCRIPTORS_MAX) && lower_limit(RLIMIT_SIGPENDING, PENDING_SIGNALS_MAX) &&
-            lower_limit(RLIMIT_CORE, 0) && lower_limit(RLIMIT_RTPRIO, 0) && lower_limit(RLIMIT_NICE, 0)) ||
-           fail_errno(error, "cannot set the jail's limits");
-}
-
 /*
  * A change of user clears the death signal, so this comes after it. If the supervisor died before, no command will
  * come. Being undumpable keeps the payload out of our memory, which is a copy of the supervisor's.
@@ -105,19 +37,6 @@ static bool detach_from_caller(Error *error)
     return (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) == 0 && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0 &&
             setsid() >= 0) ||
            fail_errno(error, "cannot detach the jail from the caller");
-}
-
-static bool reset_signals(Error *error)
-{
-    sigset_t none;
-    sigemptyset(&none);
-    /* libc would refuse the signals that it keeps for itself, which posix_spawn leaves ignored. All zeros is SIG_DFL.
-     */
-    static const struct sigaction standard;
-    for (int number = 1; number < NSIG; number++)
-        if (number != SIGKILL && number != SIGSTOP && syscall(SYS_rt_sigaction, number, &standard, NULL, NSIG / 8) != 0)
-            return fail_errno(error, "cannot reset signal %d", number);
-    return sigprocmask(SIG_SETMASK, &none, NULL) == 0 || fail_errno(error, "cannot unblock signals");
 }
 
 /* Shared with the builder, whose descriptors are ours too. */
@@ -174,24 +93,10 @@ static bool build_jail(Inside *inside, Error *error)
     Building *building = NULL;
     return open_mount_namespace(inside, error) && start_builder(inside, &building, error) &&
            keep_cores(inside, error) && merge_output(plan, error) && set_up_network(inside, error) &&
-           set_limits(plan, error) && drop_capabilities(error) &&
-           enter_jail_filter(&inside->handles[HANDLE_LISTENER], error) && await_builder(inside, building, error) &&
-           landlock_enter(inside, error);
-}
-
-/* The search is done here so that there is exactly one execve, which the supervisor knows for ours. */
-static const char *find_program(Arena *arena, const char *name)
-{
-    const char *search_path = getenv("PATH");
-    if (strchr(name, '/') || !search_path)
-        return name;
-    StringList folders = list_split(arena, search_path, ":");
-    FOR_EACH (folder, folders) {
-        const char *path = arena_format(arena, "%s/%s", *folder, name);
-        if (access(path, X_OK) == 0)
-            return path;
-    }
-    return NULL;
+           set_limits(plan, error) && drop_capabilities(true, false, error) &&
+           enter_jail_filter(inside->landlock_version < LANDLOCK_GUARDS_SOCKETS ? FILTER_OWN_OLD : FILTER_OWN,
+                             &inside->handles[HANDLE_LISTENER], error) &&
+           await_builder(inside, building, error) && landlock_enter(inside, error);
 }
 
 typedef struct {
@@ -243,46 +148,20 @@ static bool set_last_alarm(double lifetime)
 
 static void reap_until_exit(const Inside *inside, pid_t payload)
 {
-    JailEvent event = {.kind = EVENT_EXITED};
+    int status = 0;
     pid_t reaped = 0;
     while (reaped != payload)
-        if ((reaped = (pid_t)TEMP_FAILURE_RETRY(waitpid(-1, &event.number, __WALL))) < 0)
+        if ((reaped = (pid_t)TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL))) < 0)
             _exit(EXIT_JAILEXEC_FAILED);
-    while ((reaped = waitpid(-1, NULL, __WALL | WNOHANG)) > 0)
-        continue;
-    event.others_remain = reaped == 0;
-
-    struct rusage usage;
-    if (getrusage(RUSAGE_CHILDREN, &usage) != 0)
-        _exit(EXIT_JAILEXEC_FAILED);
-    event.cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                        (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-    event.largest_process_bytes = (uint64_t)usage.ru_maxrss * KIB;
+    JailEvent event = exit_event(status);
     report(inside, &event, NULL, 0);
-}
-
-static void report_ready(Inside *inside)
-{
-    JailEvent event = {.kind = EVENT_READY, .number = inside->landlock_version};
-    int sent[HANDLE_COUNT];
-    size_t count = 0;
-    /* The relay is of no use without the listener, through which it learns of connections. */
-    if (inside->handles[HANDLE_LISTENER] < 0)
-        inside->handles[HANDLE_STUB] = inside->handles[HANDLE_RELAY] = -1;
-    for (size_t handle = 0; handle < HANDLE_COUNT; handle++) {
-        if (inside->handles[handle] >= 0) {
-            event.handles |= SET_OF(handle);
-            sent[count++] = inside->handles[handle];
-        }
-    }
-    report(inside, &event, sent, count);
 }
 
 _Noreturn void run_init(Inside *inside)
 {
     JailEvent event = {.kind = EVENT_FAILED};
-    if (!prepare_jail(inside, &event.error) || !receive_plan(inside, &event.error) ||
-        !build_jail(inside, &event.error)) {
+    event.is_denied = !prepare_jail(inside, &event.error);
+    if (event.is_denied || !receive_plan(inside, &event.error) || !build_jail(inside, &event.error)) {
         report(inside, &event, NULL, 0);
         _exit(EXIT_JAILEXEC_FAILED);
     }

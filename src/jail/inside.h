@@ -8,6 +8,7 @@
 typedef struct {
     Arena *arena;
     const JailPlan *plan; /* once it has come */
+    Isolation isolation;
     HostIdentity host;
     cpu_set_t cores; /* that the caller may use */
     int callers_core;
@@ -36,7 +37,7 @@ bool map_jail_ids(Arena *arena, const Jail *jail, unsigned user, Error *error);
 int open_owner_mapping(Arena *arena, const HostIdentity *host, uid_t uid, gid_t gid);
 /* In init. */
 bool become_jail_user(const Inside *inside, unsigned user, Error *error);
-bool drop_capabilities(Error *error);
+bool drop_capabilities(bool has_all, bool keeps_file_access, Error *error);
 
 /* sources.c. What only a root caller can reach or id-map, the supervisor opens and sends, in the plan's order. */
 bool send_sources(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error);
@@ -50,12 +51,31 @@ bool build_root(Inside *inside, Error *error);
 
 /* network.c */
 bool set_up_network(Inside *inside, Error *error);
+bool open_host_relay(Inside *inside, Error *error);
 
 /* landlock.c */
-enum { LANDLOCK_GUARDS_SOCKETS = 9 };
 bool landlock_begin(Inside *inside, Error *error);
 bool landlock_allow(const Inside *inside, int fd, const Mount *mount, Error *error);
 bool landlock_enter(Inside *inside, Error *error);
 
-/* init.c */
+/* grants.c */
+bool grant_paths(const Inside *inside, Error *error);
+
+/* setup.c */
+enum { SUPERVISOR_GRACE_SECONDS = 2 };
+/* Exits if the supervisor has gone. */
+void report(const Inside *inside, const JailEvent *event, const int *fds, size_t count);
+void report_ready(Inside *inside);
+bool keep_only_own_descriptors(const Inside *inside, Error *error);
+bool reset_signals(Error *error);
+bool volunteer_for_oom(Error *error);
+bool merge_output(const JailPlan *plan, Error *error);
+bool keep_cores(const Inside *inside, Error *error);
+bool set_limits(const JailPlan *plan, Error *error);
+const char *find_program(Arena *arena, const char *name);
+/* Also reaps what else has ended. */
+JailEvent exit_event(int status);
+
+/* init.c and warden.c */
 _Noreturn void run_init(Inside *inside);
+_Noreturn void run_warden(Inside *inside);

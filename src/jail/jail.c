@@ -42,23 +42,36 @@ static bool connect_to(Jail *jail, Inside *inside)
     return true;
 }
 
-bool jail_prepare(Jail *jail, Error *error)
+bool jail_prepare(Jail *jail, Isolation isolation, Error *error)
 {
     SCOPED_ARENA arena = {0};
     *jail = JAIL_CLOSED;
-    if (!host_identity(&jail->host, error))
+    jail->isolation = isolation;
+    jail->host = (HostIdentity){.uid = geteuid(), .gid = getegid()};
+    jail->is_denied = isolation == ISOLATION_NAMESPACES && !host_identity(&jail->host, error);
+    if (jail->is_denied)
         return false;
-    __attribute__((cleanup(close_inside)))
-    Inside inside = {.arena = &arena, .host = jail->host, .control = -1, .streams = {-1, -1, -1}};
+    __attribute__((cleanup(close_inside))) Inside inside = {.arena = &arena,
+                                                            .isolation = isolation,
+                                                            .handles = NO_HANDLES,
+                                                            .host = jail->host,
+                                                            .control = -1,
+                                                            .streams = {-1, -1, -1}};
     if (!connect_to(jail, &inside))
         return fail_errno(error, "cannot make the jail's pipes");
     inside.callers_core = sched_getcpu();
     if (inside.callers_core < 0 || sched_getaffinity(0, sizeof inside.cores, &inside.cores) != 0)
         return fail_errno(error, "cannot tell which cores may be used");
     /* init makes the other namespaces itself, on another core. */
-    pid_t init = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, NULL, NULL, NULL, NULL);
+    bool has_namespaces = isolation == ISOLATION_NAMESPACES;
+    pid_t init = has_namespaces
+                     ? (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, NULL, NULL, NULL, NULL)
+                     : fork();
     if (init == 0)
-        run_init(&inside);
+        has_namespaces ? run_init(&inside) : run_warden(&inside);
+    if (init < 0 && (!has_namespaces || errno == EAGAIN || errno == ENOMEM))
+        return fail_errno(error, "cannot start the jail");
+    jail->is_denied = init < 0;
     if (init < 0)
         return fail(error, "cannot create namespaces (%m); allow user namespaces: see the sysctl "
                            "user.max_user_namespaces, AppArmor, and the container's seccomp profile");
@@ -67,9 +80,12 @@ bool jail_prepare(Jail *jail, Error *error)
     return move_aside(init) || fail_errno(error, "cannot move the jail to another core");
 }
 
-bool jail_assign_user(Arena *arena, const Jail *jail, unsigned user, Error *error)
+bool jail_assign_user(Arena *arena, Jail *jail, unsigned user, Error *error)
 {
-    return map_jail_ids(arena, jail, user, error) && send_user(jail, user, error);
+    if (jail->isolation != ISOLATION_NAMESPACES)
+        return true;
+    jail->is_denied = !map_jail_ids(arena, jail, user, error);
+    return !jail->is_denied && send_user(jail, user, error);
 }
 
 bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error)
@@ -98,10 +114,11 @@ bool jail_await_ready(Arena *arena, Jail *jail, Error *error)
     JailEvent event = receive_event(jail, sent, HANDLE_COUNT);
     for (size_t handle = 0, next = 0; event.kind == EVENT_READY && handle < HANDLE_COUNT; handle++)
         jail->handles[handle] = event.handles & SET_OF(handle) ? sent[next++] : -1;
+    jail->is_denied = event.is_denied;
     if (event.kind != EVENT_READY)
         return fail(error, "%s", event.error.message);
     jail->landlock_version = event.number;
-    if (jail->landlock_version < LANDLOCK_GUARDS_SOCKETS)
+    if (jail->landlock_version < LANDLOCK_GUARDS_SOCKETS && jail->handles[HANDLE_LISTENER] < 0)
         LIST_ADD(
             arena, &jail->warnings,
             "this kernel's Landlock cannot guard socket paths: a host's Unix socket in a visible folder is reachable");
@@ -125,7 +142,11 @@ JailEvent jail_next_event(const Jail *jail)
 /* init can be reaped only after the rest of its PID namespace is gone. */
 void jail_kill(Jail *jail)
 {
-    if (jail->init && !end_child(jail->init))
+    /* A warden must live to kill the rest. It does so when its socket ends. */
+    if (jail->init &&
+        (jail->isolation == ISOLATION_NAMESPACES
+             ? !end_child(jail->init)
+             : (jail->control >= 0 && shutdown(jail->control, SHUT_RDWR) != 0) || await_child(jail->init) < 0))
         warn_user("cannot end the jail: %m");
     jail->init = 0;
 }
@@ -139,4 +160,5 @@ void jail_close(Jail *jail)
     for (size_t handle = 0; handle < HANDLE_COUNT; handle++)
         fd_close(&jail->handles[handle]);
     jail_kill(jail);
+    cgroup_remove(&jail->cgroup);
 }

@@ -7,12 +7,14 @@
  *
  * init starts before there is a plan, and makes its namespaces while the supervisor reads the policy. Given the plan,
  * it builds the jail, reports, waits for the command, starts it and reaps. When init ends, the kernel kills all
- * else in its PID namespace; and the kernel kills init when the supervisor ends.
+ * else in its PID namespace; and the kernel kills init when the supervisor ends. Without namespaces, warden.c is init.
  */
 #pragma once
 
 #include "base/error.h"
-#include "jail/plan.h"
+#include "jail/cgroup.h"
+
+enum { LANDLOCK_GUARDS_SOCKETS = 9 };
 
 /* The supervisor's handles on the inside. */
 typedef enum {
@@ -29,6 +31,9 @@ typedef enum {
 
 typedef struct {
     pid_t init; /* 0 if there is none */
+    Isolation isolation;
+    bool is_denied; /* it failed because this host gives us no namespaces that work */
+    Cgroup cgroup;
     HostIdentity host;
     int control;
     int streams[3]; /* our ends of the payload's stdin, stdout and stderr */
@@ -38,15 +43,19 @@ typedef struct {
     StringList warnings;
 } Jail;
 
-#define JAIL_CLOSED \
-    ((Jail){.control = -1, .streams = {-1, -1, -1}, .unread = -1, .handles = {-1, -1, -1, -1, -1, -1, -1, -1}})
+#define NO_HANDLES                     \
+    {                                  \
+        -1, -1, -1, -1, -1, -1, -1, -1 \
+    }
+#define JAIL_CLOSED ((Jail){.control = -1, .streams = {-1, -1, -1}, .unread = -1, .handles = NO_HANDLES})
 
 typedef enum { EVENT_READY, EVENT_FAILED, EVENT_NOT_STARTED, EVENT_EXITED, EVENT_GONE } JailEventKind;
 
 typedef struct {
     JailEventKind kind;
-    int number;         /* Landlock's version, errno of the exec, or the payload's wait status */
-    Set handles;        /* that come with EVENT_READY, in their order */
+    int number;  /* Landlock's version, errno of the exec, or the payload's wait status */
+    Set handles; /* that come with EVENT_READY, in their order */
+    bool is_denied;
     bool others_remain; /* after the payload has exited */
     double cpu_seconds; /* of all that have been reaped */
     uint64_t largest_process_bytes;
@@ -54,9 +63,9 @@ typedef struct {
 } JailEvent;
 
 /* Whether or not this succeeds, end with jail_close. A jail is used once. */
-bool jail_prepare(Jail *jail, Error *error);
+bool jail_prepare(Jail *jail, Isolation isolation, Error *error);
 /* Each starts work in init, and does not wait for it. */
-bool jail_assign_user(Arena *arena, const Jail *jail, unsigned user, Error *error);
+bool jail_assign_user(Arena *arena, Jail *jail, unsigned user, Error *error);
 /* `borrowed` is the overlay, if the plan borrows one. */
 bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error);
 bool jail_await_ready(Arena *arena, Jail *jail, Error *error);

@@ -12,12 +12,13 @@ enum {
     RIGHT_TRUNCATE = 1 << 14,
     RIGHT_DEVICE_IOCTL = 1 << 15,
     RIGHT_REACH_SOCKET = 1 << 16,
+    RIGHT_CONNECT_TCP = 1 << 1,
     SCOPE_ABSTRACT_SOCKETS = 1 << 0,
     SCOPE_SIGNALS = 1 << 1,
 };
 
 /* Without REFER, which came in version 2, no file could be moved from one folder to another. */
-enum { OLDEST_VERSION = 2, TRUNCATE_VERSION = 3, IOCTL_VERSION = 5, SCOPE_VERSION = 6 };
+enum { OLDEST_VERSION = 2, TRUNCATE_VERSION = 3, NETWORK_VERSION = 4, IOCTL_VERSION = 5, SCOPE_VERSION = 6 };
 
 enum {
     READING = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR,
@@ -48,6 +49,8 @@ bool landlock_begin(Inside *inside, Error *error)
         uint64_t network;
         uint64_t scopes;
     } handled = {handled_rights(version), 0, version >= SCOPE_VERSION ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0};
+    if (inside->isolation == ISOLATION_LANDLOCK && version >= NETWORK_VERSION)
+        handled.network = RIGHT_CONNECT_TCP;
     inside->landlock_version = version;
     inside->ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     return inside->ruleset >= 0 || fail_errno(error, "cannot create the Landlock ruleset");
@@ -62,7 +65,7 @@ static uint64_t rights_for(const Mount *mount)
     return READING | (mount->writable ? WRITING : 0) | (mount->executable ? LANDLOCK_ACCESS_FS_EXECUTE : 0);
 }
 
-/* Without a mount, `fd` is the root. */
+/* Without a mount, `fd` is a folder that may only be listed. */
 bool landlock_allow(const Inside *inside, int fd, const Mount *mount, Error *error)
 {
     if (mount && (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN))

@@ -36,3 +36,12 @@ bool set_up_network(Inside *inside, Error *error)
             listen(handles[HANDLE_RELAY], BACKLOG) == 0) ||
            fail_errno(error, "cannot open the relay's sockets");
 }
+
+/* On the host's loopback others can reach it too, and are turned away. Names are asked for over TCP, through it. */
+bool open_host_relay(Inside *inside, Error *error)
+{
+    int *relay = &inside->handles[HANDLE_RELAY];
+    return !inside->plan->has_relay || (bind_relay_socket(SOCK_STREAM, 0, relay) && listen(*relay, SOMAXCONN) == 0) ||
+           fail(error,
+                "cannot listen on loopback for the jail's connections (%m); bring it up, or use --network loopback");
+}

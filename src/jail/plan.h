@@ -43,6 +43,9 @@ bool mount_shows_host(const Mount *mount);
 #define SCRATCH_LAYER "layer"
 #define SCRATCH_LAYER_WORK "work"
 
+#define GIT_SETTINGS "/etc/gitconfig"
+#define SCRATCH_GIT_SETTINGS "gitconfig"
+
 /* Where the relay's two sockets are bound. The payload could not bind these ports, so they are in nobody's way. */
 #define RELAY_ADDRESS "127.0.0.53"
 enum { STUB_PORT = 53, RELAY_PORT = 54 };
@@ -55,8 +58,9 @@ typedef struct {
 } HostIdentity;
 
 typedef struct {
-    MountList mounts;   /* a folder comes before what lies in it */
-    const char *folder; /* the workspace */
+    Isolation isolation; /* never "auto" */
+    MountList mounts;    /* a folder comes before what lies in it */
+    const char *folder;  /* the workspace */
     const char *start;
     const char *scratch_folder; /* on disk; NULL keeps the scratch space in memory */
     uint64_t scratch_bytes;
@@ -73,3 +77,8 @@ typedef struct {
     double lifetime;
     bool merges_output; /* stderr is the same pipe as stdout */
 } JailPlan;
+
+/* Without namespaces nothing is mounted, and the scratch folders and the private copy are used where they lie. */
+const char *plan_real_path(Arena *arena, const JailPlan *plan, const char *path);
+/* Turns a real path into the plan's, and returns the mount that decides there; or NULL. */
+const Mount *plan_locate(Arena *arena, const JailPlan *plan, const char **path);

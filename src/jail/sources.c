@@ -2,6 +2,7 @@
 #include "base/fd.h"
 #include "jail/inside.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/mount.h>
@@ -75,6 +76,7 @@ static bool send_source(Arena *arena, const Mount *mount, OwnerMapping *mapping,
     if (!mount->source || !comes_from_supervisor(&jail->host, mount))
         return true;
     SCOPED_FD tree = copy_tree(mount);
+    jail->is_denied = tree < 0 && (errno == EPERM || errno == ENOSYS);
     if (tree < 0)
         return fail(error,
                     "cannot show %s in the jail (%m); root needs CAP_SYS_ADMIN for this, an ordinary user does not",

@@ -132,7 +132,7 @@ static bool prepare_task(Job *job, RunOptions *options)
                  (unsigned)number_or_default(job->server, job->tool, job->arguments, "yolo_level")};
     options->sources.flags = (SettingList){0};
     FOR_EACH (flag, job->server->options->sources.flags)
-        if (is_word_in(flag->field->flag, "ro mask env secret allow-private"))
+        if (is_word_in(flag->field->flag, "ro mask env secret allow-private isolation"))
             LIST_ADD(job->arena, &options->sources.flags, *flag);
     options->streams = true;
     options->is_audit_only = false;
@@ -192,7 +192,7 @@ static bool leave_the_client(Session *session, int lines, int control)
     int nothing = open("/dev/null", O_RDWR);
     session->records = (Sink){.fd = lines};
     return nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
-           close_all_but((int[]){0, 1, 2, lines, control, session->cancellation}, 6);
+           close_all_but((int[]){0, 1, 2, lines, control, session->cancellation, session->cgroups}, 7);
 }
 
 _Noreturn void run_worker(Server *server, int lines, int control)

@@ -108,7 +108,7 @@ static int refuse_datagrams(Relay *relay, Arena *arena, Endpoint destination)
     return ENETUNREACH;
 }
 
-static int open_link(Relay *relay, int socket, Endpoint destination)
+int relay_connect(Relay *relay, int socket, Endpoint destination)
 {
     SCOPED_ARENA arena = {0};
     SocketAddress peer;
@@ -131,11 +131,4 @@ static int open_link(Relay *relay, int socket, Endpoint destination)
     }
     Link *link = link_open(relay, route.host, destination.port, route.addresses, route.proxy);
     return link && link_attach(relay, link, join_payload(relay->setup.listener, socket)) ? 0 : errno;
-}
-
-int relay_connect(Relay *relay, int socket, Endpoint destination)
-{
-    int result = open_link(relay, socket, destination);
-    close_foreign(&socket);
-    return result;
 }

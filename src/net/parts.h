@@ -26,6 +26,7 @@ typedef struct {
 } Name;
 
 typedef struct Question Question;
+typedef struct Stream Stream;
 
 typedef enum { LINK_WAITING, LINK_DIALLING, LINK_TUNNELLING, LINK_OPEN } LinkState;
 
@@ -61,6 +62,8 @@ struct Relay {
     unsigned lookups;
     bool has_new_answers;
     LIST_OF(Question) questions;
+    LIST_OF(Stream) streams;
+    uint64_t streams_made;
 
     Link **links;
     unsigned slots_used;
@@ -70,8 +73,8 @@ struct Relay {
     uint64_t sent;
 };
 
-/* An event's data is a link's slot, or this plus one of the resolver's descriptors. */
-enum { RESOLVER_EVENT = LINKS_MAX };
+/* An event's data is a link's slot, the first of these plus a stream's, or the second plus a resolver's descriptor. */
+enum { STREAM_EVENT = LINKS_MAX, RESOLVER_EVENT = 2 * LINKS_MAX };
 
 /* relay.c */
 bool relay_start(Relay *relay);
@@ -88,6 +91,8 @@ void lookup_close(Relay *relay);
 
 /* stub.c */
 void stub_serve(Relay *relay);
+void stub_serve_stream(Relay *relay, size_t slot);
+void stub_close(Relay *relay);
 /* Answers the questions whose lookups have ended. */
 void stub_answer_waiting(Relay *relay);
 /* Whether a name that has no address here may be left to a proxy. */
@@ -102,4 +107,3 @@ void link_close(Relay *relay, Link *link, const char *error);
 
 /* join.c. Returns our end of the payload's socket, or -1. */
 int join_payload(int listener, int socket);
-void close_foreign(int *socket);

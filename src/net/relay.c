@@ -80,6 +80,8 @@ bool relay_serve(Relay *relay, const struct pollfd polls[RELAY_POLLS])
     for (const struct epoll_event *event = events; event < events + count; event++) {
         if (event->data.u64 >= RESOLVER_EVENT)
             lookup_serve(relay, (int)(event->data.u64 - RESOLVER_EVENT));
+        else if (event->data.u64 >= STREAM_EVENT)
+            stub_serve_stream(relay, event->data.u64 - STREAM_EVENT);
         else if (relay->links[event->data.u64])
             link_serve(relay, relay->links[event->data.u64]);
     }
@@ -115,6 +117,7 @@ void relay_close(Relay *relay)
                                                   : NULL);
     }
     lookup_close(relay);
+    stub_close(relay);
     fd_close(&relay->events);
     fd_close(&relay->spare_pipe[0]);
     fd_close(&relay->spare_pipe[1]);

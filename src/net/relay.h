@@ -18,7 +18,7 @@ typedef struct Relay Relay;
 typedef struct {
     Arena *arena; /* that outlasts the relay, for the traffic */
     const Policy *policy;
-    int stub; /* both are bound inside the jail */
+    int stub; /* both are bound where the jail reaches them; without UDP the first is -1 */
     int listener;
     Traffic *traffic;
     void *context;
@@ -34,8 +34,11 @@ void relay_close(Relay *relay);
 bool relay_takes(Relay *relay, Endpoint destination);
 /* Whether the address stands for a name. */
 bool relay_knows(const Relay *relay, Address address);
-/* Connects the payload's socket, and closes our copy of it. Returns 0 or the errno for the payload. */
+/* Each connects the payload's socket, and returns 0 or the errno for the payload. */
 int relay_connect(Relay *relay, int socket, Endpoint destination);
+int relay_connect_to_stub(Relay *relay, int socket);
+/* Closes our copy of such a socket. */
+void close_foreign(int *socket);
 
 /* These, and relay_close, take NULL for a jail without a way out. */
 enum { RELAY_POLLS = 2 };

@@ -1,15 +1,32 @@
 /* The jail's name server. Only allowed names go further, and of a question nothing but its name. */
 #include "net/parts.h"
 
+#include "base/fd.h"
 #include "net/dns.h"
+#include "net/wire.h"
 
+#include <errno.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 
 enum { ECHO_BYTES_MAX = 288, QUESTIONS_AT_ONCE = 64, WAITING_MAX = 2 * LINKS_MAX };
 
+/* Questions over TCP, each after its length. */
+struct Stream {
+    int fd; /* -1 in a free slot */
+    uint64_t serial;
+    Queue received;
+};
+
+typedef struct {
+    SocketAddress address;
+    uint64_t serial; /* of its stream; 0 for UDP */
+    size_t slot;
+} Sender;
+
 struct Question {
     const Name *name;
-    SocketAddress sender;
+    Sender sender;
     size_t length;
     char echo[ECHO_BYTES_MAX];
 };
@@ -24,14 +41,22 @@ bool is_left_to_proxy(const Relay *relay, const char *name, unsigned port)
 }
 
 /* A reply that does not fit is lost, as on any network. */
-static void reply(const Relay *relay, const SocketAddress *sender, Text echo, DnsCode code, const Address *address)
+static void reply(const Relay *relay, const Sender *sender, Text echo, DnsCode code, const Address *address)
 {
     SCOPED_ARENA arena = {0};
     Text answer = dns_answer(&arena, echo, code, address);
-    (void)sendto(relay->setup.stub, answer.start, answer.length, MSG_DONTWAIT, &sender->any, sizeof sender->v4);
+    if (!sender->serial) {
+        (void)sendto(relay->setup.stub, answer.start, answer.length, MSG_DONTWAIT, &sender->address.any,
+                     sizeof sender->address.v4);
+    } else if (relay->streams.items[sender->slot].serial == sender->serial) {
+        Builder framed = {.arena = &arena};
+        builder_add(&framed, (Text){(char[]){(char)(answer.length >> 8), (char)answer.length}, 2});
+        builder_add(&framed, answer);
+        (void)send(relay->streams.items[sender->slot].fd, framed.bytes, framed.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
 }
 
-static void reply_for(const Relay *relay, const SocketAddress *sender, Text echo, const Name *name)
+static void reply_for(const Relay *relay, const Sender *sender, Text echo, const Name *name)
 {
     if (name->addresses.count || is_left_to_proxy(relay, name->text, ANY_PORT))
         reply(relay, sender, echo, DNS_OK, &name->stand_in);
@@ -40,7 +65,7 @@ static void reply_for(const Relay *relay, const SocketAddress *sender, Text echo
 }
 
 /* A question for which there is no room is dropped, and its asker tries again. */
-static void look_up(Relay *relay, const SocketAddress *sender, const DnsQuery *query)
+static void look_up(Relay *relay, const Sender *sender, const DnsQuery *query)
 {
     const Name *name = lookup_name(relay, query->name);
     if (name && !name->is_pending) {
@@ -52,7 +77,7 @@ static void look_up(Relay *relay, const SocketAddress *sender, const DnsQuery *q
     }
 }
 
-static void answer(Relay *relay, Arena *arena, const SocketAddress *sender, const DnsQuery *query)
+static void answer(Relay *relay, Arena *arena, const Sender *sender, const DnsQuery *query)
 {
     if (query->problem) {
         reply(relay, sender, query->echo, query->problem, NULL);
@@ -76,15 +101,66 @@ void stub_serve(Relay *relay)
     for (int turn = 0; turn < QUESTIONS_AT_ONCE; turn++) {
         SCOPED_ARENA arena = {0};
         char packet[DNS_PACKET_MAX];
-        SocketAddress sender;
-        socklen_t size = sizeof sender;
-        ssize_t length = recvfrom(relay->setup.stub, packet, sizeof packet, MSG_DONTWAIT, &sender.any, &size);
+        Sender sender = {.serial = 0};
+        socklen_t size = sizeof sender.address;
+        ssize_t length = recvfrom(relay->setup.stub, packet, sizeof packet, MSG_DONTWAIT, &sender.address.any, &size);
         DnsQuery query;
         if (length < 0)
             return;
         if (dns_parse(&arena, (Text){packet, (size_t)length}, &query) && relay_start(relay))
             answer(relay, &arena, &sender, &query);
     }
+}
+
+int relay_connect_to_stub(Relay *relay, int socket)
+{
+    size_t slot = 0;
+    while (slot < relay->streams.count && relay->streams.items[slot].fd >= 0)
+        slot++;
+    if (slot == LINKS_MAX)
+        return ECONNREFUSED;
+    SCOPED_FD fd = relay_start(relay) ? join_payload(relay->setup.listener, socket) : -1;
+    if (fd < 0 ||
+        epoll_ctl(relay->events, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.u64 = STREAM_EVENT + slot}}) != 0)
+        return errno;
+    if (slot == relay->streams.count)
+        LIST_ADD(&relay->arena, &relay->streams, (Stream){0});
+    relay->streams.items[slot] = (Stream){fd_take(&fd), ++relay->streams_made};
+    return 0;
+}
+
+static void close_stream(Stream *stream)
+{
+    fd_close(&stream->fd);
+    queue_free(&stream->received);
+    stream->serial = 0;
+}
+
+void stub_serve_stream(Relay *relay, size_t slot)
+{
+    Stream *stream = &relay->streams.items[slot];
+    char bytes[DNS_PACKET_MAX];
+    ssize_t count = recv(stream->fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    if (count > 0)
+        queue_add(&stream->received, (Text){bytes, (size_t)count});
+    for (Wire wire = {queue_content(&stream->received)}; wire.rest.length;) {
+        SCOPED_ARENA arena = {0};
+        DnsQuery query;
+        Text packet = wire_counted(&wire, 2);
+        if (wire.is_short)
+            break;
+        if (dns_parse(&arena, packet, &query))
+            answer(relay, &arena, &(Sender){.serial = stream->serial, .slot = slot}, &query);
+        queue_drop(&stream->received, packet.length + 2);
+    }
+    if (!count || (count < 0 && errno != EAGAIN) || stream->received.length > DNS_PACKET_MAX)
+        close_stream(stream);
+}
+
+void stub_close(Relay *relay)
+{
+    FOR_EACH (stream, relay->streams)
+        close_stream(stream);
 }
 
 void stub_answer_waiting(Relay *relay)

@@ -45,6 +45,8 @@ const Field FIELDS[] = {
     {"jail", "scratch-exec", NULL, FIELD_SWITCH, POLICY(scratch_executable)},
     {"jail", "scratch-folder", NULL, FIELD_PATH, POLICY(scratch_folder)},
     {"jail", "require-gate", NULL, FIELD_SWITCH, POLICY(requires_gate)},
+    {"jail", "require-namespaces", NULL, FIELD_SWITCH, POLICY(requires_namespaces)},
+    {"jail", "isolation", "isolation", FIELD_CHOICE, POLICY(isolation), .names = ISOLATION_NAMES},
     {"jail", "system", NULL, FIELD_WORDS, POLICY(system_paths)},
 
     {"ledger", "enabled", NULL, FIELD_SWITCH, POLICY(ledger.is_enabled)},

@@ -7,6 +7,7 @@ const char *const NETWORK_MODE_NAMES[] = {"none", "loopback", "allowlist", "publ
 const char *const RISK_LEVEL_NAMES[] = {"high", "medium", "low", NULL};
 const char *const ALERT_NAMES[] = {"repeated_failures", "privilege_escalation", "failure_rate", "execution_rate",
                                    "resource_pressure", "unusual_program",      "quarantine",   NULL};
+const char *const ISOLATION_NAMES[] = {"auto", "namespaces", "landlock", "none", NULL};
 const char *const LAYER_KIND_NAMES[] = {"auto", "overlay", "copy", NULL};
 const char *const RULE_ACTION_NAMES[] = {"off", "note", "ask", "deny", NULL};
 const char *const LANGUAGE_NAMES[] = {"bash", "python", "node", NULL};
@@ -75,5 +76,6 @@ void policy_cap(Policy *policy, const Policy *ceiling)
     policy->workspace_mode = MIN(policy->workspace_mode, ceiling->workspace_mode);
     policy->network = MIN(policy->network, ceiling->network);
     policy->scratch_executable = policy->scratch_executable && ceiling->scratch_executable;
+    policy->requires_namespaces = policy->requires_namespaces || ceiling->requires_namespaces;
     policy->requires_gate = policy->requires_gate || ceiling->requires_gate;
 }

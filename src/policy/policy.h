@@ -21,6 +21,7 @@ typedef enum {
     ALERT_QUARANTINE,
 } AlertRule;
 
+typedef enum { ISOLATION_AUTO, ISOLATION_NAMESPACES, ISOLATION_LANDLOCK, ISOLATION_NONE } Isolation;
 typedef enum { LAYER_AUTO, LAYER_OVERLAY, LAYER_COPY } LayerKind;
 
 typedef enum { RULE_OFF, RULE_NOTE, RULE_ASK, RULE_DENY } RuleAction;
@@ -59,6 +60,7 @@ extern const char *const WORKSPACE_MODE_NAMES[];
 extern const char *const NETWORK_MODE_NAMES[];
 extern const char *const RISK_LEVEL_NAMES[];
 extern const char *const ALERT_NAMES[];
+extern const char *const ISOLATION_NAMES[];
 extern const char *const LAYER_KIND_NAMES[];
 extern const char *const RULE_ACTION_NAMES[];
 extern const char *const LANGUAGE_NAMES[];
@@ -188,6 +190,8 @@ typedef struct {
     unsigned user;
     bool scratch_executable;
     bool requires_gate;
+    bool requires_namespaces;
+    Isolation isolation;
     const char *scratch_folder;
     StringList system_paths;
 

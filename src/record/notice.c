@@ -4,6 +4,16 @@
 
 #include <inttypes.h>
 
+Text doctor_record(Arena *arena, const Diagnosis *diagnosis)
+{
+    json_t *record = start_record("doctor", NULL);
+    put_string(record, "layer", diagnosis->layer);
+    put_string(record, "status", diagnosis->works ? "ok" : "missing");
+    put_string(record, "detail", diagnosis->detail);
+    put_string(record, "cure", diagnosis->cure);
+    return finish_record(arena, record, NULL);
+}
+
 Text alert_record(Arena *arena, const Dossier *dossier, const Alert *alert)
 {
     json_t *record = start_record("alert", dossier->request);

@@ -1,4 +1,4 @@
-/* The records that come from the ledger. Each function returns one whole line. */
+/* The records of the ledger and of doctor. Each function returns one whole line. */
 #pragma once
 
 #include "record/record.h"
@@ -30,6 +30,14 @@ typedef struct {
     const char *message; /* also without a problem, as a warning */
 } Verification;
 
+typedef struct {
+    const char *layer;
+    bool works;
+    const char *detail;
+    const char *cure; /* may be NULL */
+} Diagnosis;
+
+Text doctor_record(Arena *arena, const Diagnosis *diagnosis);
 Text alert_record(Arena *arena, const Dossier *dossier, const Alert *alert);
 /* The result of a run whose supervisor died, from its check. */
 Text interrupted_record(Arena *arena, Text check);

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { FILES_MAX = 1000 };
 
@@ -54,13 +55,19 @@ Text check_record(Arena *arena, const Dossier *dossier)
 
 static void put_isolation(json_t *record, const Dossier *dossier)
 {
+    static const char *const layers[] = {[ISOLATION_NAMESPACES] = "user mount pid net ipc uts cgroup landlock seccomp",
+                                         [ISOLATION_LANDLOCK] = "landlock seccomp",
+                                         [ISOLATION_NONE] = ""};
     SCOPED_ARENA arena = {0};
+    Isolation mode = dossier->plan->isolation;
     json_t *isolation = put_object(record, "isolation");
-    put_string(isolation, "mode", "namespaces");
-    put(isolation, "layers",
-        json_of_strings(list_split(&arena, "user mount pid net ipc uts cgroup landlock seccomp", " ")));
-    put_string(isolation, "memory", "sampled");
-    put_string(isolation, "network", NETWORK_MODE_NAMES[dossier->plan->network]);
+    put_string(isolation, "mode", ISOLATION_NAMES[mode]);
+    put(isolation, "layers", json_of_strings(list_split(&arena, layers[mode], " ")));
+    put_string(isolation, "memory", dossier->has_cgroup ? "cgroup" : "sampled");
+    put_string(isolation, "network", mode == ISOLATION_NONE ? "host" : NETWORK_MODE_NAMES[dossier->plan->network]);
+    if (mode == ISOLATION_LANDLOCK)
+        put(isolation, "lacks",
+            json_of_strings(list_split(&arena, "own_tmp own_user own_loopback udp hidden_metadata", " ")));
     if (dossier->landlock_version)
         put_count(isolation, "landlock_abi", (unsigned)dossier->landlock_version);
 }
@@ -93,7 +100,7 @@ Text plan_record(Arena *arena, const Dossier *dossier)
     json_t *record = start_record("plan", dossier->request);
     put_string(record, "profile", dossier->policy->profile);
     put(record, "argv", json_of_strings(dossier->argv));
-    put_count(record, "user", dossier->plan->user);
+    put_count(record, "user", dossier->plan->isolation == ISOLATION_NAMESPACES ? dossier->plan->user : geteuid());
     put_isolation(record, dossier);
     put_workspace(record, dossier);
 
@@ -258,7 +265,7 @@ Text result_record(Arena *arena, const Dossier *dossier)
     put_count(usage, "memory_peak_bytes", outcome->peak.memory);
     put_count(usage, "processes_peak", outcome->peak.processes);
     put_count(usage, "disk_peak_bytes", outcome->peak.disk);
-    if (dossier->landlock_version) {
+    if (dossier->has_jail) {
         put_isolation(record, dossier);
         json_t *workspace = put_workspace(record, dossier);
         WorkspaceMode mode = dossier->policy->workspace_mode;

@@ -44,7 +44,9 @@ typedef struct {
     const char *workspace;
     StringList argv;
     StringList environment;
-    int landlock_version; /* 0 until the jail stands */
+    bool has_jail;
+    bool has_cgroup;
+    int landlock_version;
     StringList warnings;
     size_t warnings_shown;
 

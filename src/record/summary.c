@@ -59,6 +59,7 @@ static Summary read_keys(Arena *arena, const json_t *record)
     const json_t *seal = json_object_get(record, "ledger");
     const json_t *reason = json_object_get(record, "reason");
     const json_t *usage = json_object_get(record, "usage");
+    const json_t *isolation = json_object_get(record, "isolation");
     return (Summary){
         .type = string_at(arena, record, "type"),
         .time = string_at(arena, record, "time"),
@@ -91,6 +92,9 @@ static Summary read_keys(Arena *arena, const json_t *record)
         .disk = number_at(usage, "disk_peak_bytes", LARGEST_NUMBER),
         .processes = number_at(usage, "processes_peak", LARGEST_NUMBER),
         .met_quota = json_object_get(reason, "retry_after_s"),
+        .has_programs = json_array_size(json_object_get(record, "programs")),
+        .has_cgroup = equal(string_at(arena, isolation, "memory"), "cgroup"),
+        .landlock_version = (int)number_at(isolation, "landlock_abi", UINT8_MAX),
         .trust = json_object_get(record, "trust") ? number_at(record, "trust", 1) : -1,
     };
 }

@@ -66,6 +66,9 @@ typedef struct {
     double disk;
     double processes;
     bool met_quota;
+    bool has_programs;
+    bool has_cgroup;
+    int landlock_version;
     double trust; /* negative if there is none */
     LIST_OF(Objection) violations;
     LIST_OF(FileEntry) files;

@@ -1,5 +1,6 @@
 /* The payload's argv and environment. */
 #include "base/path.h"
+#include "check/value.h"
 #include "net/proxy.h"
 #include "run/layout.h"
 #include "run/plan.h"
@@ -98,6 +99,24 @@ static StringList plan_environment(Arena *arena, const Admission *admission, boo
     return environment;
 }
 
+/* Where nothing is mounted, the variables must name the places themselves. */
+static void use_real_paths(Arena *arena, const JailPlan *plan, StringList environment)
+{
+    const char *home = plan_real_path(arena, plan, JAIL_HOME);
+    FOR_EACH (variable, environment) {
+        const char *name = arena_copy(arena, *variable, strcspn(*variable, "="));
+        const char *value = *variable + strlen(name) + 1;
+        if (is_word_in(name, "PWD TMPDIR") && *value == '/')
+            value = plan_real_path(arena, plan, value);
+        else if (equal(name, "PYTHONPATH") && starts_with(value, plan->folder))
+            value =
+                arena_format(arena, "%s%s", plan_real_path(arena, plan, plan->folder), value + strlen(plan->folder));
+        else if (equal(value, GIT_SETTINGS))
+            value = path_resolve(arena, plan->scratch_folder, SCRATCH_GIT_SETTINGS);
+        *variable = arena_format(arena, "%s=%s", name, replace_text(arena, value, JAIL_HOME, home, true));
+    }
+}
+
 static void add_node_script(Arena *arena, Text code, bool is_module, StringList *argv)
 {
     bool is_inline = is_module && code.length <= INLINE_CODE_MAX;
@@ -119,10 +138,12 @@ void plan_command(Arena *arena, const Admission *admission, const char *script, 
         if (dossier->language == LANGUAGE_NODE && has_no_folder)
             add_node_script(arena, dossier->code, is_module, &dossier->argv);
         else
-            LIST_ADD(arena, &dossier->argv, script);
+            LIST_ADD(arena, &dossier->argv, plan_real_path(arena, dossier->plan, script));
     }
     list_extend(arena, &dossier->argv, dossier->request->argv);
     bool runs_python = script && dossier->language == LANGUAGE_PYTHON;
     dossier->environment =
         plan_environment(arena, admission, runs_python, runs_python && has_no_folder, &dossier->warnings);
+    if (dossier->plan->isolation != ISOLATION_NAMESPACES)
+        use_real_paths(arena, dossier->plan, dossier->environment);
 }

@@ -18,7 +18,7 @@ static bool is_cow(const Ground *ground)
     return ground->admission->policy.workspace_mode == WORKSPACE_COW;
 }
 
-Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *admission)
+Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation)
 {
     const Policy *policy = &admission->policy;
     const char *workspace = admission->prepared->workspace;
@@ -26,6 +26,7 @@ Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *a
     Ground ground = {.arena = arena,
                      .options = options,
                      .admission = admission,
+                     .isolation = isolation,
                      .scratch_home = scratch_home(arena, base ? base : policy->scratch_folder),
                      .sandbox = SANDBOX_CLOSED,
                      .borrowed_overlay = -1,
@@ -33,7 +34,8 @@ Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *a
     ground.sandbox.layer.arena = arena;
     if (workspace)
         ground.survey = survey_folder(arena, workspace, is_cow(&ground));
-    if (is_cow(&ground) && policy->layer != LAYER_OVERLAY)
+    ground.sandbox.layer.is_copy = is_cow(&ground) && isolation != ISOLATION_NAMESPACES;
+    if (is_cow(&ground) && isolation == ISOLATION_NAMESPACES && policy->layer != LAYER_OVERLAY)
         ground.sandbox.layer.is_copy = policy->layer == LAYER_COPY || ground.survey.has_foreign_owner ||
                                        (ground.survey.may_hold_mount && has_mount_below(arena, workspace));
     return ground;
@@ -70,8 +72,8 @@ static bool make_copy(Ground *ground, const HostIdentity *owner, Error *error)
         mkdirat(scratch, "copying", 0700) != 0 ||
         (layer->upper = open_beneath(scratch, "copying", O_PATH | O_DIRECTORY)) < 0)
         return fail_errno(error, "cannot make a private copy in %s", ground->scratch_folder);
-    bool may_overlay =
-        policy->layer == LAYER_AUTO && !has_mount_below(ground->arena, ground->admission->prepared->workspace);
+    bool may_overlay = ground->isolation == ISOLATION_NAMESPACES && policy->layer == LAYER_AUTO &&
+                       !has_mount_below(ground->arena, ground->admission->prepared->workspace);
     if (layer_fill(layer, own_folders_in_workspace(ground), owner, policy->limits.disk / (may_overlay ? 2 : 1), error))
         return (!ground->sandbox.name || sandbox_save(&ground->sandbox, error)) &&
                (renameat(scratch, "copying", scratch, SCRATCH_LAYER) == 0 ||
@@ -105,6 +107,10 @@ static bool enter_sandbox(Ground *ground, const char *name, const HostIdentity *
         return false;
     if (sandbox->layer.upper < 0)
         sandbox->layer.is_copy = wants_copy;
+    if (ground->isolation != ISOLATION_NAMESPACES && wants_copy && !sandbox->layer.is_copy)
+        return fail(error,
+                    "the sandbox '%s' is an overlay, which needs namespaces; apply or drop it, or use another name",
+                    name);
     ground->scratch_folder = path_resolve(ground->arena, sandbox->path, "scratch");
     ground->has_begun = sandbox_begin_run(sandbox, owner, error);
     if (!ground->has_begun || !layer_pending(&sandbox->layer, &ground->earlier_changes, error))
@@ -137,7 +143,8 @@ bool ground_lend(Ground *ground, const Jail *jail, const JailPlan *plan, Error *
 {
     if (!ground->sharing)
         return true;
-    ground->view = open_beneath(jail->handles[HANDLE_ROOT], plan->folder + 1, O_PATH | O_DIRECTORY);
+    ground->view = open_beneath(jail->handles[HANDLE_ROOT], plan_real_path(ground->arena, plan, plan->folder) + 1,
+                                O_PATH | O_DIRECTORY);
     if (ground->view < 0)
         return fail_errno(error, "cannot share the sandbox");
     bool has_overlay = mount_around(plan->mounts, plan->folder, true)->kind == MOUNT_OVERLAY;
@@ -151,7 +158,7 @@ bool ground_lend(Ground *ground, const Jail *jail, const JailPlan *plan, Error *
 bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error)
 {
     const Layer *layer = &ground->sandbox.layer;
-    dossier->sandbox = ground->options->sandbox;
+    dossier->sandbox = dossier->sandbox ? dossier->sandbox : ground->options->sandbox;
     /* An apply can be undone only through a sandbox, so a run that names none gets one. */
     if (!dossier->sandbox && ground->options->applies && is_cow(ground))
         dossier->sandbox = arena_format(ground->arena, "run-%s", request_new(ground->arena).id);
@@ -161,12 +168,37 @@ bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation,
         if (!enter_sandbox(ground, dossier->sandbox, owner, cancellation, error))
             return false;
     } else if (ground->admission->policy.limits.disk > SCRATCH_IN_MEMORY_MAX || layer->is_copy ||
-               (is_cow(ground) && !memory_can_hold_a_layer())) {
+               ground->isolation != ISOLATION_NAMESPACES || (is_cow(ground) && !memory_can_hold_a_layer())) {
         if (!scratch_create(ground->arena, ground->scratch_home, owner, &ground->scratch, error))
             return false;
         ground->scratch_folder = ground->scratch.path;
     }
     return !is_cow(ground) || !layer->is_copy || layer->upper >= 0 || make_copy(ground, owner, error);
+}
+
+/* With no base, a file that the copy lacks is no deletion. */
+bool ground_leave_out_masked(Ground *ground, const JailPlan *plan, Error *error)
+{
+    Layer *layer = &ground->sandbox.layer;
+    if (plan->isolation != ISOLATION_LANDLOCK || !is_cow(ground))
+        return true;
+    FOR_EACH (mask, plan->mounts) {
+        struct stat status;
+        const char *path = mask->kind == MOUNT_MASK && path_within(mask->target, plan->folder)
+                               ? path_below(mask->target, plan->folder)
+                               : NULL;
+        if (!path || !entry_status(ground->arena, layer->upper, path, &status))
+            continue;
+        for (size_t index = 0; index < layer->based.count; index++)
+            if (path_within(layer->based.items[index], path))
+                layer_set_base(layer, layer->based.items[index], NULL);
+        if (ground->sandbox.name && !sandbox_save(&ground->sandbox, error))
+            return false;
+        SCOPED_FD parent = entry_parent(ground->arena, layer->upper, path);
+        if (parent < 0 || !tree_remove(parent, path_name(path)))
+            return fail_errno(error, "cannot leave %s out of the private copy", mask->target);
+    }
+    return true;
 }
 
 static void warn(Ground *ground, Dossier *dossier, const char *warning)
@@ -305,7 +337,7 @@ void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier)
     const Outcome *outcome = &dossier->outcome;
     if (ground->has_begun)
         conclude_sandbox(ground, jail, dossier);
-    else if (is_cow(ground) && dossier->landlock_version)
+    else if (is_cow(ground) && dossier->has_jail)
         list_layer(ground, jail, dossier);
     dossier->has_dropped = is_cow(ground) && !dossier->sandbox && dossier->changes.count;
     if (!is_cow(ground) && outcome->touched.count)

@@ -10,6 +10,7 @@ typedef struct {
     Arena *arena;
     const RunOptions *options;
     const Admission *admission;
+    Isolation isolation;
     Survey survey; /* of the workspace */
     const char *scratch_home;
     const char *scratch_folder; /* NULL keeps the scratch space in memory */
@@ -27,8 +28,10 @@ typedef struct {
 #define GROUND_CLOSED ((Ground){.sandbox = SANDBOX_CLOSED, .borrowed_overlay = -1, .view = -1})
 
 /* Looks, and changes nothing. End with ground_close. */
-Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *admission);
+Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation);
 bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error);
+/* Without mounts, a mask is made by taking the file out of the private copy. */
+bool ground_leave_out_masked(Ground *ground, const JailPlan *plan, Error *error);
 /* Before the payload starts: lets other runs join this one. */
 bool ground_lend(Ground *ground, const Jail *jail, const JailPlan *plan, Error *error);
 /* After the run: lists the changes, and keeps or applies them. It may close the jail. */

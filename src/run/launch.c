@@ -47,30 +47,73 @@ bool make_plan(Run *run)
 bool start_jail(Run *run)
 {
     Session *session = run->session;
+    const Policy *policy = run->dossier.policy;
+    Isolation isolation = session_isolation(session, policy);
+    if (policy->requires_namespaces && isolation != ISOLATION_NAMESPACES)
+        return fail(&run->error, "the profile %s needs the isolation namespaces; use the profile medium",
+                    policy->profile);
     if (!can_be_workspace(run->admission.prepared->workspace, &run->error) ||
-        !session_take_jail(session, &run->jail, &run->error) ||
-        !jail_assign_user(run->arena, &run->jail, run->dossier.policy->user, &run->error))
+        !session_take_jail(session, isolation, &run->jail, &run->error) ||
+        !jail_assign_user(run->arena, &run->jail, policy->user, &run->error))
         return false;
-    run->ground = ground_survey(run->arena, session->options, &run->admission);
+    run->ground = ground_survey(run->arena, session->options, &run->admission, isolation);
     run->ground.sharing = session->sharing;
     return ground_prepare(&run->ground, &run->jail.host, session->cancellation, &run->dossier, &run->error) &&
-           make_plan(run) && jail_build(run->arena, &run->plan, run->ground.borrowed_overlay, &run->jail, &run->error);
+           make_plan(run) && ground_leave_out_masked(&run->ground, &run->plan, &run->error) &&
+           (session->cgroups < 0 || cgroup_create(session->cgroups, &run->plan, &policy->limits, run->jail.init,
+                                                  &run->jail.cgroup, &run->error)) &&
+           jail_build(run->arena, &run->plan, run->ground.borrowed_overlay, &run->jail, &run->error);
 }
 
-bool launch(Run *run)
+/* That namespaces do not work shows only when they are tried. Nothing has run by then, so "auto" can start over. */
+static bool await_strongest_jail(Run *run, bool is_building)
+{
+    Session *session = run->session;
+    const Policy *policy = run->dossier.policy;
+    if (is_building && jail_await_ready(run->arena, &run->jail, &run->error))
+        return true;
+    if (!run->jail.is_denied || policy->isolation != ISOLATION_AUTO || policy->requires_namespaces)
+        return false;
+    session->denial = arena_copy(&session->arena, run->error.message, strcspn(run->error.message, ";"));
+    jail_close(&run->jail);
+    ground_close(&run->ground);
+    run->dossier.warnings.count = 0;
+    return start_jail(run) && jail_await_ready(run->arena, &run->jail, &run->error);
+}
+
+static void name_weaker_isolation(Run *run)
+{
+    if (run->plan.isolation == ISOLATION_NONE)
+        LIST_ADD(run->arena, &run->dossier.warnings,
+                 "the isolation is none: the payload has your files and your network");
+    else if (run->plan.isolation == ISOLATION_LANDLOCK && run->dossier.policy->isolation == ISOLATION_AUTO)
+        LIST_ADD(run->arena, &run->dossier.warnings,
+                 arena_format(run->arena,
+                              "using the weaker isolation landlock: %s; 'jailexec doctor' has the cure, and "
+                              "--isolation landlock accepts this",
+                              run->session->denial));
+}
+
+bool launch(Run *run, bool is_building)
 {
     Dossier *dossier = &run->dossier;
-    if (!jail_await_ready(run->arena, &run->jail, &run->error))
+    if (!await_strongest_jail(run, is_building))
         return false;
+    name_weaker_isolation(run);
+    plan_command(run->arena, &run->admission, run->script, run->report->is_module, dossier);
+    run->began = file_clock_now();
     if (dossier->policy->requires_gate && run->jail.handles[HANDLE_LISTENER] < 0)
         return fail(&run->error,
                     "another seccomp listener is in place, and this profile needs the exec gate; run outside "
                     "the other sandbox, or use the profile medium");
+    dossier->has_jail = true;
+    dossier->has_cgroup = run->jail.cgroup.exists;
     dossier->landlock_version = run->jail.landlock_version;
-    if (run->jail.handles[HANDLE_RELAY] < 0 && run->plan.network > NETWORK_LOOPBACK)
+    if (run->jail.handles[HANDLE_RELAY] < 0 && run->plan.has_relay)
         run->plan.network = NETWORK_LOOPBACK;
     list_extend(run->arena, &dossier->warnings, run->jail.warnings);
-    for (; dossier->warnings_shown < dossier->warnings.count; dossier->warnings_shown++)
+    for (; !run->session->options->is_quiet && dossier->warnings_shown < dossier->warnings.count;
+         dossier->warnings_shown++)
         warn_user("warning: %s", dossier->warnings.items[dossier->warnings_shown]);
     return ground_lend(&run->ground, &run->jail, &run->plan, &run->error) &&
            jail_launch(run->arena, &run->jail, dossier->argv, dossier->environment, &run->error);
@@ -88,6 +131,7 @@ void watch_payload(Run *run)
                    .argv = run->dossier.argv,
                    .is_interpreter = !request->is_program,
                    .is_audit_only = options->is_audit_only,
+                   .began = run->began,
                    .disarms_output = options->is_for_people,
                    .input = request->input,
                    .input_text = request->input_text,

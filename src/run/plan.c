@@ -164,19 +164,25 @@ bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *p
     /* An audit must see which hosts the code wants, even where it may have none. */
     bool has_relay =
         policy->network > NETWORK_LOOPBACK || (policy->network == NETWORK_LOOPBACK && dossier->is_audit_only);
-    plan_system(arena, policy, has_relay, &planner.mounts);
+    has_relay = has_relay && ground->isolation != ISOLATION_NONE;
+    plan_system(arena, policy, ground->isolation, has_relay, &planner.mounts);
     if (!add_host_paths(&planner, error))
         return false;
     *script = dossier->request->is_program ? NULL : add_script(&planner, dossier);
-    if (!plan_protection(&planner, error))
+    if (!plan_protection(&planner, error) ||
+        (ground->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error)))
         return false;
 
-    *plan = (JailPlan){.mounts = arrange(&planner),
+    *plan = (JailPlan){.isolation = ground->isolation,
+                       .mounts = arrange(&planner),
                        .folder = admission->context.workspace,
                        .start = admission->prepared->start,
                        .lends_overlay = ground->sharing && !ground->has_joined,
                        .borrows_overlay = ground->borrowed_overlay >= 0,
-                       .scratch_folder = ground->scratch_folder,
+                       /* A dry run makes none. */
+                       .scratch_folder = ground->scratch_folder || ground->isolation == ISOLATION_NAMESPACES
+                                             ? ground->scratch_folder
+                                             : ground->scratch_home,
                        .scratch_bytes = limits->disk,
                        .network = policy->network,
                        .has_relay = has_relay,

@@ -17,6 +17,8 @@ void plan_mount(Planner *planner, Mount added);
 bool plan_shows(const Planner *planner, const char *path);
 
 /* system.c: the read-only system, /dev, /proc, the scratch folders and our own files under /etc */
-void plan_system(Arena *arena, const Policy *policy, bool has_relay, MountList *mounts);
+void plan_system(Arena *arena, const Policy *policy, Isolation isolation, bool has_relay, MountList *mounts);
 /* protect.c: masks over secrets and our own files, and pins on what the host runs */
 bool plan_protection(Planner *planner, Error *error);
+/* shortfall.c: for the isolation "landlock" */
+bool plan_shortfall(Planner *planner, Error *error);

@@ -39,8 +39,7 @@ static void check_and_run(Run *run)
         run->session->options->mode == MODE_RUN ? start_jail(run) : fail(&run->error, "it was not to run here");
     if (!pass_the_check(run))
         return;
-    plan_command(run->arena, &run->admission, run->script, run->report->is_module, &run->dossier);
-    if (!is_building || !launch(run)) {
+    if (!launch(run, is_building)) {
         outcome_decide(&run->dossier.outcome, REASON_HOST, "%s", run->error.message);
         return;
     }
@@ -91,7 +90,8 @@ static int check_only(Run *run)
         return conclude_failure(run, REASON_HOST, run->error.message);
     say(run, describe_findings(run->arena, &run->dossier));
     if (run->session->options->mode == MODE_DRY_RUN) {
-        run->ground = ground_survey(run->arena, run->session->options, &run->admission);
+        run->ground = ground_survey(run->arena, run->session->options, &run->admission,
+                                    session_isolation(run->session, run->dossier.policy));
         bool is_planned = make_plan(run);
         run->ground.admission = NULL;
         if (is_planned)

@@ -188,18 +188,29 @@ const Prepared *session_policy(Session *session, const char *profile, const char
     return prepared;
 }
 
+Isolation session_isolation(const Session *session, const Policy *policy)
+{
+    if (policy && policy->isolation != ISOLATION_AUTO)
+        return policy->isolation;
+    return session->denial && !(policy && policy->requires_namespaces) ? ISOLATION_LANDLOCK : ISOLATION_NAMESPACES;
+}
+
 void session_prepare_jail(Session *session)
 {
     Error ignored;
-    if (session->options->mode == MODE_RUN && !session->spare.init && !jail_prepare(&session->spare, &ignored))
+    Isolation isolation = session_isolation(session, session->own ? &session->own->policy : NULL);
+    if (session->options->mode == MODE_RUN && !session->spare.init &&
+        !jail_prepare(&session->spare, isolation, &ignored))
         jail_close(&session->spare);
 }
 
-bool session_take_jail(Session *session, Jail *jail, Error *error)
+bool session_take_jail(Session *session, Isolation isolation, Jail *jail, Error *error)
 {
+    if (session->spare.isolation != isolation)
+        jail_close(&session->spare);
     *jail = session->spare;
     session->spare = JAIL_CLOSED;
-    return jail->init || jail_prepare(jail, error);
+    return jail->init || jail_prepare(jail, isolation, error);
 }
 
 bool session_open(Session *session, const RunOptions *options, Error *error)
@@ -209,7 +220,11 @@ bool session_open(Session *session, const RunOptions *options, Error *error)
                   .records = {.fd = options->audit_fd >= 0 || options->is_raw ? options->audit_fd : STDOUT_FILENO},
                   .raw = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}},
                   .spare = JAIL_CLOSED,
+                  .cgroups = -1,
                   .cancellation = -1};
+    /* This may move us, which it can only while we have no children. */
+    if (options->mode == MODE_RUN && !cgroup_find_home(options->cgroup, &session->cgroups, error))
+        return false;
     if (!options->serves_many)
         session_prepare_jail(session);
     if (options->agent && !*options->agent)
@@ -228,6 +243,7 @@ void session_close(Session *session)
     ledger_close(&session->ledger);
     ledger_close(&(Ledger *){opening_finish(&session->opening)});
     fd_close(&session->cancellation);
+    fd_close(&session->cgroups);
     queue_free(&session->records.pending);
     queue_free(&session->raw[0].pending);
     queue_free(&session->raw[1].pending);

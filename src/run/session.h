@@ -21,6 +21,7 @@ typedef struct {
     const char *sandbox;
     const char *state;         /* as it was given, or NULL */
     const char *start;         /* the same */
+    const char *cgroup;        /* the same */
     bool keeps_workspace_mode; /* in spite of the sandbox */
     bool wants_ledger;
     bool applies;
@@ -30,6 +31,7 @@ typedef struct {
     bool trusts_request_ids;
     bool is_audit_only;
     bool is_raw;
+    bool is_quiet;      /* warnings go only into the records */
     bool is_for_people; /* raw output is disarmed, and a long silence is broken */
     bool streams;
     int audit_fd; /* -1 if none was given */
@@ -58,8 +60,10 @@ typedef struct {
     Ledger *ledger;      /* once a request has needed it */
     Opening opening;
     ConfinedCheck confined;
-    Jail spare;       /* prepared ahead of the next request */
-    Sharing *sharing; /* NULL unless other runs may be in the sandbox */
+    Jail spare;         /* prepared ahead of the next request */
+    Sharing *sharing;   /* NULL unless other runs may be in the sandbox */
+    const char *denial; /* why "auto" has given namespaces up, or NULL */
+    int cgroups;        /* the folder to make them in, or -1 */
     Sink records;
     Sink raw[2];
     int cancellation;
@@ -72,9 +76,11 @@ const char *state_folder(Arena *arena, const char *given);
 bool session_open(Session *session, const RunOptions *options, Error *error);
 void session_close(Session *session);
 
+/* What "auto" stands for, as far as is known. */
+Isolation session_isolation(const Session *session, const Policy *policy);
 /* Starts a jail for the next request, if there will be one to run. A failure shows when the jail is taken. */
 void session_prepare_jail(Session *session);
-bool session_take_jail(Session *session, Jail *jail, Error *error);
+bool session_take_jail(Session *session, Isolation isolation, Jail *jail, Error *error);
 
 /* `profile` NULL means the one that the operator chose for `agent`, which may be NULL too. */
 const Prepared *session_policy(Session *session, const char *profile, const char *agent, Error *error);

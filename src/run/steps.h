@@ -17,6 +17,7 @@ typedef struct {
     Ground ground;
     Jail jail;
     Visit visit; /* without a ledger, nothing is stored */
+    double began;
     double last_sign_of_life;
     Error error; /* of the step that last failed */
 } Run;
@@ -31,7 +32,8 @@ GateVerdict judge_start(void *context, Arena *arena, const CheckInput *start, co
 /* launch.c */
 bool make_plan(Run *run);
 bool start_jail(Run *run);
-bool launch(Run *run);
+/* `is_building` is what start_jail has returned. */
+bool launch(Run *run, bool is_building);
 void watch_payload(Run *run);
 
 /* tell.c. With --raw, `say` explains on stderr. */

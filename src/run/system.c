@@ -5,6 +5,7 @@
 #include "run/planner.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 static void add_system_path(Arena *arena, const char *path, MountList *mounts)
 {
@@ -76,7 +77,7 @@ static void add_file(Arena *arena, const char *target, const char *content, Moun
     LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_FILE, .target = target, .content = text_of(content), .mode = 0644});
 }
 
-void plan_system(Arena *arena, const Policy *policy, bool has_relay, MountList *mounts)
+void plan_system(Arena *arena, const Policy *policy, Isolation isolation, bool has_relay, MountList *mounts)
 {
     add_system_paths(arena, policy->system_paths, mounts);
     add_devices(arena, mounts);
@@ -87,17 +88,22 @@ void plan_system(Arena *arena, const Policy *policy, bool has_relay, MountList *
     if (policy->workspace_mode == WORKSPACE_NONE)
         add_scratch(arena, policy, JAIL_WORKSPACE, "workspace", 0755, mounts);
 
+    bool is_own = isolation == ISOLATION_NAMESPACES;
     add_file(arena, "/etc/passwd",
-             arena_format(arena, "root:x:0:0::/:/bin/false\n" JAIL_USER_NAME ":x:%u:%u::" JAIL_HOME ":/bin/bash\n",
-                          policy->user, policy->user),
+             arena_format(arena, JAIL_USER_NAME ":x:%u:%u::" JAIL_HOME ":/bin/bash\nroot:x:0:0::/:/bin/false\n",
+                          is_own ? policy->user : geteuid(), is_own ? policy->user : getegid()),
              mounts);
-    add_file(arena, "/etc/group", arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n", policy->user), mounts);
+    add_file(arena, "/etc/group",
+             arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n", is_own ? policy->user : getegid()), mounts);
     add_file(arena, "/etc/hosts", "127.0.0.1 localhost jail\n::1 localhost\n", mounts);
     add_file(arena, "/etc/nsswitch.conf",
              arena_format(arena, "passwd: files\ngroup: files\nhosts: files%s\n", has_relay ? " dns" : ""), mounts);
     if (has_relay)
-        add_file(arena, "/etc/resolv.conf", "nameserver " RELAY_ADDRESS "\noptions timeout:3 attempts:5\n", mounts);
-    add_file(arena, "/etc/gitconfig",
+        add_file(arena, "/etc/resolv.conf",
+                 arena_format(arena, "nameserver " RELAY_ADDRESS "\nsearch .\noptions timeout:3 attempts:5%s\n",
+                              is_own ? "" : " use-vc"),
+                 mounts);
+    add_file(arena, GIT_SETTINGS,
              "[user]\nname = jailexec\nemail = jailexec@localhost\n[core]\nexcludesFile = " JAIL_GIT_IGNORE
              "\n[safe]\ndirectory = *\n",
              mounts);

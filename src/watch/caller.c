@@ -1,6 +1,7 @@
 #include "watch/caller.h"
 
 #include "base/fd.h"
+#include "watch/members.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +13,6 @@
 
 /* The last two are the kernel's limits for execve, with the usual stack of 8 MiB. */
 enum { SMALLEST_PAGE = 4096, ARGUMENT_BYTES_MAX = 128 * 1024, ARGV_BYTES_MAX = 2 * 1024 * 1024 };
-enum { STATUS_BYTES_MAX = 1024 * 1024 };
 
 bool caller_read(const Caller *caller, uint64_t address, void *buffer, size_t length)
 {
@@ -114,17 +114,33 @@ const char *caller_path(const Caller *caller, int folder, const char *path)
     return base && *path ? arena_format(caller->arena, "%s/%s", base, path) : base;
 }
 
+/* Only a process's first thread has a pidfd. */
 static int open_process(const Caller *caller)
 {
     int process = pidfd_open(caller->thread, 0);
-    Text status;
-    /* That works only for a process's first thread. */
-    if (process >= 0 ||
-        !read_file(caller->arena, AT_FDCWD, arena_format(caller->arena, "/proc/%d/status", caller->thread),
-                   STATUS_BYTES_MAX, &status))
-        return process;
-    const char *group = strstr(status.start, "\nTgid:");
-    return group ? pidfd_open((pid_t)strtol(group + strlen("\nTgid:"), NULL, 10), 0) : -1;
+    return process >= 0 ? process : pidfd_open((pid_t)status_number(caller->thread, "Tgid"), 0);
+}
+
+int caller_give(const Caller *caller, int fd, int flags)
+{
+    struct seccomp_notif_addfd request = {caller->notification, SECCOMP_ADDFD_FLAG_SEND, (unsigned)fd, 0,
+                                          (unsigned)flags & O_CLOEXEC};
+    return fd >= 0 && ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request) >= 0 ? ANSWERED : errno;
+}
+
+bool caller_replace(const Caller *caller, int fd, int socket)
+{
+    static const char label[] = "\nflags:";
+    Text facts;
+    if (!read_file(caller->arena, AT_FDCWD, arena_format(caller->arena, "/proc/%d/fdinfo/%d", caller->thread, fd),
+                   SMALLEST_PAGE, &facts))
+        return false;
+    const char *line = strstr(facts.start, label);
+    unsigned flags = line ? (unsigned)strtoul(line + strlen(label), NULL, 8) : 0;
+    struct seccomp_notif_addfd request = {caller->notification, SECCOMP_ADDFD_FLAG_SETFD, (unsigned)socket,
+                                          (unsigned)fd, flags & O_CLOEXEC};
+    return fcntl(socket, F_SETFL, flags & O_NONBLOCK) == 0 &&
+           ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request) >= 0;
 }
 
 int caller_descriptor(const Caller *caller, int fd)

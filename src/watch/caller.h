@@ -19,6 +19,12 @@ typedef struct {
     uint64_t notification;
 } Caller;
 
+/* An answer is 0, an errno, or one of these. */
+enum { GO_ON = -1, NOT_HANDLED = -2, ANSWERED = -3 };
+
+/* Answers with a copy of `fd`, close-on-exec if `flags` say so. With -1, the answer is errno. */
+int caller_give(const Caller *caller, int fd, int flags);
+
 /* These fail with errno set. */
 bool caller_read(const Caller *caller, uint64_t address, void *buffer, size_t length);
 const char *caller_string(const Caller *caller, uint64_t address, size_t limit);
@@ -29,5 +35,7 @@ const char *caller_link(const Caller *caller, const char *name);
 const char *caller_path(const Caller *caller, int folder, const char *path);
 /* A copy of its descriptor, or -1. */
 int caller_descriptor(const Caller *caller, int fd);
+/* Puts `socket` in the place of its descriptor `fd`, with the same flags. */
+bool caller_replace(const Caller *caller, int fd, int socket);
 /* Opens such a path with O_PATH. */
 int caller_open(const Caller *caller, const char *path, int flags);

@@ -53,9 +53,10 @@ static bool asks_for_setuid(const Caller *caller, const char *call)
     return false;
 }
 
-static int answer_forbidden(Gate *gate, const Caller *caller, const char *call)
+int gate_forbid(Gate *gate, const Caller *caller, const char *call)
 {
-    if (is_word_in(call, "chmod fchmod fchmodat fchmodat2") && change_folder_mode(gate, caller, call))
+    if (gate->watch->plan->isolation == ISOLATION_NAMESPACES && is_word_in(call, "chmod fchmod fchmodat fchmodat2") &&
+        change_folder_mode(gate, caller, call))
         return 0;
     const char *why = "is not allowed in the jail";
     if (asks_for_setuid(caller, call))
@@ -63,7 +64,7 @@ static int answer_forbidden(Gate *gate, const Caller *caller, const char *call)
     else if (is_word_in(call, "clone unshare"))
         why = "may not create namespaces";
     else if (equal(call, "ioctl"))
-        why = "may not type into a terminal, change its line discipline or reserve disk space";
+        why = "may not type into a terminal, change its line discipline, reserve disk space or set a file's flags";
     else if (is_word_in(call, "socket socketpair"))
         why = "may make only Unix, TCP and UDP sockets";
     return refuse(gate, call, arena_format(caller->arena, "%s %s", call, why));
@@ -77,6 +78,22 @@ static const char *name_of(Arena *arena, uint32_t architecture, int number)
     return copy;
 }
 
+static int answer_without_namespaces(Gate *gate, const Caller *caller, const char *call)
+{
+    if (is_word_in(call, "open openat"))
+        return asks_for_setuid(caller, call) ? NOT_HANDLED : gate_open(gate, caller, equal(call, "openat"));
+    if (gate->watch->plan->isolation == ISOLATION_NONE)
+        return NOT_HANDLED;
+    if (is_word_in(call, "link linkat unlink unlinkat"))
+        return gate_shared_memory(gate, caller, call);
+    if (equal(call, "socket"))
+        return gate_socket(caller);
+    if (equal(call, "setsockopt"))
+        return (int)caller->arguments[1] == SOL_SOCKET ? 0 : GO_ON;
+    int result = gate_peers(gate, caller, call);
+    return result == NOT_HANDLED ? gate_attributes(gate, caller, call) : result;
+}
+
 static int answer(Gate *gate, const Caller *caller, const struct seccomp_data *data)
 {
     bool is_x32 = data->arch == SCMP_ARCH_X86_64 && data->nr >= X32_BIT;
@@ -86,9 +103,14 @@ static int answer(Gate *gate, const Caller *caller, const struct seccomp_data *d
     /* A call that is newer than our list: programs fall back from it, as on an older kernel. */
     if (!call)
         return ENOSYS;
-    int file_answer = asks_for_setuid(caller, call) ? NOT_A_FILE_CALL : gate_file(gate, caller, call);
-    if (file_answer != NOT_A_FILE_CALL)
-        return file_answer;
+    int result = gate->watch->plan->isolation == ISOLATION_NAMESPACES ? NOT_HANDLED
+                                                                      : answer_without_namespaces(gate, caller, call);
+    if (result == NOT_HANDLED && !asks_for_setuid(caller, call))
+        result = gate_file(gate, caller, call);
+    if (result != NOT_HANDLED)
+        return result;
+    if (equal(call, "bind"))
+        return gate_bind(gate, caller);
     if (is_word_in(call, "execve execveat"))
         return gate_exec(gate, caller, equal(call, "execveat"));
     if (equal(call, "connect"))
@@ -98,7 +120,7 @@ static int answer(Gate *gate, const Caller *caller, const struct seccomp_data *d
     if (equal(call, "prlimit64") && (pid_t)caller->arguments[0] != 1)
         return GO_ON;
     if (!is_word_in(call, "memfd_create shmget"))
-        return answer_forbidden(gate, caller, call);
+        return gate_forbid(gate, caller, call);
     gate->saw_hidden_memory = true;
     return GO_ON;
 }
@@ -119,7 +141,7 @@ void gate_serve(Gate *gate)
         request.id};
     int result = answer(gate, &caller, &request.data);
     /* A run that has just been ended gets no answer, so that it does nothing more. */
-    if (gate->outcome->reason)
+    if (gate->outcome->reason || result == ANSWERED)
         return;
     struct seccomp_notif_resp response = {.id = request.id,
                                           .error = result == GO_ON ? 0 : -result,

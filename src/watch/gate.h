@@ -18,22 +18,48 @@ typedef struct {
     uint64_t refused_count;
     Map refused; /* hosts */
     Map touched;
+    double began; /* by the clock that stamps files */
+    uint64_t bound_count;
+    Map bound;    /* paths of Unix sockets */
     Relay *relay; /* NULL in a jail with no way out */
 } Gate;
 
 /* Call when the listener is readable. */
 void gate_serve(Gate *gate);
 
-/* What a handler returns: 0 or an errno to answer with, or this to let the call go on. */
-enum { GO_ON = -1, NOT_A_FILE_CALL = -2 };
-
 /* Records the violation, and ends the run if it is one too many. */
 void gate_violation(Gate *gate, Violation violation);
+/* Names a call that is never allowed, and returns the errno for it. */
+int gate_forbid(Gate *gate, const Caller *caller, const char *call);
 
-/* gate_exec.c */
+/* The handlers, each in the file of its name. They return as caller.h says. */
 int gate_exec(Gate *gate, const Caller *caller, bool has_folder);
-/* gate_file.c */
 int gate_file(Gate *gate, const Caller *caller, const char *name);
+int gate_attributes(Gate *gate, const Caller *caller, const char *name);
+int gate_peers(const Gate *gate, const Caller *caller, const char *call);
+int gate_open(const Gate *gate, const Caller *caller, bool has_folder);
+/* gate_open.c: link and unlink */
+int gate_shared_memory(const Gate *gate, const Caller *caller, const char *call);
+
 /* gate_network.c */
 Relay *gate_open_relay(Gate *gate);
 int gate_connect(Gate *gate, const Caller *caller);
+
+/* gate_sockets.c */
+typedef struct {
+    union {
+        SocketAddress address;
+        char bytes[sizeof(struct sockaddr_storage) + 1]; /* ends with a NUL */
+    };
+    socklen_t length;
+} GivenAddress;
+
+/* Returns 0 or an errno. */
+typedef int Connector(const Gate *gate, int socket, const void *destination);
+
+int gate_socket(const Caller *caller);
+int gate_bind(Gate *gate, const Caller *caller);
+bool read_given_address(const Caller *caller, GivenAddress *given);
+int connect_for(const Gate *gate, const Caller *caller, Connector *connector, const void *destination);
+/* For all that is not the relay's. `given` is NULL, with errno set, if it could not be read. */
+int connect_inside(const Gate *gate, const Caller *caller, const GivenAddress *given);

@@ -7,11 +7,28 @@
 #include <fcntl.h>
 #include <limits.h>
 
+/* The rules know the workspace, /tmp and the home by the plan's names. */
+static void use_planned_paths(Arena *arena, const JailPlan *plan, CheckInput *start)
+{
+    StringList argv = {0};
+    FOR_EACH (word, start->argv) {
+        const char *planned = *word;
+        plan_locate(arena, plan, &planned);
+        LIST_ADD(arena, &argv, planned);
+    }
+    start->argv = argv;
+    plan_locate(arena, plan, &start->folder);
+    if (start->real_path)
+        plan_locate(arena, plan, &start->real_path);
+}
+
 static int judge_start(Gate *gate, Arena *arena, CheckInput *start, StringList shown)
 {
     const Watch *watch = gate->watch;
     start->is_program = start->is_starting = true;
     start->code = text_of("");
+    if (watch->plan->isolation != ISOLATION_NAMESPACES)
+        use_planned_paths(arena, watch->plan, start);
     GateVerdict verdict = watch->hooks.judge(watch->hooks.context, arena, start, &gate->patience);
     if (gate->outcome->reason)
         return EACCES;
@@ -43,7 +60,12 @@ static int judge_first_start(Gate *gate, const Caller *caller)
     }
     const char *program = watch->argv.items[0];
     SCOPED_FD file =
-        strchr(program, '/') ? caller_open(caller, path_resolve(caller->arena, watch->plan->start, program), 0) : -1;
+        strchr(program, '/')
+            ? caller_open(
+                  caller,
+                  path_resolve(caller->arena, plan_real_path(caller->arena, watch->plan, watch->plan->start), program),
+                  0)
+            : -1;
     CheckInput start = {
         .argv = watch->argv, .folder = watch->plan->start, .real_path = real_path_of(caller->arena, file)};
     return judge_start(gate, caller->arena, &start, watch->argv);

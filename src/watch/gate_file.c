@@ -44,6 +44,7 @@ static const FileCall FILE_CALLS[] = {
 
 typedef struct {
     const char *path;   /* in the jail, with links followed */
+    const char *real;   /* the same, where the scratch space and the copy are not mounted */
     struct stat status; /* a mode of 0 if nothing is there */
     const Mount *mount; /* NULL for the jail's own root */
     bool has_folder;
@@ -68,7 +69,8 @@ static bool find_target(const Gate *gate, const Caller *caller, unsigned folder,
     const char *real = found >= 0 ? read_link(caller->arena, AT_FDCWD, fd_path(found).path) : NULL;
     target->has_folder = real;
     target->path = real ? path_resolve(caller->arena, real, name) : target->path;
-    target->mount = mount_around(gate->watch->plan->mounts, target->path, true);
+    target->real = target->path;
+    target->mount = plan_locate(caller->arena, gate->watch->plan, &target->path);
     return true;
 }
 
@@ -81,10 +83,18 @@ static int stop(Gate *gate, const Target *target, const char *message, const cha
 static int name_refused_write(Gate *gate, Arena *arena, const Target *target)
 {
     const Mount *mount = target->mount;
+    const JailPlan *plan = gate->watch->plan;
+    const Mount *planned = mount_around(plan->mounts, target->path, true);
     /* Python and fontconfig try to write their caches, and do without. */
-    if (strstr(target->path, "/__pycache__") || path_within(target->path, "/var/cache") ||
-        ends_with(target->path, "/.uuid"))
+    if (plan->isolation == ISOLATION_NONE || strstr(target->path, "/__pycache__") ||
+        path_within(target->path, "/var/cache") || ends_with(target->path, "/.uuid"))
         return GO_ON;
+    if (!mount && planned)
+        return stop(gate, target,
+                    arena_format(arena, "without namespaces, %s is the host's, and the jail has its own elsewhere",
+                                 planned->target),
+                    planned->kind == MOUNT_COPY ? "use a path from the current folder"
+                                                : "write below $TMPDIR, or ask the operator for --rw /tmp");
     const char *folder = S_ISREG(target->status.st_mode) ? target->path : path_parent(arena, target->path);
     const char *flag = arena_format(arena, "--rw %s", equal(folder, "/") ? target->path : folder);
     if (mount && equal(mount->target, gate->watch->plan->folder))
@@ -95,14 +105,15 @@ static int name_refused_write(Gate *gate, Arena *arena, const Target *target)
     else
         stop(gate, target, arena_format(arena, "%s cannot be written; %s allows that", target->path, flag),
              arena_format(arena, "write to the workspace or to /tmp, or ask the operator for %s", flag));
-    /* The kernel gives the right error, but a read-only mount does not stop writes to a FIFO. */
-    return S_ISFIFO(target->status.st_mode) ? EACCES : GO_ON;
+    /* The kernel gives the right error, but a read-only mount does not stop writes to a FIFO, and Landlock has no pins.
+     */
+    return S_ISFIFO(target->status.st_mode) || plan->isolation == ISOLATION_LANDLOCK ? EACCES : GO_ON;
 }
 
 static bool read_in_jail(const Caller *caller, const Target *target, Text *content)
 {
     *content = text_of("");
-    SCOPED_FD file = S_ISREG(target->status.st_mode) ? caller_open(caller, target->path, O_NOFOLLOW) : -1;
+    SCOPED_FD file = S_ISREG(target->status.st_mode) ? caller_open(caller, target->real, O_NOFOLLOW) : -1;
     struct stat status;
     return !target->status.st_mode || (file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
                                        read_file(caller->arena, AT_FDCWD, fd_path(file).path, 256 * KIB, content));
@@ -174,10 +185,21 @@ static void note_overlay_trouble(Gate *gate, const Target *target, bool is_renam
         gate->outcome->met_foreign_owner = true;
 }
 
+static bool is_pinned(const JailPlan *plan, const char *path)
+{
+    FOR_EACH (mount, plan->mounts)
+        if (mount->kind == MOUNT_PIN && equal(mount->target, path))
+            return true;
+    return false;
+}
+
 static int judge_target(Gate *gate, const Caller *caller, Effect effect, const Target *target, const Target *source)
 {
     if (!target->mount || !target->mount->writable)
         return name_refused_write(gate, caller->arena, target);
+    if (gate->watch->plan->isolation == ISOLATION_LANDLOCK && effect == REMOVES &&
+        is_pinned(gate->watch->plan, target->path))
+        return EBUSY;
     if (target->mount->kind == MOUNT_OVERLAY)
         note_overlay_trouble(gate, target, false);
     if (target->mount->kind == MOUNT_OVERLAY || target->mount->kind == MOUNT_COPY)
@@ -193,7 +215,7 @@ int gate_file(Gate *gate, const Caller *caller, const char *name)
     const FileCall *call = FILE_CALLS;
     while (!is_word_in(name, call->names))
         if (++call == FILE_CALLS + COUNT_OF(FILE_CALLS))
-            return NOT_A_FILE_CALL;
+            return NOT_HANDLED;
     uint64_t flags = call->flags ? caller->arguments[call->flags - 1] : O_CREAT;
     Target target;
     Target source;

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/param.h>
 
 enum { TABLE_BYTES_MAX = 4 * 1024 * 1024, REFUSED_TARGETS_MAX = 4096 };
 
@@ -65,26 +64,39 @@ static void count_destination(Gate *gate, const Caller *caller, const char *dest
         outcome_decide(gate->outcome, REASON_BEHAVIOUR, "swept more than the profile's limit of %u ports", limit);
 }
 
-/* The relay goes by our copy of the address. Wherever else the call goes on to, it finds no route. */
+static int connect_outside(const Gate *gate, int socket, const void *destination)
+{
+    return relay_connect(gate->relay, socket, *(const Endpoint *)destination);
+}
+
+static int connect_to_stub(const Gate *gate, int socket, const void *destination)
+{
+    (void)destination;
+    return relay_connect_to_stub(gate->relay, socket);
+}
+
+/* The relay goes by our copy of the address. */
 int gate_connect(Gate *gate, const Caller *caller)
 {
-    SocketAddress given = {.v6 = {0}};
+    GivenAddress given;
     Endpoint endpoint;
+    if (!read_given_address(caller, &given))
+        return connect_inside(gate, caller, NULL);
     /* Port 0 only asks the kernel for a route, as getaddrinfo does to sort its answers. */
-    if (!caller_read(caller, caller->arguments[1], &given, MIN((socklen_t)caller->arguments[2], sizeof given)) ||
-        !endpoint_of(&given, &endpoint) || !endpoint.port)
-        return GO_ON;
+    if (!endpoint_of(&given.address, &endpoint) || !endpoint.port)
+        return connect_inside(gate, caller, &given);
     const char *host = format_address(caller->arena, endpoint.address);
     const char *destination = format_host_port(caller->arena, host, endpoint.port);
     bool is_relayed = gate->relay && relay_takes(gate->relay, endpoint);
     if (gate->relay && equal(host, RELAY_ADDRESS) && !is_relayed)
-        return endpoint.port == STUB_PORT ? GO_ON : ECONNREFUSED;
+        return endpoint.port != STUB_PORT ? ECONNREFUSED
+               : gate->watch->plan->isolation == ISOLATION_NAMESPACES
+                   ? connect_inside(gate, caller, &given)
+                   : connect_for(gate, caller, connect_to_stub, NULL);
     if (!is_relayed || !relay_knows(gate->relay, endpoint.address))
         count_destination(gate, caller, destination, endpoint.port);
-    if (is_relayed && !gate->outcome->reason) {
-        int socket = caller_descriptor(caller, (int)caller->arguments[0]);
-        return socket < 0 ? errno : relay_connect(gate->relay, socket, endpoint);
-    }
+    if (is_relayed && !gate->outcome->reason)
+        return connect_for(gate, caller, connect_outside, &endpoint);
     if (!address_is_loopback(endpoint.address))
         note_refusal(gate, destination,
                      arena_format(caller->arena, "the jail has no route to %s; --allow-host %s allows it", destination,
@@ -93,5 +105,5 @@ int gate_connect(Gate *gate, const Caller *caller)
         note_refusal(
             gate, destination,
             arena_format(caller->arena, "the jail has no route to %s; --network loopback allows it", destination));
-    return GO_ON;
+    return connect_inside(gate, caller, &given);
 }

@@ -143,6 +143,8 @@ static double cpu_seconds_seen(Meter *meter, ProcessList processes)
     size_t earlier = 0;
     ProcessList last = meter->last_processes;
     FOR_EACH (process, processes) {
+        if (process->is_init)
+            continue;
         while (earlier < last.count && last.items[earlier].id < process->id)
             earlier++;
         double before =
@@ -167,7 +169,7 @@ static void count_processes(Meter *meter, ProcessList processes)
     FOR_EACH (process, processes) {
         tasks += process->threads;
         cpu_seconds += process->cpu_seconds;
-        meter->now.processes += process->is_alive && process->id != 1;
+        meter->now.processes += process->is_alive && !process->is_init;
         meter->is_busy = meter->is_busy || process->is_runnable;
     }
     cpu_seconds = fmax(cpu_seconds, cpu_seconds_seen(meter, processes));
@@ -186,14 +188,33 @@ static void count_processes(Meter *meter, ProcessList processes)
                        cpu_seconds, watch->plan->cpu_seconds);
 }
 
+void meter_ask_cgroup(Meter *meter)
+{
+    const Watch *watch = meter->watch;
+    const Cgroup *cgroup = &watch->jail->cgroup;
+    Outcome *outcome = meter->outcome;
+    outcome->peak.cpu_seconds =
+        fmax(outcome->peak.cpu_seconds, (double)cgroup_count(cgroup, "cpu.stat", "usage_usec") / 1e6);
+    if (cgroup_count(cgroup, "memory.events", "oom_kill")) {
+        outcome->peak.memory = MAX(outcome->peak.memory, watch->limits->memory);
+        outcome_decide(outcome, REASON_MEMORY, "ran out of memory; the limit is %s (--memory)",
+                       describe_size(outcome->arena, watch->limits->memory));
+    }
+    if (cgroup_count(cgroup, "pids.events", "max"))
+        outcome_decide(outcome, REASON_PROCESSES,
+                       "ran %u threads at once, all that a limit of %u processes allows (--processes)",
+                       watch->plan->tasks, watch->limits->processes);
+}
+
 void meter_look(Meter *meter)
 {
     SCOPED_ARENA arena = {0};
     double start = monotonic_now();
     int proc = handle(meter, HANDLE_PROCESSES);
     ProcessList processes = {0};
-    if (!list_processes(&arena, proc, &processes))
+    if (!list_processes(&arena, meter->watch->jail, &processes))
         outcome_decide(meter->outcome, REASON_HOST, "cannot measure the payload: %m");
+    meter_ask_cgroup(meter);
     count_processes(meter, processes);
 
     NamelessFiles nameless = {0};
@@ -218,6 +239,7 @@ void meter_look(Meter *meter)
 void meter_finish(Meter *meter)
 {
     SCOPED_ARENA arena = {0};
+    meter_ask_cgroup(meter);
     measure_scratch(meter, &arena, 0, true);
     arena_free(&meter->last_arena);
 }

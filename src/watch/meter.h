@@ -25,5 +25,7 @@ typedef struct {
 
 /* Updates the usage and the peaks, and sets the time of the next look. */
 void meter_look(Meter *meter);
+/* Whether the kernel has enforced a limit. */
+void meter_ask_cgroup(Meter *meter);
 /* After the payload's death. */
 void meter_finish(Meter *meter);

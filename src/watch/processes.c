@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/units.h"
+#include "watch/members.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -41,7 +42,7 @@ static const char *living_thread(Arena *arena, int proc, const char *folder)
     return folder;
 }
 
-static bool read_process(Arena *arena, int proc, const char *name, Process *process)
+static bool read_process(Arena *arena, int proc, const char *name, long init, Process *process)
 {
     const char *line = read_entry(arena, proc, name, "stat");
     /* The program's name stands in parentheses, and may hold any. */
@@ -56,6 +57,7 @@ static bool read_process(Arena *arena, int proc, const char *name, Process *proc
     const long long *times = &fields[STAT_TIMES];
     *process =
         (Process){.id = strtol(name, NULL, 10),
+                  .is_init = strtol(name, NULL, 10) == init,
                   .parent = (long)fields[STAT_PARENT],
                   .folder = arena_string(arena, name),
                   .is_alive = !is_one_of(state, "ZX") || fields[STAT_THREADS] > 1,
@@ -68,26 +70,38 @@ static bool read_process(Arena *arena, int proc, const char *name, Process *proc
     if (state == 'Z' && process->is_alive)
         process->folder = living_thread(arena, proc, process->folder);
     const char *status =
-        process->is_alive && process->id != 1 ? read_entry(arena, proc, process->folder, "status") : NULL;
+        process->is_alive && !process->is_init ? read_entry(arena, proc, process->folder, "status") : NULL;
     if (status)
         process->resident = kibibytes_after(status, "\nRssAnon:") + kibibytes_after(status, "\nRssShmem:") +
                             kibibytes_after(status, "\nVmSwap:") + kibibytes_after(status, "\nVmPTE:");
     return true;
 }
 
-bool list_processes(Arena *arena, int proc, ProcessList *processes)
+static bool add_process(Arena *arena, int proc, const char *name, long init, ProcessList *processes)
 {
-    SCOPED_FOLDER *folder = folder_list(proc);
-    for (const struct dirent *entry; folder && (entry = folder_next(folder));) {
-        Process process;
-        if (!isdigit((unsigned char)entry->d_name[0]))
-            continue;
-        errno = 0;
-        if (read_process(arena, proc, entry->d_name, &process))
-            LIST_ADD(arena, processes, process);
-        else if (errno && errno != ENOENT && errno != ESRCH)
-            return false;
+    Process process;
+    errno = 0;
+    if (read_process(arena, proc, name, init, &process))
+        LIST_ADD(arena, processes, process);
+    else if (errno && errno != ENOENT && errno != ESRCH)
+        return false;
+    return true;
+}
+
+bool list_processes(Arena *arena, const Jail *jail, ProcessList *processes)
+{
+    int proc = jail->handles[HANDLE_PROCESSES];
+    if (jail->isolation != ISOLATION_NAMESPACES) {
+        IdList members = list_members(arena, jail);
+        FOR_EACH (id, members)
+            if (!add_process(arena, proc, arena_format(arena, "%d", *id), jail->init, processes))
+                return false;
+        return add_process(arena, proc, arena_format(arena, "%d", jail->init), jail->init, processes);
     }
+    SCOPED_FOLDER *folder = folder_list(proc);
+    for (const struct dirent *entry; folder && (entry = folder_next(folder));)
+        if (isdigit((unsigned char)entry->d_name[0]) && !add_process(arena, proc, entry->d_name, 1, processes))
+            return false;
     return folder && !errno;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/text.h"
+#include "jail/jail.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -11,6 +11,7 @@ typedef struct {
     long id;
     long parent;
     const char *folder; /* below /proc: the process's, or a living thread's if the first has exited */
+    bool is_init;
     bool is_alive;
     bool is_runnable;
     bool has_not_executed;
@@ -23,7 +24,7 @@ typedef struct {
 
 typedef LIST_OF(Process) ProcessList;
 
-bool list_processes(Arena *arena, int proc, ProcessList *processes);
+bool list_processes(Arena *arena, const Jail *jail, ProcessList *processes);
 
 typedef struct {
     Map seen;

@@ -104,6 +104,9 @@ static void time_out(Loop *loop)
 static void serve_control(Loop *loop)
 {
     JailEvent event = jail_next_event(loop->watch->jail);
+    meter_ask_cgroup(&loop->meter);
+    if (loop->outcome->reason)
+        return;
     if (event.kind == EVENT_EXITED)
         note_exit(loop, &event);
     else if (event.kind == EVENT_NOT_STARTED)
@@ -205,7 +208,7 @@ void watch_run(const Watch *watch, Outcome *outcome)
     Loop loop = {.watch = watch,
                  .outcome = outcome,
                  .meter = {.watch = watch, .outcome = outcome, .next_look = start + FIRST_LOOK},
-                 .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}},
+                 .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}, .began = watch->began},
                  .start = start};
     loop.gate.relay = gate_open_relay(&loop.gate);
     streams_open(&loop.streams, watch, outcome);

@@ -28,6 +28,7 @@ typedef struct {
     StringList argv;
     bool is_interpreter; /* argv is ours, and runs code that was checked */
     bool is_audit_only;
+    double began; /* before the launch, by the clock that stamps files */
 
     int input; /* copied to the payload's stdin; with -1, `input_text` is */
     Text input_text;
