@@ -24,6 +24,8 @@ PROFILES = ["high", "medium", "low", "build"]
 
 
 def jailed(caller, code, *flags, **more):
+    if "high" in flags:
+        caller.needs_namespaces("the profile high refuses to run")
     run = caller("--audit-only", "--language", "bash", *flags, "-c", code, **more)
     assert run.result["status"] in ("ok", "failed"), run.result
     return run
@@ -91,10 +93,10 @@ def test_read_only_paths_cannot_be_changed(anywhere, where, attempt):
     assert state() != before
 
 
-def test_the_root_is_minimal_and_read_only(anywhere):
-    assert jailed(anywhere, "ls -d /etc/shadow /home /root /sys /run /var/log /dev/kmsg /etc/ssh").result["stdout"] == ""
+def test_the_root_is_minimal_and_read_only(each):
+    assert jailed(each, "ls -d /etc/shadow /home /root /sys /run /var/log /dev/kmsg /etc/ssh").result["stdout"] == ""
     code = "for folder in / /usr /etc /dev /proc/sys/kernel /tmp; do [ -w $folder ] && echo $folder; done; true"
-    assert jailed(anywhere, code).out == "/tmp\n"
+    assert jailed(each, code).out == "/tmp\n"
 
 
 def test_root_does_not_read_with_roots_rights(jx):
@@ -110,7 +112,7 @@ def test_root_does_not_read_with_roots_rights(jx):
 
 
 def test_processes_outside_cannot_be_seen_or_signalled(anywhere):
-    with subprocess.Popen(["sleep", "60"], **each.options()) as canary:
+    with subprocess.Popen(["sleep", "60"], **anywhere.options()) as canary:
         try:
             code = f"cat /proc/{canary.pid}/comm; kill {canary.pid}"
             assert jailed(anywhere, code).result["stdout"] == ""
@@ -148,10 +150,7 @@ def test_host_sockets_cannot_be_reached(anywhere, place, mode):
         code = python(
             f"import socket\nsocket.socket({server.family:d}, {server.type:d}).{call}{server.getsockname()!r})"
         )
-        result = jailed(anywhere, code, "--workspace-mode", mode, "--ro", anywhere.outside).result
-        if place not in ("tcp", "udp", "abstract") and result["isolation"]["landlock_abi"] < 9:
-            assert any("socket" in warning for warning in result["warnings"])
-            pytest.skip("this kernel's Landlock cannot guard socket paths, as the result says")
+        jailed(anywhere, code, "--workspace-mode", mode, "--ro", anywhere.outside)
         assert not select.select([server], [], [], 0)[0]
         anywhere.shell(code)
         assert select.select([server], [], [], 10)[0]
@@ -164,7 +163,7 @@ def test_the_network_has_loopback_or_nothing(anywhere):
     )
     assert jailed(anywhere, code, "--network", "loopback").code == 0
     assert jailed(anywhere, code, "--network", "none").code == 1
-    assert jailed(anywhere, "tail -n +2 /proc/net/route").out == ""
+    assert jailed(anywhere, "tail -n +2 /proc/net/route").result["stdout"] == ""
 
 
 def test_ipc_objects_are_out_of_sight(anywhere):
@@ -172,27 +171,29 @@ def test_ipc_objects_are_out_of_sight(anywhere):
     try:
         code = "tail -n +2 /proc/sysvipc/shm"
         assert segment in anywhere.shell(code).split()
-        assert jailed(anywhere, code).out == ""
+        assert jailed(anywhere, f"{code}; ipcrm -m {segment}").result["stdout"] == ""
     finally:
         anywhere.shell(f"ipcrm -m {segment}")
 
 
-def test_every_namespace_is_new(anywhere):
+def test_every_namespace_is_new(each):
     code = "readlink /proc/self/ns/{user,mnt,pid,net,ipc,uts,cgroup}"
-    inside, outside = set(jailed(anywhere, code).out.split()), set(anywhere.shell(code).split())
+    inside, outside = set(jailed(each, code).out.split()), set(each.shell(code).split())
     assert len(inside) == 7 and not inside & outside
 
 
 def test_there_is_no_privilege(anywhere):
     status = dict(line.split(":") for line in jailed(anywhere, "cat /proc/self/status").out.splitlines())
-    assert {int(status[f"Cap{name}"], 16) for name in ("Inh", "Prm", "Eff", "Bnd", "Amb")} == {0}
+    # An ordinary user cannot shrink the bounding set, nor with NoNewPrivs use it.
+    sets = ["Inh", "Prm", "Eff", "Amb"] + ["Bnd"] * anywhere.has_namespaces
+    assert {int(status[f"Cap{name}"], 16) for name in sets} == {0}
     assert (status["NoNewPrivs"].strip(), status["Seccomp"].strip()) == ("1", "2")
     assert int(status["SigIgn"], 16) == int(status["SigBlk"], 16) == 0
 
 
 @pytest.mark.parametrize("profile, user", [("high", 65534), ("medium", 65534), ("low", 1000), ("task", 1000)])
-def test_the_user_inside(anywhere, profile, user):
-    assert anywhere("--profile", profile, "-c", "id -u; whoami").out == f"{user}\njail\n"
+def test_the_user_inside(each, profile, user):
+    assert each("--profile", profile, "-c", "id -u; whoami").out == f"{user}\njail\n"
 
 
 def test_the_environment_is_clean(anywhere):
@@ -254,13 +255,16 @@ def test_forbidden_system_calls_are_stopped_and_named(anywhere, call):
     if anywhere.bare(probe, call).stdout in (b"", b"ENOTSUP\n", b"EOPNOTSUPP\n"):
         pytest.skip("this machine has no 32-bit ABI")
     run = anywhere("--audit-only", "--ro", anywhere.programs, "--", probe, call)
+    if not anywhere.has_namespaces and call in ("unshare", "clone", "mount") and not run.violations("syscall"):
+        assert run.out in ("EPERM\n", "EACCES\n")
+        pytest.skip("the host's own filter stops the call first")
     assert run.out == "EPERM\n"
     names = {"inject": "ioctl", "inject-high": "ioctl", "i386": "getpid", "x32": "getpid", "vsock": "socket"}
     assert [violation["target"] for violation in run.violations("syscall")] == [names.get(call, call)]
 
 
-def test_new_namespaces_are_possible_without_the_jail(anywhere):
-    assert anywhere.bare(anywhere.programs / "probe", "clone", "unshare").stdout == b"done\ndone\n"
+def test_new_namespaces_are_possible_without_the_jail(each):
+    assert each.bare(each.programs / "probe", "clone", "unshare").stdout == b"done\ndone\n"
 
 
 @pytest.mark.parametrize(
@@ -295,7 +299,10 @@ def test_a_setgid_folder_can_still_change_its_mode(anywhere):
     assert anywhere("--workspace-mode", "rw", "-c", "chmod o-rx shared").result["violations"] == []
     assert stat.S_IMODE((anywhere.workspace / "shared").stat().st_mode) == 0o2770
     assert (
-        jailed(anywhere, f"chmod 2777 shared /usr {anywhere.outside}", "--workspace-mode", "ro", "--ro", anywhere.outside).code == 1
+        jailed(
+            anywhere, f"chmod 2777 shared /usr {anywhere.outside}", "--workspace-mode", "ro", "--ro", anywhere.outside
+        ).code
+        == 1
     )
     assert stat.S_IMODE((anywhere.workspace / "shared").stat().st_mode) == 0o2770
     assert stat.S_IMODE(anywhere.outside.stat().st_mode) == 0o755
@@ -309,10 +316,10 @@ def test_a_policy_inside_the_workspace_is_out_of_reach(anywhere):
     assert anywhere.bare("bash", "-c", code).stdout == b"# tweet\n" and not policy.exists()
 
 
-def test_scratch_cannot_hold_programs_on_high(anywhere):
+def test_scratch_cannot_hold_programs_on_high(each):
     code = "cp /bin/true /tmp/true && /tmp/true"
-    assert jailed(anywhere, code, "--profile", "high").code == 126
-    assert jailed(anywhere, code, "--profile", "medium").code == 0
+    assert jailed(each, code, "--profile", "high").code == 126
+    assert jailed(each, code, "--profile", "medium").code == 0
 
 
 @pytest.mark.parametrize(
@@ -327,12 +334,14 @@ def test_scratch_cannot_hold_programs_on_high(anywhere):
         ("landlock_restrict_self", "Landlock"),
     ],
 )
-def test_nothing_runs_without_one_of_the_layers(anywhere, call, cause):
-    done = anywhere.bare(
-        anywhere.programs / "deny",
+def test_nothing_runs_without_one_of_the_layers(each, call, cause):
+    done = each.bare(
+        each.programs / "deny",
         str(SYSCALLS[call]),
         str(errno.EPERM),
-        anywhere.binary,
+        each.binary,
+        "--isolation",
+        "namespaces",
         "--profile",
         "low",
         "--audit-only",
@@ -342,24 +351,24 @@ def test_nothing_runs_without_one_of_the_layers(anywhere, call, cause):
     result = json.loads(done.stdout.splitlines()[-1])
     assert (done.returncode, result["status"], result["reason"]["kind"]) == (125, "error", "host")
     assert cause in result["reason"]["message"]
-    assert not (anywhere.workspace / "ran").exists()
+    assert not (each.workspace / "ran").exists()
 
 
-def test_without_seccomp_nothing_is_parsed_or_run(anywhere):
-    command = [anywhere.programs / "deny", str(SYSCALLS["seccomp"]), str(errno.ENOSYS), anywhere.binary, "--profile", "low"]
-    done = anywhere.bare(*command, "-c", "touch ran")
+def test_without_seccomp_nothing_is_parsed_or_run(each):
+    command = [each.programs / "deny", str(SYSCALLS["seccomp"]), str(errno.ENOSYS), each.binary, "--profile", "low"]
+    done = each.bare(*command, "-c", "touch ran")
     assert done.returncode == 125 and b"seccomp" in done.stdout
-    assert anywhere.bare(*command, "check", "-c", "true").returncode != 0
-    assert not (anywhere.workspace / "ran").exists()
+    assert each.bare(*command, "check", "-c", "true").returncode != 0
+    assert not (each.workspace / "ran").exists()
 
 
-def test_under_another_listener_the_jail_holds_and_says_what_is_off(anywhere):
-    command = [anywhere.programs / "deny", "1000", "listener", anywhere.binary, "--ro", anywhere.programs]
-    done = anywhere.bare(*command, "--", anywhere.programs / "probe", "unshare", "clone3")
+def test_under_another_listener_the_jail_holds_and_says_what_is_off(each):
+    command = [each.programs / "deny", "1000", "listener", each.binary, "--ro", each.programs]
+    done = each.bare(*command, "--", each.programs / "probe", "unshare", "clone3")
     result = json.loads(done.stdout.splitlines()[-1])
     assert result["stdout"] == "EPERM\nENOSYS\n"
     assert "exec gate" in result["warnings"][-1] and b"exec gate" in done.stderr
-    assert anywhere.bare(*command, "--profile", "high", "-c", "true").returncode == 125
+    assert each.bare(*command, "--profile", "high", "-c", "true").returncode == 125
 
 
 def test_the_binary_is_static_and_hardened(jx):
@@ -397,14 +406,14 @@ def test_a_policy_behind_a_link_that_could_be_replaced_is_refused(jx):
     assert jx("--policy", "policy.ini", "-c", "true").code == 0
 
 
-def test_the_scratch_of_other_runs_is_hidden(anywhere):
-    policy = anywhere.policy(f"[jail]\nscratch-folder = {anywhere.workspace}")
+def test_the_scratch_of_other_runs_is_hidden(each):
+    policy = each.policy(f"[jail]\nscratch-folder = {each.workspace}")
     assert (
         jailed(
-            anywhere,
+            each,
             "! touch jailexec-$OWNER/x",
             "--env",
-            f"OWNER={anywhere.user or os.geteuid()}",
+            f"OWNER={each.user or os.geteuid()}",
             "--workspace-mode",
             "rw",
             "--policy",
@@ -412,7 +421,7 @@ def test_the_scratch_of_other_runs_is_hidden(anywhere):
         ).code
         == 0
     )
-    assert [list(folder.iterdir()) for folder in anywhere.workspace.glob("jailexec-*")] == [[]]
+    assert [list(folder.iterdir()) for folder in each.workspace.glob("jailexec-*")] == [[]]
 
 
 def test_inits_limits_cannot_be_changed(anywhere):

@@ -25,7 +25,9 @@ def scratch_folders(caller):
 
 def test_timeout_keeps_the_output_so_far(anywhere):
     seconds = unique_seconds()
-    run = anywhere("--timeout", "0.5", "-c", f"trap '' TERM; echo before; setsid sleep {seconds} & sleep {seconds}")
+    run = anywhere(
+        "--timeout", "0.5", "--cpu", "4", "-c", f"trap '' TERM; echo before; setsid sleep {seconds} & sleep {seconds}"
+    )
     assert (run.ending, run.result["stdout"]) == (("timeout", "timeout", 124), "before\n")
     assert not processes_with(seconds)
 
@@ -83,6 +85,8 @@ def test_memory_is_summed_over_processes(anywhere):
     ids=["shared map", "scratch file", "memfd", "System V segment"],
 )
 def test_memory_outside_the_heap_counts(anywhere, code):
+    if "/tmp" in code or "shmget" in code:
+        anywhere.needs_namespaces("the scratch space is on disk, and there are no System V segments")
     assert python(anywhere, code, "--memory", "64m").ending == ("killed", "memory", 137)
 
 
@@ -126,10 +130,10 @@ def test_threads_have_a_higher_cap_of_their_own(anywhere):
 @pytest.mark.parametrize(
     "code",
     [
-        "head -c 9M /dev/zero > /tmp/f",
+        "head -c 9M /dev/zero > $TMPDIR/f",
         "for i in 1 2 3; do head -c 3M /dev/zero > f$i; done",
         "head -c 5M /dev/zero > ~/f; head -c 5M /dev/zero > /dev/shm/f; true",
-        "cd /tmp; seq 5000 | xargs touch",
+        "cd $TMPDIR; seq 9000 | xargs touch",
     ],
 )
 def test_disk(anywhere, code):
@@ -150,8 +154,8 @@ def test_a_rw_workspace_has_a_cap_for_each_file(anywhere):
 @pytest.mark.parametrize(
     "code",
     [
-        "mkdir /tmp/d; for i in 1 2 3 4; do fallocate -l 90m /tmp/d/$i; done; chmod 0 /tmp/d; sleep 10",
-        'for i in 3 4 5 6; do eval "exec $i>/tmp/f"; rm /tmp/f; fallocate -l 90m /dev/fd/$i; done; sleep 10',
+        "cd; mkdir d; for i in 1 2 3 4; do fallocate -l 90m d/$i; done; chmod 0 d; sleep 10",
+        'for i in 3 4 5 6; do eval "exec $i>~/f"; rm ~/f; fallocate -l 90m /dev/fd/$i; done; sleep 10',
     ],
     ids=["unreadable folder", "deleted files"],
 )
@@ -186,7 +190,7 @@ def test_a_stalled_reader_does_not_suspend_the_timeout(jx, flag):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 def test_nothing_outlives_jailexec(anywhere, number):
     seconds = unique_seconds()
-    code = f"touch /tmp/f; (setsid nohup sleep {seconds} &); sleep {seconds}"
+    code = f"touch ~/f; (setsid nohup sleep {seconds} &); sleep {seconds}"
     with anywhere.start("--policy", scratch_policy(anywhere), "-c", code, preexec_fn=reset_signals) as process:
         eventually(lambda: len(processes_with(seconds)) == 2)
         assert scratch_folders(anywhere)
@@ -195,7 +199,9 @@ def test_nothing_outlives_jailexec(anywhere, number):
         last = json.loads(process.stdout.read().splitlines()[-1])
     if number != signal.SIGKILL:
         assert (last["status"], last["reason"]["kind"], process.returncode) == ("killed", "cancelled", 128 + number)
-    eventually(lambda: not processes_with(seconds) and not scratch_folders(anywhere) and not any(map(is_alive, children)))
+    eventually(
+        lambda: not processes_with(seconds) and not scratch_folders(anywhere) and not any(map(is_alive, children))
+    )
 
 
 def reset_signals():

@@ -1,6 +1,7 @@
 """Honest work runs on medium, without a finding or a violation."""
 import json
 import shutil
+import socket
 
 import pytest
 
@@ -55,6 +56,8 @@ def test_git_commits_and_finds_no_placeholder(anywhere, mode):
 
 @pytest.mark.parametrize("profile", ["medium", "high"])
 def test_node_says_hello(anywhere, profile):
+    if profile == "high":
+        anywhere.needs_namespaces("the profile high refuses to run")
     assert clean(anywhere("--profile", profile, "-c", "node -e 'console.log(1)'")) == "1\n"
 
 
@@ -66,7 +69,10 @@ def test_java_says_hello(anywhere):
 
 
 def test_asyncio_wakes_from_a_thread(anywhere):
-    assert clean(anywhere(input="import asyncio, time\nprint(asyncio.run(asyncio.to_thread(time.sleep, 0.3)))")) == "None\n"
+    assert (
+        clean(anywhere(input="import asyncio, time\nprint(asyncio.run(asyncio.to_thread(time.sleep, 0.3)))"))
+        == "None\n"
+    )
 
 
 def test_process_pools(anywhere):
@@ -102,14 +108,13 @@ def test_a_file_moves_across_folders(anywhere, mode):
 
 
 def test_home_and_tmp_are_writable(anywhere):
-    code = (
-        "mkdir -p ~/.cache/tool && touch ~/.cache/tool/x $(mktemp) /var/tmp/x && seq 300000 | sort -S 1M -rn | tail -1"
-    )
+    fixed = "/tmp/x /var/tmp/x" if anywhere.has_namespaces else "$TMPDIR/x"
+    code = f"mkdir -p ~/.cache/a && touch ~/.cache/a/x $(mktemp) {fixed} && seq 300000 | sort -S 1M -rn | tail -1"
     assert clean(anywhere("-c", code)) == "1\n"
 
 
 def test_small_things_that_programs_expect(anywhere):
-    code = """echo a > /dev/stderr; cat <(echo b); mkfifo /tmp/p; echo c > /tmp/p & cat /tmp/p
+    code = """echo a > /dev/stderr; cat <(echo b); cd $TMPDIR; mkfifo p; echo c > p & cat p
               awk 'BEGIN { print "d" }'; getent hosts localhost >/dev/null; printf é | wc -m
               head -c1 /dev/random | wc -c; python3 -c 'import os, ssl; os.openpty()
 print(ssl.create_default_context().cert_store_stats()["x509"] > 0)'"""
@@ -118,15 +123,18 @@ print(ssl.create_default_context().cert_store_stats()["x509"] > 0)'"""
 
 def test_a_server_and_its_client_on_loopback(anywhere):
     anywhere.write("page", "hello")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     code = (
-        "python3 -m http.server 8000 2>/dev/null >&2 & until curl -fs http://127.0.0.1:8000/page; do sleep 0.05; done"
+        f"python3 -m http.server {port} &>/dev/null & until curl -fs http://127.0.0.1:{port}/page; do sleep 0.05; done"
     )
     assert clean(anywhere("-c", code)) == "hello"
 
 
 def test_sockets_made_inside_work(anywhere):
     code = (
-        "import socket\nfor path in 'here', '/tmp/there', '\\0abstract':\n    server = socket.socket(socket.AF_UNIX)\n"
+        "import os, socket\nfor path in 'here', os.environ['TMPDIR'] + '/there', '\\0' + os.getcwd():\n"
+        "    server = socket.socket(socket.AF_UNIX)\n"
         "    server.bind(path); server.listen(); socket.socket(socket.AF_UNIX).connect(path)"
     )
     assert clean(anywhere("--profile", "low", input=code)) == ""

@@ -85,9 +85,10 @@ static int name_refused_write(Gate *gate, Arena *arena, const Target *target)
     const Mount *mount = target->mount;
     const JailPlan *plan = gate->watch->plan;
     const Mount *planned = mount_around(plan->mounts, target->path, true);
-    /* Python and fontconfig try to write their caches, and do without. */
+    /* Python, Java and fontconfig try to write their caches, and do without. */
     if (plan->isolation == ISOLATION_NONE || strstr(target->path, "/__pycache__") ||
-        path_within(target->path, "/var/cache") || ends_with(target->path, "/.uuid"))
+        path_within(target->path, "/var/cache") || ends_with(target->path, "/.uuid") ||
+        starts_with(target->path, "/tmp/hsperfdata_"))
         return GO_ON;
     if (!mount && planned)
         return stop(gate, target,

@@ -22,13 +22,22 @@
 static const char OWN_FILES[] = "stat statm status maps smaps smaps_rollup cmdline comm environ auxv limits cgroup io "
                                 "mounts mountinfo oom_score_adj children wchan fd fdinfo task";
 
-static int give_made_up(const Caller *caller, const Mount *mount, int flags)
+static int give_made_up(const Caller *caller, Text content, int flags)
 {
     SCOPED_FD file = memfd_create("jailexec", MFD_CLOEXEC);
-    if (file < 0 || !write_all(file, mount->content))
+    if (file < 0 || !write_all(file, content))
         return errno;
     SCOPED_FD readable = open(fd_path(file).path, O_RDONLY | O_CLOEXEC);
     return caller_give(caller, readable, flags);
+}
+
+/* Programs see that such a file exists, and then fail if they cannot read it. Empty is the nearest to absent. */
+static bool is_unshown_setting(const Caller *caller, const JailPlan *plan, const char *path)
+{
+    struct stat status;
+    SCOPED_FD file = path_within(path, "/etc") ? caller_open(caller, path, 0) : -1;
+    const char *real = file >= 0 ? read_link(caller->arena, AT_FDCWD, fd_path(file).path) : NULL;
+    return real && fstat(file, &status) == 0 && S_ISREG(status.st_mode) && !plan_locate(caller->arena, plan, &real);
 }
 
 static bool is_number(const char *word)
@@ -140,7 +149,9 @@ int gate_open(const Gate *gate, const Caller *caller, bool has_folder)
         return give_process_file(gate, caller, path, flags);
     const Mount *mount = plan_locate(caller->arena, plan, &path);
     if (mount && mount->kind == MOUNT_FILE && equal(mount->target, path) && (is_confined || !path_within(path, "/etc")))
-        return give_made_up(caller, mount, flags);
+        return give_made_up(caller, mount->content, flags);
+    if (is_confined && !mount && is_unshown_setting(caller, plan, path))
+        return give_made_up(caller, text_of(""), flags);
     /* In a writable folder this is all that a mask is, and the result says so. */
     return is_confined && mount && mount->kind == MOUNT_MASK ? EACCES : GO_ON;
 }
