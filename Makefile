@@ -1,4 +1,23 @@
 VERSION := 0.1.0
+# The day of this version, 2026-12-25. It dates the manual and the archives, with or without git.
+export SOURCE_DATE_EPOCH ?= 1798156800
+PREFIX ?= /usr/local
+MAINTAINER ?= the jailexec project
+
+# CROSS=aarch64-linux-gnu builds for another machine. RUN_TARGET runs its programs on this one.
+ifdef CROSS
+BUILD ?= build/$(CROSS)
+GRAMMAR_OBJECTS_DIR ?= $(BUILD)/grammar-objects
+CC := $(CROSS)-gcc
+STRIP ?= $(CROSS)-strip
+RUN_TARGET ?= qemu-$(firstword $(subst -, ,$(CROSS)))
+SYSROOT ?= build/sysroot/$(CROSS)
+SYSROOT_FLAGS := -isystem $(SYSROOT)/usr/include -isystem $(SYSROOT)/usr/include/$(CROSS)
+SYSROOT_LIBRARIES := -L$(SYSROOT)/usr/lib/$(CROSS)
+SYSROOT_FETCHED := $(if $(filter build/sysroot/%,$(SYSROOT)),$(SYSROOT)/.fetched)
+endif
+
+STRIP ?= strip
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
 
@@ -13,11 +32,12 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -
             -Wwrite-strings -Wno-missing-field-initializers $(WERROR)
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 SECTIONS := -ffunction-sections -fdata-sections
+RELATIVE_PATHS := -ffile-prefix-map="$$PWD"=. -ffile-prefix-map=$(GRAMMARS)=build/grammars
 LANGUAGE := -std=c11 -D_GNU_SOURCE -DJAILEXEC_VERSION='"$(VERSION)"' -Isrc -I$(BUILD)/generated -isystem $(RUNTIME)/include
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(SECTIONS) $(SANITIZE) $(CPPFLAGS) $(CFLAGS)
+COMPILE = $(CC) $(LANGUAGE) $(SYSROOT_FLAGS) $(WARNINGS) $(HARDENING) $(SECTIONS) $(RELATIVE_PATHS) $(SANITIZE) $(CPPFLAGS) $(CFLAGS)
 # Parts of libcap-ng, c-ares and SQLite that we never call refer to these, which would load shared libraries.
 STATIC := -static-pie $(foreach name,getpwuid initgroups getservbyname getservbyport_r dlopen,-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
-LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections $(LDFLAGS)
+LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections $(LDFLAGS) $(SYSROOT_LIBRARIES)
 LIBRARIES := -lseccomp -lsqlite3 -lcares -lcap-ng -linih -ljansson -lsodium -lutf8proc -lm
 
 GENERATOR := src/jail/filter_generator.c
@@ -27,18 +47,20 @@ GRAMMAR_OBJECTS := $(GRAMMAR_OBJECTS_DIR)/runtime.o \
                    $(foreach name,bash python javascript,$(GRAMMAR_OBJECTS_DIR)/$(name)-parser.o $(GRAMMAR_OBJECTS_DIR)/$(name)-scanner.o)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 MANUAL := $(patsubst %.scd,$(BUILD)/%,$(wildcard man/*.scd))
+INSTALLED := $(BUILD)/jailexec $(MANUAL) $(BUILD)/completions/jailexec.bash $(BUILD)/completions/jailexec.zsh \
+             $(BUILD)/licences/NOTICE
 C_FILES := $(sort $(shell find src tests scripts -name '*.[ch]'))
 
-.PHONY: all man test test-agents test-tools unit-test lint format bench clean
+.PHONY: all man installable install dist deb test test-release test-vm test-agents test-tools unit-test lint format bench clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/jailexec
 
 $(BUILD)/jailexec: $(OBJECTS) $(GRAMMAR_OBJECTS)
-	$(LINK) -o $@ $^ $(LIBRARIES)
+	$(LINK) -Wl,-Map=$@.map -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/%.o: %.c Makefile | $(FETCHED)
+$(BUILD)/%.o: %.c Makefile | $(FETCHED) $(SYSROOT_FETCHED)
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
@@ -49,16 +71,23 @@ $(BUILD)/src/mcp/tools.o: $(wildcard src/mcp/*.json)
 $(BUILD)/src/mcp/job.o: src/mcp/run-tests.sh
 $(BUILD)/src/jail/filter.o: $(BUILD)/generated/filters.inc
 
-$(BUILD)/generated/filters.inc: $(GENERATOR) src/jail/mode_calls.h
+# The generator is a program of the target, so that it has the target's system calls and constants.
+$(BUILD)/generated/filters.inc: $(GENERATOR) src/jail/mode_calls.h | $(SYSROOT_FETCHED)
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) -o $(@D)/filter_generator $< -lseccomp
-	$(@D)/filter_generator >$@
+	$(CC) $(LANGUAGE) $(SYSROOT_FLAGS) $(WARNINGS) $(CPPFLAGS) -static $(LDFLAGS) $(SYSROOT_LIBRARIES) \
+	    -o $(@D)/filter_generator $< -lseccomp
+	$(RUN_TARGET) $(@D)/filter_generator >$@
 
 build/grammars/.fetched: grammars/packages.txt
 	scripts/fetch-grammars $(@D)
 	touch $@
 
-COMPILE_GRAMMAR = mkdir -p $(@D) && $(CC) -std=c11 -D_DEFAULT_SOURCE -w $(HARDENING) $(SECTIONS) -O2 -c -o $@
+build/sysroot/%/.fetched:
+	scripts/packaging/unpack-debs $(@D) bookworm "$$(dpkg-architecture -t $* -q DEB_HOST_ARCH 2>/dev/null)" \
+	    libc-ares-dev libcap-ng-dev libinih-dev libjansson-dev libseccomp-dev libsodium-dev libsqlite3-dev libutf8proc-dev
+	touch $@
+
+COMPILE_GRAMMAR = mkdir -p $(@D) && $(CC) -std=c11 -D_DEFAULT_SOURCE -w $(HARDENING) $(SECTIONS) $(RELATIVE_PATHS) -O2 -c -o $@
 
 $(GRAMMAR_OBJECTS_DIR)/runtime.o: $(FETCHED)
 	$(COMPILE_GRAMMAR) -I$(RUNTIME)/include -I$(RUNTIME)/src $(RUNTIME)/src/lib.c
@@ -74,6 +103,25 @@ man: $(MANUAL)
 $(BUILD)/man/%: man/%.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
+
+$(BUILD)/completions/jailexec.%: scripts/packaging/completion.% scripts/packaging/completions.py $(BUILD)/jailexec
+	@mkdir -p $(@D)
+	$(RUN_TARGET) $(BUILD)/jailexec --help | $(PYTHON) scripts/packaging/completions.py $< >$@
+
+$(BUILD)/licences/NOTICE: scripts/packaging/licences.py $(BUILD)/jailexec
+	$(PYTHON) $< $(BUILD)/jailexec.map $(GRAMMARS) $(@D) $(SYSROOT)
+
+installable: $(INSTALLED)
+
+install: installable
+	scripts/packaging/install $(BUILD) '$(DESTDIR)' '$(PREFIX)'
+
+dist: build/grammars/.fetched
+	@mkdir -p $(BUILD)
+	scripts/packaging/make-dist $(BUILD)/jailexec-$(VERSION).tar.gz
+
+deb: installable
+	CC='$(CC)' STRIP='$(STRIP)' scripts/packaging/make-deb $(BUILD) $(VERSION) '$(MAINTAINER)'
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(filter-out $(BUILD)/src/cli/%,$(OBJECTS)) $(GRAMMAR_OBJECTS)
 	$(LINK) -o $@ $^ $(LIBRARIES) -lcmocka
@@ -98,10 +146,28 @@ build/promtool:
 
 test-tools: build/node/.installed $(if $(shell command -v promtool),,build/promtool)
 
-test: all man test-tools $(GRAMMAR_OBJECTS)
+test: installable test-tools $(GRAMMAR_OBJECTS)
 	+$(SANITIZED) all unit-test
 	JAILEXEC_BINARY=build/sanitized/jailexec $(PYTEST) -m 'not slow'
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTEST)
+
+# For qemu-user, which has no seccomp. Nothing installs or packs this.
+$(BUILD)/tests/jailexec-unconfined: $(BUILD)/tests/emulated/unconfined.o $(OBJECTS) $(GRAMMAR_OBJECTS)
+	$(LINK) -Wl,--wrap=enter_parser_filter,--defsym=__wrap_enter_parser_filter=skip_parser_filter -o $@ $^ $(LIBRARIES)
+
+# One parser from before the userns rule and one from after, each with the C library that it needs.
+APPARMOR_bookworm := 3.0
+APPARMOR_trixie := 4.1
+
+build/apparmor/%/.fetched:
+	scripts/packaging/unpack-debs $(@D) $* "$$(dpkg --print-architecture)" 'apparmor=$(APPARMOR_$*).*' libc6
+	touch $@
+
+test-release: installable build/apparmor/bookworm/.fetched build/apparmor/trixie/.fetched
+	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -ra -p no:cacheprovider tests/release.py
+
+test-vm: all
+	scripts/vm/run $(BUILD)/jailexec
 
 # These are large, and two of them put their programs in place with install scripts.
 build/agents/.installed: $(wildcard tests/agents/*.json)
@@ -120,9 +186,10 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy $(BUILD)/generated/
 
 lint: $(TIDY_STAMPS)
 	clang-format --dry-run --Werror $(C_FILES)
-	shellcheck .ci/run src/mcp/run-tests.sh $$(grep -l '^#!/usr/bin/env bash' scripts/*)
+	shellcheck .ci/run src/mcp/run-tests.sh scripts/packaging/completion.bash \
+	    $$(grep -rlE '^#!(/usr/bin/env bash|/bin/sh)' scripts)
 	$(PYTHON) -m flake8 scripts tests
-	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts/*.py
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts/*.py scripts/packaging/*.py
 
 format:
 	@clang-format -i $(C_FILES)
