@@ -1,0 +1,103 @@
+jailexec-install(7)
+
+# NAME
+
+jailexec-install - installing, packing and cross-compiling jailexec
+
+# INSTALLING
+
+The binary is static and needs no other file, so copying it is enough. For the rest:
+
+```
+make installable && sudo make install      # into /usr/local
+make install PREFIX=/usr DESTDIR=/tmp/stage
+make deb && sudo apt install ./build/jailexec_*.deb
+```
+
+These need scdoc and Python 3, and the deb needs dpkg-dev. MAINTAINER sets the deb's
+field of that name.
+
+[[ *Below PREFIX*
+:[ *What*
+|  bin/jailexec
+:  the binary, which only the deb strips
+|  share/man
+:  the manual
+|  share/bash-completion/completions, share/zsh/site-functions
+:  completions, made from "jailexec --help"
+|  share/jailexec/apparmor/jailexec
+:  the AppArmor profile
+|  share/jailexec/prometheus/rules.yml
+:  example alert rules
+|  share/doc/jailexec/licences
+:  the licences of what is linked in; the deb joins them in its copyright file
+
+# APPARMOR
+
+Ubuntu 24.04 gives usable user namespaces only to programs whose profile allows them.
+Ours does that for the installed path, and confines nothing. After "make install":
+
+```
+sudo cp /usr/local/share/jailexec/apparmor/jailexec /etc/apparmor.d/
+sudo apparmor_parser --replace /etc/apparmor.d/jailexec
+```
+
+Whoever can write to that path can use the grant, and what jailexec starts inherits
+it. In the jail, seccomp refuses new namespaces.
+
+AppArmor 3 rejects the profile. So the deb copies it to /etc/apparmor.d/jailexec and
+loads it only if the system's parser accepts it, and tries again when AppArmor changes.
+It never replaces or removes a copy that you edited.
+
+# LICENCES
+
+The build asks the linker which libraries it used, and copies their licences from
+Debian's packages and the grammars. It warns of a library that dpkg does not know, and
+then "make deb" fails.
+
+glibc, libseccomp and libcap-ng are under the LGPL 2.1. Whoever passes the binary on
+must let others relink it: offer with it the archive of "make dist" and the source of
+those three. packages.tsv and the deb's Built-Using field name the versions.
+
+# THE SOURCE ARCHIVE
+
+"make dist" writes build/jailexec-VERSION.tar.gz, with the files that git tracks and
+the pinned grammars. It builds with no network, git or npm.
+
+With the same compiler and libraries, the binary, the archive and the deb have the same
+bytes wherever they are built. SOURCE_DATE_EPOCH overrides the date in them.
+
+# CROSS-COMPILING
+
+```
+sudo apt install gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user dpkg-dev
+make CROSS=aarch64-linux-gnu deb    # in build/aarch64-linux-gnu
+```
+
+[[ *Variable*
+:[ *Default*
+|  SYSROOT
+:  Debian 12's libraries for the target, unpacked in build/sysroot
+|  RUN_TARGET
+:  qemu-aarch64. It runs the generator of the seccomp filters, and "jailexec --help"
+|  DEBIAN_MIRROR
+:  the one that apt uses
+
+qemu-user has no seccomp, so under it even "jailexec check" exits 125. The tests link
+the same objects into tests/jailexec-unconfined, whose checker has no filter and which
+says so at each start. It is never installed.
+
+# TESTS
+
+"make test" covers installing, the deb, the completions and an empty chroot.
+"make test-release" needs the cross compiler and the network, and takes some minutes. It
+
+- builds a clone of the last commit, builds that clone's archive offline, and compares
+  the results;
+- compares the findings of aarch64, under qemu-user, with this machine's;
+- installs the deb beside the parsers of AppArmor 3.0 and 4.1. It loads no profile, so
+  it does not show that Ubuntu's kernel honours ours.
+
+# SEE ALSO
+
+*jailexec*(1), *jailexec-security*(7)
