@@ -101,6 +101,7 @@ def test_the_cross_build_is_for_its_target(cross, tmp_path):
     assert filters and all(AUDIT_ARCH_AARCH64 in text for text in filters if "sock_filter" in text)
     deb = newest(cross, "*.deb")
     assert run("dpkg-deb", "--field", deb, "Architecture").stdout == "arm64\n"
+    assert "glibc (= " in run("dpkg-deb", "--field", deb, "Built-Using").stdout
     run("dpkg-deb", "--extract", deb, tmp_path)
     assert re.search("Machine: +AArch64", run("readelf", "--file-header", tmp_path / "usr/bin/jailexec").stdout)
     for name in "jailexec.bash", "jailexec.zsh":

@@ -49,6 +49,11 @@ def debian_package(library: Path, sysroots: list[Path]) -> Package:
         print(f"licences: found none for {library}; add it before you pass the binary on", file=sys.stderr)
         return Package("unknown", library.name, "", "")
     name, version = query(root, "--show", "--showformat=${source:Package} ${source:Version}", owner).split()
+    # Debian's cross packages only wrap glibc and gcc, whose source is what counts.
+    if "cross" in name:
+        real = "glibc" if owner.startswith("libc6") else r"gcc-\d+"
+        found = re.search(rf"({real}) \(= (\S+)\)", query(root, "--show", "--showformat=${Built-Using}", owner))
+        name, version = found.groups() if found else (name, version)
     return Package("deb", name, version, copyright.read_text(encoding="utf-8"))
 
 
