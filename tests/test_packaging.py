@@ -137,7 +137,8 @@ def test_completion_in_a_real_shell(installed, tmp_path, shell):
 def test_completion_follows_the_help(tmp_path, shell, path):
     text = (
         "Usage:\n  jailexec paint [--json]    a new command\n  jailexec wash hands|feet\n\nOptions:\n"
-        "  --colour red|green|ultramarine|none it's [new]: $(false)\n  --brush NAME             fine (default) or wide\n"
+        "  --colour red|green|ultramarine|none it's [new]: $(false)\n"
+        "  --brush NAME             fine (default) or wide\n"
     )
     script = tmp_path / f"{path}jailexec"
     script.parent.mkdir(parents=True)
