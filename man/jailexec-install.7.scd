@@ -23,11 +23,11 @@ field of that name.
 :  the binary, which only the deb strips
 |  share/man
 :  the manual
-|  share/bash-completion/completions, share/zsh/site-functions
+|  share/bash-completion, share/zsh
 :  completions, made from "jailexec --help"
-|  share/jailexec/apparmor/jailexec
+|  share/jailexec/apparmor
 :  the AppArmor profile
-|  share/jailexec/prometheus/rules.yml
+|  share/jailexec/prometheus
 :  example alert rules
 |  share/doc/jailexec/licences
 :  the licences of what is linked in; the deb joins them in its copyright file
