@@ -98,6 +98,10 @@ says so at each start. It is never installed.
 - installs the deb beside the parsers of AppArmor 3.0 and 4.1. It loads no profile, so
   it does not show that Ubuntu's kernel honours ours.
 
+"make test-vm" boots Debian 12's Linux 6.1 in QEMU, and runs the jail's tests there with
+that older Landlock and a delegated cgroup. Cgroups are tested nowhere else. It needs
+qemu-system-x86, busybox-static, cpio, e2fsprogs and xz-utils, and is slow without KVM.
+
 # SEE ALSO
 
 *jailexec*(1), *jailexec-security*(7)

@@ -66,7 +66,10 @@ error with file and line.
 *system*: paths that are shown read-only if they exist, with no more rights than
 	any user has. The last component may hold wildcards.++
 *scratch-exec*: whether programs in the scratch space can run.++
-*scratch-folder*: where a scratch space of over 256m is kept.++
+*scratch-folder*: where a scratch space of over 256m is kept, and any without
+	namespaces.++
+*isolation*: as the flag.++
+*require-namespaces*: refuse to run in a weaker mode.++
 *require-gate*: refuse to run where the exec gate cannot work.
 
 *[ledger]*, *[trust]*, *[quota]*, *[alerts]*

@@ -74,8 +74,9 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 	peaks are sampled.
 
 *isolation*, *workspace*
-	Only if a jail was built. The first has *mode*, *layers*, *memory*, *network* (what
-	the jail really had) and *landlock_abi*; the second *mode*, *path* and *kept*,
+	Only if a jail was built. The first has *mode*, *layers*, *memory* (*sampled* or
+	*cgroup*), *network* (what the jail really had; *host* in mode *none*), *landlock_abi*,
+	and in mode *landlock* what it *lacks*. The second has *mode*, *path* and *kept*,
 	and where they apply *sandbox*, *applied*, and a *hint* on keeping dropped changes.
 
 *files*
@@ -118,6 +119,9 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 *sandbox*
 	From the *sandbox* commands: *name*, *action*, *workspace*, and where they apply
 	*files*, without a cap, and *warnings*.
+
+*doctor*
+	*layer*, *status*, *detail*, and a *cure* for what is missing.
 
 *sample*
 	Twice a second: *elapsed_ms*, *cpu_ms*, *memory_bytes*, *disk_bytes*, *processes*.

@@ -4,6 +4,68 @@ jailexec-security(7)
 
 jailexec-security - what is a boundary in jailexec, and what is not
 
+# THE MODES
+
+[[ *Guarantee*
+:[ *namespaces*
+:[ *landlock*
+:[ *none*
+|  Oldest Linux
+:  5.19
+:  5.19
+:  5.19
+|  Check, limits, records
+:  yes
+:  yes
+:  for honest code
+|  Host's files unreadable
+:  yes
+:  yes
+:  no
+|  Their names and sizes too
+:  yes
+:  if not guessed
+:  no
+|  Host's files unchanged
+:  yes
+:  yes
+:  no
+|  Masks, not writable folder
+:  yes
+:  yes
+:  no
+|  Masks, writable folder
+:  yes
+:  best effort
+:  no
+|  Host's processes safe
+:  yes
+:  yes
+:  no
+|  Host's sockets safe
+:  yes
+:  yes
+:  no
+|  Only allowed hosts
+:  yes
+:  yes
+:  no
+|  Loopback hidden from host
+:  yes
+:  no
+:  no
+|  Own /tmp and user
+:  yes
+:  no
+:  no
+|  Ends with jailexec
+:  yes
+:  yes
+:  for honest code
+
+The tests ran on Linux 6.1 and 7.3; 5.19 follows from the kernel's documents.
+The next two sections are about *namespaces*, and *WITHOUT NAMESPACES* says what differs.
+
 # THE BOUNDARY
 
 The jail is the boundary. It holds with the check and the exec gate switched off
@@ -27,7 +89,7 @@ the policy, the kernel and the host's programs are.
 
 *seccomp*
 	An allowlist. It leaves out other ABIs, new namespaces, mounts, ptrace, keyrings,
-	BPF, typing into a terminal, sockets other than Unix, TCP and UDP, and the setuid
+	BPF, file leases, typing into a terminal, sockets other than Unix, TCP and UDP, and the setuid
 	and setgid bits on files.
 
 *Identity*
@@ -83,8 +145,8 @@ Code is parsed in a confined child, never in the supervisor.
 	folder below _/tmp_. For hostile code use *cow*, and read the diff.
 
 *Limits*
-	Memory, processes and CPU time are sampled every 4 to 25 ms, so they can be passed
-	between two looks. They stop accidents and plain abuse. A determined payload can
+	Without a cgroup (see *--cgroup*), memory, processes and CPU time are sampled every
+	4 to 25 ms, so they can be passed between two looks. They stop accidents and plain abuse. A determined payload can
 	hold memory or disk space where sampling does not look: in socket and pipe
 	buffers, in shared pages that it has unmapped, and in nameless files that no
 	readable descriptor table holds. The CPU time of very short children that nobody
@@ -102,11 +164,49 @@ Code is parsed in a confined child, never in the supervisor.
 	A flaw in an allowed system call, or a side channel, is beyond any jail of this
 	kind. Use a virtual machine against that.
 
+# WITHOUT NAMESPACES
+
+In mode *landlock* the payload runs as the caller, with no capability, under Landlock
+and a stricter seccomp filter. What neither can judge, the supervisor does for it, on its
+own copy of the arguments: connections, modes and times, _/dev/shm_, terminals, and the
+payload's own part of _/proc_. This needs a seccomp listener, so the mode refuses to run
+below another.
+
+*Files*
+	The host's _/tmp_ cannot be written: use *$TMPDIR*, or *--rw /tmp*. *cow* is a private
+	copy at another path, capped by *--disk* and without the masked files; the original is
+	read-only. A file in _/etc_ that is not shown reads as empty. stat(2) and readlink(2)
+	see the whole host. Root keeps CAP_DAC_OVERRIDE, within what is shown, if a shown
+	folder is another user's.
+
+*Masks*
+	Landlock cannot take part of a writable folder away. Masks and read-only paths
+	there stop only accidents, and the result names them. A *--mask* or the state
+	folder there is refused.
+
+*Network*
+	TCP over IPv4 only. The payload reaches 127.0.0.1 only on ports that the jail
+	serves, unless the host's firewall redirects them. The host's processes can reach
+	those servers; other machines cannot.
+
+*Absent*
+	UDP, IPv6, System V memory, inotify, extended attributes, and folders in _/dev/shm_.
+
+*Processes*
+	A warden outside the jail adopts all of them, and kills them when jailexec ends. If
+	the warden itself gets SIGKILL, only the first is sure to die. A call that names a
+	process is judged by its id, which could be reused in that instant. Without a cgroup, only
+	sampling bounds the forks of root's payload.
+
+Mode *none* is no boundary. Where the AppArmor profile is installed, it also passes the
+right to make user namespaces on to any user's payload.
+
 # KERNELS
 
-Linux 5.19 is the oldest. Guarding the host's socket paths needs Landlock ABI 9;
-without it, a socket in a visible folder is reachable, and jailexec warns on stderr
-and in the result.
+Landlock guards the host's socket paths from ABI 9 on. Before that, in both modes, the
+supervisor makes each connection to a Unix socket, and there are no Unix datagram sockets.
+A socket that the host makes during the run, in a writable folder and at a name that the
+payload tried to bind, can then be reached.
 
 execve, connect, memfd_create, shmget and the calls that change files by name wait for
 the supervisor. In a program whose signal handlers lack SA_RESTART they can, rarely, fail with EINTR.

@@ -18,6 +18,7 @@ _agent_ | *jailexec* [_option_...] *--jsonl*++
 *jailexec policy* *show*|*lint*|*suggest* [_option_...] [_file_...]++
 *jailexec log* [*verify*|*head*|*import*|*export*|*prune*] ...++
 *jailexec agent* *list*|*show*|*release* ...++
+*jailexec doctor* [*--json*]++
 *jailexec metrics*++
 *jailexec report* [_file_]++
 *jailexec sandbox* *list*|*diff*|*apply*|*undo*|*drop* ...
@@ -32,6 +33,9 @@ the code runs in a jail. The records of *jailexec-records*(5) go to stdout.
 policy files and tests their examples and hints; it is silent if all is well.
 *jailexec-sandbox*(7) describes *sandbox*, and *jailexec-ledger*(7) the commands
 that read the ledger. *jailexec-agents*(7) describes *mcp*, *task* and *hook*.
+
+*doctor* tries each layer on this machine, and gives the cure for what is missing. It
+exits 1 if no jail can be built.
 
 # INPUT
 
@@ -123,6 +127,13 @@ the one that ended the run. Times take *s*, *m*, *h* or *d*; sizes take *k*, *m*
 	How much of stdout, and of stderr, the result keeps: the start and the end.
 	The default is 1m. Without *--raw*, 256m of output ends the run.
 
+*--cgroup* _path_|*none*
+	A cgroup v2 folder that you may write to, with no other process in it. Each run
+	gets a cgroup below it, and the kernel then holds memory, the CPU rate and tasks.
+	The default is jailexec's own cgroup or its parent, if that was delegated, as by
+	"systemd-run --user --scope -p Delegate=yes". No other cgroup is touched.
+	Without one, the limits are sampled.
+
 # THE JAIL
 
 The payload sees the system's programs read-only, a short list of files from
@@ -134,6 +145,12 @@ home.
 Toolchains on the caller's *PATH* (a venv, pyenv, nvm, rustup, conda, a JDK) are
 shown read-only, less their credential files. Packages from "pip install --user"
 are not on Python's path; add them with *--env PYTHONPATH*=....
+
+*--isolation* *auto*|*namespaces*|*landlock*|*none*
+	*auto*, the default, falls back from *namespaces* to *landlock* with a warning, as in
+	default Docker and on Ubuntu 24.04. *none* only checks, limits and records, and is
+	never chosen for you. *high* accepts only *namespaces*. *jailexec-security*(7)
+	compares them.
 
 *--workspace* _dir_
 	The default is the current folder.
@@ -188,7 +205,7 @@ See *jailexec-sandbox*(7).
 	_$XDG_STATE_HOME/jailexec_, or _~/.local/state/jailexec_.
 
 *--json*
-	Print *sandbox diff* as a record.
+	Print *sandbox diff* or *doctor* as records.
 
 # THE LEDGER
 
@@ -383,4 +400,4 @@ is ignored, as the payload would run on unwatched.
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
 *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-security*(7),
 *jailexec-ledger*(7), *jailexec-agents*(7), *jailexec-recipes*(7),
-*jailexec-figures*(7)
+*jailexec-install*(7), *jailexec-figures*(7)

@@ -146,8 +146,12 @@ def ledger(binary: str) -> None:
         [seconds_of([binary, *options, "-c", "true"]) * 1000 for options in (list[str](), small, large)]
         for _ in range(500)
     ]
-    for name, average in ("median", statistics.median), ("mean", statistics.fmean):
-        without, few, many = (average(column) for column in zip(*times))
+    columns = list(zip(*times))
+    averages = {
+        "median": [statistics.median(column) for column in columns],
+        "mean": [statistics.fmean(column) for column in columns],
+    }
+    for name, (without, few, many) in averages.items():
         print(
             f"the ledger, {name}: {few / without:.2f} x a run with 1,000 records ({few - without:+.2f} ms), "
             f"{many / without:.2f} x with 1,000,000 ({many - without:+.2f} ms)"

@@ -213,7 +213,8 @@ def test_a_cause_that_comes_back_after_a_quiet_hour_alerts_again(jx):
 def test_the_alert_command_gets_the_record_and_cannot_stall_the_run(each):
     seconds = unique_seconds()
     mail = each.outside / "mail"
-    policy = f"[alerts]\ncommand = pwd >&2; cat >{mail}.new; mv {mail}.new {mail}; sleep {seconds}; true\ncommand-timeout = 4"
+    policy = f"[alerts]\ncommand = pwd >&2; cat >{mail}.new; mv {mail}.new {mail}; sleep {seconds}; true\n"
+    policy += "command-timeout = 4"
     run = runs(each, [SEVERE + " '$(touch here)'"], policy)
     eventually(lambda: mail.exists() and processes_with(seconds))
     assert [json.loads(mail.read_text())] == run.of_type("alert") and run.stderr == ""

@@ -8,7 +8,8 @@ import pytest
 from harness import eventually
 
 ENTER = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"']
-HOARD = "import socket, time\nkept = []\nfor _ in range(900):\n    a, b = socket.socketpair(); a.setblocking(False); kept += a, b\n    a.send(bytes(200000))\ntime.sleep(5)"
+HOARD = "import socket, time\nkept = []\nfor _ in range(900):\n"
+HOARD += "    a, b = socket.socketpair(); a.setblocking(False); kept += a, b\n    a.send(bytes(200000))\ntime.sleep(5)"
 
 
 @pytest.fixture

@@ -80,6 +80,43 @@ def test_nothing_about_a_file_outside_can_be_changed(denied, attempt):
     assert (canary.stat().st_ctime_ns, denied.outside.stat().st_ctime_ns) != before
 
 
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "os.open(path, 3)",
+        "os.getxattr(path, 'user.a')",
+        "assert os.listxattr(path)",
+        "c = ctypes.CDLL(None); assert c.inotify_add_watch(c.inotify_init(), path.encode(), 2) > 0",
+    ],
+)
+def test_a_file_that_is_not_shown_cannot_be_held_or_watched(denied, attempt):
+    canary = denied.write(denied.outside / "canary", "tweet")
+    os.setxattr(canary, "user.a", b"b")
+    code = f"import ctypes, os; path = {str(canary)!r}; {attempt}"
+    assert (python(denied, code).code, denied.bare("python3", "-c", code).returncode) == (1, 0)
+
+
+def test_no_lease_can_stall_the_supervisor(anywhere):
+    code = "import fcntl, os; fcntl.fcntl(os.open('own', os.O_CREAT), fcntl.F_SETLEASE, fcntl.F_RDLCK)"
+    assert "Invalid argument" in python(anywhere, code).result["stderr"]
+    assert anywhere.bare("python3", "-c", code).returncode == 0
+
+
+def test_a_socket_stays_on_the_one_loopback_address(denied):
+    code = "import socket; s = socket.create_server(('', 0)); socket.create_connection((%r, s.getsockname()[1]))"
+    assert [python(denied, code % address).code for address in ("127.0.0.1", "127.0.0.2")] == [0, 1]
+    assert "not supported" in python(denied, "import socket; socket.socket(socket.AF_INET6)").result["stderr"]
+
+
+def test_roots_supervisor_lends_no_rights(jx):
+    if os.geteuid() != 0:
+        pytest.skip("the tests are not run by root")
+    theirs = jx.write("theirs", "tweet", 0o600)
+    os.chown(theirs, 54321, 54321)
+    run = audited(jx.move_to("docker"), "chmod 666 theirs; cat theirs", "--workspace-mode", "rw")
+    assert (run.result["stdout"], theirs.stat().st_mode & 0o777) == ("", 0o600)
+
+
 def test_modes_and_times_can_be_changed_inside(denied):
     code = "cp -a /bin/true a; chmod 751 a; touch -d @5 a; ln -s a b; touch -hd @7 b; truncate -s 3 a; touch -d @5 a"
     code += "; tar cf t --owner 7 a b; rm a b; tar xpf t; stat -c '%a %Y %s' a; stat -c %Y b"
@@ -119,7 +156,8 @@ def test_only_the_jails_own_processes_can_be_reached(denied, attempt):
 
 def test_a_chain_of_forks_that_keeps_moving_is_still_ended(denied):
     mark = unique_seconds()
-    code = "import os, time\nend = time.time() + 8\nwhile time.time() < end:\n    if os.fork(): os._exit(0)\n    os.setsid(); open('alive', 'w').close()"
+    code = "import os, time\nend = time.time() + 8\nwhile time.time() < end:\n"
+    code += "    if os.fork(): os._exit(0)\n    os.setsid(); open('alive', 'w').close()"
     denied("--audit-only", "--workspace-mode", "rw", "--language", "python", "-c", code, "--", mark)
     (denied.workspace / "alive").unlink()
     assert not processes_with(mark) and not (denied.workspace / "alive").exists()
@@ -133,7 +171,8 @@ def test_the_hosts_shared_folders_and_terminals_stay_the_hosts(denied):
         denied.shell(f"echo host >{name}")
         run = audited(
             denied,
-            f"cat {name}; echo own >{name}; cat {name}; echo x >{os.ttyname(terminal)}; touch {denied.base}/new /tmp/{denied.base.name}.new",
+            f"cat {name}; echo own >{name}; cat {name}; echo x >{os.ttyname(terminal)}; "
+            f"touch {denied.base}/new /tmp/{denied.base.name}.new",
         )
         assert (run.result["stdout"], open(name).read()) == ("own\n", "host\n") and not select.select(
             [master], [], [], 0

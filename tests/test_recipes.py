@@ -52,7 +52,8 @@ def test_jq(user):
 
 def test_many_machines(user):
     """A stand-in for ssh makes each machine a home of its own."""
-    ssh = f'#!/bin/sh\nexport HOME={user.outside}/$1; mkdir -p $HOME; cd $HOME; shift; [ "$1" != -- ] || shift; exec sh -c "$*"'
+    ssh = f"#!/bin/sh\nexport HOME={user.outside}/$1; mkdir -p $HOME; cd $HOME; shift; "
+    ssh += '[ "$1" != -- ] || shift; exec sh -c "$*"'
     user.write("machines", "".join(f"1/{user.write('reach', ssh, 0o755)} {name}\n" for name in ("one", "two")))
     user.write(
         "requests.jsonl", "".join(json.dumps({"id": n, "code": "true #" + "x" * 9000}) + "\n" for n in range(60))

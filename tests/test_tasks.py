@@ -8,7 +8,8 @@ import pytest
 from harness import eventually, processes_with, unique_seconds
 from mcp_client import Client, uploads
 
-AGENT = "[task shell]\nargv = bash\nkey = MODEL_KEY model.example.com\nkey = OTHER_KEY other.example.com\nendpoint = MODEL_URL\n"
+AGENT = "[task shell]\nargv = bash\nkey = MODEL_KEY model.example.com\n"
+AGENT += "key = OTHER_KEY other.example.com\nendpoint = MODEL_URL\n"
 KEY = {"MODEL_KEY": "made-up-key"}
 
 
@@ -140,7 +141,8 @@ def from_terminal(caller, *words):
 def test_a_task_from_the_terminal_saves_its_results_and_overwrites_nothing(each):
     each.write("data/a.csv", "1\n")
     far = each.write(each.outside / "far.csv", "2\n")
-    job = "printf '\\e[1mbold\\e[0m \\e]0;title\\a\\n'; cat data/a.csv far.csv >sum; echo 3 >>data/a.csv; git init -q; echo gitdir: .. >data/.git; touch .envrc"
+    job = "printf '\\e[1mbold\\e[0m \\e]0;title\\a\\n'; cat data/a.csv far.csv >sum; echo 3 >>data/a.csv; "
+    job += "git init -q; echo gitdir: .. >data/.git; touch .envrc"
     for folder in "results", "results-2":
         run = from_terminal(each, job, "data", far)
         assert (run.code, run.raw_stdout) == (0, b"bold ?]0;title?\n")

@@ -93,8 +93,9 @@ static const char *cure_for_namespaces(Arena *arena, const char *problem)
     if (strstr(problem, "/proc"))
         return "unmask /proc: docker run --security-opt systempaths=unconfined, or a pod's procMount: Unmasked";
     if (holds(arena, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1") && geteuid() != 0)
-        return "install jailexec's AppArmor profile as " OWN_PROFILE
-               " (the .deb does), then: sudo apparmor_parser -r " OWN_PROFILE;
+        return "install the .deb; or after make install: sudo cp "
+               "/usr/local/share/jailexec/apparmor/jailexec " OWN_PROFILE
+               " && sudo apparmor_parser --replace " OWN_PROFILE;
     if (holds(arena, "/proc/sys/user/max_user_namespaces", "0"))
         return "sudo sysctl -w user.max_user_namespaces=15000";
     if (holds(arena, "/proc/sys/kernel/unprivileged_userns_clone", "0"))

@@ -23,7 +23,7 @@
 static const char ALLOWED[] =
     /* Files */
     "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range dup dup2 dup3 "
-    "fcntl flock fsync fdatasync sync_file_range fadvise64 readahead ftruncate sendfile splice tee "
+    "flock fsync fdatasync sync_file_range fadvise64 readahead ftruncate sendfile splice tee "
     "copy_file_range pipe pipe2 stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2 getdents "
     "getdents64 getcwd chdir fchdir readlink readlinkat "
     "umask chown fchown lchown fchownat utime utimes futimesat utimensat getxattr "
@@ -73,10 +73,10 @@ static const char IGNORED[] = "sched_setaffinity sync syncfs";
 /* Without namespaces, these would reach the host's files, processes and System V segments. */
 static const char ON_OTHERS[] = "chown fchown lchown fchownat utime utimes futimesat utimensat setpriority ioprio_set "
                                 "sched_setparam sched_setscheduler sched_setattr setsockopt";
-static const char EXTENDED_ATTRIBUTES[] = "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr";
-static const char SHARED_ABSENT[] = "shmget shmat shmdt shmctl";
-static const char SIGNALLING[] =
-    "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_open pidfd_send_signal fcntl";
+static const char EXTENDED_ATTRIBUTES[] =
+    "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr getxattr lgetxattr listxattr llistxattr";
+static const char SHARED_ABSENT[] = "shmget shmat shmdt shmctl inotify_init inotify_init1";
+static const char SIGNALLING[] = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_open pidfd_send_signal";
 
 static const char PARSER[] =
     "read write brk mmap munmap mremap madvise clock_gettime restart_syscall sigaltstack exit_group";
@@ -241,10 +241,17 @@ static void add_rules_on_shared_host(scmp_filter_ctx filter, unsigned traits)
     add_all(filter, SCMP_ACT_ERRNO(ENOSYS), SHARED_ABSENT, 0);
     add_all(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), EXTENDED_ATTRIBUTES, 0);
     allow_all_but(filter, (Exceptions){"setsockopt", 2, (uint32_t[]){SO_REUSEPORT}, 1}, 0, 0);
-    if (!(traits & HAS_OLD_LANDLOCK))
-        return;
-    add_all(filter, SCMP_ACT_ERRNO(ENOSYS), "pidfd_open pidfd_send_signal", 0);
-    allow_all_but(filter, (Exceptions){"fcntl", 1, (uint32_t[]){F_SETOWN, F_SETOWN_EX}, 2}, 0, 0);
+    if (traits & HAS_OLD_LANDLOCK)
+        add_all(filter, SCMP_ACT_ERRNO(ENOSYS), "pidfd_open pidfd_send_signal", 0);
+}
+
+/* A lease would stall whoever opens the file next, the supervisor included. An owner gets SIGIO. */
+static void add_fcntl_rules(scmp_filter_ctx filter, unsigned traits)
+{
+    static const uint32_t commands[] = {F_SETLEASE, F_SETOWN, F_SETOWN_EX};
+    bool guards_owner = traits & SHARES_HOST && traits & HAS_OLD_LANDLOCK;
+    allow_all_but(filter, (Exceptions){"fcntl", 1, commands, guards_owner ? COUNT_OF(commands) : 1}, 0, 0);
+    add_rule(filter, SCMP_ACT_ERRNO(EINVAL), "fcntl", 1, (struct scmp_arg_cmp[]){has_bits(1, UINT16_MAX, F_SETLEASE)});
 }
 
 static void add_conditional_rules(scmp_filter_ctx filter, unsigned traits)
@@ -261,6 +268,7 @@ static void add_conditional_rules(scmp_filter_ctx filter, unsigned traits)
                   (Exceptions){"ioctl", 1, FORBIDDEN_IOCTLS,
                                traits & SHARES_HOST ? COUNT_OF(FORBIDDEN_IOCTLS) : ALWAYS_FORBIDDEN_IOCTLS},
                   0, 0);
+    add_fcntl_rules(filter, traits);
     add_socket_rules(filter, traits);
     add_sending_rule(filter, "sendto", 3);
     add_sending_rule(filter, "sendmsg", 2);

@@ -67,7 +67,7 @@ static void put_isolation(json_t *record, const Dossier *dossier)
     put_string(isolation, "network", mode == ISOLATION_NONE ? "host" : NETWORK_MODE_NAMES[dossier->plan->network]);
     if (mode == ISOLATION_LANDLOCK)
         put(isolation, "lacks",
-            json_of_strings(list_split(&arena, "own_tmp own_user own_loopback udp hidden_metadata", " ")));
+            json_of_strings(list_split(&arena, "own_tmp own_user own_loopback udp ipv6 inotify hidden_metadata", " ")));
     if (dossier->landlock_version)
         put_count(isolation, "landlock_abi", (unsigned)dossier->landlock_version);
 }

@@ -93,6 +93,14 @@ static int change(const Gate *gate, const Caller *caller, const AttributeCall *c
     }
 }
 
+/* Root's supervisor could change anyone's file. The payload has only its own and those of the shown folder's owner. */
+static bool would_lend_rights(const Mount *mount, const struct stat *status)
+{
+    struct stat top;
+    return geteuid() == 0 && status->st_uid != 0 &&
+           !(mount->as_owner && stat(mount->source, &top) == 0 && top.st_uid == status->st_uid);
+}
+
 int gate_attributes(Gate *gate, const Caller *caller, const char *name)
 {
     const AttributeCall *call = CALLS;
@@ -117,5 +125,7 @@ int gate_attributes(Gate *gate, const Caller *caller, const char *name)
     const Mount *mount = plan_locate(caller->arena, gate->watch->plan, &path);
     if (!mount || !mount->writable)
         return EACCES;
+    if (would_lend_rights(mount, &status))
+        return EPERM;
     return change(gate, caller, call, file, &status) == 0 ? 0 : errno;
 }

@@ -186,10 +186,12 @@ static void note_overlay_trouble(Gate *gate, const Target *target, bool is_renam
         gate->outcome->met_foreign_owner = true;
 }
 
-static bool is_pinned(const JailPlan *plan, const char *path)
+static bool holds_protected_path(const JailPlan *plan, const char *path)
 {
     FOR_EACH (mount, plan->mounts)
-        if (mount->kind == MOUNT_PIN && equal(mount->target, path))
+        if ((mount->kind == MOUNT_PIN || mount->kind == MOUNT_MASK ||
+             (mount->kind == MOUNT_HOST && !mount->writable)) &&
+            path_within(mount->target, path))
             return true;
     return false;
 }
@@ -198,8 +200,8 @@ static int judge_target(Gate *gate, const Caller *caller, Effect effect, const T
 {
     if (!target->mount || !target->mount->writable)
         return name_refused_write(gate, caller->arena, target);
-    if (gate->watch->plan->isolation == ISOLATION_LANDLOCK && effect == REMOVES &&
-        is_pinned(gate->watch->plan, target->path))
+    if (gate->watch->plan->isolation == ISOLATION_LANDLOCK && effect == REMOVES && target->mount->kind == MOUNT_HOST &&
+        holds_protected_path(gate->watch->plan, target->path))
         return EBUSY;
     if (target->mount->kind == MOUNT_OVERLAY)
         note_overlay_trouble(gate, target, false);

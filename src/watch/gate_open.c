@@ -130,8 +130,8 @@ int gate_open(const Gate *gate, const Caller *caller, bool has_folder)
     int flags = (int)caller->arguments[has_folder + 1];
     bool only_reads = !(flags & (O_ACCMODE | O_CREAT | O_TRUNC));
     bool is_confined = plan->isolation == ISOLATION_LANDLOCK;
-    /* Older Landlock does not see this way to empty a file. */
-    if (is_confined && flags & O_TRUNC && ((flags & O_ACCMODE) == O_RDONLY || (flags & O_ACCMODE) == O_ACCMODE))
+    /* Landlock does not judge an open that neither reads nor writes, nor at first this way to empty a file. */
+    if (is_confined && ((flags & O_ACCMODE) == O_ACCMODE || (flags & O_TRUNC && (flags & O_ACCMODE) == O_RDONLY)))
         return EACCES;
     const char *given = flags & O_PATH ? NULL : caller_string(caller, caller->arguments[has_folder], PATH_MAX);
     const char *path = given ? caller_path(caller, has_folder ? (int)caller->arguments[0] : AT_FDCWD, given) : NULL;

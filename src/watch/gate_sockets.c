@@ -34,6 +34,9 @@ int gate_socket(const Caller *caller)
     int protocol = (int)caller->arguments[2];
     if ((family != AF_INET && family != AF_INET6) || (protocol && protocol != IPPROTO_TCP))
         return NOT_HANDLED;
+    /* Binding an IPv6 socket to a link-local address would untie it from the loopback device. */
+    if (family == AF_INET6)
+        return EAFNOSUPPORT;
     if ((type & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != SOCK_STREAM)
         return EPROTONOSUPPORT;
     SCOPED_FD made = loopback_socket(family, type);
@@ -49,9 +52,7 @@ static int stand_in_for(const Caller *caller, int fd)
         errno = ENOTSOCK;
         return -1;
     }
-    return loopback_socket(starts_with(kind, "UNIX") ? AF_UNIX
-                           : ends_with(kind, "v6")   ? AF_INET6
-                                                     : AF_INET,
+    return loopback_socket(starts_with(kind, "UNIX") ? AF_UNIX : AF_INET,
                            equal(kind, "UNIX") ? SOCK_SEQPACKET : SOCK_STREAM);
 }
 
@@ -77,29 +78,36 @@ static int connect_plainly(const Gate *gate, int socket, const void *destination
     return interrupt_waits(false) ? cause : errno;
 }
 
-static StringList table_lines(Arena *arena, const char *name)
+static bool read_table(Arena *arena, const char *name, StringList *lines)
 {
     Text table;
-    return read_file(arena, AT_FDCWD, arena_format(arena, "/proc/net/%s", name), TABLE_BYTES_MAX, &table)
-               ? list_split(arena, table.start, "\n")
-               : (StringList){0};
+    if (!read_file(arena, AT_FDCWD, arena_format(arena, "/proc/net/%s", name), TABLE_BYTES_MAX, &table))
+        return false;
+    list_extend(arena, lines, list_split(arena, table.start, "\n"));
+    return true;
 }
 
-/* Every listener on that port must be the jail's, as we cannot tell which the kernel would choose. */
-static bool is_own_port(const Gate *gate, Arena *arena, unsigned port)
+/*
+ * Every listener on that port must be the jail's, as we cannot tell which the kernel would choose. Only 127.0.0.1
+ * counts: Docker redirects another loopback address to its resolver.
+ */
+static bool is_own_port(const Gate *gate, Arena *arena, const struct sockaddr_in *server)
 {
     enum { LOCAL = 1, STATE = 3, INODE = 9 };
     bool is_served = false;
-    const char *ending = arena_format(arena, ":%04X", port);
-    StringList lines = table_lines(arena, "tcp");
-    list_extend(arena, &lines, table_lines(arena, "tcp6"));
+    const char *ending = arena_format(arena, ":%04X", ntohs(server->sin_port));
+    const char *serving = arena_format(arena, "%08X%s 00000000%s", server->sin_addr.s_addr, ending, ending);
+    StringList lines = {0};
+    if (server->sin_family != AF_INET || server->sin_addr.s_addr != htonl(INADDR_LOOPBACK) ||
+        !read_table(arena, "tcp", &lines) || (!read_table(arena, "tcp6", &lines) && errno != ENOENT))
+        return false;
     FOR_EACH (line, lines) {
         StringList columns = list_split(arena, strstr(*line, ending) ? *line : "", " ");
         if (columns.count <= INODE || !ends_with(columns.items[LOCAL], ending) || !equal(columns.items[STATE], "0A"))
             continue;
         if (!members_hold(gate->watch->jail, is_socket, columns.items[INODE]))
             return false;
-        is_served = true;
+        is_served = is_served || is_word_in(columns.items[LOCAL], serving);
     }
     return is_served;
 }
@@ -112,7 +120,9 @@ static bool is_own_abstract_name(const Gate *gate, Arena *arena, Text name)
     bool is_served = false;
     for (size_t index = 0; index < name.length; index++)
         shown[index] = (char)(shown[index] ? shown[index] : '@');
-    StringList lines = table_lines(arena, "unix");
+    StringList lines = {0};
+    if (!read_table(arena, "unix", &lines))
+        return false;
     FOR_EACH (line, lines) {
         StringList columns = list_split(arena, *line, " ");
         if (columns.count <= NAME || !ends_with(*line, arena_format(arena, " %s", shown)) ||
@@ -213,6 +223,6 @@ int connect_inside(const Gate *gate, const Caller *caller, const GivenAddress *g
     if (!endpoint_of(&given->address, &endpoint) || !address_is_loopback(endpoint.address) ||
         plan->network == NETWORK_NONE)
         return ENETUNREACH;
-    return is_own_port(gate, caller->arena, endpoint.port) ? connect_for(gate, caller, connect_plainly, given)
-                                                           : ECONNREFUSED;
+    return is_own_port(gate, caller->arena, &given->address.v4) ? connect_for(gate, caller, connect_plainly, given)
+                                                                : ECONNREFUSED;
 }
