@@ -15,7 +15,7 @@
 #define PATIENCE_SECONDS 60
 #define PATIENCE_WHEN_CANCELLED 2
 
-enum { LOG_PAGES_MAX = 400 };
+enum { LOG_PAGES_MAX = 200 };
 
 /* SQLite's own handler backs off so far that, among many writers, the oldest starves. */
 static int wait_for_turn(void *context, int attempts)

@@ -96,6 +96,9 @@ void plan_system(Arena *arena, const Policy *policy, Isolation isolation, bool h
     add_file(arena, "/etc/group",
              arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n", is_own ? policy->user : getegid()), mounts);
     add_file(arena, "/etc/hosts", "127.0.0.1 localhost jail\n::1 localhost\n", mounts);
+    /* glibc ranks addresses by trying UDP sockets. Without them it would put IPv6 first, which is absent too. */
+    if (!is_own)
+        add_file(arena, "/etc/gai.conf", "precedence ::ffff:0:0/96 100\n", mounts);
     add_file(arena, "/etc/nsswitch.conf",
              arena_format(arena, "passwd: files\ngroup: files\nhosts: files%s\n", has_relay ? " dns" : ""), mounts);
     if (has_relay)
