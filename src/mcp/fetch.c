@@ -87,8 +87,11 @@ static json_t *fetch(Download *download, const json_t *arguments)
         return NULL;
     while (paths.count && download->room > SECRET_BYTES_MAX && json_array_size(files) < FILES_MAX) {
         SCOPED_ARENA arena = {0};
+        Arena *lasting = download->arena;
         download->arena = &arena;
-        if (!add_piece(download, paths.items[0]))
+        bool is_added = add_piece(download, paths.items[0]);
+        download->arena = lasting;
+        if (!is_added)
             return NULL;
         paths = list_from(paths, !download->offset);
     }

@@ -265,7 +265,7 @@ Text result_record(Arena *arena, const Dossier *dossier)
     put_count(usage, "memory_peak_bytes", outcome->peak.memory);
     put_count(usage, "processes_peak", outcome->peak.processes);
     put_count(usage, "disk_peak_bytes", outcome->peak.disk);
-    if (dossier->has_jail) {
+    if (dossier->has_jail && dossier->policy) {
         put_isolation(record, dossier);
         json_t *workspace = put_workspace(record, dossier);
         WorkspaceMode mode = dossier->policy->workspace_mode;
