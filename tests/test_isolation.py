@@ -285,6 +285,13 @@ def test_mcp_calls_share_their_sandbox(denied):
         assert client.end(first)["status"] == "ok"
 
 
+def test_a_call_that_joins_a_running_one_survives_the_fallback(denied):
+    with Client(denied) as client:
+        first = client.begin("execute_os_command", command="touch a; until [ -e b ]; do sleep 0.01; done")
+        eventually(lambda: any(denied.base.glob("home/.local/state/jailexec/sandboxes/*/scratch/*/a")))
+        assert client.run("touch b")["status"] == client.end(first)["status"] == "ok"
+
+
 def test_none_checks_limits_and_audits_without_isolating(each):
     canary = each.write(each.outside / "canary", "tweet")
     each.write("sudo", "#!/bin/sh\n", 0o755)

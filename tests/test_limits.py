@@ -87,7 +87,8 @@ def test_memory_is_summed_over_processes(anywhere):
 def test_memory_outside_the_heap_counts(anywhere, code):
     if "/tmp" in code or "shmget" in code:
         anywhere.needs_namespaces("the scratch space is on disk, and there are no System V segments")
-    assert python(anywhere, code, "--memory", "64m").ending == ("killed", "memory", 137)
+    # Before Linux 6.6, a copy-on-write layer takes the scratch space to the disk.
+    assert python(anywhere, code, "--memory", "64m", "--workspace-mode", "ro").ending == ("killed", "memory", 137)
 
 
 def test_memory_counts_after_the_first_thread_has_exited(anywhere):

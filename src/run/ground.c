@@ -125,8 +125,11 @@ static bool join_sandbox(Ground *ground, const char *name, Error *error)
     int *loan = ground->sharing->loan;
     SCOPED_FD overlay = fd_take(&loan[LOAN_OVERLAY]);
     SCOPED_FD mounts = fd_take(&loan[LOAN_MOUNT_NAMESPACE]);
-    if (!sandbox_join(ground->arena, ground->admission->prepared->state, name, fd_take(&loan[LOAN_LOCK]),
-                      &ground->sandbox, error))
+    /* The loan stays until the jail is ready, as a run that starts over in a weaker isolation needs it again. */
+    int lock = fcntl(loan[LOAN_LOCK], F_DUPFD_CLOEXEC, 0);
+    if (lock < 0)
+        return fail_errno(error, "cannot share the sandbox with the runs that are in it");
+    if (!sandbox_join(ground->arena, ground->admission->prepared->state, name, lock, &ground->sandbox, error))
         return false;
     ground->scratch_folder = path_resolve(ground->arena, ground->sandbox.path, "scratch");
     ground->has_begun = ground->has_joined = true;
@@ -143,6 +146,7 @@ bool ground_lend(Ground *ground, const Jail *jail, const JailPlan *plan, Error *
 {
     if (!ground->sharing)
         return true;
+    fd_close(&ground->sharing->loan[LOAN_LOCK]);
     ground->view = open_beneath(jail->handles[HANDLE_ROOT], plan_real_path(ground->arena, plan, plan->folder) + 1,
                                 O_PATH | O_DIRECTORY);
     if (ground->view < 0)
