@@ -42,6 +42,8 @@ int main(int argc, char **argv)
         return 2;
     int reached = 0;
     for (int attempt = 0; attempt < 100; attempt++) {
+        /* On one core, the other thread runs only if this one rests. */
+        usleep(100);
         int client = socket(choices->any.sa_family, SOCK_STREAM, 0);
         (void)connect(client, (const struct sockaddr *)&current, sizeof current.local);
         int accepted = accept(server, NULL, NULL);
