@@ -3,7 +3,7 @@
 
 #include "base/sink.h"
 #include "jail/jail.h"
-#include "ledger/opening.h"
+#include "ledger/ledger.h"
 #include "policy/load.h"
 #include "run/sharing.h"
 #include "run/toolchain.h"
@@ -56,9 +56,9 @@ typedef struct {
     Arena arena;
     const RunOptions *options;
     LIST_OF(Prepared *) prepared;
-    const Prepared *own; /* for the agent and the profile of the command line */
-    Ledger *ledger;      /* once a request has needed it */
-    Opening opening;
+    const Prepared *own;  /* for the agent and the profile of the command line */
+    Ledger *ledger;       /* once a request has needed it */
+    Ledger *opened_ahead; /* not yet configured */
     ConfinedCheck confined;
     Jail spare;         /* prepared ahead of the next request */
     Sharing *sharing;   /* NULL unless other runs may be in the sandbox */

@@ -4,9 +4,12 @@
 #include "base/units.h"
 
 #include <errno.h>
+#include <linux/kcmp.h>
 #include <math.h>
 #include <sys/param.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* Looks come closer together as the payload nears its memory limit, at about the rate that one core can allocate. */
 #define FASTEST_ALLOCATION (4.0 * GIB)
@@ -110,6 +113,13 @@ static bool may_share_parents_memory(const Process *process, ProcessList all)
     return false;
 }
 
+/* Where the ids are the host's, the kernel can tell for sure, unless a container forbids asking. */
+static bool shares_parents_memory(const Meter *meter, const Process *process)
+{
+    return process->has_not_executed && meter->watch->plan->isolation != ISOLATION_NAMESPACES &&
+           syscall(SYS_kcmp, (pid_t)process->id, (pid_t)process->parent, KCMP_VM, 0, 0) == 0;
+}
+
 static void measure_memory(Meter *meter, ProcessList processes, const NamelessFiles *nameless, uint64_t in_files)
 {
     uint64_t limit = meter->watch->limits->memory;
@@ -123,6 +133,8 @@ static void measure_memory(Meter *meter, ProcessList processes, const NamelessFi
     if (total > limit && fstat(handle(meter, HANDLE_SCRATCH), &scratch) == 0) {
         total = in_files;
         FOR_EACH (process, processes) {
+            if (shares_parents_memory(meter, process))
+                continue;
             uint64_t share = process->resident ? proportional_memory(handle(meter, HANDLE_PROCESSES), process,
                                                                      scratch.st_dev, nameless)
                                                : 0;
