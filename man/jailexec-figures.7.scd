@@ -54,22 +54,28 @@ that bash starts in 300 generated scripts.
 
 # SPEED
 
-From one run of "make bench" on a 2-core x86-64 virtual machine with Linux 7.3.
-Competitors take turns, and the figures are ratios of medians; absolute times on that
+From "make bench" on a 2-core x86-64 virtual machine with Linux 7.3.
+Within a row, competitors take turns, and the figures are ratios of medians; absolute times on that
 machine vary by half from one run to the next.
 
 [[ *Work*
 :[ *Result*
 |  "jailexec -c true", as root
-:  0.94 x bubblewrap
+:  0.96 x bubblewrap
 |  The same, as an ordinary user
-:  0.82 x bubblewrap
+:  0.85 x bubblewrap
 |  "echo hi" among 300,000 files
 :  1.07 x an empty workspace
 |  A network that is not used
-:  1.016 x loopback, or 0.16 ms
+:  1.004 x loopback, or 0.04 ms
 |  A download of 2 GiB through the relay
-:  0.71 x the direct loopback rate
+:  0.62 x the direct loopback rate
+|  A run with a ledger of 1,000 records
+:  1.22 x one without, or 2.8 ms more
+|  The same, with 1,000,000
+:  1.25 x, or 3.1 ms more
+|  An agent's 1,000 records among 1,000,000
+:  1.3 x a run, or 15 ms
 |  "check --jsonl" on one core
 :  18,000 commands a second
 |  A check of 8 MiB against one of 1 MiB

@@ -63,7 +63,7 @@ jailexec-security - what is a boundary in jailexec, and what is not
 :  yes
 :  for honest code
 
-The tests ran on Linux 6.1 and 7.3; 5.19 follows from the kernel's documents.
+The tests ran on Linux 7.3, and in part on 6.1; 5.19 follows from the kernel's documents.
 The next two sections are about *namespaces*, and *WITHOUT NAMESPACES* says what differs.
 
 # THE BOUNDARY
