@@ -101,6 +101,11 @@ const char *read_link(Arena *arena, int folder, const char *path)
     return length < 0 ? NULL : arena_copy(arena, target, (size_t)length);
 }
 
+const char *fd_real_path(Arena *arena, int fd)
+{
+    return fd < 0 ? NULL : read_link(arena, AT_FDCWD, fd_path(fd).path);
+}
+
 bool write_all(int fd, Text bytes)
 {
     while (bytes.length) {

@@ -35,6 +35,8 @@ typedef struct {
 FdPath fd_path(int fd);
 /* The link's target, or NULL. */
 const char *read_link(Arena *arena, int folder, const char *path);
+/* Where the open file lies, or NULL. With -1, errno stays as it is. */
+const char *fd_real_path(Arena *arena, int fd);
 
 bool write_all(int fd, Text bytes);
 /* Fails with EPIPE at an early end. */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <sodium.h>
 #include <utf8proc.h>
 
 bool ends_with(const char *string, const char *suffix)
@@ -164,6 +165,13 @@ Text plain_lines(Arena *arena, Text text)
         builder_format(&plain, "%s%s", shown, start + line.length < text.start ? "\n" : "");
     }
     return builder_text(&plain);
+}
+
+const char *base64_of(Arena *arena, Text bytes)
+{
+    size_t size = sodium_base64_encoded_len(bytes.length, sodium_base64_VARIANT_ORIGINAL);
+    return sodium_bin2base64(arena_alloc_unset(arena, size, 1), size, (const unsigned char *)bytes.start, bytes.length,
+                             sodium_base64_VARIANT_ORIGINAL);
 }
 
 void builder_add(Builder *builder, Text text)

@@ -81,6 +81,8 @@ void disarm_controls(char *string);
 /* The same for lines of a program's output, whose colours are dropped. */
 Text plain_lines(Arena *arena, Text text);
 
+const char *base64_of(Arena *arena, Text bytes);
+
 void builder_add(Builder *builder, Text text);
 void builder_add_string(Builder *builder, const char *string);
 void builder_add_char(Builder *builder, char character);

@@ -30,8 +30,7 @@ static WorkspaceMode mode_at_hand(const Checker *checker)
 static bool is_in_force(const Checker *checker, const Rule *rule, bool only_loopback)
 {
     const Policy *policy = checker->context->policy;
-    return (rule->action != RULE_OFF) && (!rule->networks || rule->networks & SET_OF(policy->network)) &&
-           (!rule->workspace_modes || rule->workspace_modes & SET_OF(mode_at_hand(checker))) &&
+    return rule_is_in_force(rule, policy->network, mode_at_hand(checker)) &&
            !(rule->allows_loopback && only_loopback && policy->network != NETWORK_NONE);
 }
 

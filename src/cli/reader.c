@@ -26,8 +26,8 @@ static const char *lowered(Arena *arena, const char *word)
 
 static bool take_filter(Reader *reader)
 {
-    static const char statuses[] = "ok failed denied timeout killed error interrupted";
     Arena *arena = reader->arena;
+    const char *statuses = list_join(arena, (StringList){(const char **)STATUS_NAMES, COUNT_OF(STATUS_NAMES) - 1}, " ");
     const Filter *given = &reader->options->filter;
     double since = 0;
     if (given->since && !parse_moment("--since", given->since, &since, &reader->error))

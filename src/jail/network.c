@@ -27,7 +27,6 @@ bool set_up_network(Inside *inside, Error *error)
 {
     enum { BACKLOG = 16 };
     int *handles = inside->handles;
-    handles[HANDLE_STUB] = handles[HANDLE_RELAY] = -1;
     if (inside->plan->network >= NETWORK_LOOPBACK && !bring_up_loopback())
         return fail_errno(error, "cannot bring up loopback");
     return !inside->plan->has_relay ||

@@ -5,7 +5,6 @@
 #include "task/task.h"
 
 #include <errno.h>
-#include <sodium.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,12 +37,13 @@ static bool starts_inside_secret(Arena *arena, int file, off_t offset)
 /* A piece ends before what could be the start of a secret, so that the next piece has all of it. */
 static bool add_piece(Download *download, const char *path)
 {
+    SCOPED_ARENA arena = {0};
     SCOPED_FD file = open_result(&download->sandbox, download->results, path, download->error);
     struct stat status;
-    char *bytes = arena_alloc_unset(download->arena, download->room, 1);
+    char *bytes = arena_alloc_unset(&arena, download->room, 1);
     if (file < 0)
         return false;
-    if (starts_inside_secret(download->arena, file, download->offset))
+    if (starts_inside_secret(&arena, file, download->offset))
         return fail(download->error, "offset: use a next_offset that a download has returned");
     ssize_t count = fstat(file, &status) == 0 ? pread(file, bytes, download->room, download->offset) : -1;
     if (count < 0)
@@ -52,13 +52,9 @@ static bool add_piece(Download *download, const char *path)
     Text piece = {bytes, (size_t)count - (is_whole ? 0 : secrets_unfinished((Text){bytes, (size_t)count}))};
     download->room = is_whole ? download->room - piece.length : 0;
     download->offset = is_whole ? 0 : download->offset + (off_t)piece.length;
-    piece = secrets_blank(download->arena, piece);
-    size_t size = sodium_base64_encoded_len(piece.length, sodium_base64_VARIANT_ORIGINAL);
-    append(download->files,
-           pack("{so ss sI}", "path", json_of_text(text_of(path)), "content",
-                sodium_bin2base64(arena_alloc_unset(download->arena, size, 1), size, (const unsigned char *)piece.start,
-                                  piece.length, sodium_base64_VARIANT_ORIGINAL),
-                "size", (json_int_t)status.st_size));
+    piece = secrets_blank(&arena, piece);
+    append(download->files, pack("{so ss sI}", "path", json_of_text(text_of(path)), "content", base64_of(&arena, piece),
+                                 "size", (json_int_t)status.st_size));
     return true;
 }
 
@@ -86,12 +82,7 @@ static json_t *fetch(Download *download, const json_t *arguments)
     if (!wanted_paths(download, json_object_get(arguments, "paths"), &paths))
         return NULL;
     while (paths.count && download->room > SECRET_BYTES_MAX && json_array_size(files) < FILES_MAX) {
-        SCOPED_ARENA arena = {0};
-        Arena *lasting = download->arena;
-        download->arena = &arena;
-        bool is_added = add_piece(download, paths.items[0]);
-        download->arena = lasting;
-        if (!is_added)
+        if (!add_piece(download, paths.items[0]))
             return NULL;
         paths = list_from(paths, !download->offset);
     }

@@ -8,14 +8,7 @@
 #define NEWEST_VERSION "2026-07-28"
 #define META_PREFIX "io.modelcontextprotocol/"
 
-enum {
-    RPC_PARSE = -32700,
-    RPC_INVALID = -32600,
-    RPC_NO_METHOD = -32601,
-    RPC_PARAMS = -32602,
-    RPC_INTERNAL = -32603,
-    RPC_VERSION = -32022
-};
+enum { RPC_PARSE = -32700, RPC_INVALID = -32600, RPC_NO_METHOD = -32601, RPC_PARAMS = -32602, RPC_VERSION = -32022 };
 
 /* In the order of tools.json. */
 typedef enum {

@@ -27,10 +27,7 @@ static const char *authorization_of(Arena *arena, Text user)
         at += is_escape ? 2 : 0;
     }
     builder_add_string(&plain, memchr(user.start, ':', user.length) ? "" : ":");
-    size_t size = sodium_base64_encoded_len(plain.length, sodium_base64_VARIANT_ORIGINAL);
-    return arena_format(arena, "Proxy-Authorization: Basic %s\r\n",
-                        sodium_bin2base64(arena_alloc(arena, size, 1), size, (const unsigned char *)plain.bytes,
-                                          plain.length, sodium_base64_VARIANT_ORIGINAL));
+    return arena_format(arena, "Proxy-Authorization: Basic %s\r\n", base64_of(arena, builder_text(&plain)));
 }
 
 /* No message repeats the value, which may hold a password. */

@@ -51,10 +51,10 @@ Rule *policy_rule(const Policy *policy, const char *id)
     return NULL;
 }
 
-bool rule_is_in_force(const Rule *rule, const Policy *policy)
+bool rule_is_in_force(const Rule *rule, NetworkMode network, WorkspaceMode workspace_mode)
 {
-    return rule->action != RULE_OFF && (!rule->networks || rule->networks & SET_OF(policy->network)) &&
-           (!rule->workspace_modes || rule->workspace_modes & SET_OF(policy->workspace_mode));
+    return rule->action != RULE_OFF && (!rule->networks || rule->networks & SET_OF(network)) &&
+           (!rule->workspace_modes || rule->workspace_modes & SET_OF(workspace_mode));
 }
 
 void policy_cap(Policy *policy, const Policy *ceiling)

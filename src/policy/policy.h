@@ -213,6 +213,6 @@ const char *profile_named(const char *name, Error *error);
 bool profile_tightens(const char *from, const char *to);
 
 Rule *policy_rule(const Policy *policy, const char *id);
-bool rule_is_in_force(const Rule *rule, const Policy *policy);
+bool rule_is_in_force(const Rule *rule, NetworkMode network, WorkspaceMode workspace_mode);
 /* Makes each limit and mode of `policy` no looser than in `ceiling`. */
 void policy_cap(Policy *policy, const Policy *ceiling);

@@ -3,7 +3,6 @@
 #include "base/secrets.h"
 
 #include <math.h>
-#include <sodium.h>
 
 json_t *json_of_text(Text text)
 {
@@ -53,10 +52,7 @@ void put_bytes(json_t *object, const char *key, Text bytes)
         return;
     SCOPED_ARENA arena = {0};
     bytes = secrets_blank(&arena, bytes);
-    size_t size = sodium_base64_encoded_len(bytes.length, sodium_base64_VARIANT_ORIGINAL);
-    put_string(object, arena_format(&arena, "%s_base64", key),
-               sodium_bin2base64(arena_alloc(&arena, size, 1), size, (const unsigned char *)bytes.start, bytes.length,
-                                 sodium_base64_VARIANT_ORIGINAL));
+    put_string(object, arena_format(&arena, "%s_base64", key), base64_of(&arena, bytes));
 }
 
 /* JSON lets DEL, the C1 controls and the Unicode line separators stand bare; terminals and line readers obey them. */

@@ -10,6 +10,8 @@
 
 enum { FILES_MAX = 1000 };
 
+const char *const STATUS_NAMES[] = {"ok", "failed", "denied", "timeout", "killed", "error", "interrupted", NULL};
+
 static const char *const STREAM_NAMES[] = {"stdout", "stderr"};
 
 static void put_omitted(json_t *record, const char *key, uint64_t count)
@@ -247,10 +249,9 @@ static void put_violations(json_t *record, const Outcome *outcome)
 
 Text result_record(Arena *arena, const Dossier *dossier)
 {
-    static const char *const statuses[] = {"ok", "failed", "denied", "timeout", "killed", "error"};
     const Outcome *outcome = &dossier->outcome;
     json_t *record = start_record("result", dossier->request);
-    put_string(record, "status", statuses[outcome->status]);
+    put_string(record, "status", STATUS_NAMES[outcome->status]);
     put_count(record, "exit_code", (unsigned)outcome->exit_code);
     if (outcome->signal)
         put_count(record, "signal", (unsigned)outcome->signal);

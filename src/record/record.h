@@ -59,6 +59,9 @@ typedef struct {
     double trust; /* the agent's, after this run */
 } Dossier;
 
+/* Indexed by Status. Then come "interrupted", which only the ledger gives, and NULL. */
+extern const char *const STATUS_NAMES[STATUS_ERROR + 3];
+
 Text check_record(Arena *arena, const Dossier *dossier);
 Text plan_record(Arena *arena, const Dossier *dossier);
 Text output_record(Arena *arena, const Dossier *dossier, int stream, Text bytes);

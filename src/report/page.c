@@ -12,8 +12,6 @@ EMBED_FILE(page, "src/report/page.html")
 
 enum { ROWS_MAX = 2000, CODE_BYTES_SHOWN = 2000, FILES_SHOWN = 10, AGENTS_CHARTED = 6 };
 
-static const char *const STATUSES[] = {"ok", "failed", "denied", "timeout", "killed", "error", "interrupted", NULL};
-
 typedef struct {
     double time;
     int status;
@@ -57,7 +55,8 @@ static const char *row_of(Arena *arena, const Summary *run, const Point *point)
     add_cell(&row, run->agent);
     add_note(&row, "", *run->agent && !run->agent_is_trusted ? "claimed" : "");
     add_cell(&row, run->profile);
-    builder_format(&row, "<td><span class=%s>%s</span><td><pre>", STATUSES[point->status], STATUSES[point->status]);
+    builder_format(&row, "<td><span class=%s>%s</span><td><pre>", STATUS_NAMES[point->status],
+                   STATUS_NAMES[point->status]);
     add_html(&row, utf8_prefix(code, CODE_BYTES_SHOWN));
     builder_add_string(&row, code.length > CODE_BYTES_SHOWN ? "&hellip;</pre>" : "</pre>");
     add_note(&row, "Why: ", run->justification);
@@ -78,7 +77,7 @@ static const char *row_of(Arena *arena, const Summary *run, const Point *point)
 static bool note_run(Arena *arena, const Summary *run, void *context)
 {
     Page *page = context;
-    int status = name_index(STATUSES, run->status);
+    int status = name_index(STATUS_NAMES, run->status);
     Point point = {0,
                    status < 0 ? STATUS_ERROR : status,
                    run->cpu_seconds,
@@ -110,22 +109,22 @@ static void add_chart(Page *page, const char *title, const Series *series, size_
 
 static void add_runs(Page *page)
 {
-    Series runs[COUNT_OF(STATUSES)] = {0};
-    size_t totals[COUNT_OF(STATUSES)] = {0};
+    Series runs[COUNT_OF(STATUS_NAMES)] = {0};
+    size_t totals[COUNT_OF(STATUS_NAMES)] = {0};
     size_t count = 0;
     FOR_EACH (point, page->points) {
         runs[point->status].values[step_of(page, point)]++;
         totals[point->status]++;
     }
     builder_format(&page->out, "<section class=totals><p><b>%zu</b>requests", page->points.count);
-    for (size_t status = 0; STATUSES[status]; status++) {
+    for (size_t status = 0; STATUS_NAMES[status]; status++) {
         if (!totals[status])
             continue;
         runs[count] = runs[status];
-        runs[count].name = runs[count].colour = STATUSES[status];
+        runs[count].name = runs[count].colour = STATUS_NAMES[status];
         count++;
-        builder_format(&page->out, "<p><b>%zu</b><span class=%s>%s</span>", totals[status], STATUSES[status],
-                       STATUSES[status]);
+        builder_format(&page->out, "<p><b>%zu</b><span class=%s>%s</span>", totals[status], STATUS_NAMES[status],
+                       STATUS_NAMES[status]);
     }
     builder_add_string(&page->out, "</section>\n<section class=charts>");
     add_chart(page, "Runs", runs, count, false);

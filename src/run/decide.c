@@ -31,7 +31,7 @@ static void add_remarks_on_caller(Run *run)
     bool is_unjustified = !dossier->justification || !text_trim(text_of(dossier->justification)).length;
     Set shapes = (is_anonymous ? SET_OF(SHAPE_ANONYMOUS) : 0) | (is_unjustified ? SET_OF(SHAPE_UNJUSTIFIED) : 0);
     FOR_EACH (rule, dossier->policy->rules)
-        if (rule->shapes & shapes && rule_is_in_force(rule, dossier->policy))
+        if (rule->shapes & shapes && rule_is_in_force(rule, dossier->policy->network, dossier->policy->workspace_mode))
             add_remark(run, rule->id, "the request");
     if (run->admission.loosening)
         add_remark(run, "request.loosens", run->admission.loosening);

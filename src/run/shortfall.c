@@ -13,9 +13,11 @@ static const Mount *writable_around(const Planner *planner, const char *path)
 
 static bool is_asked_for(const Planner *planner, const char *path)
 {
-    FOR_EACH (given, planner->prepared->masked)
-        if (path_real(planner->arena, *given) && equal(path_real(planner->arena, *given), path))
+    FOR_EACH (given, planner->prepared->masked) {
+        const char *real = path_real(planner->arena, *given);
+        if (real && equal(real, path))
             return true;
+    }
     return false;
 }
 

@@ -18,7 +18,6 @@ typedef struct {
     uint64_t refused_count;
     Map refused; /* hosts */
     Map touched;
-    double began; /* by the clock that stamps files */
     uint64_t bound_count;
     Map bound;    /* paths of Unix sockets */
     Relay *relay; /* NULL in a jail with no way out */

@@ -109,8 +109,7 @@ int gate_attributes(Gate *gate, const Caller *caller, const char *name)
             return NOT_HANDLED;
     struct stat status;
     SCOPED_FD file = open_subject(caller, call);
-    const char *path =
-        file >= 0 && fstat(file, &status) == 0 ? read_link(caller->arena, AT_FDCWD, fd_path(file).path) : NULL;
+    const char *path = file >= 0 && fstat(file, &status) == 0 ? fd_real_path(caller->arena, file) : NULL;
     if (!path)
         return errno;
     if (call->attribute == SETS_MODE && !S_ISDIR(status.st_mode) &&

@@ -44,11 +44,6 @@ static int judge_start(Gate *gate, Arena *arena, CheckInput *start, StringList s
     return refuses ? EACCES : GO_ON;
 }
 
-static const char *real_path_of(Arena *arena, int file)
-{
-    return file < 0 ? NULL : read_link(arena, AT_FDCWD, fd_path(file).path);
-}
-
 /* The first start is init's own. Its memory is closed to us, but we know what it is. */
 static int judge_first_start(Gate *gate, const Caller *caller)
 {
@@ -67,7 +62,7 @@ static int judge_first_start(Gate *gate, const Caller *caller)
                   0)
             : -1;
     CheckInput start = {
-        .argv = watch->argv, .folder = watch->plan->start, .real_path = real_path_of(caller->arena, file)};
+        .argv = watch->argv, .folder = watch->plan->start, .real_path = fd_real_path(caller->arena, file)};
     return judge_start(gate, caller->arena, &start, watch->argv);
 }
 
@@ -99,7 +94,7 @@ int gate_exec(Gate *gate, const Caller *caller, bool has_folder)
         return errno;
 
     StringList argv = {0};
-    CheckInput start = {.real_path = real_path_of(caller->arena, file), .starter = caller_link(caller, "exe")};
+    CheckInput start = {.real_path = fd_real_path(caller->arena, file), .starter = caller_link(caller, "exe")};
     start.folder = caller_link(caller, "cwd");
     if (!start.folder || !caller_strings(caller, caller->arguments[has_folder + 1], &argv))
         return refuse_unread(gate, caller);

@@ -66,7 +66,7 @@ static bool find_target(const Gate *gate, const Caller *caller, unsigned folder,
         return false;
     if (found < 0)
         found = caller_open(caller, path_parent(caller->arena, target->path), O_DIRECTORY);
-    const char *real = found >= 0 ? read_link(caller->arena, AT_FDCWD, fd_path(found).path) : NULL;
+    const char *real = fd_real_path(caller->arena, found);
     target->has_folder = real;
     target->path = real ? path_resolve(caller->arena, real, name) : target->path;
     target->real = target->path;

@@ -36,7 +36,7 @@ static bool is_unshown_setting(const Caller *caller, const JailPlan *plan, const
 {
     struct stat status;
     SCOPED_FD file = path_within(path, "/etc") ? caller_open(caller, path, 0) : -1;
-    const char *real = file >= 0 ? read_link(caller->arena, AT_FDCWD, fd_path(file).path) : NULL;
+    const char *real = fd_real_path(caller->arena, file);
     return real && fstat(file, &status) == 0 && S_ISREG(status.st_mode) && !plan_locate(caller->arena, plan, &real);
 }
 

@@ -144,7 +144,7 @@ static const char *socket_path(const Caller *caller, const GivenAddress *given)
 static const char *real_path_of(const Caller *caller, const char *path)
 {
     SCOPED_FD folder = caller_open(caller, path_parent(caller->arena, path), O_DIRECTORY);
-    const char *real = folder < 0 ? NULL : read_link(caller->arena, AT_FDCWD, fd_path(folder).path);
+    const char *real = fd_real_path(caller->arena, folder);
     return real ? path_resolve(caller->arena, real, path_name(path)) : NULL;
 }
 
@@ -164,14 +164,14 @@ static bool is_own_socket_file(const Gate *gate, Arena *arena, int file)
 {
     const JailPlan *plan = gate->watch->plan;
     struct statx status;
-    const char *real = read_link(arena, AT_FDCWD, fd_path(file).path);
+    const char *real = fd_real_path(arena, file);
     const char *path = real;
     const Mount *mount = real ? plan_locate(arena, plan, &path) : NULL;
     if (!mount || !mount->writable || statx(file, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0)
         return false;
     /* Without mounts between them, a host's socket can be moved into the scratch space. */
     bool is_new = status.stx_mask & STATX_BTIME &&
-                  (double)status.stx_btime.tv_sec + status.stx_btime.tv_nsec / 1e9 >= gate->began;
+                  (double)status.stx_btime.tv_sec + status.stx_btime.tv_nsec / 1e9 >= gate->watch->began;
     return (mount->kind != MOUNT_HOST && plan->isolation == ISOLATION_NAMESPACES) ||
            (is_new && map_get(&gate->bound, real)) || (is_new && mount->kind != MOUNT_HOST && gate->bound_count);
 }

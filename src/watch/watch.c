@@ -208,7 +208,7 @@ void watch_run(const Watch *watch, Outcome *outcome)
     Loop loop = {.watch = watch,
                  .outcome = outcome,
                  .meter = {.watch = watch, .outcome = outcome, .next_look = start + FIRST_LOOK},
-                 .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}, .began = watch->began},
+                 .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}},
                  .start = start};
     loop.gate.relay = gate_open_relay(&loop.gate);
     streams_open(&loop.streams, watch, outcome);
