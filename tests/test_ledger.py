@@ -296,8 +296,13 @@ def test_50_writers_and_random_kills_lose_no_acknowledged_record(each):
     chance = random.Random(6)
     requests = each.write(each.outside / "requests", '{"code": "true"}\n' * 6)
     options = ["--jsonl", "--policy", each.policy(UNLIMITED), "--agent-id"]
+    # The random kills may all fall between two runs. This one cannot.
+    with each.start(*options, "agent-0") as sleeper:
+        sleeper.stdin.write(b'{"code": "sleep 60"}\n')
+        sleeper.stdin.flush()
+        printed = sleeper.stdout.readline()
+        sleeper.kill()
     writers = [each.start(*options, f"agent-{n % 5}", stdin=requests.open()) for n in range(50)]
-    printed = b""
     for writer in chance.sample(writers, 30):
         printed += b"".join(os.read(writer.stdout.fileno(), 99999) for _ in range(chance.randrange(4)))
         time.sleep(chance.random() / 100)

@@ -64,8 +64,8 @@ def test_a_modern_request_stands_alone(jx):
             assert client.request("tools/list", _meta={PREFIX + missing: None})["error"]["code"] == -32602
 
 
-def test_bad_messages_get_errors_and_the_server_goes_on(jx):
-    with Client(jx) as client:
+def test_bad_messages_get_errors_and_the_server_goes_on(each):
+    with Client(each) as client:
         for message, code in [
             (b"{", -32700),
             (b'"\xff"', -32700),

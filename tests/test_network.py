@@ -143,13 +143,13 @@ def test_each_form_of_entry_allows(online, allowed, host, port):
         ],
     ],
 )
-def test_a_refusal_names_the_flags_that_would_allow_it(online, world, options, host, port):
-    run, answers = dial(online, [(host, port)], *options.split())
+def test_a_refusal_names_the_flags_that_would_allow_it(each_online, world, options, host, port):
+    run, answers = dial(each_online, [(host, port)], *options.split())
     assert answers in (["unknown"], ["PermissionError"])
     assert (run.result["network"], world.events("connection")) == ([], [])
     assert answers == ["PermissionError"] or world.events("lookup") == []
     (violation,) = run.violations("network")
-    assert dial(online, [(host, port)], *options.split(), *flags_in(violation))[1] == ["hello"]
+    assert dial(each_online, [(host, port)], *options.split(), *flags_in(violation))[1] == ["hello"]
 
 
 def test_public_reaches_any_public_host_by_name_or_address(each_online):

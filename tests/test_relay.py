@@ -9,7 +9,7 @@ import pytest
 from harness import eventually
 
 PRELUDE = """
-import hashlib, os, random, socket, ssl, struct, threading, time
+import errno, hashlib, os, random, socket, ssl, struct, threading, time
 def dial(port): return socket.create_connection(("www.example.com", port))
 def greeting(name):
     out = ssl.MemoryBIO()
@@ -52,21 +52,21 @@ def test_what_was_sent_just_before_the_exit_is_delivered(online, world, pace):
     eventually(lambda: [event["sha256"] for event in world.events("digest")] == [sha256(BLOCK)])
 
 
-def test_a_slow_reader_gets_every_byte(online):
+def test_a_slow_reader_gets_every_byte(each_online):
     code = """
 s = dial(19); s.sendall(b"%d end\\n" % (32 * 2**20)); digest = hashlib.sha256(); time.sleep(0.3)
 while data := s.recv(200000): digest.update(data); time.sleep(0.001)
 print(digest.hexdigest())"""
-    assert python(online, code).out == sha256(BLOCK * 32) + "\n"
+    assert python(each_online, code).out == sha256(BLOCK * 32) + "\n"
 
 
-def test_a_server_that_dies_leaves_its_bytes_and_then_an_error(online):
+def test_a_server_that_dies_leaves_its_bytes_and_then_an_error(each_online):
     code = """
 s = dial(19); s.sendall(b"100000 reset\\n"); time.sleep(0.2); s.sendall(b"!"); time.sleep(0.2); data = b""
 try:
     while part := s.recv(4096): data += part
 except ConnectionResetError: print(hashlib.sha256(data).hexdigest())"""
-    run = python(online, code)
+    run = python(each_online, code)
     assert (run.out, run.result["network"][0]["error"]) == (sha256(BLOCK[:100000]) + "\n", "Connection reset by peer")
 
 
@@ -150,7 +150,10 @@ def test_a_disguised_or_cut_greeting_does_not_pass_on_any_port(online):
     code = """
 other = greeting("other.example.com")
 for data in bytes([21, 3, 1, 0, 2, 1, 90]) + other, b"\\x16\\x02" + other[2:], other[:-1], b"\\x16\\1\\0\\0\\0\\0":
-    s = dial(7); s.sendall(data); s.shutdown(1); print(answer_of(s))"""
+    s = dial(7); s.sendall(data)
+    try: s.shutdown(1)
+    except OSError as error: assert error.errno == errno.ENOTCONN  # the relay has reset it already
+    print(answer_of(s))"""
     assert python(online, code).out.split() == ["b''", "b''", "b''", "b'\\x16'"]
 
 
