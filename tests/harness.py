@@ -1,6 +1,8 @@
 """Runs jailexec in a home and a workspace of its own, and reads its records."""
 import contextlib
 import json
+import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -13,6 +15,7 @@ import pytest
 REPOSITORY = Path(__file__).resolve().parent.parent
 ORDINARY_ID = 54321
 PATIENCE = 120
+KERNEL = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
 
 
 class Run:

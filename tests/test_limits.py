@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import eventually, processes_with, unique_seconds
+from harness import KERNEL, eventually, processes_with, unique_seconds
 
 HOLD = "import time; data = b'x' * ({} << 20); time.sleep({})"
 
@@ -88,7 +88,8 @@ def test_memory_outside_the_heap_counts(anywhere, code):
     if "/tmp" in code or "shmget" in code:
         anywhere.needs_namespaces("the scratch space is on disk, and there are no System V segments")
     # Before Linux 6.6, a copy-on-write layer takes the scratch space to the disk.
-    assert python(anywhere, code, "--memory", "64m", "--workspace-mode", "ro").ending == ("killed", "memory", 137)
+    mode = "cow" if KERNEL >= (6, 6) else "ro"
+    assert python(anywhere, code, "--memory", "64m", "--workspace-mode", mode).ending == ("killed", "memory", 137)
 
 
 def test_memory_counts_after_the_first_thread_has_exited(anywhere):
@@ -134,11 +135,15 @@ def test_threads_have_a_higher_cap_of_their_own(anywhere):
         "head -c 9M /dev/zero > $TMPDIR/f",
         "for i in 1 2 3; do head -c 3M /dev/zero > f$i; done",
         "head -c 5M /dev/zero > ~/f; head -c 5M /dev/zero > /dev/shm/f; true",
-        "cd $TMPDIR; seq 9000 | xargs touch",
     ],
 )
 def test_disk(anywhere, code):
     run = anywhere("--disk", "8m", "-c", code)
+    assert run.ending == ("killed", "disk", 137) and "--disk" in run.message
+
+
+def test_empty_files_fill_the_disk(anywhere):
+    run = anywhere("--disk", "1m", "-c", "cd $TMPDIR; seq 1500 | xargs touch")
     assert run.ending == ("killed", "disk", 137) and "--disk" in run.message
 
 

@@ -161,10 +161,8 @@ _Noreturn void run_init(Inside *inside)
 {
     JailEvent event = {.kind = EVENT_FAILED};
     event.is_denied = !prepare_jail(inside, &event.error);
-    if (event.is_denied || !receive_plan(inside, &event.error) || !build_jail(inside, &event.error)) {
-        report(inside, &event, NULL, 0);
-        _exit(EXIT_JAILEXEC_FAILED);
-    }
+    if (event.is_denied || !receive_plan(inside, &event.error) || !build_jail(inside, &event.error))
+        report_failure(inside, &event);
     report_ready(inside);
 
     StringList argv;

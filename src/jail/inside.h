@@ -65,6 +65,7 @@ bool grant_paths(const Inside *inside, Error *error);
 enum { SUPERVISOR_GRACE_SECONDS = 2 };
 /* Exits if the supervisor has gone. */
 void report(const Inside *inside, const JailEvent *event, const int *fds, size_t count);
+_Noreturn void report_failure(const Inside *inside, const JailEvent *event);
 void report_ready(Inside *inside);
 bool keep_only_own_descriptors(const Inside *inside, Error *error);
 bool reset_signals(Error *error);

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "jail/inside.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
@@ -30,6 +31,16 @@ void report(const Inside *inside, const JailEvent *event, const int *fds, size_t
 {
     if (!send_with_fds(inside->control, (Text){(const char *)event, sizeof *event}, fds, count))
         _exit(EXIT_JAILEXEC_FAILED);
+}
+
+/* The supervisor may still be mapping our ids. If we went now, it would report that failure and not the cause. */
+_Noreturn void report_failure(const Inside *inside, const JailEvent *event)
+{
+    char ignored = 0;
+    report(inside, event, NULL, 0);
+    while (TEMP_FAILURE_RETRY(read(inside->control, &ignored, 1)) > 0)
+        continue;
+    _exit(EXIT_JAILEXEC_FAILED);
 }
 
 bool keep_only_own_descriptors(const Inside *inside, Error *error)
