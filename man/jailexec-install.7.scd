@@ -55,7 +55,7 @@ The build asks the linker which libraries it used, and copies their licences fro
 Debian's packages and the grammars. It warns of a library that dpkg does not know, and
 then "make deb" fails.
 
-glibc, libseccomp and libcap-ng are under the LGPL 2.1. Whoever passes the binary on
+glibc and libseccomp are under the LGPL 2.1. Whoever passes the binary on
 must let others relink it: offer with it the archive of "make dist" and the source of
 those three. packages.tsv and the deb's Built-Using field name the versions.
 

@@ -15,7 +15,7 @@ NOTICE = """\
 jailexec is linked statically with the packages in packages.tsv. Their licences
 accompany this notice, and cover those packages only.
 
-glibc, libseccomp and libcap-ng are under the GNU Lesser General Public License,
+glibc and libseccomp are under the GNU Lesser General Public License,
 version 2.1. To run jailexec with your own version of one, build it from its
 source archive with: make LDFLAGS=-LFOLDER, where FOLDER holds your library.
 

@@ -2,15 +2,16 @@
 #include "base/fd.h"
 #include "jail/inside.h"
 
-#include <cap-ng.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -108,18 +109,27 @@ bool become_jail_user(const Inside *inside, unsigned user, Error *error)
                        "container's settings");
 }
 
-/* Whoever cannot shrink the bounding set has nothing in it to use: no_new_privs keeps an exec from gaining any. */
-bool drop_capabilities(bool has_all, bool keeps_file_access, Error *error)
+/* The kernel may know more capabilities than our headers, and says EINVAL past its last. */
+static bool empty_bounding_set(bool keeps_file_access)
 {
-    capng_setpid(getpid());
-    if (!has_all && capng_get_caps_process() != 0)
+    for (unsigned long capability = 0;; capability++)
+        if (!(keeps_file_access && capability == CAP_DAC_OVERRIDE) && prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) != 0)
+            return errno == EINVAL && capability > CAP_DAC_OVERRIDE;
+}
+
+/*
+ * Whoever cannot shrink the bounding set has nothing in it to use: no_new_privs keeps an exec from gaining any. The
+ * ambient set goes with the inheritable one.
+ */
+bool drop_capabilities(bool keeps_file_access, Error *error)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3];
+    if (syscall(SYS_capget, &header, held) != 0)
         return fail_errno(error, "cannot read the jail's capabilities");
-    bool may_bound = has_all || capng_have_capability(CAPNG_EFFECTIVE, CAP_SETPCAP);
-    keeps_file_access = keeps_file_access && capng_have_capability(CAPNG_EFFECTIVE, CAP_DAC_OVERRIDE);
-    capng_clear(CAPNG_SELECT_ALL);
-    return ((!keeps_file_access ||
-             capng_update(CAPNG_ADD, CAPNG_EFFECTIVE | CAPNG_PERMITTED | CAPNG_BOUNDING_SET, CAP_DAC_OVERRIDE) == 0) &&
-            capng_apply(may_bound ? CAPNG_SELECT_ALL : CAPNG_SELECT_CAPS | CAPNG_SELECT_AMBIENT) == 0 &&
-            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
+    unsigned kept = keeps_file_access ? held[0].effective & CAP_TO_MASK(CAP_DAC_OVERRIDE) : 0;
+    struct __user_cap_data_struct left[_LINUX_CAPABILITY_U32S_3] = {{.effective = kept, .permitted = kept}};
+    return ((!(held[0].effective & CAP_TO_MASK(CAP_SETPCAP)) || empty_bounding_set(kept)) &&
+            syscall(SYS_capset, &header, left) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
            fail_errno(error, "cannot drop the jail's capabilities");
 }

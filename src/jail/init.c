@@ -93,7 +93,7 @@ static bool build_jail(Inside *inside, Error *error)
     Building *building = NULL;
     return open_mount_namespace(inside, error) && start_builder(inside, &building, error) &&
            keep_cores(inside, error) && merge_output(plan, error) && set_up_network(inside, error) &&
-           set_limits(plan, error) && drop_capabilities(true, false, error) &&
+           set_limits(plan, error) && drop_capabilities(false, error) &&
            enter_jail_filter(inside->landlock_version < LANDLOCK_GUARDS_SOCKETS ? FILTER_OWN_OLD : FILTER_OWN,
                              &inside->handles[HANDLE_LISTENER], error) &&
            await_builder(inside, building, error) && landlock_enter(inside, error);

@@ -37,7 +37,7 @@ bool map_jail_ids(Arena *arena, const Jail *jail, unsigned user, Error *error);
 int open_owner_mapping(Arena *arena, const HostIdentity *host, uid_t uid, gid_t gid);
 /* In init. */
 bool become_jail_user(const Inside *inside, unsigned user, Error *error);
-bool drop_capabilities(bool has_all, bool keeps_file_access, Error *error);
+bool drop_capabilities(bool keeps_file_access, Error *error);
 
 /* sources.c. What only a root caller can reach or id-map, the supervisor opens and sends, in the plan's order. */
 bool send_sources(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error);

@@ -3,7 +3,6 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/secrets.h"
-#include "ledger/opening.h"
 #include "run/layout.h"
 
 #include <stdlib.h>
@@ -230,12 +229,7 @@ bool session_open(Session *session, const RunOptions *options, Error *error)
         session_prepare_jail(session);
     if (options->agent && !*options->agent)
         warn_user("warning: --agent-id is empty, so no trust or quota applies");
-    Opening opening = {0};
-    if (session->spare.init && (options->wants_ledger || options->agent))
-        opening_start(&opening, state_folder(&session->arena, options->state));
     const Prepared *own = session->own = session_policy(session, NULL, options->agent, error);
-    /* The thread must end before the next fork, whose child would inherit the locks that it holds. */
-    session->opened_ahead = opening_finish(&opening);
     return own && (!options->applies || own->policy.workspace_mode == WORKSPACE_COW ||
                    fail(error, "--apply needs a copy-on-write workspace; add --workspace-mode cow"));
 }
@@ -245,7 +239,6 @@ void session_close(Session *session)
     confined_stop(&session->confined);
     jail_close(&session->spare);
     ledger_close(&session->ledger);
-    ledger_close(&session->opened_ahead);
     fd_close(&session->cancellation);
     fd_close(&session->cgroups);
     queue_free(&session->records.pending);

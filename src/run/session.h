@@ -58,7 +58,6 @@ typedef struct {
     LIST_OF(Prepared *) prepared;
     const Prepared *own;  /* for the agent and the profile of the command line */
     Ledger *ledger;       /* once a request has needed it */
-    Ledger *opened_ahead; /* not yet configured */
     ConfinedCheck confined;
     Jail spare;         /* prepared ahead of the next request */
     Sharing *sharing;   /* NULL unless other runs may be in the sandbox */

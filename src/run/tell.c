@@ -24,10 +24,7 @@ bool open_ledger(Run *run)
     if (!wants_ledger(run))
         return true;
     if (!session->ledger) {
-        session->ledger = session->opened_ahead;
-        session->opened_ahead = NULL;
-        if (!session->ledger)
-            session->ledger = ledger_open(session->own->state, true, &run->error);
+        session->ledger = ledger_open(session->own->state, true, &run->error);
         if (session->ledger && !ledger_configure(session->ledger, &session->own->policy.ledger, &run->error))
             ledger_close(&session->ledger);
     }
