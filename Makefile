@@ -51,7 +51,7 @@ INSTALLED := $(BUILD)/jailexec $(MANUAL) $(BUILD)/completions/jailexec.bash $(BU
              $(BUILD)/licences/NOTICE
 C_FILES := $(sort $(shell find src tests scripts -name '*.[ch]'))
 
-.PHONY: all man installable install dist deb test test-release test-vm test-agents test-tools unit-test lint format bench clean
+.PHONY: all man installable install dist deb test test-release test-vm test-agents test-tools unit-test lint format bench soak clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -166,6 +166,9 @@ build/apparmor/%/.fetched:
 test-release: installable build/apparmor/bookworm/.fetched build/apparmor/trixie/.fetched
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -ra -p no:cacheprovider tests/release.py
 
+soak: all
+	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/soak.py
+
 test-vm: all
 	scripts/vm/run $(BUILD)/jailexec
 
@@ -189,13 +192,13 @@ lint: $(TIDY_STAMPS)
 	shellcheck .ci/run src/mcp/run-tests.sh scripts/packaging/completion.bash \
 	    $$(grep -rlE '^#!(/usr/bin/env bash|/bin/sh)' scripts)
 	$(PYTHON) -m flake8 scripts tests
-	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts/*.py scripts/packaging/*.py
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts/bench/*.py scripts/packaging/*.py
 
 format:
 	@clang-format -i $(C_FILES)
 
 bench: all
-	$(PYTHON) scripts/bench.py $(BUILD)/jailexec $(COMMANDS)
+	$(PYTHON) -B scripts/bench --binary $(BUILD)/jailexec $(if $(COMMANDS),--commands $(COMMANDS)) $(ONLY)
 
 clean:
 	rm -rf build

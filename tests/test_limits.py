@@ -77,12 +77,11 @@ def test_memory_is_summed_over_processes(anywhere):
     [
         "import mmap, time; m = mmap.mmap(-1, 90 << 20)\nfor i in range(90): m.write(bytes(1 << 20))\ntime.sleep(10)",
         "import time; f = open('/tmp/f', 'wb')\nfor i in range(90): f.write(bytes(1 << 20))\ntime.sleep(10)",
-        "import os, time; f = os.memfd_create('x')\nfor i in range(90): os.write(f, bytes(1 << 20))\ntime.sleep(10)",
         "import ctypes as c, time; l = c.CDLL(None); l.shmat.restype = c.c_void_p\nfor i in range(9):\n"
         "    at = l.shmat(l.shmget(0, 10 << 20, 0o600), None, 0); c.memset(at, 1, 10 << 20); l.shmdt(c.c_void_p(at))\n"
         "time.sleep(10)",
     ],
-    ids=["shared map", "scratch file", "memfd", "System V segment"],
+    ids=["shared map", "scratch file", "System V segment"],
 )
 def test_memory_outside_the_heap_counts(anywhere, code):
     if "/tmp" in code or "shmget" in code:

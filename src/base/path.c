@@ -59,8 +59,10 @@ const char *path_parent(Arena *arena, const char *path)
 
 bool path_within(const char *path, const char *folder)
 {
-    size_t length = equal(folder, "/") ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
+    /* Most differ within a few bytes, sooner than a call to strlen returns. */
+    for (folder += folder[0] == '/' && !folder[1]; *folder && *folder == *path; folder++)
+        path++;
+    return !*folder && (*path == '/' || !*path);
 }
 
 bool path_within_any(const char *path, StringList folders)

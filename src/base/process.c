@@ -45,19 +45,26 @@ bool end_child(pid_t child)
     return kill(child, SIGKILL) == 0 && await_child(child) >= 0;
 }
 
-bool other_cores(cpu_set_t *others)
+static bool is_one_of_many;
+
+void leave_cores_to_the_kernel(void)
 {
-    int ours = sched_getcpu();
-    if (ours < 0 || sched_getaffinity(0, sizeof *others, others) != 0)
-        return false;
-    CPU_CLR((size_t)ours, others);
-    return true;
+    is_one_of_many = true;
+}
+
+bool chooses_cores(void)
+{
+    return !is_one_of_many;
 }
 
 bool move_aside(pid_t child)
 {
     cpu_set_t others;
-    return other_cores(&others) && (!CPU_COUNT(&others) || sched_setaffinity(child, sizeof others, &others) == 0);
+    int ours = sched_getcpu();
+    if (ours < 0 || sched_getaffinity(0, sizeof others, &others) != 0)
+        return false;
+    CPU_CLR((size_t)ours, &others);
+    return is_one_of_many || !CPU_COUNT(&others) || sched_setaffinity(child, sizeof others, &others) == 0;
 }
 
 static void do_nothing(int signal_number)
@@ -71,6 +78,16 @@ bool interrupt_waits(bool is_on)
     struct timeval interval = {0, is_on ? LONGEST_WAIT_MICROSECONDS : 0};
     is_handled = is_handled || sigaction(SIGALRM, &(struct sigaction){.sa_handler = do_nothing}, NULL) == 0;
     return is_handled && setitimer(ITIMER_REAL, &(struct itimerval){interval, interval}, NULL) == 0;
+}
+
+void close_foreign(int *socket)
+{
+    int cause = errno;
+    if (*socket >= 0 && interrupt_waits(true)) {
+        fd_close(socket);
+        (void)interrupt_waits(false);
+    }
+    errno = cause;
 }
 
 int open_cancellation(void)

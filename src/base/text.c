@@ -97,8 +97,11 @@ size_t utf8_valid_length(Text text)
     const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)text.start;
     size_t valid = 0;
     while (valid < text.length) {
+        uint64_t eight = UINT64_MAX;
+        if (text.length - valid >= sizeof eight)
+            memcpy(&eight, bytes + valid, sizeof eight);
         if (bytes[valid] < 0x80) {
-            valid++;
+            valid += eight & 0x8080808080808080 ? 1 : sizeof eight;
             continue;
         }
         utf8proc_int32_t codepoint = 0;

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -109,9 +110,20 @@ static const char *cure_for_namespaces(Arena *arena, const char *problem)
 
 static void try_overlay(Doctor *doctor)
 {
-    const char *problem = try_request(doctor, "isolation namespaces workspace /usr/lib", "true", LANGUAGE_BASH).problem;
+    char folder[] = "/var/tmp/jailexec-doctor-XXXXXX";
+    if (!mkdtemp(folder)) {
+        note(doctor, "overlay", arena_format(doctor->arena, "cannot make a folder in /var/tmp: %m"), NULL,
+             "make it writable");
+        return;
+    }
+    const char *settings = arena_format(doctor->arena, "isolation namespaces workspace %s", folder);
+    const char *problem = try_request(doctor, settings, "true", LANGUAGE_BASH).problem;
+    if (rmdir(folder) != 0)
+        warn_user("cannot remove %s: %m", folder);
     note(doctor, "overlay", problem, "copy-on-write needs no copy",
-         "sudo modprobe overlay, or set 'layer = copy' in a policy's [workspace]");
+         problem && strstr(problem, "copy-on-write")
+             ? "sudo modprobe overlay, or set 'layer = copy' in a policy's [workspace]"
+             : NULL);
 }
 
 static void try_features(Doctor *doctor, const char *base)

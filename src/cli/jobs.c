@@ -36,6 +36,7 @@ static bool start_worker(Session *session, Worker *worker)
 {
     pid_t process = fork_connected(&worker->socket);
     if (process == 0) {
+        leave_cores_to_the_kernel();
         session->records = (Sink){.fd = worker->socket};
         int status = close_all_but((int[]){0, 1, 2, worker->socket, session->cancellation, session->cgroups}, 6)
                          ? serve_requests(session, worker->socket, true)

@@ -30,6 +30,13 @@ int status_after_requests(const Session *session, int input_error)
     return input_error || session->records.error ? EXIT_JAILEXEC_FAILED : 0;
 }
 
+static bool await_input(Session *session, struct pollfd *events, size_t count)
+{
+    if (poll(events, count, 0) == 0)
+        session_use_idle_time(session);
+    return poll(events, count, -1) >= 0 || errno == EINTR;
+}
+
 int serve_requests(Session *session, int input, bool marks_ends)
 {
     LineReader reader = {.fd = input};
@@ -44,7 +51,7 @@ int serve_requests(Session *session, int input, bool marks_ends)
             session_prepare_jail(session);
         } else if (reader.has_ended) {
             break;
-        } else if (poll(events, COUNT_OF(events), -1) < 0 && errno != EINTR) {
+        } else if (!await_input(session, events, COUNT_OF(events))) {
             reader.error = errno;
             break;
         } else if (events[0].revents) {

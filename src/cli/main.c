@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <jansson.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sodium.h>
 #include <sys/resource.h>
@@ -46,6 +47,16 @@ static bool allow_all_descriptors(void)
            setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0;
 }
 
+/* Pages that go back to the kernel must be faulted in again, and so must a second heap for a thread. */
+static void keep_one_heap(void)
+{
+    enum { SLACK_BYTES = 512 * 1024 };
+    /* The sanitizers' allocator refuses these, which costs only time. */
+    (void)mallopt(M_TOP_PAD, SLACK_BYTES);
+    (void)mallopt(M_TRIM_THRESHOLD, 2 * SLACK_BYTES);
+    (void)mallopt(M_ARENA_MAX, 1);
+}
+
 int print_text(Text text)
 {
     if (write_all(STDOUT_FILENO, text))
@@ -68,6 +79,7 @@ int main(int argc, char **argv)
         warn_user("cannot start: %m");
         return EXIT_JAILEXEC_FAILED;
     }
+    keep_one_heap();
     json_object_seed(randombytes_random() | 1);
 
     SCOPED_ARENA arena = {0};

@@ -87,7 +87,7 @@ static int exit_at_once(void *unused)
     return 0;
 }
 
-int open_owner_mapping(Arena *arena, const HostIdentity *host, uid_t uid, gid_t gid)
+static int open_owner_mapping(Arena *arena, const HostIdentity *host, uid_t uid, gid_t gid)
 {
     /* The helper only exists to have a user namespace, which it keeps until it is reaped. */
     static alignas(16) char stack[16384];
@@ -98,6 +98,16 @@ int open_owner_mapping(Arena *arena, const HostIdentity *host, uid_t uid, gid_t 
                   write_process_file(arena, helper, "gid_map", owner_map(arena, host, gid));
     SCOPED_FD mapping = mapped ? open(arena_format(arena, "/proc/%d/ns/user", helper), O_RDONLY | O_CLOEXEC) : -1;
     return TEMP_FAILURE_RETRY(waitpid(helper, NULL, 0)) == helper ? fd_take(&mapping) : -1;
+}
+
+bool map_owner(OwnerMapping *mapping, const HostIdentity *host, uid_t uid, gid_t gid)
+{
+    SCOPED_ARENA arena = {0};
+    if (mapping->fd < 0 || mapping->uid != uid || mapping->gid != gid) {
+        fd_close(&mapping->fd);
+        *mapping = (OwnerMapping){open_owner_mapping(&arena, host, uid, gid), uid, gid};
+    }
+    return mapping->fd >= 0;
 }
 
 /* No id maps to 0 inside, so the capabilities that building the jail needs survive this. */

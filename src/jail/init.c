@@ -7,13 +7,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -39,36 +39,6 @@ static bool detach_from_caller(Error *error)
            fail_errno(error, "cannot detach the jail from the caller");
 }
 
-/* Shared with the builder, whose descriptors are ours too. */
-typedef struct {
-    Inside inside;
-    Error error;
-    pid_t builder;
-} Building;
-
-/* Mounting takes as long as all the other steps, so a child does it meanwhile. It ends before anything runs. */
-static bool start_builder(const Inside *inside, Building **building, Error *error)
-{
-    Building *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED)
-        return fail_errno(error, "cannot start building the jail");
-    *shared = (Building){*inside, {"the jail's builder was killed"}};
-    pid_t builder = (pid_t)syscall(SYS_clone, CLONE_FILES | CLONE_FS | SIGCHLD, NULL, NULL, NULL, NULL);
-    if (builder == 0)
-        _exit(build_root(&shared->inside, &shared->error) ? EXIT_SUCCESS : EXIT_FAILURE);
-    shared->builder = builder;
-    *building = shared;
-    return builder > 0 || fail_errno(error, "cannot start building the jail");
-}
-
-static bool await_builder(Inside *inside, const Building *building, Error *error)
-{
-    if (await_child(building->builder) != 0)
-        return fail(error, "%s", building->error.message);
-    inside->handles[HANDLE_SCRATCH] = building->inside.handles[HANDLE_SCRATCH];
-    return true;
-}
-
 static bool prepare_jail(Inside *inside, Error *error)
 {
     unsigned user = 0;
@@ -76,6 +46,18 @@ static bool prepare_jail(Inside *inside, Error *error)
            enter_namespaces(error) && landlock_begin(inside, error) && receive_user(inside, &user, error) &&
            become_jail_user(inside, user, error) && detach_from_caller(error) && set_stage(inside, error);
 }
+
+/*
+ * Mounting takes as long as all the other steps, so a thread does it meanwhile. Capabilities and filters are a
+ * thread's own: it keeps what init gives up, and ends before anything runs. Until then the arena is its alone.
+ */
+typedef struct {
+    Inside inside;
+    Error error;
+    pthread_t thread;
+    sem_t has_moved;
+    bool has_built;
+} Mounter;
 
 static bool open_mount_namespace(Inside *inside, Error *error)
 {
@@ -86,17 +68,61 @@ static bool open_mount_namespace(Inside *inside, Error *error)
            fail_errno(error, "cannot open the jail's mount namespace");
 }
 
-/* Landlock comes last, as its rules name the mounts. The filter allows that one call. */
+static void *mount_all(void *context)
+{
+    Mounter *mounter = context;
+    Inside *inside = &mounter->inside;
+    Error *error = &mounter->error;
+    mounter->has_built = build_root(inside, error) && open_mount_namespace(inside, error);
+    /* This must come after init's own move, and init's filter would ignore the call. */
+    mounter->has_built =
+        mounter->has_built &&
+        (TEMP_FAILURE_RETRY(sem_wait(&mounter->has_moved)) == 0 || fail_errno(error, "cannot wait for init")) &&
+        keep_cores(inside, error);
+    return NULL;
+}
+
+static bool start_mounter(const Inside *inside, Mounter *mounter, Error *error)
+{
+    mounter->inside = *inside;
+    cpu_set_t callers;
+    CPU_ZERO(&callers);
+    CPU_SET((size_t)inside->plan->callers_core, &callers);
+    /* The mounter keeps the core that we have had. */
+    return (sem_init(&mounter->has_moved, 0, 0) == 0 &&
+            (errno = pthread_create(&mounter->thread, NULL, mount_all, mounter)) == 0 &&
+            (!chooses_cores() || sched_setaffinity(0, sizeof callers, &callers) == 0) &&
+            sem_post(&mounter->has_moved) == 0) ||
+           fail_errno(error, "cannot start building the jail");
+}
+
+static bool await_mounter(Inside *inside, const Mounter *mounter, Error *error)
+{
+    errno = pthread_join(mounter->thread, NULL);
+    if (errno)
+        return fail_errno(error, "cannot wait for the jail's mounts");
+    inside->plan = mounter->inside.plan;
+    inside->handles[HANDLE_SCRATCH] = mounter->inside.handles[HANDLE_SCRATCH];
+    inside->handles[HANDLE_MOUNTS] = mounter->inside.handles[HANDLE_MOUNTS];
+    return mounter->has_built || fail(error, "%s", mounter->error.message);
+}
+
+static bool has_required_gate(const Inside *inside, Error *error)
+{
+    return !inside->plan->requires_gate || inside->handles[HANDLE_LISTENER] >= 0 ||
+           fail(error, "another seccomp listener is in place, and this profile needs the exec gate; run outside "
+                       "the other sandbox, or use the profile medium");
+}
+
+/* Landlock comes last, as its rules name the mounts. The filter allows that call, and those for the limits. */
 static bool build_jail(Inside *inside, Error *error)
 {
-    const JailPlan *plan = inside->plan;
-    Building *building = NULL;
-    return open_mount_namespace(inside, error) && start_builder(inside, &building, error) &&
-           keep_cores(inside, error) && merge_output(plan, error) && set_up_network(inside, error) &&
-           set_limits(plan, error) && drop_capabilities(false, error) &&
+    static Mounter mounter;
+    return start_mounter(inside, &mounter, error) && set_up_network(inside, error) && drop_capabilities(false, error) &&
            enter_jail_filter(inside->landlock_version < LANDLOCK_GUARDS_SOCKETS ? FILTER_OWN_OLD : FILTER_OWN,
                              &inside->handles[HANDLE_LISTENER], error) &&
-           await_builder(inside, building, error) && landlock_enter(inside, error);
+           await_mounter(inside, &mounter, error) && has_required_gate(inside, error) &&
+           merge_output(inside->plan, error) && set_limits(inside->plan, error) && landlock_enter(inside, error);
 }
 
 typedef struct {

@@ -11,7 +11,6 @@ typedef struct {
     Isolation isolation;
     HostIdentity host;
     cpu_set_t cores; /* that the caller may use */
-    int callers_core;
     int control;
     int streams[3];
     int handles[HANDLE_COUNT];
@@ -33,14 +32,12 @@ bool receive_command(const Inside *inside, StringList *argv, StringList *environ
 /* identity.c, in the supervisor */
 bool host_identity(HostIdentity *identity, Error *error);
 bool map_jail_ids(Arena *arena, const Jail *jail, unsigned user, Error *error);
-/* A user namespace through which a mount shows the files of `uid` and `gid` as the jail's own. */
-int open_owner_mapping(Arena *arena, const HostIdentity *host, uid_t uid, gid_t gid);
 /* In init. */
 bool become_jail_user(const Inside *inside, unsigned user, Error *error);
 bool drop_capabilities(bool keeps_file_access, Error *error);
 
 /* sources.c. What only a root caller can reach or id-map, the supervisor opens and sends, in the plan's order. */
-bool send_sources(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error);
+bool send_sources(Arena *arena, const JailPlan *plan, int borrowed, OwnerMapping *mapping, Jail *jail, Error *error);
 /* In init: a detached copy of the mount's source, with the flags that it will have; or -1. */
 int take_source(const Inside *inside, const Mount *mount);
 Mount scratch_source(const JailPlan *plan);

@@ -59,8 +59,7 @@ bool jail_prepare(Jail *jail, Isolation isolation, Error *error)
                                                             .streams = {-1, -1, -1}};
     if (!connect_to(jail, &inside))
         return fail_errno(error, "cannot make the jail's pipes");
-    inside.callers_core = sched_getcpu();
-    if (inside.callers_core < 0 || sched_getaffinity(0, sizeof inside.cores, &inside.cores) != 0)
+    if (sched_getaffinity(0, sizeof inside.cores, &inside.cores) != 0)
         return fail_errno(error, "cannot tell which cores may be used");
     /* init makes the other namespaces itself, on another core. */
     bool has_namespaces = isolation == ISOLATION_NAMESPACES;
@@ -88,9 +87,12 @@ bool jail_assign_user(Arena *arena, Jail *jail, unsigned user, Error *error)
     return !jail->is_denied && send_user(jail, user, error);
 }
 
-bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error)
+bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, OwnerMapping *mapping, Jail *jail, Error *error)
 {
-    return send_plan(arena, jail, plan, error) && send_sources(arena, plan, borrowed, jail, error);
+    JailPlan sent = *plan;
+    sent.callers_core = sched_getcpu();
+    return (sent.callers_core >= 0 || fail_errno(error, "cannot tell which core is in use")) &&
+           send_plan(arena, jail, &sent, error) && send_sources(arena, plan, borrowed, mapping, jail, error);
 }
 
 static JailEvent receive_event(const Jail *jail, int *fds, size_t count)

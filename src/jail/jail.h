@@ -6,7 +6,7 @@
  *       +--- stdin, stdout, stderr --- payload and its descendants
  *
  * init starts before there is a plan, and makes its namespaces while the supervisor reads the policy. Given the plan,
- * it builds the jail, reports, waits for the command, starts it and reaps. When init ends, the kernel kills all
+ * it builds the jail, reports, takes the command, starts it and reaps. When init ends, the kernel kills all
  * else in its PID namespace; and the kernel kills init when the supervisor ends. Without namespaces, warden.c is init.
  */
 #pragma once
@@ -62,14 +62,25 @@ typedef struct {
     Error error;
 } JailEvent;
 
+/* For a root caller: a user namespace through which a mount shows an owner's files as the jail's. It serves many jails.
+ */
+typedef struct {
+    int fd;
+    uid_t uid;
+    gid_t gid;
+} OwnerMapping;
+
+/* identity.c: makes it that owner's, unless it is. */
+bool map_owner(OwnerMapping *mapping, const HostIdentity *host, uid_t uid, gid_t gid);
+
 /* Whether or not this succeeds, end with jail_close. A jail is used once. */
 bool jail_prepare(Jail *jail, Isolation isolation, Error *error);
 /* Each starts work in init, and does not wait for it. */
 bool jail_assign_user(Arena *arena, Jail *jail, unsigned user, Error *error);
-/* `borrowed` is the overlay, if the plan borrows one. */
-bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error);
-bool jail_await_ready(Arena *arena, Jail *jail, Error *error);
+/* `borrowed` is the overlay, if the plan borrows one. A frame needs no mapping, and is followed by the rest. */
+bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, OwnerMapping *mapping, Jail *jail, Error *error);
 bool jail_launch(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error);
+bool jail_await_ready(Arena *arena, Jail *jail, Error *error);
 /* Call when `control` is readable. */
 JailEvent jail_next_event(const Jail *jail);
 /* Returns when no process of the jail is left. */

@@ -237,13 +237,20 @@ static bool enter_root(int root)
            syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0;
 }
 
+static bool mount_planned(Inside *inside, Error *error)
+{
+    int *scratch = &inside->handles[HANDLE_SCRATCH];
+    if (*scratch < 0 && inside->plan->scratch_bytes && !attach_on_stage(*scratch = make_scratch(inside), "scratch"))
+        return fail_errno(error, "cannot mount the scratch space");
+    return carry_out_all(inside, error);
+}
+
 bool build_root(Inside *inside, Error *error)
 {
     mode_t callers_mask = umask(0);
-    inside->handles[HANDLE_SCRATCH] = make_scratch(inside);
-    if (!attach_on_stage(inside->handles[HANDLE_SCRATCH], "scratch"))
-        return fail_errno(error, "cannot mount the scratch space");
-    if (!carry_out_all(inside, error))
+    if (inside->plan->is_frame && (!mount_planned(inside, error) || !receive_plan(inside, error)))
+        return false;
+    if (!mount_planned(inside, error))
         return false;
     umask(callers_mask);
 

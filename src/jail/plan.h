@@ -26,7 +26,9 @@ typedef struct {
     const char *target;
     const char *source;
     Text content;
-    mode_t mode; /* of a file, or of an overlay's top */
+    mode_t mode;  /* of a file, or of an overlay's top */
+    dev_t device; /* with the inode, tells whether a frame's source has been replaced */
+    ino_t inode;
     bool writable;
     bool executable;
     bool as_owner;    /* for a root caller: the payload has the rights of the source's owner */
@@ -63,14 +65,17 @@ typedef struct {
     const char *folder;  /* the workspace */
     const char *start;
     const char *scratch_folder; /* on disk; NULL keeps the scratch space in memory */
-    uint64_t scratch_bytes;
+    uint64_t scratch_bytes;     /* in a frame, 0 leaves the scratch space for later */
     NetworkMode network;
     bool has_relay;
+    bool requires_gate;
     bool lends_overlay;
     bool borrows_overlay;
+    bool is_frame; /* what can be built before the request; a plan of the rest follows */
 
     unsigned user;
 
+    int callers_core; /* when the plan was sent */
     unsigned cores;
     unsigned tasks;
     double cpu_seconds;

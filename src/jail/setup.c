@@ -1,5 +1,6 @@
 /* The steps that a jail takes with namespaces and without. */
 #include "base/fd.h"
+#include "base/process.h"
 #include "base/units.h"
 #include "jail/inside.h"
 
@@ -79,15 +80,17 @@ bool keep_cores(const Inside *inside, Error *error)
 {
     cpu_set_t chosen;
     unsigned wanted = inside->plan->cores;
+    int first = chooses_cores() ? inside->plan->callers_core : MAX(sched_getcpu(), 0);
     CPU_ZERO(&chosen);
     for (size_t step = 0; step < CPU_SETSIZE && wanted; step++) {
-        size_t core = ((size_t)inside->callers_core + step) % CPU_SETSIZE;
+        size_t core = ((size_t)first + step) % CPU_SETSIZE;
         if (CPU_ISSET(core, &inside->cores)) {
             CPU_SET(core, &chosen);
             wanted--;
         }
     }
-    return sched_setaffinity(0, sizeof chosen, &chosen) == 0 || fail_errno(error, "cannot limit the jail's cores");
+    return sched_setaffinity(getpid(), sizeof chosen, &chosen) == 0 ||
+           fail_errno(error, "cannot limit the jail's cores");
 }
 
 /* The supervisor enforces the limits. These only bound what can happen between two of its looks. */

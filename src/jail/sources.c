@@ -8,33 +8,15 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-typedef struct {
-    int fd;
-    uid_t uid;
-    gid_t gid;
-} OwnerMapping;
-
-static void close_mapping(OwnerMapping *mapping)
-{
-    fd_close(&mapping->fd);
-}
-
 static bool set_attributes(int tree, struct mount_attr attributes)
 {
     return mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof attributes) == 0;
 }
 
-static bool show_as_owner(Arena *arena, const HostIdentity *host, int tree, OwnerMapping *mapping)
+static bool show_as_owner(const HostIdentity *host, int tree, OwnerMapping *mapping)
 {
     struct stat status;
-    if (fstat(tree, &status) != 0)
-        return false;
-    if (mapping->fd < 0 || mapping->uid != status.st_uid || mapping->gid != status.st_gid) {
-        close_mapping(mapping);
-        *mapping =
-            (OwnerMapping){open_owner_mapping(arena, host, status.st_uid, status.st_gid), status.st_uid, status.st_gid};
-    }
-    return mapping->fd >= 0 &&
+    return fstat(tree, &status) == 0 && map_owner(mapping, host, status.st_uid, status.st_gid) &&
            set_attributes(tree, (struct mount_attr){.attr_set = MOUNT_ATTR_IDMAP, .userns_fd = (unsigned)mapping->fd});
 }
 
@@ -81,7 +63,7 @@ static bool send_source(Arena *arena, const Mount *mount, OwnerMapping *mapping,
         return fail(error,
                     "cannot show %s in the jail (%m); root needs CAP_SYS_ADMIN for this, an ordinary user does not",
                     mount->source);
-    if (mount->as_owner && !show_as_owner(arena, &jail->host, tree, mapping)) {
+    if (mount->as_owner && !show_as_owner(&jail->host, tree, mapping)) {
         if (mount->writable)
             return fail(error,
                         "cannot map the owner of %s for a root caller (%m); run jailexec as that owner, or use a file "
@@ -94,15 +76,14 @@ static bool send_source(Arena *arena, const Mount *mount, OwnerMapping *mapping,
     return send_descriptor(jail, tree, error);
 }
 
-bool send_sources(Arena *arena, const JailPlan *plan, int borrowed, Jail *jail, Error *error)
+bool send_sources(Arena *arena, const JailPlan *plan, int borrowed, OwnerMapping *mapping, Jail *jail, Error *error)
 {
-    __attribute__((cleanup(close_mapping))) OwnerMapping mapping = {.fd = -1};
     Mount scratch = scratch_source(plan);
-    if (!send_source(arena, &scratch, &mapping, jail, error))
+    if (!send_source(arena, &scratch, mapping, jail, error))
         return false;
     FOR_EACH (mount, plan->mounts)
         if (mount->kind == MOUNT_OVERLAY && plan->borrows_overlay ? !send_descriptor(jail, borrowed, error)
-                                                                  : !send_source(arena, mount, &mapping, jail, error))
+                                                                  : !send_source(arena, mount, mapping, jail, error))
             return false;
     return true;
 }

@@ -151,8 +151,7 @@ static bool run_task(Job *job)
         return false;
     session.records.fd = job->session->records.fd;
     session.cancellation = fd_take(&job->session->cancellation);
-    session.spare = job->session->spare;
-    job->session->spare = JAIL_CLOSED;
+    spare_close(&job->session->spare);
     job->request.obstacle = "a task runs unattended";
     run_request(&session, &job->request);
     return true;
@@ -203,7 +202,8 @@ _Noreturn void run_worker(Server *server, int lines, int control)
     char word = 0;
     if (!leave_the_client(job.session, lines, control))
         _exit(EXIT_JAILEXEC_FAILED);
-    session_prepare_jail(job.session);
+    if (poll(&(struct pollfd){control, POLLIN}, 1, 0) == 0)
+        session_use_idle_time(job.session);
     job.order = receive_with_fds(control, &word, 1, sharing.loan, LOAN_COUNT) == 1 ? receive_order(lines) : NULL;
     job.tool = (Tool)json_integer_value(json_object_get(job.order, "tool"));
     job.sandbox = string_in(job.order, "sandbox");
@@ -218,6 +218,8 @@ _Noreturn void run_worker(Server *server, int lines, int control)
         else
             run_failure(job.session, &job.request, REASON_INPUT, job.error.message);
     }
+    /* The server answers when this ends, and need not wait for the rest. */
+    fd_close(&lines);
     session_close(job.session);
     _exit(0);
 }

@@ -5,6 +5,7 @@
 #include "task/task.h"
 
 #include <errno.h>
+#include <math.h>
 #include <unistd.h>
 
 enum { POLL_INPUT, POLL_OUTPUT, POLL_AUDIT, POLL_CANCELLATION, POLL_WORKERS };
@@ -58,7 +59,7 @@ static bool turn(Server *server, LineReader *reader)
         return false;
     sink_push(&server->out);
     if (!server->is_stopping)
-        prepare_worker(server);
+        due = fmin(due, prepare_worker_when_idle(server));
     Polls polls = polls_of(&arena, server, reader);
     if (poll(polls.items, polls.count, milliseconds_until(due)) < 0 && errno != EINTR) {
         reader->error = errno;

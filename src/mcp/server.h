@@ -131,7 +131,8 @@ json_t *tool_failure(const char *message);
 json_t *result_of_call(const Server *server, const Call *call);
 
 /* workers.c, in the server */
-void prepare_worker(Server *server);
+/* Returns when it is to be called again. */
+double prepare_worker_when_idle(Server *server);
 bool sandbox_is_busy(const Server *server);
 /* Whether the connection's sandbox can take another run now. */
 bool sandbox_has_room(const Server *server);

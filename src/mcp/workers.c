@@ -4,8 +4,11 @@
 #include "mcp/server.h"
 
 #include <errno.h>
+#include <math.h>
 #include <sys/param.h>
 #include <sys/socket.h>
+
+#define SHORT_CALL_SECONDS 0.05
 
 enum { OUTPUT_BYTES_KEPT = 16384 };
 
@@ -26,10 +29,20 @@ static bool start_worker(Server *server, Worker *worker)
 }
 
 /* A failure shows when a call needs it. */
-void prepare_worker(Server *server)
+static void prepare_worker(Server *server)
 {
     if (!server->spare.process)
         (void)start_worker(server, &server->spare);
+}
+
+/* A short call would have to share the cores with it. */
+double prepare_worker_when_idle(Server *server)
+{
+    for (const Call *call = server->calls; call; call = call->next)
+        if (call->state == CALL_RUNNING && monotonic_now() < call->start + SHORT_CALL_SECONDS)
+            return call->start + SHORT_CALL_SECONDS;
+    prepare_worker(server);
+    return INFINITY;
 }
 
 void close_worker(Worker *worker)
@@ -182,8 +195,11 @@ void serve_worker(Server *server, Call *call, short line_events, short control_e
         take_records(server, call);
         return;
     }
-    close_worker(worker);
+    Worker done = *worker;
+    *worker = (Worker){0};
     call->is_in_sandbox = call->is_leaving = false;
     end_loan_if_unused(server);
     end_work(server, call);
+    sink_push(&server->out);
+    close_worker(&done);
 }

@@ -53,17 +53,6 @@ static int accept_from(int listener, Endpoint source)
     return -1;
 }
 
-/* Its owner can make close wait, with SO_LINGER. */
-void close_foreign(int *socket)
-{
-    int cause = errno;
-    if (*socket >= 0 && interrupt_waits(true)) {
-        fd_close(socket);
-        (void)interrupt_waits(false);
-    }
-    errno = cause;
-}
-
 int join_payload(int listener, int socket)
 {
     Endpoint source;

@@ -37,8 +37,6 @@ bool relay_knows(const Relay *relay, Address address);
 /* Each connects the payload's socket, and returns 0 or the errno for the payload. */
 int relay_connect(Relay *relay, int socket, Endpoint destination);
 int relay_connect_to_stub(Relay *relay, int socket);
-/* Closes our copy of such a socket. */
-void close_foreign(int *socket);
 
 /* These, and relay_close, take NULL for a jail without a way out. */
 enum { RELAY_POLLS = 2 };

@@ -113,9 +113,10 @@ const Field FIELDS[] = {
 /* Odd places mean yes. */
 static const char *const SWITCH_NAMES[] = {"no", "yes", "false", "true", "off", "on", NULL};
 
+/* From the end, where the keys of rules are, which most lines have. */
 const Field *field_in_section(const char *section, const char *key)
 {
-    for (const Field *field = FIELDS; field->section; field++)
+    for (const Field *field = FIELDS + COUNT_OF(FIELDS) - 1; field-- > FIELDS;)
         if ((equal(field->key, key) || (field->flag && equal(field->flag, key))) && equal(field->section, section))
             return field;
     return NULL;
@@ -233,6 +234,9 @@ static bool store_list(Arena *arena, const Field *field, StringList *list, const
         return true;
     }
     StringList added = field->type <= FIELD_RANGES ? list_split(arena, value, " \t,") : (StringList){&value, 1, 0};
+    /* The words of a first line can be sifted where they lie. */
+    if (!list->count && added.capacity)
+        *list = (StringList){added.items, 0, added.capacity};
     FOR_EACH (item, added) {
         if (!check_item(arena, field->type, *item, error))
             return false;

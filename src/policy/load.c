@@ -10,6 +10,9 @@
 #define POLICY_FILE_MAX MIB
 #define DEFAULT_RISK 0.5
 
+/* Room to start with. A list that grows touches twice the pages, and each costs a run microseconds. */
+enum { BUILTIN_ENTRIES = 400, BUILTIN_RULES = 48 };
+
 typedef struct {
     Arena *arena;
     Policy *policy;
@@ -204,7 +207,8 @@ static bool apply_entry(Loader *loader, const IniEntry *entry, bool built_in)
 
 static bool apply_builtin(Loader *loader, const char *name)
 {
-    IniEntries entries = {0};
+    SCOPED_ARENA scratch = {0};
+    IniEntries entries = {arena_alloc_unset(&scratch, BUILTIN_ENTRIES, sizeof(IniEntry)), 0, BUILTIN_ENTRIES};
     if (!ini_read(loader->arena, name, text_of(builtin_policy(name)), &entries, loader->error))
         return false;
     FOR_EACH (entry, entries)
@@ -257,6 +261,7 @@ bool policy_load(Arena *arena, const PolicySources *sources, const char *profile
 {
     profile = profile_to_load(profile);
     *policy = (Policy){.profile = profile, .files = sources->files};
+    policy->rules.items = arena_alloc_unset(arena, policy->rules.capacity = BUILTIN_RULES, sizeof(Rule));
     Loader loader = {arena, policy, error};
     if (!apply_builtin(&loader, "common") || !apply_builtin(&loader, "rules") || !apply_builtin(&loader, profile) ||
         !apply_files(&loader, sources->entries, agent))

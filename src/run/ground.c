@@ -3,7 +3,6 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "workspace/apply.h"
 #include "workspace/entry.h"
 
 #include <errno.h>
@@ -13,7 +12,7 @@
 
 #define SCRATCH_IN_MEMORY_MAX (256 * MIB)
 
-static bool is_cow(const Ground *ground)
+bool ground_is_cow(const Ground *ground)
 {
     return ground->admission->policy.workspace_mode == WORKSPACE_COW;
 }
@@ -33,9 +32,9 @@ Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *a
                      .view = -1};
     ground.sandbox.layer.arena = arena;
     if (workspace)
-        ground.survey = survey_folder(arena, workspace, is_cow(&ground));
-    ground.sandbox.layer.is_copy = is_cow(&ground) && isolation != ISOLATION_NAMESPACES;
-    if (is_cow(&ground) && isolation == ISOLATION_NAMESPACES && policy->layer != LAYER_OVERLAY)
+        ground.survey = survey_folder(arena, workspace, ground_is_cow(&ground));
+    ground.sandbox.layer.is_copy = ground_is_cow(&ground) && isolation != ISOLATION_NAMESPACES;
+    if (ground_is_cow(&ground) && isolation == ISOLATION_NAMESPACES && policy->layer != LAYER_OVERLAY)
         ground.sandbox.layer.is_copy = policy->layer == LAYER_COPY || ground.survey.has_foreign_owner ||
                                        (ground.survey.may_hold_mount && has_mount_below(arena, workspace));
     return ground;
@@ -52,7 +51,7 @@ static StringList own_folders_in_workspace(const Ground *ground)
     return inside;
 }
 
-static bool open_workspace(Ground *ground)
+bool ground_open_workspace(Ground *ground)
 {
     Layer *layer = &ground->sandbox.layer;
     if (layer->workspace < 0)
@@ -68,7 +67,7 @@ static bool make_copy(Ground *ground, const HostIdentity *owner, Error *error)
     Layer *layer = &ground->sandbox.layer;
     SCOPED_FD scratch = open(ground->scratch_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     /* It gets its name when it is whole. */
-    if (scratch < 0 || !open_workspace(ground) || !tree_remove(scratch, "copying") ||
+    if (scratch < 0 || !ground_open_workspace(ground) || !tree_remove(scratch, "copying") ||
         mkdirat(scratch, "copying", 0700) != 0 ||
         (layer->upper = open_beneath(scratch, "copying", O_PATH | O_DIRECTORY)) < 0)
         return fail_errno(error, "cannot make a private copy in %s", ground->scratch_folder);
@@ -85,8 +84,7 @@ static bool make_copy(Ground *ground, const HostIdentity *owner, Error *error)
            (!ground->sandbox.name || sandbox_save(&ground->sandbox, error));
 }
 
-/* Tells whether a run changed an entry of the layer. */
-static const char *stamp_of(const Ground *ground, const FileChange *change)
+const char *ground_stamp_of(const Ground *ground, const FileChange *change)
 {
     struct stat status;
     if (!change->after || !entry_status(ground->arena, ground->sandbox.layer.upper, change->path, &status))
@@ -116,7 +114,7 @@ static bool enter_sandbox(Ground *ground, const char *name, const HostIdentity *
     if (!ground->has_begun || !layer_pending(&sandbox->layer, &ground->earlier_changes, error))
         return false;
     FOR_EACH (change, ground->earlier_changes)
-        map_put(ground->arena, &ground->earlier, change->path, (void *)stamp_of(ground, change));
+        map_put(ground->arena, &ground->earlier, change->path, (void *)ground_stamp_of(ground, change));
     return true;
 }
 
@@ -133,7 +131,7 @@ static bool join_sandbox(Ground *ground, const char *name, Error *error)
         return false;
     ground->scratch_folder = path_resolve(ground->arena, ground->sandbox.path, "scratch");
     ground->has_begun = ground->has_joined = true;
-    if (!is_cow(ground) || (ground->sandbox.layer.is_copy && ground->sandbox.layer.upper >= 0))
+    if (!ground_is_cow(ground) || (ground->sandbox.layer.is_copy && ground->sandbox.layer.upper >= 0))
         return true;
     if (overlay < 0)
         return fail(error,
@@ -159,32 +157,38 @@ bool ground_lend(Ground *ground, const Jail *jail, const JailPlan *plan, Error *
     return true;
 }
 
+bool is_scratch_in_memory(const RunOptions *options, const Policy *policy)
+{
+    return !options->sandbox && policy->limits.disk <= SCRATCH_IN_MEMORY_MAX &&
+           (policy->workspace_mode != WORKSPACE_COW || (!options->applies && memory_can_hold_a_layer()));
+}
+
 bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error)
 {
     const Layer *layer = &ground->sandbox.layer;
     dossier->sandbox = dossier->sandbox ? dossier->sandbox : ground->options->sandbox;
     /* An apply can be undone only through a sandbox, so a run that names none gets one. */
-    if (!dossier->sandbox && ground->options->applies && is_cow(ground))
+    if (!dossier->sandbox && ground->options->applies && ground_is_cow(ground))
         dossier->sandbox = arena_format(ground->arena, "run-%s", request_new(ground->arena).id);
     if (ground->sharing && ground->sharing->loan[LOAN_LOCK] >= 0)
         return join_sandbox(ground, dossier->sandbox, error);
     if (dossier->sandbox) {
         if (!enter_sandbox(ground, dossier->sandbox, owner, cancellation, error))
             return false;
-    } else if (ground->admission->policy.limits.disk > SCRATCH_IN_MEMORY_MAX || layer->is_copy ||
-               ground->isolation != ISOLATION_NAMESPACES || (is_cow(ground) && !memory_can_hold_a_layer())) {
+    } else if (layer->is_copy || ground->isolation != ISOLATION_NAMESPACES ||
+               !is_scratch_in_memory(ground->options, &ground->admission->policy)) {
         if (!scratch_create(ground->arena, ground->scratch_home, owner, &ground->scratch, error))
             return false;
         ground->scratch_folder = ground->scratch.path;
     }
-    return !is_cow(ground) || !layer->is_copy || layer->upper >= 0 || make_copy(ground, owner, error);
+    return !ground_is_cow(ground) || !layer->is_copy || layer->upper >= 0 || make_copy(ground, owner, error);
 }
 
 /* With no base, a file that the copy lacks is no deletion. */
 bool ground_leave_out_masked(Ground *ground, const JailPlan *plan, Error *error)
 {
     Layer *layer = &ground->sandbox.layer;
-    if (plan->isolation != ISOLATION_LANDLOCK || !is_cow(ground))
+    if (plan->isolation != ISOLATION_LANDLOCK || !ground_is_cow(ground))
         return true;
     FOR_EACH (mask, plan->mounts) {
         struct stat status;
@@ -203,158 +207,6 @@ bool ground_leave_out_masked(Ground *ground, const JailPlan *plan, Error *error)
             return fail_errno(error, "cannot leave %s out of the private copy", mask->target);
     }
     return true;
-}
-
-static void warn(Ground *ground, Dossier *dossier, const char *warning)
-{
-    LIST_ADD(ground->arena, &dossier->warnings, arena_string(ground->arena, warning));
-}
-
-/* What this run changed in the sandbox, as against what earlier runs had left there. */
-static FileChanges since_earlier(Ground *ground, FileChanges pending)
-{
-    Map now = {0};
-    FileChanges changes = {0};
-    FOR_EACH (change, pending) {
-        map_put(ground->arena, &now, change->path, change);
-        if (!map_get(&ground->earlier, change->path))
-            LIST_ADD(ground->arena, &changes, *change);
-    }
-    FOR_EACH (earlier, ground->earlier_changes) {
-        const FileChange *change = map_get(&now, earlier->path);
-        FileChange step = {earlier->path, earlier->after, change ? change->after : earlier->before};
-        if ((step.before || step.after) &&
-            (!change || !equal(stamp_of(ground, change), map_get(&ground->earlier, earlier->path))))
-            LIST_ADD(ground->arena, &changes, step);
-    }
-    sort_changes(&changes);
-    return changes;
-}
-
-static void apply(Ground *ground, Dossier *dossier)
-{
-    Applied applied = {0};
-    Error error;
-    dossier->is_applied =
-        sandbox_apply(&ground->sandbox, (StringList){0}, ground->options->includes_hooks, &applied, &error);
-    list_extend(ground->arena, &dossier->warnings, applied.skipped);
-    if (!dossier->is_applied)
-        outcome_decide(&dossier->outcome, REASON_HOST,
-                       "the run succeeded, but its changes stay in the sandbox '%s': %s", dossier->sandbox,
-                       error.message);
-}
-
-static int host_workspace(Ground *ground)
-{
-    return open_workspace(ground) ? ground->sandbox.layer.workspace : -1;
-}
-
-static bool has_changed_since(const Ground *ground, int workspace, const Touch *touch, mode_t *mode)
-{
-    struct stat now = {0};
-    if (workspace < 0 || !entry_status(ground->arena, workspace, touch->path, &now))
-        now.st_mode = 0;
-    *mode = now.st_mode;
-    return now.st_mode != touch->mode || (now.st_mode && !S_ISDIR(now.st_mode) &&
-                                          (now.st_size != touch->size || now.st_mtim.tv_sec != touch->modified.tv_sec ||
-                                           now.st_mtim.tv_nsec != touch->modified.tv_nsec));
-}
-
-/* Times alone do not show a file that the host deleted during the run, or swapped with its folder. */
-static void note_conflicts(Ground *ground, Outcome *outcome)
-{
-    StringList paths = {0};
-    mode_t mode = 0;
-    FOR_EACH (touch, outcome->touched)
-        if (touch->is_in_layer && touch->mode && (touch->was_hosts || !ground->sharing) && !outcome->renamed_folder &&
-            has_changed_since(ground, host_workspace(ground), touch, &mode))
-            LIST_ADD(ground->arena, &paths, touch->path);
-    if (!sandbox_note_conflicts(&ground->sandbox, paths))
-        outcome_decide(outcome, REASON_HOST, "cannot write to %s: %m", ground->sandbox.path);
-}
-
-static FileChanges touched_changes(const Ground *ground, const Outcome *outcome, int workspace)
-{
-    FileChanges changes = {0};
-    FOR_EACH (touch, outcome->touched) {
-        mode_t mode = 0;
-        if (has_changed_since(ground, workspace, touch, &mode))
-            LIST_ADD(ground->arena, &changes, (FileChange){touch->path, touch->mode, mode});
-    }
-    sort_changes(&changes);
-    return changes;
-}
-
-/* Returns whether the run has had the sandbox to itself. If not, the layer cannot say which changes were its own. */
-static bool leave_shared_sandbox(Ground *ground, Jail *jail, Dossier *dossier)
-{
-    Error error;
-    FileChanges own = touched_changes(ground, &dossier->outcome, ground->view);
-    fd_close(&ground->view);
-    fd_close(&ground->borrowed_overlay);
-    jail_close(jail);
-    Leaving leaving = ground->sharing->leave(ground->sharing->context);
-    if (leaving != LEAVES_ALONE)
-        dossier->changes = own;
-    if (leaving == LEAVES_LAST && !sandbox_end_run(&ground->sandbox, &error))
-        outcome_decide(&dossier->outcome, REASON_HOST, "%s", error.message);
-    return leaving == LEAVES_ALONE;
-}
-
-static void conclude_sandbox(Ground *ground, Jail *jail, Dossier *dossier)
-{
-    Error error;
-    FileChanges pending = {0};
-    note_conflicts(ground, &dossier->outcome);
-    if (ground->sharing && !leave_shared_sandbox(ground, jail, dossier))
-        return;
-    jail_close(jail);
-    if (!sandbox_end_run(&ground->sandbox, &error) || !layer_pending(&ground->sandbox.layer, &pending, &error)) {
-        outcome_decide(&dossier->outcome, REASON_HOST, "%s", error.message);
-        return;
-    }
-    dossier->changes = since_earlier(ground, pending);
-    bool should_apply = ground->options->applies && is_cow(ground) && dossier->outcome.status == STATUS_OK;
-    if (should_apply)
-        apply(ground, dossier);
-    if (!ground->options->sandbox && (!should_apply || !pending.count)) {
-        dossier->sandbox = NULL;
-        if (!sandbox_remove(&ground->sandbox, &error))
-            warn(ground, dossier, error.message);
-    }
-}
-
-static void list_layer(Ground *ground, const Jail *jail, Dossier *dossier)
-{
-    Error error;
-    Layer *layer = &ground->sandbox.layer;
-    if (layer->upper < 0)
-        layer->upper = open_beneath(jail->handles[HANDLE_SCRATCH], SCRATCH_LAYER, O_PATH | O_DIRECTORY);
-    if (layer->upper < 0 || !open_workspace(ground))
-        warn(ground, dossier, arena_format(ground->arena, "cannot list the changes to the workspace: %m"));
-    else if (!layer_pending(layer, &dossier->changes, &error))
-        warn(ground, dossier, error.message);
-}
-
-void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier)
-{
-    const Outcome *outcome = &dossier->outcome;
-    if (ground->has_begun)
-        conclude_sandbox(ground, jail, dossier);
-    else if (is_cow(ground) && dossier->has_jail)
-        list_layer(ground, jail, dossier);
-    dossier->has_dropped = is_cow(ground) && !dossier->sandbox && dossier->changes.count;
-    if (!is_cow(ground) && outcome->touched.count)
-        dossier->changes = touched_changes(ground, outcome, host_workspace(ground));
-    if (outcome->renamed_old_folder)
-        warn(ground, dossier,
-             "renaming a folder that was there before the run fails with EXDEV in a copy-on-write layer; mv and "
-             "shutil.move cope, "
-             "and a policy with 'layer = copy' in [workspace] allows it");
-    if (outcome->met_foreign_owner && outcome->status != STATUS_OK)
-        warn(ground, dossier,
-             "a file of another owner or group cannot be changed in a copy-on-write layer; a policy with 'layer = "
-             "copy' in [workspace] allows it");
 }
 
 void ground_close(Ground *ground)

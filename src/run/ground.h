@@ -27,6 +27,8 @@ typedef struct {
 
 #define GROUND_CLOSED ((Ground){.sandbox = SANDBOX_CLOSED, .borrowed_overlay = -1, .view = -1})
 
+/* In a jail with namespaces whose layer, if it has one, is an overlay. */
+bool is_scratch_in_memory(const RunOptions *options, const Policy *policy);
 /* Looks, and changes nothing. End with ground_close. */
 Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation);
 bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error);
@@ -34,6 +36,12 @@ bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation,
 bool ground_leave_out_masked(Ground *ground, const JailPlan *plan, Error *error);
 /* Before the payload starts: lets other runs join this one. */
 bool ground_lend(Ground *ground, const Jail *jail, const JailPlan *plan, Error *error);
-/* After the run: lists the changes, and keeps or applies them. It may close the jail. */
-void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier);
 void ground_close(Ground *ground);
+
+bool ground_is_cow(const Ground *ground);
+bool ground_open_workspace(Ground *ground);
+/* Tells whether a run changed an entry of the layer. */
+const char *ground_stamp_of(const Ground *ground, const FileChange *change);
+
+/* harvest.c: lists the changes, and keeps or applies them. It may close the jail. */
+void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier);

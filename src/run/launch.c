@@ -53,16 +53,29 @@ bool start_jail(Run *run)
         return fail(&run->error, "the profile %s needs the isolation namespaces; use the profile medium",
                     policy->profile);
     if (!can_be_workspace(run->admission.prepared->workspace, &run->error) ||
-        !session_take_jail(session, isolation, &run->jail, &run->error) ||
-        !jail_assign_user(run->arena, &run->jail, policy->user, &run->error))
+        !spare_take(&session->spare, isolation, policy->user, &run->jail, &run->error))
         return false;
+    JailPlan rest;
+    session->latest = run->admission.prepared;
     run->ground = ground_survey(run->arena, session->options, &run->admission, isolation);
     run->ground.sharing = session->sharing;
     return ground_prepare(&run->ground, &run->jail.host, session->cancellation, &run->dossier, &run->error) &&
            make_plan(run) && ground_leave_out_masked(&run->ground, &run->plan, &run->error) &&
+           spare_fit(&session->spare, run->arena, &run->plan, &run->jail, &rest, &run->error) &&
            (session->cgroups < 0 || cgroup_create(session->cgroups, &run->plan, &policy->limits, run->jail.init,
                                                   &run->jail.cgroup, &run->error)) &&
-           jail_build(run->arena, &run->plan, run->ground.borrowed_overlay, &run->jail, &run->error);
+           jail_build(run->arena, &rest, run->ground.borrowed_overlay, &session->mapping, &run->jail, &run->error);
+}
+
+/* The command need not wait for the jail. Its start waits at the gate, until the payload is watched. */
+static bool launch_and_await(Run *run)
+{
+    Dossier *dossier = &run->dossier;
+    dossier->argv = (StringList){0};
+    plan_command(run->arena, &run->admission, run->script, run->report->is_module, dossier);
+    run->began = file_clock_now();
+    return jail_launch(run->arena, &run->jail, dossier->argv, dossier->environment, &run->error) &&
+           jail_await_ready(run->arena, &run->jail, &run->error);
 }
 
 /* That namespaces do not work shows only when they are tried. Nothing has run by then, so "auto" can start over. */
@@ -70,7 +83,7 @@ static bool await_strongest_jail(Run *run, bool is_building)
 {
     Session *session = run->session;
     const Policy *policy = run->dossier.policy;
-    if (is_building && jail_await_ready(run->arena, &run->jail, &run->error))
+    if (is_building && launch_and_await(run))
         return true;
     if (!run->jail.is_denied || policy->isolation != ISOLATION_AUTO || policy->requires_namespaces)
         return false;
@@ -78,7 +91,7 @@ static bool await_strongest_jail(Run *run, bool is_building)
     jail_close(&run->jail);
     ground_close(&run->ground);
     run->dossier.warnings.count = 0;
-    return start_jail(run) && jail_await_ready(run->arena, &run->jail, &run->error);
+    return start_jail(run) && launch_and_await(run);
 }
 
 static void name_weaker_isolation(Run *run)
@@ -100,12 +113,6 @@ bool launch(Run *run, bool is_building)
     if (!await_strongest_jail(run, is_building))
         return false;
     name_weaker_isolation(run);
-    plan_command(run->arena, &run->admission, run->script, run->report->is_module, dossier);
-    run->began = file_clock_now();
-    if (dossier->policy->requires_gate && run->jail.handles[HANDLE_LISTENER] < 0)
-        return fail(&run->error,
-                    "another seccomp listener is in place, and this profile needs the exec gate; run outside "
-                    "the other sandbox, or use the profile medium");
     dossier->has_jail = true;
     dossier->has_cgroup = run->jail.cgroup.exists;
     dossier->landlock_version = run->jail.landlock_version;
@@ -115,8 +122,7 @@ bool launch(Run *run, bool is_building)
     for (; !run->session->options->is_quiet && dossier->warnings_shown < dossier->warnings.count;
          dossier->warnings_shown++)
         warn_user("warning: %s", dossier->warnings.items[dossier->warnings_shown]);
-    return ground_lend(&run->ground, &run->jail, &run->plan, &run->error) &&
-           jail_launch(run->arena, &run->jail, dossier->argv, dossier->environment, &run->error);
+    return ground_lend(&run->ground, &run->jail, &run->plan, &run->error);
 }
 
 void watch_payload(Run *run)

@@ -25,14 +25,10 @@ void plan_mount(Planner *planner, Mount added)
     LIST_ADD(planner->arena, &planner->mounts, added);
 }
 
-static void show(Planner *planner, const char *path, bool writable, bool as_owner)
+static Mount host_mount(const char *path, bool writable)
 {
-    plan_mount(planner, (Mount){.kind = MOUNT_HOST,
-                                .target = path,
-                                .source = path,
-                                .writable = writable,
-                                .executable = true,
-                                .as_owner = as_owner});
+    return (Mount){
+        .kind = MOUNT_HOST, .target = path, .source = path, .writable = writable, .executable = true, .as_owner = true};
 }
 
 static bool may_show(const char *path, const char *what, const char *cure, Error *error)
@@ -51,7 +47,7 @@ static bool add_given(Planner *planner, const PathAlias *path, bool writable, Er
 {
     if (!may_show(path->target, writable ? "--rw" : "--ro", "name the folders that are needed", error))
         return false;
-    show(planner, path->target, writable, true);
+    plan_mount(planner, host_mount(path->target, writable));
     if (!equal(path->name, path->target) && !plan_shows(planner, path->name))
         plan_mount(planner, (Mount){.kind = MOUNT_LINK, .target = path->name, .source = path->target});
     return true;
@@ -131,17 +127,21 @@ static MountList arrange(const Planner *planner)
     return ordered;
 }
 
-static bool is_open_to_all(const char *path)
+static void add_toolchain(Planner *planner, const char *folder)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && (status.st_mode & (S_IROTH | S_IXOTH)) == (S_IROTH | S_IXOTH);
+    struct stat status = {0};
+    Mount mount = host_mount(folder, false);
+    mount.as_owner = stat(folder, &status) != 0 || (status.st_mode & (S_IROTH | S_IXOTH)) != (S_IROTH | S_IXOTH);
+    mount.device = status.st_dev;
+    mount.inode = status.st_ino;
+    plan_mount(planner, mount);
 }
 
 static bool add_host_paths(Planner *planner, Error *error)
 {
     const Prepared *prepared = planner->prepared;
     FOR_EACH (folder, prepared->toolchain.folders)
-        show(planner, *folder, false, !is_open_to_all(*folder));
+        add_toolchain(planner, *folder);
     if (prepared->workspace)
         plan_mount(planner, (Mount){.kind = MOUNT_LINK, .target = JAIL_WORKSPACE, .source = prepared->workspace});
     if (!add_workspace(planner, error))
@@ -155,17 +155,22 @@ static bool add_host_paths(Planner *planner, Error *error)
     return true;
 }
 
+/* An audit must see which hosts the code wants, even where it may have none. */
+static bool needs_relay(const Policy *policy, const Ground *ground)
+{
+    return ground->isolation != ISOLATION_NONE &&
+           (policy->network > NETWORK_LOOPBACK ||
+            (policy->network == NETWORK_LOOPBACK && ground->options->is_audit_only));
+}
+
 bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *plan, const char **script, Error *error)
 {
     const Admission *admission = ground->admission;
     const Policy *policy = &admission->policy;
     const Limits *limits = &policy->limits;
     Planner planner = {arena, admission->prepared, policy, ground, {0}, &dossier->warnings};
-    /* An audit must see which hosts the code wants, even where it may have none. */
-    bool has_relay =
-        policy->network > NETWORK_LOOPBACK || (policy->network == NETWORK_LOOPBACK && dossier->is_audit_only);
-    has_relay = has_relay && ground->isolation != ISOLATION_NONE;
-    plan_system(arena, policy, ground->isolation, has_relay, &planner.mounts);
+    bool has_relay = needs_relay(policy, ground);
+    plan_system(&planner, has_relay);
     if (!add_host_paths(&planner, error))
         return false;
     *script = dossier->request->is_program ? NULL : add_script(&planner, dossier);
@@ -186,10 +191,43 @@ bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *p
                        .scratch_bytes = limits->disk,
                        .network = policy->network,
                        .has_relay = has_relay,
+                       .requires_gate = policy->requires_gate,
                        .user = policy->user,
                        .cores = (unsigned)ceil(limits->cpu),
                        .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,
                        .cpu_seconds = limits->cpu * limits->timeout,
                        .lifetime = limits->timeout};
+    return true;
+}
+
+/* The host can take a mount point of its own away meanwhile, and what is shown as its owner can change hands. */
+static bool can_wait(const Mount *mount, bool has_scratch)
+{
+    return !mount->inside_host && !mount->as_owner && (has_scratch || mount->kind != MOUNT_SCRATCH);
+}
+
+bool plan_frame(Arena *arena, const RunOptions *options, const Prepared *prepared, JailPlan *frame, Error *error)
+{
+    const Policy *policy = &prepared->policy;
+    Ground ground = {.options = options, .isolation = ISOLATION_NAMESPACES};
+    Planner planner = {arena, prepared, policy, &ground};
+    bool has_scratch = is_scratch_in_memory(options, policy);
+    *frame = (JailPlan){.isolation = ISOLATION_NAMESPACES,
+                        .scratch_bytes = has_scratch ? policy->limits.disk : 0,
+                        .network = policy->network,
+                        .has_relay = needs_relay(policy, &ground),
+                        .is_frame = true,
+                        .user = policy->user};
+    plan_system(&planner, frame->has_relay);
+    if (!add_host_paths(&planner, error))
+        return false;
+    StringList later = {0};
+    MountList all = arrange(&planner);
+    FOR_EACH (mount, all) {
+        if (can_wait(mount, has_scratch) && !path_within_any(mount->target, later))
+            LIST_ADD(arena, &frame->mounts, *mount);
+        else
+            LIST_ADD(arena, &later, mount->target);
+    }
     return true;
 }

@@ -17,7 +17,7 @@ void plan_mount(Planner *planner, Mount added);
 bool plan_shows(const Planner *planner, const char *path);
 
 /* system.c: the read-only system, /dev, /proc, the scratch folders and our own files under /etc */
-void plan_system(Arena *arena, const Policy *policy, Isolation isolation, bool has_relay, MountList *mounts);
+void plan_system(Planner *planner, bool has_relay);
 /* protect.c: masks over secrets and our own files, and pins on what the host runs */
 bool plan_protection(Planner *planner, Error *error);
 /* shortfall.c: for the isolation "landlock" */

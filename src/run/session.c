@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/secrets.h"
 #include "run/layout.h"
+#include "run/plan.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -180,6 +181,7 @@ const Prepared *session_policy(Session *session, const char *profile, const char
             return *known;
 
     Prepared *prepared = NEW(&session->arena, Prepared);
+    prepared->system = NEW(&session->arena, SystemPaths);
     prepared->agent = agent ? arena_string(&session->arena, agent) : NULL;
     if (!prepare(session, profile, prepared, error))
         return NULL;
@@ -197,20 +199,45 @@ Isolation session_isolation(const Session *session, const Policy *policy)
 
 void session_prepare_jail(Session *session)
 {
-    Error ignored;
     Isolation isolation = session_isolation(session, session->own ? &session->own->policy : NULL);
-    if (session->options->mode == MODE_RUN && !session->spare.init &&
-        !jail_prepare(&session->spare, isolation, &ignored))
-        jail_close(&session->spare);
+    /* Before the policy is read, the request is already there. */
+    if (session->options->mode == MODE_RUN)
+        spare_start(&session->spare, isolation, session->own);
 }
 
-bool session_take_jail(Session *session, Isolation isolation, Jail *jail, Error *error)
+/* Its first check would cost a request the faults of a new process. */
+static void warm_up_checker(Session *session, const Prepared *prepared)
 {
-    if (session->spare.isolation != isolation)
-        jail_close(&session->spare);
-    *jail = session->spare;
-    session->spare = JAIL_CLOSED;
-    return jail->init || jail_prepare(jail, isolation, error);
+    SCOPED_ARENA arena = {0};
+    Error ignored;
+    CheckInput nothing = {.language = LANGUAGE_BASH, .code = text_of("true"), .folder = prepared->start};
+    LIST_ADD(&arena, &nothing.argv, "script");
+    if (!session->confined.child)
+        (void)confined_check(&session->confined, &prepared->context, &nothing,
+                             arena_alloc_unset(&arena, 1, sizeof(CheckReport)), &ignored);
+}
+
+void session_use_idle_time(Session *session)
+{
+    Error ignored;
+    struct stat workspace;
+    Spare *spare = &session->spare;
+    const Prepared *likely = session->latest ? session->latest : session->own;
+    session_prepare_jail(session);
+    warm_up_checker(session, likely);
+    if (!spare->jail.init || spare->jail.isolation != ISOLATION_NAMESPACES || spare->frame.is_frame)
+        return;
+    /* What fails here is tried again for the request, which then says why. */
+    if (spare->jail.host.is_root && likely->workspace && stat(likely->workspace, &workspace) == 0)
+        (void)map_owner(&session->mapping, &spare->jail.host, workspace.st_uid, workspace.st_gid);
+    /* No folder's time tells of a new mount. */
+    likely->system->found_at = 0;
+    if (plan_frame(&spare->arena, session->options, likely, &spare->frame, &ignored))
+        spare_build_frame(spare);
+    else
+        spare_close(spare);
+    if (session->options->sandbox)
+        sandbox_tidy(likely->state, session->options->sandbox);
 }
 
 bool session_open(Session *session, const RunOptions *options, Error *error)
@@ -219,7 +246,8 @@ bool session_open(Session *session, const RunOptions *options, Error *error)
         (Session){.options = options,
                   .records = {.fd = options->audit_fd >= 0 || options->is_raw ? options->audit_fd : STDOUT_FILENO},
                   .raw = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}},
-                  .spare = JAIL_CLOSED,
+                  .spare = NO_SPARE,
+                  .mapping = {.fd = -1},
                   .cgroups = -1,
                   .cancellation = -1};
     /* This may move us, which it can only while we have no children. */
@@ -237,12 +265,15 @@ bool session_open(Session *session, const RunOptions *options, Error *error)
 void session_close(Session *session)
 {
     confined_stop(&session->confined);
-    jail_close(&session->spare);
+    spare_close(&session->spare);
     ledger_close(&session->ledger);
     fd_close(&session->cancellation);
     fd_close(&session->cgroups);
     queue_free(&session->records.pending);
     queue_free(&session->raw[0].pending);
     queue_free(&session->raw[1].pending);
+    fd_close(&session->mapping.fd);
+    FOR_EACH (prepared, session->prepared)
+        arena_free(&(*prepared)->system->arena);
     arena_free(&session->arena);
 }

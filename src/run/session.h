@@ -6,6 +6,8 @@
 #include "ledger/ledger.h"
 #include "policy/load.h"
 #include "run/sharing.h"
+#include "run/spare.h"
+#include "run/system_paths.h"
 #include "run/toolchain.h"
 #include "watch/confined.h"
 
@@ -50,16 +52,19 @@ typedef struct {
     StringList masked;
     const char *state; /* NULL if there is no home to put it in */
     Toolchain toolchain;
+    SystemPaths *system;
 } Prepared;
 
 typedef struct {
     Arena arena;
     const RunOptions *options;
     LIST_OF(Prepared *) prepared;
-    const Prepared *own;  /* for the agent and the profile of the command line */
-    Ledger *ledger;       /* once a request has needed it */
+    const Prepared *own;    /* for the agent and the profile of the command line */
+    const Prepared *latest; /* that a jail was planned for, or NULL */
+    Ledger *ledger;         /* once a request has needed it */
     ConfinedCheck confined;
-    Jail spare;         /* prepared ahead of the next request */
+    Spare spare;
+    OwnerMapping mapping;
     Sharing *sharing;   /* NULL unless other runs may be in the sandbox */
     const char *denial; /* why "auto" has given namespaces up, or NULL */
     int cgroups;        /* the folder to make them in, or -1 */
@@ -77,9 +82,10 @@ void session_close(Session *session);
 
 /* What "auto" stands for, as far as is known. */
 Isolation session_isolation(const Session *session, const Policy *policy);
-/* Starts a jail for the next request, if there will be one to run. A failure shows when the jail is taken. */
+/* Starts a jail for the next request, if there will be one to run. */
 void session_prepare_jail(Session *session);
-bool session_take_jail(Session *session, Isolation isolation, Jail *jail, Error *error);
+/* For when no request waits: builds as much of that jail as a request like the last one would need. */
+void session_use_idle_time(Session *session);
 
 /* `profile` NULL means the one that the operator chose for `agent`, which may be NULL too. */
 const Prepared *session_policy(Session *session, const char *profile, const char *agent, Error *error);

@@ -1,47 +1,8 @@
 /* What every jail has, whatever it is for. */
-#include "base/fd.h"
-#include "base/path.h"
 #include "run/layout.h"
 #include "run/planner.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
-
-static void add_system_path(Arena *arena, const char *path, MountList *mounts)
-{
-    struct stat status;
-    if (lstat(path, &status) != 0)
-        return;
-    const char *real = S_ISLNK(status.st_mode) ? path_real(arena, path) : path;
-    if (!real)
-        return;
-    /* A link is cheaper than a mount, and programs read the time zone's name from one. */
-    if (S_ISLNK(status.st_mode) && path_within(real, "/usr"))
-        LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_LINK, .target = path, .source = real});
-    else
-        LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_SYSTEM, .target = path, .source = real, .executable = true});
-}
-
-/* Wildcards may stand in the last component. */
-static void add_system_paths(Arena *arena, StringList patterns, MountList *mounts)
-{
-    const char *listed = "";
-    StringList names = {0};
-    FOR_EACH (pattern, patterns) {
-        const char *path = path_resolve(arena, "/", *pattern);
-        if (!strpbrk(path, "*?[")) {
-            add_system_path(arena, path, mounts);
-            continue;
-        }
-        if (!equal(listed, path_parent(arena, path))) {
-            listed = path_parent(arena, path);
-            names = folder_names(arena, listed);
-        }
-        FOR_EACH (name, names)
-            if (glob_matches(path_name(path), *name))
-                add_system_path(arena, path_resolve(arena, listed, *name), mounts);
-    }
-}
 
 static void add_devices(Arena *arena, MountList *mounts)
 {
@@ -77,9 +38,12 @@ static void add_file(Arena *arena, const char *target, const char *content, Moun
     LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_FILE, .target = target, .content = text_of(content), .mode = 0644});
 }
 
-void plan_system(Arena *arena, const Policy *policy, Isolation isolation, bool has_relay, MountList *mounts)
+void plan_system(Planner *planner, bool has_relay)
 {
-    add_system_paths(arena, policy->system_paths, mounts);
+    Arena *arena = planner->arena;
+    const Policy *policy = planner->policy;
+    MountList *mounts = &planner->mounts;
+    add_system_paths(planner->prepared->system, policy->system_paths, arena, mounts);
     add_devices(arena, mounts);
     add_scratch(arena, policy, "/tmp", "tmp", 01777, mounts);
     LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_LINK, .target = "/var/tmp", .source = "/tmp"});
@@ -88,7 +52,7 @@ void plan_system(Arena *arena, const Policy *policy, Isolation isolation, bool h
     if (policy->workspace_mode == WORKSPACE_NONE)
         add_scratch(arena, policy, JAIL_WORKSPACE, "workspace", 0755, mounts);
 
-    bool is_own = isolation == ISOLATION_NAMESPACES;
+    bool is_own = planner->ground->isolation == ISOLATION_NAMESPACES;
     add_file(arena, "/etc/passwd",
              arena_format(arena, JAIL_USER_NAME ":x:%u:%u::" JAIL_HOME ":/bin/bash\nroot:x:0:0::/:/bin/false\n",
                           is_own ? policy->user : geteuid(), is_own ? policy->user : getegid()),

@@ -119,10 +119,22 @@ static int answer(Gate *gate, const Caller *caller, const struct seccomp_data *d
         return EOPNOTSUPP;
     if (equal(call, "prlimit64") && (pid_t)caller->arguments[0] != 1)
         return GO_ON;
-    if (!is_word_in(call, "memfd_create shmget"))
+    if (equal(call, "memfd_create")) {
+        gate->meter->is_survey_wanted = true;
+        return memfds_create(&gate->meter->memfds, caller, &gate->watch->jail->host);
+    }
+    if (!equal(call, "shmget"))
         return gate_forbid(gate, caller, call);
-    gate->saw_hidden_memory = true;
+    gate->meter->has_segments = true;
     return GO_ON;
+}
+
+void gate_begin(Gate *gate)
+{
+    enum { SET_FLAGS = 4, SYNC_WAKE_UP = 1 };
+    /* From Linux 6.6 on, a caller and we can take turns on one core, which spares waking another. */
+    (void)ioctl(gate->watch->jail->handles[HANDLE_LISTENER], SECCOMP_IOW(SET_FLAGS, __u64), SYNC_WAKE_UP);
+    gate->relay = gate_open_relay(gate);
 }
 
 void gate_serve(Gate *gate)

@@ -4,14 +4,14 @@
 #include "base/map.h"
 #include "net/relay.h"
 #include "watch/caller.h"
-#include "watch/watch.h"
+#include "watch/meter.h"
 
 typedef struct {
     const Watch *watch;
     Outcome *outcome;
     Patience patience; /* keeps the limits in force while a start is judged */
     bool has_started;
-    bool saw_hidden_memory;
+    Meter *meter;
     unsigned violations;
     unsigned destination_count;
     Map destinations;
@@ -23,6 +23,7 @@ typedef struct {
     Relay *relay; /* NULL in a jail with no way out */
 } Gate;
 
+void gate_begin(Gate *gate);
 /* Call when the listener is readable. */
 void gate_serve(Gate *gate);
 
@@ -62,3 +63,8 @@ bool read_given_address(const Caller *caller, GivenAddress *given);
 int connect_for(const Gate *gate, const Caller *caller, Connector *connector, const void *destination);
 /* For all that is not the relay's. `given` is NULL, with errno set, if it could not be read. */
 int connect_inside(const Gate *gate, const Caller *caller, const GivenAddress *given);
+
+/* own_servers.c */
+bool is_own_port(const Gate *gate, Arena *arena, const struct sockaddr_in *server);
+bool is_own_abstract_name(const Gate *gate, Arena *arena, Text name);
+bool is_own_socket_file(const Gate *gate, Arena *arena, int file);

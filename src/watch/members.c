@@ -48,7 +48,7 @@ long status_number(pid_t thread, const char *label)
     const char *line = read_file(&arena, AT_FDCWD, arena_format(&arena, "/proc/%d/status", thread), MIB, &status)
                            ? strstr(status.start, arena_format(&arena, "\n%s:", label))
                            : NULL;
-    return line ? strtol(line + strlen(label) + 2, NULL, 10) : 0;
+    return line ? strtol(memrchr(line, '\t', strcspn(line + 1, "\n") + 1), NULL, 10) : 0;
 }
 
 bool is_member(const Jail *jail, pid_t id)

@@ -9,7 +9,7 @@ typedef LIST_OF(pid_t) IdList;
 IdList list_members(Arena *arena, const Jail *jail);
 /* Takes a thread's id too. */
 bool is_member(const Jail *jail, pid_t id);
-/* The number after `label` in the thread's status file, or 0. */
+/* The last number after `label` in the thread's status file, or 0. */
 long status_number(pid_t thread, const char *label);
 
 /* Whether a descriptor of some member passes the test, which gets its folder below /proc, and its number. */

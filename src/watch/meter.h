@@ -1,6 +1,7 @@
 /* Measures the whole process tree and the scratch space, and decides when a limit is passed. */
 #pragma once
 
+#include "watch/memfds.h"
 #include "watch/processes.h"
 #include "watch/watch.h"
 
@@ -8,19 +9,29 @@ typedef struct {
     const Watch *watch;
     Outcome *outcome;
     Usage now;
-    bool is_busy;          /* some process was runnable at the last look */
-    bool has_hidden_files; /* the payload made a memfd or a System V segment, which no process need map */
+    double next_look;
+    bool is_at_slow_work; /* a walk or a survey, in the midst of which the looks go on */
+
+    bool is_busy; /* some process was runnable at the last look */
     Arena last_arena;
     ProcessList last_processes;
     double seen_cpu_seconds; /* summed look by look */
-    bool is_walking;
-    double unreadable_since;
-    double next_look;
+    double crowded_since;
+
+    Holdings holdings; /* as last surveyed */
+    Memfds memfds;
+    bool has_segments;
+    bool is_survey_wanted;
+    bool is_survey_fresh;
+    double cpu_at_survey;
+    double next_survey;
+    double doubtful_since;
+    long child_in_doubt;
+
     double next_disk_walk;
     uint64_t free_at_walk;
     uint64_t walked_bytes;
-    double crowded_since;
-    double doubtful_since;
+    double unreadable_since;
 } Meter;
 
 /* Updates the usage and the peaks, and sets the time of the next look. */
@@ -29,3 +40,19 @@ void meter_look(Meter *meter);
 void meter_ask_cgroup(Meter *meter);
 /* After the payload's death. */
 void meter_finish(Meter *meter);
+
+/* The rest is for the meter's own parts. Each kind of measuring may take one part in WORK_SHARE of the time. */
+enum { WORK_SHARE = 10 };
+
+/* Whether a state has lasted longer than in honest programs, which pass through it. */
+bool has_lasted(double *since, bool holds);
+/* Looks if that is due. Returns false once the run is ended. */
+bool meter_keep_looking(void *context);
+
+/* meter_disk.c. meter_scratch returns how much of the scratch space is memory. */
+void meter_walk_disk(Meter *meter, bool is_last);
+uint64_t meter_scratch(Meter *meter);
+
+/* meter_memory.c */
+void meter_survey_holdings(Meter *meter);
+void meter_memory(Meter *meter, ProcessList processes, uint64_t in_scratch);

@@ -2,7 +2,6 @@
 
 #include "base/fd.h"
 #include "base/units.h"
-#include "watch/members.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -10,11 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
-enum { BLOCK_BYTES = 512, FORKED_WITHOUT_EXEC = 0x40, SEGMENT_RSS_COLUMN = 14 };
+enum { FORKED_WITHOUT_EXEC = 0x40, SEGMENT_RSS_COLUMN = 14 };
 
 /* The fields of /proc/PID/stat, counted from the one after the state; see proc(5). */
 enum { STAT_PARENT, STAT_FLAGS = 5, STAT_TIMES = 10, STAT_THREADS = 16, STAT_ADDRESS_SPACE = 19, STAT_COUNT };
@@ -105,13 +102,8 @@ bool list_processes(Arena *arena, const Jail *jail, ProcessList *processes)
     return folder && !errno;
 }
 
-static const char *file_key(Arena *arena, dev_t device, uintmax_t inode)
-{
-    return arena_format(arena, "%02x:%02x %ju", major(device), minor(device), inode);
-}
-
 /* A mapping's heading is "start-end permissions offset major:minor inode path". */
-static bool is_counted_as_file(const char *heading, dev_t scratch, const NamelessFiles *nameless)
+static bool is_counted_as_file(const char *heading, dev_t scratch, const Holdings *holdings)
 {
     enum { DEVICE = 3, INODE, PATH };
     SCOPED_ARENA arena = {0};
@@ -120,10 +112,10 @@ static bool is_counted_as_file(const char *heading, dev_t scratch, const Nameles
         return false;
     return equal(arena_format(&arena, "%s 0", words.items[DEVICE]), file_key(&arena, scratch, 0)) ||
            starts_with(words.items[PATH], "/SYSV") ||
-           map_get(&nameless->seen, arena_format(&arena, "%s %s", words.items[DEVICE], words.items[INODE]));
+           map_get(&holdings->files, arena_format(&arena, "%s %s", words.items[DEVICE], words.items[INODE]));
 }
 
-static uint64_t shared_file_memory(int proc, const char *path, dev_t scratch, const NamelessFiles *nameless)
+static uint64_t shared_file_memory(int proc, const char *path, dev_t scratch, const Holdings *holdings)
 {
     SCOPED_FD fd = openat(proc, path, O_RDONLY | O_CLOEXEC);
     FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
@@ -135,7 +127,7 @@ static uint64_t shared_file_memory(int proc, const char *path, dev_t scratch, co
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, maps) > 0;) {
         if (!isupper((unsigned char)*line))
-            counts = is_counted_as_file(line, scratch, nameless);
+            counts = is_counted_as_file(line, scratch, holdings);
         else if (counts && starts_with(line, "Pss:"))
             total += kibibytes_after(line, "Pss:");
     }
@@ -144,7 +136,7 @@ static uint64_t shared_file_memory(int proc, const char *path, dev_t scratch, co
     return total;
 }
 
-uint64_t proportional_memory(int proc, const Process *process, dev_t scratch, const NamelessFiles *nameless)
+uint64_t proportional_memory(int proc, const Process *process, dev_t scratch, const Holdings *holdings)
 {
     SCOPED_ARENA arena = {0};
     const char *rollup = read_entry(&arena, proc, process->folder, "smaps_rollup");
@@ -152,31 +144,13 @@ uint64_t proportional_memory(int proc, const Process *process, dev_t scratch, co
         return errno == ESRCH || errno == ENOENT ? 0 : process->resident;
     uint64_t shared = kibibytes_after(rollup, "\nPss_Shmem:");
     uint64_t in_files =
-        shared ? shared_file_memory(proc, arena_format(&arena, "%s/smaps", process->folder), scratch, nameless) : 0;
+        shared ? shared_file_memory(proc, arena_format(&arena, "%s/smaps", process->folder), scratch, holdings) : 0;
     /* If it unmapped those files meanwhile, they would count twice. */
     const char *later = shared > in_files ? read_entry(&arena, proc, process->folder, "smaps_rollup") : rollup;
     shared = MIN(shared, later ? kibibytes_after(later, "\nPss_Shmem:") : 0);
     const char *status = read_entry(&arena, proc, process->folder, "status");
     return kibibytes_after(rollup, "\nPss_Anon:") + kibibytes_after(rollup, "\nSwapPss:") +
            (shared > in_files ? shared - in_files : 0) + (status ? kibibytes_after(status, "\nVmPTE:") : 0);
-}
-
-void add_nameless_files(Arena *arena, int proc, const Process *process, NamelessFiles *files)
-{
-    SCOPED_FD fds = openat(proc, arena_format(arena, "%s/fd", process->folder), O_PATH | O_CLOEXEC);
-    SCOPED_FOLDER *folder = fds < 0 ? NULL : folder_list(fds);
-    for (const struct dirent *entry; folder && (entry = folder_next(folder));) {
-        struct stat status;
-        if (fstatat(fds, entry->d_name, &status, 0) != 0 || !S_ISREG(status.st_mode) || status.st_nlink)
-            continue;
-        const char *key = file_key(arena, status.st_dev, status.st_ino);
-        const char *name = read_link(arena, fds, entry->d_name);
-        if (!name || map_get(&files->seen, key))
-            continue;
-        map_put(arena, &files->seen, key, files);
-        *(starts_with(name, "/memfd:") ? &files->in_memory : &files->in_scratch) +=
-            (uint64_t)status.st_blocks * BLOCK_BYTES;
-    }
 }
 
 uint64_t segment_memory(Arena *arena, int segments)

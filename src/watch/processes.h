@@ -1,8 +1,7 @@
 /* What /proc says of the jail's processes. One that ends while it is read counts as nothing. */
 #pragma once
 
-#include "base/map.h"
-#include "jail/jail.h"
+#include "watch/holdings.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -26,17 +25,8 @@ typedef LIST_OF(Process) ProcessList;
 
 bool list_processes(Arena *arena, const Jail *jail, ProcessList *processes);
 
-typedef struct {
-    Map seen;
-    uint64_t in_memory;
-    uint64_t in_scratch;
-} NamelessFiles;
-
-/* Adds the memfds and the deleted files that the process holds open. */
-void add_nameless_files(Arena *arena, int proc, const Process *process, NamelessFiles *files);
-
 /* Slower: its fair share, less the mappings that are counted as files. */
-uint64_t proportional_memory(int proc, const Process *process, dev_t scratch, const NamelessFiles *nameless);
+uint64_t proportional_memory(int proc, const Process *process, dev_t scratch, const Holdings *holdings);
 
 /* The memory in System V segments. */
 uint64_t segment_memory(Arena *arena, int segments);

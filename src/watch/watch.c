@@ -125,7 +125,6 @@ static void keep_time(Loop *loop)
     double now = monotonic_now();
     bool may_have_settled = loop->exited_at && now >= loop->active_at + SETTLING_TIME;
     if (now >= loop->meter.next_look || may_have_settled) {
-        loop->meter.has_hidden_files = loop->gate.saw_hidden_memory || loop->watch->jail->handles[HANDLE_LISTENER] < 0;
         meter_look(&loop->meter);
         loop->active_at = loop->meter.is_busy ? now : loop->active_at;
         if (hooks->on_sample && now >= loop->next_sample) {
@@ -207,10 +206,10 @@ void watch_run(const Watch *watch, Outcome *outcome)
     double start = monotonic_now();
     Loop loop = {.watch = watch,
                  .outcome = outcome,
-                 .meter = {.watch = watch, .outcome = outcome, .next_look = start + FIRST_LOOK},
-                 .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}},
+                 .meter = {.watch = watch, .outcome = outcome, .next_look = start + FIRST_LOOK, .next_survey = start},
+                 .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}, .meter = &loop.meter},
                  .start = start};
-    loop.gate.relay = gate_open_relay(&loop.gate);
+    gate_begin(&loop.gate);
     streams_open(&loop.streams, watch, outcome);
     while (!loop.is_over && !outcome->reason)
         turn(&loop);

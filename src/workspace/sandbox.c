@@ -103,12 +103,30 @@ static bool read_about(Sandbox *sandbox, Error *error)
     return true;
 }
 
+static bool holds_text(const Sandbox *sandbox, const char *name, Text wanted, size_t *length)
+{
+    SCOPED_ARENA arena = {0};
+    Text stored = {0};
+    bool is_read = read_file(&arena, sandbox->folder, name, SIZE_MAX, &stored);
+    *length = stored.length;
+    return is_read && stored.length == wanted.length && memcmp(stored.start, wanted.start, wanted.length) == 0;
+}
+
+/*
+ * Two of these go with every run, and differ only in the time. That has a fixed width and lies in the first sector, so
+ * it can be written in place. If the end of a run is lost in a power cut, the run is only settled once more.
+ */
 static bool write_about(const Sandbox *sandbox, Error *error)
 {
-    const char *about = arena_format(sandbox->layer.arena, HEADING "%d\n%s\n%ld.%09ld\n%s\n", LAYOUT_VERSION,
-                                     sandbox->layer.is_copy ? "copy" : "overlay", sandbox->run_start.tv_sec,
-                                     sandbox->run_start.tv_nsec, sandbox->workspace);
-    return replace_file(sandbox->folder, "about", text_of(about)) ||
+    size_t length = 0;
+    Text about = text_of(arena_format(sandbox->layer.arena, HEADING "%d\n%s\n%010ld.%09ld\n%s\n", LAYOUT_VERSION,
+                                      sandbox->layer.is_copy ? "copy" : "overlay", sandbox->run_start.tv_sec,
+                                      sandbox->run_start.tv_nsec, sandbox->workspace));
+    if (holds_text(sandbox, "about", about, &length))
+        return true;
+    SCOPED_FD file = length == about.length ? openat(sandbox->folder, "about", O_WRONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    return (file < 0 ? replace_file(sandbox->folder, "about", about)
+                     : write_all(file, about) && (!sandbox->run_start.tv_sec || fdatasync(file) == 0)) ||
            fail_errno(error, "cannot write to %s", sandbox->path);
 }
 
@@ -125,17 +143,19 @@ static bool read_bases(Sandbox *sandbox, Error *error)
 bool sandbox_save(Sandbox *sandbox, Error *error)
 {
     Layer *layer = &sandbox->layer;
-    StringList strings = {0};
+    Builder bases = {.arena = layer->arena};
+    size_t length = 0;
     Map written = {0};
     FOR_EACH (path, layer->based) {
         const char *base = map_get(&layer->bases, *path);
         if (!base || map_get(&written, *path))
             continue;
         map_put(layer->arena, &written, *path, layer);
-        LIST_ADD(layer->arena, &strings, *path);
-        LIST_ADD(layer->arena, &strings, base);
+        builder_add(&bases, (Text){*path, strlen(*path) + 1});
+        builder_add(&bases, (Text){base, strlen(base) + 1});
     }
-    return (write_strings(layer->arena, sandbox->folder, "bases", strings) ||
+    return (holds_text(sandbox, "bases", builder_text(&bases), &length) ||
+            replace_file(sandbox->folder, "bases", builder_text(&bases)) ||
             fail_errno(error, "cannot write to %s", sandbox->path)) &&
            write_about(sandbox, error);
 }
@@ -199,14 +219,34 @@ void sandbox_close(Sandbox *sandbox)
     fd_close(&sandbox->folder);
 }
 
+/* overlayfs refuses a work folder that a volatile mount has used. */
+static bool remove_last_runs_own(int scratch)
+{
+    return tree_remove(scratch, SCRATCH_LAYER_WORK) && tree_remove(scratch, "shm");
+}
+
+void sandbox_tidy(const char *state, const char *name)
+{
+    SCOPED_ARENA arena = {0};
+    __attribute__((cleanup(sandbox_close))) Sandbox sandbox;
+    Error ignored;
+    if (!sandbox_peek(&arena, state, name, &sandbox, &ignored))
+        return;
+    sandbox.folder = open(sandbox.path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    SCOPED_FD scratch = sandbox.folder >= 0 && flock(sandbox.folder, LOCK_EX | LOCK_NB) == 0
+                            ? open_beneath(sandbox.folder, "scratch", O_RDONLY | O_DIRECTORY)
+                            : -1;
+    if (scratch >= 0)
+        (void)remove_last_runs_own(scratch);
+}
+
 bool sandbox_begin_run(Sandbox *sandbox, const HostIdentity *owner, Error *error)
 {
     SCOPED_FD scratch = mkdirat(sandbox->folder, "scratch", 0700) == 0 || errno == EEXIST
                             ? open_beneath(sandbox->folder, "scratch", O_RDONLY | O_DIRECTORY)
                             : -1;
-    /* overlayfs refuses a work folder that a volatile mount has used. */
     if (scratch < 0 || (owner->is_root && fchown(scratch, owner->uid, owner->gid) != 0) ||
-        !tree_remove(scratch, SCRATCH_LAYER_WORK) || !tree_remove(scratch, "shm") ||
+        !remove_last_runs_own(scratch) || futimens(sandbox->folder, NULL) != 0 ||
         clock_gettime(CLOCK_REALTIME, &sandbox->run_start) != 0)
         return fail_errno(error, "cannot prepare %s", sandbox->path);
     return layer_refresh(&sandbox->layer, error) && sandbox_save(sandbox, error);
@@ -264,7 +304,7 @@ bool sandbox_drop(Arena *arena, const char *state, const char *name, Error *erro
            drop_locked(&sandbox, error);
 }
 
-/* Every run, apply and undo replaces an entry of the sandbox's folder, and so sets its time. */
+/* Every run sets the time of the sandbox's folder, and an apply or an undo replaces an entry of it. */
 bool sandbox_drop_unused(Arena *arena, const char *state, const char *name, double since, bool *is_dropped,
                          Error *error)
 {

@@ -43,6 +43,8 @@ bool sandbox_join(Arena *arena, const char *state, const char *name, int lent, S
 bool sandbox_peek(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error);
 void sandbox_close(Sandbox *sandbox);
 
+/* Does ahead of time what the next run would have to, unless the sandbox is in use. */
+void sandbox_tidy(const char *state, const char *name);
 bool sandbox_begin_run(Sandbox *sandbox, const HostIdentity *owner, Error *error);
 /* Paths that the host changed under a run, for whoever ends the last one. */
 bool sandbox_note_conflicts(const Sandbox *sandbox, StringList paths);

@@ -96,6 +96,8 @@ bool has_mount_below(Arena *arena, const char *folder)
 
 bool memory_can_hold_a_layer(void)
 {
-    SCOPED_FD file = memfd_create("probe", MFD_CLOEXEC);
-    return file >= 0 && fsetxattr(file, "user.probe", "y", 1, 0) == 0;
+    static bool is_known_to;
+    SCOPED_FD file = is_known_to ? -1 : memfd_create("probe", MFD_CLOEXEC);
+    is_known_to = is_known_to || (file >= 0 && fsetxattr(file, "user.probe", "y", 1, 0) == 0);
+    return is_known_to;
 }

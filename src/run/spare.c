@@ -1,0 +1,95 @@
+#include "run/spare.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+void spare_close(Spare *spare)
+{
+    jail_close(&spare->jail);
+    fd_close(&spare->host_mounts);
+    arena_free(&spare->arena);
+    *spare = NO_SPARE;
+}
+
+void spare_start(Spare *spare, Isolation isolation, bool may_wait_long)
+{
+    Error ignored;
+    if (spare->jail.init)
+        return;
+    spare_close(spare);
+    if ((may_wait_long && (spare->host_mounts = open("/proc/self/mounts", O_RDONLY | O_CLOEXEC)) < 0) ||
+        !jail_prepare(&spare->jail, isolation, &ignored))
+        spare_close(spare);
+}
+
+void spare_build_frame(Spare *spare)
+{
+    Error ignored;
+    if (!jail_assign_user(&spare->arena, &spare->jail, spare->frame.user, &ignored) ||
+        !jail_build(&spare->arena, &spare->frame, -1, NULL, &spare->jail, &ignored))
+        spare_close(spare);
+}
+
+static bool start_anew(Isolation isolation, unsigned user, Jail *jail, Error *error)
+{
+    SCOPED_ARENA arena = {0};
+    return (jail->init || jail_prepare(jail, isolation, error)) && jail_assign_user(&arena, jail, user, error);
+}
+
+bool spare_take(Spare *spare, Isolation isolation, unsigned user, Jail *jail, Error *error)
+{
+    /* The second tells of an init that was killed while it waited. */
+    struct pollfd changes[] = {{spare->host_mounts, POLLPRI}, {spare->jail.control, 0}};
+    if (!spare->jail.init || spare->jail.isolation != isolation || poll(changes, COUNT_OF(changes), 0) != 0 ||
+        (spare->frame.is_frame && spare->frame.user != user))
+        spare_close(spare);
+    *jail = spare->jail;
+    spare->jail = JAIL_CLOSED;
+    return spare->frame.is_frame || start_anew(isolation, user, jail, error);
+}
+
+static bool is_same_mount(const Mount *one, const Mount *other)
+{
+    return one->kind == other->kind && equal(one->target, other->target) &&
+           equal(one->source ? one->source : "", other->source ? other->source : "") &&
+           one->content.length == other->content.length &&
+           (!one->content.length || memcmp(one->content.start, other->content.start, one->content.length) == 0) &&
+           one->mode == other->mode && one->device == other->device && one->inode == other->inode &&
+           one->writable == other->writable && one->executable == other->executable &&
+           one->as_owner == other->as_owner && one->inside_host == other->inside_host;
+}
+
+/* Both lists are in one order. What comes later may not cover what is there. */
+static bool subtract_frame(Arena *arena, const JailPlan *frame, const JailPlan *plan, MountList *rest)
+{
+    size_t matched = 0;
+    StringList later = {0};
+    FOR_EACH (mount, plan->mounts) {
+        if (matched < frame->mounts.count && is_same_mount(mount, &frame->mounts.items[matched]) &&
+            !path_within_any(mount->target, later)) {
+            matched++;
+        } else {
+            LIST_ADD(arena, rest, *mount);
+            LIST_ADD(arena, &later, mount->target);
+        }
+    }
+    return matched == frame->mounts.count && frame->network == plan->network && frame->has_relay == plan->has_relay &&
+           (!frame->scratch_bytes || (frame->scratch_bytes == plan->scratch_bytes && !plan->scratch_folder));
+}
+
+bool spare_fit(Spare *spare, Arena *arena, const JailPlan *plan, Jail *jail, JailPlan *rest, Error *error)
+{
+    MountList mounts = {0};
+    *rest = *plan;
+    if (!spare->frame.is_frame)
+        return true;
+    if (subtract_frame(arena, &spare->frame, plan, &mounts)) {
+        rest->mounts = mounts;
+        return true;
+    }
+    jail_close(jail);
+    return start_anew(plan->isolation, plan->user, jail, error);
+}

@@ -1,0 +1,120 @@
+"""Memory that no process's own figures show. Each payload takes a bounded amount, a little over its limit."""
+import pytest
+
+OVER = ("killed", "memory", 137)
+FINE = ("ok", None, 0)
+PRELUDE = """
+import ctypes, fcntl, mmap, os, socket, threading, time
+libc = ctypes.CDLL(None)
+libc.mmap.restype = ctypes.c_void_p
+def full_memfd(megabytes=10):
+    fd = os.memfd_create('x')
+    for i in range(megabytes): os.write(fd, bytes(1 << 20))
+    return fd
+def fill(end):
+    end.setblocking(False)
+    sent = 0
+    try:
+        while sent < 200000: sent += end.send(bytes(50000))
+    except BlockingIOError: pass
+def full_pair():
+    pair = socket.socketpair()
+    fill(pair[0])
+    return pair
+carrier = socket.socketpair()
+def hide(fd):
+    socket.send_fds(carrier[0], [b'x'], [fd])
+    os.close(fd)
+kept = []
+"""
+MEMFDS = {
+    "open": "for i in range(6): full_memfd()",
+    "only mapped": "for i in range(6): fd = full_memfd(); libc.mmap(None, 4096, 1, 1, fd, 0); os.close(fd)",
+    "in a message": "for i in range(6): hide(full_memfd())",
+    "by path alone": "for i in range(6): fd = full_memfd(); os.open(f'/proc/self/fd/{fd}', os.O_PATH); os.close(fd)",
+    "undumpable": "fds = [os.memfd_create('x') for i in range(6)]; libc.prctl(4, 0, 0, 0, 0)\n"
+    "for fd in fds * 10: os.write(fd, bytes(1 << 20))",
+    "a thread's own": "def hold(): libc.unshare(0x400); [full_memfd() for i in range(6)]; time.sleep(10)\n"
+    "threading.Thread(target=hold, daemon=True).start()",
+}
+BUFFERS = {
+    "pipes": "for i in range(700): r, w = os.pipe2(os.O_NONBLOCK); os.write(w, bytes(65536)); os.close(w)",
+    "Unix sockets": "kept = [full_pair() for i in range(250)]",
+    "from closed senders": "kept = [full_pair()[1] for i in range(250)]",
+}
+TCP = """
+server = socket.create_server(('127.0.0.1', 0))
+for i in range(120):
+    kept += [socket.create_connection(server.getsockname()), server.accept()[0]]
+    kept[-1].setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
+    fill(kept[-1]); fill(kept[-1])
+"""
+OUT_OF_SIGHT = {
+    "in a message": "for i in range(125): hide(full_pair()[1].detach()); hide(full_pair()[1].detach())",
+    "not accepted": "server = socket.socket(socket.AF_UNIX); server.bind('/tmp/s'); server.listen(300)\n"
+    "for i in range(250): end = socket.socket(socket.AF_UNIX); end.connect('/tmp/s'); fill(end)",
+}
+
+
+def run(caller, code, *flags, wait=10):
+    code = f"{PRELUDE}{code}\ntime.sleep({wait})"
+    return caller("--audit-only", "--language", "python", "--memory", "40m", *flags, "-c", code)
+
+
+@pytest.mark.parametrize("kind", MEMFDS)
+def test_memfds_count_wherever_they_are(anywhere, kind):
+    assert run(anywhere, MEMFDS[kind]).ending == OVER
+
+
+@pytest.mark.parametrize("kind", BUFFERS)
+def test_buffers_count(anywhere, kind):
+    assert run(anywhere, BUFFERS[kind]).ending == OVER
+
+
+def test_tcp_buffers_count(anywhere):
+    # Docker keeps the supervisor from looking into a socket, so there each one counts as 64 KiB.
+    code = "kept = [socket.socket() for i in range(700)]" if "docker" in anywhere.binary.name else TCP
+    assert run(anywhere, code).ending == OVER
+
+
+@pytest.mark.parametrize("kind", OUT_OF_SIGHT)
+def test_sockets_that_no_process_holds_count(each, kind):
+    assert run(each, OUT_OF_SIGHT[kind]).ending == OVER
+
+
+def test_inodes_count(each):
+    flags = ["--workspace-mode", "ro", "--memory", "8m", "-c"]
+    assert each(*flags, "cd /tmp; seq 10 | xargs touch; sleep 0.1").ending == FINE
+    assert each(*flags, "cd /tmp; seq 9000 | xargs touch; sleep 10").ending == OVER
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "for i in range(30): os.close(full_memfd())",
+        "for i in range(5000): os.close(os.memfd_create('x'))",
+        "fd = full_memfd(); libc.mmap(None, 4096, 1, 1, fd, 0); os.close(fd)",
+        "hide(full_memfd()); time.sleep(0.05); fd = socket.recv_fds(carrier[1], 1, 1)[1][0]; time.sleep(0.3)\n"
+        "libc.mmap(None, 4096, 1, 1, fd, 0); os.close(fd)",
+        "for i in range(1000): full_pair()",
+    ],
+    ids=["closed", "many", "mapped", "passed on", "closed sockets"],
+)
+def test_what_is_freed_or_small_does_not_count(anywhere, code):
+    assert run(anywhere, code, wait=0.4).ending == FINE
+
+
+def test_empty_buffers_are_cheap(each):
+    assert run(each, "kept = [(socket.socketpair(), os.pipe()) for i in range(900)]", wait=0.4).ending == FINE
+
+
+def test_a_memfd_is_as_the_kernel_makes_it(anywhere):
+    code = """
+plain, sealed = os.memfd_create('plain', 0), os.memfd_create('sealed', os.MFD_ALLOW_SEALING | os.MFD_CLOEXEC)
+fcntl.fcntl(sealed, fcntl.F_ADD_SEALS, fcntl.F_SEAL_GROW)
+print(os.get_inheritable(plain), os.get_inheritable(sealed), os.fstat(plain).st_uid == os.getuid())
+print(os.readlink(f'/proc/self/fd/{plain}'), libc.memfd_create(b'x' * 300, 0), libc.memfd_create(None, 0))
+os.write(plain, open('/bin/echo', 'rb').read())
+os.execve(plain, ['echo', 'ran'], {})
+"""
+    assert run(anywhere, code).out == "True False True\n/memfd:plain (deleted) -1 -1\nran\n"
