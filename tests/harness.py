@@ -164,6 +164,22 @@ class Jailexec:
         return self.write(self.outside / f"{uuid.uuid4().hex}.ini", text)
 
 
+@contextlib.contextmanager
+def small_disk(caller, folder, size):
+    """Meanwhile the caller has a file system of that size there. Gives the process that holds its mount namespace."""
+    is_root = os.geteuid() == 0
+    folder.mkdir(exist_ok=True)
+    script = f'mount -t tmpfs -o size={size} none "$0" && cat'
+    unshare = ["unshare", "--mount", *["--map-root-user"] * (not is_root), "sh", "-c", script, folder]
+    with subprocess.Popen(unshare, stdin=subprocess.PIPE) as holder:
+        eventually(lambda: str(folder) in Path(f"/proc/{holder.pid}/mounts").read_text())
+        identity = [f"--setuid={caller.user}", f"--setgid={caller.user}"] if caller.user else []
+        identity += ["--user", "--preserve-credentials"] * (not is_root)
+        caller.prefix = ["nsenter", f"--target={holder.pid}", "--mount", *identity, "env", "-C", caller.workspace]
+        yield holder.pid
+        caller.prefix = []
+
+
 def node_script(name):
     """The words that run a script of tests/node beside its packages."""
     packages = REPOSITORY / "build/node"
@@ -198,8 +214,8 @@ def processes_with(word):
     return found
 
 
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE / 8
+def eventually(condition, patience=PATIENCE / 8):
+    deadline = time.monotonic() + patience
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)

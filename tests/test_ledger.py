@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from harness import REPOSITORY, eventually
+from harness import REPOSITORY, eventually, small_disk
 
 UNLIMITED = "[quota]\nruns = 100000\noverall-runs = 100000\nat-once = 1000"
 
@@ -317,23 +317,17 @@ def test_50_writers_and_random_kills_lose_no_acknowledged_record(each):
 
 
 def test_a_full_disk_stops_the_runs_and_loses_nothing(jx):
-    holder = subprocess.Popen(
-        ["unshare", "--mount", *["--map-root-user"] * (os.geteuid() != 0), "sh", "-c"]
-        + ['mount -t tmpfs -o size=600k none "$0" && cat', jx.outside],
-        stdin=subprocess.PIPE,
-    )
-    eventually(lambda: str(jx.outside) in open(f"/proc/{holder.pid}/mounts").read())
-    as_owner = ["--user", "--preserve-credentials"] * (os.geteuid() != 0)
-    jx.prefix = ["nsenter", f"--target={holder.pid}", "--mount", *as_owner, "env", "-C", jx.workspace]
-    jx.environment["JAILEXEC_STATE"] = str(jx.outside / "state")
-    requests = [{"id": n, "code": f"touch ran-{n}; seq {n * 300}"} for n in range(40)]
-    run = jx.requests(requests, "--ledger", "--workspace-mode", "rw", "--jobs", "4")
-    acknowledged = {line for line in whole_lines(run.raw_stdout) if b'"ledger":{' in line}
-    assert {result["status"] for result in run.of_type("result")} == {"ok", "error"}
-    assert all(("ledger" in result) == (result["status"] == "ok") for result in run.of_type("result"))
-    assert {path.name for path in jx.workspace.iterdir()} == {f"ran-{check['id']}" for check in run.of_type("check")}
-    assert acknowledged <= whole_lines(jx("log").raw_stdout) and verdict(jx) == "ok"
-    jx.shell(f"mount -o remount,size=50m {jx.outside}")
-    fill(jx, 1)
-    assert len(jx("log").of_type("result")) == len(run.of_type("check")) + 1 and verdict(jx) == "ok"
-    holder.communicate()
+    with small_disk(jx, jx.outside, "600k"):
+        jx.environment["JAILEXEC_STATE"] = str(jx.outside / "state")
+        requests = [{"id": n, "code": f"touch ran-{n}; seq {n * 300}"} for n in range(40)]
+        run = jx.requests(requests, "--ledger", "--workspace-mode", "rw", "--jobs", "4")
+        acknowledged = {line for line in whole_lines(run.raw_stdout) if b'"ledger":{' in line}
+        assert {result["status"] for result in run.of_type("result")} == {"ok", "error"}
+        assert all(("ledger" in result) == (result["status"] == "ok") for result in run.of_type("result"))
+        assert {path.name for path in jx.workspace.iterdir()} == {
+            f"ran-{check['id']}" for check in run.of_type("check")
+        }
+        assert acknowledged <= whole_lines(jx("log").raw_stdout) and verdict(jx) == "ok"
+        jx.shell(f"mount -o remount,size=50m {jx.outside}")
+        fill(jx, 1)
+        assert len(jx("log").of_type("result")) == len(run.of_type("check")) + 1 and verdict(jx) == "ok"

@@ -1,0 +1,99 @@
+"""What an agent pays for each command."""
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from timing import medians, milliseconds, seconds_of
+
+BUBBLEWRAP = (
+    "bwrap --unshare-all --ro-bind /usr /usr --ro-bind /etc /etc --symlink usr/bin /bin --symlink usr/lib /lib "
+    "--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp bash -c true"
+).split()
+BASH = ["bash", "-c", "true"]
+TYPICAL_COMMAND = "cd src && grep -rn TODO . | sort | head -20"
+# An agent takes far longer to think. Bare bash gets the same pause, and so the same cold start.
+PAUSE = 0.03
+
+
+def start_up(binary: str) -> None:
+    ours, theirs, bare = medians(
+        500, lambda: seconds_of([binary, "-c", "true"]), lambda: seconds_of(BUBBLEWRAP), lambda: seconds_of(BASH)
+    )
+    print(
+        f"start-up: {ours / theirs:.2f} x bubblewrap "
+        f"({milliseconds(ours)}; bubblewrap {milliseconds(theirs)}; bare bash {milliseconds(bare)})"
+    )
+
+
+def waiting(binary: str) -> None:
+    def exchange(server: "subprocess.Popen[bytes]", message: object, answers: int, expected: bytes) -> float:
+        assert server.stdin and server.stdout
+        line = json.dumps(message).encode() + b"\n"
+        time.sleep(PAUSE)
+        start = time.perf_counter()
+        os.write(server.stdin.fileno(), line)
+        lines = [server.stdout.readline() for _ in range(answers)]
+        elapsed = time.perf_counter() - start
+        assert expected in lines[-1], lines
+        return elapsed
+
+    def bare() -> float:
+        time.sleep(PAUSE)
+        return seconds_of(BASH)
+
+    rpc = {"jsonrpc": "2.0", "id": 1}
+    hello = rpc | {"method": "initialize", "params": {"protocolVersion": "2025-11-25", "capabilities": {}}}
+    call = rpc | {"method": "tools/call", "params": {"name": "execute_os_command", "arguments": {"command": "true"}}}
+    with (
+        subprocess.Popen([binary, "--jsonl"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as jsonl,
+        subprocess.Popen([binary, "mcp", "--state", "../state"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as mcp,
+    ):
+        exchange(mcp, hello, 1, b'"result"')
+        line, tool, bash = medians(
+            150,
+            lambda: exchange(jsonl, {"code": "true"}, 2, b'"status":"ok"'),
+            lambda: exchange(mcp, call, 1, b'"status":"ok"'),
+            bare,
+        )
+    for name, ours in ("--jsonl", line), ("mcp", tool):
+        print(f"a request to a waiting {name}: {ours / bash:.2f} x bash ({milliseconds(ours)}; {milliseconds(bash)})")
+
+
+def batch(binary: str) -> None:
+    count = 1000
+    Path("../requests").write_text('{"code": "true"}\n' * count)
+    Path("../words").write_text("x\n" * count)
+    ours, theirs = medians(
+        3,
+        lambda: seconds_of([binary, "--jsonl", "--jobs", "2"], "../requests"),
+        lambda: seconds_of(["xargs", "-P2", "-n1", *BUBBLEWRAP], "../words"),
+    )
+    print(
+        f"--jobs 2: {theirs / ours:.2f} x the rate of bubblewrap ({count / ours:.0f} and {count / theirs:.0f} a second)"
+    )
+
+
+def one_check(binary: str) -> None:
+    ours, start, bare = medians(
+        500,
+        lambda: seconds_of([binary, "check", "-c", TYPICAL_COMMAND]),
+        lambda: seconds_of([binary, "--version"]),
+        lambda: seconds_of(BASH),
+    )
+    print(f"check -c: {ours / bare:.2f} x bash ({milliseconds(ours)}); --version alone: {start / bare:.2f} x")
+
+
+def large_workspace(binary: str) -> None:
+    for folder in range(300):
+        os.makedirs(f"full/{folder}")
+        for name in range(1000):
+            os.mknod(f"full/{folder}/{name}")
+    os.mkdir("empty")
+    full, empty = medians(
+        200,
+        lambda: seconds_of([binary, "--workspace", "full", "-c", "echo hi"]),
+        lambda: seconds_of([binary, "--workspace", "empty", "-c", "echo hi"]),
+    )
+    print(f"echo in a workspace of 300,000 files: {full / empty:.2f} x that in an empty one")
