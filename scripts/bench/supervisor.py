@@ -51,7 +51,7 @@ def overshoot(binary: str) -> None:
     for cores in 1, 2:
         options = f"--cgroup none --workspace-mode rw --timeout 10 --memory {limit}m --cpu {cores}".split()
         passed = []
-        for _ in range(30):
+        for _ in range(20):
             seconds_of([binary, *options, "--", "./hog", str(limit + 1024), str(cores)], status=137)
             passed.append(int.from_bytes(Path("filled").read_bytes(), sys.byteorder) - limit)
         print(f"allocating at full speed on {cores} of the cores: stopped at most {max(passed)} MiB past the limit")

@@ -77,7 +77,7 @@ bool map_owner(OwnerMapping *mapping, const HostIdentity *host, uid_t uid, gid_t
 bool jail_prepare(Jail *jail, Isolation isolation, Error *error);
 /* Each starts work in init, and does not wait for it. */
 bool jail_assign_user(Arena *arena, Jail *jail, unsigned user, Error *error);
-/* `borrowed` is the overlay, if the plan borrows one. A frame needs no mapping, and is followed by the rest. */
+/* `borrowed` is the overlay, if the plan borrows one. Frames are followed by the rest. */
 bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, OwnerMapping *mapping, Jail *jail, Error *error);
 bool jail_launch(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error);
 bool jail_await_ready(Arena *arena, Jail *jail, Error *error);

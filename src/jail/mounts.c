@@ -248,8 +248,9 @@ static bool mount_planned(Inside *inside, Error *error)
 bool build_root(Inside *inside, Error *error)
 {
     mode_t callers_mask = umask(0);
-    if (inside->plan->is_frame && (!mount_planned(inside, error) || !receive_plan(inside, error)))
-        return false;
+    while (inside->plan->is_frame)
+        if (!mount_planned(inside, error) || !receive_plan(inside, error))
+            return false;
     if (!mount_planned(inside, error))
         return false;
     umask(callers_mask);

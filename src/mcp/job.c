@@ -151,7 +151,7 @@ static bool run_task(Job *job)
         return false;
     session.records.fd = job->session->records.fd;
     session.cancellation = fd_take(&job->session->cancellation);
-    spare_close(&job->session->spare);
+    spare_discard(&job->session->spare);
     job->request.obstacle = "a task runs unattended";
     run_request(&session, &job->request);
     return true;

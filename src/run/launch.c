@@ -53,7 +53,7 @@ bool start_jail(Run *run)
         return fail(&run->error, "the profile %s needs the isolation namespaces; use the profile medium",
                     policy->profile);
     if (!can_be_workspace(run->admission.prepared->workspace, &run->error) ||
-        !spare_take(&session->spare, isolation, policy->user, &run->jail, &run->error))
+        !spare_take(&session->spare, run->arena, isolation, policy->user, &run->jail, &run->error))
         return false;
     JailPlan rest;
     session->latest = run->admission.prepared;
@@ -64,7 +64,7 @@ bool start_jail(Run *run)
            spare_fit(&session->spare, run->arena, &run->plan, &run->jail, &rest, &run->error) &&
            (session->cgroups < 0 || cgroup_create(session->cgroups, &run->plan, &policy->limits, run->jail.init,
                                                   &run->jail.cgroup, &run->error)) &&
-           jail_build(run->arena, &rest, run->ground.borrowed_overlay, &session->mapping, &run->jail, &run->error);
+           jail_build(run->arena, &rest, run->ground.borrowed_overlay, &session->spare.mapping, &run->jail, &run->error);
 }
 
 /* The command need not wait for the jail. Its start waits at the gate, until the payload is watched. */

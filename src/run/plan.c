@@ -200,10 +200,10 @@ bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *p
     return true;
 }
 
-/* The host can take a mount point of its own away meanwhile, and what is shown as its owner can change hands. */
-static bool can_wait(const Mount *mount, bool has_scratch)
+/* The host can take a mount point of its own away meanwhile. */
+static bool belongs_in_frame(const Mount *mount, bool has_scratch)
 {
-    return !mount->inside_host && !mount->as_owner && (has_scratch || mount->kind != MOUNT_SCRATCH);
+    return !mount->inside_host && (has_scratch || (mount->kind != MOUNT_SCRATCH && mount->kind != MOUNT_OVERLAY));
 }
 
 bool plan_frame(Arena *arena, const RunOptions *options, const Prepared *prepared, JailPlan *frame, Error *error)
@@ -224,9 +224,10 @@ bool plan_frame(Arena *arena, const RunOptions *options, const Prepared *prepare
     StringList later = {0};
     MountList all = arrange(&planner);
     FOR_EACH (mount, all) {
-        if (can_wait(mount, has_scratch) && !path_within_any(mount->target, later))
+        bool belongs = belongs_in_frame(mount, has_scratch) && !path_within_any(mount->target, later);
+        if (belongs)
             LIST_ADD(arena, &frame->mounts, *mount);
-        else
+        if (!belongs || mount->as_owner)
             LIST_ADD(arena, &later, mount->target);
     }
     return true;

@@ -220,22 +220,18 @@ static void warm_up_checker(Session *session, const Prepared *prepared)
 void session_use_idle_time(Session *session)
 {
     Error ignored;
-    struct stat workspace;
     Spare *spare = &session->spare;
     const Prepared *likely = session->latest ? session->latest : session->own;
     session_prepare_jail(session);
     warm_up_checker(session, likely);
     if (!spare->jail.init || spare->jail.isolation != ISOLATION_NAMESPACES || spare->frame.is_frame)
         return;
-    /* What fails here is tried again for the request, which then says why. */
-    if (spare->jail.host.is_root && likely->workspace && stat(likely->workspace, &workspace) == 0)
-        (void)map_owner(&session->mapping, &spare->jail.host, workspace.st_uid, workspace.st_gid);
     /* No folder's time tells of a new mount. */
     likely->system->found_at = 0;
     if (plan_frame(&spare->arena, session->options, likely, &spare->frame, &ignored))
-        spare_build_frame(spare);
+        spare_build_frame(spare, likely->workspace);
     else
-        spare_close(spare);
+        spare_discard(spare);
     if (session->options->sandbox)
         sandbox_tidy(likely->state, session->options->sandbox);
 }
@@ -247,7 +243,7 @@ bool session_open(Session *session, const RunOptions *options, Error *error)
                   .records = {.fd = options->audit_fd >= 0 || options->is_raw ? options->audit_fd : STDOUT_FILENO},
                   .raw = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}},
                   .spare = NO_SPARE,
-                  .mapping = {.fd = -1},
+                  
                   .cgroups = -1,
                   .cancellation = -1};
     /* This may move us, which it can only while we have no children. */
@@ -272,7 +268,6 @@ void session_close(Session *session)
     queue_free(&session->records.pending);
     queue_free(&session->raw[0].pending);
     queue_free(&session->raw[1].pending);
-    fd_close(&session->mapping.fd);
     FOR_EACH (prepared, session->prepared)
         arena_free(&(*prepared)->system->arena);
     arena_free(&session->arena);

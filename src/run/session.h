@@ -64,7 +64,6 @@ typedef struct {
     Ledger *ledger;         /* once a request has needed it */
     ConfinedCheck confined;
     Spare spare;
-    OwnerMapping mapping;
     Sharing *sharing;   /* NULL unless other runs may be in the sandbox */
     const char *denial; /* why "auto" has given namespaces up, or NULL */
     int cgroups;        /* the folder to make them in, or -1 */

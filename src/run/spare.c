@@ -5,13 +5,20 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 
-void spare_close(Spare *spare)
+void spare_discard(Spare *spare)
 {
     jail_close(&spare->jail);
     fd_close(&spare->host_mounts);
     arena_free(&spare->arena);
-    *spare = NO_SPARE;
+    spare->frame = (JailPlan){0};
+}
+
+void spare_close(Spare *spare)
+{
+    spare_discard(spare);
+    fd_close(&spare->mapping.fd);
 }
 
 void spare_start(Spare *spare, Isolation isolation, bool may_wait_long)
@@ -19,18 +26,31 @@ void spare_start(Spare *spare, Isolation isolation, bool may_wait_long)
     Error ignored;
     if (spare->jail.init)
         return;
-    spare_close(spare);
+    spare_discard(spare);
     if ((may_wait_long && (spare->host_mounts = open("/proc/self/mounts", O_RDONLY | O_CLOEXEC)) < 0) ||
         !jail_prepare(&spare->jail, isolation, &ignored))
-        spare_close(spare);
+        spare_discard(spare);
 }
 
-void spare_build_frame(Spare *spare)
+static bool send_frame(Spare *spare, Arena *arena, bool as_owner)
 {
     Error ignored;
-    if (!jail_assign_user(&spare->arena, &spare->jail, spare->frame.user, &ignored) ||
-        !jail_build(&spare->arena, &spare->frame, -1, NULL, &spare->jail, &ignored))
-        spare_close(spare);
+    JailPlan part = spare->frame;
+    part.mounts = (MountList){0};
+    FOR_EACH (mount, spare->frame.mounts)
+        if (mount->as_owner == as_owner)
+            LIST_ADD(arena, &part.mounts, *mount);
+    return !part.mounts.count || jail_build(arena, &part, -1, &spare->mapping, &spare->jail, &ignored);
+}
+
+void spare_build_frame(Spare *spare, const char *workspace)
+{
+    Error ignored;
+    struct stat status;
+    if (!jail_assign_user(&spare->arena, &spare->jail, spare->frame.user, &ignored) || !send_frame(spare, &spare->arena, false))
+        spare_discard(spare);
+    else if (spare->jail.host.is_root && workspace && stat(workspace, &status) == 0)
+        (void)map_owner(&spare->mapping, &spare->jail.host, status.st_uid, status.st_gid);
 }
 
 static bool start_anew(Isolation isolation, unsigned user, Jail *jail, Error *error)
@@ -39,13 +59,13 @@ static bool start_anew(Isolation isolation, unsigned user, Jail *jail, Error *er
     return (jail->init || jail_prepare(jail, isolation, error)) && jail_assign_user(&arena, jail, user, error);
 }
 
-bool spare_take(Spare *spare, Isolation isolation, unsigned user, Jail *jail, Error *error)
+bool spare_take(Spare *spare, Arena *arena, Isolation isolation, unsigned user, Jail *jail, Error *error)
 {
     /* The second tells of an init that was killed while it waited. */
     struct pollfd changes[] = {{spare->host_mounts, POLLPRI}, {spare->jail.control, 0}};
     if (!spare->jail.init || spare->jail.isolation != isolation || poll(changes, COUNT_OF(changes), 0) != 0 ||
-        (spare->frame.is_frame && spare->frame.user != user))
-        spare_close(spare);
+        (spare->frame.is_frame && (spare->frame.user != user || !send_frame(spare, arena, true))))
+        spare_discard(spare);
     *jail = spare->jail;
     spare->jail = JAIL_CLOSED;
     return spare->frame.is_frame || start_anew(isolation, user, jail, error);

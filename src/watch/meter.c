@@ -7,8 +7,9 @@
 
 /* One core fills huge pages about this fast. Looks come so close that the limit is passed by OVERSHOOT at most. */
 #define FASTEST_ALLOCATION (16.0 * GIB)
-#define OVERSHOOT (32.0 * MIB)
+#define OVERSHOOT (16.0 * MIB)
 #define LONGEST_INTERVAL 0.025
+#define LONGEST_SLEEP 1.0
 #define PATIENCE 0.2
 
 /* A shim such as pyenv's briefly needs this many more. */
@@ -98,13 +99,19 @@ void meter_ask_cgroup(Meter *meter)
                        watch->plan->tasks, watch->limits->processes);
 }
 
-void meter_look(Meter *meter)
+/* What waits for time to pass has had it after a while. Only a peer outside can still fill a buffer. */
+static bool is_asleep(Meter *meter)
+{
+    size_t count = meter->last_processes.count;
+    double still = meter->is_busy || !count ? 0 : seconds_still(&meter->stillness, meter->watch->jail, count - 1);
+    bool is_overdue = monotonic_now() >= meter->last_full_look + LONGEST_SLEEP;
+    meter->is_survey_wanted = meter->is_survey_wanted || (count && (!still || is_overdue));
+    return still > 2 * PATIENCE && !is_overdue;
+}
+
+static void measure_all(Meter *meter)
 {
     SCOPED_ARENA arena = {0};
-    meter->next_look = monotonic_now() + OVERSHOOT / FASTEST_ALLOCATION;
-    meter_survey_holdings(meter);
-    meter_walk_disk(meter, false);
-    double start = monotonic_now();
     ProcessList processes = {0};
     if (!list_processes(&arena, meter->watch->jail, &processes))
         outcome_decide(meter->outcome, REASON_HOST, "cannot measure the payload: %m");
@@ -116,10 +123,24 @@ void meter_look(Meter *meter)
     peak->cpu_seconds = fmax(peak->cpu_seconds, meter->now.cpu_seconds);
     peak->memory = MAX(peak->memory, meter->now.memory);
     peak->processes = MAX(peak->processes, meter->now.processes);
+}
 
+void meter_look(Meter *meter)
+{
+    double rate = FASTEST_ALLOCATION * meter->watch->plan->cores;
+    double share_of_time = 0;
+    if (!is_asleep(meter)) {
+        meter->next_look = monotonic_now() + OVERSHOOT / FASTEST_ALLOCATION;
+        meter_survey_holdings(meter);
+        meter_walk_disk(meter, false);
+        double start = meter->last_full_look = monotonic_now();
+        uint64_t before = meter->now.memory;
+        measure_all(meter);
+        /* Memory that grows fast is worth any effort. */
+        share_of_time = meter->now.memory > before + MIB ? 0 : WORK_SHARE * (monotonic_now() - start);
+    }
     double room = (double)meter->watch->limits->memory - (double)meter->now.memory + OVERSHOOT;
-    double now = monotonic_now();
-    meter->next_look = now + fmin(fmax(room / FASTEST_ALLOCATION, WORK_SHARE * (now - start)), LONGEST_INTERVAL);
+    meter->next_look = monotonic_now() + fmin(fmax(room / rate, share_of_time), LONGEST_INTERVAL);
 }
 
 void meter_finish(Meter *meter)
@@ -131,4 +152,5 @@ void meter_finish(Meter *meter)
     meter_walk_disk(meter, true);
     meter_scratch(meter);
     arena_free(&meter->last_arena);
+    arena_free(&meter->stillness.arena);
 }

@@ -3,6 +3,7 @@
 
 #include "watch/memfds.h"
 #include "watch/processes.h"
+#include "watch/stillness.h"
 #include "watch/watch.h"
 
 typedef struct {
@@ -13,6 +14,8 @@ typedef struct {
     bool is_at_slow_work; /* a walk or a survey, in the midst of which the looks go on */
 
     bool is_busy; /* some process was runnable at the last look */
+    Stillness stillness;
+    double last_full_look;
     Arena last_arena;
     ProcessList last_processes;
     double seen_cpu_seconds; /* summed look by look */
@@ -23,7 +26,6 @@ typedef struct {
     bool has_segments;
     bool is_survey_wanted;
     bool is_survey_fresh;
-    double cpu_at_survey;
     double next_survey;
     double doubtful_since;
     long child_in_doubt;

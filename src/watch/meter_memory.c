@@ -3,21 +3,15 @@
 #include "watch/meter.h"
 
 #include <linux/kcmp.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* CPU time is counted in ticks, so a little work can pass for sleep. */
-#define SURVEY_INTERVAL_ASLEEP 1.0
-
-/* What sleeps fills no buffer. */
 void meter_survey_holdings(Meter *meter)
 {
     double start = monotonic_now();
-    bool has_run = meter->is_busy || meter->now.cpu_seconds != meter->cpu_at_survey || meter->is_survey_wanted;
-    if (meter->is_at_slow_work ||
-        start < meter->next_survey + (has_run || meter->memfds.has_hidden ? 0 : SURVEY_INTERVAL_ASLEEP))
+    if (meter->is_at_slow_work || start < meter->next_survey || !(meter->is_survey_wanted || meter->memfds.has_hidden))
         return;
-    meter->cpu_at_survey = meter->now.cpu_seconds;
     meter->is_survey_wanted = false;
     meter->is_at_slow_work = true;
     Holdings found = survey_holdings(meter->watch->jail, &(Patience){meter_keep_looking, meter});
@@ -92,11 +86,17 @@ void meter_memory(Meter *meter, ProcessList processes, uint64_t in_scratch)
     /* What an earlier survey found may have moved into a process since. */
     uint64_t doubtful = meter->is_survey_fresh ? 0 : meter->holdings.in_memory;
     meter->is_survey_fresh = false;
-    FOR_EACH (process, processes)
+    uint64_t at_least = in_files;
+    FOR_EACH (process, processes) {
         total += process->resident;
+        at_least = MAX(at_least, in_files + process->anonymous);
+    }
 
+    /* The exact sum is slow, and the payload does not wait for it. */
     struct stat scratch;
-    if (total > limit && fstat(handles[HANDLE_SCRATCH], &scratch) == 0)
+    if (at_least - doubtful > limit)
+        total = at_least;
+    else if (total > limit && fstat(handles[HANDLE_SCRATCH], &scratch) == 0)
         total = in_files + exact_memory(meter, processes, scratch.st_dev, &doubtful);
     meter->is_survey_wanted = meter->is_survey_wanted || total > limit;
     bool is_over = has_lasted(&meter->doubtful_since, total > limit) || total - doubtful > limit;

@@ -68,9 +68,11 @@ static bool read_process(Arena *arena, int proc, const char *name, long init, Pr
         process->folder = living_thread(arena, proc, process->folder);
     const char *status =
         process->is_alive && !process->is_init ? read_entry(arena, proc, process->folder, "status") : NULL;
-    if (status)
-        process->resident = kibibytes_after(status, "\nRssAnon:") + kibibytes_after(status, "\nRssShmem:") +
+    if (status) {
+        process->anonymous = kibibytes_after(status, "\nRssAnon:");
+        process->resident = process->anonymous + kibibytes_after(status, "\nRssShmem:") +
                             kibibytes_after(status, "\nVmSwap:") + kibibytes_after(status, "\nVmPTE:");
+    }
     return true;
 }
 

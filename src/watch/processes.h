@@ -18,6 +18,7 @@ typedef struct {
     double own_cpu_seconds;
     double cpu_seconds; /* with that of the children that it has reaped */
     uint64_t address_space;
+    uint64_t anonymous;
     uint64_t resident; /* its anonymous and shared memory, however many others share it */
 } Process;
 

@@ -206,7 +206,7 @@ void watch_run(const Watch *watch, Outcome *outcome)
     double start = monotonic_now();
     Loop loop = {.watch = watch,
                  .outcome = outcome,
-                 .meter = {.watch = watch, .outcome = outcome, .next_look = start + FIRST_LOOK, .next_survey = start},
+                 .meter = {.watch = watch, .outcome = outcome, .next_look = start + FIRST_LOOK},
                  .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}, .meter = &loop.meter},
                  .start = start};
     gate_begin(&loop.gate);
