@@ -214,6 +214,14 @@ def processes_with(word):
     return found
 
 
+def children_of(process):
+    found = []
+    for listing in Path(f"/proc/{process}/task").glob("*/children"):
+        with contextlib.suppress(OSError):
+            found += map(int, listing.read_text().split())
+    return found
+
+
 def eventually(condition, patience=PATIENCE / 8):
     deadline = time.monotonic() + patience
     while not condition():

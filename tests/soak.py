@@ -1,4 +1,4 @@
-"""make soak: mixed runs, many at a time, some of them sabotaged. Half are root's where root runs it.
+"""make soak: mixed runs, many at a time, some of them sabotaged, as root and as an ordinary user.
 
 SOAK_RUNS is their number for each caller. Every payload is harmless and bounded.
 """
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, eventually, processes_with, small_disk, unique_seconds
+from harness import PATIENCE, children_of, eventually, processes_with, small_disk, unique_seconds
 
 RUNS = int(os.environ.get("SOAK_RUNS", 5000))
 AT_ONCE = 50
@@ -39,14 +39,6 @@ PAYLOADS = [
 PLAIN_PAYLOADS = [payload for payload in PAYLOADS if not payload[1]]
 SETTINGS = [[], [], ["--isolation", "landlock"], ["--profile", "task"], ["--ledger"], ["--stream"]]
 FAULTS = ["none"] * 14 + ["kill", "kill", "kill a child", "closed", "unread", "descriptors", "disk"]
-
-
-def children_of(process):
-    found = []
-    for listing in Path(f"/proc/{process}/task").glob("*/children"):
-        with contextlib.suppress(OSError):
-            found += map(int, listing.read_text().split())
-    return found
 
 
 def kill_a_child(parent, chance):
@@ -163,7 +155,7 @@ def test_soak(each, adopting):
         # A scratch folder whose keeper was killed too goes with the next run.
         for policy in soak.policy, soak.cramped:
             each("--policy", policy, "--profile", "build", "-c", "true")
-        assert each.shell(f"find {soak.scratch} {small} -mindepth 2 -path '*/jailexec-*/*'") == ""
+        assert each.shell(f"find {soak.scratch}/jailexec-* {small}/jailexec-* -mindepth 1") == ""
         assert {path.name for path in each.workspace.iterdir()} == set()
         assert not [path for path in set(Path("/tmp").iterdir()) - temporary if path.stat().st_uid == each.user]
         assert each("log", "verify").code == 0
