@@ -28,13 +28,13 @@ PAYLOADS = [
     ("true", [], "ok"),
     ("seq 20000 | sort -r | tail -n 3", [], "ok"),
     ("mkdir -p a/b; echo x > a/b/c; echo y > $TMPDIR/f; mv a d$RANDOM$RANDOM", [], "ok"),
-    ("sleep 60 & setsid sleep 60 & echo left", [], "ok"),
+    ("sleep 900 & setsid sleep 900 & echo left", [], "ok"),
     ("python3 -c 'print(6 * 7)'", [], "ok"),
     ("exit 3", [], "failed"),
     ("sudo id", [], "denied"),
-    ("sleep 60", ["--timeout", "0.3", "--cpu", "4"], "timeout"),
-    ("head -c 60M /dev/zero | tail; sleep 60", ["--memory", "16m"], "killed"),
-    ("head -c 3M /dev/zero > $TMPDIR/f; sleep 60", ["--disk", "1m"], "killed"),
+    ("sleep 900", ["--timeout", "0.3", "--cpu", "4"], "timeout"),
+    ("head -c 60M /dev/zero | tail; sleep 900", ["--memory", "16m"], "killed"),
+    ("head -c 3M /dev/zero > $TMPDIR/f; sleep 900", ["--disk", "1m"], "killed"),
 ]
 PLAIN_PAYLOADS = [payload for payload in PAYLOADS if not payload[1]]
 SETTINGS = [[], [], ["--isolation", "landlock"], ["--profile", "task"], ["--ledger"], ["--stream"]]

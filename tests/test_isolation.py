@@ -1,12 +1,14 @@
 """The jail without namespaces: when it is chosen, what it closes by other means, and what it says it lacks."""
+import json
 import os
 import select
+import signal
 import socket
 import subprocess
 
 import pytest
 
-from harness import eventually, processes_with, unique_seconds
+from harness import children_of, eventually, processes_with, unique_seconds
 from mcp_client import Client
 
 
@@ -310,6 +312,16 @@ def test_without_namespaces_and_without_its_own_listener_nothing_runs(denied):
     denied.prefix = [denied.programs / "deny", "1000", "listener"]
     denied.user = None
     assert "another seccomp listener" in denied("--workspace-mode", "none", "-c", "true").message
+
+
+def test_nothing_outlives_a_warden_that_is_killed(denied):
+    seconds = unique_seconds()
+    process = denied.start("-c", f"(setsid sh -c 'sleep {seconds} & sleep {seconds}' &); sleep {seconds}")
+    eventually(lambda: len(processes_with(seconds)) == 3)
+    (warden,) = [child for child in children_of(process.pid) if children_of(child)]
+    os.kill(warden, signal.SIGKILL)
+    assert json.loads(process.communicate()[0].splitlines()[-1])["status"] == "error"
+    assert processes_with(seconds) == []
 
 
 def test_doctor_tries_each_layer_and_names_the_cure(anywhere):

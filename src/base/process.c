@@ -3,10 +3,13 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/units.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -43,6 +46,16 @@ int await_child(pid_t child)
 bool end_child(pid_t child)
 {
     return kill(child, SIGKILL) == 0 && await_child(child) >= 0;
+}
+
+long status_number(pid_t thread, const char *label)
+{
+    SCOPED_ARENA arena = {0};
+    Text status;
+    const char *line = read_file(&arena, AT_FDCWD, arena_format(&arena, "/proc/%d/status", thread), MIB, &status)
+                           ? strstr(status.start, arena_format(&arena, "\n%s:", label))
+                           : NULL;
+    return line ? strtol(memrchr(line, '\t', strcspn(line + 1, "\n") + 1), NULL, 10) : 0;
 }
 
 static bool is_one_of_many;

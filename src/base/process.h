@@ -11,6 +11,8 @@ pid_t fork_connected(int *socket);
 int await_child(pid_t child);
 /* Kills and reaps. */
 bool end_child(pid_t child);
+/* The last number after `label` in the thread's status file, or 0. */
+long status_number(pid_t thread, const char *label);
 
 /* Moves a child off our core. Left alone, a scheduler may keep the two together, where they cannot work at once. */
 bool move_aside(pid_t child);

@@ -74,6 +74,13 @@ const char *find_program(Arena *arena, const char *name);
 /* Also reaps what else has ended. */
 JailEvent exit_event(int status);
 
+/* orphans.c, without namespaces */
+#define CHILDREN "/proc/thread-self/children"
+/* Kills and reaps the chosen children, whose own children are then ours. Returns whether there were any. */
+bool end_children(bool (*is_chosen)(pid_t child));
+/* In the supervisor, which stands in for a warden that was killed. */
+bool is_payloads(pid_t child);
+
 /* init.c and warden.c */
 _Noreturn void run_init(Inside *inside);
 _Noreturn void run_warden(Inside *inside);

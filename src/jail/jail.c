@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -133,6 +134,8 @@ bool jail_await_ready(Arena *arena, Jail *jail, Error *error)
 
 bool jail_launch(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error)
 {
+    if (jail->isolation != ISOLATION_NAMESPACES && prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0)
+        return fail_errno(error, "cannot stand in for the jail's warden");
     return send_command(arena, jail, argv, environment, error);
 }
 
@@ -141,14 +144,19 @@ JailEvent jail_next_event(const Jail *jail)
     return receive_event(jail, NULL, 0);
 }
 
+/* A warden must live to kill the rest. It does so when its socket ends. */
+static bool end_warden(const Jail *jail)
+{
+    int status = jail->control < 0 || shutdown(jail->control, SHUT_RDWR) == 0 ? await_child(jail->init) : -1;
+    while (status > 0 && end_children(is_payloads))
+        continue;
+    return prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) == 0 && status >= 0;
+}
+
 /* init can be reaped only after the rest of its PID namespace is gone. */
 void jail_kill(Jail *jail)
 {
-    /* A warden must live to kill the rest. It does so when its socket ends. */
-    if (jail->init &&
-        (jail->isolation == ISOLATION_NAMESPACES
-             ? !end_child(jail->init)
-             : (jail->control >= 0 && shutdown(jail->control, SHUT_RDWR) != 0) || await_child(jail->init) < 0))
+    if (jail->init && !(jail->isolation == ISOLATION_NAMESPACES ? end_child(jail->init) : end_warden(jail)))
         warn_user("cannot end the jail: %m");
     jail->init = 0;
 }

@@ -19,8 +19,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define CHILDREN "/proc/thread-self/children"
-
 static bool adopt_orphans(Error *error)
 {
     if (access(CHILDREN, R_OK) != 0)
@@ -101,26 +99,16 @@ static _Noreturn void become_payload(Inside *inside, int unstarted)
     _exit(EXIT_JAILEXEC_FAILED);
 }
 
-/* Only children are signalled, whose ids cannot pass on until we reap them. Their own children then become ours. */
+static bool is_any(pid_t child)
+{
+    return child > 0;
+}
+
 static _Noreturn void end_all(void)
 {
-    do {
-        SCOPED_ARENA arena = {0};
-        Text children;
-        StringList ids = read_file(&arena, AT_FDCWD, CHILDREN, SIZE_MAX, &children)
-                             ? list_split(&arena, children.start, " \n")
-                             : (StringList){0};
-        FOR_EACH (id, ids) {
-            pid_t child = (pid_t)strtol(*id, NULL, 10);
-            pid_t group = getpgid(child);
-            /* A whole group cannot outrun the signal by forking. A failure means that it has gone. */
-            if (group > 1 && group != getpgrp())
-                (void)kill(-group, SIGKILL);
-            (void)kill(child, SIGKILL);
-        }
-        while (waitpid(-1, NULL, __WALL | WNOHANG) > 0)
-            continue;
-    } while (errno != ECHILD && poll(NULL, 0, 1) <= 0);
+    /* The list of children can miss one that is just being adopted. */
+    while (end_children(is_any) || (waitpid(-1, NULL, __WALL | WNOHANG) >= 0 && poll(NULL, 0, 1) <= 0))
+        continue;
     _exit(0);
 }
 

@@ -64,7 +64,8 @@ bool start_jail(Run *run)
            spare_fit(&session->spare, run->arena, &run->plan, &run->jail, &rest, &run->error) &&
            (session->cgroups < 0 || cgroup_create(session->cgroups, &run->plan, &policy->limits, run->jail.init,
                                                   &run->jail.cgroup, &run->error)) &&
-           jail_build(run->arena, &rest, run->ground.borrowed_overlay, &session->spare.mapping, &run->jail, &run->error);
+           jail_build(run->arena, &rest, run->ground.borrowed_overlay, &session->spare.mapping, &run->jail,
+                      &run->error);
 }
 
 /* The command need not wait for the jail. Its start waits at the gate, until the payload is watched. */

@@ -243,7 +243,7 @@ bool session_open(Session *session, const RunOptions *options, Error *error)
                   .records = {.fd = options->audit_fd >= 0 || options->is_raw ? options->audit_fd : STDOUT_FILENO},
                   .raw = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}},
                   .spare = NO_SPARE,
-                  
+
                   .cgroups = -1,
                   .cancellation = -1};
     /* This may move us, which it can only while we have no children. */

@@ -47,7 +47,8 @@ void spare_build_frame(Spare *spare, const char *workspace)
 {
     Error ignored;
     struct stat status;
-    if (!jail_assign_user(&spare->arena, &spare->jail, spare->frame.user, &ignored) || !send_frame(spare, &spare->arena, false))
+    if (!jail_assign_user(&spare->arena, &spare->jail, spare->frame.user, &ignored) ||
+        !send_frame(spare, &spare->arena, false))
         spare_discard(spare);
     else if (spare->jail.host.is_root && workspace && stat(workspace, &status) == 0)
         (void)map_owner(&spare->mapping, &spare->jail.host, status.st_uid, status.st_gid);

@@ -1,7 +1,7 @@
 #include "watch/caller.h"
 
 #include "base/fd.h"
-#include "watch/members.h"
+#include "base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

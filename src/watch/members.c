@@ -41,16 +41,6 @@ IdList list_members(Arena *arena, const Jail *jail)
     return members;
 }
 
-long status_number(pid_t thread, const char *label)
-{
-    SCOPED_ARENA arena = {0};
-    Text status;
-    const char *line = read_file(&arena, AT_FDCWD, arena_format(&arena, "/proc/%d/status", thread), MIB, &status)
-                           ? strstr(status.start, arena_format(&arena, "\n%s:", label))
-                           : NULL;
-    return line ? strtol(memrchr(line, '\t', strcspn(line + 1, "\n") + 1), NULL, 10) : 0;
-}
-
 bool is_member(const Jail *jail, pid_t id)
 {
     while (id > 1 && (id = (pid_t)status_number(id, "PPid")) != jail->init)

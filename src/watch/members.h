@@ -1,6 +1,7 @@
 /* Without a PID namespace, the jail's processes are the descendants of its init, which is not one of them. */
 #pragma once
 
+#include "base/process.h"
 #include "jail/jail.h"
 
 typedef LIST_OF(pid_t) IdList;
@@ -9,8 +10,6 @@ typedef LIST_OF(pid_t) IdList;
 IdList list_members(Arena *arena, const Jail *jail);
 /* Takes a thread's id too. */
 bool is_member(const Jail *jail, pid_t id);
-/* The last number after `label` in the thread's status file, or 0. */
-long status_number(pid_t thread, const char *label);
 
 /* Whether a descriptor of some member passes the test, which gets its folder below /proc, and its number. */
 typedef bool DescriptorTest(Arena *arena, const char *process, const char *fd, const char *wanted);

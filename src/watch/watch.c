@@ -214,7 +214,7 @@ void watch_run(const Watch *watch, Outcome *outcome)
     while (!loop.is_over && !outcome->reason)
         turn(&loop);
     /* An init that is leaving anyway takes the jail apart on another core, while the result is written. */
-    if (!loop.is_empty || !move_aside(watch->jail->init))
+    if (!loop.is_empty || watch->jail->isolation != ISOLATION_NAMESPACES || !move_aside(watch->jail->init))
         jail_kill(watch->jail);
     deliver_the_rest(&loop);
     relay_close(loop.gate.relay);

@@ -1,0 +1,42 @@
+/* Without a PID namespace, a process tree is ended from the top, by whoever adopts its orphans. */
+#include "base/fd.h"
+#include "base/process.h"
+#include "jail/inside.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Only children are signalled, whose ids cannot pass on until we reap them. */
+bool end_children(bool (*is_chosen)(pid_t child))
+{
+    SCOPED_ARENA arena = {0};
+    LIST_OF(pid_t) killed = {0};
+    Text children;
+    StringList ids =
+        list_split(&arena, read_file(&arena, AT_FDCWD, CHILDREN, SIZE_MAX, &children) ? children.start : "", " \n");
+    FOR_EACH (id, ids) {
+        pid_t child = (pid_t)strtol(*id, NULL, 10);
+        if (!is_chosen(child))
+            continue;
+        /* A whole group cannot outrun the signal by forking. A failure means that it has gone. */
+        pid_t group = getpgid(child);
+        if (group > 1 && group != getpgrp())
+            (void)kill(-group, SIGKILL);
+        if (kill(child, SIGKILL) == 0)
+            LIST_ADD(&arena, &killed, child);
+    }
+    FOR_EACH (child, killed)
+        (void)TEMP_FAILURE_RETRY(waitpid(*child, NULL, __WALL));
+    return killed.count;
+}
+
+/* The checker has a filter too, but shares our session. */
+bool is_payloads(pid_t child)
+{
+    return getsid(child) != getsid(0) &&
+           status_number(child, "Seccomp_filters") > status_number(getpid(), "Seccomp_filters");
+}
