@@ -72,7 +72,7 @@ $(BUILD)/src/mcp/job.o: src/mcp/run-tests.sh
 $(BUILD)/src/jail/filter.o: $(BUILD)/generated/filters.inc
 
 # The generator is a program of the target, so that it has the target's system calls and constants.
-$(BUILD)/generated/filters.inc: $(GENERATOR) src/jail/mode_calls.h | $(SYSROOT_FETCHED)
+$(BUILD)/generated/filters.inc: $(GENERATOR) $(wildcard src/jail/*_calls.h) | $(SYSROOT_FETCHED)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(SYSROOT_FLAGS) $(WARNINGS) $(CPPFLAGS) -static $(LDFLAGS) $(SYSROOT_LIBRARIES) \
 	    -o $(@D)/filter_generator $< -lseccomp

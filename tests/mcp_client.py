@@ -1,6 +1,9 @@
 """A bare MCP client, which can also send what the official ones never would."""
 import base64
 import json
+import threading
+
+from harness import PATIENCE
 
 MODERN = "2026-07-28"
 PREFIX = "io.modelcontextprotocol/"
@@ -21,7 +24,7 @@ class Client:
         return self
 
     def __exit__(self, *_):
-        self.stderr = self.process.communicate()[1].decode()
+        self.stderr = self.process.communicate(timeout=PATIENCE)[1].decode()
         assert "Sanitizer" not in self.stderr and "runtime error" not in self.stderr, self.stderr
 
     def write(self, message):
@@ -35,7 +38,12 @@ class Client:
         return self.count
 
     def read(self):
-        return json.loads(self.process.stdout.readline())
+        """A server that stays silent is killed, so that the test fails instead of hanging."""
+        watchdog = threading.Timer(PATIENCE, self.process.kill)
+        watchdog.start()
+        line = self.process.stdout.readline()
+        watchdog.cancel()
+        return json.loads(line)
 
     def until(self, is_wanted):
         while not any(map(is_wanted, self.others)):

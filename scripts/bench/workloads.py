@@ -5,13 +5,14 @@ from pathlib import Path
 
 from timing import medians, seconds_of
 
-COMPILE = "mkdir -p out && cd out && cc -O2 -D_GNU_SOURCE -I../src -c ../src/base/*.c ../src/policy/[f-l]*.c && rm *.o"
+COMPILE = "mkdir out && cd out && cc -O2 -D_GNU_SOURCE -I../src -c ../src/base/*.c ../src/policy/[f-l]*.c && rm -r ../out"
 PANDAS = """
-import numpy, pandas
+import numpy, os, pandas
 random = numpy.random.default_rng(1)
 table = pandas.DataFrame({"key": random.integers(0, 1000, 500000), "value": random.random(500000)})
 table.to_csv("table.csv")
 print(pandas.read_csv("table.csv").groupby("key")["value"].describe().sort_values("mean").head())
+os.remove("table.csv")
 """
 
 

@@ -42,8 +42,8 @@ static bool detach_from_caller(Error *error)
 static bool prepare_jail(Inside *inside, Error *error)
 {
     unsigned user = 0;
-    return keep_only_own_descriptors(inside, error) && reset_signals(error) && volunteer_for_oom(error) &&
-           enter_namespaces(error) && landlock_begin(inside, error) && receive_user(inside, &user, error) &&
+    return keep_only_own_descriptors(inside, error) && volunteer_for_oom(error) && enter_namespaces(error) &&
+           landlock_begin(inside, error) && receive_user(inside, &user, error) &&
            become_jail_user(inside, user, error) && detach_from_caller(error) && set_stage(inside, error);
 }
 
@@ -118,7 +118,8 @@ static bool has_required_gate(const Inside *inside, Error *error)
 static bool build_jail(Inside *inside, Error *error)
 {
     static Mounter mounter;
-    return start_mounter(inside, &mounter, error) && set_up_network(inside, error) && drop_capabilities(false, error) &&
+    return start_mounter(inside, &mounter, error) && reset_signals(error) && set_up_network(inside, error) &&
+           drop_capabilities(false, error) &&
            enter_jail_filter(inside->landlock_version < LANDLOCK_GUARDS_SOCKETS ? FILTER_OWN_OLD : FILTER_OWN,
                              &inside->handles[HANDLE_LISTENER], error) &&
            await_mounter(inside, &mounter, error) && has_required_gate(inside, error) &&

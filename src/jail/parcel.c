@@ -1,10 +1,12 @@
-/* The plan and the command travel in a memfd, so that their size does not matter and sending never blocks. */
+/* A large plan or command travels in a memfd, so that its size does not matter and sending never blocks. */
 #include "base/fd.h"
 #include "jail/inside.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+enum { MESSAGE_BYTES_MAX = 8192 };
 
 /* If init is not there to take it, it has failed, and its report says why. */
 static bool was_sent(bool succeeded, Error *error)
@@ -36,6 +38,8 @@ int receive_descriptor(const Inside *inside)
 
 static bool send_parcel(const Jail *jail, const Builder *parcel, Error *error)
 {
+    if (parcel->length <= MESSAGE_BYTES_MAX)
+        return was_sent(send_with_fds(jail->control, builder_text(parcel), NULL, 0), error);
     SCOPED_FD file = memfd_create("parcel", MFD_CLOEXEC);
     if (file < 0 || !write_all(file, builder_text(parcel)) || lseek(file, 0, SEEK_SET) != 0)
         return fail_errno(error, "cannot write to the jail's init");
@@ -44,8 +48,11 @@ static bool send_parcel(const Jail *jail, const Builder *parcel, Error *error)
 
 static bool receive_parcel(const Inside *inside, Text *parcel)
 {
-    SCOPED_FD file = receive_descriptor(inside);
-    return file >= 0 && read_all(inside->arena, file, SIZE_MAX, parcel);
+    SCOPED_FD file = -1;
+    char *message = arena_alloc_unset(inside->arena, MESSAGE_BYTES_MAX, 1);
+    ssize_t length = receive_with_fds(inside->control, message, MESSAGE_BYTES_MAX, &file, 1);
+    *parcel = (Text){message, (size_t)length};
+    return length > 0 && (file < 0 || read_all(inside->arena, file, SIZE_MAX, parcel));
 }
 
 static void pack(Builder *parcel, const void *bytes, size_t size)
