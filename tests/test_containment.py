@@ -248,19 +248,52 @@ def test_the_terminal_cannot_be_reached(jx):
 
 
 @pytest.mark.parametrize(
-    "call", ["unshare", "clone", "inject", "inject-high", "i386", "x32", "keyctl", "ptrace", "mount", "bpf", "vsock"]
+    "call", "unshare clone setns inject inject-high i386 x32 keyctl ptrace mount fsopen bpf vsock packet raw".split()
 )
 def test_forbidden_system_calls_are_stopped_and_named(anywhere, call):
     probe = anywhere.programs / "probe"
     if anywhere.bare(probe, call).stdout in (b"", b"ENOTSUP\n", b"EOPNOTSUPP\n"):
         pytest.skip("this machine has no 32-bit ABI")
     run = anywhere("--audit-only", "--ro", anywhere.programs, "--", probe, call)
-    if not anywhere.has_namespaces and call in ("unshare", "clone", "mount") and not run.violations("syscall"):
+    if not anywhere.has_namespaces and call in ("unshare", "clone", "setns", "mount", "fsopen") and not run.violations("syscall"):
         assert run.out in ("EPERM\n", "EACCES\n")
         pytest.skip("the host's own filter stops the call first")
     assert run.out == "EPERM\n"
-    names = {"inject": "ioctl", "inject-high": "ioctl", "i386": "getpid", "x32": "getpid", "vsock": "socket"}
+    names = {"inject": "ioctl", "inject-high": "ioctl", "i386": "getpid", "x32": "getpid"}
+    names |= dict.fromkeys(["vsock", "packet", "raw"], "socket")
     assert [violation["target"] for violation in run.violations("syscall")] == [names.get(call, call)]
+
+
+def test_the_payload_can_never_have_a_listener(anywhere):
+    # Both calls lack a program. The kernel sees that before it looks for another listener, so EBUSY is the filter's.
+    probe = anywhere.programs / "probe"
+    assert anywhere.bare(probe, "listener").stdout == b"EFAULT\n"
+    assert anywhere("--ro", anywhere.programs, "--", probe, "filter", "listener").out == "EFAULT\nEBUSY\n"
+
+
+def test_the_checker_has_a_filter_and_only_its_socket(jx):
+    if os.geteuid() != 0:
+        pytest.skip("only root can look into the checker")
+    with jx.start("check", "--jsonl") as process:
+        process.stdin.write(b'{"code": "true"}\n')
+        process.stdin.flush()
+        process.stdout.readline()
+        (checker,) = children_of(process.pid)
+        filters = [re.findall(r"Seccomp_filters:\s(\d+)", open(f"/proc/{id}/status").read()) for id in (process.pid, checker)]
+        assert int(filters[1][0]) == int(filters[0][0]) + 1
+        assert [os.readlink(fd)[:7] for fd in os.scandir(f"/proc/{checker}/fd")] == ["socket:"]
+
+
+def test_roots_payload_is_nobody_that_the_host_knows(jx):
+    if os.geteuid() != 0:
+        pytest.skip("the tests are not run by root")
+    inside, outside, count = jx("-c", "cat /proc/self/uid_map").out.split()
+    assert (inside, count) == ("65534", "1") and outside in ("1900000000", "65534")
+
+
+def test_a_folder_outside_cannot_be_listed(anywhere):
+    anywhere.write(anywhere.outside / "tweet", "")
+    assert jailed(anywhere, f"ls {anywhere.outside}; echo {anywhere.outside}/*").out == f"{anywhere.outside}/*\n"
 
 
 def test_new_namespaces_are_possible_without_the_jail(each):

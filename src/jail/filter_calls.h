@@ -30,7 +30,7 @@ static const char ALLOWED[] =
     "getuid geteuid getgid getegid getresuid getresgid getgroups setuid setgid setreuid setregid setresuid setresgid "
     "setfsuid setfsgid setgroups capget capset "
     /* A program may confine itself further. */
-    "seccomp landlock_create_ruleset landlock_add_rule landlock_restrict_self "
+    "landlock_create_ruleset landlock_add_rule landlock_restrict_self "
     /* Signals and time */
     "kill tkill tgkill rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait "
     "rt_sigqueueinfo rt_tgsigqueueinfo sigaltstack signalfd signalfd4 restart_syscall pause alarm nanosleep "

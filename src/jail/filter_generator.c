@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -176,8 +177,18 @@ static void add_fcntl_rules(scmp_filter_ctx filter, unsigned traits)
     add_rule(filter, SCMP_ACT_ERRNO(EINVAL), "fcntl", 1, (struct scmp_arg_cmp[]){has_bits(1, UINT16_MAX, F_SETLEASE)});
 }
 
+/* The kernel refuses a second listener only while the first is open. With its own, a payload could allow itself
+ * anything. */
+static void add_seccomp_rules(scmp_filter_ctx filter)
+{
+    enum { LISTENS = SECCOMP_FILTER_FLAG_NEW_LISTENER };
+    allow_if(filter, "seccomp", has_bits(1, LISTENS, 0));
+    add_rule(filter, SCMP_ACT_ERRNO(EBUSY), "seccomp", 1, (struct scmp_arg_cmp[]){has_bits(1, LISTENS, LISTENS)});
+}
+
 static void add_conditional_rules(scmp_filter_ctx filter, unsigned traits)
 {
+    add_seccomp_rules(filter);
     allow_if(filter, "clone", has_bits(0, NEW_NAMESPACES, 0));
     allow_if(filter, "unshare", has_bits(0, NEW_NAMESPACES | CLONE_NEWTIME, 0));
     /* Other modes of fallocate ignore the limit for a file. Another process's limits could be init's. */

@@ -79,10 +79,11 @@ static int make_overlay(Inside *inside, const Mount *mount)
     if (!attach_on_stage(lower, "lower") || !ensure_folder(scratch, SCRATCH_LAYER, mount->mode) ||
         !ensure_folder(scratch, SCRATCH_LAYER_WORK, 0700))
         return -1;
-    /* Without "volatile", unmounting syncs the whole file system that the layer is on. */
+    /* Without "volatile", unmounting syncs the whole file system that the layer is on. With an index or xino, the
+     * workspace could not change between runs. */
     return new_file_system(inside->arena, "overlay",
                            "lowerdir=lower upperdir=scratch/" SCRATCH_LAYER " workdir=scratch/" SCRATCH_LAYER_WORK
-                           " userxattr volatile",
+                           " userxattr volatile index=off xino=off",
                            INERT);
 }
 

@@ -14,6 +14,12 @@
 /* The last two are the kernel's limits for execve, with the usual stack of 8 MiB. */
 enum { SMALLEST_PAGE = 4096, ARGUMENT_BYTES_MAX = 128 * 1024, ARGV_BYTES_MAX = 2 * 1024 * 1024 };
 
+/* If it still waits, its id has not passed to a process of the host, and what was read is its own. */
+static bool still_waits(const Caller *caller)
+{
+    return ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &caller->notification) == 0;
+}
+
 bool caller_read(const Caller *caller, uint64_t address, void *buffer, size_t length)
 {
     struct iovec ours = {buffer, length};
@@ -21,7 +27,7 @@ bool caller_read(const Caller *caller, uint64_t address, void *buffer, size_t le
     ssize_t count = process_vm_readv(caller->thread, &ours, 1, &theirs, 1, 0);
     if (count >= 0 && (size_t)count < length)
         errno = EFAULT;
-    return count == (ssize_t)length;
+    return count == (ssize_t)length && still_waits(caller);
 }
 
 /* The page last read. An argv's pointers lie together, and so do its strings. */
@@ -88,7 +94,9 @@ bool caller_strings(const Caller *caller, uint64_t address, StringList *strings)
 
 const char *caller_link(const Caller *caller, const char *name)
 {
-    return read_link(caller->arena, AT_FDCWD, arena_format(caller->arena, "/proc/%d/%s", caller->thread, name));
+    const char *target =
+        read_link(caller->arena, AT_FDCWD, arena_format(caller->arena, "/proc/%d/%s", caller->thread, name));
+    return target && still_waits(caller) ? target : NULL;
 }
 
 /* These mean one thing to the caller and another to us. */
@@ -146,10 +154,7 @@ bool caller_replace(const Caller *caller, int fd, int socket)
 int caller_descriptor(const Caller *caller, int fd)
 {
     SCOPED_FD process = open_process(caller);
-    /* If it still waits, its id has not passed to a process of the host meanwhile. */
-    return process >= 0 && ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &caller->notification) == 0
-               ? pidfd_getfd(process, fd, 0)
-               : -1;
+    return process >= 0 && still_waits(caller) ? pidfd_getfd(process, fd, 0) : -1;
 }
 
 int caller_open(const Caller *caller, const char *path, int flags)

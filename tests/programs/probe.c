@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/keyctl.h>
+#include <linux/seccomp.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -83,6 +85,12 @@ static long make_call(const char *name)
     CALL("mount", syscall(SYS_mount, NULL, "/nonexistent", NULL, 0, NULL));
     CALL("bpf", syscall(SYS_bpf, -1, NULL, 0));
     CALL("vsock", socket(AF_VSOCK, SOCK_STREAM, 0));
+    CALL("packet", socket(AF_PACKET, SOCK_RAW, 0));
+    CALL("raw", socket(AF_INET, SOCK_RAW, IPPROTO_ICMP));
+    CALL("setns", setns(-1, 0));
+    CALL("fsopen", syscall(SYS_fsopen, "none", 0));
+    CALL("filter", syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL));
+    CALL("listener", syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, NULL));
     CALL("netlink", socket(AF_NETLINK, SOCK_RAW, 0));
     CALL("io_uring_setup", syscall(SYS_io_uring_setup, 0, NULL));
     CALL("get_mempolicy", syscall(SYS_get_mempolicy, NULL, NULL, 0, NULL, 0));
