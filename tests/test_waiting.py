@@ -1,9 +1,11 @@
 """A waiting process builds the next jail ahead of its request. That may make a request faster, and nothing else."""
 import contextlib
+import fcntl
 import json
 import os
 import select
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -122,3 +124,23 @@ def test_a_jail_that_was_killed_while_it_waited_is_replaced(each):
         server.process.stdin.write(b'{"code": "echo ran"}\n')
         server.process.stdin.flush()
         assert server.result()["stdout"] == "ran\n"
+
+
+def test_a_folder_that_is_swapped_while_the_request_waits_for_its_sandbox(each):
+    # Below /tmp, nothing is mounted ahead of a sandbox.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as top:
+        os.chmod(top, 0o755)
+        for name in "shown", "next":
+            each.write(f"{top}/{name}/{name}", "")
+        each.write(f"{top}/shown/.env", "KEY=1")
+        with waiting(each, "--sandbox", "s", "--ro", f"{top}/shown") as server:
+            server.out("true")
+            server.spare()
+            lock = os.open(each.state / "sandboxes/s", os.O_RDONLY)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            init = server.send(f"ls -A {top}/shown")
+            eventually(lambda: f"{top}/shown" in Path(f"/proc/{init}/mountinfo").read_text())
+            os.rename(f"{top}/shown", f"{top}/gone")
+            os.rename(f"{top}/next", f"{top}/shown")
+            os.close(lock)
+            assert server.result()["stdout"] == "next\n"

@@ -107,13 +107,6 @@ static bool await_mounter(Inside *inside, const Mounter *mounter, Error *error)
     return mounter->has_built || fail(error, "%s", mounter->error.message);
 }
 
-static bool has_required_gate(const Inside *inside, Error *error)
-{
-    return !inside->plan->requires_gate || inside->handles[HANDLE_LISTENER] >= 0 ||
-           fail(error, "another seccomp listener is in place, and this profile needs the exec gate; run outside "
-                       "the other sandbox, or use the profile medium");
-}
-
 /* Landlock comes last, as its rules name the mounts. The filter allows that call, and those for the limits. */
 static bool build_jail(Inside *inside, Error *error)
 {
@@ -122,8 +115,8 @@ static bool build_jail(Inside *inside, Error *error)
            drop_capabilities(false, error) &&
            enter_jail_filter(inside->landlock_version < LANDLOCK_GUARDS_SOCKETS ? FILTER_OWN_OLD : FILTER_OWN,
                              &inside->handles[HANDLE_LISTENER], error) &&
-           await_mounter(inside, &mounter, error) && has_required_gate(inside, error) &&
-           merge_output(inside->plan, error) && set_limits(inside->plan, error) && landlock_enter(inside, error);
+           await_mounter(inside, &mounter, error) && merge_output(inside->plan, error) &&
+           set_limits(inside->plan, error) && landlock_enter(inside, error);
 }
 
 typedef struct {
@@ -194,7 +187,8 @@ _Noreturn void run_init(Inside *inside)
 
     StringList argv;
     StringList environment;
-    if (!close_all_but((int[]){0, 1, 2, inside->control}, 4) || !receive_command(inside, &argv, &environment))
+    if (!close_all_but((int[]){0, 1, 2, inside->control}, 4) || !receive_command(inside, &argv, &environment) ||
+        (inside->handles[HANDLE_LISTENER] < 0 && !receive_go_ahead(inside)))
         _exit(EXIT_JAILEXEC_FAILED);
     pid_t payload = start_payload(inside, argv, environment);
     if (!close_all_but(&inside->control, 1) || !set_last_alarm(inside->plan->lifetime))

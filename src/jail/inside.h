@@ -23,6 +23,7 @@ bool send_descriptor(const Jail *jail, int fd, Error *error);
 int receive_descriptor(const Inside *inside);
 bool send_user(const Jail *jail, unsigned user, Error *error);
 bool receive_user(const Inside *inside, unsigned *user, Error *error);
+bool receive_go_ahead(const Inside *inside);
 bool send_plan(Arena *arena, const Jail *jail, const JailPlan *plan, Error *error);
 bool receive_plan(Inside *inside, Error *error);
 bool send_command(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error);

@@ -81,6 +81,8 @@ bool jail_assign_user(Arena *arena, Jail *jail, unsigned user, Error *error);
 bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, OwnerMapping *mapping, Jail *jail, Error *error);
 bool jail_launch(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error);
 bool jail_await_ready(Arena *arena, Jail *jail, Error *error);
+/* Nothing runs before this. */
+bool jail_go_ahead(const Jail *jail, Error *error);
 /* Call when `control` is readable. */
 JailEvent jail_next_event(const Jail *jail);
 /* Returns when no process of the jail is left. */

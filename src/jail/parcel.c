@@ -24,6 +24,17 @@ bool receive_user(const Inside *inside, unsigned *user, Error *error)
     return read_exactly(inside->control, user, sizeof *user) || fail_errno(error, "the jail's user did not come");
 }
 
+/* With a listener, the payload's start waits at the gate instead. */
+bool jail_go_ahead(const Jail *jail, Error *error)
+{
+    return jail->handles[HANDLE_LISTENER] >= 0 || was_sent(send_with_fds(jail->control, text_of("!"), NULL, 0), error);
+}
+
+bool receive_go_ahead(const Inside *inside)
+{
+    return read_exactly(inside->control, &(char){0}, 1);
+}
+
 bool send_descriptor(const Jail *jail, int fd, Error *error)
 {
     return was_sent(send_with_fds(jail->control, text_of("!"), &fd, 1), error);

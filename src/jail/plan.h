@@ -68,7 +68,6 @@ typedef struct {
     uint64_t scratch_bytes;     /* in a frame, 0 leaves the scratch space for later */
     NetworkMode network;
     bool has_relay;
-    bool requires_gate;
     bool lends_overlay;
     bool borrows_overlay;
     bool is_frame; /* what can be built before the request; a plan of the rest follows */

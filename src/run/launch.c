@@ -68,7 +68,7 @@ bool start_jail(Run *run)
                       &run->error);
 }
 
-/* The command need not wait for the jail. Its start waits at the gate, until the payload is watched. */
+/* The command need not wait for the jail. */
 static bool launch_and_await(Run *run)
 {
     Dossier *dossier = &run->dossier;
@@ -114,6 +114,10 @@ bool launch(Run *run, bool is_building)
     if (!await_strongest_jail(run, is_building))
         return false;
     name_weaker_isolation(run);
+    if (dossier->policy->requires_gate && run->jail.handles[HANDLE_LISTENER] < 0)
+        return fail(&run->error,
+                    "another seccomp listener is in place, and this profile needs the exec gate; run outside "
+                    "the other sandbox, or use the profile medium");
     dossier->has_jail = true;
     dossier->has_cgroup = run->jail.cgroup.exists;
     dossier->landlock_version = run->jail.landlock_version;
@@ -123,7 +127,7 @@ bool launch(Run *run, bool is_building)
     for (; !run->session->options->is_quiet && dossier->warnings_shown < dossier->warnings.count;
          dossier->warnings_shown++)
         warn_user("warning: %s", dossier->warnings.items[dossier->warnings_shown]);
-    return ground_lend(&run->ground, &run->jail, &run->plan, &run->error);
+    return ground_lend(&run->ground, &run->jail, &run->plan, &run->error) && jail_go_ahead(&run->jail, &run->error);
 }
 
 void watch_payload(Run *run)

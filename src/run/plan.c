@@ -25,10 +25,18 @@ void plan_mount(Planner *planner, Mount added)
     LIST_ADD(planner->arena, &planner->mounts, added);
 }
 
-static Mount host_mount(const char *path, bool writable)
+static Mount host_mount(const char *path, bool writable, struct stat *status)
 {
-    return (Mount){
-        .kind = MOUNT_HOST, .target = path, .source = path, .writable = writable, .executable = true, .as_owner = true};
+    if (stat(path, status) != 0)
+        *status = (struct stat){0};
+    return (Mount){.kind = MOUNT_HOST,
+                   .target = path,
+                   .source = path,
+                   .device = status->st_dev,
+                   .inode = status->st_ino,
+                   .writable = writable,
+                   .executable = true,
+                   .as_owner = true};
 }
 
 static bool may_show(const char *path, const char *what, const char *cure, Error *error)
@@ -47,7 +55,7 @@ static bool add_given(Planner *planner, const PathAlias *path, bool writable, Er
 {
     if (!may_show(path->target, writable ? "--rw" : "--ro", "name the folders that are needed", error))
         return false;
-    plan_mount(planner, host_mount(path->target, writable));
+    plan_mount(planner, host_mount(path->target, writable, &(struct stat){0}));
     if (!equal(path->name, path->target) && !plan_shows(planner, path->name))
         plan_mount(planner, (Mount){.kind = MOUNT_LINK, .target = path->name, .source = path->target});
     return true;
@@ -62,17 +70,13 @@ static bool add_workspace(Planner *planner, Error *error)
         return true;
     if (!can_be_workspace(path, error))
         return false;
-    if (stat(path, &status) != 0)
+    Mount mount = host_mount(path, mode != WORKSPACE_RO, &status);
+    if (!status.st_mode)
         return fail_errno(error, "cannot use the workspace %s", path);
-    plan_mount(planner, (Mount){.kind = mode != WORKSPACE_COW                    ? MOUNT_HOST
-                                        : planner->ground->sandbox.layer.is_copy ? MOUNT_COPY
-                                                                                 : MOUNT_OVERLAY,
-                                .target = path,
-                                .source = path,
-                                .mode = status.st_mode & ALLPERMS,
-                                .writable = mode != WORKSPACE_RO,
-                                .executable = true,
-                                .as_owner = true});
+    if (mode == WORKSPACE_COW)
+        mount.kind = planner->ground->sandbox.layer.is_copy ? MOUNT_COPY : MOUNT_OVERLAY;
+    mount.mode = status.st_mode & ALLPERMS;
+    plan_mount(planner, mount);
     return true;
 }
 
@@ -129,11 +133,9 @@ static MountList arrange(const Planner *planner)
 
 static void add_toolchain(Planner *planner, const char *folder)
 {
-    struct stat status = {0};
-    Mount mount = host_mount(folder, false);
-    mount.as_owner = stat(folder, &status) != 0 || (status.st_mode & (S_IROTH | S_IXOTH)) != (S_IROTH | S_IXOTH);
-    mount.device = status.st_dev;
-    mount.inode = status.st_ino;
+    struct stat status;
+    Mount mount = host_mount(folder, false, &status);
+    mount.as_owner = (status.st_mode & (S_IROTH | S_IXOTH)) != (S_IROTH | S_IXOTH);
     plan_mount(planner, mount);
 }
 
@@ -191,7 +193,7 @@ bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *p
                        .scratch_bytes = limits->disk,
                        .network = policy->network,
                        .has_relay = has_relay,
-                       .requires_gate = policy->requires_gate,
+
                        .user = policy->user,
                        .cores = (unsigned)ceil(limits->cpu),
                        .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,

@@ -60,11 +60,16 @@ static bool start_anew(Isolation isolation, unsigned user, Jail *jail, Error *er
     return (jail->init || jail_prepare(jail, isolation, error)) && jail_assign_user(&arena, jail, user, error);
 }
 
+/* An init that has spoken or ended has failed, perhaps for a cause that has passed. */
+static bool has_gone_stale(const Spare *spare, const Jail *jail)
+{
+    struct pollfd changes[] = {{spare->host_mounts, POLLPRI}, {jail->control, POLLIN}};
+    return poll(changes, COUNT_OF(changes), 0) != 0;
+}
+
 bool spare_take(Spare *spare, Arena *arena, Isolation isolation, unsigned user, Jail *jail, Error *error)
 {
-    /* The second tells of an init that was killed while it waited. */
-    struct pollfd changes[] = {{spare->host_mounts, POLLPRI}, {spare->jail.control, 0}};
-    if (!spare->jail.init || spare->jail.isolation != isolation || poll(changes, COUNT_OF(changes), 0) != 0 ||
+    if (!spare->jail.init || spare->jail.isolation != isolation || has_gone_stale(spare, &spare->jail) ||
         (spare->frame.is_frame && (spare->frame.user != user || !send_frame(spare, arena, true))))
         spare_discard(spare);
     *jail = spare->jail;
@@ -107,7 +112,8 @@ bool spare_fit(Spare *spare, Arena *arena, const JailPlan *plan, Jail *jail, Jai
     *rest = *plan;
     if (!spare->frame.is_frame)
         return true;
-    if (subtract_frame(arena, &spare->frame, plan, &mounts)) {
+    /* The request may have waited long for its sandbox. */
+    if (!has_gone_stale(spare, jail) && subtract_frame(arena, &spare->frame, plan, &mounts)) {
         rest->mounts = mounts;
         return true;
     }
