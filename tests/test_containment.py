@@ -4,12 +4,15 @@ import json
 import os
 import platform
 import pty
+import re
 import select
 import socket
 import stat
 import subprocess
 
 import pytest
+
+from harness import children_of
 
 SYSCALLS = {
     "x86_64": {"unshare": 272, "seccomp": 317, "pivot_root": 155, "capset": 126},
@@ -255,7 +258,11 @@ def test_forbidden_system_calls_are_stopped_and_named(anywhere, call):
     if anywhere.bare(probe, call).stdout in (b"", b"ENOTSUP\n", b"EOPNOTSUPP\n"):
         pytest.skip("this machine has no 32-bit ABI")
     run = anywhere("--audit-only", "--ro", anywhere.programs, "--", probe, call)
-    if not anywhere.has_namespaces and call in ("unshare", "clone", "setns", "mount", "fsopen") and not run.violations("syscall"):
+    if (
+        not anywhere.has_namespaces
+        and call in ("unshare", "clone", "setns", "mount", "fsopen")
+        and not run.violations("syscall")
+    ):
         assert run.out in ("EPERM\n", "EACCES\n")
         pytest.skip("the host's own filter stops the call first")
     assert run.out == "EPERM\n"
@@ -279,7 +286,9 @@ def test_the_checker_has_a_filter_and_only_its_socket(jx):
         process.stdin.flush()
         process.stdout.readline()
         (checker,) = children_of(process.pid)
-        filters = [re.findall(r"Seccomp_filters:\s(\d+)", open(f"/proc/{id}/status").read()) for id in (process.pid, checker)]
+        filters = [
+            re.findall(r"Seccomp_filters:\s(\d+)", open(f"/proc/{id}/status").read()) for id in (process.pid, checker)
+        ]
         assert int(filters[1][0]) == int(filters[0][0]) + 1
         assert [os.readlink(fd)[:7] for fd in os.scandir(f"/proc/{checker}/fd")] == ["socket:"]
 

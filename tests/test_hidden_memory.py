@@ -1,4 +1,7 @@
 """Memory that no process's own figures show. Each payload takes a bounded amount, a little over its limit."""
+import errno
+import os
+
 import pytest
 
 OVER = ("killed", "memory", 137)
@@ -31,6 +34,8 @@ MEMFDS = {
     "open": "for i in range(6): full_memfd()",
     "only mapped": "for i in range(6): fd = full_memfd(); libc.mmap(None, 4096, 1, 1, fd, 0); os.close(fd)",
     "in a message": "for i in range(6): hide(full_memfd())",
+    "passed on, and mapped": "for i in range(6):\n    hide(full_memfd()); time.sleep(0.05)\n"
+    "    fd = socket.recv_fds(carrier[1], 1, 1)[1][0]; libc.mmap(None, 4096, 1, 1, fd, 0); os.close(fd)",
     "by path alone": "for i in range(6): fd = full_memfd(); os.open(f'/proc/self/fd/{fd}', os.O_PATH); os.close(fd)",
     "undumpable": "fds = [os.memfd_create('x') for i in range(6)]; libc.prctl(4, 0, 0, 0, 0)\n"
     "for fd in fds * 10: os.write(fd, bytes(1 << 20))",
@@ -94,14 +99,33 @@ def test_inodes_count(each):
         "for i in range(30): os.close(full_memfd())",
         "for i in range(5000): os.close(os.memfd_create('x'))",
         "fd = full_memfd(); libc.mmap(None, 4096, 1, 1, fd, 0); os.close(fd)",
-        "hide(full_memfd()); time.sleep(0.05); fd = socket.recv_fds(carrier[1], 1, 1)[1][0]; time.sleep(0.3)\n"
+        "hide(full_memfd()); time.sleep(0.05); fd = socket.recv_fds(carrier[1], 1, 1)[1][0]\n"
         "libc.mmap(None, 4096, 1, 1, fd, 0); os.close(fd)",
         "for i in range(1000): full_pair()",
+        "for i in range(40): kept = [socket.socketpair() for i in range(50)]; kept = None",
     ],
-    ids=["closed", "many", "mapped", "passed on", "closed sockets"],
+    ids=["closed", "many", "mapped", "passed on", "closed sockets", "sockets that come and go"],
 )
 def test_what_is_freed_or_small_does_not_count(anywhere, code):
     assert run(anywhere, code, wait=0.4).ending == FINE
+
+
+def test_threads_cannot_bury_the_supervisor_in_descriptors(each):
+    code = "kept = [os.dup(0) for i in range(4000)]\ndef hold(): libc.unshare(0x400); time.sleep(10)\n"
+    code += "for i in range(10): threading.Thread(target=hold, daemon=True).start()"
+    assert run(each, code).ending == OVER
+
+
+def test_without_inotify_closed_memfds_are_still_freed(each):
+    each.binary, binary = each.programs / "deny", each.binary
+    code = f"{PRELUDE}for i in range(8): os.close(full_memfd()); time.sleep(0.03)"
+    call = {"x86_64": "294", "aarch64": "26"}[os.uname().machine]
+    assert (
+        each(
+            call, str(errno.EMFILE), binary, "--audit-only", "--memory", "40m", "--language", "python", "-c", code
+        ).ending
+        == FINE
+    )
 
 
 def test_empty_buffers_are_cheap(each):

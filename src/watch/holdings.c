@@ -22,10 +22,13 @@
 #define UNSEEN_BUFFER (64 * KIB)
 #define UNSEEN_UNIX_SOCKET (256 * KIB)
 #define EMPTY_BUFFER (2 * KIB)
+/* Honest threads share their descriptors. This price bounds how long the others can make a survey. */
+#define THREADS_OWN_DESCRIPTOR (4 * KIB)
 
 typedef struct {
     Holdings found;
     const Patience *patience;
+    uint64_t enough;
     uint64_t unix_sockets;
     bool is_given_up;
 } Surveyor;
@@ -85,14 +88,16 @@ static void add_descriptor(Surveyor *surveyor, int process, int table, const cha
     close_foreign(&copy);
 }
 
-static void add_table(Surveyor *surveyor, pid_t thread)
+static void add_table(Surveyor *surveyor, pid_t thread, uint64_t price)
 {
     const char *folder = arena_format(&surveyor->found.arena, "/proc/%d/fd", thread);
     SCOPED_FD process = pidfd_open(thread, 0);
     SCOPED_FOLDER *table = opendir(folder);
     for (const struct dirent *entry; table && !surveyor->is_given_up && (entry = folder_next(table));) {
         add_descriptor(surveyor, process, dirfd(table), folder, entry->d_name);
-        surveyor->is_given_up = !surveyor->patience->keep_waiting(surveyor->patience->context);
+        surveyor->found.in_memory += price;
+        surveyor->is_given_up = surveyor->found.in_memory > surveyor->enough ||
+                                !surveyor->patience->keep_waiting(surveyor->patience->context);
     }
 }
 
@@ -102,13 +107,15 @@ static void add_process(Surveyor *surveyor, pid_t process)
     SCOPED_ARENA scratch = {0};
     StringList threads = folder_names(&scratch, arena_format(&scratch, "/proc/%d/task", process));
     pid_t previous = process;
-    add_table(surveyor, process);
+    add_table(surveyor, process, 0);
     FOR_EACH (name, threads) {
         pid_t thread = (pid_t)strtol(*name, NULL, 10);
         long differs = thread == process ? 0 : syscall(SYS_kcmp, previous, thread, KCMP_FILES, 0, 0);
         /* Where a container forbids asking, one more thread stands for all. */
-        if (differs > 0 || (differs < 0 && previous == process))
-            add_table(surveyor, previous = thread);
+        if (differs <= 0 && (!differs || previous != process))
+            continue;
+        add_table(surveyor, thread, previous == process ? 0 : THREADS_OWN_DESCRIPTOR);
+        previous = thread;
     }
 }
 
@@ -130,9 +137,9 @@ static uint64_t all_unix_sockets(const Jail *jail)
     return count;
 }
 
-Holdings survey_holdings(const Jail *jail, const Patience *patience)
+Holdings survey_holdings(const Jail *jail, uint64_t enough, const Patience *patience)
 {
-    Surveyor surveyor = {.patience = patience};
+    Surveyor surveyor = {.patience = patience, .enough = enough};
     uint64_t before = all_unix_sockets(jail);
     surveyor.found.members = list_members(&surveyor.found.arena, jail);
     FOR_EACH (member, surveyor.found.members)
@@ -140,6 +147,6 @@ Holdings survey_holdings(const Jail *jail, const Patience *patience)
     /* Those that came or went meanwhile are not hidden. */
     uint64_t after = before > surveyor.unix_sockets ? all_unix_sockets(jail) : 0;
     if (after > surveyor.unix_sockets)
-        surveyor.found.in_memory += (MIN(before, after) - surveyor.unix_sockets) * UNSEEN_UNIX_SOCKET;
+        surveyor.found.guessed = (MIN(before, after) - surveyor.unix_sockets) * UNSEEN_UNIX_SOCKET;
     return surveyor.found;
 }

@@ -12,11 +12,12 @@ typedef struct {
     IdList members;
     Map files;           /* by file_key: the path below /proc at which each was found */
     uint64_t in_memory;  /* memfds, and the buffers of pipes and sockets */
+    uint64_t guessed;    /* for Unix sockets that were counted but not found */
     uint64_t in_scratch; /* deleted files */
 } Holdings;
 
 /* As /proc/PID/maps names a file: "major:minor inode". */
 const char *file_key(Arena *arena, dev_t device, uintmax_t inode);
 
-/* There may be millions of descriptors, so it asks `patience` as it goes. Free the arena afterwards. */
-Holdings survey_holdings(const Jail *jail, const Patience *patience);
+/* It asks `patience` as it goes, and stops once it has found `enough` memory. Free the arena afterwards. */
+Holdings survey_holdings(const Jail *jail, uint64_t enough, const Patience *patience);

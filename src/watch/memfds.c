@@ -5,8 +5,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* An honest one is out of sight for a moment, on its way to another process. */
@@ -35,15 +37,29 @@ int memfds_create(Memfds *memfds, const Caller *caller, const HostIdentity *owne
 static void forget_the_dead(Memfds *memfds)
 {
     /* An event on a watched file has no name after it. */
-    for (struct inotify_event event; read(memfds->deaths, &event, sizeof event) == sizeof event;) {
-        for (size_t index = 0; index < memfds->living.count && event.mask & IN_IGNORED; index++) {
-            Memfd *memfd = &memfds->living.items[index];
-            if (memfd->watch == event.wd && memfd->held < 0)
-                *memfd = memfds->living.items[--memfds->living.count];
-        }
+    for (struct inotify_event event;
+         memfds->has_deaths && read(memfds->deaths, &event, sizeof event) == sizeof event;) {
+        FOR_EACH (memfd, memfds->living)
+            memfd->watch = event.mask & IN_IGNORED && memfd->watch == event.wd ? -1 : memfd->watch;
     }
+    size_t kept = 0;
+    FOR_EACH (memfd, memfds->living)
+        if (memfd->held >= 0 || memfd->watch >= 0)
+            memfds->living.items[kept++] = *memfd;
+    memfds->living.count = kept;
 }
 
+static void note_mapping(Arena *arena, Map *mapped, const char *key, const char *range)
+{
+    char *end = NULL;
+    uint64_t first = strtoull(range, &end, 16);
+    uint64_t *longest = map_get(mapped, key);
+    if (!longest)
+        map_put(arena, mapped, key, longest = NEW(arena, uint64_t));
+    *longest = MAX(*longest, strtoull(end + 1, NULL, 16) - first);
+}
+
+/* From each one's key to the length of its longest mapping. */
 static Map mapped_memfds(Arena *arena, IdList members)
 {
     enum { DEVICE = 3, INODE };
@@ -57,7 +73,8 @@ static Map mapped_memfds(Arena *arena, IdList members)
             const char *line = text_copy(&scratch, text_take_line(&rest));
             StringList words = list_split(&scratch, strstr(line, " /memfd:") ? line : "", " ");
             if (words.count > INODE)
-                map_put(arena, &mapped, arena_format(arena, "%s %s", words.items[DEVICE], words.items[INODE]), arena);
+                note_mapping(arena, &mapped, arena_format(arena, "%s %s", words.items[DEVICE], words.items[INODE]),
+                             line);
         }
     }
     return mapped;
@@ -71,39 +88,41 @@ static void take_in_hand(Memfd *memfd, const char *path)
         memfd->held = fd_take(&held);
 }
 
-static void count_or_let_go(Memfds *memfds, Holdings *holdings)
+/* Returns whether it is in sight. One that was only mapped again cannot be taken in hand, and goes by its length. */
+static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_t largest_file, Holdings *holdings)
+{
+    struct stat status;
+    if (memfd->held >= 0 && fstat(memfd->held, &status) == 0)
+        memfd->last_bytes = (uint64_t)status.st_blocks * S_BLKSIZE;
+    if (!mapped_length) {
+        fd_close(&memfd->held);
+        return false;
+    }
+    holdings->in_memory += MAX(memfd->last_bytes, memfd->held >= 0 ? 0 : MIN(*mapped_length, largest_file));
+    return true;
+}
+
+void memfds_add_unseen(Memfds *memfds, Holdings *holdings, uint64_t largest_file)
 {
     Map mapped = {0};
     bool has_read_maps = false;
+    double now = monotonic_now();
     FOR_EACH (memfd, memfds->living) {
         const char *key = file_key(&holdings->arena, memfd->device, memfd->inode);
         const char *path = map_get(&holdings->files, key);
         if (path && memfd->held < 0)
             take_in_hand(memfd, path);
-        if (path || memfd->held < 0)
-            continue;
-        if (!has_read_maps)
+        if (!path && !has_read_maps)
             mapped = mapped_memfds(&holdings->arena, holdings->members);
-        has_read_maps = true;
-        struct stat status;
-        if ((map_get(&mapped, key) || memfd->watch < 0) && fstat(memfd->held, &status) == 0) {
-            holdings->in_memory += (uint64_t)status.st_blocks * S_BLKSIZE;
+        has_read_maps = has_read_maps || !path;
+        bool is_mapped = !path && count_if_mapped(memfd, map_get(&mapped, key), largest_file, holdings);
+        if (is_mapped)
             map_put(&holdings->arena, &holdings->files, key, holdings);
-        } else {
-            fd_close(&memfd->held);
-        }
+        memfd->hidden_since = path || is_mapped ? 0 : memfd->hidden_since ? memfd->hidden_since : now;
     }
-}
-
-void memfds_add_unseen(Memfds *memfds, Holdings *holdings, uint64_t largest_file)
-{
-    count_or_let_go(memfds, holdings);
-    if (memfds->has_deaths)
-        forget_the_dead(memfds);
-    double now = monotonic_now();
+    forget_the_dead(memfds);
     memfds->has_hidden = false;
     FOR_EACH (memfd, memfds->living) {
-        memfd->hidden_since = memfd->held >= 0 ? 0 : memfd->hidden_since ? memfd->hidden_since : now;
         memfds->has_hidden = memfds->has_hidden || memfd->hidden_since;
         if (memfd->hidden_since && now - memfd->hidden_since > HIDING_PATIENCE)
             holdings->in_memory += largest_file;

@@ -10,9 +10,10 @@
 
 typedef struct {
     int held;  /* -1 once it is out of sight */
-    int watch; /* for its death; without one it is never let go */
+    int watch; /* for its death; without one it is forgotten once it is out of sight */
     dev_t device;
     ino_t inode;
+    uint64_t last_bytes; /* when it was last in hand */
     double hidden_since;
 } Memfd;
 

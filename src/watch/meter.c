@@ -1,5 +1,6 @@
 #include "watch/meter.h"
 
+#include "base/process.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -25,9 +26,11 @@ bool has_lasted(double *since, bool holds)
 bool meter_keep_looking(void *context)
 {
     Meter *meter = context;
-    if (monotonic_now() >= meter->next_look)
-        meter_look(meter);
-    return !meter->outcome->reason;
+    double now = monotonic_now();
+    if (now < meter->next_look)
+        return !meter->outcome->reason;
+    meter_look(meter);
+    return !meter->outcome->reason && now < meter->deadline && !cancelling_signal();
 }
 
 /* The time of a child whose parent ignores SIGCHLD is added to no one's, so what was seen of it is kept here. */

@@ -11,6 +11,7 @@ typedef struct {
     Outcome *outcome;
     Usage now;
     double next_look;
+    double deadline;      /* of the run */
     bool is_at_slow_work; /* a walk or a survey, in the midst of which the looks go on */
 
     bool is_busy; /* some process was runnable at the last look */
@@ -48,7 +49,7 @@ enum { WORK_SHARE = 10 };
 
 /* Whether a state has lasted longer than in honest programs, which pass through it. */
 bool has_lasted(double *since, bool holds);
-/* Looks if that is due. Returns false once the run is ended. */
+/* Looks if that is due. Returns false once the run is to end. */
 bool meter_keep_looking(void *context);
 
 /* meter_disk.c. meter_scratch returns how much of the scratch space is memory. */

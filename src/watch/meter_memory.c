@@ -7,6 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* A slow survey delays only the payload that made it so, and must not buy it a long time unseen. */
+#define LONGEST_PAUSE 0.1
+
 void meter_survey_holdings(Meter *meter)
 {
     double start = monotonic_now();
@@ -14,13 +17,14 @@ void meter_survey_holdings(Meter *meter)
         return;
     meter->is_survey_wanted = false;
     meter->is_at_slow_work = true;
-    Holdings found = survey_holdings(meter->watch->jail, &(Patience){meter_keep_looking, meter});
+    Holdings found =
+        survey_holdings(meter->watch->jail, meter->watch->limits->memory, &(Patience){meter_keep_looking, meter});
     memfds_add_unseen(&meter->memfds, &found, meter->watch->limits->disk);
     meter->is_at_slow_work = false;
     arena_free(&meter->holdings.arena);
     meter->holdings = found;
     meter->is_survey_fresh = true;
-    meter->next_survey = start + WORK_SHARE * (monotonic_now() - start);
+    meter->next_survey = monotonic_now() + MIN(WORK_SHARE * (monotonic_now() - start), LONGEST_PAUSE);
 }
 
 /* Between vfork and exec, a child shows its parent's memory as its own. */
@@ -98,8 +102,11 @@ void meter_memory(Meter *meter, ProcessList processes, uint64_t in_scratch)
         total = at_least;
     else if (total > limit && fstat(handles[HANDLE_SCRATCH], &scratch) == 0)
         total = in_files + exact_memory(meter, processes, scratch.st_dev, &doubtful);
-    meter->is_survey_wanted = meter->is_survey_wanted || total > limit;
-    bool is_over = has_lasted(&meter->doubtful_since, total > limit) || total - doubtful > limit;
+    /* Sockets that come and go are missed too, so the guess counts only if it lasts. */
+    bool may_be_over = total + meter->holdings.guessed > limit;
+    bool is_over = has_lasted(&meter->doubtful_since, may_be_over) || total - doubtful > limit;
+    meter->is_survey_wanted = meter->is_survey_wanted || may_be_over;
+    total += is_over ? meter->holdings.guessed : 0;
     meter->now.memory = total > limit && !is_over ? total - doubtful : total;
     if (is_over)
         outcome_decide(meter->outcome, REASON_MEMORY, "used %s; the limit is %s (--memory)",

@@ -206,7 +206,10 @@ void watch_run(const Watch *watch, Outcome *outcome)
     double start = monotonic_now();
     Loop loop = {.watch = watch,
                  .outcome = outcome,
-                 .meter = {.watch = watch, .outcome = outcome, .next_look = start + FIRST_LOOK},
+                 .meter = {.watch = watch,
+                           .outcome = outcome,
+                           .next_look = start + FIRST_LOOK,
+                           .deadline = start + watch->limits->timeout},
                  .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}, .meter = &loop.meter},
                  .start = start};
     gate_begin(&loop.gate);
