@@ -66,8 +66,9 @@ starts from the sandbox's workspace.
 Before apply touches the workspace, a journal and all that it will replace are on
 disk. If it is killed or runs out of space, it is rolled back, at the latest by the
 next command on that name; an interrupted undo is finished. A file that you changed in
-between is left alone. A run's own writes are not synced, so a power cut can lose the
-latest of them.
+between is left alone. A run's own writes are not synced: after a power cut, a file that
+one of the last runs touched can be short or empty, so read the diff before you apply. What
+a run sees of changes that the host makes to the workspace meanwhile is undefined.
 
 # THE LAYER
 

@@ -63,8 +63,9 @@ jailexec-security - what is a boundary in jailexec, and what is not
 :  yes
 :  for honest code
 
-The tests ran on Linux 7.3, and in part on 6.1; 5.19 follows from the kernel's documents.
-The next two sections are about *namespaces*, and *WITHOUT NAMESPACES* says what differs.
+The jail's tests ran on Linux 7.3 and 6.1; 5.19 follows from the kernel's documents.
+The next three sections are about *namespaces*, and *WITHOUT NAMESPACES* says what differs.
+*TESTS* names the test that holds each promise.
 
 # THE BOUNDARY
 
@@ -84,13 +85,13 @@ the policy, the kernel and the host's programs are.
 	used for.
 
 *Landlock*
-	Repeats the mounts' rights, and keeps the payload from Unix sockets that were
-	made outside, even in the workspace.
+	Keeps the payload from Unix sockets that were made outside, even in the workspace.
+	It repeats the mounts' rights, except those that are narrower than a folder above.
 
 *seccomp*
 	An allowlist. It leaves out other ABIs, new namespaces, mounts, ptrace, keyrings,
-	BPF, file leases, typing into a terminal, sockets other than Unix, TCP and UDP, and the setuid
-	and setgid bits on files.
+	BPF, file leases, typing into a terminal, sockets other than Unix, TCP and UDP, a
+	seccomp listener of the payload's own, and the setuid and setgid bits on files.
 
 *Identity*
 	No capabilities, and no way to gain any. A root caller's payload runs as the host
@@ -109,6 +110,10 @@ the policy, the kernel and the host's programs are.
 	The kernel kills the jail when jailexec ends, even by SIGKILL. A scratch space on
 	disk is then removed by a keeper process, or else by the next run that needs one.
 
+*Freshness*
+	A jail is used once. One that was built while jailexec waited for a request shows the
+	host as that request finds it, or is replaced.
+
 Code is parsed in a confined child, never in the supervisor.
 
 # NOT A BOUNDARY
@@ -126,7 +131,11 @@ Code is parsed in a confined child, never in the supervisor.
 	entries of each are seen, nearest the top first and outside _.git_ and
 	_node_modules_. Use *--mask* for the rest, and *--ro* to show one on purpose.
 
-	A mask holds, but hides one name: a hard link or a copy elsewhere is not hidden.
+	A mask hides one name: a hard link or a copy elsewhere is not hidden. The payload
+	cannot lift it. But in *ro* and *rw* mode the kernel does, for the rest of the run, if
+	the host replaces the file meanwhile, as "sed -i" and many editors do; the same goes
+	for a single file that is kept read-only.
+
 	Git ignores masked paths. What git's index tracks is never masked, as it is in the
 	history anyway, and a payload that could write the index can forge that for a later
 	run. All else that is shown can be read.
@@ -144,14 +153,6 @@ Code is parsed in a confined child, never in the supervisor.
 	which mmap(2) could change without clearing the bit, and a FIFO in a read-only
 	folder below _/tmp_. For hostile code use *cow*, and read the diff.
 
-*Limits*
-	Without a cgroup (see *--cgroup*), memory, processes and CPU time are sampled every
-	4 to 25 ms, so they can be passed between two looks. They stop accidents and plain abuse. A determined payload can
-	hold memory or disk space where sampling does not look: in socket and pipe
-	buffers, in shared pages that it has unmapped, and in nameless files that no
-	readable descriptor table holds. The CPU time of very short children that nobody
-	waits for is missed. If the supervisor gets SIGSTOP, only the timeout holds.
-
 *The ledger*
 	The payload cannot reach it, but the caller's account can. The chain has no key: only
 	a checkpoint that is kept elsewhere shows a rewrite, and only of what came before it.
@@ -163,6 +164,44 @@ Code is parsed in a confined child, never in the supervisor.
 *The kernel*
 	A flaw in an allowed system call, or a side channel, is beyond any jail of this
 	kind. Use a virtual machine against that.
+
+# LIMITS
+
+Without a cgroup (see *--cgroup*), memory, processes and CPU time are sampled, so they can
+be passed between two looks. These are at most 25 ms apart, and closer as memory nears its
+limit. If the supervisor gets SIGSTOP, only the timeout holds. This counts as memory:
+
+[[ *What*
+:[ *How much*
+|  Heaps, stacks, page tables
+:  shared pages once
+|  Scratch files in memory
+:  their size, and 1 KiB an inode
+|  System V segments
+:  their pages, mapped or not
+|  memfds
+:  their pages, wherever they are held
+|  A memfd out of sight for 0.2 s
+:  all of *--disk*
+|  Pipes and sockets
+:  their buffers, and 2 KiB each
+|  One that cannot be looked into
+:  64 KiB; a Unix socket 256 KiB
+
+Docker lets the supervisor look into none, so there about 1,000 Unix sockets fill *medium*.
+Nor can it look into a Unix connection that waits to be accepted, or travels in a message.
+With tens of thousands of descriptors, a look at them takes up to a second.
+
+Sampling stops accidents and plain abuse; against a determined payload, use a cgroup. It
+misses:
+
+- shared anonymous pages that the payload has unmapped, and deleted scratch files on disk
+  that are only mapped;
+- TCP buffers that no process holds, and pipes in a message or in a process that cannot be
+  read. Only the kernel's own caps bound these;
+- enlarged buffers that cannot be looked into;
+- hidden memfds, under another seccomp listener or where inotify is used up;
+- the CPU time of very short children that nobody waits for.
 
 # WITHOUT NAMESPACES
 
@@ -194,9 +233,9 @@ below another.
 
 *Processes*
 	A warden outside the jail adopts all of them, and kills them when jailexec ends. If
-	the warden itself gets SIGKILL, only the first is sure to die. A call that names a
-	process is judged by its id, which could be reused in that instant. Without a cgroup, only
-	sampling bounds the forks of root's payload.
+	both get SIGKILL, only the first process is sure to die. A call that names a process is
+	judged by its id, which could be reused in that instant. Without a cgroup, only sampling
+	bounds the forks of root's payload, and sockets that no process holds are not counted.
 
 Mode *none* is no boundary. Where the AppArmor profile is installed, it also passes the
 right to make user namespaces on to any user's payload.
@@ -211,6 +250,95 @@ payload tried to bind, can then be reached.
 execve, connect, memfd_create, shmget and the calls that change files by name wait for
 the supervisor. In a program whose signal handlers lack SA_RESTART they can, rarely, fail with EINTR.
 
+# TESTS
+
+"limits::memory" is test_memory in the source's tests/test_limits.py. No test holds Linux 5.19, and
+none shows Landlock repeating the mounts, which stop the payload first. What is done before
+ABI 9 is tested by "make test-vm".
+
+```
+Check, limits, records
+  records::refused_code_does_not_run
+  limits::memory
+  limits::processes
+  limits::timeout_keeps_the_output_so_far
+  isolation::none_checks_limits_and_audits_without_isolating
+Nothing runs without a layer
+  containment::nothing_runs_without_one_of_the_layers
+  containment::without_seccomp_nothing_is_parsed_or_run
+  isolation::without_namespaces_and_without_its_own_listener_nothing_runs
+The host's files, and their names
+  containment::files_outside_cannot_be_read
+  containment::a_folder_outside_cannot_be_listed
+  containment::the_root_is_minimal_and_read_only
+  containment::files_outside_cannot_be_written
+  containment::read_only_paths_cannot_be_changed
+  isolation::nothing_about_a_file_outside_can_be_changed
+Masks
+  protection::secrets_are_unreadable_even_when_the_workspace_is_the_home
+  isolation::masks_hold_in_the_copy_and_in_what_is_read_only
+  isolation::what_cannot_be_hidden_in_a_writable_folder_is_named_or_refused
+Namespaces, and the host's processes
+  containment::every_namespace_is_new
+  containment::ipc_objects_are_out_of_sight
+  containment::processes_outside_cannot_be_seen_or_signalled
+  isolation::only_the_jails_own_processes_can_be_reached
+Landlock, and the host's sockets
+  containment::host_sockets_cannot_be_reached
+  isolation::a_racing_thread_cannot_turn_a_connection_to_the_host
+Network
+  containment::the_network_has_loopback_or_nothing
+  network::tools_obey_the_allowlist_without_proxy_variables
+  network::only_tcp_leaves
+  network::nothing_comes_in
+  isolation::the_supervisor_makes_the_allowed_connections
+  isolation::a_socket_stays_on_the_one_loopback_address
+  isolation::nothing_comes_in_from_another_machine
+seccomp
+  containment::forbidden_system_calls_are_stopped_and_named
+  containment::the_payload_can_never_have_a_listener
+  containment::no_setuid_file_is_left_behind
+  isolation::no_lease_can_stall_the_supervisor
+Identity
+  containment::there_is_no_privilege
+  containment::the_user_inside
+  containment::roots_payload_is_nobody_that_the_host_knows
+  containment::root_does_not_read_with_roots_rights
+  workspace::root_works_in_another_users_workspace_as_that_user
+  isolation::roots_supervisor_lends_no_rights
+Inheritance
+  containment::the_environment_is_clean
+  containment::no_descriptor_is_inherited
+  containment::the_terminal_cannot_be_reached
+  containment::a_record_cannot_be_forged
+  containment::a_policy_inside_the_workspace_is_out_of_reach
+  containment::a_protected_file_cannot_be_swapped_from_above
+  sandbox::the_state_folder_is_hidden_inside_the_workspace
+  ledger::the_payload_cannot_reach_a_ledger_that_its_own_run_creates
+Lifetime
+  limits::nothing_outlives_jailexec
+  isolation::nothing_outlives_a_warden_that_is_killed
+  isolation::a_chain_of_forks_that_keeps_moving_is_still_ended
+Freshness, and an own /tmp
+  waiting::a_jail_is_used_once
+  waiting::the_workspace_is_as_the_request_finds_it
+  waiting::the_system_is_as_the_request_finds_it
+  waiting::a_stricter_request_gets_a_stricter_jail
+The confined checker
+  containment::the_checker_has_a_filter_and_only_its_socket
+What counts as memory
+  limits::memory_outside_the_heap_counts
+  hidden_memory::memfds_count_wherever_they_are
+  hidden_memory::buffers_count
+  hidden_memory::tcp_buffers_count
+  hidden_memory::sockets_that_no_process_holds_count
+  hidden_memory::inodes_count
+Files without namespaces
+  isolation::the_hosts_shared_folders_and_terminals_stay_the_hosts
+  isolation::the_copy_is_capped_and_can_be_applied
+  isolation::a_file_that_is_not_shown_cannot_be_held_or_watched
+```
+
 # SEE ALSO
 
-*jailexec*(1), *jailexec-check*(7)
+*jailexec*(1), *jailexec-check*(7), *jailexec-internals*(7)

@@ -64,7 +64,8 @@ a file.
 	Failing those it is bash, unless it fails as bash and parses as Python.
 
 *--jsonl*
-	Read one request a line, and answer each as it arrives. See *REQUESTS*.
+	Read one request a line, and answer each as it arrives. See *REQUESTS*. While it
+	waits, jailexec builds the next jail.
 
 *--jobs* _n_
 	Run up to _n_ requests at once, 256 at most. The default is 1, in order.
@@ -108,7 +109,7 @@ the one that ended the run. Times take *s*, *m*, *h* or *d*; sizes take *k*, *m*
 
 *--memory* _size_
 	Real memory, with shared pages counted once, and with the scratch space if
-	that is in memory.
+	that is in memory, and with buffers; *jailexec-security*(7) has the list.
 
 *--cpu* _cores_
 	The payload runs on this many cores, rounded up, and has _cores_ times the
@@ -400,4 +401,4 @@ is ignored, as the payload would run on unwatched.
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
 *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-security*(7),
 *jailexec-ledger*(7), *jailexec-agents*(7), *jailexec-recipes*(7),
-*jailexec-install*(7), *jailexec-figures*(7)
+*jailexec-install*(7), *jailexec-figures*(7), *jailexec-internals*(7)

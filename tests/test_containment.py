@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 
-from harness import children_of
+from harness import REPOSITORY, children_of
 
 SYSCALLS = {
     "x86_64": {"unshare": 272, "seccomp": 317, "pivot_root": 155, "capset": 126},
@@ -411,6 +411,13 @@ def test_under_another_listener_the_jail_holds_and_says_what_is_off(each):
     assert result["stdout"] == "EPERM\nENOSYS\n"
     assert "exec gate" in result["warnings"][-1] and b"exec gate" in done.stderr
     assert each.bare(*command, "--profile", "high", "-c", "true").returncode == 125
+
+
+def test_the_tests_that_the_security_page_names_exist():
+    named = re.findall(r"^  (\w+)::(\w+)$", (REPOSITORY / "man/jailexec-security.7.scd").read_text(), re.MULTILINE)
+    assert len(named) > 50
+    for file, test in named:
+        assert f"\ndef test_{test}(" in (REPOSITORY / f"tests/test_{file}.py").read_text(), (file, test)
 
 
 def test_the_binary_is_static_and_hardened(jx):
