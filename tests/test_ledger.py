@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from harness import REPOSITORY, eventually, small_disk
+from harness import REPOSITORY, small_disk
 
 UNLIMITED = "[quota]\nruns = 100000\noverall-runs = 100000\nat-once = 1000"
 

@@ -1,5 +1,6 @@
 """How the check scales."""
 import json
+import os
 from pathlib import Path
 
 from timing import medians, seconds_of

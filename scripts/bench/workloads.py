@@ -5,7 +5,7 @@ from pathlib import Path
 
 from timing import medians, seconds_of
 
-COMPILE = "mkdir out && cd out && cc -O2 -D_GNU_SOURCE -I../src -c ../src/base/*.c ../src/policy/[f-l]*.c && rm -r ../out"
+COMPILE = "mkdir o && cd o && cc -O2 -D_GNU_SOURCE -I../src -c ../src/base/*.c ../src/policy/[fl]*.c && rm -r ../o"
 PANDAS = """
 import numpy, os, pandas
 random = numpy.random.default_rng(1)
