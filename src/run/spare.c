@@ -64,7 +64,7 @@ static bool start_anew(Isolation isolation, unsigned user, Jail *jail, Error *er
 static bool has_gone_stale(const Spare *spare, const Jail *jail)
 {
     struct pollfd changes[] = {{spare->host_mounts, POLLPRI}, {jail->control, POLLIN}};
-    return poll(changes, COUNT_OF(changes), 0) != 0;
+    return spare->host_mounts >= 0 && poll(changes, COUNT_OF(changes), 0) != 0;
 }
 
 bool spare_take(Spare *spare, Arena *arena, Isolation isolation, unsigned user, Jail *jail, Error *error)

@@ -11,7 +11,8 @@ typedef struct {
     Arena arena;
     Jail jail;
     JailPlan frame;       /* is_frame says whether it has been sent */
-    int host_mounts;      /* tells when the host has mounted or unmounted since the jail took its copy */
+    int host_mounts;      /* tells when the host has mounted or unmounted since the jail took its copy; -1 if it has not
+                             waited */
     OwnerMapping mapping; /* outlasts the jails */
 } Spare;
 

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* One core fills huge pages about this fast. Looks come so close that the limit is passed by OVERSHOOT at most. */
+/* One core fills huge pages about this fast. The next look is due before that could pass the limit by OVERSHOOT. */
 #define FASTEST_ALLOCATION (16.0 * GIB)
 #define OVERSHOOT (16.0 * MIB)
 #define LONGEST_INTERVAL 0.025
@@ -15,6 +15,7 @@
 
 /* A shim such as pyenv's briefly needs this many more. */
 enum { SPARE_PROCESSES = 4 };
+enum { CORES_THAT_FILL_THE_BUS = 8 };
 
 bool has_lasted(double *since, bool holds)
 {
@@ -130,7 +131,7 @@ static void measure_all(Meter *meter)
 
 void meter_look(Meter *meter)
 {
-    double rate = FASTEST_ALLOCATION * meter->watch->plan->cores;
+    double rate = FASTEST_ALLOCATION * MIN(meter->watch->plan->cores, CORES_THAT_FILL_THE_BUS);
     double share_of_time = 0;
     if (!is_asleep(meter)) {
         meter->next_look = monotonic_now() + OVERSHOOT / FASTEST_ALLOCATION;
