@@ -109,8 +109,9 @@ def test_a_refusal_is_not_lost_among_many_notes(checker):
         ("python", "[" * 1000000),
         ("python", "-" * 5000 + "1"),
         ("node", "x" + ".y" * 5000),
+        ("node", "a = [Reflect.construct]; a.push(a); Reflect.construct(Reflect.construct, a)"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_deep_nesting_is_refused(checker, language, code):
     (check,) = checker.checks([code], language=language)
@@ -139,12 +140,54 @@ def test_deep_nesting_is_refused(checker, language, code):
         ("python", "a = " + "\\\n" * 100000, "eval(x)"),
         ("python", "if a:\n b\n" + "#c\n" * 100000, " eval(x)"),
         ("node", "let x = 'ab';" + "x = `${x}${x}`;" * 200, "eval(x)"),
+        ("node", "try {} catch ({a = class { static {" * 40, "eval(x)" + "}}}) {}" * 40),
+        ("bash", "rsync a b " + "--del " * 100000 + "\n", "sudo id"),
+        ("bash", "unset " + "-a " * 100000 + "b " * 100000 + "\n", "sudo id"),
+        ("bash", f"x={'a' * 1000}\n" + ": ${x//a/$x}\n" * 30000, "sudo id"),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_code_that_could_blow_up_is_read_to_its_end(checker, language, filler, last):
     (check,) = checker.checks([filler + last], language=language)
     assert refusing_rules(check) & {"privilege.escalate", "code.eval"}
+
+
+MANY = 4000
+LONG = "a" * 40000
+REPETITIONS = {
+    "code that runs itself": ("python", "x = 'exec(x); exec(x); exec(x); exec(x)'; exec(x)"),
+    "a module that loads itself": ("node", "x = 'data:,require(x); require(x); require(x)'; require(x)"),
+    "one input for many shells": ("bash", "{ " + "sh; " * MANY + f"}} <<< '# {LONG}'"),
+    "one input for many xargs": ("bash", "{ " + "xargs; " * MANY + f"}} <<< {LONG}"),
+    "find's starts by its commands": ("bash", "find " + "a " * MANY + "-exec " + "b " * MANY),
+    "find's starts by its name": ("bash", "find " + "a " * MANY + "-name " + LONG),
+    "sources by their target": ("bash", "cp " + "a " * MANY + LONG),
+    "parentheses that only a comment opens": ("bash", "((#((\na) )\n" * MANY),
+    "separators": ("bash", f"IFS={LONG}; x=b; : " + "$x " * MANY),
+    "the home": ("bash", f"HOME={LONG}; : " + "~ " * MANY),
+    "a variable's name": ("bash", f"x={LONG}; : " + "${!x} " * MANY),
+    "a library's argument": ("python", f"import os; x = '/{LONG}/a'\n" + "os.path.dirname(x)\n" * MANY),
+    "a program's argument": ("python", f"import os; x = '{LONG}'; os.execv('ls', [" + "x, " * MANY + "])"),
+    "partials of partials": ("python", "from functools import partial as p; p(" + "p, " * MANY + ")"),
+    "parameters by keywords": ("python", "def f(" + "a, " * 3 * MANY + "): pass\nf(" + "b=1, " * 3 * MANY + ")"),
+    "a module's name": ("python", f"from {LONG} import " + "a, " * MANY + "a"),
+    "a member's name": ("node", f"x = '{LONG}';" + "a[x];" * MANY),
+    "a list of arguments": ("node", "x = [" + "1, " * MANY + "];" + "fetch.apply(0, x);" * MANY),
+}
+
+
+@pytest.mark.parametrize("name", REPETITIONS)
+def test_code_that_multiplies_the_work_is_refused_with_a_reason(checker, name):
+    language, code = REPETITIONS[name]
+    (check,) = checker.checks([code], "--profile", "low", language=language)
+    assert any(found["rule"] == "syntax" and "too often" in found["message"] for found in check["findings"])
+
+
+def test_loops_around_nested_code_are_not_too_much_work(checker):
+    numbers = " ".join(map(str, range(30)))
+    nested = f"""sh -c "sh -c 'sh -c : {"a" * 2000}'" """
+    (check,) = checker.checks([f"for a in {numbers}; do " * 3 + nested + "; done" * 3])
+    assert check["verdict"] == "allow"
 
 
 @pytest.mark.slow

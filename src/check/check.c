@@ -2,7 +2,7 @@
 #include "check/checker.h"
 #include "check/script/languages.h"
 
-enum { BASE_FUEL = 512 * 1024, FUEL_PER_BYTE = 4, SEARCH_MARGIN = 4096 };
+enum { BASE_FUEL = 512 * 1024, FUEL_PER_BYTE = 4, WORK_PER_FUEL = 64, SEARCH_MARGIN = 4096 };
 
 typedef struct {
     Checker *checker;
@@ -37,6 +37,7 @@ static Text find_in_input(const Checker *checker, const char *code)
 
 void judge_nested(Checker *checker, const char *code, NestedReader *read, void *reader)
 {
+    checker_work(checker, WORK_PER_PARSE + WORK_PER_PARSED_BYTE * strlen(code));
     Text trimmed = text_trim(text_of(code));
     if (text_starts_with(trimmed, FOREIGN))
         judge_shape(checker, SHAPE_FOREIGN_CODE, "");
@@ -101,6 +102,29 @@ static void judge_script(Checker *checker, Surroundings around)
     report_syntax_error(checker, &error);
 }
 
+static void judge_input(Checker *checker)
+{
+    if (setjmp(checker->on_overwork)) {
+        judge_shape(checker, SHAPE_SYNTAX_ERROR, "it uses the same code or values too often to be checked");
+        return;
+    }
+    const CheckInput *input = checker->input;
+    /* Where a starting program's output goes is not known, so it gets the benefit of the doubt. */
+    Surroundings around = {input->folder, NULL, input->is_starting ? OUTPUT_PIPE : OUTPUT_INHERITED};
+    if (input->is_program)
+        judge_command(checker, input->argv, around);
+    else
+        judge_script(checker, around);
+}
+
+static size_t size_of_words(StringList words)
+{
+    size_t size = 0;
+    FOR_EACH (word, words)
+        size += strlen(*word) + 1;
+    return size;
+}
+
 void check(const CheckContext *context, const CheckInput *input, CheckReport *report)
 {
     SCOPED_ARENA arena = {0};
@@ -110,13 +134,9 @@ void check(const CheckContext *context, const CheckInput *input, CheckReport *re
                        .report = report,
                        .site = input->code,
                        .fuel = BASE_FUEL + FUEL_PER_BYTE * input->code.length};
+    checker.work_max = WORK_PER_FUEL * (checker.fuel + FUEL_PER_BYTE * size_of_words(input->argv));
     memset(report, 0, offsetof(CheckReport, findings));
     report->language = LANGUAGE_UNKNOWN;
-    /* Where a starting program's output goes is not known, so it gets the benefit of the doubt. */
-    Surroundings around = {input->folder, NULL, input->is_starting ? OUTPUT_PIPE : OUTPUT_INHERITED};
-    if (input->is_program)
-        judge_command(&checker, input->argv, around);
-    else
-        judge_script(&checker, around);
+    judge_input(&checker);
     checker_order_findings(&checker);
 }

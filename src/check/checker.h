@@ -5,7 +5,11 @@
 #include "check/check.h"
 #include "check/value.h"
 
+#include <setjmp.h>
+
 enum { NESTED_CODE_MAX = 16 };
+/* Work counts in bytes that are copied or looked at one by one. */
+enum { WORK_PER_WORD = 16, WORK_PER_ACTION = 64, WORK_PER_PARSE = 256, WORK_PER_PARSED_BYTE = 32 };
 
 typedef struct {
     Arena *arena;
@@ -18,6 +22,9 @@ typedef struct {
     unsigned wrapping; /* of commands in commands */
     bool is_second_name;
     size_t fuel;
+    size_t work;
+    size_t work_max;
+    jmp_buf on_overwork;
     Map harmless_names[LANGUAGE_UNKNOWN]; /* two caches */
     Map node_rules[LANGUAGE_UNKNOWN];
 } Checker;
@@ -57,6 +64,10 @@ typedef struct {
 Text checker_point_at(Checker *checker, Text span);
 /* Pays for work that goes beyond one pass over the code. Once this fails, values stay unknown. */
 bool checker_spend(Checker *checker, size_t bytes);
+/* Counts work that cannot be left out, and that code can ask for again and again. Too much of it ends the check. */
+void checker_work(Checker *checker, size_t amount);
+/* The same, for the far quicker search of `value` for one byte. It may be NULL. */
+void checker_search(Checker *checker, const char *value);
 void checker_report(Checker *checker, const Rule *rule, const char *subject);
 /* Puts the findings in the order of the code, and gives them their lines and columns. */
 void checker_order_findings(Checker *checker);
@@ -90,5 +101,8 @@ void judge_nested(Checker *checker, const char *code, NestedReader *read, void *
 
 void export_variable(Checker *checker, Surroundings *around, const char *name, const char *value);
 
+/* replace_text, counted as work. */
+const char *checker_replace(Checker *checker, const char *value, const char *old, const char *replacement,
+                            bool everywhere);
 /* The absolute path, or one that starts with a mark if its folder is unknown. */
 const char *checker_resolve(Checker *checker, const char *folder, const char *path);

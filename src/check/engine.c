@@ -84,6 +84,9 @@ static bool matches_run(Checker *checker, const Rule *rule, const Command *comma
 
 void judge_run(Checker *checker, const Command *command)
 {
+    checker_work(checker, WORK_PER_ACTION);
+    FOR_EACH (word, command->argv)
+        checker_work(checker, WORK_PER_WORD + strlen(*word));
     /* "git stash" starts "git reset --hard". That is how it works, and it was judged as a whole. */
     const char *starter = checker->input->starter;
     if (starter && equal(command->name, "git") && equal(path_name(starter), "git") && !checker->nesting)
@@ -92,6 +95,14 @@ void judge_run(Checker *checker, const Command *command)
         if (is_in_force(checker, rule, command->only_loopback) && matches_run(checker, rule, command) &&
             !is_excepted(checker, rule, command))
             checker_report(checker, rule, command->name);
+}
+
+const char *checker_replace(Checker *checker, const char *value, const char *old, const char *replacement,
+                            bool everywhere)
+{
+    const char *replaced = replace_text(checker->arena, value, old, replacement, everywhere);
+    checker_work(checker, WORK_PER_WORD + strlen(value) + strlen(replaced));
+    return replaced;
 }
 
 const char *checker_resolve(Checker *checker, const char *folder, const char *path)
@@ -155,6 +166,7 @@ static bool is_loopback_device(const char *path)
 
 void judge_path(Checker *checker, Operation operation, const char *folder, const char *path)
 {
+    checker_work(checker, WORK_PER_ACTION + strlen(path));
     if (!*path || starts_with(path, PIPED))
         return;
     if (operation == OPERATION_DELETE && strchr(path, *BELOW))

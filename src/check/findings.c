@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+enum { SEARCHED_BYTES_PER_WORK = 32 };
+
 Text checker_point_at(Checker *checker, Text span)
 {
     Text before = checker->site;
@@ -17,6 +19,22 @@ bool checker_spend(Checker *checker, size_t bytes)
     bool affordable = checker->fuel > bytes;
     checker->fuel = affordable ? checker->fuel - bytes : 0;
     return affordable;
+}
+
+void checker_work(Checker *checker, size_t amount)
+{
+    checker->work += amount;
+    /* Folding stops well before the limit, so that it is never the cause of a refusal. */
+    if (checker->work > checker->work_max / 2)
+        checker->fuel = 0;
+    if (checker->work > checker->work_max)
+        longjmp(checker->on_overwork, 1);
+}
+
+void checker_search(Checker *checker, const char *value)
+{
+    if (value)
+        checker_work(checker, strlen(value) / SEARCHED_BYTES_PER_WORK);
 }
 
 static void copy_excerpt(char *excerpt, size_t limit, Text text)

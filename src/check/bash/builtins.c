@@ -103,10 +103,12 @@ static const char *run_inner(Shell *shell, const Command *command)
 
 static const char *forget(Shell *shell, const Command *command)
 {
+    bool forgets_functions = !has_option(command, "-v");
+    bool forgets_variables = !has_option(command, "-f");
     FOR_EACH (name, command->operands) {
-        if (!has_option(command, "-v"))
+        if (forgets_functions)
             map_put(shell->arena, &shell->functions, *name, NULL);
-        if (!has_option(command, "-f"))
+        if (forgets_variables)
             shell_set(shell, *name, equal(*name, "IFS") ? " \t\n" : "");
     }
     return "";
@@ -115,8 +117,10 @@ static const char *forget(Shell *shell, const Command *command)
 static const char *read_variables(Shell *shell, const Command *command)
 {
     const char *input = shell->around.input;
+    checker_search(shell->checker, input);
     bool lists_files = input && strchr(input, *BELOW) && command->operands.count == 1;
     const char *value = lists_files ? arena_copy(shell->arena, input, strcspn(input, "\n")) : derived_from(input);
+    checker_work(shell->checker, strlen(value));
     const char *array = option_value(command, "-a");
     shell_set(shell, array ? array : "REPLY", value);
     FOR_EACH (name, command->operands)

@@ -213,7 +213,7 @@ void shell_run(Shell *shell, const Statement *statement)
 
 static bool read_into(void *shell, Text code, SyntaxError *error)
 {
-    const Statement *script = bash_parse(((Shell *)shell)->arena, code, error);
+    const Statement *script = bash_parse(((Shell *)shell)->checker, code, error);
     if (script)
         run_all(shell, script->first);
     return script;

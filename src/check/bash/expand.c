@@ -30,6 +30,7 @@ static void add_value(Expansion *expansion, const char *value, bool quoted)
     if (quoted || !expansion->splits)
         return;
     const char *separators = shell_scalar(expansion->shell, "IFS");
+    checker_work(expansion->shell->checker, separators ? strlen(separators) : 0);
     separators = separators && is_known(separators) ? separators : " \t\n";
     for (char *at = expansion->text.bytes + start; (at = strpbrk(at, separators)); at++)
         *at = *FIELD_BREAK;
@@ -115,7 +116,9 @@ static const char *finish(Shell *shell, const char *field)
         bool is_leading = *at == *TILDE && (at == field || (at[-1] == '=' && at - 1 == strchr(field, '=')));
         size_t user_length = is_leading ? strcspn(at + 1, "/" QUOTED) : 0;
         if (is_leading && at[1 + user_length] != *QUOTED) {
-            builder_add_string(&finished, home_of(shell, arena_copy(shell->arena, at + 1, user_length)));
+            const char *home = home_of(shell, arena_copy(shell->arena, at + 1, user_length));
+            checker_work(shell->checker, strlen(home));
+            builder_add_string(&finished, home);
             at += user_length;
         } else if (*at == *TILDE) {
             builder_add_char(&finished, '~');

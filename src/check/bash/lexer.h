@@ -15,6 +15,7 @@ typedef struct {
 typedef LIST_OF(Heredoc) HeredocList;
 
 typedef struct {
+    Checker *checker;
     Arena *arena;
     const char *at;
     const char *end;

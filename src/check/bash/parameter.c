@@ -70,7 +70,7 @@ static const char *replace(Shell *shell, const char *value, bool everywhere, con
     const char *old = text_copy(shell->arena, text_between(operand, slash));
     if (!*old || strpbrk(old, "*?[#%"))
         return UNKNOWN;
-    return replace_text(shell->arena, value, old, slash + (*slash == '/'), everywhere);
+    return checker_replace(shell->checker, value, old, slash + (*slash == '/'), everywhere);
 }
 
 static const char *substring(Shell *shell, const char *value, const char *operand)

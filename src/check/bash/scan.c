@@ -72,8 +72,12 @@ static bool completes(Lexer lexer, LexerTask *read, void *result)
 const char *lexer_attempt(Lexer *lexer, Text text, LexerTask *read, void *result)
 {
     SyntaxError error = {0};
-    Lexer inner = {
-        .arena = lexer->arena, .at = text.start, .end = text_end(text), .depth = lexer->depth, .error = &error};
+    Lexer inner = {.checker = lexer->checker,
+                   .arena = lexer->arena,
+                   .at = text.start,
+                   .end = text_end(text),
+                   .depth = lexer->depth,
+                   .error = &error};
     if (completes(inner, read, result))
         return NULL;
     if (error.past_limit) {
@@ -88,10 +92,11 @@ static void read_script(Lexer *lexer, void *result)
     *(Statement **)result = read_commands(lexer);
 }
 
-Statement *bash_parse(Arena *arena, Text code, SyntaxError *error)
+Statement *bash_parse(Checker *checker, Text code, SyntaxError *error)
 {
     Statement *script = NULL;
     *error = (SyntaxError){0};
-    Lexer lexer = {.arena = arena, .at = code.start, .end = text_end(code), .error = error};
+    Lexer lexer = {
+        .checker = checker, .arena = checker->arena, .at = code.start, .end = text_end(code), .error = error};
     return completes(lexer, read_script, &script) ? script : NULL;
 }

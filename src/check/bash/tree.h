@@ -75,7 +75,7 @@ struct Statement {
 };
 
 /* Returns a group, or NULL and an error. */
-Statement *bash_parse(Arena *arena, Text code, SyntaxError *error);
+Statement *bash_parse(Checker *checker, Text code, SyntaxError *error);
 
 /* The word's text if it is plain and unquoted, else "". */
 const char *word_plain(const Word *word);

@@ -4,6 +4,7 @@ const StringList *shell_lookup(Shell *shell, const char *name)
 {
     const Variable *chosen = NULL;
     unsigned count = 0;
+    checker_work(shell->checker, strlen(name));
     for (const Variable *variable = map_get(&shell->variables, name); variable; variable = variable->otherwise)
         if (count++ <= shell->variant)
             chosen = variable;

@@ -282,6 +282,7 @@ Word *read_arithmetic(Lexer *lexer)
         probe.at += next == '\\' && probe.at < probe.end;
         open = open + (next == '(') - (next == ')');
     }
+    checker_work(lexer->checker, (size_t)(probe.at - lexer->at));
     if (!lexer_take(&probe, ")"))
         return NULL;
     Word *word = word_enclosed(&inside, "()", POROUS);

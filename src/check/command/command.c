@@ -49,6 +49,7 @@ const char *judge_command(Checker *checker, StringList argv, Surroundings around
 {
     if (!argv.count || !*argv.items[0])
         return "";
+    checker_search(checker, around.input);
     const char *name = path_name(argv.items[0]);
     if (starts_with(argv.items[0], FOREIGN) && name == argv.items[0])
         judge_shape(checker, SHAPE_FOREIGN_CODE, "");

@@ -92,9 +92,10 @@ static void refine_copy(Invocation *invocation)
 static void refine_rsync(Invocation *invocation)
 {
     StringList operands = invocation->command.operands;
+    if (operands.count < 2 || has_option(&invocation->command, "-n --dry-run"))
+        return;
     FOR_EACH (option, invocation->command.options)
-        if (starts_with(option->name, "--del") && operands.count > 1 &&
-            !has_option(&invocation->command, "-n --dry-run"))
+        if (starts_with(option->name, "--del"))
             touch(invocation, OPERATION_DELETE,
                   arena_format(invocation->checker->arena, "%s/" BELOW, operands.items[operands.count - 1]));
 }

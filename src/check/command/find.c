@@ -14,6 +14,7 @@ typedef struct {
 /* The matches below `start`, as one path. */
 static const char *matches_below(const Search *search, const char *start)
 {
+    checker_work(search->checker, WORK_PER_ACTION + strlen(start) + (search->name ? strlen(search->name) : 0));
     bool is_named = search->name && !search->is_complex && !strchr(search->name, '/') &&
                     !(search->only_files && equal(search->name, ".*"));
     return arena_format(search->checker->arena, "%s/" BELOW "%s%s", start, is_named ? "/" : "",

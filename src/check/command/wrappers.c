@@ -80,6 +80,7 @@ static StringList xargs_items(Checker *checker, const Command *command, const ch
     StringList items = {0};
     if (input && !has_option(command, "-a --arg-file"))
         items = list_split(checker->arena, input, by_line ? "\n" : " \t\n");
+    checker_work(checker, (input ? strlen(input) : 0) + WORK_PER_WORD * items.count);
     if (!items.count || items.count > XARGS_ITEMS_MAX) {
         items = (StringList){0};
         LIST_ADD(checker->arena, &items, derived_from(input));
@@ -119,7 +120,7 @@ void judge_filled_in(Checker *checker, StringList template, const char *placehol
     FOR_EACH (word, template) {
         affordable = checker_spend(checker, strlen(*word));
         const char *value = affordable ? item : derived_from(item);
-        LIST_ADD(checker->arena, &filled, replace_text(checker->arena, *word, placeholder, value, true));
+        LIST_ADD(checker->arena, &filled, checker_replace(checker, *word, placeholder, value, true));
     }
     if (is_first || affordable)
         judge_command(checker, filled, around);

@@ -82,7 +82,7 @@ static Value *call_string_method(Script *script, Value *string, const char *meth
     if (is_word_in(method, "replace replaceAll") && is_text(first) && *first->text) {
         bool everywhere = script->language == &PYTHON || equal(method, "replaceAll");
         const char *replacement = value_text(argument(script, arguments, 1, ""));
-        return string_value(script, replace_text(script->arena, text, first->text, replacement, everywhere));
+        return string_value(script, checker_replace(script->checker, text, first->text, replacement, everywhere));
     }
     return is_foreign(text) ? string_value(script, FOREIGN) : script->unknown;
 }

@@ -369,7 +369,11 @@ static Value *read_scoped(Script *script, const Node *node)
     push_scope(script);
     const Node *parameter = node_field(node, "parameter");
     bind_here(script, parameter, script->unknown);
-    evaluate_maybe(script, node);
+    /* The parameter's defaults were just evaluated, and may hold further catch clauses. */
+    if (parameter)
+        evaluate(script, node_field(node, "body"));
+    else
+        evaluate_maybe(script, node);
     script->scope = script->scope->parent;
     return script->unknown;
 }

@@ -29,6 +29,7 @@ Value *python_element(Script *script, Value *container, const Value *key)
 {
     const char *name = container->kind == VALUE_NAME ? container->text : "";
     const char *text = value_text(key);
+    checker_work(script->checker, *name ? strlen(text) : 0);
     if (equal(name, "sys.modules"))
         return is_known(text) ? python_import(script, text) : script->unknown;
     if (equal(name, "os.environ") && equal(text, "HOME"))
@@ -77,6 +78,7 @@ static Value *effect_split_words(Script *script, const ApiCall *call)
         words = list_split(script->arena, "sh -c", " ");
         LIST_ADD(script->arena, &words, line);
     }
+    checker_work(script->checker, WORK_PER_ACTION * words.count);
     FOR_EACH (word, words)
         add_item(script, list, NULL, new_value(script, VALUE_STRING, *word));
     return list;

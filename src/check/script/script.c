@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
-enum { NAME_LENGTH_MAX = 200, UNROLLED_MAX = 16, LOOKED_THROUGH_MAX = 64 };
+enum { NAME_LENGTH_MAX = 200, UNROLLED_MAX = 16, LOOKED_THROUGH_MAX = 64, CALL_DEPTH_MAX = 3 * SYNTAX_DEPTH_MAX };
+
+static const char TOO_DEEP[] = "it is nested more than 1000 levels deep";
 
 static NodeHandler *handler_for(Script *script, const char *type)
 {
@@ -23,6 +25,11 @@ Value *evaluate(Script *script, const Node *node)
     Text site = checker_point_at(script->checker, node->text);
     script->depth++;
     Value *value = handler_for(script, node->type)(script, node);
+    /* Whoever takes the value searches it, if it is text, and builds on it, if it is a name. */
+    if (is_text(value))
+        checker_search(script->checker, value->text);
+    else if (value->text)
+        checker_work(script->checker, strlen(value->text) / 4);
     script->depth--;
     script->checker->site = site;
     return value;
@@ -136,6 +143,7 @@ static Value *run_function(Script *script, Value *function, Value *arguments)
 
 Value *import_module(Script *script, const char *module)
 {
+    checker_work(script->checker, strlen(module));
     if (!is_known(module) || strlen(module) > NAME_LENGTH_MAX) {
         judge_shape(script->checker, SHAPE_UNKNOWN_CODE, "");
         return script->unknown;
@@ -162,6 +170,7 @@ static Value *keyed_item(Script *script, const Value *record, const char *key)
 
 Value *member_of(Script *script, Value *object, const char *member)
 {
+    checker_work(script->checker, strlen(member));
     if (!is_known(member)) {
         if (object->kind == VALUE_NAME && !strchr(object->text, '('))
             judge_shape(script->checker, SHAPE_UNKNOWN_CODE, "");
@@ -190,6 +199,7 @@ Value *member_of(Script *script, Value *object, const char *member)
 Value *element_of(Script *script, Value *container, const Value *key)
 {
     const char *text = value_text(key);
+    checker_work(script->checker, strlen(text));
     if (container->kind == VALUE_RECORD)
         return keyed_item(script, container, text);
     if (container->kind == VALUE_LIST && *text && !text[strspn(text, "0123456789")])
@@ -197,12 +207,27 @@ Value *element_of(Script *script, Value *container, const Value *key)
     return is_text(container) && is_foreign(container->text) ? container : script->unknown;
 }
 
+static Value *call_api(Script *script, const Api *api, const char *name, Value *arguments)
+{
+    /* Reflect.construct can be handed a list that holds it and the list. */
+    if (script->depth > CALL_DEPTH_MAX) {
+        judge_shape(script->checker, SHAPE_SYNTAX_ERROR, TOO_DEEP);
+        return script->unknown;
+    }
+    FOR_EACH (item, arguments->items)
+        checker_work(script->checker, strlen(value_text(item->value)));
+    script->depth++;
+    Value *result = api->effect(script, &(ApiCall){name, api->detail, arguments});
+    script->depth--;
+    return result;
+}
+
 static Value *call_library(Script *script, const char *name, Value *arguments)
 {
     const Api *api = find_api(script->language, name);
     bool only_loopback = false;
-    Value *result = api ? api->effect(script, &(ApiCall){name, api->detail, arguments})
-                        : call_by_verb(script, name, arguments, &only_loopback);
+    Value *result =
+        api ? call_api(script, api, name, arguments) : call_by_verb(script, name, arguments, &only_loopback);
     const char *called = arena_format(script->arena, "%s()", name);
     judge_name(script->checker, script->language->language, called, only_loopback);
     return result ? result : new_value(script, VALUE_NAME, called);
@@ -218,6 +243,9 @@ static bool tells_anything(const Value *arguments)
 
 Value *call_value(Script *script, Value *callee, Value *arguments)
 {
+    FOR_EACH (item, arguments->items)
+        checker_work(script->checker,
+                     WORK_PER_WORD + (item->value->kind == VALUE_RECORD ? item->value->items.count : 0));
     switch (callee->kind) {
     case VALUE_NAME:
         return call_library(script, callee->text, arguments);
@@ -253,7 +281,7 @@ void evaluate_code(Script *script, const char *code)
     if (script->depth <= SYNTAX_DEPTH_MAX)
         judge_nested(script->checker, code, read_into, script);
     else
-        judge_shape(script->checker, SHAPE_SYNTAX_ERROR, "it is nested more than 1000 levels deep");
+        judge_shape(script->checker, SHAPE_SYNTAX_ERROR, TOO_DEEP);
 }
 
 /* By the end every name that a function can see is bound. The list grows as inner functions turn up. */

@@ -35,6 +35,8 @@ StringList value_words(Script *script, const Value *list)
     FOR_EACH (item, list->items)
         if (!item->key)
             LIST_ADD(script->arena, &words, value_text(item->value));
+    FOR_EACH (word, words)
+        checker_work(script->checker, strlen(*word));
     return words;
 }
 
@@ -42,10 +44,12 @@ Value *argument(Script *script, const Value *arguments, size_t position, const c
 {
     if (position < arguments->items.count && !arguments->items.items[position].key)
         return arguments->items.items[position].value;
-    if (*keywords)
-        FOR_EACH (item, arguments->items)
-            if (item->key && is_word_in(item->key, keywords))
-                return item->value;
+    if (!*keywords)
+        return script->unknown;
+    checker_work(script->checker, arguments->items.count);
+    FOR_EACH (item, arguments->items)
+        if (item->key && is_word_in(item->key, keywords))
+            return item->value;
     return script->unknown;
 }
 
