@@ -81,7 +81,7 @@ static bool index_holds(Arena *arena, Text index, size_t hash_bytes, const char 
         size_t skipped = fixed + (rest.start[fixed - 2] & EXTENDED_FLAG ? 2 : 0);
         rest = text_after(rest, skipped);
         size_t dropped = is_compressed ? take_varint(&rest) : path.length;
-        size_t length = strlen(rest.start);
+        size_t length = strnlen(rest.start, rest.length);
         path.length -= dropped < path.length ? dropped : path.length;
         builder_add(&path, (Text){rest.start, length});
         if (is_from_file && path_within(path.bytes, wanted))
@@ -91,16 +91,21 @@ static bool index_holds(Arena *arena, Text index, size_t hash_bytes, const char 
     return false;
 }
 
+/* The index does not say which hash it uses, and read with the wrong one it holds no real path. */
+bool git_index_holds(Text index, const char *path)
+{
+    SCOPED_ARENA arena = {0};
+    return index_holds(&arena, index, SHA1_BYTES, path) || index_holds(&arena, index, SHA256_BYTES, path);
+}
+
 bool git_tracks(Arena *arena, const char *work_tree, const char *path)
 {
     SCOPED_ARENA scratch = {0};
     const char *linked = linked_folder(arena, work_tree);
-    const char *wanted = path_below(path, work_tree);
     Text index;
-    /* The index does not say which hash it uses, and read with the wrong one it holds no real path. */
     return read_plain_file(&scratch, linked ? linked : path_resolve(arena, work_tree, ".git"), "index", INDEX_BYTES_MAX,
                            &index) &&
-           (index_holds(&scratch, index, SHA1_BYTES, wanted) || index_holds(&scratch, index, SHA256_BYTES, wanted));
+           git_index_holds(index, path_below(path, work_tree));
 }
 
 const char *git_ignore_line(Arena *arena, const char *work_tree, const char *path)

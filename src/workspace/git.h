@@ -9,5 +9,7 @@ const char *git_work_tree(Arena *arena, const char *path, const char *top);
 const char *git_common_folder(Arena *arena, const char *work_tree);
 /* Whether the index holds the path, or anything below it. */
 bool git_tracks(Arena *arena, const char *work_tree, const char *path);
+/* The same, for the content of an index and a path from the top of its work tree. */
+bool git_index_holds(Text index, const char *path);
 /* A line of a gitignore file for just that path. */
 const char *git_ignore_line(Arena *arena, const char *work_tree, const char *path);
