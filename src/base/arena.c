@@ -30,7 +30,8 @@ struct ArenaBlock {
 void *memory_or_exit(void *memory)
 {
     if (!memory) {
-        warn_user("out of memory");
+        /* Not warn_user, which needs memory. */
+        (void)fputs("jailexec: out of memory\n", stderr);
         _exit(EXIT_JAILEXEC_FAILED);
     }
     return memory;
