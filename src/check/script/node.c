@@ -216,8 +216,8 @@ static Value *property_of(Script *script, Value *object, const char *key)
         (object->kind == VALUE_FUNCTION || object->receiver->kind != VALUE_UNKNOWN ||
          equal(object->text, "constructor")))
         return library_name(script, "Function");
-    /* f.call, f.apply and f.bind are resolved when they are called. */
-    if (is_word_in(key, "call apply bind then") &&
+    /* f.call, f.apply and f.bind are resolved when they are called. Reflect's apply is a function of its own. */
+    if (is_word_in(key, "call apply bind then") && !(object->kind == VALUE_NAME && equal(object->text, "Reflect")) &&
         (object->kind == VALUE_NAME || object->kind == VALUE_FUNCTION || is_text(object))) {
         Value *method = new_value(script, VALUE_METHOD, key);
         method->receiver = object;
