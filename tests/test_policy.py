@@ -61,6 +61,14 @@ def test_what_is_shown_reads_back_as_the_same_policy(jx, profile):
     assert set(text.splitlines()) <= set(again.splitlines())
 
 
+@pytest.mark.parametrize("given, word", [("a \vb\f", "b"), ("a,#b#", ",#b#"), ("a,;b", ",;b"), (",'b", ",'b")])
+def test_odd_words_in_a_list_are_shown_so_that_they_read_back(jx, given, word):
+    text = f"[workspace]\nsecret-files =\nsecret-files = {given}\n"
+    for _ in range(2):
+        text = jx("policy", "show", "--policy", jx.policy(text)).raw_stdout.decode()
+        assert [line for line in text.split("\n") if line.startswith("secret-files")][-1].split(" ")[-1] == word
+
+
 def test_precedence(jx):
     first = jx.policy("[profile]\nname = high\n[limits]\nmemory = 1g\ntimeout = 1\ncpu = 3")
     second = jx.policy("[limits]\ntimeout = 2\ncpu = 4")

@@ -9,6 +9,7 @@
 #define RULE(member) .offset = offsetof(Rule, member)
 #define RANGE(least, most) .minimum = (double)(least), .maximum = (double)(most)
 #define WINDOW RANGE(0.001, WINDOW_SECONDS_MAX)
+#define SEPARATORS " \t\v\f,"
 
 enum { MANY = 1000000000, DAY = 86400 };
 
@@ -196,7 +197,7 @@ static bool choose(Arena *arena, const char *const *names, const char *value, un
 
 static bool store_set(Arena *arena, const Field *field, Set *set, const char *value, Error *error)
 {
-    StringList words = list_split(arena, value, " \t,");
+    StringList words = list_split(arena, value, SEPARATORS);
     if (!words.count)
         *set = 0;
     FOR_EACH (word, words) {
@@ -233,7 +234,7 @@ static bool store_list(Arena *arena, const Field *field, StringList *list, const
         *list = (StringList){0};
         return true;
     }
-    StringList added = field->type <= FIELD_RANGES ? list_split(arena, value, " \t,") : (StringList){&value, 1, 0};
+    StringList added = field->type <= FIELD_RANGES ? list_split(arena, value, SEPARATORS) : (StringList){&value, 1, 0};
     /* The words of a first line can be sifted where they lie. */
     if (!list->count && added.capacity)
         *list = (StringList){added.items, 0, added.capacity};
@@ -295,10 +296,12 @@ static StringList wrap_words(Arena *arena, StringList words)
     StringList lines = {0};
     FOR_EACH (word, words) {
         const char **last = lines.count ? &lines.items[lines.count - 1] : NULL;
-        if (last && strlen(*last) + strlen(*word) < WIDTH)
-            *last = arena_format(arena, "%s %s", *last, *word);
+        /* After a space it would read as a comment or a quotation. */
+        const char *shown = is_one_of(**word, ";#\"'") ? arena_format(arena, ",%s", *word) : *word;
+        if (last && strlen(*last) + strlen(shown) < WIDTH)
+            *last = arena_format(arena, "%s %s", *last, shown);
         else
-            LIST_ADD(arena, &lines, *word);
+            LIST_ADD(arena, &lines, shown);
     }
     return lines;
 }
