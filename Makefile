@@ -147,7 +147,7 @@ build/promtool:
 test-tools: build/node/.installed $(if $(shell command -v promtool),,build/promtool)
 
 test: installable test-tools $(GRAMMAR_OBJECTS)
-	+$(SANITIZED) all unit-test
+	+$(SANITIZED) all unit-test fuzz-replay
 	JAILEXEC_BINARY=build/sanitized/jailexec $(PYTEST) -m 'not slow'
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTEST)
 
@@ -203,4 +203,5 @@ bench: all
 clean:
 	rm -rf build
 
+include tests/fuzz/fuzz.mk
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

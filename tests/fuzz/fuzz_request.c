@@ -1,0 +1,103 @@
+/* Lines of JSON: requests, stored records, and what agents' clients send to a hook. */
+#include "fuzz.h"
+
+#include "cli/hook_protocol.h"
+#include "record/lines.h"
+#include "record/record.h"
+#include "record/summary.h"
+#include "run/source.h"
+
+#include <sys/param.h>
+
+/* Each request stands alone, so more would only slow the search down. */
+enum { ANSWERS_MAX = 2 };
+
+static bool admit(Arena *arena, const Request *request, Error *error)
+{
+    REQUIRE(request->is_program ? request->argv.count && !request->code.start : request->code.start != NULL);
+    Policy policy = {0};
+    FOR_EACH (setting, request->settings)
+        if (!field_store(arena, setting->field, &policy, setting->value, error))
+            return false;
+    Text code = text_of("");
+    Language language = request->language;
+    if (!request->is_program && !clean_source(arena, request, &code, &language, error))
+        return false;
+    REQUIRE(code.length <= request->code.length && is_utf8(code) && !memchr(code.start, '\0', code.length));
+    return true;
+}
+
+/* Whatever a request says, its record can be sealed and read back. */
+static void answer_request(Arena *arena, Text line)
+{
+    Request request;
+    Error error = {"it was admitted"};
+    REQUIRE((request_parse(arena, line, &request, &error) && admit(arena, &request, &error)) || *error.message);
+    Text record = error_record(arena, &request, REASON_INPUT, error.message);
+    require_record(record);
+    Seal seal = {"chain", 2, 1, NO_HASH};
+    Text sealed = seal_line(arena, record, &seal);
+    Summary summary;
+    REQUIRE(summary_read(arena, sealed, &summary, &error) && seal_holds(arena, sealed, &summary.seal));
+    REQUIRE(equal(summary.id, request.id) && equal(summary.status, "error"));
+}
+
+static void read_requests(Arena *arena, Text input, size_t piece)
+{
+    LineReader reader = {.fd = -1};
+    Text expected = input;
+    unsigned answered = 0;
+    while (!reader.has_ended) {
+        queue_add(&reader.buffer, (Text){input.start, MIN(piece, input.length)});
+        reader.has_ended = !input.length;
+        input = text_after(input, piece);
+        for (Text line; lines_next(&reader, &line) == LINE_READY;) {
+            Text wanted = text_take_line(&expected);
+            while (expected.length && !text_trim(text_without_bom(wanted)).length)
+                wanted = text_take_line(&expected);
+            REQUIRE(line.length == wanted.length && memcmp(line.start, wanted.start, line.length) == 0);
+            if (answered++ < ANSWERS_MAX)
+                answer_request(arena, exact_copy(arena, line));
+        }
+    }
+    while (expected.length)
+        REQUIRE(!text_trim(text_without_bom(text_take_line(&expected))).length);
+    queue_free(&reader.buffer);
+}
+
+static void read_record(Arena *arena, Text line)
+{
+    Summary summary;
+    Error error;
+    if (!summary_read(arena, line, &summary, &error))
+        return;
+    require_record(text_of(arena_format(arena, "%s\n", text_copy(arena, line))));
+    REQUIRE(summary.risk >= 0 && summary.risk <= 1 && summary.seal.seq >= 0 && summary.seconds >= 0);
+    REQUIRE(!seal_holds(arena, line, &summary.seal) || strstr(text_copy(arena, line), summary.seal.hash));
+}
+
+static void answer_hook(Arena *arena, Text input, const HookClient *client)
+{
+    HookCall call;
+    Error error;
+    if (!read_hook_call(arena, client, input, &call, &error)) {
+        require_record(hook_denial(arena, client, error.message));
+    } else if (call.command) {
+        REQUIRE(*call.folder == '/');
+        require_record(hook_rewrite(arena, client, &call, call.command, client->can_ask ? call.folder : NULL));
+    }
+    json_decref(call.message);
+}
+
+void fuzz(Arena *arena, Text input)
+{
+    static const char *const clients[] = {"claude-code", "codex", "gemini"};
+    static const size_t pieces[] = {1, 7, 65536};
+    size_t choice = take_choice(&input, COUNT_OF(clients) + COUNT_OF(pieces) + 1);
+    if (choice < COUNT_OF(clients))
+        answer_hook(arena, input, hook_client(clients[choice]));
+    else if (choice < COUNT_OF(clients) + COUNT_OF(pieces))
+        read_requests(arena, input, pieces[choice - COUNT_OF(clients)]);
+    else
+        read_record(arena, input);
+}

@@ -1,0 +1,171 @@
+"""Writes each fuzz target's first inputs and its dictionary, from the project's own cases and sources."""
+
+import json
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROFILES = ["low", "medium", "high", "build"]
+EXAMPLE = re.compile(r"^(?:counter)?example = (?:(python|node):)?(.*)", re.MULTILINE)
+
+
+def files(*patterns):
+    return [path for pattern in patterns for path in sorted(ROOT.glob(pattern))]
+
+
+def cases():
+    for path in files("tests/cases/*.jsonl"):
+        for case in map(json.loads, path.read_text().splitlines()):
+            yield case["language"], case["profile"], case["code"]
+    for language, code in EXAMPLE.findall((ROOT / "policies/rules.ini").read_text()):
+        yield language or "bash", "low", code.strip()
+
+
+def code_seeds(wanted):
+    for language, profile, code in cases():
+        if language != wanted:
+            continue
+        choice = bytes([PROFILES.index(profile)])
+        yield choice + code.encode()
+        if language == "bash" and re.fullmatch(r"[\w ./=:-]+", code):
+            yield choice + "\0".join(shlex.split(code)).encode() + b"\0"
+
+
+def policy_seeds():
+    for path in files("policies/*.ini"):
+        yield from (section.encode() for section in re.split(r"(?m)^(?=\[)", path.read_text()))
+    yield b"[profile]\nname = auto\n[agent ann]\nprofile = high\ntimeout = 1.5m\nallow-host = *.a.test:80-90\n"
+    yield b"[network]\nallow = [2001:db8::1]:*, 192.0.2.0/24\nallow-private = 10.0.0.0/8\n[environment]\nenv = A=b\n"
+    yield b"\xef\xbb\xbf[rule my.own]\r\nprogram = git\r\nargs = push -f|--force !-n\r\n[workspace]\r\nmask =\r\n"
+
+
+def line(value):
+    return json.dumps(value).encode() + b"\n"
+
+
+def request_seeds():
+    for choice, (event, tool) in enumerate([("PreToolUse", "Bash")] * 2 + [("BeforeTool", "run_shell_command")]):
+        arguments = {"command": "ls", "dir_path": "../a", "timeout": 1.5}
+        yield bytes([choice]) + line({"hook_event_name": event, "tool_name": tool, "cwd": "/", "tool_input": arguments})
+    requests = [
+        {"id": 1, "code": "ls", "language": "sh", "stdin": "a\0", "meta": {"a": [1e300, None, "\u2028\x7f"]}},
+        {"id": "a", "argv": ["ls", "-l"], "timeout": 1.5, "memory": "64m", "cpu": 1, "network": "none"},
+        {"code": "```python\r\nprint(1)\r\n```\r\n", "profile": "high", "agent_id": "ann", "justification": "why"},
+        {"code": "#!/usr/bin/env -S A=b node\n1", "timeout": None},
+        {"code": '[{"code": "ls"}]'},
+    ]
+    for choice in b"\3\4\5":
+        yield from (bytes([choice]) + line(request) for request in requests)
+        yield bytes([choice]) + b"\xef\xbb\xbf" + b" \r\n".join(map(line, requests))
+    for record in re.findall(r"'(\{\"type\".*\})'", (ROOT / "tests/cases/ledger-1.sql").read_text()):
+        yield b"\6" + record.replace("''", "'").encode()
+    lists = {key: [{"rule": "a", "port": 80}] for key in ["findings", "violations", "files", "network"]}
+    yield b"\6" + line({"type": "result", "time": "now", "trust": 0.5, "reason": {"kind": "a"}, **lists}).strip()
+
+
+def mcp_seeds():
+    def message(method, number=None, **params):
+        return {"jsonrpc": "2.0", "method": method, "params": params, **({"id": number} if number else {})}
+
+    def call(number, name, arguments, meta, **more):
+        return line(message("tools/call", number, name=name, arguments=arguments, _meta=meta, **more))
+
+    capabilities = {"elicitation": {}}
+    opening = b"\3" + line(message("initialize", 1, protocolVersion="2025-06-18", capabilities=capabilities))
+    prefix = "io.modelcontextprotocol/"
+    modern = {prefix + "protocolVersion": "2026-07-28", prefix + "clientCapabilities": capabilities}
+    samples = {"string": "mcp-own", "number": 1.5, "integer": 2, "boolean": True, "array": []}
+    task = {"task_description": "a", "files": [{"path": "a", "content": "YQ=="}], "wait": 0}
+    for start, meta in [(opening, {"progressToken": 7}), (b"\3", modern)]:
+        yield start + line([message(name, name, _meta=meta) for name in ["ping", "tools/list", "server/discover"]])
+        for tool in json.loads((ROOT / "src/mcp/tools.json").read_text()):
+            arguments = {key: samples[value["type"]] for key, value in tool["inputSchema"]["properties"].items()}
+            yield start + call(2, tool["name"], arguments, meta) + b"\n.\n"
+        for name in ["get_sandbox_status", "download_files", "cleanup_sandbox"]:
+            later = call(3, name, {"session_id": "task-" + "00" * 8}, meta)
+            yield start + call(2, "execute_task", task, meta) + later + b".\n" + later + b"-\n"
+        asking = start + call(2, "execute_code", {"code": "a"}, meta) + b"?\n"
+        answer = {"action": "accept", "content": {"approve": True}}
+        # Compilers differ in which half of the token they make first.
+        for token in ["approval-" + "00" * 8 + "01" * 8, "approval-" + "01" * 8 + "00" * 8]:
+            resumed = {"requestState": token, "inputResponses": {"approval": answer}}
+            yield asking + line({"jsonrpc": "2.0", "id": token, "result": answer}) + b".\n"
+            yield asking + call(3, "execute_code", {"code": "a"}, meta, **resumed) + b".\n"
+        yield asking + line(message("notifications/cancelled", requestId=2))
+
+
+def counted(width, content):
+    return len(content).to_bytes(width, "big") + content
+
+
+def dns_seeds():
+    names = ["example.com", "A.b.test", "other.org", "1.0.0.127.in-addr.arpa", ".".join(["a" * 61] * 4) + ".test"]
+    questions = [b"".join(counted(1, label.encode()) for label in name.split(".")) + b"\0" for name in names]
+    packets = [b"id\1\0\0\1" + bytes(6) + name + kind + b"\0\1" for name in questions for kind in [b"\0\1", b"\0\x1c"]]
+    yield from (b"\1" + packet for packet in packets)
+    yield from (b"\0" + counted(2, packet) for packet in packets)
+    yield b"\0" + b"".join(counted(2, packet) for packet in packets)
+
+
+def tls_seeds():
+    server_name = b"\0\0" + counted(2, counted(2, b"\0" + counted(2, b"Example.com.")))
+    for extensions in [b"", counted(2, b"\0\x17\0\0" + server_name), counted(2, server_name * 2)]:
+        hello = b"\1" + counted(3, b"\3\3" + bytes(33) + counted(2, b"\x13\1") + b"\1\0" + extensions)
+        for size in [3, 1000]:
+            pieces = re.findall(b"(?s).{1,%d}" % size, hello)
+            yield b"\x80" + b"".join(b"\x16\3\1" + counted(2, piece) for piece in pieces)
+    yield b"\x80HTTP/1.1 200 Connection established\r\n\r\nrest"
+    yield b"\x80HTTP/1.0 407 No\r\nProxy-Authenticate: Basic\r\n\r\n"
+
+
+def git_seeds():
+    for version, flags in [(2, b"\0\0"), (3, b"\x40\0\0\0"), (4, b"\0\0")]:
+        for hash_bytes in [20, 32]:
+            index = b"DIRC" + version.to_bytes(4, "big") + b"\0\0\0\2"
+            for dropped, path in [(0, b"README"), (6, b"src/.env")]:
+                entry = b"\1" * (40 + hash_bytes) + flags + (bytes([dropped]) if version == 4 else b"") + path
+                index += entry + bytes(1 if version == 4 else 8 - len(entry) % 8)
+            yield b"src/.env\n" + index
+
+
+def dictionary(patterns, is_json):
+    """The words of the string literals that the code under test compares its input with."""
+    words = set()
+    for path in files(*patterns):
+        source = re.sub(r"#include.*", "", path.read_text())
+        for literal in re.findall(r'"((?:[^"\\\n]|\\.)*)"', source):
+            words.update(word for word in literal.split() if re.fullmatch(r"[!#-\[\]-~]{2,40}", word))
+    if is_json:
+        keys = [word for word in words if re.fullmatch("[a-zA-Z_]+", word)]
+        words.update(f'"{key}":{value},' for key in keys for value in ['"a"', "-1e308", "null", "[{}]"])
+        words.update([r"\u0000", r"\u2028", r"\r\n", r"\ufeff", "9223372036854775807"])
+    return "".join(json.dumps(word) + "\n" for word in sorted(words))
+
+
+TARGETS = {
+    "bash": (code_seeds("bash"), ["src/check/bash/*.c", "src/check/command/*.c"]),
+    "python": (code_seeds("python"), ["src/check/script/[!n]*.c", "src/check/mend.c"]),
+    "node": (code_seeds("node"), ["src/check/script/[!p]*.c", "src/check/mend.c"]),
+    "policy": (policy_seeds(), ["src/policy/*.c", "src/base/units.c"]),
+    "request": (request_seeds(), ["src/record/request.c", "src/record/summary.c", "src/run/source.c"]),
+    "mcp": (mcp_seeds(), ["src/mcp/protocol.c", "src/mcp/approval.c", "src/mcp/tools.json"]),
+    "dns": (dns_seeds(), ["src/net/stub.c"]),
+    "tls": (tls_seeds(), ["src/net/proxy.c"]),
+    "git": (git_seeds(), ["src/workspace/git.c"]),
+}
+
+
+def main(folder):
+    for target, (seeds, sources) in TARGETS.items():
+        shutil.rmtree(folder / target, ignore_errors=True)
+        (folder / target).mkdir(parents=True)
+        for number, seed in enumerate(seeds):
+            (folder / target / str(number)).write_bytes(seed)
+        (folder / f"{target}.dict").write_text(dictionary(sources, target in ("request", "mcp")))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
