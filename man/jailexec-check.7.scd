@@ -65,7 +65,8 @@ interpreters, such as awk or perl.
 
 Code is refused by the rule *syntax* past 100 levels of nesting in bash, 1,000 in a
 Python or Node tree, 16 of code inside code, or 20 of wrappers. Folding has a budget
-that grows with the size of the code; once it is spent, values stay unknown.
+that grows with the size of the code; once it is spent, values stay unknown. Code that
+multiplies the work, such as a string that runs itself, is refused by the same rule.
 
 The check runs in a child with no files and no network, 3 GiB of address space, and
 10 s plus 5 s for each MiB. A crash or silence there is a refusal.

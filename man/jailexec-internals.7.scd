@@ -98,6 +98,10 @@ of the frame, down to the inodes, a new jail is built.
 |  test-agents
 :  real agents against a scripted model
 
+"make fuzz" needs clang and libclang-rt-14-dev, and gives each target of tests/fuzz ten
+minutes; FUZZ_TARGETS and FUZZ_SECONDS choose less. The seeds are the project's own cases,
+and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed.
+
 # SEE ALSO
 
 *jailexec*(1), *jailexec-security*(7)

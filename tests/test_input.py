@@ -222,3 +222,10 @@ def test_version(jx):
 def test_closed_stdin_reads_as_empty(jx):
     done = jx.bare("bash", "-c", f"{jx.binary} -c 'cat; echo end' <&-")
     assert json.loads(done.stdout.splitlines()[-1])["stdout"] == "end\n"
+
+
+def test_running_out_of_memory_is_said(jx):
+    if "sanitized" in os.environ.get("JAILEXEC_BINARY", ""):
+        pytest.skip("the sanitizers need terabytes of address space")
+    done = jx.bare("prlimit", "--as=16000000", jx.binary, "check", input="a" * 7000000)
+    assert (done.returncode, done.stderr) == (125, b"jailexec: out of memory\n")
