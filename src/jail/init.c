@@ -91,7 +91,7 @@ static bool start_mounter(const Inside *inside, Mounter *mounter, Error *error)
     /* The mounter keeps the core that we have had. */
     return (sem_init(&mounter->has_moved, 0, 0) == 0 &&
             (errno = pthread_create(&mounter->thread, NULL, mount_all, mounter)) == 0 &&
-            (!chooses_cores() || sched_setaffinity(0, sizeof callers, &callers) == 0) &&
+            (!chooses_cores() || inside->plan->caller_is_busy || sched_setaffinity(0, sizeof callers, &callers) == 0) &&
             sem_post(&mounter->has_moved) == 0) ||
            fail_errno(error, "cannot start building the jail");
 }

@@ -74,7 +74,8 @@ typedef struct {
 
     unsigned user;
 
-    int callers_core; /* when the plan was sent */
+    int callers_core;    /* when the plan was sent */
+    bool caller_is_busy; /* its core has work enough while the jail is built */
     unsigned cores;
     unsigned tasks;
     double cpu_seconds;

@@ -39,6 +39,7 @@ bool make_plan(Run *run)
     if (!plan_jail(run->arena, &run->ground, &run->dossier, &run->plan, &run->script, &run->error))
         return false;
     run->plan.merges_output = can_merge_output(run->session);
+    run->plan.caller_is_busy = wants_ledger(run);
     run->dossier.plan = &run->plan;
     run->dossier.workspace = run->admission.prepared->workspace;
     return true;
