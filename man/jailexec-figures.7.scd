@@ -54,28 +54,95 @@ that bash starts in 300 generated scripts.
 
 # SPEED
 
-From "make bench" on a 2-core x86-64 virtual machine with Linux 7.3.
-Within a row, competitors take turns, and the figures are ratios of medians; absolute times on that
-machine vary by half from one run to the next.
+From "make bench" on a 2-core x86-64 virtual machine with Linux 7.3; ONLY=NAME runs one part.
+Competitors take turns, in one small environment, and the figures are ratios of medians.
+Absolute times on that machine vary by half from one run to the next, and most ratios by 5%.
 
 [[ *Work*
+:[ *Root*
+:[ *A user*
+:[ *Target*
+|  "-c true", to bubblewrap
+:  0.92 x
+:  0.91 x
+:  0.8, missed
+|  A waiting --jsonl, to bash
+:  1.52 x
+:  1.49 x
+:  1.5, barely
+|  A waiting MCP server, to bash
+:  2.5 x
+:  2.6 x
+:  1.5, missed
+|  --jobs 2, to bubblewrap's rate
+:  1.05 x
+:  1.06 x
+:  1.5, missed
+|  "check -c", to bash
+:  1.05 x
+:  1.06 x
+:  0.6, missed
+|  A compile, to bare
+:  1.01 x
+:  0.85 x
+:  1.05
+|  A pandas job, to bare
+:  1.01 x
+:  0.92 x
+:  1.05
+|  1 GiB raw, to cat's rate
+:  0.75 x
+:  0.71 x
+:  0.5
+|  Resident, 100,000 requests
+:  5.2 MiB
+:  5.2 MiB
+:  8, flat
+|  CPU while the payload sleeps
+:  0.5%
+:  0.5%
+:  1%
+|  The stripped binary
+:  6.1 MiB
+:  6.1 MiB
+:  8
+|  Past the memory limit, 1 core
+:  8 MiB
+:  14 MiB
+:  64
+|  The same, 2 cores
+:  50 MiB
+:  56 MiB
+:  64
+|  A ledger of 1,000 records
+:  +1.6 ms
+:  +1.6 ms
+:  2
+|  The same, of 1,000,000
+:  +1.8 ms
+:  +1.7 ms
+:  2
+|  An agent's 1,000 among those
+:  11 ms
+:  11 ms
+:  100
+
+Runs are on *medium*, in a nearly empty folder; one of 64 entries or more adds about 7%.
+Bubblewrap runs "bash -c true" with --unshare-all, read-only _/usr_ and _/etc_, _/proc_, _/dev_
+and a tmpfs _/tmp_. Waiting requests, and the bash that they are compared to, come after
+pauses of 30 ms. A workload below 1 x is the machine's noise. Half of the 100,000 requests
+run, and the rest are refused or malformed; the supervisor ends no larger than it began.
+The memory figures are the worst of 20 runs that fill huge pages. The ledger is 1.22 to
+1.24 x a run without; its mean is 1.9 to 2.2 ms, as it waits for the disk now and then.
+
+[[ *As root*
 :[ *Result*
-|  "jailexec -c true", as root
-:  0.96 x bubblewrap
-|  The same, as an ordinary user
-:  0.85 x bubblewrap
 |  "echo hi" among 300,000 files
 :  1.07 x an empty workspace
 |  A network that is not used
 :  1.004 x loopback, or 0.04 ms
 |  A download of 2 GiB through the relay
 :  0.62 x the direct loopback rate
-|  A run with a ledger of 1,000 records
-:  1.22 x one without, or 2.8 ms more
-|  The same, with 1,000,000
-:  1.25 x, or 3.1 ms more
-|  An agent's 1,000 records among 1,000,000
-:  1.3 x a run, or 15 ms
 |  "check --jsonl" on one core
 :  18,000 commands a second
 |  A check of 8 MiB against one of 1 MiB
@@ -83,11 +150,50 @@ machine vary by half from one run to the next.
 |  Refusing 8 MiB of open brackets
 :  0.3 s
 
-Start-up is on *medium*, in a nearly empty folder; one of 64 entries or more adds the 7%
-above. Bubblewrap runs "bash -c true" with --unshare-all, read-only _/usr_ and _/etc_,
-_/proc_, _/dev_ and a tmpfs _/tmp_. jailexec builds its jail on two cores at once, so it is
-slower where it has only one. The rate is for the agents' commands above, given with
-"make bench COMMANDS=FILE".
+The rate is for the agents' commands above, given with "make bench COMMANDS=FILE".
+
+# WHERE THE TIME GOES
+
+CPU time of one "jailexec -c true" as root, from "perf record -a -g" over 150 runs:
+
+[[ *Part*
+:[ *ms*
+|  bash
+:  2.2
+|  New namespaces, mostly the network
+:  0.8
+|  The kernel's freeing of them, later
+:  1.2
+|  Mounts and Landlock rules
+:  1.6
+|  Compiling two seccomp filters
+:  0.7
+|  Starting and ending three processes
+:  1.3
+|  Page faults
+:  0.9
+|  Our own code: policy, plan, check, records
+:  1.3
+|  Other system calls
+:  1.4
+
+*Start-up*
+	That is 11.4 ms, to bubblewrap's 9.5 with no filter, no check and fewer mounts. jailexec
+	is faster only because it builds the jail on two cores, and is 1.3 x bubblewrap on one.
+	Its own start, bash and the end cannot overlap, and take over half of the time. It also
+	waits until the jail is gone, so as to leave no orphan.
+
+*--jobs*
+	With both cores busy, the rate follows CPU time. The first three rows are the same for
+	any jail with a network of its own, and take two thirds of what the target allows.
+
+*MCP*
+	Each call runs in a sandbox on disk. Marking the run there, mounting and measuring the
+	layer, and unmounting it before the answer add 2.5 ms.
+
+*check*
+	"jailexec --version" is 0.36 x bash already. Reading the policy adds about 0.2, and the
+	confined child 0.4. *--jsonl* pays both once.
 
 # SEE ALSO
 
