@@ -165,7 +165,7 @@ CPU time of one "jailexec -c true" as root, from "perf record -a -g" over 150 ru
 |  The kernel's freeing of them, later
 :  1.2
 |  Mounts and Landlock rules
-:  1.6
+:  1.3
 |  Compiling two seccomp filters
 :  0.7
 |  Starting and ending three processes
@@ -175,7 +175,7 @@ CPU time of one "jailexec -c true" as root, from "perf record -a -g" over 150 ru
 |  Our own code: policy, plan, check, records
 :  1.3
 |  Other system calls
-:  1.4
+:  1.7
 
 *Start-up*
 	That is 11.4 ms, to bubblewrap's 9.5 with no filter, no check and fewer mounts. jailexec
