@@ -144,9 +144,9 @@ The memory figures are the worst of 20 runs that fill huge pages. The ledger is 
 |  A download of 2 GiB through the relay
 :  0.62 x the direct loopback rate
 |  "check --jsonl" on one core
-:  18,000 commands a second
+:  19,000 commands a second
 |  A check of 8 MiB against one of 1 MiB
-:  7.3 to 8.6 x, or 8 to 9 s
+:  7.6 to 8.2 x, or 4 to 6 s
 |  Refusing 8 MiB of open brackets
 :  0.3 s
 
