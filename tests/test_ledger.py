@@ -328,6 +328,6 @@ def test_a_full_disk_stops_the_runs_and_loses_nothing(jx):
             f"ran-{check['id']}" for check in run.of_type("check")
         }
         assert acknowledged <= whole_lines(jx("log").raw_stdout) and verdict(jx) == "ok"
-        jx.shell(f"mount -o remount,size=50m {jx.outside}")
+        jx.shell(f"mount --options-mode ignore -o remount,size=50m {jx.outside}")
         fill(jx, 1)
         assert len(jx("log").of_type("result")) == len(run.of_type("check")) + 1 and verdict(jx) == "ok"
