@@ -4,6 +4,12 @@ jailexec-install(7)
 
 jailexec-install - installing, packing and cross-compiling jailexec
 
+# BUILDING
+
+"make" needs gcc, npm for the grammars, and the static libraries of c-ares, inih, jansson,
+libmd, libseccomp, libsodium, SQLite and utf8proc. On Debian 12, "scripts/bootstrap demo"
+installs them.
+
 # INSTALLING
 
 The binary is static and needs no other file, so copying it is enough. For the rest:

@@ -76,7 +76,7 @@ def test_all_that_is_linked_in_has_its_licence(installed):
     folder = installed / "share/doc/jailexec/licences"
     rows = [line.split("\t") for line in (folder / "packages.tsv").read_text().splitlines()]
     names = {name for _, name, _ in rows}
-    assert names >= {"glibc", "libseccomp", "c-ares", "sqlite3", "tree-sitter", "tree-sitter-bash"}
+    assert names >= {"glibc", "libseccomp", "c-ares", "libmd", "sqlite3", "tree-sitter", "tree-sitter-bash"}
     assert all("copyright" in (folder / f"{name}.txt").read_text().lower() for name in names)
     assert "ICU" in (folder / "tree-sitter.txt").read_text()
     assert "Version 2.1, February 1999" in (folder / "common-LGPL-2.1.txt").read_text()
