@@ -77,6 +77,12 @@ def anywhere(request, programs):
     yield from callers(request, programs)
 
 
+@pytest.fixture(params=["root", "user", "root-on-docker", "user-on-docker"])
+def both_modes(request, programs):
+    """Each caller in each isolation mode, once."""
+    yield from callers(request, programs)
+
+
 @pytest.fixture(scope="session")
 def world():
     folder = Path(tempfile.mkdtemp(prefix="jailexec-world-"))

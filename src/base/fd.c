@@ -59,6 +59,16 @@ int open_beneath(int folder, const char *path, int flags)
     return open_resolving(folder, path, flags, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
 }
 
+int open_deep(int folder, const char *path, int flags)
+{
+    const char *cut = strlen(path) >= PATH_MAX ? memrchr(path + 1, '/', PATH_MAX - 2) : NULL;
+    if (!cut)
+        return open_resolving(folder, path, flags, RESOLVE_NO_SYMLINKS);
+    SCOPED_ARENA arena = {0};
+    SCOPED_FD part = open_deep(folder, text_copy(&arena, text_between(path, cut)), O_PATH | O_DIRECTORY);
+    return part < 0 ? -1 : open_deep(part, cut + 1, flags);
+}
+
 DIR *folder_list(int fd)
 {
     SCOPED_FD reading = openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);

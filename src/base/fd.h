@@ -19,6 +19,8 @@ int fd_take(int *fd);
 int open_resolving(int folder, const char *path, int flags, unsigned resolve);
 /* Opens a path that may neither leave `folder` nor pass through a link. */
 int open_beneath(int folder, const char *path, int flags);
+/* Opens a path of any length that passes through no link. */
+int open_deep(int folder, const char *path, int flags);
 /* A fresh listing of the folder that `fd` refers to; `fd` stays open. */
 DIR *folder_list(int fd);
 /* The next entry but "." and ".."; at the end NULL, with errno 0 unless reading failed. */

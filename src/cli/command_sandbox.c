@@ -44,14 +44,31 @@ static void print_patch(Invocation *call, Arena *arena, Text patch)
     sink_flush(&call->out, -1);
 }
 
+static StringList describe_held(Arena *arena, Sandbox *sandbox, FileChanges changes)
+{
+    StringList lines = {0};
+    Map held = {0};
+    Error error;
+    if (!sandbox_hold(sandbox, changes, false, &held, &error))
+        LIST_ADD(arena, &lines, arena_string(arena, error.message));
+    FOR_EACH (change, changes) {
+        const char *reason = map_get(&held, change->path);
+        if (reason && *reason)
+            LIST_ADD(arena, &lines, arena_format(arena, "apply will skip %s: %s", change->path, reason));
+    }
+    return lines;
+}
+
 static bool diff(Invocation *call, Sandbox *sandbox, StringList paths)
 {
     FileChanges changes = {0};
     if (!sandbox_select(sandbox, paths, &changes, &call->error))
         return false;
+    StringList guarded = describe_held(call->arena, sandbox, changes);
+    FOR_EACH (line, guarded)
+        warn_user("%s", *line);
     if (call->options->wants_json) {
-        sink_add(&call->out,
-                 sandbox_record(call->arena, sandbox->name, "diff", sandbox->workspace, &changes, (StringList){0}));
+        sink_add(&call->out, sandbox_record(call->arena, sandbox->name, "diff", sandbox->workspace, &changes, guarded));
         return true;
     }
     size_t in_git = 0;

@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "run/run.h"
 #include "task/task.h"
-#include "workspace/guarded.h"
+#include "workspace/apply.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -113,7 +113,11 @@ static bool copy_result(Errand *errand, const Sandbox *sandbox, const FileChange
 static bool copy_results(Errand *errand, Sandbox *sandbox, const char *output)
 {
     FileChanges results = {0};
-    if (!sandbox_results(sandbox, &results, &errand->error))
+    FileChanges pending = {0};
+    Map held = {0};
+    if (!sandbox_results(sandbox, &results, &errand->error) ||
+        !sandbox_select(sandbox, (StringList){0}, &pending, &errand->error) ||
+        !sandbox_hold(sandbox, pending, false, &held, &errand->error))
         return false;
     if (!results.count) {
         warn_user("the agent made no files");
@@ -125,9 +129,9 @@ static bool copy_results(Errand *errand, Sandbox *sandbox, const char *output)
         return fail_errno(&errand->error, "cannot make the folder %s", output ? output : USUAL_FOLDER);
     FOR_EACH (result, results) {
         bool is_gits = strcasestr(arena_format(errand->arena, "/%s/", result->path), "/.git/");
-        if (!is_gits && guard_of(result->path, result->after, 0))
+        if (!is_gits && map_get(&held, result->path))
             warn_user("%s is left out, as your own tools could run it unasked", result->path);
-        if (is_gits || guard_of(result->path, result->after, 0))
+        if (is_gits || map_get(&held, result->path))
             continue;
         if (!copy_result(errand, sandbox, result, folder))
             return false;

@@ -50,6 +50,7 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--ro", "PATH", .help = "show a host path, read-only; repeatable"},
     {SETTING, "--rw", "PATH", .help = "show a host path, writable; repeatable"},
     {SETTING, "--mask", "PATH", .help = "make a path unreadable; repeatable"},
+    {SETTING, "--guard", "PATH", .help = "keep a path as it is, even a missing one; repeatable"},
     {SETTING, "--env", "NAME[=VALUE]", .help = "pass a variable in; repeatable"},
     {SETTING, "--secret", "NAME", .help = "pass a variable in, and blank its value in all output"},
     {SETTING, "--network", "MODE", .help = "none, loopback, allowlist or public"},
@@ -60,7 +61,7 @@ static const OptionSpec OPTIONS[] = {
     {STRING, "--sandbox", "NAME", IN(run.sandbox), "keep the changes, /tmp and the home between runs"},
     {SWITCH, "--apply", NULL, IN(run.applies), "apply the changes if the run succeeds; this can be undone"},
     {SWITCH, "--include-hooks", NULL, IN(run.includes_hooks),
-     "also apply git hooks and other files that the host runs"},
+     "let changes to git hooks and other files that the host runs stay"},
     {STRING, "--state", "DIR", IN(run.state), "where sandboxes and the ledger are kept"},
     {SWITCH, "--json", NULL, IN(wants_json), "print 'sandbox diff' or 'doctor' as records"},
 

@@ -40,7 +40,7 @@ static bool attach_on_stage(int tree, const char *name)
 
 static int copy_with(int folder, const char *path, uint64_t attributes)
 {
-    SCOPED_FD source = open_beneath(folder, path, O_PATH);
+    SCOPED_FD source = open_beneath(folder, path, O_PATH | O_NOFOLLOW);
     SCOPED_FD tree =
         source < 0 ? -1 : open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
     struct mount_attr change = {.attr_set = attributes};

@@ -31,8 +31,9 @@ typedef struct {
     ino_t inode;
     bool writable;
     bool executable;
-    bool as_owner;    /* for a root caller: the payload has the rights of the source's owner */
-    bool inside_host; /* the target lies in a host folder, where no mount point may be made */
+    bool as_owner;       /* for a root caller: the payload has the rights of the source's owner */
+    bool is_run_by_host; /* a pin that --include-hooks would lift */
+    bool inside_host;    /* the target lies in a host folder, where no mount point may be made */
 } Mount;
 
 typedef LIST_OF(Mount) MountList;

@@ -31,7 +31,10 @@ const Field FIELDS[] = {
     {"workspace", "ro", "ro", FIELD_PATHS, POLICY(readable)},
     {"workspace", "rw", "rw", FIELD_PATHS, POLICY(writable)},
     {"workspace", "mask", "mask", FIELD_PATHS, POLICY(masked)},
+    {"workspace", "guard", "guard", FIELD_PATHS, POLICY(guarded)},
     {"workspace", "secret-files", NULL, FIELD_WORDS, POLICY(secret_files)},
+    {"workspace", "dependency-folders", NULL, FIELD_WORDS, POLICY(dependency_folders)},
+    {"workspace", "mask-budget", NULL, FIELD_COUNT, POLICY(mask_budget), RANGE(1, MANY)},
     {"workspace", "layer", NULL, FIELD_CHOICE, POLICY(layer), .names = LAYER_KIND_NAMES},
 
     {"network", "mode", "network", FIELD_CHOICE, POLICY(network), .names = NETWORK_MODE_NAMES},

@@ -176,7 +176,10 @@ typedef struct {
     StringList readable;
     StringList writable;
     StringList masked;
+    StringList guarded;
     StringList secret_files;
+    StringList dependency_folders;
+    unsigned mask_budget;
     LayerKind layer;
 
     NetworkMode network;

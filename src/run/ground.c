@@ -9,12 +9,35 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define SCRATCH_IN_MEMORY_MAX (256 * MIB)
 
 bool ground_is_cow(const Ground *ground)
 {
     return ground->admission->policy.workspace_mode == WORKSPACE_COW;
+}
+
+/* Without namespaces, root's payload stays root. Only masks keep it from root's files in another user's folder. */
+static void survey_shown(Ground *ground, const char *folder, bool checks_owners)
+{
+    const Policy *policy = &ground->admission->policy;
+    const char *own[] = {ground->scratch_home, ground->admission->prepared->state};
+    SurveyRules rules = {policy->secret_files,
+                         policy->dependency_folders,
+                         {own, own[1] ? 2 : 1},
+                         policy->mask_budget,
+                         .checks_owners = checks_owners};
+    struct stat status;
+    FOR_EACH (known, ground->surveys)
+        if (equal(known->folder, folder))
+            return;
+    if (ground->isolation == ISOLATION_LANDLOCK && geteuid() == 0 && stat(folder, &status) == 0 && status.st_uid != 0) {
+        rules.reader = &status;
+        rules.skipped_names = (StringList){0};
+    }
+    Survey survey = survey_folder(ground->arena, folder, &rules);
+    LIST_ADD(ground->arena, &ground->surveys, survey);
 }
 
 Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation)
@@ -32,11 +55,15 @@ Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *a
                      .view = -1};
     ground.sandbox.layer.arena = arena;
     if (workspace)
-        ground.survey = survey_folder(arena, workspace, ground_is_cow(&ground));
+        survey_shown(&ground, workspace, ground_is_cow(&ground));
+    FOR_EACH (path, admission->prepared->writable)
+        survey_shown(&ground, path->target, false);
+    FOR_EACH (path, admission->prepared->readable)
+        survey_shown(&ground, path->target, false);
     ground.sandbox.layer.is_copy = ground_is_cow(&ground) && isolation != ISOLATION_NAMESPACES;
     if (ground_is_cow(&ground) && isolation == ISOLATION_NAMESPACES && policy->layer != LAYER_OVERLAY)
-        ground.sandbox.layer.is_copy = policy->layer == LAYER_COPY || ground.survey.has_foreign_owner ||
-                                       (ground.survey.may_hold_mount && has_mount_below(arena, workspace));
+        ground.sandbox.layer.is_copy = policy->layer == LAYER_COPY || ground.surveys.items->has_foreign_owner ||
+                                       (ground.surveys.items->may_hold_mount && has_mount_below(arena, workspace));
     return ground;
 }
 
@@ -211,6 +238,7 @@ bool ground_leave_out_masked(Ground *ground, const JailPlan *plan, Error *error)
 
 void ground_close(Ground *ground)
 {
+    guard_close(&ground->guard);
     fd_close(&ground->view);
     fd_close(&ground->borrowed_overlay);
     sandbox_close(&ground->sandbox);

@@ -1,6 +1,7 @@
 /* Where one run's writes go: the scratch space, the copy-on-write layer, and the named sandbox if there is one. */
 #pragma once
 
+#include "guard/guard.h"
 #include "run/admit.h"
 #include "workspace/sandbox.h"
 #include "workspace/scratch.h"
@@ -11,12 +12,14 @@ typedef struct {
     const RunOptions *options;
     const Admission *admission;
     Isolation isolation;
-    Survey survey; /* of the workspace */
+    LIST_OF(Survey) surveys; /* of the workspace, if there is one, and then of the other folders that are shown */
+    Guard guard;
     const char *scratch_home;
     const char *scratch_folder; /* NULL keeps the scratch space in memory */
     DiskScratch scratch;
-    Sandbox sandbox; /* without a name, only its layer is used */
-    Map earlier;     /* the changes that were pending before this run */
+    Sandbox sandbox;     /* without a name, only its layer is used */
+    StringList unmasked; /* secrets that are shown because git has them */
+    Map earlier;         /* the changes that were pending before this run */
     FileChanges earlier_changes;
     bool has_begun;
     Sharing *sharing; /* may be NULL */
@@ -32,6 +35,10 @@ bool is_scratch_in_memory(const RunOptions *options, const Policy *policy);
 /* Looks, and changes nothing. End with ground_close. */
 Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation);
 bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error);
+/* Before the plan is made. */
+bool ground_guard(Ground *ground, StringList *warnings, Error *error);
+/* Tells the sandbox which paths the run may not change, so that no apply does it for the run. */
+bool ground_note_protected(Ground *ground, const JailPlan *plan, Error *error);
 /* Without mounts, a mask is made by taking the file out of the private copy. */
 bool ground_leave_out_masked(Ground *ground, const JailPlan *plan, Error *error);
 /* Before the payload starts: lets other runs join this one. */

@@ -2,6 +2,8 @@
 #include "run/ground.h"
 
 #include "base/fd.h"
+#include "base/path.h"
+#include "run/mask_memory.h"
 #include "workspace/apply.h"
 #include "workspace/entry.h"
 
@@ -31,6 +33,17 @@ static FileChanges since_earlier(Ground *ground, FileChanges pending)
     }
     sort_changes(&changes);
     return changes;
+}
+
+/* A tracked secret that the payload has edited differs from git's, yet holds nothing that it has not seen. */
+static void note_contents_seen(Ground *ground, FileChanges changes, int folder)
+{
+    const Prepared *prepared = ground->admission->prepared;
+    for (size_t index = 0; ground->unmasked.count && index < changes.count; index++) {
+        const char *path = path_resolve(ground->arena, prepared->workspace, changes.items[index].path);
+        if (list_contains(ground->unmasked, path))
+            remember_content(prepared->state, path, folder, changes.items[index].path);
+    }
 }
 
 static void apply(Ground *ground, Dossier *dossier)
@@ -116,6 +129,7 @@ static void conclude_sandbox(Ground *ground, Jail *jail, Dossier *dossier)
         return;
     }
     dossier->changes = since_earlier(ground, pending);
+    note_contents_seen(ground, dossier->changes, ground->sandbox.layer.upper);
     bool should_apply = ground->options->applies && ground_is_cow(ground) && dossier->outcome.status == STATUS_OK;
     if (should_apply)
         apply(ground, dossier);
@@ -138,16 +152,39 @@ static void list_layer(Ground *ground, const Jail *jail, Dossier *dossier)
         warn(ground, dossier, error.message);
 }
 
+static void sweep(Ground *ground, Dossier *dossier)
+{
+    Sweep done = guard_sweep(ground->arena, &ground->guard);
+    guard_close(&ground->guard);
+    FOR_EACH (file, done.set_aside)
+        outcome_add_violation(&dossier->outcome, (Violation){VIOLATION_FILE, file->path, file->message,
+                                                             .hint = "leave it to the operator"});
+    list_extend(ground->arena, &dossier->warnings, done.warnings);
+    /* The list of violations may be full, and the run may have its reason already. */
+    for (size_t index = 0;
+         dossier->outcome.violations_omitted && index < done.set_aside.count && index < VIOLATIONS_MAX; index++)
+        warn(ground, dossier,
+             arena_format(ground->arena, "%s: %s", done.set_aside.items[index].path,
+                          done.set_aside.items[index].message));
+    list_extend(ground->arena, &dossier->warnings, done.failures);
+    if (done.failures.count)
+        outcome_decide(&dossier->outcome, REASON_HOST, "%s; look there before you run git or a shell in it",
+                       done.failures.items[0]);
+}
+
 void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier)
 {
     const Outcome *outcome = &dossier->outcome;
+    sweep(ground, dossier);
     if (ground->has_begun)
         conclude_sandbox(ground, jail, dossier);
     else if (ground_is_cow(ground) && dossier->has_jail)
         list_layer(ground, jail, dossier);
     dossier->has_dropped = ground_is_cow(ground) && !dossier->sandbox && dossier->changes.count;
-    if (!ground_is_cow(ground) && outcome->touched.count)
+    if (!ground_is_cow(ground) && outcome->touched.count) {
         dossier->changes = touched_changes(ground, outcome, host_workspace(ground));
+        note_contents_seen(ground, dossier->changes, host_workspace(ground));
+    }
     if (outcome->renamed_old_folder)
         warn(ground, dossier,
              "renaming a folder that was there before the run fails with EXDEV in a copy-on-write layer; mv and "

@@ -36,7 +36,8 @@ static bool can_merge_output(const Session *session)
 
 bool make_plan(Run *run)
 {
-    if (!plan_jail(run->arena, &run->ground, &run->dossier, &run->plan, &run->script, &run->error))
+    if (!ground_guard(&run->ground, &run->dossier.warnings, &run->error) ||
+        !plan_jail(run->arena, &run->ground, &run->dossier, &run->plan, &run->script, &run->error))
         return false;
     run->plan.merges_output = can_merge_output(run->session);
     run->plan.caller_is_busy = wants_ledger(run);
@@ -61,12 +62,14 @@ bool start_jail(Run *run)
     run->ground = ground_survey(run->arena, session->options, &run->admission, isolation);
     run->ground.sharing = session->sharing;
     return ground_prepare(&run->ground, &run->jail.host, session->cancellation, &run->dossier, &run->error) &&
-           make_plan(run) && ground_leave_out_masked(&run->ground, &run->plan, &run->error) &&
+           make_plan(run) && ground_note_protected(&run->ground, &run->plan, &run->error) &&
+           ground_leave_out_masked(&run->ground, &run->plan, &run->error) &&
            spare_fit(&session->spare, run->arena, &run->plan, &run->jail, &rest, &run->error) &&
            (session->cgroups < 0 || cgroup_create(session->cgroups, &run->plan, &policy->limits, run->jail.init,
                                                   &run->jail.cgroup, &run->error)) &&
            jail_build(run->arena, &rest, run->ground.borrowed_overlay, &session->spare.mapping, &run->jail,
-                      &run->error);
+                      &run->error) &&
+           guard_start_cleaner(&run->ground.guard, run->jail.init, &run->error);
 }
 
 /* The command need not wait for the jail. */

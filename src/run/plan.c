@@ -1,6 +1,7 @@
 #include "run/planner.h"
 
 #include "base/path.h"
+#include "git/layout.h"
 #include "run/layout.h"
 
 #include <math.h>
@@ -119,7 +120,7 @@ static MountList arrange(const Planner *planner)
             continue;
         struct stat status;
         bool has_no_place = mount.inside_host && mount.kind != MOUNT_MASK &&
-                            (lstat(mount.target, &status) != 0 || S_ISLNK(status.st_mode));
+                            (lstat(mount.target, &status) != 0 || (S_ISLNK(status.st_mode) && mount.kind != MOUNT_PIN));
         if (has_no_place ||
             (mount.kind == MOUNT_LINK && (mount.inside_host || has_mount_within(planner, mount.target))))
             continue;
@@ -157,6 +158,17 @@ static bool add_host_paths(Planner *planner, Error *error)
     return true;
 }
 
+static void explain_linked_work_tree(Planner *planner)
+{
+    const char *workspace = planner->prepared->workspace;
+    const char *history = workspace ? git_common_folder(planner->arena, workspace) : NULL;
+    if (history && !plan_shows(planner, history))
+        LIST_ADD(planner->arena, planner->warnings,
+                 arena_format(planner->arena,
+                              "git cannot work here, as this work tree's history lies outside it; --rw %s shows that",
+                              history));
+}
+
 /* An audit must see which hosts the code wants, even where it may have none. */
 static bool needs_relay(const Policy *policy, const Ground *ground)
 {
@@ -165,7 +177,7 @@ static bool needs_relay(const Policy *policy, const Ground *ground)
             (policy->network == NETWORK_LOOPBACK && ground->options->is_audit_only));
 }
 
-bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *plan, const char **script, Error *error)
+bool plan_jail(Arena *arena, Ground *ground, Dossier *dossier, JailPlan *plan, const char **script, Error *error)
 {
     const Admission *admission = ground->admission;
     const Policy *policy = &admission->policy;
@@ -175,9 +187,13 @@ bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *p
     plan_system(&planner, has_relay);
     if (!add_host_paths(&planner, error))
         return false;
+    list_extend(arena, &dossier->warnings, admission->prepared->toolchain.warnings);
     *script = dossier->request->is_program ? NULL : add_script(&planner, dossier);
-    if (!plan_protection(&planner, error) ||
-        (ground->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error)))
+    if (!plan_masks(&planner, error))
+        return false;
+    plan_pins(&planner);
+    explain_linked_work_tree(&planner);
+    if (ground->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error))
         return false;
 
     *plan = (JailPlan){.isolation = ground->isolation,

@@ -7,7 +7,7 @@
 bool can_be_workspace(const char *path, Error *error);
 
 /* `script` is where the code lies inside; NULL for a program. */
-bool plan_jail(Arena *arena, const Ground *ground, Dossier *dossier, JailPlan *plan, const char **script, Error *error);
+bool plan_jail(Arena *arena, Ground *ground, Dossier *dossier, JailPlan *plan, const char **script, Error *error);
 
 /*
  * The part of a plan with namespaces that does not depend on the request or on what is in the workspace. Nothing in

@@ -7,7 +7,7 @@ typedef struct {
     Arena *arena;
     const Prepared *prepared;
     const Policy *policy;
-    const Ground *ground;
+    Ground *ground;
     MountList mounts;
     StringList *warnings;
 } Planner;
@@ -18,7 +18,10 @@ bool plan_shows(const Planner *planner, const char *path);
 
 /* system.c: the read-only system, /dev, /proc, the scratch folders and our own files under /etc */
 void plan_system(Planner *planner, bool has_relay);
-/* protect.c: masks over secrets and our own files, and pins on what the host runs */
-bool plan_protection(Planner *planner, Error *error);
+/* masks.c: over secrets and our own files */
+bool plan_masks(Planner *planner, Error *error);
+/* pins.c: on what the host runs, and on the folders above all that is protected */
+void plan_pins(Planner *planner);
+bool plan_can_replace(const Planner *planner, const char *path);
 /* shortfall.c: for the isolation "landlock" */
 bool plan_shortfall(Planner *planner, Error *error);

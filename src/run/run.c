@@ -93,6 +93,7 @@ static int check_only(Run *run)
         run->ground = ground_survey(run->arena, run->session->options, &run->admission,
                                     session_isolation(run->session, run->dossier.policy));
         bool is_planned = make_plan(run);
+        guard_close(&run->ground.guard);
         run->ground.admission = NULL;
         if (is_planned)
             plan_command(run->arena, &run->admission, run->script, run->report->is_module, &run->dossier);

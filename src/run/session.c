@@ -93,6 +93,11 @@ static bool resolve_paths(Arena *arena, Prepared *prepared, Error *error)
     }
     FOR_EACH (given, prepared->policy.masked)
         LIST_ADD(arena, &prepared->masked, with_home(arena, context->home, *given));
+    const char *here = prepared->policy.guarded.count ? path_real(arena, ".") : "/";
+    if (!here)
+        return fail_errno(error, "cannot tell the current folder");
+    FOR_EACH (given, prepared->policy.guarded)
+        LIST_ADD(arena, &prepared->guarded, path_resolve(arena, here, with_home(arena, context->home, *given)));
     /* A policy that came through a pipe has no path to hide. */
     Error ignored;
     FOR_EACH (file, prepared->policy.files)
@@ -142,6 +147,16 @@ static bool settle_workspace_mode(const RunOptions *options, Prepared *prepared,
     return prepared->state || fail(error, "there is no state folder; set HOME, or name one with --state");
 }
 
+/* The workspace counts in every mode, as an earlier run may have had it in another. */
+static StringList ever_writable(Arena *arena, const Prepared *prepared)
+{
+    StringList folders = list_from(prepared->context.writable, 0);
+    const char *workspace = prepared->workspace ? prepared->workspace : path_real(arena, prepared->policy.workspace);
+    if (workspace && !equal(workspace, "/"))
+        LIST_ADD(arena, &folders, workspace);
+    return folders;
+}
+
 static bool prepare(Session *session, const char *profile, Prepared *prepared, Error *error)
 {
     Arena *arena = &session->arena;
@@ -161,7 +176,7 @@ static bool prepare(Session *session, const char *profile, Prepared *prepared, E
     context->program_folders = list_split(arena, "/usr:/bin:/sbin:/nix/store", ":");
     list_extend(arena, &context->program_folders, callers_search_path(arena));
     if (session->options->mode == MODE_RUN || session->options->mode == MODE_DRY_RUN) {
-        prepared->toolchain = find_toolchain(arena, context);
+        prepared->toolchain = find_toolchain(arena, context, ever_writable(arena, prepared));
         list_extend(arena, &context->program_folders, prepared->toolchain.folders);
     }
     return true;

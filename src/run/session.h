@@ -50,7 +50,8 @@ typedef struct {
     LIST_OF(PathAlias) writable;
     LIST_OF(PathAlias) policy_files;
     StringList masked;
-    const char *state; /* NULL if there is no home to put it in */
+    StringList guarded; /* absolute, with links left as they are */
+    const char *state;  /* NULL if there is no home to put it in */
     Toolchain toolchain;
     SystemPaths *system;
 } Prepared;

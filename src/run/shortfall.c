@@ -37,8 +37,8 @@ bool plan_shortfall(Planner *planner, Error *error)
                         around->target,
                         is_ours ? "name another place with --state or a policy's scratch-folder"
                                 : "move it out, or use --workspace-mode cow");
-        /* git's hooks are in every repository, and guarding them is best effort in every mode. */
-        if (mount->kind == MOUNT_MASK || !strstr(mount->target, "/.git"))
+        /* The sweep at the end of the run makes up for a guard's pin. */
+        if (!list_contains(planner->ground->guard.pins, mount->target))
             LIST_ADD(planner->arena, &exposed, mount->target);
     }
     if (exposed.count)

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "run/layout.h"
+#include "workspace/view.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 typedef struct {
     Arena *arena;
     const CheckContext *context;
+    StringList writable; /* where a payload may have written, in this run or in an earlier one */
     Toolchain found;
 } Finder;
 
@@ -67,14 +69,40 @@ static void show_each(Finder *finder, const char *folder, const char *names)
     }
 }
 
-static void show_installation(Finder *finder, const char *root)
+static bool has_all(const Finder *finder, const char *folder, const char *names)
 {
-    static const char *const credentials[] = {".condarc",  "condarc", "pip.conf",
-                                              "etc/npmrc", ".npmrc",  "credentials.toml"};
+    StringList list = list_split(finder->arena, names, " ");
+    FOR_EACH (name, list)
+        if (!has(finder, folder, *name))
+            return false;
+    return true;
+}
+
+/* One name is no proof: a project may have a file "release" or a folder "versions" of its own. */
+static bool is_installation(const Finder *finder, const char *root)
+{
+    static const char *const marks[] = {"conda-meta/history",       "release bin/java lib/libjava.so",
+                                        "release bin/java jre/lib", "go.env bin/go pkg/tool",
+                                        "shims versions",           "shims installs"};
+    for (size_t index = 0; index < COUNT_OF(marks); index++)
+        if (has_all(finder, root, marks[index]))
+            return true;
+    return false;
+}
+
+/* After "python -m venv ." a project's own files lie beside those of the environment. */
+static void show_venv(Finder *finder, const char *root)
+{
+    static const char usual[] = "bin lib lib64 include share etc man pyvenv.cfg pip.conf CACHEDIR.TAG .gitignore .lock";
+    StringList names = folder_names(finder->arena, root);
+    FOR_EACH (name, names) {
+        if (!is_word_in(*name, usual)) {
+            show_each(finder, root, "lib lib64 include share");
+            show(finder, below(finder, root, "pyvenv.cfg"));
+            return;
+        }
+    }
     show(finder, root);
-    for (size_t index = 0; index < COUNT_OF(credentials); index++)
-        if (has(finder, root, credentials[index]))
-            LIST_ADD(finder->arena, &finder->found.credentials, below(finder, root, credentials[index]));
 }
 
 static bool is_python_installation(const Finder *finder, const char *root)
@@ -86,13 +114,13 @@ static bool is_python_installation(const Finder *finder, const char *root)
     return false;
 }
 
-/* A payload may have made this venv, so what it points to is shown only if that is really Python. */
+/* A payload may have made this venv. So of what it points to, only the parts of a real Python are shown. */
 static void show_base_python(Finder *finder, const char *venv)
 {
     const char *program = path_real(finder->arena, below(finder, venv, "bin/python"));
     const char *root = program ? path_parent(finder->arena, path_parent(finder->arena, program)) : NULL;
-    if (root && is_python_installation(finder, root))
-        show_installation(finder, root);
+    if (root && !path_within_any(root, finder->writable) && is_python_installation(finder, root))
+        show_each(finder, root, "bin lib lib64 include ssl");
 }
 
 static void add_variable(Finder *finder, const char *name, const char *value)
@@ -115,20 +143,50 @@ static void show_rust(Finder *finder, const char *programs)
 static void show_programs(Finder *finder, const char *programs)
 {
     const char *root = path_parent(finder->arena, programs);
-    if (has(finder, root, "pyvenv.cfg")) {
-        show_installation(finder, root);
+    bool is_venv = has_all(finder, root, "pyvenv.cfg bin/python");
+    if (is_venv)
         show_base_python(finder, root);
-    } else if (has(finder, programs, "rustup")) {
+    /* What a payload can write says nothing about the folders beside it. */
+    if (path_within_any(programs, finder->writable))
+        return;
+    if (is_venv)
+        show_venv(finder, root);
+    else if (has(finder, programs, "rustup"))
         show_rust(finder, programs);
-    } else if (has(finder, root, "conda-meta") || has(finder, root, "release") || has(finder, root, "go.env") ||
-               (has(finder, root, "shims") && (has(finder, root, "versions") || has(finder, root, "installs")))) {
-        show_installation(finder, root);
-    } else if (equal(root, below(finder, finder->context->home, ".local"))) {
+    else if (equal(path_name(root), ".local"))
         show_each(finder, root, "lib pipx/venvs share/pipx/venvs share/uv/tools share/uv/python");
-    } else if (is_word_in(path_name(programs), "bin sbin") && !is_too_broad(finder, root)) {
+    else if (is_installation(finder, root))
+        show(finder, root);
+    else if (is_word_in(path_name(programs), "bin sbin") && !is_too_broad(finder, root))
         show_each(finder, root, "lib lib64 libexec include share");
-    }
     show(finder, programs);
+}
+
+/* The link of the entry's that a payload could have made, or NULL. */
+static const char *writable_link(const Finder *finder, const char *entry)
+{
+    Resolved found = view_resolve(&HOST_VIEW, finder->arena, "/", entry);
+    FOR_EACH (link, found.links)
+        if (path_within_any(*link, finder->writable) && !path_within_any(found.path, finder->writable))
+            return *link;
+    return NULL;
+}
+
+/* Installations are large and all alike, so only their upper levels are searched. */
+static void find_secrets(Finder *finder, const char *folder)
+{
+    enum { DEPTH = 4 };
+    static const char bulk[] =
+        "include man doc src test pkg pkgs envs versions installs toolchains python[0-9]* plugins";
+    const Policy *policy = finder->context->policy;
+    SurveyRules rules = {list_split(finder->arena, ".condarc condarc pip.conf npmrc credentials.toml", " "),
+                         list_split(finder->arena, bulk, " "), .budget = policy->mask_budget, .depth = DEPTH};
+    if (equal(path_name(folder), "include"))
+        rules.depth = 1;
+    list_extend(finder->arena, &rules.secret_files, policy->secret_files);
+    list_extend(finder->arena, &rules.skipped_names, policy->dependency_folders);
+    Survey survey = survey_folder(finder->arena, folder, &rules);
+    LIST_ADD(finder->arena, &finder->found.surveys, survey);
 }
 
 static StringList outermost(Arena *arena, StringList folders)
@@ -140,9 +198,9 @@ static StringList outermost(Arena *arena, StringList folders)
     return kept;
 }
 
-Toolchain find_toolchain(Arena *arena, const CheckContext *context)
+Toolchain find_toolchain(Arena *arena, const CheckContext *context, StringList writable)
 {
-    Finder finder = {.arena = arena, .context = context};
+    Finder finder = {arena, context, writable};
     StringList standard = list_split(arena, STANDARD_PATH, ":");
     StringList entries = callers_search_path(arena);
     FOR_EACH (entry, entries) {
@@ -150,10 +208,19 @@ Toolchain find_toolchain(Arena *arena, const CheckContext *context)
         const char *real = is_system ? *entry : path_real(arena, *entry);
         if (!real)
             continue;
-        /* A payload may once have turned the entry into a link to anywhere, so a link must lead to a folder of
-         * programs. */
+        const char *link = equal(real, *entry) || path_within(real, "/usr") ? NULL : writable_link(&finder, *entry);
+        if (link) {
+            LIST_ADD(arena, &finder.found.warnings,
+                     arena_format(arena,
+                                  "%s is left off PATH, as a payload could have made the link %s; if you trust where "
+                                  "it leads, put %s on PATH instead",
+                                  *entry, link, real));
+            continue;
+        }
+        /* A payload in another workspace may have made the link, so it must at least lead to a folder of programs. */
         bool is_trusted = equal(real, *entry) || is_word_in(path_name(real), "bin sbin shims condabin");
-        if (equal(path_name(real), "shims") && has(&finder, real, "python3") && has(&finder, real, "../versions"))
+        if (equal(path_name(real), "shims") && has(&finder, real, "python3") && has(&finder, real, "../versions") &&
+            !path_within_any(real, writable))
             finder.found.pyenv = path_parent(arena, real);
         is_system = is_system || path_within(real, "/usr");
         if (!is_system && is_trusted && !path_within_any(real, finder.found.folders))
@@ -165,6 +232,8 @@ Toolchain find_toolchain(Arena *arena, const CheckContext *context)
         if (!list_contains(finder.found.search_path, *entry))
             LIST_ADD(arena, &finder.found.search_path, *entry);
     finder.found.folders = outermost(arena, finder.found.folders);
+    FOR_EACH (folder, finder.found.folders)
+        find_secrets(&finder, *folder);
     return finder.found;
 }
 

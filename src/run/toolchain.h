@@ -2,19 +2,22 @@
 #pragma once
 
 #include "check/check.h"
+#include "workspace/survey.h"
 
 typedef struct {
-    StringList search_path; /* the entries of the caller's PATH that work inside */
-    StringList folders;     /* to show, read-only */
-    StringList credentials; /* files in them to hide */
-    StringList variables;   /* NAME=VALUE */
-    const char *pyenv;      /* its root, or NULL */
+    StringList search_path;  /* the entries of the caller's PATH that work inside */
+    StringList folders;      /* to show, read-only */
+    LIST_OF(Survey) surveys; /* of those */
+    StringList warnings;
+    StringList variables; /* NAME=VALUE */
+    const char *pyenv;    /* its root, or NULL */
 } Toolchain;
 
 /* The absolute entries of PATH. */
 StringList callers_search_path(Arena *arena);
 
-Toolchain find_toolchain(Arena *arena, const CheckContext *context);
+/* `writable` holds the folders that a payload may have written to. */
+Toolchain find_toolchain(Arena *arena, const CheckContext *context, StringList writable);
 
 typedef struct {
     const char *version;  /* NULL if pyenv is not in use */

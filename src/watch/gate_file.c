@@ -1,21 +1,20 @@
 /*
- * Watches the calls that change files: to list what changed in a writable workspace, to name a write that the jail
- * will refuse, and to guard what the host runs later. The mounts decide what can be written; this is best effort.
+ * Watches the calls that change files: to list what changed in a writable workspace, and to name a write that the jail
+ * will refuse. The mounts decide what can be written, and src/guard what may stay; nothing rests on the paths read
+ * here.
  */
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/units.h"
 #include "watch/gate.h"
-#include "workspace/guarded.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 
-typedef enum { OPENS, CHANGES, MAKES_FOLDER, MAKES_LINK, MAKES, REMOVES, LINKS, RENAMES } Effect;
+typedef enum { OPENS, CHANGES, MAKES, REMOVES, RENAMES } Effect;
 
-/* The positions of the arguments, counted from 1 so that 0 is none. A rename or a link has its source first. */
+/* The positions of the arguments, counted from 1 so that 0 is none. A rename has its source first. */
 typedef struct {
     const char *names;
     Effect effect;
@@ -28,23 +27,22 @@ static const FileCall FILE_CALLS[] = {
     {"creat", OPENS, 0, 1},
     {"truncate chmod", CHANGES, 0, 1},
     {"fchmodat fchmodat2", CHANGES, 1, 2},
-    {"mkdir", MAKES_FOLDER, 0, 1},
-    {"mkdirat", MAKES_FOLDER, 1, 2},
+    {"mkdir", MAKES, 0, 1},
+    {"mkdirat", MAKES, 1, 2},
     {"mknod", MAKES, 0, 1},
     {"mknodat", MAKES, 1, 2},
-    {"symlink", MAKES_LINK, 0, 2},
-    {"symlinkat", MAKES_LINK, 2, 3},
+    {"symlink", MAKES, 0, 2},
+    {"symlinkat", MAKES, 2, 3},
     {"unlink rmdir", REMOVES, 0, 1},
     {"unlinkat", REMOVES, 1, 2},
-    {"link", LINKS, 0, 2, .source = 1},
-    {"linkat", LINKS, 3, 4, .source_folder = 1, .source = 2},
+    {"link", MAKES, 0, 2},
+    {"linkat", MAKES, 3, 4},
     {"rename", RENAMES, 0, 2, .source = 1},
     {"renameat renameat2", RENAMES, 3, 4, .source_folder = 1, .source = 2},
 };
 
 typedef struct {
     const char *path;   /* in the jail, with links followed */
-    const char *real;   /* the same, where the scratch space and the copy are not mounted */
     struct stat status; /* a mode of 0 if nothing is there */
     const Mount *mount; /* NULL for the jail's own root */
     bool has_folder;
@@ -56,10 +54,12 @@ static bool find_target(const Gate *gate, const Caller *caller, unsigned folder,
     const char *given = caller_string(caller, caller->arguments[position - 1], PATH_MAX);
     const char *path =
         given ? caller_path(caller, folder ? (int)caller->arguments[folder - 1] : AT_FDCWD, given) : NULL;
-    if (!path || *path != '/' || (starts_with(path, "/dev/") && !starts_with(path, "/dev/shm/")) ||
-        starts_with(path, "/proc/"))
+    if (!path || *path != '/')
         return false;
     *target = (Target){.path = path_resolve(caller->arena, "/", path), .has_folder = true};
+    if ((path_within(target->path, "/dev") && !path_within(target->path, "/dev/shm")) ||
+        path_within(target->path, "/proc"))
+        return false;
     SCOPED_FD found = caller_open(caller, path, follows ? 0 : O_NOFOLLOW);
     const char *name = found >= 0 ? "." : path_name(target->path);
     if (found >= 0 && fstat(found, &target->status) != 0)
@@ -69,7 +69,6 @@ static bool find_target(const Gate *gate, const Caller *caller, unsigned folder,
     const char *real = fd_real_path(caller->arena, found);
     target->has_folder = real;
     target->path = real ? path_resolve(caller->arena, real, name) : target->path;
-    target->real = target->path;
     target->mount = plan_locate(caller->arena, gate->watch->plan, &target->path);
     return true;
 }
@@ -100,7 +99,12 @@ static int name_refused_write(Gate *gate, Arena *arena, const Target *target)
     const char *flag = arena_format(arena, "--rw %s", equal(folder, "/") ? target->path : folder);
     if (mount && equal(mount->target, gate->watch->plan->folder))
         flag = "--workspace-mode cow or rw";
-    if (mount && (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_FILE))
+    if (mount && mount->kind == MOUNT_PIN && mount->is_run_by_host)
+        stop(gate, target,
+             arena_format(arena, "%s is read-only, as the host runs it; --include-hooks allows the change",
+                          target->path),
+             "leave it to the operator");
+    else if (mount && (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_FILE))
         stop(gate, target, arena_format(arena, "%s is protected from the payload", target->path),
              "leave it to the operator");
     else
@@ -109,50 +113,6 @@ static int name_refused_write(Gate *gate, Arena *arena, const Target *target)
     /* The kernel gives the right error, but a read-only mount does not stop writes to a FIFO, and Landlock has no pins.
      */
     return S_ISFIFO(target->status.st_mode) || plan->isolation == ISOLATION_LANDLOCK ? EACCES : GO_ON;
-}
-
-static bool read_in_jail(const Caller *caller, const Target *target, Text *content)
-{
-    *content = text_of("");
-    SCOPED_FD file = S_ISREG(target->status.st_mode) ? caller_open(caller, target->real, O_NOFOLLOW) : -1;
-    struct stat status;
-    return !target->status.st_mode || (file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
-                                       read_file(caller->arena, AT_FDCWD, fd_path(file).path, 256 * KIB, content));
-}
-
-/* git writes its settings to a new file and renames that into place, which is the moment to read them. */
-static int guard_host(Gate *gate, const Caller *caller, Effect effect, const Target *target, const Target *source)
-{
-    Arena *arena = caller->arena;
-    if (effect == OPENS && S_ISREG(target->status.st_mode) && target->status.st_mode & (S_ISUID | S_ISGID))
-        return stop(gate, target, arena_format(arena, "%s is setuid or setgid, and may not be changed", target->path),
-                    "change a copy of it");
-    const char *top = path_within(target->path, gate->watch->plan->folder) ? gate->watch->plan->folder : "/";
-    mode_t type = effect == MAKES_FOLDER ? S_IFDIR
-                  : effect == MAKES_LINK ? S_IFLNK
-                  : source               ? source->status.st_mode
-                                         : S_IFREG;
-    Guard guard =
-        effect == REMOVES ? GUARD_NONE : guard_of(path_below(target->path, top), type, target->status.st_mode);
-    /* A second name would be a way around the first. */
-    if (effect == LINKS && source && path_within(source->path, top) &&
-        guard_of(path_below(source->path, top), type, type))
-        guard = GUARD_ALWAYS;
-    if (guard == GUARD_ALWAYS)
-        return stop(gate, target, arena_format(arena, "the host would later run %s, or what it names", target->path),
-                    "leave it to the operator");
-    if (guard == GUARD_NONE || effect == CHANGES)
-        return GO_ON;
-    Text old_settings;
-    Text new_settings;
-    if (effect != RENAMES || !source || !read_in_jail(caller, target, &old_settings) ||
-        !read_in_jail(caller, source, &new_settings))
-        return stop(gate, target, "git's settings may not be written directly", "use git config");
-    const char *setting = new_program_setting(arena, old_settings, new_settings);
-    return setting
-               ? stop(gate, target, arena_format(arena, "the git setting %s would run a program on the host", setting),
-                      "pass it for one command, with git -c")
-               : GO_ON;
 }
 
 static void note_touch(Gate *gate, const Target *target)
@@ -196,7 +156,7 @@ static bool holds_protected_path(const JailPlan *plan, const char *path)
     return false;
 }
 
-static int judge_target(Gate *gate, const Caller *caller, Effect effect, const Target *target, const Target *source)
+static int judge_target(Gate *gate, const Caller *caller, Effect effect, const Target *target)
 {
     if (!target->mount || !target->mount->writable)
         return name_refused_write(gate, caller->arena, target);
@@ -210,7 +170,11 @@ static int judge_target(Gate *gate, const Caller *caller, Effect effect, const T
     if (target->mount->kind != MOUNT_HOST || !target->has_folder)
         return GO_ON;
     note_touch(gate, target);
-    return guard_host(gate, caller, effect, target, source);
+    if (effect == OPENS && S_ISREG(target->status.st_mode) && target->status.st_mode & (S_ISUID | S_ISGID))
+        return stop(gate, target,
+                    arena_format(caller->arena, "%s is setuid or setgid, and may not be changed", target->path),
+                    "change a copy of it");
+    return GO_ON;
 }
 
 int gate_file(Gate *gate, const Caller *caller, const char *name)
@@ -228,15 +192,14 @@ int gate_file(Gate *gate, const Caller *caller, const char *name)
     /* These fail by themselves, and "mkdir -p" and "rm -f" count on it. */
     bool exists = target.status.st_mode;
     bool must_exist = call->effect == CHANGES || call->effect == REMOVES || !(flags & O_CREAT);
-    bool must_be_new = call->effect > CHANGES && call->effect != REMOVES && call->effect != RENAMES;
+    bool must_be_new = call->effect == MAKES;
     if (exists ? must_be_new || S_ISCHR(target.status.st_mode) : must_exist)
         return GO_ON;
-    bool has_source = call->source && find_target(gate, caller, call->source_folder, call->source, false, &source) &&
-                      source.status.st_mode;
-    if (call->effect == RENAMES && !has_source)
+    if (call->effect == RENAMES &&
+        !(find_target(gate, caller, call->source_folder, call->source, false, &source) && source.status.st_mode))
         return GO_ON;
     if (call->effect == RENAMES && source.mount && source.mount->kind == MOUNT_OVERLAY)
         note_overlay_trouble(gate, &source, true);
-    int answer = call->effect == RENAMES ? judge_target(gate, caller, REMOVES, &source, NULL) : GO_ON;
-    return answer == GO_ON ? judge_target(gate, caller, call->effect, &target, has_source ? &source : NULL) : answer;
+    int answer = call->effect == RENAMES ? judge_target(gate, caller, REMOVES, &source) : GO_ON;
+    return answer == GO_ON ? judge_target(gate, caller, call->effect, &target) : answer;
 }

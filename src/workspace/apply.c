@@ -3,8 +3,8 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
+#include "guard/hold.h"
 #include "workspace/entry.h"
-#include "workspace/guarded.h"
 #include "workspace/journal.h"
 
 #include <errno.h>
@@ -51,102 +51,87 @@ bool sandbox_select(Sandbox *sandbox, StringList paths, FileChanges *selected, E
     return true;
 }
 
-typedef struct {
-    Layer *layer;
-    bool includes_hooks;
-    StringList link_targets; /* of existing hooks and start-up files */
-    Map deleted;
-    Map deleted_guarded; /* by fingerprint */
-    Map planned;
-} Sieve;
-
-static Sieve make_sieve(Sandbox *sandbox, FileChanges selected, bool includes_hooks)
+/* In a private copy every file is the payload's, whoever owns the original. */
+static bool is_beyond_owners_rights(const Layer *layer, const FileChange *change)
 {
-    Layer *layer = &sandbox->layer;
-    Sieve sieve = {layer, includes_hooks};
-    StringList existing = guarded_files(layer->arena, sandbox->workspace);
-    FOR_EACH (path, existing)
-        if (path_within(*path, sandbox->workspace) && !starts_with(path_below(*path, sandbox->workspace), ".git/"))
-            LIST_ADD(layer->arena, &sieve.link_targets, path_below(*path, sandbox->workspace));
-    FOR_EACH (change, selected) {
-        const char *base = map_get(&layer->bases, change->path);
-        if (!change->after)
-            map_put(layer->arena, &sieve.deleted, change->path, change);
-        if (!change->after && base && !S_ISDIR(change->before) &&
-            guard_of(change->path, change->before, change->before))
-            map_put(layer->arena, &sieve.deleted_guarded, base, change);
-    }
-    return sieve;
-}
-
-static bool would_run_on_host(const Sieve *sieve, const FileChange *change, const char *fingerprint)
-{
-    const Layer *layer = sieve->layer;
-    Arena *arena = layer->arena;
-    /* A repository may be deleted or moved as a whole. */
-    if (change->after ? map_get(&sieve->deleted_guarded, fingerprint)
-                      : map_get(&sieve->deleted, path_parent(arena, change->path)))
+    struct stat top;
+    struct stat status;
+    const char *parent = path_parent(layer->arena, change->path);
+    if (!layer->is_copy || geteuid() != 0 || fstat(layer->workspace, &top) != 0)
         return false;
-    Guard guard = list_contains(sieve->link_targets, change->path)
-                      ? GUARD_ALWAYS
-                      : guard_of(change->path, change->after ? change->after : change->before, change->before);
-    Text old_settings = text_of("");
-    Text new_settings;
-    if (guard != GUARD_SETTINGS)
-        return guard;
-    return !S_ISREG(change->after) || !entry_content(arena, layer->upper, change->path, &new_settings) ||
-           (S_ISREG(change->before) && !entry_content(arena, layer->workspace, change->path, &old_settings)) ||
-           new_program_setting(arena, old_settings, new_settings);
+    bool changes_in_place = change->before && (change->before & S_IFMT) == (change->after & S_IFMT);
+    if (change->before && entry_status(layer->arena, layer->workspace, change->path, &status) &&
+        status.st_uid != top.st_uid && changes_in_place)
+        return change->before != change->after || S_ISLNK(change->before) || !owner_may(&top, &status, R_OK | W_OK);
+    return entry_status(layer->arena, layer->workspace, parent, &status) &&
+           (!owner_may(&top, &status, W_OK | X_OK) ||
+            (change->before && status.st_mode & S_ISVTX && status.st_uid != top.st_uid));
 }
 
-static const char *reason_to_skip(const Sieve *sieve, const FileChange *change, const char *fingerprint)
+static const char *reason_never_to_apply(const Layer *layer, StringList protected, const FileChange *change)
 {
     mode_t type = change->after;
     if (type && !S_ISREG(type) && !S_ISDIR(type) && !S_ISLNK(type) && !S_ISFIFO(type))
         return "sockets and devices are never applied";
     if (equal(path_name(change->path), UNFINISHED))
         return "apply needs that name itself";
-    return !sieve->includes_hooks && would_run_on_host(sieve, change, fingerprint)
-               ? "the host would run it, or what it names; --include-hooks applies it"
-               : NULL;
+    FOR_EACH (path, protected)
+        if (path_within(change->path, *path) ||
+            (path_within(*path, change->path) && !S_ISDIR(change->after) && (change->after || layer->is_copy)))
+            return "it is masked or protected, or holds what is";
+    return is_beyond_owners_rights(layer, change) ? "the workspace's owner may not change it" : NULL;
+}
+
+bool sandbox_hold(Sandbox *sandbox, FileChanges selected, bool includes_hooks, Map *held, Error *error)
+{
+    const Layer *layer = &sandbox->layer;
+    StringList protected = {0};
+    if (!sandbox_protected(sandbox, &protected, error))
+        return false;
+    FOR_EACH (change, selected) {
+        const char *reason = reason_never_to_apply(layer, protected, change);
+        if (reason)
+            map_put(layer->arena, held, change->path, (void *)reason);
+    }
+    hold_dependent(layer->arena, selected, held);
+    return includes_hooks || !selected.count ||
+           guard_hold(layer->arena, sandbox->workspace, layer->upper, selected, held, error);
 }
 
 /* A read-only folder becomes a step that changes nothing, so that it is opened and closed again like any other. */
-static void add_step(Sieve *sieve, Journal *journal, Step step)
+static void add_step(const Layer *layer, Map *planned, Journal *journal, Step step)
 {
     Arena *arena = journal->arena;
     const char *parent = path_parent(arena, step.path);
-    const char *folder = strchr(step.path, '/') && !map_get(&sieve->planned, parent)
-                             ? entry_fingerprint(arena, sieve->layer->workspace, parent)
-                             : NULL;
+    const char *folder =
+        strchr(step.path, '/') && !map_get(planned, parent) ? entry_fingerprint(arena, layer->workspace, parent) : NULL;
     if (folder && S_ISDIR(fingerprint_mode(folder)) && !(fingerprint_mode(folder) & S_IWUSR))
         LIST_ADD(arena, &journal->steps, (Step){parent, {folder, folder}});
     LIST_ADD(arena, &journal->steps, step);
-    map_put(arena, &sieve->planned, parent, sieve);
-    map_put(arena, &sieve->planned, step.path, sieve);
+    map_put(arena, planned, parent, planned);
+    map_put(arena, planned, step.path, planned);
 }
 
 static bool plan_steps(Sandbox *sandbox, FileChanges selected, bool includes_hooks, Journal *journal, Applied *applied,
                        Error *error)
 {
     const Layer *layer = &sandbox->layer;
-    Sieve sieve = make_sieve(sandbox, selected, includes_hooks);
-    const char *skipped = NULL;
+    Map held = {0};
+    Map planned = {0};
+    if (!sandbox_hold(sandbox, selected, includes_hooks, &held, error))
+        return false;
     FOR_EACH (change, selected) {
-        if (skipped && path_within(change->path, skipped))
+        const char *reason = map_get(&held, change->path);
+        if (reason && *reason)
+            LIST_ADD(layer->arena, &applied->skipped,
+                     arena_format(layer->arena, "skipped %s: %s", change->path, reason));
+        if (reason)
             continue;
         const char *base = map_get(&layer->bases, change->path);
         Step step = {change->path, {base ? base : ABSENT, entry_fingerprint(layer->arena, layer->upper, change->path)}};
         if (!step.fingerprint[AFTER])
             return fail_errno(error, "cannot read %s in the sandbox", change->path);
-        const char *reason = reason_to_skip(&sieve, change, step.fingerprint[AFTER]);
-        if (reason) {
-            skipped = change->path;
-            LIST_ADD(layer->arena, &applied->skipped,
-                     arena_format(layer->arena, "skipped %s: %s", change->path, reason));
-            continue;
-        }
-        add_step(&sieve, journal, step);
+        add_step(layer, &planned, journal, step);
         LIST_ADD(layer->arena, &applied->changes, *change);
     }
     return true;

@@ -20,3 +20,5 @@ bool finish_interrupted(Sandbox *sandbox, Error *error);
 
 /* The pending changes at or below `paths`, with the folders that they need. */
 bool sandbox_select(Sandbox *sandbox, StringList paths, FileChanges *selected, Error *error);
+/* Maps the path of each change that an apply would skip to the reason, as guard_hold does. */
+bool sandbox_hold(Sandbox *sandbox, FileChanges selected, bool includes_hooks, Map *held, Error *error);

@@ -16,7 +16,6 @@ typedef struct {
     StringList left_out;
     struct stat top;
     struct stat owner;
-    bool is_root;
     uint64_t room;
     FileChanges folders; /* they get their modes last, as a mode may forbid filling them */
     int failure;
@@ -28,10 +27,10 @@ static bool is_readable(const Copier *copier, const TreeEntry *entry)
     const struct stat *status = &entry->status;
     if (S_ISLNK(status->st_mode))
         return true;
-    if (!copier->is_root)
-        return status->st_uid == geteuid() || faccessat(entry->folder, entry->name, R_OK, AT_EACCESS) == 0;
-    return status->st_uid == copier->top.st_uid ||
-           status->st_mode & (status->st_gid == copier->top.st_gid ? S_IRGRP : S_IROTH);
+    if (geteuid() == 0)
+        return owner_may_read(&copier->top, status);
+    return status->st_uid == geteuid() ||
+           faccessat(entry->folder, entry->name, S_ISDIR(status->st_mode) ? R_OK | X_OK : R_OK, AT_EACCESS) == 0;
 }
 
 static TreeStep copy_entry(const TreeEntry *entry, void *context)
@@ -77,11 +76,8 @@ static bool copy_all(Copier *copier)
 
 bool layer_fill(Layer *layer, StringList left_out, const HostIdentity *owner, uint64_t limit, Error *error)
 {
-    Copier copier = {.layer = layer,
-                     .left_out = left_out,
-                     .owner = {.st_uid = owner->uid, .st_gid = owner->gid},
-                     .is_root = owner->is_root,
-                     .room = limit};
+    Copier copier = {
+        .layer = layer, .left_out = left_out, .owner = {.st_uid = owner->uid, .st_gid = owner->gid}, .room = limit};
     if (copy_all(&copier))
         return true;
     errno = copier.failure ? copier.failure : errno;

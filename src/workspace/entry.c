@@ -14,6 +14,17 @@
 
 enum { CHUNK_BYTES = 16384, SENDFILE_BYTES = 1 << 30 };
 
+bool owner_may(const struct stat *owner, const struct stat *entry, int rights)
+{
+    mode_t granted = entry->st_gid == owner->st_gid ? entry->st_mode >> 3 : entry->st_mode;
+    return entry->st_uid == owner->st_uid || ((int)granted & rights) == rights;
+}
+
+bool owner_may_read(const struct stat *owner, const struct stat *entry)
+{
+    return owner_may(owner, entry, S_ISDIR(entry->st_mode) ? R_OK | X_OK : R_OK);
+}
+
 int entry_parent(Arena *arena, int root, const char *path)
 {
     return open_beneath(root, path_parent(arena, path), O_PATH | O_DIRECTORY);
@@ -40,6 +51,15 @@ bool entry_content(Arena *arena, int root, const char *path, Text *content)
     }
     SCOPED_FD file = tree_open(root, path);
     return file >= 0 && read_all(arena, file, SIZE_MAX, content);
+}
+
+const char *hash_of(Arena *arena, Text bytes)
+{
+    unsigned char digest[crypto_generichash_BYTES];
+    char hex[2 * sizeof digest + 1];
+    /* It fails only for a length of digest that it does not have. */
+    (void)crypto_generichash(digest, sizeof digest, (const unsigned char *)bytes.start, bytes.length, NULL, 0);
+    return arena_string(arena, sodium_bin2hex(hex, sizeof hex, digest, sizeof digest));
 }
 
 static bool hash_content(Arena *arena, int root, const char *path, mode_t mode, crypto_generichash_state *hash)

@@ -13,6 +13,16 @@ const char *entry_fingerprint(Arena *arena, int root, const char *path);
 /* The type and mode that a fingerprint holds; 0 for ABSENT. */
 mode_t fingerprint_mode(const char *fingerprint);
 
+/* In hexadecimal. */
+const char *hash_of(Arena *arena, Text bytes);
+
+/*
+ * Root works in a user's workspace with that user's rights. `owner` is the workspace's status, and `rights` are of
+ * R_OK, W_OK and X_OK. An owner may always change its own modes, so those do not count.
+ */
+bool owner_may(const struct stat *owner, const struct stat *entry, int rights);
+bool owner_may_read(const struct stat *owner, const struct stat *entry);
+
 /* Opens the folder that holds `path`. */
 int entry_parent(Arena *arena, int root, const char *path);
 bool entry_status(Arena *arena, int root, const char *path, struct stat *status);

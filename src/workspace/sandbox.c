@@ -16,6 +16,7 @@
 
 #define HEADING "jailexec sandbox "
 #define CONFLICTS "conflicts"
+#define PROTECTED "protected"
 #define OWN_WORKSPACE "input"
 
 enum { LAYOUT_VERSION = 1, ABOUT_BYTES_MAX = 65536 };
@@ -260,6 +261,25 @@ bool sandbox_note_conflicts(const Sandbox *sandbox, StringList paths)
     SCOPED_FD file =
         paths.count ? openat(sandbox->folder, CONFLICTS, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
     return !paths.count || (file >= 0 && write_all(file, builder_text(&list)));
+}
+
+bool sandbox_protected(const Sandbox *sandbox, StringList *paths, Error *error)
+{
+    return read_strings(sandbox->layer.arena, sandbox->folder, PROTECTED, paths) || errno == ENOENT ||
+           fail_errno(error, "cannot read %s/" PROTECTED, sandbox->path);
+}
+
+bool sandbox_protect(const Sandbox *sandbox, StringList paths, Error *error)
+{
+    StringList all = {0};
+    if (!sandbox_protected(sandbox, &all, error))
+        return false;
+    size_t known = all.count;
+    FOR_EACH (path, paths)
+        if (!list_contains(all, *path))
+            LIST_ADD(sandbox->layer.arena, &all, *path);
+    return all.count == known || write_strings(sandbox->layer.arena, sandbox->folder, PROTECTED, all) ||
+           fail_errno(error, "cannot write to %s", sandbox->path);
 }
 
 bool sandbox_end_run(Sandbox *sandbox, Error *error)

@@ -4,6 +4,7 @@
  *   about      the layout's version, the kind of layer, the start of an unsettled run, the workspace; a line each
  *   bases      the layer's bases: path, NUL, fingerprint, NUL
  *   conflicts  paths that the host changed under a run that is not yet settled, each ending in NUL
+ *   protected  paths that were masked or read-only in a run, each ending in NUL
  *   scratch/   the layer, /tmp and the home
  *   input/     the workspace of a task
  *   undo/N/    the journal of the Nth apply, and what it replaced
@@ -48,6 +49,9 @@ void sandbox_tidy(const char *state, const char *name);
 bool sandbox_begin_run(Sandbox *sandbox, const HostIdentity *owner, Error *error);
 /* Paths that the host changed under a run, for whoever ends the last one. */
 bool sandbox_note_conflicts(const Sandbox *sandbox, StringList paths);
+/* Paths from the workspace that no apply may change. */
+bool sandbox_protected(const Sandbox *sandbox, StringList *paths, Error *error);
+bool sandbox_protect(const Sandbox *sandbox, StringList paths, Error *error);
 /* Call when the jail is gone. */
 bool sandbox_end_run(Sandbox *sandbox, Error *error);
 bool sandbox_save(Sandbox *sandbox, Error *error);

@@ -19,7 +19,7 @@ const char *scratch_home(Arena *arena, const char *base)
 }
 
 /* Others can write to the base, so the folder must prove to be ours alone. */
-static int open_home(const char *home, Error *error)
+int scratch_open_home(const char *home, Error *error)
 {
     struct stat status;
     SCOPED_FD fd =
@@ -81,7 +81,7 @@ static _Noreturn void keep(int home, const char *name, int lock, int lifeline)
 
 bool scratch_create(Arena *arena, const char *home_path, const HostIdentity *owner, DiskScratch *scratch, Error *error)
 {
-    SCOPED_FD home = open_home(home_path, error);
+    SCOPED_FD home = scratch_open_home(home_path, error);
     if (home < 0)
         return false;
     int ends[2];

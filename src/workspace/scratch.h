@@ -14,6 +14,9 @@ typedef struct {
 /* The folder that holds this user's scratch spaces. */
 const char *scratch_home(Arena *arena, const char *base);
 
+/* Makes it if need be. Returns a descriptor, or -1. */
+int scratch_open_home(const char *home, Error *error);
+
 bool scratch_create(Arena *arena, const char *home_path, const HostIdentity *owner, DiskScratch *scratch, Error *error);
 /* Returns when it is gone. */
 void scratch_remove(DiskScratch *scratch);

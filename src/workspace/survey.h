@@ -1,18 +1,31 @@
-/* A quick look at a folder, whose cost does not grow with its size. */
+/* A walk through a folder that the jail will show, by names alone and nearest the top first. */
 #pragma once
 
 #include "base/text.h"
 
-enum { SURVEYED_ENTRIES = 64 };
+#include <sys/stat.h>
 
 typedef struct {
-    StringList paths;       /* the first entries, nearest the top first; .git and node_modules are not entered */
-    bool has_foreign_owner; /* some entry's user or group is not the expected one */
+    StringList secret_files;  /* patterns; one with slashes matches the end of a path */
+    StringList skipped_names; /* patterns of folders that are not entered; .git never is */
+    StringList skipped_paths;
+    size_t budget;  /* of entries */
+    unsigned depth; /* 0 for any */
+    bool checks_owners;
+    const struct stat *reader; /* if set, what this user and group may not read counts as closed */
+} SurveyRules;
+
+typedef struct {
+    const char *folder;
+    StringList secrets;
+    StringList closed;      /* what cannot be listed, and so may hold anything */
+    StringList folders;     /* those that were entered and are not empty */
+    bool is_cut;            /* the budget ran out */
+    bool has_foreign_owner; /* among the first entries; for root, the expected owner is the folder's */
     bool may_hold_mount;    /* one was seen, or not everything was */
 } Survey;
 
-/* With `checks_owners`, the expected owner is the caller; for root, that of the folder itself. */
-Survey survey_folder(Arena *arena, const char *folder, bool checks_owners);
+Survey survey_folder(Arena *arena, const char *folder, const SurveyRules *rules);
 
 bool has_mount_below(Arena *arena, const char *folder);
 /* Before Linux 6.6 tmpfs has no user xattrs, without which overlayfs cannot delete a folder. */

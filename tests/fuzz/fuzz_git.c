@@ -1,14 +1,34 @@
-/* A git index, which a payload can write. The first line is the path that is looked for. */
+/* A git index and git's settings, both of which a payload can write. */
 #include "fuzz.h"
 
-#include "base/path.h"
-#include "workspace/git.h"
+#include "git/harmless.h"
+#include "git/index.h"
+
+static void check_entry(const IndexEntry *entry, void *context)
+{
+    const Text *input = context;
+    REQUIRE(strlen(entry->path) < input->length && text_end(entry->object_id) <= text_end(*input));
+}
+
+/* What is written back must read as it did, or mending a file could change its meaning. */
+static void check_setting(Arena *arena, const GitSetting *setting)
+{
+    Builder text = {.arena = arena};
+    GitSettings again = {0};
+    git_config_add(&text, setting);
+    REQUIRE(git_config_parse(arena, builder_text(&text), &again));
+    if (!strchr(setting->key, '.'))
+        return;
+    REQUIRE(again.count == 1 && equal(again.items->key, setting->key) && !again.items->value == !setting->value);
+    REQUIRE(!setting->value || equal(again.items->value, setting->value));
+    REQUIRE(git_setting_is_harmless(again.items) == git_setting_is_harmless(setting));
+}
 
 void fuzz(Arena *arena, Text input)
 {
-    const char *path = text_copy(arena, text_take_line(&input));
-    if (!git_index_holds(input, path))
-        return;
-    REQUIRE(text_starts_with(input, "DIRC") && strlen(path) < input.length);
-    REQUIRE(!strchr(path, '/') || git_index_holds(input, path_parent(arena, path)));
+    GitSettings settings = {0};
+    git_index_visit(input, check_entry, &input);
+    if (git_config_parse(arena, input, &settings))
+        FOR_EACH (setting, settings)
+            check_setting(arena, setting);
 }

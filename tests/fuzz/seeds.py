@@ -122,13 +122,15 @@ def tls_seeds():
 
 
 def git_seeds():
-    for version, flags in [(2, b"\0\0"), (3, b"\x40\0\0\0"), (4, b"\0\0")]:
+    yield b'\xef\xbb\xbf[core] x = y \\\r\n[other] ; z\n[remote "a\\"b"]\n\turl = "c#d" \\t\n[a.B]flag'
+    for version, flags in [(2, b"\0%c"), (3, b"\x40%c\0\0"), (4, b"\0%c")]:
         for hash_bytes in [20, 32]:
             index = b"DIRC" + version.to_bytes(4, "big") + b"\0\0\0\2"
             for dropped, path in [(0, b"README"), (6, b"src/.env")]:
-                entry = b"\1" * (40 + hash_bytes) + flags + (bytes([dropped]) if version == 4 else b"") + path
+                entry = b"\1" * (40 + hash_bytes) + flags % len(path)
+                entry += (bytes([dropped]) if version == 4 else b"") + path
                 index += entry + bytes(1 if version == 4 else 8 - len(entry) % 8)
-            yield b"src/.env\n" + index
+            yield index
 
 
 def dictionary(patterns, is_json):
@@ -154,7 +156,7 @@ TARGETS = {
     "mcp": (mcp_seeds(), ["src/mcp/protocol.c", "src/mcp/approval.c", "src/mcp/tools.json"]),
     "dns": (dns_seeds(), ["src/net/stub.c"]),
     "tls": (tls_seeds(), ["src/net/proxy.c"]),
-    "git": (git_seeds(), ["src/workspace/git.c"]),
+    "git": (git_seeds(), ["src/git/*.c"]),
 }
 
 

@@ -1,0 +1,67 @@
+/* What a run may not leave behind: in the folders that it writes to directly, and in its sandbox. */
+#include "base/fd.h"
+#include "base/path.h"
+#include "run/ground.h"
+#include "run/layout.h"
+
+static bool is_written_directly(const Ground *ground, const char *folder)
+{
+    const Prepared *prepared = ground->admission->prepared;
+    struct stat status;
+    bool is_writable = ground->admission->policy.workspace_mode == WORKSPACE_RW && equal(folder, prepared->workspace);
+    FOR_EACH (path, prepared->writable)
+        is_writable = is_writable || equal(path->target, folder);
+    FOR_EACH (path, prepared->readable)
+        is_writable = is_writable && !equal(path->target, folder);
+    return is_writable && stat(folder, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool ground_guard(Ground *ground, StringList *warnings, Error *error)
+{
+    const Prepared *prepared = ground->admission->prepared;
+    GuardRequest request = {.given = prepared->guarded,
+                            .home = equal(prepared->context.home, JAIL_HOME) ? NULL : prepared->context.home,
+                            .state = prepared->state,
+                            .includes_hooks = ground->options->includes_hooks,
+                            .has_mounts = ground->isolation == ISOLATION_NAMESPACES,
+                            .is_dry_run = ground->options->mode == MODE_DRY_RUN};
+    FOR_EACH (survey, ground->surveys)
+        if (is_written_directly(ground, survey->folder))
+            LIST_ADD(ground->arena, &request.roots, (GuardRoot){survey->folder, survey->folders});
+    if (!request.roots.count)
+        return true;
+    FOR_EACH (path, prepared->readable)
+        LIST_ADD(ground->arena, &request.read_only, path->target);
+    Error unusable;
+    SCOPED_FD store = request.is_dry_run ? -1 : scratch_open_home(ground->scratch_home, &unusable);
+    request.store = store < 0 ? NULL : ground->scratch_home;
+    return guard_open(ground->arena, &request, &ground->guard, warnings, error);
+}
+
+static void add_protected(const Ground *ground, const char *path, StringList *protected)
+{
+    const char *workspace = ground->admission->prepared->workspace;
+    if (path_within(path, workspace) && !equal(path, workspace))
+        LIST_ADD(ground->arena, protected, path_below(path, workspace));
+}
+
+bool ground_note_protected(Ground *ground, const JailPlan *plan, Error *error)
+{
+    StringList protected = {0};
+    if (!ground->has_begun || !ground_is_cow(ground))
+        return true;
+    /* With namespaces the mounts keep these out of the layer. */
+    FOR_EACH (mount, plan->mounts)
+        if (plan->isolation != ISOLATION_NAMESPACES && !mount->writable &&
+            (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_HOST))
+            add_protected(ground, mount->target, &protected);
+    FOR_EACH (given, ground->admission->prepared->guarded) {
+        GuardScope scope = {plan->folder, .given = *given, .has_mounts = true};
+        Inventory inventory = take_inventory(ground->arena, &HOST_VIEW, &scope);
+        FOR_EACH (file, inventory.files)
+            if ((*file)->is_pinned)
+                add_protected(ground, (*file)->path, &protected);
+        add_protected(ground, view_resolve(&HOST_VIEW, ground->arena, "/", *given).path, &protected);
+    }
+    return !protected.count || sandbox_protect(&ground->sandbox, protected, error);
+}

@@ -1,0 +1,38 @@
+/*
+ * The host's files, as they are or as they would be after a sandbox's changes. Nothing here changes a file. Paths are
+ * absolute, and only view_resolve follows links.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "workspace/changes.h"
+
+#include <sys/stat.h>
+
+typedef struct {
+    const char *workspace; /* NULL for the host as it is */
+    int layer;             /* holds what the changes create */
+    Map changes;           /* by path from the workspace */
+    Map children;          /* the names that are changed in each folder */
+} View;
+
+extern const View HOST_VIEW;
+
+void view_add_change(View *view, Arena *arena, const FileChange *change);
+
+bool view_status(const View *view, const char *path, struct stat *status);
+/* A regular file's bytes. Fails with EFBIG past `limit`. */
+bool view_read(const View *view, Arena *arena, const char *path, size_t limit, Text *content);
+const char *view_link(const View *view, Arena *arena, const char *path);
+bool view_list(const View *view, Arena *arena, const char *path, StringList *names);
+
+typedef struct {
+    const char *path;   /* where it leads, or the component at which it broke off */
+    struct stat status; /* of that; the mode is 0 if nothing is there */
+    bool is_whole;      /* every component was used */
+    bool is_denied;     /* the mode of the folder above `path` keeps us out */
+    StringList links;   /* that it went through, in order */
+} Resolved;
+
+/* Follows `path` as the kernel would, from `folder`, which must hold no link. */
+Resolved view_resolve(const View *view, Arena *arena, const char *folder, const char *path);
