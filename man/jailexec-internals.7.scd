@@ -29,6 +29,10 @@ reading there.
 :  the event loop: output, the meter, the gate
 |  workspace
 :  layers, sandboxes, diff, apply, undo
+|  guard
+:  what the host runs later: its inventory, the sweep after a run, what apply holds back
+|  git
+:  reads git's settings, index and layout
 |  net
 :  the name server and the relay
 |  jail
@@ -60,6 +64,9 @@ leaves one sentence for the user in an Error.
 
 *The keeper*
 	removes a scratch space on disk, even after the supervisor's death.
+
+*The cleaner*
+	sweeps the guarded files in the supervisor's place, if that is killed.
 
 *Workers*
 	are supervisors of their own, one for each of *--jobs* or for each MCP call.

@@ -49,8 +49,10 @@ error with file and line.
 
 *[workspace]*
 	*path* and *mode*: as *--workspace* and *--workspace-mode*.++
-*ro*, *rw*, *mask*: as the flags, one path a line.++
-*secret-files*: names, and paths from the top of a shown folder, that are masked.++
+*ro*, *rw*, *mask*, *guard*: as the flags, one path a line.++
+*secret-files*: names, and ends of paths, that are masked; see *jailexec-guards*(7).++
+*dependency-folders*: names of folders in which no secrets are looked for.++
+*mask-budget*: how many entries of each shown folder that search looks at.++
 *layer*: how *cow* is done: *auto*, *overlay* or *copy*. See *jailexec-sandbox*(7).
 
 *[network]*

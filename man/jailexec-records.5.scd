@@ -93,7 +93,7 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 *violations*
 	What the jail stopped, with *kind* (*exec*, *syscall*, *file*, *network*), *target*, *message*
 	and *count*; where they apply, *rule* and *hint*. *allowed* marks what *--audit-only*
-	let through.
+	let through. A guarded file that was set aside after the run is of kind *file*.
 
 *network*
 	Each connection to the outside, with *host*, *port*, *bytes_sent*, *bytes_received* and

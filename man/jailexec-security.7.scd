@@ -124,34 +124,45 @@ Code is parsed in a confined child, never in the supervisor.
 	of writes are off, and the network is loopback at most; the result says so, and *high* refuses to run.
 
 *Masks*
-	Secrets are masked by name: _.env_ files but their examples, _.ssh_, cloud and package
-	credentials, and the rest of *secret-files* in *jailexec policy show*. They are
-	looked for at the top of the workspace, of each *--ro* and *--rw* path, and of the
-	home if that is visible. Deeper, and for names with wildcards, only the first 64
-	entries of each are seen, nearest the top first and outside _.git_ and
-	_node_modules_. Use *--mask* for the rest, and *--ro* to show one on purpose.
+	*jailexec-guards*(7) says what is masked. Secrets are known by name alone, and are not
+	found in dependency folders or past the search's budget. A mask hides one name: a hard
+	link or a copy elsewhere is not hidden, and neither is a secret that appears during the
+	run. The payload cannot lift a mask. But in *ro* and *rw* mode the kernel does, for the
+	rest of the run, if the host replaces the file meanwhile, as "sed -i" and many editors do.
 
-	A mask hides one name: a hard link or a copy elsewhere is not hidden. The payload
-	cannot lift it. But in *ro* and *rw* mode the kernel does, for the rest of the run, if
-	the host replaces the file meanwhile, as "sed -i" and many editors do; the same goes
-	for a single file that is kept read-only.
-
-	Git ignores masked paths. What git's index tracks is never masked, as it is in the
-	history anyway, and a payload that could write the index can forge that for a later
-	run. All else that is shown can be read.
+	A payload can still steer a later run in two ways. The _bin/python_ of a venv on *PATH*
+	decides which Python installation of the host is shown. And if one project's _bin_ is on
+	*PATH* while you work in another, an earlier payload in the first can have made it a link to
+	another _bin_, or made that project look like an installation.
 
 *--secret*
 	Blanks the exact value. A payload that encodes it, or writes it to a file, gets
 	it out.
 
 *What the host runs later*
-	In *rw* mode, _.git/hooks_, shell start-up files and agents' settings at the top of the workspace are
-	read-only if they exist, and _.git_ cannot be swapped. Making new ones, or a git
-	setting that runs a program, is refused; apply skips such changes. This is best
-	effort: a racing thread or a renamed folder gets past it, and a Makefile or any
-	other script is the payload's to change. So are refusing to open a setuid file,
-	which mmap(2) could change without clearing the bit, and a FIFO in a read-only
-	folder below _/tmp_. For hostile code use *cow*, and read the diff.
+	The guards of *jailexec-guards*(7) cover what the host runs without being asked. For
+	hostile code use *cow*, and read the diff. In *rw* mode these are left:
+
+	- While the command runs, a new git setting or start-up file is in place. An editor
+	  that runs git in the background can obey it before it is set aside.
+	- If jailexec and its cleaner are both killed, it stays until the next run there ends.
+	- A read-only file that the host replaces during the run is writable from then on. The
+	  result warns of that. So is a hard link to it that was there before.
+
+	And these in every mode:
+
+	- A Makefile, _package.json_, _.pre-commit-config.yaml_, a script that a hook or a setting
+	  calls, and a folder of the workspace that is on your *PATH* are the payload's to change.
+	- A repository that the payload made keeps its hooks and settings. They run if you use
+	  git in it, or make it a submodule, as "git add -A" and "git reset" can.
+	- The payload can change where a remote points, and leave a rebase unfinished with
+	  commands in its list.
+	- Start-up files and agents' settings in subfolders are not guarded.
+
+*Setuid files and FIFOs*
+	Refusing to open a setuid file, which mmap(2) could change without clearing the bit, is
+	best effort: a racing thread gets past it. So is refusing to write to a FIFO in a read-only
+	folder below _/tmp_.
 
 *The ledger*
 	The payload cannot reach it, but the caller's account can. The chain has no key: only
@@ -216,12 +227,14 @@ below another.
 	copy at another path, capped by *--disk* and without the masked files; the original is
 	read-only. A file in _/etc_ that is not shown reads as empty. stat(2) and readlink(2)
 	see the whole host. Root keeps CAP_DAC_OVERRIDE, within what is shown, if a shown
-	folder is another user's.
+	folder is another user's. What that user may not read is masked, and apply changes only
+	what that user could; but in *rw* mode the payload can change root's files there.
 
 *Masks*
 	Landlock cannot take part of a writable folder away. Masks and read-only paths
 	there stop only accidents, and the result names them. A *--mask* or the state
-	folder there is refused.
+	folder there is refused. Guarded files are put back when the command ends. The names in
+	a masked folder can be listed, though not the content of its files.
 
 *Network*
 	TCP over IPv4 only. The payload reaches 127.0.0.1 only on ports that the jail
@@ -278,6 +291,15 @@ Masks
   protection::secrets_are_unreadable_even_when_the_workspace_is_the_home
   isolation::masks_hold_in_the_copy_and_in_what_is_read_only
   isolation::what_cannot_be_hidden_in_a_writable_folder_is_named_or_refused
+  masks::a_secret_deep_in_a_large_workspace_is_masked
+  masks::a_payload_cannot_unmask_a_secret_for_a_later_run
+  masks::apply_skips_masked_and_protected_paths
+Guards
+  guards::the_host_runs_nothing_that_the_payload_left
+  guards::whatever_settings_get_through_are_harmless_to_git
+  guards::a_killed_jailexec_still_takes_it_back
+  guards::runs_that_overlap_cannot_vouch_for_each_other
+  guards::a_guarded_path_stays_as_it_is
 Namespaces, and the host's processes
   containment::every_namespace_is_new
   containment::ipc_objects_are_out_of_sight
@@ -341,4 +363,4 @@ Files without namespaces
 
 # SEE ALSO
 
-*jailexec*(1), *jailexec-check*(7), *jailexec-internals*(7)
+*jailexec*(1), *jailexec-check*(7), *jailexec-guards*(7), *jailexec-internals*(7)

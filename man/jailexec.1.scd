@@ -169,7 +169,11 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 
 *--mask* _path_
 	Make a file or a folder unreadable, beside the secrets that always are; see
-	*jailexec-security*(7). Repeatable. It need not exist.
+	*jailexec-guards*(7). Repeatable. It need not exist.
+
+*--guard* _path_
+	Keep a path as it is: the payload can read it, but cannot create, change or replace it.
+	Repeatable. It need not exist.
 
 *--secret* _name_
 	Pass a variable in, and print "[secret]" for its value in every record and
@@ -199,7 +203,8 @@ See *jailexec-sandbox*(7).
 	Apply the changes if the run succeeds.
 
 *--include-hooks*
-	Also apply changes to files that the host runs later.
+	Let changes to git hooks, git settings and other files that the host runs later stay, in
+	*rw* mode and in an apply. See *jailexec-guards*(7).
 
 *--state* _dir_
 	Where sandboxes and the ledger are kept. The default is

@@ -1,0 +1,116 @@
+jailexec-guards(7)
+
+# NAME
+
+jailexec-guards - how jailexec hides secrets, and protects what the host runs later
+
+# DESCRIPTION
+
+A workspace holds two kinds of file that a payload should not have. *Masks* keep it
+from reading secrets. *Guards* keep it from leaving something that your own shell, git
+or agent would run after the jail has gone.
+
+```
+$ jailexec --raw --profile build -c 'git config core.pager ./x'
+jailexec: stopped /src/app/.git/config: the git setting core.pager is not known
+to be harmless; the run's version is set aside as ...; --include-hooks lets
+such a change stay
+```
+
+*jailexec-security*(7) lists what neither of them covers.
+
+# WHAT IS GUARDED
+
+In the workspace, and in each *--rw* folder:
+
+*Start-up files and agents' settings*
+	At the top of the folder: the files of bash, zsh and fish, _.envrc_, _.mcp.json_, the
+	settings and hooks of Claude Code, Codex, Gemini, Cursor and opencode, and
+	_.vscode/tasks.json_. If your home lies in the folder, or links into it, its start-up
+	files count too, with autostart entries and systemd's user units.
+
+*Git's hooks and settings*
+	Those of the folder's repository, its submodules and its linked work trees. That takes
+	in included files, *core.hooksPath*, and a repository in the folder that a remote names.
+	Any folder that the index lists as a submodule counts, as "git status" runs git there.
+
+*Other repositories that were there*
+	The same, for a repository in any folder that was there, and not empty, before the
+	run. A repository in a folder that the run made is the payload's own.
+
+*--guard* _path_
+	That path and all below it, even if it is missing. *--include-hooks* does not lift
+	this. A *--rw* path below it stays writable.
+
+Links are followed: each link on the way is guarded, and so is the file that it leads to.
+
+# HOW
+
+In a folder that is written directly, the start-up files, settings and _.git/hooks_ that
+exist are read-only mounts. A missing *--guard* path is an empty, read-only folder for as
+long as the command runs.
+
+The rest cannot be a mount: a file that is not there yet, or settings that git replaces
+whenever it adds a remote. These are compared when the command ends. What may not stay
+is moved to _STATE/set-aside_, or renamed in place if that is another file system, and the
+earlier version is put back. Each such file is a violation in the result, which says where
+it went. The exit status stays the payload's. If jailexec is killed, a second process does
+this. Without namespaces there are no mounts, and everything is handled this way.
+
+jailexec cannot tell who changed a file. If you add an unusual git setting while a jailed
+command runs in that folder, it is set aside too.
+
+In a sandbox, the payload may write anything. *sandbox diff* names each guarded change
+on stderr, and *apply* skips it.
+
+*--include-hooks* turns all of this off, but for *--guard*.
+
+# GIT'S SETTINGS
+
+The file is read by git's own syntax. A change passes only if each key that it touches is
+known to be harmless: names and addresses, branches, remotes, submodules, colours, line
+ends, how to pull and push, and aliases for plain commands such as "status -sb". A remote's
+address must be http, https, ssh, git or a path. The full list is in the source's
+src/git/harmless.c. When other keys are set aside, the run's harmless changes stay.
+
+# MASKS
+
+A masked file or folder cannot be read, changed or moved. Masked are:
+
+- the names in the policy key *secret-files*, such as _.env_ (but not _.env.example_), _.ssh_
+  and the credentials of clouds and package managers;
+- each *--mask* path, the policy files, and the state folder;
+- a folder that cannot be listed, as it may hold any of these.
+
+Secrets are looked for in all of the workspace and of each *--ro* and *--rw* folder, nearest
+the top first. The search leaves out _.git_ and the policy's *dependency-folders*, such as
+_node_modules_. It stops after *mask-budget* entries, 30,000 by default, or after 1,000
+secrets, and then the result warns. Secrets that were found before a payload could write to
+the folder stay masked even then. *--ro* _file_ shows a secret on purpose.
+
+Git in the jail ignores masked paths. A tracked file is not masked while git has its exact
+content, or a payload wrote that content. Once you edit it, it is masked, and the result says
+so. The untracked files beside it are always masked.
+
+# TOOLCHAINS
+
+A folder on your *PATH* is shown read-only. If it belongs to a venv, conda, a JDK, Go,
+rustup or a version manager such as pyenv, so is that installation. Otherwise only _lib_,
+_lib64_, _libexec_, _include_ and _share_ beside it are, and nothing if it lies directly in
+your home. Secrets are looked for four levels deep in these folders, but not among headers,
+documents, packages and installed versions.
+
+An entry of *PATH* that leaves the workspace through a link is dropped, with a warning,
+as a payload could have made the link.
+
+# FILES
+
+_STATE/set-aside_
+	What was set aside, a folder for each run. Nothing removes it.
+
+_STATE/masks_
+	The paths of secrets that were found, and hashes of tracked ones that a payload edited.
+
+# SEE ALSO
+
+*jailexec*(1), *jailexec-sandbox*(7), *jailexec-security*(7)
