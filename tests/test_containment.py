@@ -1,5 +1,6 @@
 """The jail holds with the check switched off. Each escape is also shown to work without the jail."""
 import errno
+import itertools
 import json
 import os
 import platform
@@ -269,6 +270,56 @@ def test_forbidden_system_calls_are_stopped_and_named(anywhere, call):
     names = {"inject": "ioctl", "inject-high": "ioctl", "i386": "getpid", "x32": "getpid"}
     names |= dict.fromkeys(["vsock", "packet", "raw"], "socket")
     assert [violation["target"] for violation in run.violations("syscall")] == [names.get(call, call)]
+
+
+MAKE_SOCKETS = """
+import ctypes, errno, json, os, sys
+libc = ctypes.CDLL(None, use_errno=True)
+for call, *arguments in json.loads(sys.argv[1]):
+    pair = (ctypes.c_int * 2)()
+    failed = getattr(libc, call)(*arguments, pair) < 0
+    print(errno.errorcode[ctypes.get_errno()] if failed else "done")
+"""
+UNIX, INET, INET6 = socket.AF_UNIX, socket.AF_INET, socket.AF_INET6
+STREAM, DGRAM, SEQPACKET = socket.SOCK_STREAM, socket.SOCK_DGRAM, socket.SOCK_SEQPACKET
+KNOWN_SOCKETS = {
+    *[
+        (call, UNIX, kind, number)
+        for call in ("socket", "socketpair")
+        for kind in (STREAM, DGRAM, SEQPACKET)
+        for number in (0, 1)
+    ],
+    *[("socket", family, STREAM, number) for family in (INET, INET6) for number in (0, 6, 262)],
+    *[("socket", family, DGRAM, number) for family in (INET, INET6) for number in (0, 17)],
+}
+
+
+def assert_only_known_sockets(caller, flags):
+    def make(kinds):
+        return "/usr/bin/python3", "-c", MAKE_SOCKETS, json.dumps([(*kind[:2], kind[2] | flags, kind[3]) for kind in kinds])
+
+    # Not SCTP or DCCP here, for which the kernel would load a module.
+    assert caller.bare(*make([("socket", UNIX, socket.SOCK_RAW, 0)])).stdout == b"done\n"
+    protocols = 0, 1, 6, 17, 33, 132, 136, 262
+    kinds = list(itertools.product(["socket", "socketpair"], [UNIX, INET, INET6], range(16), protocols))
+    run = caller("--audit-only", "--", *make(kinds))
+    answers = dict(zip(kinds, run.out.split(), strict=True))
+    assert {kind for kind in kinds if answers[kind] != "EPERM"} == KNOWN_SOCKETS
+    assert {answers["socket", family, STREAM, 0] for family in (UNIX, INET)} == {"done"}
+    assert answers["socket", INET, DGRAM, 0] == ("done" if caller.has_namespaces else "EPROTONOSUPPORT")
+    return run
+
+
+@pytest.mark.parametrize("flags", [0, socket.SOCK_CLOEXEC | socket.SOCK_NONBLOCK])
+def test_sockets_are_allowed_by_type_and_protocol(anywhere, flags):
+    run = assert_only_known_sockets(anywhere, flags)
+    assert {violation["target"] for violation in run.violations("syscall")} == {"socket", "socketpair"}
+
+
+def test_sockets_are_allowed_by_type_and_protocol_under_another_listener(each):
+    identity = ["setpriv", f"--reuid={each.user}", f"--regid={each.user}", "--clear-groups"] if each.user else []
+    each.prefix = [*identity, each.programs / "deny", "1000", "listener", "/usr/bin/env"]
+    assert "another seccomp listener" in assert_only_known_sockets(each, 0).stderr
 
 
 def test_the_payload_can_never_have_a_listener(anywhere):

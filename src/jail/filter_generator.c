@@ -107,35 +107,49 @@ static void allow_all_but(scmp_filter_ctx filter, Exceptions exceptions, uint32_
     }
 }
 
+/* The type's other bits are flags. */
+static void add_socket_rule(scmp_filter_ctx filter, uint32_t action, const char *name, uint32_t family, uint32_t type,
+                            uint32_t protocol)
+{
+    enum { TYPE_BITS = 0xF };
+    add_rule(filter, action, name, 3,
+             (struct scmp_arg_cmp[]){is(0, family), has_bits(1, TYPE_BITS, type), is(2, protocol)});
+}
+
 /* A datagram names its own destination, in memory, where no filter can look. */
 static void add_unix_rules(scmp_filter_ctx filter, const char *name, unsigned traits)
 {
-    enum { TYPE_BITS = 0xF };
-    static const uint32_t types[] = {SOCK_STREAM, SOCK_SEQPACKET, SOCK_DGRAM};
-    if (!(traits & HAS_OLD_LANDLOCK))
-        allow_if(filter, name, is(0, AF_UNIX));
-    for (size_t index = 0; traits & HAS_OLD_LANDLOCK && index < COUNT_OF(types); index++)
-        add_rule(filter, types[index] == SOCK_DGRAM ? SCMP_ACT_ERRNO(EPROTONOSUPPORT) : SCMP_ACT_ALLOW, name, 2,
-                 (struct scmp_arg_cmp[]){is(0, AF_UNIX), has_bits(1, TYPE_BITS, types[index])});
+    static const uint32_t protocols[] = {0, PF_UNIX};
+    uint32_t on_datagrams = traits & HAS_OLD_LANDLOCK ? SCMP_ACT_ERRNO(EPROTONOSUPPORT) : SCMP_ACT_ALLOW;
+    for (size_t index = 0; index < COUNT_OF(protocols); index++) {
+        add_socket_rule(filter, SCMP_ACT_ALLOW, name, AF_UNIX, SOCK_STREAM, protocols[index]);
+        add_socket_rule(filter, SCMP_ACT_ALLOW, name, AF_UNIX, SOCK_SEQPACKET, protocols[index]);
+        add_socket_rule(filter, on_datagrams, name, AF_UNIX, SOCK_DGRAM, protocols[index]);
+    }
+}
+
+/*
+ * With protocol 0 the type picks the protocol, and some types pick SCTP, DCCP or a packet socket. So every rule names
+ * both. On a shared host the supervisor makes the TCP sockets.
+ */
+static void add_internet_rules(scmp_filter_ctx filter, uint32_t family, unsigned traits)
+{
+    uint32_t on_datagrams = traits & SHARES_HOST ? SCMP_ACT_ERRNO(EPROTONOSUPPORT) : SCMP_ACT_ALLOW;
+    add_socket_rule(filter, on_datagrams, "socket", family, SOCK_DGRAM, 0);
+    add_socket_rule(filter, on_datagrams, "socket", family, SOCK_DGRAM, IPPROTO_UDP);
+    add_socket_rule(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), "socket", family, SOCK_STREAM, IPPROTO_MPTCP);
+    if (traits & SHARES_HOST)
+        return;
+    add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", family, SOCK_STREAM, 0);
+    add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", family, SOCK_STREAM, IPPROTO_TCP);
 }
 
 static void add_socket_rules(scmp_filter_ctx filter, unsigned traits)
 {
-    static const uint32_t families[] = {AF_INET, AF_INET6};
-    static const uint32_t protocols[] = {IPPROTO_IP, IPPROTO_TCP, IPPROTO_UDP};
     add_unix_rules(filter, "socket", traits);
     add_unix_rules(filter, "socketpair", traits);
-    for (size_t family = 0; family < COUNT_OF(families); family++) {
-        struct scmp_arg_cmp conditions[] = {is(0, families[family]), is(2, IPPROTO_MPTCP)};
-        add_rule(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), "socket", 2, conditions);
-        for (size_t protocol = 0; protocol < COUNT_OF(protocols); protocol++) {
-            conditions[1] = is(2, protocols[protocol]);
-            if (!(traits & SHARES_HOST))
-                add_rule(filter, SCMP_ACT_ALLOW, "socket", 2, conditions);
-            else if (protocols[protocol] == IPPROTO_UDP)
-                add_rule(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), "socket", 2, conditions);
-        }
-    }
+    add_internet_rules(filter, AF_INET, traits);
+    add_internet_rules(filter, AF_INET6, traits);
     add_rule(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), "socket", 1, (struct scmp_arg_cmp[]){is(0, AF_NETLINK)});
 }
 

@@ -28,13 +28,12 @@ int gate_socket(const Caller *caller)
     int family = (int)caller->arguments[0];
     int type = (int)caller->arguments[1];
     int protocol = (int)caller->arguments[2];
-    if ((family != AF_INET && family != AF_INET6) || (protocol && protocol != IPPROTO_TCP))
+    if ((family != AF_INET && family != AF_INET6) || (type & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != SOCK_STREAM ||
+        (protocol && protocol != IPPROTO_TCP))
         return NOT_HANDLED;
     /* Binding an IPv6 socket to a link-local address would untie it from the loopback device. */
     if (family == AF_INET6)
         return EAFNOSUPPORT;
-    if ((type & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != SOCK_STREAM)
-        return EPROTONOSUPPORT;
     SCOPED_FD made = loopback_socket(family, type);
     return caller_give(caller, made, type & SOCK_CLOEXEC);
 }
