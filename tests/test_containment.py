@@ -16,8 +16,8 @@ import pytest
 from harness import REPOSITORY, children_of
 
 SYSCALLS = {
-    "x86_64": {"unshare": 272, "seccomp": 317, "pivot_root": 155, "capset": 126},
-    "aarch64": {"unshare": 97, "seccomp": 277, "pivot_root": 41, "capset": 91},
+    "x86_64": {"unshare": 272, "seccomp": 317, "pivot_root": 155, "capset": 126, "add_key": 248},
+    "aarch64": {"unshare": 97, "seccomp": 277, "pivot_root": 41, "capset": 91, "add_key": 217},
 }[platform.machine()] | {
     "fsopen": 430,
     "mount_setattr": 442,
@@ -327,6 +327,29 @@ def test_the_payload_can_never_have_a_listener(anywhere):
     probe = anywhere.programs / "probe"
     assert anywhere.bare(probe, "listener").stdout == b"EFAULT\n"
     assert anywhere("--ro", anywhere.programs, "--", probe, "filter", "listener").out == "EFAULT\nEBUSY\n"
+
+
+HOLD_KEY = f"""
+import ctypes, subprocess, sys
+THREAD_KEYRING = -1
+assert ctypes.CDLL(None).syscall({SYSCALLS["add_key"]}, b"user", b"tweet", b"x", 1, THREAD_KEYRING) > 0
+sys.exit(subprocess.run(sys.argv[1:]).returncode)
+"""
+
+
+def test_the_names_of_the_callers_keys_are_hidden(anywhere):
+    def read_keys(*jail):
+        code = "cat /proc/keys /proc/self/../keys /proc/self/root/proc/key-users; echo end"
+        return anywhere.bare("/usr/bin/python3", "-c", HOLD_KEY, *jail, "bash", "-c", code).stdout
+
+    assert b"tweet" in read_keys()
+    assert read_keys(anywhere.binary, "--raw", "--audit-only", "--") == b"end\n"
+
+
+def test_proc_names_no_boot_option_disk_module_or_device_of_the_host(anywhere):
+    code = "cd /proc; cat cmdline diskstats mdstat modules partitions swaps; find acpi asound bus driver fs scsi spl -type f"
+    assert anywhere.bare("cat", "/proc/cmdline").stdout.strip() in anywhere.bare("bash", "-c", code).stdout
+    assert jailed(anywhere, f"{code}; head -c 8 meminfo").out == "MemTotal"
 
 
 def test_the_checker_has_a_filter_and_only_its_socket(jx):

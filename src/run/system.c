@@ -21,6 +21,23 @@ static void add_devices(Arena *arena, MountList *mounts)
     LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_PROC, .target = "/proc"});
 }
 
+/* No namespace keeps these from naming the host's keys, boot options, disks, modules and attached devices. */
+static void hide_host_in_proc(Arena *arena, MountList *mounts)
+{
+    static const char *const files[] = {"/proc/cmdline",    "/proc/diskstats",   "/proc/key-users",
+                                        "/proc/keys",       "/proc/mdstat",      "/proc/modules",
+                                        "/proc/partitions", "/proc/sched_debug", "/proc/swaps"};
+    static const char *const folders[] = {"/proc/acpi", "/proc/asound", "/proc/bus", "/proc/driver",
+                                          "/proc/fs",   "/proc/scsi",   "/proc/spl"};
+    /* Programs cope with an empty file better than with one that they cannot open. */
+    for (size_t index = 0; index < COUNT_OF(files); index++)
+        if (access(files[index], F_OK) == 0)
+            LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_DEVICE, .target = files[index], .source = "/dev/null"});
+    for (size_t index = 0; index < COUNT_OF(folders); index++)
+        if (access(folders[index], F_OK) == 0)
+            LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_MASK, .target = folders[index]});
+}
+
 static void add_scratch(Arena *arena, const Policy *policy, const char *target, const char *name, mode_t mode,
                         MountList *mounts)
 {
@@ -53,6 +70,9 @@ void plan_system(Planner *planner, bool has_relay)
         add_scratch(arena, policy, JAIL_WORKSPACE, "workspace", 0755, mounts);
 
     bool is_own = planner->ground->isolation == ISOLATION_NAMESPACES;
+    /* Without namespaces, Landlock grants only a few files of /proc. */
+    if (is_own)
+        hide_host_in_proc(arena, mounts);
     add_file(arena, "/etc/passwd",
              arena_format(arena, JAIL_USER_NAME ":x:%u:%u::" JAIL_HOME ":/bin/bash\nroot:x:0:0::/:/bin/false\n",
                           is_own ? policy->user : geteuid(), is_own ? policy->user : getegid()),
