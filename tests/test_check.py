@@ -215,7 +215,7 @@ def test_python_in_another_codec_is_refused(checker, code):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "name, low, medium, unparsed",
-    [("agent-bash", 0.015, 0.03, 0), ("model-python", 0.005, 0.03, 0), ("nl2bash", 1, 1, 0.0005)],
+    [("agent-bash", 0.015, 0.03, 0), ("model-python", 0.005, 0.03, 0), ("nl2bash", 0.08, 0.08, 0.0005)],
 )
 def test_real_code_is_rarely_refused(checker, name, low, medium, unparsed):
     corpus = REPOSITORY.parent / f"shared/corpus/{name}.jsonl"

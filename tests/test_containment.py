@@ -534,7 +534,7 @@ def test_the_scratch_of_other_runs_is_hidden(each):
     assert (
         jailed(
             each,
-            "! touch jailexec-$OWNER/x",
+            "test -d jailexec-$OWNER && ! touch jailexec-$OWNER/x",
             "--env",
             f"OWNER={each.user or os.geteuid()}",
             "--workspace-mode",

@@ -183,8 +183,17 @@ typedef union {
     char bytes[CMSG_SPACE(MESSAGE_FDS_MAX * sizeof(int))];
 } FdEnvelope;
 
+static bool fits_envelope(size_t count)
+{
+    if (count > MESSAGE_FDS_MAX)
+        errno = EINVAL;
+    return count <= MESSAGE_FDS_MAX;
+}
+
 bool send_with_fds(int socket, Text message, const int *fds, size_t count)
 {
+    if (!fits_envelope(count))
+        return false;
     FdEnvelope envelope = {.bytes = {0}};
     struct iovec part = {(void *)message.start, message.length};
     struct msghdr header = {.msg_iov = &part, .msg_iovlen = 1};
@@ -209,7 +218,7 @@ ssize_t receive_with_fds(int socket, void *message, size_t size, int *fds, size_
                             .msg_controllen = count ? CMSG_LEN(count * sizeof *fds) : 0};
     for (size_t index = 0; index < count; index++)
         fds[index] = -1;
-    ssize_t length = TEMP_FAILURE_RETRY(recvmsg(socket, &header, MSG_CMSG_CLOEXEC));
+    ssize_t length = fits_envelope(count) ? TEMP_FAILURE_RETRY(recvmsg(socket, &header, MSG_CMSG_CLOEXEC)) : -1;
     if (length < 0)
         return -1;
     if (count && header.msg_controllen)

@@ -52,6 +52,7 @@ bool make_private_folders(Arena *arena, const char *path);
 /* Waits for an exclusive flock, unless `cancellation` (or -1) becomes readable. */
 bool lock_or_cancel(int fd, int cancellation);
 
+/* With a larger count, the two below fail with EINVAL. */
 enum { MESSAGE_FDS_MAX = 8 };
 
 bool send_with_fds(int socket, Text message, const int *fds, size_t count);

@@ -12,7 +12,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "jail/cgroup.h"
+
+#include <assert.h>
 
 enum { LANDLOCK_GUARDS_SOCKETS = 9 };
 
@@ -47,6 +50,9 @@ typedef struct {
     {                                  \
         -1, -1, -1, -1, -1, -1, -1, -1 \
     }
+static_assert(sizeof((int[])NO_HANDLES) == HANDLE_COUNT * sizeof(int), "a handle that is left out would be stdin");
+static_assert((int)HANDLE_COUNT <= MESSAGE_FDS_MAX, "init sends all handles in one message");
+
 #define JAIL_CLOSED ((Jail){.control = -1, .streams = {-1, -1, -1}, .unread = -1, .handles = NO_HANDLES})
 
 typedef enum { EVENT_READY, EVENT_FAILED, EVENT_NOT_STARTED, EVENT_EXITED, EVENT_GONE } JailEventKind;

@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "mcp/server.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <math.h>
 #include <sys/param.h>
@@ -11,6 +12,8 @@
 #define SHORT_CALL_SECONDS 0.05
 
 enum { OUTPUT_BYTES_KEPT = 16384 };
+
+static_assert((int)LOAN_COUNT <= MESSAGE_FDS_MAX, "a loan travels in one message");
 
 static bool start_worker(Server *server, Worker *worker)
 {

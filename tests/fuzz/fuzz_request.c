@@ -31,8 +31,10 @@ static bool admit(Arena *arena, const Request *request, Error *error)
 static void answer_request(Arena *arena, Text line)
 {
     Request request;
-    Error error = {"it was admitted"};
-    REQUIRE((request_parse(arena, line, &request, &error) && admit(arena, &request, &error)) || *error.message);
+    Error error = {""};
+    if (request_parse(arena, line, &request, &error) && admit(arena, &request, &error))
+        error_set(&error, "it was admitted");
+    REQUIRE(*error.message);
     Text record = error_record(arena, &request, REASON_INPUT, error.message);
     require_record(record);
     Seal seal = {"chain", 2, 1, NO_HASH};

@@ -7,9 +7,11 @@
 #include "base/tree.h"
 #include "base/units.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 static Arena arena;
@@ -123,6 +125,24 @@ static void removal_follows_no_link_and_goes_to_any_depth(void **state)
     assert_true(tree_remove(top, "kept") && rmdir(base) == 0);
 }
 
+static void a_message_takes_only_the_descriptors_that_fit(void **state)
+{
+    (void)state;
+    int ends[2];
+    int fds[MESSAGE_FDS_MAX + 1];
+    char byte = 0;
+    assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends), 0);
+    for (size_t index = 0; index < COUNT_OF(fds); index++)
+        fds[index] = STDERR_FILENO;
+    assert_true(!send_with_fds(ends[0], text_of("!"), fds, COUNT_OF(fds)) && errno == EINVAL);
+    assert_true(send_with_fds(ends[0], text_of("!"), fds, MESSAGE_FDS_MAX));
+    assert_true(receive_with_fds(ends[1], &byte, 1, fds, COUNT_OF(fds)) < 0 && errno == EINVAL);
+    assert_int_equal(receive_with_fds(ends[1], &byte, 1, fds, MESSAGE_FDS_MAX), 1);
+    for (size_t index = 0; index < MESSAGE_FDS_MAX; index++)
+        assert_int_equal(close(fds[index]), 0);
+    assert_true(close(ends[0]) == 0 && close(ends[1]) == 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +154,7 @@ int main(void)
         cmocka_unit_test(quoted_words_stay_words),
         cmocka_unit_test(a_map_keeps_many_keys),
         cmocka_unit_test(a_queue_keeps_its_order_while_it_moves),
+        cmocka_unit_test(a_message_takes_only_the_descriptors_that_fit),
         cmocka_unit_test(removal_follows_no_link_and_goes_to_any_depth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
