@@ -105,7 +105,7 @@ says so at each start. It is never installed.
   it does not show that Ubuntu's kernel honours ours.
 
 "make test-vm" boots Debian 12's Linux 6.1 in QEMU, and runs the jail's tests there with
-that older Landlock and a delegated cgroup. Cgroups are tested nowhere else. It needs
+that older Landlock and a delegated cgroup. No other test changes a cgroup. It needs
 qemu-system-x86, busybox-static, cpio, e2fsprogs and xz-utils, and is slow without KVM.
 
 # SEE ALSO

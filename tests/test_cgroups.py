@@ -93,6 +93,19 @@ def test_a_cgroup_that_is_shared_or_not_delegated_is_left_alone(each, group):
     assert runs_in(group) == []
 
 
+@pytest.mark.parametrize(
+    "own, beside, memory",
+    [("main", None, "cgroup"), ("job.scope", None, "sampled"), ("main", "init.scope", "sampled")],
+)
+def test_the_parent_is_used_only_if_nobody_else_manages_it(each, group, own, beside, memory):
+    for name in filter(None, [own, beside]):
+        (group / name).mkdir()
+        os.chown(group / name, each.user or 0, each.user or 0)
+    each.prefix[3] = group / own
+    assert each("-c", "true").result["isolation"]["memory"] == memory
+    assert ("memory" in (group / "cgroup.subtree_control").read_text()) == (memory == "cgroup")
+
+
 def test_a_named_cgroup_that_is_none_is_refused(jx):
     run = jx("--cgroup", jx.outside, "-c", "true")
     assert run.code == 125 and "cgroup v2" in run.message and not list(jx.outside.iterdir())

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/units.h"
+#include "jail/delegation.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,12 +17,9 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #define HIERARCHY "/sys/fs/cgroup"
-#define RUN_PREFIX "jailexec-run-"
-#define SUPERVISORS "jailexec-supervisor"
 
 enum { FILE_BYTES_MAX = 65536, CPU_PERIOD = 100000, REMOVAL_MILLISECONDS = 2000 };
 
@@ -31,25 +29,13 @@ static const char *content_of(Arena *arena, int folder, const char *name)
     return read_file(arena, folder, name, FILE_BYTES_MAX, &content) ? text_copy(arena, text_trim(content)) : "";
 }
 
-/* systemd marks what it delegates. By hand, it is given to a user who does not own the cgroup above. */
-static bool is_delegated(Arena *arena, const char *path)
-{
-    char mark = 0;
-    struct stat own;
-    struct stat above;
-    if (stat(path, &own) != 0 || own.st_uid != geteuid() || !path_within(path_parent(arena, path), HIERARCHY))
-        return false;
-    return (getxattr(path, "user.delegate", &mark, 1) == 1 && mark == '1') ||
-           (own.st_uid && stat(path_parent(arena, path), &above) == 0 && above.st_uid != own.st_uid);
-}
-
 /* A cgroup with processes of its own can have no controllers below it. We make way, but move nobody else. */
 static bool step_aside(Arena *arena, int home)
 {
     const char *present = content_of(arena, home, "cgroup.procs");
     return !equal(present, arena_format(arena, "%d", getpid())) ||
-           ((mkdirat(home, SUPERVISORS, 0755) == 0 || errno == EEXIST) &&
-            write_file(home, SUPERVISORS "/cgroup.procs", present));
+           ((mkdirat(home, CGROUP_SUPERVISORS, 0755) == 0 || errno == EEXIST) &&
+            write_file(home, CGROUP_SUPERVISORS "/cgroup.procs", present));
 }
 
 static bool enable_controllers(Arena *arena, int home)
@@ -69,8 +55,9 @@ static void remove_abandoned(int home)
 {
     SCOPED_FOLDER *folder = folder_list(home);
     for (const struct dirent *entry; folder && (entry = folder_next(folder));) {
-        SCOPED_FD run =
-            starts_with(entry->d_name, RUN_PREFIX) ? open_beneath(home, entry->d_name, O_RDONLY | O_DIRECTORY) : -1;
+        SCOPED_FD run = starts_with(entry->d_name, CGROUP_RUN_PREFIX)
+                            ? open_beneath(home, entry->d_name, O_RDONLY | O_DIRECTORY)
+                            : -1;
         if (run >= 0 && flock(run, LOCK_EX | LOCK_NB) == 0)
             (void)unlinkat(home, entry->d_name, AT_REMOVEDIR);
     }
@@ -93,9 +80,8 @@ static int open_delegated(Arena *arena)
     const char *line = content_of(arena, AT_FDCWD, "/proc/self/cgroup");
     if (!starts_with(line, "0::/"))
         return -1;
-    const char *own = path_resolve(arena, HIERARCHY, line + strlen("0::/"));
-    const char *path = is_delegated(arena, own) ? own : path_parent(arena, own);
-    return path == own || is_delegated(arena, path) ? open_home(arena, path) : -1;
+    const char *path = delegated_cgroup(arena, HIERARCHY, path_resolve(arena, HIERARCHY, line + strlen("0::/")));
+    return path ? open_home(arena, path) : -1;
 }
 
 bool cgroup_find_home(const char *given, int *home, Error *error)
@@ -132,7 +118,7 @@ bool cgroup_create(int home, const JailPlan *plan, const Limits *limits, pid_t f
 {
     SCOPED_ARENA arena = {0};
     *cgroup = (Cgroup){.home = home, .folder = -1};
-    if (snprintf(cgroup->name, sizeof cgroup->name, RUN_PREFIX "%d-%08x", getpid(), randombytes_random()) < 0 ||
+    if (snprintf(cgroup->name, sizeof cgroup->name, CGROUP_RUN_PREFIX "%d-%08x", getpid(), randombytes_random()) < 0 ||
         !make_locked(cgroup))
         return fail_errno(error, "cannot make the run's cgroup");
     int folder = cgroup->folder;

@@ -146,10 +146,13 @@ static bool run_task(Job *job)
     RunOptions options = *job->server->options;
     if (!prepare_task(job, &options))
         return false;
+    /* The server has found the cgroup. To a worker, the server would look like another manager of it. */
+    options.cgroup = "none";
     __attribute__((cleanup(session_close))) Session session;
     if (!session_open(&session, &options, &job->error))
         return false;
     session.records.fd = job->session->records.fd;
+    session.cgroups = fd_take(&job->session->cgroups);
     session.cancellation = fd_take(&job->session->cancellation);
     spare_discard(&job->session->spare);
     job->request.obstacle = "a task runs unattended";
