@@ -18,8 +18,16 @@ command that opens the ledger.
 A crash or SIGKILL loses no record that was printed. After a power cut the ledger is
 whole and verifies, but may lack what the kernel had not yet written: with Linux's
 defaults, up to the last 35 s. With *sync*, it lacks nothing that was printed, and each
-run waits for the disk twice. The state folder must be on a local file system. To copy
-a ledger, copy _ledger.db-wal_ with it, or use *log*.
+run waits for the disk twice. To copy a ledger, copy _ledger.db-wal_ with it, or use
+*log*.
+
+A ledger on a network file system, such as NFS or SMB, is refused. So is one on FUSE, but
+for disk drivers, fuse-overlayfs, bindfs, mergerfs, gocryptfs, EncFS and CryFS. Name a
+local folder with *--state*, and use *log import* to join several machines' records.
+
+SQLite before 3.51.3 can lose a commit that coincides with a checkpoint of its log.
+jailexec keeps the two apart with a lock on _ledger.locks_. Other programs do not take
+that lock, so they must not write to a ledger that is in use, or checkpoint it.
 
 The schema has the version 1. An older one is migrated when it is opened. A newer one
 is refused, untouched.

@@ -1,17 +1,20 @@
 """The audit trail: what is stored, and that nothing happens to it unnoticed."""
+import fcntl
 import hashlib
 import json
 import os
 import random
+import re
 import signal
 import sqlite3
 import stat
+import struct
 import subprocess
 import time
 
 import pytest
 
-from harness import REPOSITORY, small_disk
+from harness import REPOSITORY, Run, small_disk
 
 UNLIMITED = "[quota]\nruns = 100000\noverall-runs = 100000\nat-once = 1000"
 
@@ -331,3 +334,59 @@ def test_a_full_disk_stops_the_runs_and_loses_nothing(jx):
         jx.shell(f"mount --options-mode ignore -o remount,size=50m {jx.outside}")
         fill(jx, 1)
         assert len(jx("log").of_type("result")) == len(run.of_type("check")) + 1 and verdict(jx) == "ok"
+
+
+def traced(caller, options, *arguments, **more):
+    """Runs jailexec under strace. Gives the run, and the calls of its first process."""
+    trace = caller.outside / "trace"
+    # The leak checker cannot work under another tracer.
+    environment = {"ASAN_OPTIONS": "detect_leaks=0"}
+    run = Run(caller.bare("strace", "-y", "-o", trace, *options, caller.binary, *arguments, env=environment, **more))
+    return run, trace.read_text().splitlines()
+
+
+def test_commits_and_checkpoints_are_each_made_under_the_lock(each):
+    other = fill(each, 1, "--state", each.outside / "other").raw_stdout
+    fill(each, 1)
+    seen = set()
+    for arguments, given in [
+        (["--jsonl", "--agent-id", "ann", "--policy", each.policy(UNLIMITED)], '{"code": "seq 20000"}\n' * 12),
+        (["agent", "release", "ann"], ""),
+        (["log", "import"], other),
+        (["log", "prune", "--older-than", "0"], ""),
+    ]:
+        run, calls = traced(each, ["-e", "trace=fcntl,pwrite64,write"], *arguments, input=given)
+        assert run.code == 0, run.stderr
+        lock = "F_UNLCK"
+        for call in calls:
+            if found := re.search(r"ledger.locks>, F_SETLK, .l_type=(\w+), \S+ l_start=0, l_len=1.. = 0", call):
+                lock = found[1]
+            if found := re.match(r"p?write\w*\(\d+<[^>]*/(ledger.db(-wal)?)>", call):
+                seen.add((found[1], lock))
+    assert seen == {("ledger.db-wal", "F_RDLCK"), ("ledger.db", "F_WRLCK")}
+
+
+def test_a_checkpoint_waits_until_nobody_writes(each):
+    fill(each, 1)
+    database = each.state / "ledger.db"
+    before = database.read_bytes()
+    with open(each.state / "ledger.locks") as locks:
+        fcntl.lockf(locks, fcntl.LOCK_SH, 1)
+        assert each("--ledger", "-c", "seq 100000").code == 0
+        assert database.read_bytes() == before
+    fill(each, 1)
+    assert (each.state / "ledger.db-wal").stat().st_size < 100000 < database.stat().st_size
+    assert verdict(each) == "ok"
+
+
+@pytest.mark.parametrize("magic, name", [(0x6969, "(NFS)"), (0xFE534D42, "(SMB)"), (0x01021997, "(9P)"), (0x65735546, "(")])
+def test_a_ledger_on_a_network_file_system_is_refused(each, magic, name):
+    # The last is FUSE, with a type that is not known to be local.
+    places = ["-P", each.state, "-P", each.state / "ledger.db"]
+    pretence = [*places, "-e", f"inject=statfs:poke_exit=@arg2={struct.pack('l', magic).hex()}"]
+    job = ["--ledger", "--workspace-mode", "rw", "-c", "touch ran"]
+    run, _ = traced(each, pretence, *job)
+    assert run.code == 125 and f"network file system {name}" in run.message and "--state" in run.message
+    assert not (each.workspace / "ran").exists() and not list(each.state.glob("ledger*"))
+    assert each(*job).code == 0 and (each.workspace / "ran").exists()
+    assert "network file system" in traced(each, pretence, "log")[0].stderr

@@ -95,21 +95,24 @@ void db_begin_reading(Ledger *ledger)
     db_run(ledger, "BEGIN", NULL);
 }
 
+/* In this order, writers that only wait for their turn do not starve checkpoints. BEGIN itself writes nothing. */
 void db_begin_writing(Ledger *ledger)
 {
     db_run(ledger, "BEGIN IMMEDIATE", NULL);
+    checkpoints_hold(ledger);
 }
 
 bool db_commit(Ledger *ledger, Error *error)
 {
     if (!sqlite3_get_autocommit(ledger->db))
         db_run(ledger, "COMMIT", NULL);
-    if (!ledger->has_failed)
-        return true;
-    *error = ledger->error;
+    bool is_committed = !ledger->has_failed;
+    if (!is_committed)
+        *error = ledger->error;
     ledger->has_failed = false;
     /* If this fails too, the failure sticks for good. */
     if (!sqlite3_get_autocommit(ledger->db))
         db_run(ledger, "ROLLBACK", NULL);
-    return false;
+    checkpoints_release(ledger);
+    return is_committed;
 }

@@ -19,6 +19,7 @@ struct Ledger {
     double waiting_since; /* for another process's transaction */
     bool is_impatient;
     bool wants_checkpoint;
+    bool holds_checkpoints;
     bool has_failed;
     Error error;
 };
@@ -69,5 +70,14 @@ bool db_commit(Ledger *ledger, Error *error);
 
 /* open.c: between two parts of a long job, lets the writers that wait have their turn. */
 void ledger_yield(Ledger *ledger);
+/* open.c: pauses, or returns false after too long. It is SQLite's busy handler, and its context is the Ledger. */
+int db_wait_for_turn(void *context, int attempts);
+
+/* checkpoint.c: from now on SQLite makes none by itself. */
+bool checkpoints_take_over(Ledger *ledger);
+/* Between these two, no process makes one. */
+void checkpoints_hold(Ledger *ledger);
+void checkpoints_release(Ledger *ledger);
+
 /* schema.c */
 bool db_migrate(Ledger *ledger, Error *error);

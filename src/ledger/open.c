@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "ledger/storage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,10 +16,8 @@
 #define PATIENCE_SECONDS 60
 #define PATIENCE_WHEN_CANCELLED 2
 
-enum { LOG_PAGES_MAX = 200 };
-
 /* SQLite's own handler backs off so far that, among many writers, the oldest starves. */
-static int wait_for_turn(void *context, int attempts)
+int db_wait_for_turn(void *context, int attempts)
 {
     Ledger *ledger = context;
     double now = monotonic_now();
@@ -27,14 +26,6 @@ static int wait_for_turn(void *context, int attempts)
         now - ledger->waiting_since > (cancelling_signal() ? PATIENCE_WHEN_CANCELLED : PATIENCE_SECONDS))
         return false;
     return poll(NULL, 0, 1) == 0 || errno == EINTR;
-}
-
-static int note_log_size(void *context, sqlite3 *db, const char *name, int pages)
-{
-    (void)db;
-    (void)name;
-    ((Ledger *)context)->wants_checkpoint = pages > LOG_PAGES_MAX;
-    return SQLITE_OK;
 }
 
 /* The checker and the jail's init are forks, and must not inherit a way to write to the ledger's shared index. */
@@ -60,7 +51,6 @@ static bool make_files(Ledger *ledger, Error *error)
            fail_errno(error, "cannot make the ledger %s private", ledger->path);
 }
 
-/* Closing would otherwise checkpoint, and so wait for the disk after every run. */
 static bool connect_to_file(Ledger *ledger, Error *error)
 {
     /* Only the first time, before SQLite has started, can this succeed. */
@@ -69,10 +59,8 @@ static bool connect_to_file(Ledger *ledger, Error *error)
     if (!system || system->xSetSystemCall(system, "mmap", (sqlite3_syscall_ptr)map_for_us_alone) != SQLITE_OK ||
         sqlite3_open_v2(ledger_exists(ledger) ? ledger->path : ":memory:", &ledger->db,
                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK ||
-        sqlite3_db_config(ledger->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL) != SQLITE_OK ||
-        sqlite3_busy_handler(ledger->db, wait_for_turn, ledger) != SQLITE_OK)
+        !checkpoints_take_over(ledger) || sqlite3_busy_handler(ledger->db, db_wait_for_turn, ledger) != SQLITE_OK)
         return fail(error, "cannot open the ledger %s: %s", ledger->path, sqlite3_errmsg(ledger->db));
-    sqlite3_wal_hook(ledger->db, note_log_size, ledger);
     return db_migrate(ledger, error);
 }
 
@@ -96,7 +84,8 @@ Ledger *ledger_open(const char *state, bool may_create, Error *error)
     /* If this fails, so does the next step, and says why. */
     if (may_create)
         (void)make_private_folders(&ledger->arena, state);
-    if ((!is_absent && !make_files(ledger, error)) || !connect_to_file(ledger, error))
+    if ((!is_absent && (!is_on_local_storage(ledger->path, error) || !make_files(ledger, error))) ||
+        !connect_to_file(ledger, error))
         ledger_close(&ledger);
     return ledger;
 }
@@ -104,16 +93,6 @@ Ledger *ledger_open(const char *state, bool may_create, Error *error)
 bool ledger_exists(const Ledger *ledger)
 {
     return ledger->locks >= 0;
-}
-
-/* Where others are in the way or the disk is full, a later process does it. */
-void ledger_tidy(Ledger *ledger)
-{
-    if (!ledger || !ledger->wants_checkpoint)
-        return;
-    ledger->is_impatient = true;
-    (void)sqlite3_wal_checkpoint_v2(ledger->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-    ledger->is_impatient = ledger->wants_checkpoint = false;
 }
 
 void ledger_yield(Ledger *ledger)

@@ -91,6 +91,7 @@ bool ledger_prune(Ledger *ledger, double before, LineVisitor *visit, void *conte
     if (!prune_chain(ledger, own, own_last, visit, context, error))
         return false;
     const Value *expired = VALUES(NUMBER(calendar_now() - WINDOW_SECONDS_MAX));
+    db_begin_writing(ledger);
     db_run(ledger, "DELETE FROM activity WHERE time < ?", expired);
     db_run(ledger, "DELETE FROM strikes WHERE time < ?", expired);
     db_run(ledger, "DELETE FROM causes WHERE time < ?", expired);

@@ -41,6 +41,7 @@ static size_t version_of(Ledger *ledger)
 static void upgrade(Ledger *ledger)
 {
     Arena *arena = &ledger->arena;
+    checkpoints_hold(ledger);
     /* Small pages keep the log small, which every process that opens the ledger alone must read. */
     db_script(ledger, "PRAGMA page_size = 2048; PRAGMA journal_mode = WAL");
     db_begin_writing(ledger);
