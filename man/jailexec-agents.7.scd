@@ -9,7 +9,9 @@ jailexec-agents - the MCP server, tasks and hooks of jailexec
 *jailexec mcp* [_option_...] serves the Model Context Protocol on stdin and stdout: the
 revisions 2024-11-05 to 2025-11-25 after *initialize*, and 2026-07-28. Its options are
 the ceiling, and a tool's arguments only tighten it. *--jobs* calls run at once, 32 by
-default. A message is at most 64 MiB. *--audit-fd* gets the records.
+default. *--audit-fd* gets the records.
+
+A message is at most 64 MiB, with 250,000 JSON values and 2,048 levels of nesting.
 
 *execute_os_command*(command, agent_id, justification, timeout = 30, require_approval = true)
 	Returns *status*, *stdout*, *stderr*, *exit_code*, *risk_score*, *session_id*, and the rest as

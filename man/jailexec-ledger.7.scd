@@ -62,7 +62,8 @@ Each key below is a setting of *jailexec-policy*(5), with its default.
 	Merge other machines' records: the output of their *log*, or of their runs with
 	*--ledger*, byte for byte and in any order. Each keeps its chain; doubles, and what was
 	pruned here, are passed over. They count toward no trust, quota or metric. A state
-	folder that was copied and used twice has forked its chain, and is refused.
+	folder that was copied and used twice has forked its chain, and is refused. A line is
+	at most 256 MiB, with 500,000 JSON values.
 
 *log export --format cypher*
 	One statement a line, for cypher-shell, that builds

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -35,6 +36,12 @@ void *memory_or_exit(void *memory)
         _exit(EXIT_JAILEXEC_FAILED);
     }
     return memory;
+}
+
+void return_free_memory(void)
+{
+    /* It only says whether there was any. */
+    (void)malloc_trim(0);
 }
 
 static ArenaBlock *block_with_room(Arena *arena, size_t room)

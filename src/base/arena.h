@@ -31,6 +31,9 @@ void *arena_reserve(Arena *arena, void *items, size_t count, size_t *capacity, s
 /* Returns `memory`, the result of an allocation, unless it is NULL. */
 void *memory_or_exit(void *memory) __attribute__((returns_nonnull));
 
+/* free() keeps pages that lie below any that are in use. This gives them to the system. */
+void return_free_memory(void);
+
 #define SCOPED_ARENA __attribute__((cleanup(arena_free))) Arena
 #define NEW(arena, Type) ((Type *)arena_alloc((arena), 1, sizeof(Type)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

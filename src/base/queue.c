@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 64 * 1024 };
+enum { READ_SIZE = 64 * 1024, USUAL_CAPACITY = 1024 * 1024 };
 
 Text queue_content(const Queue *queue)
 {
@@ -45,6 +45,16 @@ ssize_t queue_read(Queue *queue, int fd)
     if (count > 0)
         queue->length += (size_t)count;
     return count;
+}
+
+void queue_shrink(Queue *queue)
+{
+    if (queue->capacity <= USUAL_CAPACITY || queue->length > queue->capacity / 8)
+        return;
+    Queue smaller = {0};
+    queue_add(&smaller, queue_content(queue));
+    queue_free(queue);
+    *queue = smaller;
 }
 
 void queue_free(Queue *queue)

@@ -19,4 +19,6 @@ void queue_add(Queue *queue, Text bytes);
 void queue_drop(Queue *queue, size_t count);
 /* Adds what one read() gives, and returns as read() does. */
 ssize_t queue_read(Queue *queue, int fd);
+/* Gives up the room that a large content needed, once that has mostly gone. It counts as an addition. */
+void queue_shrink(Queue *queue);
 void queue_free(Queue *queue);

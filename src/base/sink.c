@@ -48,6 +48,7 @@ bool sink_flush(Sink *sink, int interrupt)
         if (events[1].revents)
             timeout = GRACE_MILLISECONDS;
     }
+    queue_shrink(&sink->pending);
     return !sink->error;
 }
 

@@ -99,12 +99,10 @@ static bool verify(Log *log)
 static bool stage_file(Reader *reader, const char *path)
 {
     if (equal(path, "-"))
-        return ledger_stage(reader->ledger, stdin, "stdin", &reader->error);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return fail_errno(&reader->error, "cannot read %s", path);
-    bool is_staged = ledger_stage(reader->ledger, file, path, &reader->error);
-    return (fclose(file) == 0 || fail_errno(&reader->error, "cannot read %s", path)) && is_staged;
+        return ledger_stage(reader->ledger, STDIN_FILENO, "stdin", &reader->error);
+    SCOPED_FD file = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    return file >= 0 ? ledger_stage(reader->ledger, file, path, &reader->error)
+                     : fail_errno(&reader->error, "cannot read %s", path);
 }
 
 static bool import(Log *log)

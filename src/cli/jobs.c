@@ -32,11 +32,26 @@ typedef struct {
     bool is_stopping;
 } Pool;
 
-static bool start_worker(Session *session, Worker *worker)
+/* A new worker would otherwise keep its copy of them for good. */
+static void free_buffers(Pool *pool)
 {
+    lines_close(&pool->reader);
+    queue_free(&pool->session->records.pending);
+    for (Worker *worker = pool->workers; worker < pool->workers + pool->count; worker++) {
+        queue_free(&worker->line);
+        queue_free(&worker->records);
+    }
+}
+
+static bool start_worker(Pool *pool, Worker *worker)
+{
+    Session *session = pool->session;
+    /* A connection to SQLite must not cross a fork. */
+    ledger_close(&session->ledger);
     pid_t process = fork_connected(&worker->socket);
     if (process == 0) {
         leave_cores_to_the_kernel();
+        free_buffers(pool);
         session->records = (Sink){.fd = worker->socket};
         int status = close_all_but((int[]){0, 1, 2, worker->socket, session->cancellation, session->cgroups}, 6)
                          ? serve_requests(session, worker->socket, true)
@@ -55,8 +70,6 @@ static void answer_for(Pool *pool, Text line, Reason reason, const char *message
     Error ignored;
     request_parse(&arena, line, &request, &ignored);
     run_failure(pool->session, &request, reason, message);
-    /* A connection to SQLite must not cross a fork. */
-    ledger_close(&pool->session->ledger);
 }
 
 static void retire(Pool *pool, Worker *worker)
@@ -74,13 +87,11 @@ static void retire(Pool *pool, Worker *worker)
 
 static void hand_over(Pool *pool, Worker *worker, Text line)
 {
-    queue_drop(&worker->line, worker->line.length);
     queue_add(&worker->line, line);
     queue_add(&worker->line, text_of("\n"));
     worker->is_busy = true;
     worker->has_answered = false;
-    if ((!worker->process && !start_worker(pool->session, worker)) ||
-        !write_all(worker->socket, queue_content(&worker->line)))
+    if ((!worker->process && !start_worker(pool, worker)) || !write_all(worker->socket, queue_content(&worker->line)))
         retire(pool, worker);
 }
 
@@ -93,13 +104,20 @@ static bool hand_out_lines(Pool *pool)
             LineState state = lines_next(&pool->reader, &line);
             if (state == LINE_NONE)
                 return true;
-            if (state == LINE_TOO_LONG)
-                answer_for(pool, text_of(""), REASON_INPUT, LINE_TOO_LONG_MESSAGE);
+            if (state == LINE_TOO_LARGE)
+                refuse_large_request(pool->session, &pool->reader);
             else
                 hand_over(pool, worker, line);
         }
     }
     return false;
+}
+
+static void forget_request(Worker *worker)
+{
+    queue_drop(&worker->line, worker->line.length);
+    queue_shrink(&worker->line);
+    queue_shrink(&worker->records);
 }
 
 static void collect(Pool *pool, Worker *worker)
@@ -120,6 +138,8 @@ static void collect(Pool *pool, Worker *worker)
         worker->is_busy = record.length > 1;
         worker->has_answered = worker->has_answered || is_result_record(record);
         queue_drop(&worker->records, record.length);
+        if (!worker->is_busy)
+            forget_request(worker);
     }
 }
 
@@ -161,6 +181,7 @@ static bool turn(Pool *pool, struct pollfd *polls)
         lines_read(&pool->reader);
     if (polls[POLL_RECORDS].revents)
         sink_push(records);
+    queue_shrink(&records->pending);
     for (unsigned index = 0; index < pool->count; index++)
         if (polls[POLL_WORKERS + index].revents)
             collect(pool, &pool->workers[index]);
@@ -170,7 +191,7 @@ static bool turn(Pool *pool, struct pollfd *polls)
 int serve_requests_in_parallel(Session *session, int input, unsigned jobs)
 {
     SCOPED_ARENA arena = {0};
-    Pool pool = {session, {.fd = input}, arena_alloc(&arena, jobs, sizeof(Worker)), jobs, false};
+    Pool pool = {session, {input, REQUEST_LIMITS}, arena_alloc(&arena, jobs, sizeof(Worker)), jobs, false};
     struct pollfd *polls = arena_alloc(&arena, POLL_WORKERS + jobs, sizeof *polls);
     for (unsigned index = 0; index < jobs; index++)
         pool.workers[index].socket = -1;
@@ -178,7 +199,7 @@ int serve_requests_in_parallel(Session *session, int input, unsigned jobs)
         continue;
     for (unsigned index = 0; index < jobs; index++)
         retire(&pool, &pool.workers[index]);
-    queue_free(&pool.reader.buffer);
+    lines_close(&pool.reader);
     if (!sink_flush(&session->records, session->cancellation))
         warn_user("cannot write the records: %s", strerror(session->records.error));
     return status_after_requests(session, pool.reader.error);

@@ -6,14 +6,21 @@
 
 #include <errno.h>
 
-static void answer(Session *session, LineState state, Text line)
+void refuse_large_request(Session *session, const LineReader *reader)
+{
+    SCOPED_ARENA arena = {0};
+    Request request = request_new(&arena);
+    run_failure(session, &request, REASON_INPUT,
+                arena_format(&arena, "%s; put data in a file of the workspace", lines_excess(reader, &arena)));
+}
+
+static void answer(Session *session, const LineReader *reader, LineState state, Text line)
 {
     SCOPED_ARENA arena = {0};
     Request request;
     Error error;
-    if (state == LINE_TOO_LONG) {
-        request = request_new(&arena);
-        run_failure(session, &request, REASON_INPUT, LINE_TOO_LONG_MESSAGE);
+    if (state == LINE_TOO_LARGE) {
+        refuse_large_request(session, reader);
     } else if (request_parse(&arena, line, &request, &error)) {
         run_request(session, &request);
     } else {
@@ -39,15 +46,17 @@ static bool await_input(Session *session, struct pollfd *events, size_t count)
 
 int serve_requests(Session *session, int input, bool marks_ends)
 {
-    LineReader reader = {.fd = input};
+    LineReader reader = {input, REQUEST_LIMITS};
     while (!cancelling_signal() && !session->records.error) {
         Text line;
         LineState state = lines_next(&reader, &line);
         struct pollfd events[] = {{.fd = input, .events = POLLIN}, {.fd = session->cancellation, .events = POLLIN}};
         if (state != LINE_NONE) {
-            answer(session, state, line);
+            answer(session, &reader, state, line);
             sink_add(&session->records, text_of(marks_ends ? "\n" : ""));
             sink_flush(&session->records, session->cancellation);
+            /* The next jail is a fork, and would keep the line. */
+            lines_release(&reader);
             session_prepare_jail(session);
         } else if (reader.has_ended) {
             break;
@@ -58,6 +67,6 @@ int serve_requests(Session *session, int input, bool marks_ends)
             lines_read(&reader);
         }
     }
-    queue_free(&reader.buffer);
+    lines_close(&reader);
     return status_after_requests(session, reader.error);
 }

@@ -3,8 +3,6 @@
 
 #include "ledger/ledger.h"
 
-#include <stdio.h>
-
 /* NULL takes all. The first four choose whole requests; the last two, single records. */
 typedef struct {
     const char *agent;
@@ -31,7 +29,7 @@ bool ledger_head(Ledger *ledger, Arena *arena, Span *head, Error *error);
 bool ledger_verify(Ledger *ledger, Arena *arena, const Span *checkpoint, Verification *verification, Error *error);
 
 /* These print, through `visit`, the records that they add. An import stages each file, and then merges them all. */
-bool ledger_stage(Ledger *ledger, FILE *file, const char *name, Error *error);
+bool ledger_stage(Ledger *ledger, int fd, const char *name, Error *error);
 bool ledger_merge(Ledger *ledger, LineVisitor *visit, void *context, Error *error);
 bool ledger_prune(Ledger *ledger, double before, LineVisitor *visit, void *context, Error *error);
 

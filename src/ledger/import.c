@@ -1,8 +1,9 @@
 /* Other machines' records. They are staged first, so that a slow source locks nothing and a bad one changes nothing. */
 #include "ledger/parts.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
+#include <poll.h>
 
 #define STAGE "CREATE TEMP TABLE IF NOT EXISTS staged(chain TEXT, seq INT, line TEXT, UNIQUE(chain, seq))"
 
@@ -27,21 +28,32 @@ static bool stage_line(Ledger *ledger, Text line, Error *error)
            ledger->has_failed || fail(error, "another record of the same number came before it");
 }
 
-bool ledger_stage(Ledger *ledger, FILE *file, const char *name, Error *error)
+static void stage_lines(Ledger *ledger, LineReader *reader, const char *name)
 {
-    char *bytes = NULL;
-    size_t size = 0;
+    SCOPED_ARENA arena = {0};
+    Text line;
+    Error error;
+    for (LineState state; !ledger->has_failed && (state = lines_next(reader, &line)) != LINE_NONE;)
+        if (state == LINE_TOO_LARGE || !stage_line(ledger, text_trim(text_without_bom(line)), &error))
+            db_fail(ledger, "%s:%zu: %s; nothing was imported", name, reader->number,
+                    state == LINE_TOO_LARGE ? lines_excess(reader, &arena) : error.message);
+}
+
+bool ledger_stage(Ledger *ledger, int fd, const char *name, Error *error)
+{
+    /* A record has its request's meta, and its code and output besides. */
+    LineReader reader = {fd, {4 * REQUEST_BYTES_MAX, 2 * (size_t)JSON_VALUES_MAX}};
     db_script(ledger, STAGE);
     db_begin_reading(ledger);
-    ssize_t length = 0;
-    for (size_t number = 1; !ledger->has_failed && (length = getline(&bytes, &size, file)) >= 0; number++) {
-        Text line = text_trim(text_without_bom((Text){bytes, (size_t)length}));
-        if (line.length && !stage_line(ledger, line, error))
-            db_fail(ledger, "%s:%zu: %s; nothing was imported", name, number, error->message);
+    while (!ledger->has_failed && !reader.has_ended) {
+        if (poll(&(struct pollfd){fd, POLLIN}, 1, -1) < 0 && errno != EINTR)
+            db_fail(ledger, "cannot wait for %s: %m", name);
+        lines_read(&reader);
+        if (reader.error)
+            db_fail(ledger, "cannot read %s: %s", name, strerror(reader.error));
+        stage_lines(ledger, &reader, name);
     }
-    if (!feof(file))
-        db_fail(ledger, "cannot read %s: %m", name);
-    free(bytes);
+    lines_close(&reader);
     return db_commit(ledger, error);
 }
 

@@ -141,8 +141,7 @@ void receive_line(Server *server, Text line)
     SCOPED_ARENA arena = {0};
     json_error_t problem;
     line = text_without_bom(line);
-    json_auto_t *message =
-        json_loadb(line.start, line.length, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
+    json_auto_t *message = json_read(line, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
     if (!message) {
         rpc_fail(server, &(Asker){0}, RPC_PARSE,
                  arena_format(&arena, "Parse error: %s; send each message as UTF-8 on one line", problem.text), NULL);

@@ -14,10 +14,11 @@ typedef LIST_OF(struct pollfd) Polls;
 
 static void take_lines(Server *server, LineReader *reader)
 {
+    SCOPED_ARENA arena = {0};
     Text line;
     for (LineState state; !server->is_stopping && (state = lines_next(reader, &line)) != LINE_NONE;) {
-        if (state == LINE_TOO_LONG)
-            rpc_fail(server, &(Asker){0}, RPC_INVALID, "the message is over 64 MiB", NULL);
+        if (state == LINE_TOO_LARGE)
+            rpc_fail(server, &(Asker){0}, RPC_INVALID, lines_excess(reader, &arena), NULL);
         else
             receive_line(server, line);
     }
@@ -58,6 +59,8 @@ static bool turn(Server *server, LineReader *reader)
     if (server->is_stopping && !server->calls)
         return false;
     sink_push(&server->out);
+    queue_shrink(&server->out.pending);
+    queue_shrink(&server->session.records.pending);
     if (!server->is_stopping)
         due = fmin(due, prepare_worker_when_idle(server));
     Polls polls = polls_of(&arena, server, reader);
@@ -104,7 +107,7 @@ int serve_mcp(Arena *arena, RunOptions *options, McpOptions mcp)
 {
     Server server = {options, mcp, .owns_sandbox = !options->sandbox, .out = {.fd = STDOUT_FILENO},
                      .loan = {-1, -1, -1}};
-    LineReader reader = {.fd = STDIN_FILENO};
+    LineReader reader = {STDIN_FILENO, REQUEST_LIMITS};
     Error error;
     if (server.owns_sandbox)
         options->sandbox = arena_format(arena, "mcp-%s", request_new(arena).id);
@@ -120,7 +123,7 @@ int serve_mcp(Arena *arena, RunOptions *options, McpOptions mcp)
         continue;
     int status = is_open ? finish(&server, reader.error) : EXIT_JAILEXEC_FAILED;
     json_decref(server.tools);
-    queue_free(&reader.buffer);
+    lines_close(&reader);
     queue_free(&server.out.pending);
     session_close(&server.session);
     return status;

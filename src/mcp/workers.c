@@ -44,6 +44,8 @@ double prepare_worker_when_idle(Server *server)
     for (const Call *call = server->calls; call; call = call->next)
         if (call->state == CALL_RUNNING && monotonic_now() < call->start + SHORT_CALL_SECONDS)
             return call->start + SHORT_CALL_SECONDS;
+    if (!server->spare.process)
+        return_free_memory();
     prepare_worker(server);
     return INFINITY;
 }

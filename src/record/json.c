@@ -1,8 +1,25 @@
 #include "record/json.h"
 
 #include "base/secrets.h"
+#include "record/outline.h"
 
 #include <math.h>
+#include <stdio.h>
+
+json_t *json_read(Text text, size_t flags, json_error_t *problem)
+{
+    SCOPED_OUTLINE outline = {0};
+    /* Each value takes a byte at least. */
+    if (text.length > JSON_VALUES_MAX)
+        outline_add(&outline, text);
+    if (outline.values <= JSON_VALUES_MAX)
+        return json_loadb(text.start, text.length, flags, problem);
+    if (problem) {
+        *problem = (json_error_t){0};
+        (void)snprintf(problem->text, sizeof problem->text, "it has over %d values", JSON_VALUES_MAX);
+    }
+    return NULL;
+}
 
 json_t *json_of_text(Text text)
 {

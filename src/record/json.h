@@ -5,6 +5,12 @@
 
 #include <jansson.h>
 
+/* A value takes up to 250 bytes of memory, however short its text. The usual ARG_MAX holds fewer words than this. */
+enum { JSON_VALUES_MAX = 250000 };
+
+/* json_loadb for text from outside: past JSON_VALUES_MAX it fails before it builds anything. `problem` may be NULL. */
+json_t *json_read(Text text, size_t flags, json_error_t *problem);
+
 /* Secrets are blanked, and bytes that are not UTF-8 become U+FFFD. */
 json_t *json_of_text(Text text);
 json_t *json_of_strings(StringList strings);

@@ -1,23 +1,37 @@
-/* Lines of requests, as they arrive. A line past the limit is passed over, and never held in memory. */
+/* Lines of JSON, as they arrive. One that passes a limit is dropped as it comes, and only its outline is kept. */
 #pragma once
 
 #include "base/queue.h"
+#include "record/outline.h"
 
 typedef struct {
+    size_t bytes;
+    size_t values;
+} LineLimits;
+
+/* Set `fd` and `limits`, and leave the rest zero. */
+typedef struct {
     int fd;
+    LineLimits limits;
     Queue buffer;
-    size_t scanned; /* this much of the buffer holds no newline */
-    size_t taken;   /* the line last returned */
-    bool is_skipping;
+    Outline outline; /* of the line under way, or last returned */
+    size_t length;   /* of that line, so far */
+    size_t scanned;  /* how much of it is in the buffer */
+    size_t number;   /* of the line last returned, from 1 */
+    bool is_returned;
     bool has_ended;
     int error;
 } LineReader;
 
-typedef enum { LINE_NONE, LINE_READY, LINE_TOO_LONG } LineState;
+typedef enum { LINE_NONE, LINE_READY, LINE_TOO_LARGE } LineState;
 
-/* The next line that is not blank, among the bytes read so far. It is valid until the next call. */
+/* The next line that is not blank, among the bytes read so far. It is valid until the next call of either. */
 LineState lines_next(LineReader *reader, Text *line);
+/* Gives the memory of the line last returned back to the system, with what was freed after work on it. */
+void lines_release(LineReader *reader);
 /* Call when the descriptor is readable. */
 void lines_read(LineReader *reader);
+void lines_close(LineReader *reader);
 
-extern const char LINE_TOO_LONG_MESSAGE[];
+/* After LINE_TOO_LARGE: a sentence that names the limit. */
+const char *lines_excess(const LineReader *reader, Arena *arena);

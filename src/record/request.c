@@ -147,8 +147,7 @@ bool request_parse(Arena *arena, Text line, Request *request, Error *error)
     if (utf8_valid_length(line) < line.length || memchr(line.start, '\0', line.length))
         return fail(error, "the line is not UTF-8 text; send the requests as UTF-8");
     json_error_t problem;
-    json_auto_t *object =
-        json_loadb(line.start, line.length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &problem);
+    json_auto_t *object = json_read(line, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &problem);
     if (!object)
         return fail(error, "the line is not JSON: %s; send each request as one object on one line", problem.text);
     if (!json_is_object(object))
@@ -161,7 +160,7 @@ bool is_request_text(Text text)
     text = text_trim(text);
     if (!text_starts_with(text, "{") && !text_starts_with(text, "["))
         return false;
-    json_auto_t *value = json_loadb(text.start, text.length, JSON_DISABLE_EOF_CHECK, NULL);
+    json_auto_t *value = json_read(text, JSON_DISABLE_EOF_CHECK, NULL);
     const json_t *first = json_is_array(value) ? json_array_get(value, 0) : value;
     return json_object_get(first, "code") || json_object_get(first, "argv");
 }

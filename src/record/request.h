@@ -3,9 +3,12 @@
 
 #include "base/units.h"
 #include "policy/load.h"
+#include "record/json.h"
+#include "record/lines.h"
 
 #define CODE_BYTES_MAX (8 * MIB)
 #define REQUEST_BYTES_MAX (64 * MIB)
+#define REQUEST_LIMITS ((LineLimits){REQUEST_BYTES_MAX, JSON_VALUES_MAX})
 
 typedef struct {
     const char *id;

@@ -44,9 +44,37 @@ static void answer_request(Arena *arena, Text line)
     REQUIRE(equal(summary.id, request.id) && equal(summary.status, "error"));
 }
 
+static size_t count_values(json_t *value)
+{
+    size_t count = 1;
+    for (size_t index = 0; index < json_array_size(value); index++)
+        count += count_values(json_array_get(value, index));
+    for (void *member = json_object_iter(value); member; member = json_object_iter_next(value, member))
+        count += count_values(json_object_iter_value(member));
+    return count;
+}
+
+/* Wherever jansson can read the line, the outline agrees with it. */
+static void require_outline(const Outline *outline, Text line)
+{
+    json_auto_t *value = json_loadb(line.start, line.length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
+    const json_t *id = json_object_get(value, "id");
+    /* jansson passes over a NUL after a number. */
+    if (!value || memchr(line.start, '\0', line.length))
+        return;
+    REQUIRE(outline->values == count_values(value) && outline->is_list == json_is_array(value));
+    if (outline->is_list || line.length > OUTLINE_TOKEN_MAX)
+        return;
+    REQUIRE(outline->messages.count == (json_is_string(id) || json_is_number(id)));
+    FOR_EACH (message, outline->messages) {
+        json_auto_t *found = json_loads(message->id, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+        REQUIRE(json_equal(found, id));
+    }
+}
+
 static void read_requests(Arena *arena, Text input, size_t piece)
 {
-    LineReader reader = {.fd = -1};
+    LineReader reader = {-1, REQUEST_LIMITS};
     Text expected = input;
     unsigned answered = 0;
     while (!reader.has_ended) {
@@ -58,13 +86,14 @@ static void read_requests(Arena *arena, Text input, size_t piece)
             while (expected.length && !text_trim(text_without_bom(wanted)).length)
                 wanted = text_take_line(&expected);
             REQUIRE(line.length == wanted.length && memcmp(line.start, wanted.start, line.length) == 0);
+            require_outline(&reader.outline, line);
             if (answered++ < ANSWERS_MAX)
                 answer_request(arena, exact_copy(arena, line));
         }
     }
     while (expected.length)
         REQUIRE(!text_trim(text_without_bom(text_take_line(&expected))).length);
-    queue_free(&reader.buffer);
+    lines_close(&reader);
 }
 
 static void read_record(Arena *arena, Text line)
