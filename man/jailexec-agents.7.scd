@@ -11,7 +11,10 @@ revisions 2024-11-05 to 2025-11-25 after *initialize*, and 2026-07-28. Its optio
 the ceiling, and a tool's arguments only tighten it. *--jobs* calls run at once, 32 by
 default. *--audit-fd* gets the records.
 
-A message is at most 64 MiB, with 250,000 JSON values and 2,048 levels of nesting.
+A message is at most 64 MiB, with 250,000 JSON values and 2,048 levels of nesting. One
+that is larger, or cannot be read, gets an error with its id; in a batch, each of the first
+1,024 does. That takes an id of at most 8 KiB, in UTF-8. An answer to a question that
+cannot be read counts as no.
 
 *execute_os_command*(command, agent_id, justification, timeout = 30, require_approval = true)
 	Returns *status*, *stdout*, *stderr*, *exit_code*, *risk_score*, *session_id*, and the rest as

@@ -9,7 +9,7 @@
 void refuse_large_request(Session *session, const LineReader *reader)
 {
     SCOPED_ARENA arena = {0};
-    Request request = request_new(&arena);
+    Request request = request_of_outline(&arena, &reader->outline);
     run_failure(session, &request, REASON_INPUT,
                 arena_format(&arena, "%s; put data in a file of the workspace", lines_excess(reader, &arena)));
 }

@@ -136,6 +136,33 @@ static void receive_message(Server *server, json_t *message, Batch *batch)
     rpc_release(server, &asker);
 }
 
+void refuse_line(Server *server, const Outline *outline, int code, const char *message)
+{
+    /* An answer that cannot be read approves nothing, and its call must not wait for another. */
+    FOR_EACH (found, outline->messages) {
+        json_auto_t *response = pack("{so*}", "id", json_loads(found->id, JSON_DECODE_ANY, NULL));
+        if (found->is_response)
+            receive_response(server, response);
+    }
+    rpc_refuse_line(server, outline, code, message);
+}
+
+static void refuse_text(Server *server, Text line, int code, const char *message)
+{
+    SCOPED_OUTLINE outline = {0};
+    outline_add(&outline, line);
+    refuse_line(server, &outline, code, message);
+}
+
+/* MCP has no such ids, and jansson would not give one back digit for digit. */
+static bool has_real_id(const json_t *message)
+{
+    for (size_t index = 0; index < json_array_size(message); index++)
+        if (json_is_real(json_object_get(json_array_get(message, index), "id")))
+            return true;
+    return json_is_real(json_object_get(message, "id"));
+}
+
 void receive_line(Server *server, Text line)
 {
     SCOPED_ARENA arena = {0};
@@ -143,12 +170,14 @@ void receive_line(Server *server, Text line)
     line = text_without_bom(line);
     json_auto_t *message = json_read(line, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
     if (!message) {
-        rpc_fail(server, &(Asker){0}, RPC_PARSE,
-                 arena_format(&arena, "Parse error: %s; send each message as UTF-8 on one line", problem.text), NULL);
+        refuse_text(server, line, RPC_PARSE,
+                    arena_format(&arena, "Parse error: %s; send each message as UTF-8 on one line", problem.text));
+    } else if (has_real_id(message)) {
+        refuse_text(server, line, RPC_INVALID, "Invalid request: an id must be a string or an integer");
     } else if (!json_array_size(message)) {
         receive_message(server, message, NULL);
     } else if (json_array_size(message) > BATCH_MAX) {
-        rpc_fail(server, &(Asker){0}, RPC_INVALID, "a batch holds at most 256 messages", NULL);
+        refuse_text(server, line, RPC_INVALID, "a batch holds at most 256 messages");
     } else {
         /* Only the revision 2025-03-26 has batches. */
         Batch *batch = memory_or_exit(malloc(sizeof *batch));

@@ -51,3 +51,29 @@ void rpc_fail(Server *server, Asker *asker, int code, const char *message, json_
     deliver(server, asker, "error",
             pack("{si so so*}", "code", code, "message", json_of_text(text_of(message)), "data", data));
 }
+
+/* jansson cannot hold every id, so this response is put together as text. */
+static void add_refusal(Builder *line, const char *id, const char *error)
+{
+    builder_add_string(line, "{\"jsonrpc\":\"2.0\",\"id\":");
+    add_json_text(line, text_of(id));
+    builder_format(line, ",\"error\":%s}", error);
+}
+
+void rpc_refuse_line(Server *server, const Outline *outline, int code, const char *message)
+{
+    SCOPED_ARENA arena = {0};
+    json_auto_t *error = pack("{si so}", "code", code, "message", json_of_text(text_of(message)));
+    const char *error_text = json_exact_text(&arena, error);
+    Builder answers = {.arena = &arena};
+    FOR_EACH (found, outline->messages) {
+        if (found->is_response)
+            continue;
+        builder_add_string(&answers, !answers.length ? "" : outline->is_list ? "," : "\n");
+        add_refusal(&answers, found->id, error_text);
+    }
+    if (answers.length)
+        sink_add(&server->out, text_of(arena_format(&arena, outline->is_list ? "[%s]\n" : "%s\n", answers.bytes)));
+    else
+        rpc_fail(server, &(Asker){0}, code, message, NULL);
+}

@@ -18,7 +18,7 @@ static void take_lines(Server *server, LineReader *reader)
     Text line;
     for (LineState state; !server->is_stopping && (state = lines_next(reader, &line)) != LINE_NONE;) {
         if (state == LINE_TOO_LARGE)
-            rpc_fail(server, &(Asker){0}, RPC_INVALID, lines_excess(reader, &arena), NULL);
+            refuse_line(server, &reader->outline, RPC_INVALID, lines_excess(reader, &arena));
         else
             receive_line(server, line);
     }

@@ -3,6 +3,7 @@
 
 #include "mcp/mcp.h"
 #include "record/json.h"
+#include "record/outline.h"
 #include "workspace/sandbox.h"
 
 #define NEWEST_VERSION "2026-07-28"
@@ -97,9 +98,13 @@ void rpc_send(Server *server, json_t *message);
 void rpc_respond(Server *server, Asker *asker, json_t *result);
 void rpc_fail(Server *server, Asker *asker, int code, const char *message, json_t *data);
 void rpc_release(Server *server, Asker *asker);
+/* Fails each request of the line, by its id as it was spelled. */
+void rpc_refuse_line(Server *server, const Outline *outline, int code, const char *message);
 
 /* protocol.c */
 void receive_line(Server *server, Text line);
+/* For a line of which only the outline is known. */
+void refuse_line(Server *server, const Outline *outline, int code, const char *message);
 json_t *server_identity(void);
 
 /* tools.c */

@@ -105,6 +105,11 @@ static int add_escaped(const char *bytes, size_t length, void *builder)
     return 0;
 }
 
+void add_json_text(Builder *builder, Text json)
+{
+    add_escaped(json.start, json.length, builder);
+}
+
 static Builder dump(Arena *arena, const json_t *value, size_t flags)
 {
     Builder text = {.arena = arena};

@@ -42,5 +42,7 @@ void put_bytes(json_t *object, const char *key, Text bytes);
 const char *json_exact_text(Arena *arena, const json_t *value);
 /* Whether it holds a character that json_line never leaves unescaped. */
 bool has_bare_controls(Text line);
+/* Adds JSON text as it is, with those characters escaped. */
+void add_json_text(Builder *builder, Text json);
 /* One line. `meta` is NULL, or JSON text for a last key of that name. */
 Text json_line(Arena *arena, const json_t *object, const char *meta);

@@ -140,19 +140,49 @@ static bool read_object(const Parser *parser, json_t *object)
            fail(parser->error, has_code ? "give code or argv, not both" : "the request needs code or argv");
 }
 
-bool request_parse(Arena *arena, Text line, Request *request, Error *error)
+/* A record must be one that jansson can read back. An id that would prevent that becomes the string of its spelling. */
+Request request_of_outline(Arena *arena, const Outline *outline)
 {
-    *request = request_new(arena);
-    line = text_without_bom(line);
+    Request request = request_new(arena);
+    if (!outline->messages.count || outline->is_list)
+        return request;
+    Error ignored;
+    const char *spelling = outline->messages.items[0].id;
+    json_auto_t *id = json_loads(spelling, JSON_DECODE_ANY, NULL);
+    size_t quote = *spelling == '"';
+    if (!read_id(&(Parser){arena, &request, &ignored}, id))
+        request.id = arena_copy(arena, spelling + quote, strlen(spelling) - 2 * quote);
+    return request;
+}
+
+static bool read_line(const Parser *parser, Text line)
+{
     if (utf8_valid_length(line) < line.length || memchr(line.start, '\0', line.length))
-        return fail(error, "the line is not UTF-8 text; send the requests as UTF-8");
+        return fail(parser->error, "the line is not UTF-8 text; send the requests as UTF-8");
     json_error_t problem;
     json_auto_t *object = json_read(line, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &problem);
     if (!object)
-        return fail(error, "the line is not JSON: %s; send each request as one object on one line", problem.text);
+        return fail(parser->error, "the line is not JSON: %s; send each request as one object on one line",
+                    problem.text);
     if (!json_is_object(object))
-        return fail(error, "the line is not a JSON object; send each request as one object on one line");
-    return read_object(&(Parser){arena, request, error}, object);
+        return fail(parser->error, "the line is not a JSON object; send each request as one object on one line");
+    return read_object(parser, object);
+}
+
+bool request_parse(Arena *arena, Text line, Request *request, Error *error)
+{
+    *request = request_new(arena);
+    const char *made_up = request->id;
+    if (read_line(&(Parser){arena, request, error}, text_without_bom(line)))
+        return true;
+    if (request->id == made_up) {
+        SCOPED_OUTLINE outline = {0};
+        outline_add(&outline, line);
+        Request named = request_of_outline(arena, &outline);
+        request->id = named.id;
+        request->id_is_number = named.id_is_number;
+    }
+    return false;
 }
 
 bool is_request_text(Text text)

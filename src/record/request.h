@@ -37,6 +37,8 @@ typedef struct {
 
 /* A request with nothing but a fresh id. */
 Request request_new(Arena *arena);
+/* The same, with the id of a line that could not be read, if it shows one. */
+Request request_of_outline(Arena *arena, const Outline *outline);
 
 /* After a failure the request still has its id and meta, if the line gave them. */
 bool request_parse(Arena *arena, Text line, Request *request, Error *error);

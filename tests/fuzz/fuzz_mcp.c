@@ -71,7 +71,8 @@ static void require_message(const json_t *message)
 {
     const json_t *id = json_object_get(message, "id");
     const json_t *error = json_object_get(message, "error");
-    REQUIRE(equal(string_in(message, "jsonrpc"), "2.0") && (!id || json_is_string(id) || json_is_integer(id)));
+    REQUIRE(equal(string_in(message, "jsonrpc"), "2.0") &&
+            (!id || json_is_string(id) || (error ? json_is_number(id) : json_is_integer(id))));
     REQUIRE(!!error + !!json_object_get(message, "result") + !!json_object_get(message, "method") == 1);
     REQUIRE(id || !json_object_get(message, "result"));
     REQUIRE(!error || (json_is_integer(json_object_get(error, "code")) && *string_in(error, "message")));
@@ -81,8 +82,13 @@ static void take_output(Server *server)
 {
     for (Text rest = queue_content(&server->out.pending); rest.length;) {
         Text line = text_take_line(&rest);
-        json_auto_t *sent = json_loadb(line.start, line.length, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
+        json_error_t problem;
+        json_auto_t *sent = json_loadb(line.start, line.length, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &problem);
         REQUIRE(!has_bare_controls(line));
+        /* An id goes back as it came, even one that is too much for jansson. */
+        if (!sent &&
+            (json_error_code(&problem) == json_error_numeric_overflow || starts_with(problem.text, "invalid Unicode")))
+            continue;
         if (!json_array_size(sent))
             require_message(sent);
         for (size_t index = 0; index < json_array_size(sent); index++)
