@@ -69,7 +69,8 @@ that grows with the size of the code; once it is spent, values stay unknown. Cod
 multiplies the work, such as a string that runs itself, is refused by the same rule.
 
 The check runs in a child with no files and no network, 3 GiB of address space, and
-10 s plus 5 s for each MiB. A crash or silence there is a refusal.
+10 s plus 5 s for each MiB. A crash or silence there is a refusal. A child that was killed
+while it waited is replaced.
 
 # THE EXEC GATE
 

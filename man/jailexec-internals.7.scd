@@ -81,6 +81,14 @@ system's mounts, for a request like the last. The workspace is mounted when the 
 comes. That request is planned as if there were no frame, and if the plan does not hold all
 of the frame, down to the inodes, a new jail is built.
 
+Whatever dies while it waits is replaced. A request goes to another worker only if the first
+left it unread, so nothing runs twice.
+
+# JSON FROM OUTSIDE
+
+Read it with a LineReader or json_read. They count its values before jansson builds any. The
+count comes from the _outline_, which also finds the id of a message that cannot be read.
+
 # CHECKS
 
 [[ *make*

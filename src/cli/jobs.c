@@ -19,7 +19,8 @@ typedef struct {
     int socket;
     bool is_busy;
     bool has_answered;
-    Queue line; /* kept, to name the request if the worker dies */
+    bool has_waited; /* it was there before its request */
+    Queue line;      /* kept, to name the request if the worker dies */
     Queue records;
     size_t scanned;
 } Worker;
@@ -85,14 +86,32 @@ static void retire(Pool *pool, Worker *worker)
     *worker = (Worker){.socket = -1};
 }
 
+static void replace(Pool *pool, Worker *worker);
+
 static void hand_over(Pool *pool, Worker *worker, Text line)
 {
     queue_add(&worker->line, line);
     queue_add(&worker->line, text_of("\n"));
     worker->is_busy = true;
     worker->has_answered = false;
+    worker->has_waited = worker->process;
     if ((!worker->process && !start_worker(pool, worker)) || !write_all(worker->socket, queue_content(&worker->line)))
+        replace(pool, worker);
+}
+
+/* For a worker that ended before it had read its line. Nothing of the request has happened, so a new one can take it.
+ */
+static void replace(Pool *pool, Worker *worker)
+{
+    if (!worker->is_busy || !worker->has_waited || pool->is_stopping) {
         retire(pool, worker);
+        return;
+    }
+    SCOPED_ARENA arena = {0};
+    Text line = {text_copy(&arena, queue_content(&worker->line)), worker->line.length - 1};
+    worker->is_busy = false;
+    retire(pool, worker);
+    hand_over(pool, worker, line);
 }
 
 /* Returns whether a worker is left idle for want of a line. */
@@ -122,8 +141,10 @@ static void forget_request(Worker *worker)
 
 static void collect(Pool *pool, Worker *worker)
 {
-    if (queue_read(&worker->records, worker->socket) <= 0) {
-        retire(pool, worker);
+    ssize_t count = queue_read(&worker->records, worker->socket);
+    if (count <= 0) {
+        /* A socket that is closed with bytes unread resets its peer. */
+        (count < 0 && errno == ECONNRESET ? replace : retire)(pool, worker);
         return;
     }
     for (;;) {

@@ -63,7 +63,8 @@ int serve_requests(Session *session, int input, bool marks_ends)
         } else if (!await_input(session, events, COUNT_OF(events))) {
             reader.error = errno;
             break;
-        } else if (events[0].revents) {
+        } else if (events[0].revents && !cancelling_signal()) {
+            /* What a cancelled worker leaves unread goes to another. */
             lines_read(&reader);
         }
     }

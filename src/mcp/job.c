@@ -7,6 +7,7 @@
 #include "run/run.h"
 #include "task/task.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
 #include <unistd.h>
@@ -197,6 +198,13 @@ static bool leave_the_client(Session *session, int lines, int control)
            close_all_but((int[]){0, 1, 2, lines, control, session->cancellation, session->cgroups}, 7);
 }
 
+/* A signal to an idle worker ends it. Left pending, it would cancel the next call. */
+static bool await_job(const Session *session, int control)
+{
+    struct pollfd events[] = {{control, POLLIN}, {session->cancellation, POLLIN}};
+    return TEMP_FAILURE_RETRY(poll(events, COUNT_OF(events), -1)) > 0 && !cancelling_signal();
+}
+
 _Noreturn void run_worker(Server *server, int lines, int control)
 {
     Arena arena = {0};
@@ -207,7 +215,8 @@ _Noreturn void run_worker(Server *server, int lines, int control)
         _exit(EXIT_JAILEXEC_FAILED);
     if (poll(&(struct pollfd){control, POLLIN}, 1, 0) == 0)
         session_use_idle_time(job.session);
-    job.order = receive_with_fds(control, &word, 1, sharing.loan, LOAN_COUNT) == 1 ? receive_order(lines) : NULL;
+    if (await_job(job.session, control) && receive_with_fds(control, &word, 1, sharing.loan, LOAN_COUNT) == 1)
+        job.order = receive_order(lines);
     job.tool = (Tool)json_integer_value(json_object_get(job.order, "tool"));
     job.sandbox = string_in(job.order, "sandbox");
     job.arguments = json_object_get(job.order, "arguments");

@@ -62,6 +62,7 @@ typedef struct Call {
     double next_progress;
 
     Worker worker;
+    unsigned restarts;
     bool is_in_sandbox; /* the connection's */
     bool is_leaving;
     bool is_dropped; /* nobody will ask for it again */

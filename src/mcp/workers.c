@@ -11,7 +11,7 @@
 
 #define SHORT_CALL_SECONDS 0.05
 
-enum { OUTPUT_BYTES_KEPT = 16384 };
+enum { OUTPUT_BYTES_KEPT = 16384, RESTARTS_MAX = 2 };
 
 static_assert((int)LOAN_COUNT <= MESSAGE_FDS_MAX, "a loan travels in one message");
 
@@ -108,6 +108,12 @@ static Text job_of(Arena *arena, const Call *call)
     return json_line(arena, job, NULL);
 }
 
+/* For a worker that ended before it had read the job. Nothing of the call has happened, so another can take it. */
+static bool may_restart(Call *call)
+{
+    return !call->is_dropped && call->restarts++ < RESTARTS_MAX;
+}
+
 void start_work(Server *server, Call *call)
 {
     SCOPED_ARENA arena = {0};
@@ -118,7 +124,7 @@ void start_work(Server *server, Call *call)
     if (!call->worker.process ||
         !send_with_fds(call->worker.control, (Text){&(char){WORD_LOAN}, 1}, server->loan, lent)) {
         close_worker(&call->worker);
-        end_work(server, call);
+        (may_restart(call) ? start_work : end_work)(server, call);
         return;
     }
     if (call->tool <= TOOL_TESTS)
@@ -192,19 +198,26 @@ void serve_worker(Server *server, Call *call, short line_events, short control_e
     if (line_events & POLLOUT) {
         Text unsent = queue_content(&worker->unsent);
         ssize_t count = send(worker->lines, unsent.start, unsent.length, MSG_DONTWAIT | MSG_NOSIGNAL);
-        queue_drop(&worker->unsent, count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : unsent.length);
+        /* If the worker has gone, the read below says so. */
+        queue_drop(&worker->unsent, count < 0 ? 0 : (size_t)count);
     }
     if (!(line_events & ~POLLOUT))
         return;
-    if (queue_read(&worker->received, worker->lines) > 0) {
+    ssize_t received = queue_read(&worker->received, worker->lines);
+    if (received > 0) {
         take_records(server, call);
         return;
     }
+    /* A socket that is closed with bytes unread resets its peer. */
+    bool is_unread = worker->unsent.length || (received < 0 && errno == ECONNRESET);
     Worker done = *worker;
     *worker = (Worker){0};
     call->is_in_sandbox = call->is_leaving = false;
     end_loan_if_unused(server);
-    end_work(server, call);
+    if (is_unread && may_restart(call))
+        call->state = CALL_WAITING;
+    else
+        end_work(server, call);
     sink_push(&server->out);
     close_worker(&done);
 }

@@ -133,6 +133,7 @@ static bool is_ready(const ConfinedCheck *confined, short event)
 static bool give_up(ConfinedCheck *confined, Error *error)
 {
     const char *what = errno == ETIMEDOUT ? "ran out of time" : "crashed or ran out of memory";
+    confined->has_died = errno == EPIPE || errno == ECONNRESET;
     fd_close(&confined->socket);
     int status = kill(confined->child, SIGKILL) == 0 ? await_child(confined->child) : -1;
     confined->child = 0;
@@ -210,5 +211,12 @@ static bool await_answer(ConfinedCheck *confined, const Policy *policy, CheckRep
 bool confined_check(ConfinedCheck *confined, const CheckContext *context, const CheckInput *input, CheckReport *report,
                     Error *error)
 {
-    return ask(confined, context, input, error) && await_answer(confined, context->policy, report, error);
+    /* A checker that has waited may have been killed meanwhile. Only the death of a new one is the code's doing. */
+    for (;;) {
+        bool has_waited = confined->child;
+        if (ask(confined, context, input, error) && await_answer(confined, context->policy, report, error))
+            return true;
+        if (!has_waited || !confined->has_died)
+            return false;
+    }
 }

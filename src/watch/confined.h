@@ -21,9 +21,10 @@ typedef struct {
     double deadline;
     const Patience *patience; /* may be NULL */
     bool is_unavailable;      /* the last failure was the host's, not the code's */
+    bool has_died;            /* in the last failure it ended, rather than being slow or wrong */
 } ConfinedCheck;
 
-/* A crash, silence or a malformed answer is a failure. */
+/* Silence, a malformed answer, or the crash of a new child is a failure. An old child that dies is replaced. */
 bool confined_check(ConfinedCheck *confined, const CheckContext *context, const CheckInput *input, CheckReport *report,
                     Error *error);
 /* Lets the child end by itself, while other work goes on. Only confined_stop may follow. */
