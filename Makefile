@@ -108,7 +108,7 @@ $(BUILD)/completions/jailexec.%: scripts/packaging/completion.% scripts/packagin
 	@mkdir -p $(@D)
 	$(RUN_TARGET) $(BUILD)/jailexec --help | $(PYTHON) scripts/packaging/completions.py $< >$@
 
-$(BUILD)/licences/NOTICE: scripts/packaging/licences.py $(BUILD)/jailexec
+$(BUILD)/licences/NOTICE: scripts/packaging/licences.py LICENSE $(BUILD)/jailexec
 	$(PYTHON) $< $(BUILD)/jailexec.map $(GRAMMARS) $(@D) $(SYSROOT)
 
 installable: $(INSTALLED)

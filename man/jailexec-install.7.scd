@@ -36,7 +36,7 @@ field of that name.
 |  share/jailexec/prometheus
 :  example alert rules
 |  share/doc/jailexec/licences
-:  the licences of what is linked in; the deb joins them in its copyright file
+:  our licence and those of what is linked in; the deb joins them in its copyright file
 
 # APPARMOR
 
@@ -57,13 +57,22 @@ It never replaces or removes a copy that you edited.
 
 # LICENCES
 
+jailexec is under the MIT licence, in _LICENSE_.
+
 The build asks the linker which libraries it used, and copies their licences from
 Debian's packages and the grammars. It warns of a library that dpkg does not know, and
 then "make deb" fails.
 
-glibc and libseccomp are under the LGPL 2.1. Whoever passes the binary on
-must let others relink it: offer with it the archive of "make dist" and the source of
-those three. packages.tsv and the deb's Built-Using field name the versions.
+glibc and libseccomp are under the LGPL 2.1, whose section 6 lets a user relink a static
+binary with another version of them. So whoever passes on the binary or the deb must keep
+the notices with it, and supply these with it or from the same place:
+
+- the archive of "make dist";
+- the source of the two libraries. _NOTICE_ has the "apt-get source" command for the
+  versions that were linked.
+
+To relink, put your own _libc.a_ or _libseccomp.a_ in a folder, and build the archive with
+"make LDFLAGS=-L/that/folder".
 
 # THE SOURCE ARCHIVE
 

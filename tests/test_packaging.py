@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -80,6 +81,32 @@ def test_all_that_is_linked_in_has_its_licence(installed):
     assert all("copyright" in (folder / f"{name}.txt").read_text().lower() for name in names)
     assert "ICU" in (folder / "tree-sitter.txt").read_text()
     assert "Version 2.1, February 1999" in (folder / "common-LGPL-2.1.txt").read_text()
+
+
+def test_our_licence_and_the_lgpls_notice_are_in_each_package(installed, deb, tmp_path):
+    licence = (REPOSITORY / "LICENSE").read_text()
+    assert licence.startswith("MIT License\n") and "the jailexec authors" in licence
+    folder = installed / "share/doc/jailexec/licences"
+    assert (folder / "LICENSE").read_text() == licence
+    notice = (folder / "NOTICE").read_text()
+    versions = dict(line.split("\t")[1:] for line in (folder / "packages.tsv").read_text().splitlines())
+    assert f"apt-get source glibc={versions['glibc']} libseccomp={versions['libseccomp']}\n" in notice
+    run("dpkg-deb", "--extract", deb, tmp_path)
+    joined = (tmp_path / "usr/share/doc/jailexec/copyright").read_text()
+    assert licence in joined and notice in joined and (folder / "common-LGPL-2.1.txt").read_text() in joined
+
+
+def test_the_notices_recipe_links_the_users_own_libraries(installed, tmp_path):
+    (setting,) = re.findall(r"^ +make (\S+)$", (installed / "share/doc/jailexec/licences/NOTICE").read_text(), re.M)
+    changes = {"libc.a": (b"No such file or directory", b"NO SUCH FILE OR DIRECTORY"), "libseccomp.a": (b"afs_syscall", b"AFS_SYSCALL")}
+    for name, change in changes.items():
+        original = Path(run("cc", f"-print-file-name={name}").stdout.strip())
+        (tmp_path / name).write_bytes(original.read_bytes().replace(*change))
+    for part in "src", "generated":
+        shutil.copytree(REPOSITORY / BUILD / part, tmp_path / part)
+    make(f"BUILD={tmp_path}", setting.replace("FOLDER", str(tmp_path)))
+    assert "NO SUCH FILE" in run(tmp_path / "jailexec", "--raw", "check", tmp_path / "absent", status=125).stderr
+    assert b"AFS_SYSCALL" in (tmp_path / "jailexec").read_bytes()
 
 
 def test_a_library_of_unknown_origin_is_named_and_stops_the_deb(tmp_path):
@@ -229,6 +256,7 @@ def test_the_source_archive_has_the_grammars_and_packs_itself_again(tmp_path):
     run("tar", "--extract", "--file", archive, cwd=tmp_path)
     source = tmp_path / archive.name.removesuffix(".tar.gz")
     assert not (source / "build").exists()
+    assert (source / "LICENSE").read_text() == (REPOSITORY / "LICENSE").read_text()
     write_script(tmp_path / "tools/npm", "exit 1")
     run("make", "dist", cwd=source, env={"PATH": f"{tmp_path}/tools:{SYSTEM_PATH}"})
     assert (source / "build" / archive.name).read_bytes() == archive.read_bytes()

@@ -1,4 +1,4 @@
-"""Collects the licences of all that the linker put into the binary.
+"""Collects our licence, and those of all that the linker put into the binary.
 
 Usage: licences.py LINK_MAP GRAMMARS OUTPUT [SYSROOT]
 """
@@ -11,17 +11,32 @@ from pathlib import Path
 from typing import NamedTuple
 
 COMMON = Path("/usr/share/common-licenses")
+TOP = Path(__file__).resolve().parents[2]
+UNDER_LGPL = ("glibc", "libseccomp")
 NOTICE = """\
-jailexec is linked statically with the packages in packages.tsv. Their licences
+jailexec is under the MIT licence, which is in LICENSE. You may modify it, and
+reverse engineer it to debug your changes.
+
+It is linked statically with the packages in packages.tsv. Their licences
 accompany this notice, and cover those packages only.
 
-glibc and libseccomp are under the GNU Lesser General Public License,
-version 2.1. To run jailexec with your own version of one, build it from its
-source archive with: make LDFLAGS=-LFOLDER, where FOLDER holds your library.
+jailexec uses glibc and libseccomp, unmodified. These libraries and their use
+are covered by the GNU Lesser General Public License, version 2.1, which is in
+common-LGPL-2.1.txt.
 
-Whoever passes this binary on must meet section 6 of that licence: offer with it
-jailexec's source archive ("make dist") and the source of those three libraries
-("apt-get source NAME=VERSION", with the versions in packages.tsv).
+To get the source: jailexec's is the archive jailexec-VERSION.tar.gz, from the
+place where you got this binary ("jailexec --version" prints VERSION). That of
+the two libraries belongs beside it. Debian has it too:
+
+    apt-get source {sources}
+
+To relink: build your own libc.a or libseccomp.a and put it in a FOLDER. Unpack
+jailexec's archive, install what jailexec-install(7) lists, and run:
+
+    make LDFLAGS=-LFOLDER
+
+Whoever passes this binary on must meet section 6 of that licence: keep these
+notices with it, and supply all three sources with it or from the same place.
 """
 
 
@@ -71,7 +86,7 @@ def linked_libraries(link_map: Path) -> set[Path]:
 def main(link_map: Path, grammars: Path, output: Path, *sysroots: Path) -> None:
     libraries = linked_libraries(link_map) or sys.exit(f"licences: {link_map} names no library; link with GNU ld")
     packages = {debian_package(library, [root.resolve() for root in sysroots]) for library in libraries}
-    pins = Path(__file__).resolve().parents[2] / "grammars/packages.txt"
+    pins = TOP / "grammars/packages.txt"
     packages |= {npm_package(grammars / line.split()[0]) for line in pins.read_text().splitlines()}
 
     shutil.rmtree(output, ignore_errors=True)
@@ -84,7 +99,9 @@ def main(link_map: Path, grammars: Path, output: Path, *sysroots: Path) -> None:
             shutil.copyfile(COMMON / name, output / f"common-{name}.txt")
     rows = sorted({f"{package.origin}\t{package.name}\t{package.version}\n" for package in packages})
     (output / "packages.tsv").write_text("".join(rows))
-    (output / "NOTICE").write_text(NOTICE)
+    shutil.copyfile(TOP / "LICENSE", output / "LICENSE")
+    versions = {package.name: f"={package.version}" for package in packages}
+    (output / "NOTICE").write_text(NOTICE.format(sources=" ".join(name + versions.get(name, "") for name in UNDER_LGPL)))
 
 
 if __name__ == "__main__":
