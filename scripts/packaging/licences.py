@@ -101,7 +101,9 @@ def main(link_map: Path, grammars: Path, output: Path, *sysroots: Path) -> None:
     (output / "packages.tsv").write_text("".join(rows))
     shutil.copyfile(TOP / "LICENSE", output / "LICENSE")
     versions = {package.name: f"={package.version}" for package in packages}
-    (output / "NOTICE").write_text(NOTICE.format(sources=" ".join(name + versions.get(name, "") for name in UNDER_LGPL)))
+    (output / "NOTICE").write_text(
+        NOTICE.format(sources=" ".join(name + versions.get(name, "") for name in UNDER_LGPL))
+    )
 
 
 if __name__ == "__main__":
