@@ -296,7 +296,12 @@ KNOWN_SOCKETS = {
 
 def assert_only_known_sockets(caller, flags):
     def make(kinds):
-        return "/usr/bin/python3", "-c", MAKE_SOCKETS, json.dumps([(*kind[:2], kind[2] | flags, kind[3]) for kind in kinds])
+        return (
+            "/usr/bin/python3",
+            "-c",
+            MAKE_SOCKETS,
+            json.dumps([(*kind[:2], kind[2] | flags, kind[3]) for kind in kinds]),
+        )
 
     # Not SCTP or DCCP here, for which the kernel would load a module.
     assert caller.bare(*make([("socket", UNIX, socket.SOCK_RAW, 0)])).stdout == b"done\n"
@@ -347,7 +352,8 @@ def test_the_names_of_the_callers_keys_are_hidden(anywhere):
 
 
 def test_proc_names_no_boot_option_disk_module_or_device_of_the_host(anywhere):
-    code = "cd /proc; cat cmdline diskstats mdstat modules partitions swaps; find acpi asound bus driver fs scsi spl -type f"
+    code = "cd /proc; cat cmdline diskstats mdstat modules partitions swaps; "
+    code += "find acpi asound bus driver fs scsi spl -type f"
     assert anywhere.bare("cat", "/proc/cmdline").stdout.strip() in anywhere.bare("bash", "-c", code).stdout
     assert jailed(anywhere, f"{code}; head -c 8 meminfo").out == "MemTotal"
 
