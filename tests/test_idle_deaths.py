@@ -99,7 +99,9 @@ def test_a_checker_that_dies_during_a_run_is_replaced_for_the_gate(anywhere):
     assert out == b"" and b"privilege" in err
 
 
-@pytest.mark.skipif("sanitized" in os.environ.get("JAILEXEC_BINARY", ""), reason="the sanitizers need the address space")
+@pytest.mark.skipif(
+    "sanitized" in os.environ.get("JAILEXEC_BINARY", ""), reason="the sanitizers need the address space"
+)
 def test_code_that_kills_the_checker_is_still_refused(each):
     requests = [{"code": code, "language": "python"} for code in ("x = 1", "x = 1\n" * 2**20, "x = 1")]
     lines = "".join(json.dumps(request) + "\n" for request in requests)
