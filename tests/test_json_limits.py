@@ -88,7 +88,10 @@ def test_the_limits_are_exact_and_what_passes_can_be_imported(jx):
     # The request, its code and its meta are values too. Brackets and commas in a string are not.
     most = [{}] * (VALUES_MAX - 4) + ['\\",[{' * VALUES_MAX]
     run = jx.requests([{"code": "true", "meta": meta} for meta in (most, [*most, 0])], "--ledger", "--state", "other")
-    assert [(result["status"], result.get("meta")) for result in run.of_type("result")] == [("ok", most), ("error", None)]
+    assert [(result["status"], result.get("meta")) for result in run.of_type("result")] == [
+        ("ok", most),
+        ("error", None),
+    ]
     assert jx("log", "import", input=run.raw_stdout).code == 0
     for depth, status in (2047, b"ok"), (2048, b"error"):
         assert b'"status":"%s"' % status in jx("--jsonl", input=with_meta(b"[" * depth + b"]" * depth)).raw_stdout
