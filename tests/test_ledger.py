@@ -379,7 +379,9 @@ def test_a_checkpoint_waits_until_nobody_writes(each):
     assert verdict(each) == "ok"
 
 
-@pytest.mark.parametrize("magic, name", [(0x6969, "(NFS)"), (0xFE534D42, "(SMB)"), (0x01021997, "(9P)"), (0x65735546, "(")])
+@pytest.mark.parametrize(
+    "magic, name", [(0x6969, "(NFS)"), (0xFE534D42, "(SMB)"), (0x01021997, "(9P)"), (0x65735546, "(")]
+)
 def test_a_ledger_on_a_network_file_system_is_refused(each, magic, name):
     # The last is FUSE, with a type that is not known to be local.
     places = ["-P", each.state, "-P", each.state / "ledger.db"]
