@@ -98,7 +98,10 @@ def test_our_licence_and_the_lgpls_notice_are_in_each_package(installed, deb, tm
 
 def test_the_notices_recipe_links_the_users_own_libraries(installed, tmp_path):
     (setting,) = re.findall(r"^ +make (\S+)$", (installed / "share/doc/jailexec/licences/NOTICE").read_text(), re.M)
-    changes = {"libc.a": (b"No such file or directory", b"NO SUCH FILE OR DIRECTORY"), "libseccomp.a": (b"afs_syscall", b"AFS_SYSCALL")}
+    changes = {
+        "libc.a": (b"No such file or directory", b"NO SUCH FILE OR DIRECTORY"),
+        "libseccomp.a": (b"afs_syscall", b"AFS_SYSCALL"),
+    }
     for name, change in changes.items():
         original = Path(run("cc", f"-print-file-name={name}").stdout.strip())
         (tmp_path / name).write_bytes(original.read_bytes().replace(*change))
