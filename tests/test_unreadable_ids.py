@@ -31,7 +31,9 @@ def in_both_orders(identifier, rest):
 
 
 def call(fault):
-    return b'"jsonrpc": "2.0", "method": "tools/call", "params": {"name": "run_tests", "arguments": {"path": %s}}' % fault
+    return (
+        b'"jsonrpc": "2.0", "method": "tools/call", "params": {"name": "run_tests", "arguments": {"path": %s}}' % fault
+    )
 
 
 def ping(identifier):
