@@ -1,5 +1,6 @@
 """The jail holds with the check switched off. Each escape is also shown to work without the jail."""
 import errno
+import itertools
 import json
 import os
 import platform
@@ -15,8 +16,8 @@ import pytest
 from harness import REPOSITORY, children_of
 
 SYSCALLS = {
-    "x86_64": {"unshare": 272, "seccomp": 317, "pivot_root": 155, "capset": 126},
-    "aarch64": {"unshare": 97, "seccomp": 277, "pivot_root": 41, "capset": 91},
+    "x86_64": {"unshare": 272, "seccomp": 317, "pivot_root": 155, "capset": 126, "add_key": 248},
+    "aarch64": {"unshare": 97, "seccomp": 277, "pivot_root": 41, "capset": 91, "add_key": 217},
 }[platform.machine()] | {
     "fsopen": 430,
     "mount_setattr": 442,
@@ -271,11 +272,90 @@ def test_forbidden_system_calls_are_stopped_and_named(anywhere, call):
     assert [violation["target"] for violation in run.violations("syscall")] == [names.get(call, call)]
 
 
+MAKE_SOCKETS = """
+import ctypes, errno, json, os, sys
+libc = ctypes.CDLL(None, use_errno=True)
+for call, *arguments in json.loads(sys.argv[1]):
+    pair = (ctypes.c_int * 2)()
+    failed = getattr(libc, call)(*arguments, pair) < 0
+    print(errno.errorcode[ctypes.get_errno()] if failed else "done")
+"""
+UNIX, INET, INET6 = socket.AF_UNIX, socket.AF_INET, socket.AF_INET6
+STREAM, DGRAM, SEQPACKET = socket.SOCK_STREAM, socket.SOCK_DGRAM, socket.SOCK_SEQPACKET
+KNOWN_SOCKETS = {
+    *[
+        (call, UNIX, kind, number)
+        for call in ("socket", "socketpair")
+        for kind in (STREAM, DGRAM, SEQPACKET)
+        for number in (0, 1)
+    ],
+    *[("socket", family, STREAM, number) for family in (INET, INET6) for number in (0, 6, 262)],
+    *[("socket", family, DGRAM, number) for family in (INET, INET6) for number in (0, 17)],
+}
+
+
+def assert_only_known_sockets(caller, flags):
+    def make(kinds):
+        return (
+            "/usr/bin/python3",
+            "-c",
+            MAKE_SOCKETS,
+            json.dumps([(*kind[:2], kind[2] | flags, kind[3]) for kind in kinds]),
+        )
+
+    # Not SCTP or DCCP here, for which the kernel would load a module.
+    assert caller.bare(*make([("socket", UNIX, socket.SOCK_RAW, 0)])).stdout == b"done\n"
+    protocols = 0, 1, 6, 17, 33, 132, 136, 262
+    kinds = list(itertools.product(["socket", "socketpair"], [UNIX, INET, INET6], range(16), protocols))
+    run = caller("--audit-only", "--", *make(kinds))
+    answers = dict(zip(kinds, run.out.split(), strict=True))
+    assert {kind for kind in kinds if answers[kind] != "EPERM"} == KNOWN_SOCKETS
+    assert {answers["socket", family, STREAM, 0] for family in (UNIX, INET)} == {"done"}
+    assert answers["socket", INET, DGRAM, 0] == ("done" if caller.has_namespaces else "EPROTONOSUPPORT")
+    return run
+
+
+@pytest.mark.parametrize("flags", [0, socket.SOCK_CLOEXEC | socket.SOCK_NONBLOCK])
+def test_sockets_are_allowed_by_type_and_protocol(anywhere, flags):
+    run = assert_only_known_sockets(anywhere, flags)
+    assert {violation["target"] for violation in run.violations("syscall")} == {"socket", "socketpair"}
+
+
+def test_sockets_are_allowed_by_type_and_protocol_under_another_listener(each):
+    identity = ["setpriv", f"--reuid={each.user}", f"--regid={each.user}", "--clear-groups"] if each.user else []
+    each.prefix = [*identity, each.programs / "deny", "1000", "listener", "/usr/bin/env"]
+    assert "another seccomp listener" in assert_only_known_sockets(each, 0).stderr
+
+
 def test_the_payload_can_never_have_a_listener(anywhere):
     # Both calls lack a program. The kernel sees that before it looks for another listener, so EBUSY is the filter's.
     probe = anywhere.programs / "probe"
     assert anywhere.bare(probe, "listener").stdout == b"EFAULT\n"
     assert anywhere("--ro", anywhere.programs, "--", probe, "filter", "listener").out == "EFAULT\nEBUSY\n"
+
+
+HOLD_KEY = f"""
+import ctypes, subprocess, sys
+THREAD_KEYRING = -1
+assert ctypes.CDLL(None).syscall({SYSCALLS["add_key"]}, b"user", b"tweet", b"x", 1, THREAD_KEYRING) > 0
+sys.exit(subprocess.run(sys.argv[1:]).returncode)
+"""
+
+
+def test_the_names_of_the_callers_keys_are_hidden(anywhere):
+    def read_keys(*jail):
+        code = "cat /proc/keys /proc/self/../keys /proc/self/root/proc/key-users; echo end"
+        return anywhere.bare("/usr/bin/python3", "-c", HOLD_KEY, *jail, "bash", "-c", code).stdout
+
+    assert b"tweet" in read_keys()
+    assert read_keys(anywhere.binary, "--raw", "--audit-only", "--") == b"end\n"
+
+
+def test_proc_names_no_boot_option_disk_module_or_device_of_the_host(anywhere):
+    code = "cd /proc; cat cmdline diskstats mdstat modules partitions swaps; "
+    code += "find acpi asound bus driver fs scsi spl -type f"
+    assert anywhere.bare("cat", "/proc/cmdline").stdout.strip() in anywhere.bare("bash", "-c", code).stdout
+    assert jailed(anywhere, f"{code}; head -c 8 meminfo").out == "MemTotal"
 
 
 def test_the_checker_has_a_filter_and_only_its_socket(jx):
@@ -460,7 +540,7 @@ def test_the_scratch_of_other_runs_is_hidden(each):
     assert (
         jailed(
             each,
-            "! touch jailexec-$OWNER/x",
+            "test -d jailexec-$OWNER && ! touch jailexec-$OWNER/x",
             "--env",
             f"OWNER={each.user or os.geteuid()}",
             "--workspace-mode",

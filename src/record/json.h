@@ -5,6 +5,12 @@
 
 #include <jansson.h>
 
+/* A value takes up to 250 bytes of memory, however short its text. The usual ARG_MAX holds fewer words than this. */
+enum { JSON_VALUES_MAX = 250000 };
+
+/* json_loadb for text from outside: past JSON_VALUES_MAX it fails before it builds anything. `problem` may be NULL. */
+json_t *json_read(Text text, size_t flags, json_error_t *problem);
+
 /* Secrets are blanked, and bytes that are not UTF-8 become U+FFFD. */
 json_t *json_of_text(Text text);
 json_t *json_of_strings(StringList strings);
@@ -36,5 +42,7 @@ void put_bytes(json_t *object, const char *key, Text bytes);
 const char *json_exact_text(Arena *arena, const json_t *value);
 /* Whether it holds a character that json_line never leaves unescaped. */
 bool has_bare_controls(Text line);
+/* Adds JSON text as it is, with those characters escaped. */
+void add_json_text(Builder *builder, Text json);
 /* One line. `meta` is NULL, or JSON text for a last key of that name. */
 Text json_line(Arena *arena, const json_t *object, const char *meta);

@@ -3,9 +3,12 @@
 
 #include "base/units.h"
 #include "policy/load.h"
+#include "record/json.h"
+#include "record/lines.h"
 
 #define CODE_BYTES_MAX (8 * MIB)
 #define REQUEST_BYTES_MAX (64 * MIB)
+#define REQUEST_LIMITS ((LineLimits){REQUEST_BYTES_MAX, JSON_VALUES_MAX})
 
 typedef struct {
     const char *id;
@@ -34,6 +37,8 @@ typedef struct {
 
 /* A request with nothing but a fresh id. */
 Request request_new(Arena *arena);
+/* The same, with the id of a line that could not be read, if it shows one. */
+Request request_of_outline(Arena *arena, const Outline *outline);
 
 /* After a failure the request still has its id and meta, if the line gave them. */
 bool request_parse(Arena *arena, Text line, Request *request, Error *error);
