@@ -66,6 +66,7 @@ $(BUILD)/%.o: %.c Makefile | $(FETCHED) $(SYSROOT_FETCHED)
 
 $(BUILD)/src/policy/builtin.o: $(wildcard policies/*.ini)
 $(BUILD)/src/ledger/schema.o: $(wildcard src/ledger/*.sql)
+$(BUILD)/src/workspace/database.o: src/workspace/schema.sql
 $(BUILD)/src/report/page.o: src/report/page.html
 $(BUILD)/src/mcp/tools.o: $(wildcard src/mcp/*.json)
 $(BUILD)/src/mcp/job.o: src/mcp/run-tests.sh

@@ -31,7 +31,7 @@ cannot be read counts as no.
 *execute_task*(task_description, agent, files, timeout = 600, yolo_level = 3, wait = 25)
 	Only with *--tasks*; see *TASKS*. Each file has a *path* and a base64 *content*. Returns
 	*session_id*, *status* (*running*, *completed*, *failed* or *timeout*), *output*, *files_created*,
-	*files_modified* and *duration_seconds*. After *wait* seconds it returns *running*.
+	*files_modified*, *files_deleted* and *duration_seconds*. After *wait* seconds it returns *running*.
 
 *get_sandbox_status*(session_id, wait = 0)
 	The same again.
@@ -41,7 +41,7 @@ cannot be read counts as no.
 	gives 3 MiB; then *remaining* and *next_offset* say how to go on.
 
 *cleanup_sandbox*(session_id)
-	Ends what runs there, and deletes the sandbox.
+	Ends what runs there, and deletes the sandbox. If it has an apply to undo, that stays.
 
 An *ask* verdict goes to the person through elicitation, with the code. Only a yes to
 that very call lets it run. It is refused if the client cannot ask, or if
@@ -50,7 +50,7 @@ that very call lets it run. It is refused if the client cannot ask, or if
 A connection has one sandbox, so _/tmp_, the home and the changes to the workspace last
 from call to call, and calls that overlap see the same files. The workspace keeps its
 profile's mode. When the client goes, all calls and tasks are ended. A sandbox with
-changes then stays, for *jailexec sandbox diff* and *apply*, and is named on stderr; the
+changes or an apply to undo then stays, for *jailexec sandbox*, and is named on stderr; the
 others are dropped. With *--sandbox* it has your name and always stays. With *--apply* each
 successful call is applied, and calls take turns.
 
@@ -63,11 +63,13 @@ jailexec task "summarise this table in summary.txt" sales.csv
 
 This copies the files and folders, up to 1 GiB, into a fresh sandbox, and lets an agent's
 program work there unattended. It shows what the agent says. What the agent created or
-changed, but for links, _.git_ and files that your tools would run unasked, goes into a new folder: _results_, _results-2_, or
-*--output*. Your own files stay as they are.
+changed goes into a new folder: _results_, _results-2_, or *--output*. Its commits go there as
+a git bundle for each repository, and what it deleted is named. Links, unfinished files and
+those that your tools would run unasked go to _STATE/set-aside_ instead. Your own files stay
+as they are.
 
 A task runs under the profile *task* and the policy files. Of the MCP server's other
-options it keeps *--ro*, *--mask*, *--env*, *--secret* and *--allow-private*.
+options it keeps *--ro*, *--mask*, *--env*, *--secret*, *--allow-private*, *--isolation* and *--layer*.
 
 [[ 1
 :[ reads the files

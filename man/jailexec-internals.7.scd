@@ -28,7 +28,9 @@ reading there.
 |  watch
 :  the event loop: output, the meter, the gate
 |  workspace
-:  layers, sandboxes, diff, apply, undo
+:  layers, the store of a sandbox (see _sandbox.h_), apply, undo
+|  diff
+:  patches, read through a window of fixed size
 |  guard
 :  what the host runs later: its inventory, the sweep after a run, what apply holds back
 |  git

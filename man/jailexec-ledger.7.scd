@@ -53,10 +53,12 @@ Each key below is a setting of *jailexec-policy*(5), with its default.
 	Print a checkpoint. Keep it where the agent's account cannot write. With it, *verify*
 	also catches a chain that was cut short or hashed anew.
 
-*log prune* [*--older-than* _when_] [*--sandboxes*]
+*log prune* [*--older-than* _when_] [*--sandboxes* [*--force*]]
 	Remove old records, and note that in the chain, which still verifies. It refuses a
 	broken chain. A checkpoint from before the last record that was pruned proves
 	nothing, and fails. *--sandboxes* also drops, and names, those unused for as long.
+	One with unapplied or kept work stays. So does one that holds what an apply replaced,
+	unless *--force* is given.
 
 *log import* [_file_...]
 	Merge other machines' records: the output of their *log*, or of their runs with

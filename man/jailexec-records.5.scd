@@ -90,6 +90,9 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 	Every program start, with *argv*; and *refused*, or *truncated* if a long argv was
 	cut.
 
+*killed*
+	The command lines of up to 20 processes that were still running when the payload ended.
+
 *violations*
 	What the jail stopped, with *kind* (*exec*, *syscall*, *file*, *network*), *target*, *message*
 	and *count*; where they apply, *rule* and *hint*. *allowed* marks what *--audit-only*
@@ -118,7 +121,9 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 
 *sandbox*
 	From the *sandbox* commands: *name*, *action*, *workspace*, and where they apply
-	*files*, without a cap, and *warnings*.
+	*files*, without a cap, *conflicts* (paths), *fork* (the new name) and *warnings*. *list*
+	adds *pending*, *bytes*, *used*, *applies* (how many can be undone) and *busy*; *drop* has
+	the *files* and *applies* that it dropped.
 
 *doctor*
 	*layer*, *status*, *detail*, and a *cure* for what is missing.

@@ -8,31 +8,38 @@ jailexec-sandbox - review, apply and undo what a payload changed
 
 *jailexec* *--sandbox* _name_ [*--apply*] ...++
 *jailexec sandbox list*++
-*jailexec sandbox diff* _name_ [*--json*] [_path_...]++
-*jailexec sandbox apply* _name_ [*--include-hooks*] [_path_...]++
-*jailexec sandbox undo* _name_++
-*jailexec sandbox drop* _name_
+*jailexec sandbox diff* _name_ [*--json*|*--stat*] [*--skip-ignored*] [_path_...]++
+*jailexec sandbox apply* _name_ [*--force*] [*--skip-ignored*] [*--include-hooks*] [_path_...]++
+*jailexec sandbox undo* _name_ [*--force*] [_path_...]++
+*jailexec sandbox fork* _name_ _new_++
+*jailexec sandbox drop* _name_ [_path_...]
 
 # DESCRIPTION
 
-A named sandbox keeps the copy-on-write layer, _/tmp_ and the home, so that a later
+A named sandbox keeps the changes to the workspace, _/tmp_ and the home, so that a later
 run sees what an earlier one wrote or installed. The workspace itself is untouched
 until an apply.
 
 ```
 jailexec --sandbox fix -c 'sed -i s/old/new/ *.c && make test'
-jailexec sandbox diff fix
-jailexec sandbox apply fix
+jailexec sandbox diff fix --stat --skip-ignored
+jailexec sandbox apply fix --skip-ignored
 jailexec sandbox undo fix
 ```
 
-A name has up to 100 letters, digits, "\_", "." and "-", and belongs to one
-workspace. Commands on one name take turns. *--disk* limits all that it holds.
+For each path that its runs have changed, a sandbox keeps its own version and the _base_:
+what the workspace had there when a run first changed it. A change lasts until it is
+applied, dropped, or put back to its base by a run. At every other path, a run sees what
+the workspace has now.
+
+A name has up to 100 letters, digits, "\_", "." and "-", and belongs to one workspace. If
+you rename the workspace, give the next command in it, or with *--workspace*. Commands on
+one name take turns. One that must wait says so, and gives up after its *--timeout*.
 *--sandbox* and *--apply* turn a profile's *rw* into *cow*.
 
-*--apply* applies a run's changes if its status is *ok*. Without *--sandbox* it makes
-one, named in the result, so that it can be undone; drop it when you are content. If
-the apply fails, the status is *error*, and the changes stay in the sandbox.
+*--apply* applies all of the sandbox's changes if the run's status is *ok*, and lists them.
+Without *--sandbox* it makes one, named in the result, so that it can be undone; drop it
+when you are content. If the apply fails, the status is *error*, and the changes stay.
 
 # COMMANDS
 
@@ -40,54 +47,122 @@ They print *sandbox* records, and exit 0, or 125 with a message on stderr. A _pa
 starts from the sandbox's workspace.
 
 *list*
-	One record for each sandbox.
+	One record for each sandbox, with its count of *pending* changes, its *bytes* on disk,
+	and when it was last *used*.
 
 *diff*
-	A patch for "git apply", with binary files as text. Like git, it leaves out _.git_,
+	A patch from the bases to the sandbox's versions, for "git apply", with binary files as
+	text. Its paths start from the top of the repository. Like git, it leaves out _.git_,
 	empty folders, and modes other than the executable bit; *--json* lists every change.
+	*--stat* prints a line for each file, and totals. The values of *--secret* are blanked
+	if those variables are set for *diff* too.
 
 *apply*
-	Makes the changes in the workspace. If any of those paths has changed there since
-	the run that first touched it began, it changes nothing. It follows no link, and
-	drops the setuid and setgid bits of files. It skips, with a message, sockets, and
-	what the host would run later: git hooks, git settings that name a program, and
-	shell start-up files. *--include-hooks* applies those too.
+	Makes the changes in the workspace. It follows no link, drops the setuid and setgid
+	bits of files, and keeps holes and hard links. It skips, with a message:
+
+	- sockets;
+	- what the host would run later, unless *--include-hooks* is given; see
+	  *jailexec-guards*(7);
+	- git's lock files, and files that a process was still writing when the run's end
+	  killed it, unless *--force* is given.
 
 *undo*
-	Takes back the latest apply; repeat it to go further back. Content, modes, owners
-	and the times of files are restored. If any of those paths has changed since, it
-	changes nothing.
+	Takes back the latest apply, or the latest at those paths; repeat it to go further back.
+	Content, modes, owners, extended attributes and hard links are restored. The changes
+	are pending again.
+
+*fork*
+	Makes an independent copy of the changes, _/tmp_ and the home: a checkpoint, or a second
+	attempt. The means to undo stay with the original.
 
 *drop*
-	Removes the sandbox, and with it the means to undo.
+	Drops the changes at those paths; without any, the sandbox and the means to undo. It
+	says what it dropped. No other command destroys a sandbox's work.
+
+*--skip-ignored* leaves out what git ignores, which stays pending. It asks git, in a jail,
+with the sandbox's _.gitignore_ files and your own rules. A tracked file is never ignored.
+
+# CONFLICTS
+
+A path is in conflict if the workspace no longer has its base, or for *undo* what was
+applied. So is a file that a program has open for writing, or that git has locked. Each file
+is checked again as it is replaced. A conflict is named, and an apply then changes nothing.
+Nor does an undo, unless the conflict arises while it runs; then it leaves that path alone.
+There are four ways out:
+
+- Name the other paths.
+- Merge: "jailexec sandbox diff _name_ _path_ | git apply", and then drop that path.
+- Drop that path.
+- Give *--force*. What an apply replaces comes back with *undo*. What an undo replaces is
+  moved to _kept/_ in the sandbox's folder, and a message says where.
+
+Bases are stored up to the size of *--disk*. A base is not known if the host changes a file
+of over 4 MiB during the same run, or changes any file between the run's start and its first
+write to it. Where a base is neither stored nor still in the workspace, *diff* says so and
+gives the sandbox's whole file, which git refuses to apply over yours.
+
+# BESIDE GIT AND MAKE
+
+Git's index counts as changed only if what is staged differs, so "git status" is no conflict
+on either side. Neither apply nor undo removes an object of git's, as a newer branch may need
+it; "git gc" does. Commits on both sides are a conflict: *--force* takes the sandbox's
+branch, and leaves yours unreferenced until an undo.
+
+A file whose content changes gets the present time, in an apply and in an undo. Among
+themselves the files keep their order in time, so make rebuilds what it must, and no more.
+
+# SPACE
+
+*--disk* limits a sandbox's own versions, _/tmp_ and the home together. A sandbox that is
+over it still allows runs that do not grow it, such as one that deletes. The bases take up to
+as much again, and each apply keeps both versions of what it changed. *log prune --sandboxes*
+drops old sandboxes that hold no work.
+
+A sandbox holds 256 KiB in reserve, so that it can be read and applied when its disk is full.
+If that is not enough, *diff* still works. Folders that a run nests too deep for any path to
+name are moved to the sandbox's _/tmp_.
 
 # INTERRUPTIONS
 
 Before apply touches the workspace, a journal and all that it will replace are on
 disk. If it is killed or runs out of space, it is rolled back, at the latest by the
 next command on that name; an interrupted undo is finished. A file that you changed in
-between is left alone. A run's own writes are not synced: after a power cut, a file that
+between is left alone. *drop* refuses while that cannot be done, unless *--force* is given.
+
+A run's own writes are not synced: after a power cut, a file that
 one of the last runs touched can be short or empty, so read the diff before you apply. What
 a run sees of changes that the host makes to the workspace meanwhile is undefined.
 
 # THE LAYER
 
-*cow* is an overlay mount, which costs the same for a workspace of any size. It has two
-faults, which the result explains when they bite: renaming a folder that was already
-there fails with EXDEV, and files of another owner or group cannot be changed.
+*cow* is an overlay mount. Each run writes to an empty layer, which is then merged into the
+sandbox's changes, so a run costs what it changes. Only _/tmp_ and the home are measured anew
+on every run. An overlay has these limits, which the result explains when they bite:
 
-A private copy has neither, but takes time, counts toward *--disk*, and does not show
-what the host changes later. It is used if the workspace has a mount inside it; or if
-another owner or group shows among its first 64 entries, and it takes at most half of
-*--disk*. The policy key *layer* forces either. Where tmpfs lacks user xattrs (before
-Linux 6.6), the layer is kept on disk.
+- A file is copied whole when it is opened for writing, as databases do even to read.
+- A folder that was there before the run is copied whole when it is renamed. That fails with
+  EXDEV if it holds a masked path. A process that has it open, or is in it, sees it deleted.
+- Files of another owner or group cannot be changed.
+
+A write through one name of a file that had several before the run does not show in the
+others, and the result does not say so.
+
+A private copy has none of the three limits, but counts toward *--disk*, and each run compares
+all of it with the workspace. It is used without namespaces; if the workspace has a mount
+inside it; if the state folder cannot hold a layer, as on an overlay or NFS; or if another
+owner or group shows among the workspace's first 64 entries, and it takes at most half of
+*--disk*. *--layer* forces either. A sandbox that has become a copy stays one. Where tmpfs
+lacks user xattrs (before Linux 6.6), the layer is kept on disk.
 
 # FILES
 
 _STATE/sandboxes/NAME_
-	The first line of its file _about_ gives the layout's version, which is 1. A newer
-	one is refused, and left as it is.
+	The first line of its file _about_ gives the layout's version, which is 2. A newer one is
+	refused, and left as it is. Layout 1 is migrated by the first command that opens it, and
+	an older jailexec then refuses it. Layout 1 stored no content of bases, so they are taken
+	from the workspace where it still has them.
 
 # SEE ALSO
 
-*jailexec*(1), *jailexec-security*(7)
+*jailexec*(1), *jailexec-guards*(7), *jailexec-security*(7)

@@ -21,7 +21,7 @@ _agent_ | *jailexec* [_option_...] *--jsonl*++
 *jailexec doctor* [*--json*]++
 *jailexec metrics*++
 *jailexec report* [_file_]++
-*jailexec sandbox* *list*|*diff*|*apply*|*undo*|*drop* ...
+*jailexec sandbox* *list*|*diff*|*apply*|*undo*|*fork*|*drop* ...
 
 # DESCRIPTION
 
@@ -164,6 +164,9 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	the result and drops them; with *--apply* it is the reversible way to write.
 	*none* gives an empty _/workspace_.
 
+*--layer* *auto*|*overlay*|*copy*
+	How *cow* is done; see *jailexec-sandbox*(7).
+
 *--ro* _path_, *--rw* _path_
 	Show more of the host, at the same path. Repeatable.
 
@@ -209,6 +212,10 @@ See *jailexec-sandbox*(7).
 *--state* _dir_
 	Where sandboxes and the ledger are kept. The default is
 	_$XDG_STATE_HOME/jailexec_, or _~/.local/state/jailexec_.
+
+*--stat*, *--skip-ignored*, *--force*
+	For *sandbox diff*, *apply* and *undo*: count lines, leave out what git ignores, and go on
+	despite conflicts.
 
 *--json*
 	Print *sandbox diff* or *doctor* as records.
@@ -404,6 +411,6 @@ is ignored, as the payload would run on unwatched.
 # SEE ALSO
 
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
-*jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-security*(7),
+*jailexec-guards*(7), *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-security*(7),
 *jailexec-ledger*(7), *jailexec-agents*(7), *jailexec-recipes*(7),
 *jailexec-install*(7), *jailexec-figures*(7), *jailexec-internals*(7)

@@ -190,7 +190,7 @@ HONEST = {
     "branches": "touch config; git add -A; git branch config; git branch -t hooks main; git branch -D hooks",
     "work tree": f"git worktree add -q tree; cd tree; {COMMIT}",
     "submodule": "git -c protocol.file.allow=always submodule -q update --init",
-    "own repository": "git clone -q --no-hardlinks . copy; cd copy; git config core.pager x"
+    "own repository": "git clone -q . copy; cd copy; git config core.pager x"
     "; echo x | tee .envrc > .git/hooks/pre-commit",
     "remote": "git init -q --bare r.git; git remote add r r.git; git push -qu r main",
     "removing a repository": "rm -rf x",

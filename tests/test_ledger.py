@@ -218,7 +218,7 @@ def test_prune_leaves_the_chain_verifiable(each):
 def test_prune_drops_only_sandboxes_that_were_unused_for_that_long(each):
     long_ago = time.time() - 31 * 86400
     for name in "old", "reused", "busy":
-        each("--sandbox", name, "-c", "touch file")
+        each("--sandbox", name, "--apply", "-c", f"touch {name}")
         os.utime(each.state / "sandboxes" / name, (long_ago, long_ago))
     each("--sandbox", "reused", "-c", "true")
     busy = each.start("--sandbox", "busy", "--raw", "-c", "echo up; read")
@@ -228,6 +228,17 @@ def test_prune_drops_only_sandboxes_that_were_unused_for_that_long(each):
     assert [(item["name"], item["action"]) for item in each("log", "prune", "--sandboxes").records] == [("old", "drop")]
     busy.communicate(b"\n")
     assert [record["name"] for record in each("sandbox", "list").records] == ["busy", "reused"]
+
+
+def test_prune_never_drops_the_only_copy_of_anything_unasked(each):
+    each.write("file", "old")
+    each("--sandbox", "replaced", "--apply", "-c", "echo new > file")
+    each("--sandbox", "unapplied", "-c", "touch new")
+    run = each("log", "prune", "--sandboxes", "--older-than", "0")
+    assert run.records == [] and "1 unapplied change" in run.stderr and "--force" in run.stderr
+    forced = each("log", "prune", "--sandboxes", "--older-than", "0", "--force")
+    assert [(record["name"], record["applies"]) for record in forced.records] == [("replaced", 1)]
+    assert [record["name"] for record in each("sandbox", "list").records] == ["unapplied"]
 
 
 def test_import_merges_chains_without_doubles(jx):

@@ -220,6 +220,17 @@ def test_connections_stay_apart_and_an_unchanged_sandbox_is_dropped(jx):
     assert jx("sandbox", "list").records == []
 
 
+@pytest.mark.parametrize("cleans_up", [False, True])
+def test_an_applied_sandbox_outlasts_its_connection(each, cleans_up):
+    each.write("file", "old\n")
+    with Client(each) as client:
+        session = client.run("echo new > file")["session_id"]
+        assert each("sandbox", "apply", session).code == 0
+        if cleans_up:
+            assert not client.call("cleanup_sandbox", session_id=session)["isError"]
+    assert each("sandbox", "undo", session).code == 0 and each.shell("cat file") == "old\n"
+
+
 def test_the_connections_sandbox_gives_its_changes_and_nothing_else(each):
     each.write(".env", "secret")
     each.write("plain", "plain")

@@ -5,83 +5,15 @@ import os
 import random
 import shutil
 import stat
-import subprocess
 
 import pytest
 
 from harness import eventually, processes_with, unique_seconds
-
-NAMES = ["a", "b", "c", "with space", 'é\n"\\*', "-dash"]
-# Makes seeded changes below the current folder, whatever is there.
-SCRAMBLE = f"""
-import os, random, shutil, sys
-rng = random.Random(sys.argv[1])
-def pick():
-    return os.path.join(*rng.choices({NAMES!r}, k=rng.randint(1, 3)))
-def is_plain(path):
-    return os.path.realpath(os.path.dirname(path) or '.') == os.path.abspath(os.path.dirname(path) or '.')
-def remove(path):
-    shutil.rmtree(path) if os.path.isdir(path) and not os.path.islink(path) else os.unlink(path)
-def edit(path):
-    lines = open(path, 'rb').readlines() if os.path.isfile(path) else [b'%d\\n' % n for n in range(rng.choice([0, 40]))]
-    for _ in range(rng.randint(0, 4)):
-        at = rng.randint(0, len(lines))
-        lines[at:at + rng.randint(0, 2)] = [rng.choice([b'new\\n', b'\\0\\xff\\r\\n', b'', b'no end'])]
-    open(path, 'wb').writelines(lines)
-for _ in range(int(sys.argv[2])):
-    path, other, mode = pick(), pick(), rng.choice([0o700, 0o755, 0o750])
-    action = rng.choice([edit, edit, edit, os.makedirs, os.makedirs, remove, lambda path: os.chmod(path, mode),
-                         lambda path: os.symlink(other, path), lambda path: (remove(path), os.mkdir(path)),
-                         lambda path: (remove(path), edit(path)),
-                         lambda path: os.path.lexists(other) or other.startswith(path + '/')
-                         or not os.path.isdir(os.path.dirname(other) or '.') or shutil.move(path, other)])
-    try:
-        if is_plain(path) and is_plain(other) and not (os.path.islink(path) and action is not remove):
-            action(path)
-    except OSError:
-        pass
-"""
-
-
-def tree(folder, exact=False):
-    found = {}
-    for top, folders, files in os.walk(folder):
-        for path in (os.path.join(top, name) for name in folders + files):
-            status = os.lstat(path)
-            is_file = stat.S_ISREG(status.st_mode)
-            content = open(path, "rb").read() if is_file else os.readlink(path) if os.path.islink(path) else None
-            more = (status.st_uid, status.st_gid, is_file and status.st_mtime_ns) if exact else ()
-            found[os.path.relpath(path, folder)] = (status.st_mode, content, *more)
-    return found
-
-
-def as_git_sees_it(files):
-    return {path: (mode & 0o170100, content) for path, (mode, content) in files.items() if content is not None}
-
-
-def sandbox(caller, *arguments):
-    run = caller("sandbox", *arguments)
-    assert run.code == 0, run.stderr
-    return run
-
-
-def pending(caller, name="box"):
-    (record,) = sandbox(caller, "diff", name, "--json").records
-    return {file["path"]: file["change"] for file in record["files"]}
-
-
-def in_box(caller, code, *flags):
-    run = caller("--sandbox", "box", *flags, "-c", code)
-    assert run.code == 0, run.result
-    return run
-
-
-def state(caller):
-    return caller.home / ".local/state/jailexec"
+from sandboxes import LAYERS, SCRAMBLE, as_git_sees_it, in_box, in_own_mounts, pending, sandbox, tree
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("layer", ["overlay", "copy"])
+@LAYERS
 def test_apply_gives_the_tree_of_a_direct_run_and_undo_the_first(each, layer, seed):
     script, direct, patched = (
         each.write(each.outside / "scramble.py", SCRAMBLE),
@@ -90,12 +22,12 @@ def test_apply_gives_the_tree_of_a_direct_run_and_undo_the_first(each, layer, se
     )
     each.bare("python3", script, f"start {seed}", "150")
     each.shell(f"cp -a . {direct}; cp -a . {patched}")
-    first = tree(each.workspace, exact=True)
-    flags = ["--sandbox", "box", "--audit-only", "--policy", each.policy(f"[workspace]\nlayer = {layer}")]
+    untouched, first = tree(each.workspace, exact=True), tree(each.workspace, owners=True)
+    flags = ["--sandbox", "box", "--audit-only", "--layer", layer]
     for step in range(3):
         assert each(*flags, script, "--", f"{seed} {step}", "40").code == 0
         each.bare("python3", script, f"{seed} {step}", "40", cwd=direct)
-    assert tree(each.workspace, exact=True) == first and tree(direct) != tree(each.workspace)
+    assert tree(each.workspace, exact=True) == untouched and tree(direct) != tree(each.workspace)
 
     each.shell(f"find {patched} -mindepth 1 -type d -empty -delete")  # git knows no empty folders
     applied = each.bare("git", "apply", input=sandbox(each, "diff", "box").raw_stdout, cwd=patched)
@@ -105,7 +37,7 @@ def test_apply_gives_the_tree_of_a_direct_run_and_undo_the_first(each, layer, se
         sandbox(each, "apply", "box")
         assert (tree(each.workspace), pending(each)) == (tree(direct), {})
         sandbox(each, "undo", "box")
-        assert tree(each.workspace, exact=True) == first
+        assert tree(each.workspace, owners=True) == first
 
 
 @pytest.mark.parametrize("profile", ["medium", "low"])
@@ -123,17 +55,17 @@ def test_list_and_drop(each):
     assert [(found["name"], found["workspace"]) for found in sandbox(each, "list").records] == [
         ("box", str(each.workspace))
     ]
-    assert stat.S_IMODE(state(each).stat().st_mode) == 0o700
+    assert stat.S_IMODE(each.state.stat().st_mode) == 0o700
     shutil.rmtree(each.workspace)
     assert each("sandbox", "drop", "box", cwd="/").code == 0
-    assert list((state(each) / "sandboxes").iterdir()) == []
+    assert list((each.state / "sandboxes").iterdir()) == []
     assert "no sandbox 'box'" in each("sandbox", "diff", "box", cwd="/").stderr
 
 
 @pytest.mark.parametrize("flags, env", [(["--state", "../s"], {}), ([], {"JAILEXEC_STATE": "../s"})])
 def test_the_state_folder_can_be_chosen(jx, flags, env):
     jx(*flags, "--sandbox", "box", "-c", "true", env=env)
-    assert (jx.home / "s/sandboxes/box").is_dir() and not state(jx).exists()
+    assert (jx.home / "s/sandboxes/box").is_dir() and not jx.state.exists()
 
 
 @pytest.mark.parametrize("name", ["", "..", "../x", "a/b", ".hidden", "x" * 101, "a\nb"])
@@ -150,24 +82,12 @@ def test_a_name_belongs_to_one_workspace(jx):
 
 def test_a_newer_layout_is_refused_and_left_alone(jx):
     in_box(jx, "touch a")
-    about = state(jx) / "sandboxes/box/about"
-    about.write_text(about.read_text().replace("sandbox 1\n", "sandbox 2\n"))
-    before = tree(state(jx))
+    about = jx.state / "sandboxes/box/about"
+    about.write_text(about.read_text().replace("sandbox 2\n", "sandbox 3\n"))
+    before = tree(jx.state)
     assert "newer jailexec" in jx("--sandbox", "box", "-c", "true").message
     assert all("newer jailexec" in jx("sandbox", action, "box").stderr for action in ("diff", "apply", "undo", "drop"))
-    assert tree(state(jx)) == before
-
-
-def test_layout_1_opens(jx):
-    box = state(jx) / "sandboxes/box"
-    jx.write(box / "about", f"jailexec sandbox 1\noverlay\n0.000000000\n{jx.workspace}\n")
-    jx.write(box / "bases", "new\0-\0")
-    jx.write(box / "scratch/layer/new", "text")
-    jx.write(box / "undo/1/journal", "\0".join(["made", "-", "40755", ""]))
-    (jx.workspace / "made").mkdir(0o755)
-    sandbox(jx, "undo", "box")
-    sandbox(jx, "apply", "box")
-    assert tree(jx.workspace) == {"new": (0o100644, b"text")}
+    assert tree(jx.state) == before
 
 
 def test_runs_on_one_name_take_turns(each):
@@ -331,23 +251,6 @@ def test_killed_at_100_random_points_nothing_is_lost(jx, action):
     assert half_done > 20
 
 
-def in_own_mounts(caller, script):
-    """Runs a script in a mount namespace of its own, where `as_caller` starts a command as the caller."""
-    if os.geteuid() != 0:
-        pytest.skip("mounting needs root")
-    identity = f"setpriv --reuid {caller.user} --regid {caller.user} --clear-groups" if caller.user else ""
-    script = f'as_caller() {{ {identity} "$@"; }}; jailexec() {{ as_caller {caller.binary} "$@"; }}\n{script}'
-    done = subprocess.run(
-        ["unshare", "--mount", "bash", "-ec", script],
-        cwd=caller.workspace,
-        env=caller.environment,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def test_out_of_disk_apply_rolls_back(each):
     script = f"""mount -t tmpfs -o size=1m,uid={each.user or 0},gid={each.user or 0} none .; cd $PWD
                  as_caller sh -c 'echo old > a'
@@ -387,16 +290,7 @@ def test_cow_uses_the_disk_where_tmpfs_lacks_xattrs(each):
     assert result["stdout"] == each.shell("stat -fc %T /var/tmp")
 
 
-def test_renaming_an_old_folder_is_explained_and_the_cure_works(each):
-    each.write("old/file", "")
-    code = "import os\nos.rename('old', 'new')"
-    (warning,) = each(input=code).result["warnings"]
-    assert "EXDEV" in warning and "layer = copy" in warning
-    run = each("--policy", each.policy("[workspace]\nlayer = copy"), input=code)
-    assert run.files == {"old/file": "deleted", "new/file": "created"}
-
-
-@pytest.mark.parametrize("layer", ["overlay", "copy"])
+@LAYERS
 def test_the_state_folder_is_hidden_inside_the_workspace(each, layer):
     flags = ["--workspace", each.home, "--policy", each.policy(f"[workspace]\nlayer = {layer}")]
     in_box(each, "touch new", *flags)

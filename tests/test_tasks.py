@@ -7,6 +7,7 @@ import pytest
 
 from harness import eventually, processes_with, unique_seconds
 from mcp_client import Client, uploads
+from sandboxes import IDENTITY
 
 AGENT = "[task shell]\nargv = bash\nkey = MODEL_KEY model.example.com\n"
 AGENT += "key = OTHER_KEY other.example.com\nendpoint = MODEL_URL\n"
@@ -173,3 +174,13 @@ def test_a_task_from_the_terminal_saves_its_results_and_overwrites_nothing(each)
 def test_a_task_that_cannot_start_says_why(jx, words, cause):
     run = from_terminal(jx, *words)
     assert run.code == 125 and cause in run.stderr and jx("sandbox", "list").records == []
+
+
+def test_a_task_saves_commits_as_a_bundle_and_names_deletions(each):
+    each.shell(f"git init -q -b main app; cd app; {IDENTITY}; touch gone; git add .; git commit -qm first")
+    job = "cd app; git switch -qc fix; echo fixed > new; git add .; git commit -qm fix; git switch -q main; rm gone"
+    run = each("task", "--agent", "shell", "--policy", each.policy(AGENT), job, "app", env=KEY)
+    assert run.code == 0 and "deleted app/gone" in run.stderr, run.stderr
+    assert each.shell("git -C app fetch -q ../results/app.bundle fix; git -C app show FETCH_HEAD:new") == "fixed\n"
+    with server(each) as client:
+        assert task(client, "rm given", files={"given": b""})["files_deleted"] == ["given"]

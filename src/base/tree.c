@@ -25,7 +25,7 @@ static bool walk_folder(Walk *walk, int fd, unsigned depth);
 static bool enter(Walk *walk, int parent, const char *name, unsigned depth)
 {
     struct stat status;
-    SCOPED_FD fd = open_beneath(parent, name, O_PATH | O_DIRECTORY);
+    SCOPED_FD fd = depth ? open_beneath(parent, name, O_PATH | O_DIRECTORY) : fcntl(parent, F_DUPFD_CLOEXEC, 0);
     if (fd < 0 || fstat(fd, &status) != 0)
         return has_vanished();
     /* A payload could hide files behind mode 000. Their owner may lift that for a moment. */

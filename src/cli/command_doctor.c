@@ -121,9 +121,7 @@ static void try_overlay(Doctor *doctor)
     if (rmdir(folder) != 0)
         warn_user("cannot remove %s: %m", folder);
     note(doctor, "overlay", problem, "copy-on-write needs no copy",
-         problem && strstr(problem, "copy-on-write")
-             ? "sudo modprobe overlay, or set 'layer = copy' in a policy's [workspace]"
-             : NULL);
+         problem && strstr(problem, "copy-on-write") ? "sudo modprobe overlay, or use --layer copy" : NULL);
 }
 
 static void try_features(Doctor *doctor, const char *base)

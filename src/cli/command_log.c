@@ -1,7 +1,9 @@
 #include "base/fd.h"
 #include "cli/reader.h"
 #include "report/report.h"
-#include "workspace/sandbox.h"
+#include "workspace/lifecycle.h"
+
+#include <errno.h>
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -118,23 +120,45 @@ static bool import(Log *log)
     return ledger_merge(reader->ledger, reader_print_line, reader, &reader->error);
 }
 
+/* Only an explicit drop destroys unapplied work. The workspace's old versions go if --force says so. */
+static bool prune_sandbox(Reader *reader, const char *name, double before, Error *error)
+{
+    SCOPED_ARENA arena = {0};
+    SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
+    SandboxContents contents;
+    if (!sandbox_peek(&arena, reader->state, name, &sandbox, error))
+        return false;
+    if (sandbox_last_use(&sandbox) >= before)
+        return true;
+    if (!sandbox_open(&arena, &(SandboxRequest){reader->state, name, .cancellation = -1}, &sandbox, error))
+        return errno == ETIMEDOUT || errno == ENOENT || errno == EPERM;
+    if (!sandbox_is_sound(&sandbox, error) || !sandbox_contents(&sandbox, &contents, error))
+        return false;
+    if (sandbox_last_use(&sandbox) >= before)
+        return true;
+    bool holds_work = contents.pending.count || contents.has_kept;
+    if (holds_work || (contents.replaced && !reader->options->is_forced)) {
+        warn_user("the sandbox '%s' stays, as it holds %s; %s drops it", name, describe_contents(&arena, &contents),
+                  holds_work ? "'jailexec sandbox drop'" : "--force");
+        return true;
+    }
+    return sandbox_remove(&sandbox, error) &&
+           (reader_print(reader, sandbox_record(&arena, &(SandboxReport){name, "drop", sandbox.workspace,
+                                                                         .applies = contents.applies})) ||
+            fail(error, "cannot write to stdout"));
+}
+
 /* One that cannot be dropped does not keep the others. */
 static bool prune_sandboxes(Reader *reader, double before)
 {
     bool succeeded = true;
     StringList names = sandbox_names(reader->arena, reader->state);
     FOR_EACH (name, names) {
-        Sandbox sandbox;
         Error error;
-        bool is_dropped = false;
-        if (!sandbox_peek(reader->arena, reader->state, *name, &sandbox, &error) ||
-            !sandbox_drop_unused(reader->arena, reader->state, *name, before, &is_dropped, &error)) {
-            warn_user("%s", error.message);
-            succeeded = fail(&reader->error, "not every unused sandbox was dropped");
-        } else if (is_dropped) {
-            reader_print(reader,
-                         sandbox_record(reader->arena, *name, "drop", sandbox.workspace, NULL, (StringList){0}));
-        }
+        if (prune_sandbox(reader, *name, before, &error))
+            continue;
+        warn_user("%s", error.message);
+        succeeded = fail(&reader->error, "not every unused sandbox was dropped");
     }
     return succeeded;
 }
@@ -162,7 +186,7 @@ int command_log(Arena *arena, Options *options)
                    {"head", print_head, ""},
                    {"verify", verify, "--head"},
                    {"import", import, ""},
-                   {"prune", prune, "--older-than --sandboxes"}};
+                   {"prune", prune, "--older-than --sandboxes --force"}};
     Log log = {.operands = list_from(options->operands, options->operands.count > 0)};
     list_extend(arena, &log.operands, options->after_separator);
     for (size_t index = 0; index < COUNT_OF(actions); index++) {

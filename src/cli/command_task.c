@@ -5,16 +5,14 @@
 #include "base/tree.h"
 #include "cli/commands.h"
 #include "run/run.h"
+#include "task/results.h"
 #include "task/task.h"
-#include "workspace/apply.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 #define INPUT_BYTES_MAX GIB
-#define USUAL_FOLDER "results"
 
 typedef struct {
     Arena *arena;
@@ -39,6 +37,9 @@ static TreeStep add_entry(const TreeEntry *entry, void *context)
 {
     Errand *errand = context;
     const char *path = arena_format(errand->arena, "%s/%s", errand->folder, entry->path);
+    /* Git does not know a repository without its empty folders. */
+    if (S_ISDIR(entry->status.st_mode))
+        LIST_ADD(errand->arena, &errand->task.files, (TaskFile){path, .is_folder = true});
     if (!S_ISREG(entry->status.st_mode) && !S_ISDIR(entry->status.st_mode))
         warn_user("%s is left out, as it is a link or a special file", path);
     return !S_ISREG(entry->status.st_mode) || add_file(errand, entry->folder, entry->name, path, entry->status.st_mode)
@@ -87,69 +88,6 @@ static bool read_task(Errand *errand, const Options *options)
     return true;
 }
 
-static const char *make_output_folder(Arena *arena, const char *given)
-{
-    const char *name = given ? given : USUAL_FOLDER;
-    for (unsigned number = 2; mkdir(name, 0777) != 0 && !(given && errno == EEXIST); number++) {
-        if (errno != EEXIST)
-            return NULL;
-        name = arena_format(arena, USUAL_FOLDER "-%u", number);
-    }
-    return name;
-}
-
-static bool copy_result(Errand *errand, const Sandbox *sandbox, const FileChange *result, int folder)
-{
-    SCOPED_FD source = open_result(sandbox, (FileChanges){(FileChange *)result, 1}, result->path, &errand->error);
-    if (source < 0)
-        return false;
-    SCOPED_FD target = create_beneath(errand->arena, folder, result->path, result->after & S_IXUSR);
-    ssize_t count = -1;
-    while (target >= 0 && (count = sendfile(target, source, NULL, GIB)) > 0)
-        continue;
-    return count == 0 || fail_errno(&errand->error, "cannot copy %s out", result->path);
-}
-
-static bool copy_results(Errand *errand, Sandbox *sandbox, const char *output)
-{
-    FileChanges results = {0};
-    FileChanges pending = {0};
-    Map held = {0};
-    if (!sandbox_results(sandbox, &results, &errand->error) ||
-        !sandbox_select(sandbox, (StringList){0}, &pending, &errand->error) ||
-        !sandbox_hold(sandbox, pending, false, &held, &errand->error))
-        return false;
-    if (!results.count) {
-        warn_user("the agent made no files");
-        return true;
-    }
-    const char *name = make_output_folder(errand->arena, output);
-    SCOPED_FD folder = name ? open(name, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (folder < 0)
-        return fail_errno(&errand->error, "cannot make the folder %s", output ? output : USUAL_FOLDER);
-    FOR_EACH (result, results) {
-        bool is_gits = strcasestr(arena_format(errand->arena, "/%s/", result->path), "/.git/");
-        if (!is_gits && map_get(&held, result->path))
-            warn_user("%s is left out, as your own tools could run it unasked", result->path);
-        if (is_gits || map_get(&held, result->path))
-            continue;
-        if (!copy_result(errand, sandbox, result, folder))
-            return false;
-        warn_user("saved %s/%s", name, result->path);
-    }
-    return true;
-}
-
-static bool collect(Errand *errand, const char *state, const char *output)
-{
-    __attribute__((cleanup(sandbox_close))) Sandbox sandbox;
-    const char *name = errand->task.sandbox;
-    if (!sandbox_open(errand->arena, state, name, NULL, -1, &sandbox, &errand->error) ||
-        !copy_results(errand, &sandbox, output))
-        return fail(&errand->error, "%s; the results stay in the sandbox %s", errand->error.message, name);
-    return sandbox_remove(&sandbox, &errand->error);
-}
-
 static bool run_task(Errand *errand, RunOptions *options, int *status)
 {
     Request request = request_new(errand->arena);
@@ -162,8 +100,11 @@ static bool run_task(Errand *errand, RunOptions *options, int *status)
     if ((session.cancellation = open_cancellation()) < 0)
         return fail_errno(&errand->error, "cannot wait for signals");
     double start = monotonic_now();
-    warn_user("%s is working on a copy of %zu file%s; Ctrl-C stops it", errand->task.agent, errand->task.files.count,
-              errand->task.files.count == 1 ? "" : "s");
+    size_t count = 0;
+    FOR_EACH (file, errand->task.files)
+        count += !file->is_folder;
+    warn_user("%s is working on a copy of %zu file%s; Ctrl-C stops it", errand->task.agent, count,
+              count == 1 ? "" : "s");
     *status = run_request(&session, &request);
     warn_user("%s after %s", *status ? "the task failed" : "done",
               describe_duration(errand->arena, monotonic_now() - start));
@@ -178,7 +119,7 @@ int command_task(Arena *arena, Options *options)
     options->run.is_raw = true;
     if (read_task(&errand, options) && settle_run_options(arena, options, "--agent --level --output", &errand.error)) {
         bool has_run = run_task(&errand, &options->run, &status);
-        if (has_run && collect(&errand, state, options->output))
+        if (has_run && save_task_results(arena, &options->run, errand.task.sandbox, options->output, &errand.error))
             return status;
         if (!has_run && state)
             drop_if_unchanged(state, errand.task.sandbox);

@@ -47,6 +47,7 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--workspace", "DIR", .help = "the folder to work in (default: this one)"},
     {STRING, "--start-in", "DIR", IN(run.start), "a folder of the workspace to start in"},
     {SETTING, "--workspace-mode", "MODE", .help = "rw, cow, ro or none"},
+    {SETTING, "--layer", "KIND", .help = "how cow is done: auto (default), overlay or copy"},
     {SETTING, "--ro", "PATH", .help = "show a host path, read-only; repeatable"},
     {SETTING, "--rw", "PATH", .help = "show a host path, writable; repeatable"},
     {SETTING, "--mask", "PATH", .help = "make a path unreadable; repeatable"},
@@ -63,6 +64,9 @@ static const OptionSpec OPTIONS[] = {
     {SWITCH, "--include-hooks", NULL, IN(run.includes_hooks),
      "let changes to git hooks and other files that the host runs stay"},
     {STRING, "--state", "DIR", IN(run.state), "where sandboxes and the ledger are kept"},
+    {SWITCH, "--stat", NULL, IN(wants_stat), "for 'sandbox diff': one line a file, and totals"},
+    {SWITCH, "--skip-ignored", NULL, IN(skips_ignored), "for 'sandbox diff' and 'apply': leave out what git ignores"},
+    {SWITCH, "--force", NULL, IN(is_forced), "for 'sandbox apply' and 'undo': replace what conflicts, and keep it"},
     {SWITCH, "--json", NULL, IN(wants_json), "print 'sandbox diff' or 'doctor' as records"},
 
     {HEADING, .help = "The ledger"},
@@ -74,7 +78,7 @@ static const OptionSpec OPTIONS[] = {
     {STRING, "--type", "TYPE", IN(filter.type), "only records of this type"},
     {STRING, "--head", "CHECKPOINT", IN(head), "for 'log verify': what 'log head' printed, or a file of it"},
     {STRING, "--older-than", "WHEN", IN(older_than), "for 'log prune'; the default is 30d"},
-    {SWITCH, "--sandboxes", NULL, IN(prunes_sandboxes), "for 'log prune': also drop sandboxes unused for as long"},
+    {SWITCH, "--sandboxes", NULL, IN(prunes_sandboxes), "for 'log prune': also drop old sandboxes that hold no work"},
     {STRING, "--format", "NAME", IN(format), "for 'log export': jsonl (default) or cypher"},
 
     {HEADING, .help = "Tasks"},
@@ -116,8 +120,8 @@ static const char SYNOPSIS[] = "Check code against a policy, run it in a jail, a
                                "  jailexec metrics                      for Prometheus\n"
                                "  jailexec report [FILE]                one HTML page\n"
                                "  jailexec sandbox list\n"
-                               "  jailexec sandbox diff|apply NAME [PATH...]\n"
-                               "  jailexec sandbox undo|drop NAME\n";
+                               "  jailexec sandbox diff|apply|undo|drop NAME [PATH...]\n"
+                               "  jailexec sandbox fork NAME NEW\n";
 
 static const char EPILOGUE[] =
     "\nExit status: the payload's own; 128+N after signal N, 137 over a limit; 124 on timeout;\n"
@@ -212,7 +216,7 @@ bool has_no_foreign_option(const Options *options, const char *own, Error *error
 {
     static const char special[] =
         "--since --status --rule --file --type --head --older-than --sandboxes --format --tasks "
-        "--max-level --agent --level --output";
+        "--max-level --agent --level --output --stat --skip-ignored --force";
     FOR_EACH (name, options->given)
         if (is_word_in(*name, special) && !is_word_in(*name, own))
             return fail(error, "%s is not an option of this command; see jailexec --help", *name);

@@ -28,6 +28,9 @@ typedef struct {
     const char *output;
     bool offers_tasks;
     bool prunes_sandboxes;
+    bool is_forced;
+    bool skips_ignored;
+    bool wants_stat;
     bool is_dry_run;
     bool wants_json;
     bool wants_help;

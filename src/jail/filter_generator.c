@@ -205,8 +205,10 @@ static void add_conditional_rules(scmp_filter_ctx filter, unsigned traits)
     add_seccomp_rules(filter);
     allow_if(filter, "clone", has_bits(0, NEW_NAMESPACES, 0));
     allow_if(filter, "unshare", has_bits(0, NEW_NAMESPACES | CLONE_NEWTIME, 0));
-    /* Other modes of fallocate ignore the limit for a file. Another process's limits could be init's. */
-    allow_if(filter, "fallocate", is(1, 0));
+    /* fallocate takes space faster than it can be measured, and its other modes ignore the limit for a file. Another
+     * process's limits could be init's. */
+    if (!(traits & IS_WATCHED))
+        allow_if(filter, "fallocate", is(1, 0));
     allow_if(filter, "fallocate", is(1, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE));
     allow_if(filter, "prlimit64", is(0, 0));
     allow_if(filter, "personality", is(0, 0));

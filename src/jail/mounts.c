@@ -72,18 +72,35 @@ static int open_folder(const Inside *inside, const char *path, bool may_create)
                : -1;
 }
 
+/* overlayfs refuses a lower layer that lies inside another, as a sandbox does in a home. It does not see that through a
+ * second overlay. */
+static const char *lower_layers(Inside *inside, const Mount *mount)
+{
+    if (!inside->plan->has_earlier_changes)
+        return "lower";
+    if (!path_within(inside->plan->scratch_folder, mount->source))
+        return "scratch/" SCRATCH_CHANGES ":lower";
+    SCOPED_FD wrapped = mkdir("empty", 0700) == 0 ? new_file_system(inside->arena, "overlay",
+                                                                    "lowerdir=lower:empty userxattr xino=off", INERT)
+                                                  : -1;
+    return attach_on_stage(wrapped, "wrapped") ? "scratch/" SCRATCH_CHANGES ":wrapped" : NULL;
+}
+
 static int make_overlay(Inside *inside, const Mount *mount)
 {
-    SCOPED_FD lower = take_source(inside, mount);
+    SCOPED_FD workspace = take_source(inside, mount);
     int scratch = inside->handles[HANDLE_SCRATCH];
-    if (!attach_on_stage(lower, "lower") || !ensure_folder(scratch, SCRATCH_LAYER, mount->mode) ||
+    const char *lower = attach_on_stage(workspace, "lower") ? lower_layers(inside, mount) : NULL;
+    if (!lower || !ensure_folder(scratch, SCRATCH_LAYER, mount->mode) ||
         !ensure_folder(scratch, SCRATCH_LAYER_WORK, 0700))
         return -1;
     /* Without "volatile", unmounting syncs the whole file system that the layer is on. With an index or xino, the
      * workspace could not change between runs. */
     return new_file_system(inside->arena, "overlay",
-                           "lowerdir=lower upperdir=scratch/" SCRATCH_LAYER " workdir=scratch/" SCRATCH_LAYER_WORK
-                           " userxattr volatile index=off xino=off",
+                           arena_format(inside->arena,
+                                        "lowerdir=%s upperdir=scratch/" SCRATCH_LAYER
+                                        " workdir=scratch/" SCRATCH_LAYER_WORK " userxattr volatile index=off xino=off",
+                                        lower),
                            INERT);
 }
 
@@ -149,7 +166,8 @@ static bool fail_mount(const Mount *mount, Error *error)
     if (is_optional && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP))
         return true;
     if (mount->kind == MOUNT_OVERLAY)
-        return fail(error, "cannot lay a copy-on-write layer over %s (%m); use --workspace-mode ro or rw",
+        return fail(error,
+                    "cannot lay a copy-on-write layer over %s (%m); use --layer copy, or --workspace-mode ro or rw",
                     mount->target);
     if (mount->kind == MOUNT_PROC)
         return fail(error, "cannot mount /proc (%m); in a container, leave the host's /proc unmasked");

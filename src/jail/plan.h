@@ -45,6 +45,7 @@ bool mount_shows_host(const Mount *mount);
 /* The scratch space's folders for the copy-on-write layer. */
 #define SCRATCH_LAYER "layer"
 #define SCRATCH_LAYER_WORK "work"
+#define SCRATCH_CHANGES "changes" /* of a sandbox's earlier runs */
 
 #define GIT_SETTINGS "/etc/gitconfig"
 #define SCRATCH_GIT_SETTINGS "gitconfig"
@@ -69,6 +70,7 @@ typedef struct {
     uint64_t scratch_bytes;     /* in a frame, 0 leaves the scratch space for later */
     NetworkMode network;
     bool has_relay;
+    bool has_earlier_changes; /* which lie between the overlay's layer and the workspace */
     bool lends_overlay;
     bool borrows_overlay;
     bool is_frame; /* what can be built before the request; a plan of the rest follows */

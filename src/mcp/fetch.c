@@ -3,8 +3,10 @@
 #include "base/secrets.h"
 #include "mcp/server.h"
 #include "task/task.h"
+#include "workspace/lifecycle.h"
 
 #include <errno.h>
+#include <math.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -120,13 +122,14 @@ json_t *work_on_files(Arena *arena, const Session *session, Tool tool, const cha
     bool exists = sandbox_peek(arena, state, name, &download.sandbox, error);
     if ((!exists && errno != ENOENT) || !blank_task_keys(arena, &session->options->sources, error))
         return NULL;
-    if (tool == TOOL_CLEANUP)
-        return !exists || sandbox_drop(arena, state, name, error) ? pack("{sb}", "removed", true) : NULL;
-    download.sandbox.workspace = "";
-    bool is_open =
-        !exists || (sandbox_open(arena, state, name, NULL, session->cancellation, &download.sandbox, error) &&
-                    sandbox_results(&download.sandbox, &download.results, error));
-    json_t *answer = !is_open ? NULL : tool == TOOL_STATUS ? list(download.results) : fetch(&download, arguments);
+    SandboxRequest request = {state, name, .cancellation = session->cancellation, .patience = INFINITY};
+    bool is_done = !exists || (sandbox_open(arena, &request, &download.sandbox, error) &&
+                               (tool == TOOL_CLEANUP ? sandbox_drop_work(&download.sandbox, error)
+                                                     : sandbox_results(&download.sandbox, &download.results, error)));
+    json_t *answer = !is_done               ? NULL
+                     : tool == TOOL_CLEANUP ? pack("{sb}", "removed", true)
+                     : tool == TOOL_STATUS  ? list(download.results)
+                                            : fetch(&download, arguments);
     sandbox_close(&download.sandbox);
     return answer;
 }

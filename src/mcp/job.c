@@ -133,7 +133,7 @@ static bool prepare_task(Job *job, RunOptions *options)
                  (unsigned)number_or_default(job->server, job->tool, job->arguments, "yolo_level")};
     options->sources.flags = (SettingList){0};
     FOR_EACH (flag, job->server->options->sources.flags)
-        if (is_word_in(flag->field->flag, "ro mask env secret allow-private isolation"))
+        if (is_word_in(flag->field->flag, "ro mask env secret allow-private isolation layer"))
             LIST_ADD(job->arena, &options->sources.flags, *flag);
     options->streams = true;
     options->is_audit_only = false;

@@ -91,6 +91,8 @@ static json_t *session_result(const Server *server, const Call *call)
     put(session, "output", output ? json_incref(output) : json_of_text(queue_content(&call->output)));
     put(session, "files_created", paths_that_were(record, "created"));
     put(session, "files_modified", paths_that_were(record, "modified"));
+    if (call->tool == TOOL_TASK)
+        put(session, "files_deleted", paths_that_were(record, "deleted"));
     put_rounded(session, "duration_seconds",
                 call->tool != TOOL_TASK ? 0
                 : is_running            ? monotonic_now() - call->start

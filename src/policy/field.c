@@ -35,7 +35,7 @@ const Field FIELDS[] = {
     {"workspace", "secret-files", NULL, FIELD_WORDS, POLICY(secret_files)},
     {"workspace", "dependency-folders", NULL, FIELD_WORDS, POLICY(dependency_folders)},
     {"workspace", "mask-budget", NULL, FIELD_COUNT, POLICY(mask_budget), RANGE(1, MANY)},
-    {"workspace", "layer", NULL, FIELD_CHOICE, POLICY(layer), .names = LAYER_KIND_NAMES},
+    {"workspace", "layer", "layer", FIELD_CHOICE, POLICY(layer), .names = LAYER_KIND_NAMES},
 
     {"network", "mode", "network", FIELD_CHOICE, POLICY(network), .names = NETWORK_MODE_NAMES},
     {"network", "allow", "allow-host", FIELD_HOSTS, POLICY(allowed_hosts)},

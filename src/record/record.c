@@ -1,6 +1,5 @@
 #include "record/record.h"
 
-#include "base/path.h"
 #include "record/seal.h"
 #include "record/shapes.h"
 
@@ -187,15 +186,12 @@ static void put_files(json_t *record, FileChanges changes, uint64_t most)
     json_t *files = put_array(record, "files");
     uint64_t count = 0;
     FOR_EACH (change, changes) {
-        /* A folder that came or went with its content goes without saying. */
-        bool is_folder = S_ISDIR(change->after ? change->after : change->before);
-        bool has_content = change + 1 < changes.items + changes.count && path_within(change[1].path, change->path);
-        if ((is_folder && has_content && !(change->before && change->after)) || ++count > most)
+        if (change_goes_without_saying(changes, change) || ++count > most)
             continue;
         json_t *file = append_object(files);
         put_bytes(file, "path", text_of(change->path));
         put_string(file, "change", !change->before ? "created" : !change->after ? "deleted" : "modified");
-        put_flag(file, "folder", is_folder);
+        put_flag(file, "folder", S_ISDIR(change->after ? change->after : change->before));
     }
     put_omitted(record, "files", count - json_array_size(files));
 }
@@ -277,6 +273,8 @@ Text result_record(Arena *arena, const Dossier *dossier)
     }
     put_files(record, dossier->changes, FILES_MAX);
     put_programs(record, outcome);
+    if (outcome->killed.count)
+        put(record, "killed", json_of_strings(outcome->killed));
     put_traffic(record, &outcome->traffic);
     put_violations(record, outcome);
     if (dossier->warnings.count)
@@ -287,17 +285,27 @@ Text result_record(Arena *arena, const Dossier *dossier)
     return finish_record(arena, record, dossier->request);
 }
 
-Text sandbox_record(Arena *arena, const char *name, const char *action, const char *workspace,
-                    const FileChanges *changes, StringList warnings)
+Text sandbox_record(Arena *arena, const SandboxReport *report)
 {
     json_t *record = start_record("sandbox", NULL);
-    put_string(record, "name", name);
-    put_string(record, "action", action);
-    put_string(record, "workspace", workspace && *workspace ? workspace : NULL);
-    if (changes)
-        put_files(record, *changes, UINT64_MAX);
-    if (warnings.count)
-        put(record, "warnings", json_of_strings(warnings));
+    put_string(record, "name", report->name);
+    put_string(record, "action", report->action);
+    put_string(record, "workspace", report->workspace && *report->workspace ? report->workspace : NULL);
+    put_string(record, "fork", report->fork);
+    if (report->has_summary) {
+        put_count(record, "pending", report->pending);
+        put_count(record, "bytes", report->bytes);
+        put_string(record, "used", format_time(arena, report->used));
+    }
+    if (report->has_summary || report->applies)
+        put_count(record, "applies", report->applies);
+    put_flag(record, "busy", report->is_busy);
+    if (report->files)
+        put_files(record, *report->files, UINT64_MAX);
+    if (report->conflicts.count)
+        put(record, "conflicts", json_of_strings(report->conflicts));
+    if (report->warnings.count)
+        put(record, "warnings", json_of_strings(report->warnings));
     return finish_record(arena, record, NULL);
 }
 

@@ -68,9 +68,24 @@ Text output_record(Arena *arena, const Dossier *dossier, int stream, Text bytes)
 Text sample_record(Arena *arena, const Dossier *dossier, double seconds, const Usage *usage);
 Text result_record(Arena *arena, const Dossier *dossier);
 
-/* What a sandbox command found or did. `workspace` and `changes` may be NULL. */
-Text sandbox_record(Arena *arena, const char *name, const char *action, const char *workspace,
-                    const FileChanges *changes, StringList warnings);
+/* What a sandbox command found or did. Parts that do not apply are zero. */
+typedef struct {
+    const char *name;
+    const char *action;
+    const char *workspace;
+    const FileChanges *files;
+    StringList conflicts;
+    StringList warnings;
+    const char *fork;
+    size_t applies;
+    bool is_busy;
+    bool has_summary; /* the next three */
+    size_t pending;
+    uint64_t bytes;
+    double used;
+} SandboxReport;
+
+Text sandbox_record(Arena *arena, const SandboxReport *report);
 
 /* The result of input that never became a request. */
 Text error_record(Arena *arena, const Request *request, Reason reason, const char *message);

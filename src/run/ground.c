@@ -2,13 +2,11 @@
 
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/tree.h"
-#include "workspace/entry.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <stdio.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define SCRATCH_IN_MEMORY_MAX (256 * MIB)
@@ -53,17 +51,17 @@ Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *a
                      .sandbox = SANDBOX_CLOSED,
                      .borrowed_overlay = -1,
                      .view = -1};
-    ground.sandbox.layer.arena = arena;
+    ground.sandbox.own.arena = ground.sandbox.host.arena = arena;
     if (workspace)
         survey_shown(&ground, workspace, ground_is_cow(&ground));
     FOR_EACH (path, admission->prepared->writable)
         survey_shown(&ground, path->target, false);
     FOR_EACH (path, admission->prepared->readable)
         survey_shown(&ground, path->target, false);
-    ground.sandbox.layer.is_copy = ground_is_cow(&ground) && isolation != ISOLATION_NAMESPACES;
+    ground.is_copy = ground_is_cow(&ground) && isolation != ISOLATION_NAMESPACES;
     if (ground_is_cow(&ground) && isolation == ISOLATION_NAMESPACES && policy->layer != LAYER_OVERLAY)
-        ground.sandbox.layer.is_copy = policy->layer == LAYER_COPY || ground.surveys.items->has_foreign_owner ||
-                                       (ground.surveys.items->may_hold_mount && has_mount_below(arena, workspace));
+        ground.is_copy = policy->layer == LAYER_COPY || ground.surveys.items->has_foreign_owner ||
+                         (ground.surveys.items->may_hold_mount && has_mount_below(arena, workspace));
     return ground;
 }
 
@@ -78,71 +76,64 @@ static StringList own_folders_in_workspace(const Ground *ground)
     return inside;
 }
 
-bool ground_open_workspace(Ground *ground)
+Subtree *ground_host(Ground *ground)
 {
-    Layer *layer = &ground->sandbox.layer;
-    if (layer->workspace < 0)
-        layer->workspace =
-            open_resolving(AT_FDCWD, ground->admission->prepared->workspace, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
-    return layer->workspace >= 0;
+    Subtree *host = &ground->sandbox.host;
+    const char *workspace = ground->admission->prepared->workspace;
+    if (host->root < 0 && workspace)
+        host->root = open_resolving(AT_FDCWD, workspace, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+    return host;
+}
+
+Layers ground_layers(Ground *ground)
+{
+    return ground->has_begun ? sandbox_layers(&ground->sandbox)
+                             : (Layers){&ground->sandbox.own, SCRATCH_LAYER, NULL, ground_host(ground)};
+}
+
+static bool needs_copy(const Ground *ground)
+{
+    return ground->isolation != ISOLATION_NAMESPACES || ground->admission->policy.layer == LAYER_COPY ||
+           (ground->admission->policy.layer == LAYER_AUTO && ground->scratch_folder &&
+            !folder_can_hold_a_layer(ground->scratch_folder));
 }
 
 /* A workspace that is too large to copy still works as an overlay, but for the files of another owner. */
 static bool make_copy(Ground *ground, const HostIdentity *owner, Error *error)
 {
-    const Policy *policy = &ground->admission->policy;
-    Layer *layer = &ground->sandbox.layer;
-    SCOPED_FD scratch = open(ground->scratch_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    /* It gets its name when it is whole. */
-    if (scratch < 0 || !ground_open_workspace(ground) || !tree_remove(scratch, "copying") ||
-        mkdirat(scratch, "copying", 0700) != 0 ||
-        (layer->upper = open_beneath(scratch, "copying", O_PATH | O_DIRECTORY)) < 0)
-        return fail_errno(error, "cannot make a private copy in %s", ground->scratch_folder);
-    bool may_overlay = ground->isolation == ISOLATION_NAMESPACES && policy->layer == LAYER_AUTO &&
+    bool may_overlay = !needs_copy(ground) && !ground->sandbox.is_copy &&
                        !has_mount_below(ground->arena, ground->admission->prepared->workspace);
-    if (layer_fill(layer, own_folders_in_workspace(ground), owner, policy->limits.disk / (may_overlay ? 2 : 1), error))
-        return (!ground->sandbox.name || sandbox_save(&ground->sandbox, error)) &&
-               (renameat(scratch, "copying", scratch, SCRATCH_LAYER) == 0 ||
-                fail_errno(error, "cannot finish the private copy"));
-    bool is_too_large = errno == EFBIG;
-    fd_close(&layer->upper);
-    *layer = (Layer){.arena = layer->arena, .upper = -1, .workspace = layer->workspace, .is_kept = layer->is_kept};
-    return tree_remove(scratch, "copying") && is_too_large && may_overlay &&
-           (!ground->sandbox.name || sandbox_save(&ground->sandbox, error));
-}
-
-const char *ground_stamp_of(const Ground *ground, const FileChange *change)
-{
-    struct stat status;
-    if (!change->after || !entry_status(ground->arena, ground->sandbox.layer.upper, change->path, &status))
-        return ABSENT;
-    if (S_ISDIR(status.st_mode))
-        return arena_format(ground->arena, "%o", status.st_mode);
-    return arena_format(ground->arena, "%ju %ld.%ld", (uintmax_t)status.st_ino, status.st_ctim.tv_sec,
-                        status.st_ctim.tv_nsec);
+    CopyRequest request = {.left_out = own_folders_in_workspace(ground),
+                           .uid = owner->uid,
+                           .gid = owner->gid,
+                           .limit = ground->admission->policy.limits.disk / (may_overlay ? 2 : 1)};
+    if (!ground->has_begun &&
+        (ground->sandbox.own.root = open(ground->scratch_folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return fail_errno(error, "cannot make a private copy in %s", ground->scratch_folder);
+    request.layers = ground_layers(ground);
+    if (ground->has_begun ? sandbox_update_copy(&ground->sandbox, request, &ground->manifest, error)
+                          : copy_update(ground->arena, &request, &ground->manifest, error))
+        return true;
+    ground->is_copy = !may_overlay || errno != EFBIG;
+    return !ground->is_copy;
 }
 
 static bool enter_sandbox(Ground *ground, const char *name, const HostIdentity *owner, int cancellation, Error *error)
 {
     const Prepared *prepared = ground->admission->prepared;
+    const Policy *policy = &ground->admission->policy;
     Sandbox *sandbox = &ground->sandbox;
-    bool wants_copy = sandbox->layer.is_copy;
-    if (!sandbox_open(ground->arena, prepared->state, name, prepared->workspace ? prepared->workspace : "",
-                      cancellation, sandbox, error))
+    SandboxRequest request = {prepared->state, name, prepared->workspace ? prepared->workspace : "",
+                              .cancellation = cancellation, .patience = policy->limits.timeout};
+    if (!sandbox_open(ground->arena, &request, sandbox, error)) {
+        ground->has_waited_too_long = errno == ETIMEDOUT;
         return false;
-    if (sandbox->layer.upper < 0)
-        sandbox->layer.is_copy = wants_copy;
-    if (ground->isolation != ISOLATION_NAMESPACES && wants_copy && !sandbox->layer.is_copy)
-        return fail(error,
-                    "the sandbox '%s' is an overlay, which needs namespaces; apply or drop it, or use another name",
-                    name);
-    ground->scratch_folder = path_resolve(ground->arena, sandbox->path, "scratch");
-    ground->has_begun = sandbox_begin_run(sandbox, owner, error);
-    if (!ground->has_begun || !layer_pending(&sandbox->layer, &ground->earlier_changes, error))
-        return false;
-    FOR_EACH (change, ground->earlier_changes)
-        map_put(ground->arena, &ground->earlier, change->path, (void *)ground_stamp_of(ground, change));
-    return true;
+    }
+    /* An overlay that holds changes stays one, unless it cannot. */
+    ground->is_copy = ground_is_cow(ground) && (sandbox->is_copy || (ground->is_copy && sandbox_is_fresh(sandbox)));
+    ground->scratch_folder = path_resolve(ground->arena, sandbox->path, SANDBOX_SCRATCH);
+    ground->has_begun = sandbox_prepare_run(sandbox, owner, policy, error);
+    return ground->has_begun;
 }
 
 static bool join_sandbox(Ground *ground, const char *name, Error *error)
@@ -158,7 +149,8 @@ static bool join_sandbox(Ground *ground, const char *name, Error *error)
         return false;
     ground->scratch_folder = path_resolve(ground->arena, ground->sandbox.path, "scratch");
     ground->has_begun = ground->has_joined = true;
-    if (!ground_is_cow(ground) || (ground->sandbox.layer.is_copy && ground->sandbox.layer.upper >= 0))
+    ground->is_copy = ground_is_cow(ground) && ground->sandbox.is_copy;
+    if (!ground_is_cow(ground) || (ground->is_copy && find_run(&ground->sandbox)))
         return true;
     if (overlay < 0)
         return fail(error,
@@ -169,17 +161,19 @@ static bool join_sandbox(Ground *ground, const char *name, Error *error)
 
 bool ground_lend(Ground *ground, const Jail *jail, const JailPlan *plan, Error *error)
 {
-    if (!ground->sharing)
+    if (!ground->has_begun)
         return true;
-    fd_close(&ground->sharing->loan[LOAN_LOCK]);
     ground->view = open_beneath(jail->handles[HANDLE_ROOT], plan_real_path(ground->arena, plan, plan->folder) + 1,
                                 O_PATH | O_DIRECTORY);
     if (ground->view < 0)
-        return fail_errno(error, "cannot share the sandbox");
+        return fail_errno(error, "cannot open the jail's workspace");
+    if (!ground->sharing)
+        return true;
+    fd_close(&ground->sharing->loan[LOAN_LOCK]);
     bool has_overlay = mount_around(plan->mounts, plan->folder, true)->kind == MOUNT_OVERLAY;
     if (plan->lends_overlay)
         ground->sharing->lend(ground->sharing->context,
-                              (int[]){ground->sandbox.folder, ground->view, jail->handles[HANDLE_MOUNTS]},
+                              (int[]){ground->sandbox.own.root, ground->view, jail->handles[HANDLE_MOUNTS]},
                               has_overlay ? LOAN_COUNT : 1);
     return true;
 }
@@ -192,7 +186,6 @@ bool is_scratch_in_memory(const RunOptions *options, const Policy *policy)
 
 bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error)
 {
-    const Layer *layer = &ground->sandbox.layer;
     dossier->sandbox = dossier->sandbox ? dossier->sandbox : ground->options->sandbox;
     /* An apply can be undone only through a sandbox, so a run that names none gets one. */
     if (!dossier->sandbox && ground->options->applies && ground_is_cow(ground))
@@ -202,38 +195,45 @@ bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation,
     if (dossier->sandbox) {
         if (!enter_sandbox(ground, dossier->sandbox, owner, cancellation, error))
             return false;
-    } else if (layer->is_copy || ground->isolation != ISOLATION_NAMESPACES ||
+    } else if (ground->is_copy || ground->isolation != ISOLATION_NAMESPACES ||
                !is_scratch_in_memory(ground->options, &ground->admission->policy)) {
         if (!scratch_create(ground->arena, ground->scratch_home, owner, &ground->scratch, error))
             return false;
         ground->scratch_folder = ground->scratch.path;
     }
-    return !ground_is_cow(ground) || !layer->is_copy || layer->upper >= 0 || make_copy(ground, owner, error);
+    ground->is_copy = ground_is_cow(ground) && (ground->is_copy || needs_copy(ground));
+    return !ground->is_copy || make_copy(ground, owner, error);
 }
 
-/* With no base, a file that the copy lacks is no deletion. */
-bool ground_leave_out_masked(Ground *ground, const JailPlan *plan, Error *error)
+/* Without mounts, a mask is made by taking the file out of the private copy. */
+static bool take_out_masked(Ground *ground, const JailPlan *plan, Error *error)
 {
-    Layer *layer = &ground->sandbox.layer;
-    if (plan->isolation != ISOLATION_LANDLOCK || !ground_is_cow(ground))
-        return true;
-    FOR_EACH (mask, plan->mounts) {
-        struct stat status;
-        const char *path = mask->kind == MOUNT_MASK && path_within(mask->target, plan->folder)
-                               ? path_below(mask->target, plan->folder)
-                               : NULL;
-        if (!path || !entry_status(ground->arena, layer->upper, path, &status))
-            continue;
-        for (size_t index = 0; index < layer->based.count; index++)
-            if (path_within(layer->based.items[index], path))
-                layer_set_base(layer, layer->based.items[index], NULL);
-        if (ground->sandbox.name && !sandbox_save(&ground->sandbox, error))
-            return false;
-        SCOPED_FD parent = entry_parent(ground->arena, layer->upper, path);
-        if (parent < 0 || !tree_remove(parent, path_name(path)))
+    Layers layers = ground_layers(ground);
+    FOR_EACH (mask, plan->mounts)
+        if (mask->kind == MOUNT_MASK && path_within(mask->target, plan->folder) &&
+            !copy_take_out(&layers, path_below(mask->target, plan->folder), &ground->manifest))
             return fail_errno(error, "cannot leave %s out of the private copy", mask->target);
-    }
     return true;
+}
+
+bool ground_begin_run(Ground *ground, const JailPlan *plan, Error *error)
+{
+    if (!ground_is_cow(ground) || ground->has_joined)
+        return true;
+    return (plan->isolation != ISOLATION_LANDLOCK || take_out_masked(ground, plan, error)) &&
+           (!ground->has_begun ||
+            sandbox_begin_run(&ground->sandbox, &ground->manifest, ground_protected(ground, plan), error));
+}
+
+DiskBudget ground_disk_budget(const Ground *ground)
+{
+    const SandboxFacts *facts = &ground->sandbox.facts;
+    uint64_t limit = ground->admission->policy.limits.disk;
+    if (!ground->has_begun)
+        return (DiskBudget){limit};
+    return (DiskBudget){MAX(limit, ground->has_joined && limit < facts->disk_limit ? 0 : facts->allowance),
+                        ground->sandbox.is_copy ? 0 : facts->changes_bytes,
+                        facts->total_bytes < facts->allowance ? facts->total_bytes : 0};
 }
 
 void ground_close(Ground *ground)

@@ -3,7 +3,8 @@
 
 #include "guard/guard.h"
 #include "run/admit.h"
-#include "workspace/sandbox.h"
+#include "watch/watch.h"
+#include "workspace/run.h"
 #include "workspace/scratch.h"
 #include "workspace/survey.h"
 
@@ -14,18 +15,19 @@ typedef struct {
     Isolation isolation;
     LIST_OF(Survey) surveys; /* of the workspace, if there is one, and then of the other folders that are shown */
     Guard guard;
+    StringList unmasked; /* secrets that are shown because git has them */
     const char *scratch_home;
     const char *scratch_folder; /* NULL keeps the scratch space in memory */
     DiskScratch scratch;
-    Sandbox sandbox;     /* without a name, only its layer is used */
-    StringList unmasked; /* secrets that are shown because git has them */
-    Map earlier;         /* the changes that were pending before this run */
-    FileChanges earlier_changes;
-    bool has_begun;
+    bool is_copy; /* the layer is a private copy, and no overlay */
+    Manifest manifest;
+    Sandbox sandbox; /* without a name, only its `host` is used, and its `own` for the scratch space */
+    bool has_begun;  /* in a named sandbox */
+    bool has_waited_too_long;
     Sharing *sharing; /* may be NULL */
     bool has_joined;  /* other runs in the sandbox */
     int borrowed_overlay;
-    int view; /* of the workspace as the payload has it, in a sandbox that is shared */
+    int view; /* of the workspace as the payload has it, in a named sandbox */
 } Ground;
 
 #define GROUND_CLOSED ((Ground){.sandbox = SANDBOX_CLOSED, .borrowed_overlay = -1, .view = -1})
@@ -35,20 +37,22 @@ bool is_scratch_in_memory(const RunOptions *options, const Policy *policy);
 /* Looks, and changes nothing. End with ground_close. */
 Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation);
 bool ground_prepare(Ground *ground, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error);
-/* Before the plan is made. */
-bool ground_guard(Ground *ground, StringList *warnings, Error *error);
-/* Tells the sandbox which paths the run may not change, so that no apply does it for the run. */
-bool ground_note_protected(Ground *ground, const JailPlan *plan, Error *error);
-/* Without mounts, a mask is made by taking the file out of the private copy. */
-bool ground_leave_out_masked(Ground *ground, const JailPlan *plan, Error *error);
-/* Before the payload starts: lets other runs join this one. */
+/* Once the plan is made. From here on, the layer is the run's. */
+bool ground_begin_run(Ground *ground, const JailPlan *plan, Error *error);
+/* Before the payload starts: opens the view, and lets other runs join this one. */
 bool ground_lend(Ground *ground, const Jail *jail, const JailPlan *plan, Error *error);
+DiskBudget ground_disk_budget(const Ground *ground);
 void ground_close(Ground *ground);
 
 bool ground_is_cow(const Ground *ground);
-bool ground_open_workspace(Ground *ground);
-/* Tells whether a run changed an entry of the layer. */
-const char *ground_stamp_of(const Ground *ground, const FileChange *change);
+/* Its root is -1 if the workspace cannot be opened. */
+Subtree *ground_host(Ground *ground);
+Layers ground_layers(Ground *ground);
+
+/* guarding.c. Before the plan is made. */
+bool ground_guard(Ground *ground, StringList *warnings, Error *error);
+/* The paths of the workspace that the run may not change, and that no mount keeps out of its layer. */
+StringList ground_protected(const Ground *ground, const JailPlan *plan);
 
 /* harvest.c: lists the changes, and keeps or applies them. It may close the jail. */
 void ground_conclude(Ground *ground, Jail *jail, Dossier *dossier);

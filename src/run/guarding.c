@@ -45,11 +45,9 @@ static void add_protected(const Ground *ground, const char *path, StringList *pr
         LIST_ADD(ground->arena, protected, path_below(path, workspace));
 }
 
-bool ground_note_protected(Ground *ground, const JailPlan *plan, Error *error)
+StringList ground_protected(const Ground *ground, const JailPlan *plan)
 {
     StringList protected = {0};
-    if (!ground->has_begun || !ground_is_cow(ground))
-        return true;
     /* With namespaces the mounts keep these out of the layer. */
     FOR_EACH (mount, plan->mounts)
         if (plan->isolation != ISOLATION_NAMESPACES && !mount->writable &&
@@ -63,5 +61,5 @@ bool ground_note_protected(Ground *ground, const JailPlan *plan, Error *error)
                 add_protected(ground, (*file)->path, &protected);
         add_protected(ground, view_resolve(&HOST_VIEW, ground->arena, "/", *given).path, &protected);
     }
-    return !protected.count || sandbox_protect(&ground->sandbox, protected, error);
+    return protected;
 }

@@ -25,6 +25,12 @@ static void take_sample(void *context, double seconds, const Usage *usage)
     ledger_report_cpu(&run->visit, usage->cpu_seconds);
 }
 
+static void note_first_touch(void *context, const char *path, bool keeps_content)
+{
+    Ground *ground = &((Run *)context)->ground;
+    sandbox_note_touch(&ground->sandbox, ground->view, path, keeps_content);
+}
+
 /* One pipe for both keeps their order, where they go to one place and no record needs them apart. */
 static bool can_merge_output(const Session *session)
 {
@@ -62,8 +68,7 @@ bool start_jail(Run *run)
     run->ground = ground_survey(run->arena, session->options, &run->admission, isolation);
     run->ground.sharing = session->sharing;
     return ground_prepare(&run->ground, &run->jail.host, session->cancellation, &run->dossier, &run->error) &&
-           make_plan(run) && ground_note_protected(&run->ground, &run->plan, &run->error) &&
-           ground_leave_out_masked(&run->ground, &run->plan, &run->error) &&
+           make_plan(run) && ground_begin_run(&run->ground, &run->plan, &run->error) &&
            spare_fit(&session->spare, run->arena, &run->plan, &run->jail, &rest, &run->error) &&
            (session->cgroups < 0 || cgroup_create(session->cgroups, &run->plan, &policy->limits, run->jail.init,
                                                   &run->jail.cgroup, &run->error)) &&
@@ -153,6 +158,8 @@ void watch_payload(Run *run)
                    .raw = {options->is_raw ? &session->raw[0] : NULL, options->is_raw ? &session->raw[1] : NULL},
                    .records = &session->records,
                    .cancellation = session->cancellation,
-                   .hooks = {run, judge_start, options->streams ? stream_output : NULL, take_sample}};
+                   .disk = ground_disk_budget(&run->ground),
+                   .hooks = {run, judge_start, options->streams ? stream_output : NULL, take_sample,
+                             run->ground.has_begun && ground_is_cow(&run->ground) ? note_first_touch : NULL}};
     watch_run(&watch, &run->dossier.outcome);
 }

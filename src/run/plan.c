@@ -75,7 +75,7 @@ static bool add_workspace(Planner *planner, Error *error)
     if (!status.st_mode)
         return fail_errno(error, "cannot use the workspace %s", path);
     if (mode == WORKSPACE_COW)
-        mount.kind = planner->ground->sandbox.layer.is_copy ? MOUNT_COPY : MOUNT_OVERLAY;
+        mount.kind = planner->ground->is_copy ? MOUNT_COPY : MOUNT_OVERLAY;
     mount.mode = status.st_mode & ALLPERMS;
     plan_mount(planner, mount);
     return true;
@@ -200,6 +200,7 @@ bool plan_jail(Arena *arena, Ground *ground, Dossier *dossier, JailPlan *plan, c
                        .mounts = arrange(&planner),
                        .folder = admission->context.workspace,
                        .start = admission->prepared->start,
+                       .has_earlier_changes = ground->has_begun,
                        .lends_overlay = ground->sharing && !ground->has_joined,
                        .borrows_overlay = ground->borrowed_overlay >= 0,
                        /* A dry run makes none. */

@@ -40,7 +40,8 @@ static void check_and_run(Run *run)
     if (!pass_the_check(run))
         return;
     if (!launch(run, is_building)) {
-        outcome_decide(&run->dossier.outcome, REASON_HOST, "%s", run->error.message);
+        outcome_decide(&run->dossier.outcome, run->ground.has_waited_too_long ? REASON_TIMEOUT : REASON_HOST, "%s",
+                       run->error.message);
         return;
     }
     watch_payload(run);

@@ -247,8 +247,6 @@ void session_use_idle_time(Session *session)
         spare_build_frame(spare, likely->workspace);
     else
         spare_discard(spare);
-    if (session->options->sandbox)
-        sandbox_tidy(likely->state, session->options->sandbox);
 }
 
 bool session_open(Session *session, const RunOptions *options, Error *error)

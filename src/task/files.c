@@ -3,7 +3,8 @@
 
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/tree.h"
+#include "workspace/lifecycle.h"
+#include "workspace/store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,6 +22,8 @@ const char *inner_path(Arena *arena, const char *path, Error *error)
 int create_beneath(Arena *arena, int folder, const char *path, bool is_executable)
 {
     const char *slash = strchr(path, '/');
+    if (!*path)
+        return open_beneath(folder, ".", O_PATH | O_DIRECTORY);
     if (!slash)
         return openat(folder, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_executable ? 0777 : 0666);
     const char *name = text_copy(arena, text_between(path, slash));
@@ -31,25 +34,27 @@ int create_beneath(Arena *arena, int folder, const char *path, bool is_executabl
 
 bool sandbox_results(Sandbox *sandbox, FileChanges *results, Error *error)
 {
-    FileChanges pending = {0};
-    if (!layer_pending(&sandbox->layer, &pending, error))
+    Changes pending;
+    if (!store_list(sandbox, CHANGE_PENDING, &pending, error))
         return false;
-    FOR_EACH (change, pending)
+    FileChanges all = as_file_changes(sandbox->arena, pending);
+    FOR_EACH (change, all)
         if (S_ISREG(change->after))
-            LIST_ADD(sandbox->layer.arena, results, *change);
+            LIST_ADD(sandbox->arena, results, *change);
     return true;
 }
 
 /* The rest of a real workspace is not ours to hand out: the jail may mask it. */
-int open_result(const Sandbox *sandbox, FileChanges results, const char *path, Error *error)
+int open_result(Sandbox *sandbox, FileChanges results, const char *path, Error *error)
 {
-    int folder = path_within(sandbox->workspace, sandbox->path) ? sandbox->layer.workspace : -1;
+    const char *source = NULL;
     FOR_EACH (result, results)
-        folder = equal(result->path, path) ? sandbox->layer.upper : folder;
-    struct stat status;
-    SCOPED_FD file = folder < 0 ? -1 : tree_open(folder, path);
-    if (file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode))
-        return fd_take(&file);
+        source = equal(result->path, path) ? result->source : source;
+    int file = source                                                            ? subtree_open(&sandbox->own, source)
+               : sandbox->path && path_within(sandbox->workspace, sandbox->path) ? subtree_open(&sandbox->host, path)
+                                                                                 : -1;
+    if (file >= 0)
+        return file;
     error_set(error,
               "'%.200s' is not a regular file that was created or changed in the sandbox; in a workspace that is "
               "written directly, read it with a command",
@@ -60,14 +65,17 @@ int open_result(const Sandbox *sandbox, FileChanges results, const char *path, E
 void drop_if_unchanged(const char *state, const char *name)
 {
     SCOPED_ARENA arena = {0};
-    __attribute__((cleanup(sandbox_close))) Sandbox sandbox;
-    FileChanges pending = {0};
+    SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
+    SandboxContents contents;
     Error error;
     if (!sandbox_peek(&arena, state, name, &sandbox, &error))
         return;
-    if (!sandbox_open(&arena, state, name, NULL, -1, &sandbox, &error) ||
-        !layer_pending(&sandbox.layer, &pending, &error) || (!pending.count && !sandbox_remove(&sandbox, &error)))
+    bool is_read = sandbox_open_named(&arena, state, name, &sandbox, &error) && sandbox_is_sound(&sandbox, &error) &&
+                   sandbox_contents(&sandbox, &contents, &error);
+    const char *held = is_read ? describe_contents(&arena, &contents) : NULL;
+    if (!is_read || (!held && !sandbox_remove(&sandbox, &error)))
         warn_user("%s", error.message);
-    else if (pending.count)
-        warn_user("the changes stay in the sandbox %s; see 'jailexec sandbox diff %s'", name, name);
+    else if (held)
+        warn_user("the sandbox %s stays, as it holds %s; see 'jailexec sandbox %s %s'", name, held,
+                  contents.pending.count ? "diff" : "undo", name);
 }

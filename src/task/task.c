@@ -120,7 +120,9 @@ static bool put_files(Arena *arena, const Task *task, const Sandbox *sandbox, Er
         const char *path = inner_path(arena, given->path, error);
         if (!path)
             return false;
-        SCOPED_FD file = create_beneath(arena, sandbox->layer.workspace, path, given->is_executable);
+        SCOPED_FD file =
+            create_beneath(arena, sandbox->host.root, given->is_folder ? arena_format(arena, "%s/", path) : path,
+                           given->is_executable);
         if (file < 0 || !write_all(file, given->content))
             return errno == EEXIST ? fail(error, "two files have the path '%.200s'", path)
                                    : fail_errno(error, "cannot put '%.200s' in the sandbox", path);
@@ -130,12 +132,13 @@ static bool put_files(Arena *arena, const Task *task, const Sandbox *sandbox, Er
 
 static bool make_sandbox(Setup *setup, const Task *task, const char *state)
 {
-    __attribute__((cleanup(sandbox_close))) Sandbox sandbox = SANDBOX_CLOSED;
+    SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
     if (!state)
         return fail(setup->error, "there is no state folder; set HOME, or name one with --state");
     const char *workspace = sandbox_own_workspace(setup->arena, state, task->sandbox);
     set(setup, "workspace", workspace);
-    return sandbox_open(setup->arena, state, task->sandbox, workspace, -1, &sandbox, setup->error) &&
+    return sandbox_open(setup->arena, &(SandboxRequest){state, task->sandbox, workspace, .cancellation = -1}, &sandbox,
+                        setup->error) &&
            put_files(setup->arena, task, &sandbox, setup->error);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     const char *path;
     Text content;
     bool is_executable;
+    bool is_folder;
 } TaskFile;
 
 typedef struct {
@@ -29,11 +30,12 @@ bool blank_task_keys(Arena *arena, const PolicySources *sources, Error *error);
 
 /* files.c. The path without "." and doubled slashes; NULL if it is absolute, empty, or has a "..". */
 const char *inner_path(Arena *arena, const char *path, Error *error);
-/* Creates it and the folders above it, through no link, and never over another file. -1 sets errno. */
+/* Creates it and the folders above it, through no link, and never over another file; a path that ends in "/" gives the
+ * last folder. -1 sets errno. */
 int create_beneath(Arena *arena, int folder, const char *path, bool is_executable);
 /* The regular files that the sandbox's runs have created or changed. */
 bool sandbox_results(Sandbox *sandbox, FileChanges *results, Error *error);
 /* Opens one of those, or a file that a task was given. */
-int open_result(const Sandbox *sandbox, FileChanges results, const char *path, Error *error);
-/* Removes the sandbox if it holds no change. Else it says on stderr how to get at them. */
+int open_result(Sandbox *sandbox, FileChanges results, const char *path, Error *error);
+/* Removes the sandbox if it holds no change and nothing to undo. Else it says on stderr that it stays. */
 void drop_if_unchanged(const char *state, const char *name);

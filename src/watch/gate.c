@@ -9,6 +9,7 @@
 #include <seccomp.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 enum { X32_BIT = 0x40000000 };
@@ -78,6 +79,21 @@ static const char *name_of(Arena *arena, uint32_t architecture, int number)
     return copy;
 }
 
+/* A file that is written directly is the host's, and counts toward nothing but the limit for each file. */
+static int allow_allocation(Gate *gate, const Caller *caller)
+{
+    struct stat status;
+    uint64_t length = caller->arguments[3];
+    const char *path = caller_path(caller, (int)caller->arguments[0], "");
+    const Mount *mount = path && *path == '/' ? plan_locate(caller->arena, gate->watch->plan, &path) : NULL;
+    SCOPED_FD file = caller_descriptor(caller, (int)caller->arguments[0]);
+    if (file >= 0 && fstat(file, &status) == 0 && caller->arguments[2] < (uint64_t)status.st_size)
+        length -= MIN(length, (uint64_t)status.st_blocks * S_BLKSIZE);
+    if (mount && mount->kind != MOUNT_HOST && (int64_t)length > 0)
+        meter_expect_disk(gate->meter, length);
+    return GO_ON;
+}
+
 static int answer_without_namespaces(Gate *gate, const Caller *caller, const char *call)
 {
     if (is_word_in(call, "open openat"))
@@ -116,7 +132,7 @@ static int answer(Gate *gate, const Caller *caller, const struct seccomp_data *d
     if (equal(call, "connect"))
         return gate_connect(gate, caller);
     if (equal(call, "fallocate"))
-        return EOPNOTSUPP;
+        return (int)caller->arguments[1] ? EOPNOTSUPP : allow_allocation(gate, caller);
     if (equal(call, "prlimit64") && (pid_t)caller->arguments[0] != 1)
         return GO_ON;
     if (equal(call, "memfd_create")) {

@@ -6,6 +6,8 @@
 #include "watch/caller.h"
 #include "watch/meter.h"
 
+#include <sys/stat.h>
+
 typedef struct {
     const Watch *watch;
     Outcome *outcome;
@@ -18,6 +20,7 @@ typedef struct {
     uint64_t refused_count;
     Map refused; /* hosts */
     Map touched;
+    bool has_renamed_folder; /* so what lies at a path may have come from another */
     uint64_t bound_count;
     Map bound;    /* paths of Unix sockets */
     Relay *relay; /* NULL in a jail with no way out */
@@ -40,6 +43,12 @@ int gate_peers(const Gate *gate, const Caller *caller, const char *call);
 int gate_open(const Gate *gate, const Caller *caller, bool has_folder);
 /* gate_open.c: link and unlink */
 int gate_shared_memory(const Gate *gate, const Caller *caller, const char *call);
+
+/* gate_overlay.c. Paths are real ones in the jail, on its overlay. */
+void gate_note_copy_up(Gate *gate, const char *path, const struct stat *status);
+bool gate_breaks_gits_link(const Gate *gate, const Caller *caller, const char *source);
+/* Makes a folder one that the kernel will rename. */
+void gate_prepare_rename(Gate *gate, const Caller *caller, const char *path);
 
 /* gate_network.c */
 Relay *gate_open_relay(Gate *gate);

@@ -10,11 +10,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
-typedef enum { OPENS, CHANGES, MAKES, REMOVES, RENAMES } Effect;
+typedef enum { OPENS, CHANGES, MAKES, LINKS, REMOVES, RENAMES } Effect;
 
-/* The positions of the arguments, counted from 1 so that 0 is none. A rename has its source first. */
+/* The positions of the arguments, counted from 1 so that 0 is none. A rename or a link has its source first. */
 typedef struct {
     const char *names;
     Effect effect;
@@ -35,8 +36,8 @@ static const FileCall FILE_CALLS[] = {
     {"symlinkat", MAKES, 2, 3},
     {"unlink rmdir", REMOVES, 0, 1},
     {"unlinkat", REMOVES, 1, 2},
-    {"link", MAKES, 0, 2},
-    {"linkat", MAKES, 3, 4},
+    {"link", LINKS, 0, 2, .source = 1},
+    {"linkat", LINKS, 3, 4, .source_folder = 1, .source = 2},
     {"rename", RENAMES, 0, 2, .source = 1},
     {"renameat renameat2", RENAMES, 3, 4, .source_folder = 1, .source = 2},
 };
@@ -115,7 +116,7 @@ static int name_refused_write(Gate *gate, Arena *arena, const Target *target)
     return S_ISFIFO(target->status.st_mode) || plan->isolation == ISOLATION_LANDLOCK ? EACCES : GO_ON;
 }
 
-static void note_touch(Gate *gate, const Target *target)
+static void note_touch(Gate *gate, Effect effect, const Target *target)
 {
     Outcome *outcome = gate->outcome;
     const char *workspace = gate->watch->plan->folder;
@@ -125,23 +126,21 @@ static void note_touch(Gate *gate, const Target *target)
     const char *path = arena_string(outcome->arena, target->path);
     map_put(outcome->arena, &gate->touched, path, gate);
     const struct stat *status = &target->status;
-    struct stat hosts;
-    bool is_in_layer = target->mount->kind == MOUNT_OVERLAY;
-    bool was_hosts = is_in_layer && status->st_mode && lstat(target->path, &hosts) == 0 &&
-                     hosts.st_mtim.tv_sec == status->st_mtim.tv_sec && hosts.st_mtim.tv_nsec == status->st_mtim.tv_nsec;
+    const WatchHooks *hooks = &gate->watch->hooks;
     LIST_ADD(outcome->arena, &outcome->touched,
-             (Touch){path_below(path, workspace), status->st_mode, status->st_size, status->st_mtim, is_in_layer,
-                     was_hosts});
+             (Touch){path_below(path, workspace), status->st_mode, status->st_size, status->st_mtim});
+    if (hooks->on_touch && status->st_mode && target->mount->kind != MOUNT_HOST && !gate->has_renamed_folder)
+        hooks->on_touch(hooks->context, path_below(path, workspace), effect != REMOVES);
 }
 
-static void note_overlay_trouble(Gate *gate, const Target *target, bool is_renamed)
+static bool is_in_overlay(const Target *target)
 {
-    struct stat lower;
+    return target->mount && target->mount->kind == MOUNT_OVERLAY;
+}
+
+static void note_foreign_owner(Gate *gate, const Target *target)
+{
     const HostIdentity *host = &gate->watch->jail->host;
-    if (is_renamed && S_ISDIR(target->status.st_mode)) {
-        gate->outcome->renamed_folder = true;
-        gate->outcome->renamed_old_folder |= lstat(target->path, &lower) == 0 && S_ISDIR(lower.st_mode);
-    }
     if (target->status.st_mode && (target->status.st_uid != host->uid || target->status.st_gid != host->gid))
         gate->outcome->met_foreign_owner = true;
 }
@@ -163,17 +162,38 @@ static int judge_target(Gate *gate, const Caller *caller, Effect effect, const T
     if (gate->watch->plan->isolation == ISOLATION_LANDLOCK && effect == REMOVES && target->mount->kind == MOUNT_HOST &&
         holds_protected_path(gate->watch->plan, target->path))
         return EBUSY;
-    if (target->mount->kind == MOUNT_OVERLAY)
-        note_overlay_trouble(gate, target, false);
+    if (is_in_overlay(target))
+        note_foreign_owner(gate, target);
     if (target->mount->kind == MOUNT_OVERLAY || target->mount->kind == MOUNT_COPY)
-        note_touch(gate, target);
+        note_touch(gate, effect, target);
     if (target->mount->kind != MOUNT_HOST || !target->has_folder)
         return GO_ON;
-    note_touch(gate, target);
+    note_touch(gate, effect, target);
     if (effect == OPENS && S_ISREG(target->status.st_mode) && target->status.st_mode & (S_ISUID | S_ISGID))
         return stop(gate, target,
                     arena_format(caller->arena, "%s is setuid or setgid, and may not be changed", target->path),
                     "change a copy of it");
+    return GO_ON;
+}
+
+static void prepare_to_move(Gate *gate, const Caller *caller, const Target *moved)
+{
+    gate->has_renamed_folder = gate->has_renamed_folder || S_ISDIR(moved->status.st_mode);
+    if (is_in_overlay(moved) && S_ISDIR(moved->status.st_mode))
+        gate_prepare_rename(gate, caller, moved->path);
+    else if (is_in_overlay(moved))
+        gate_note_copy_up(gate, moved->path, &moved->status);
+}
+
+static int judge_rename(Gate *gate, const Caller *caller, const Target *source, const Target *target, bool exchanges)
+{
+    int answer = judge_target(gate, caller, REMOVES, source);
+    answer = answer == GO_ON ? judge_target(gate, caller, RENAMES, target) : answer;
+    if (answer != GO_ON || source->mount != target->mount || !target->has_folder)
+        return answer;
+    prepare_to_move(gate, caller, source);
+    if (exchanges)
+        prepare_to_move(gate, caller, target);
     return GO_ON;
 }
 
@@ -192,14 +212,19 @@ int gate_file(Gate *gate, const Caller *caller, const char *name)
     /* These fail by themselves, and "mkdir -p" and "rm -f" count on it. */
     bool exists = target.status.st_mode;
     bool must_exist = call->effect == CHANGES || call->effect == REMOVES || !(flags & O_CREAT);
-    bool must_be_new = call->effect == MAKES;
+    bool must_be_new = call->effect == MAKES || call->effect == LINKS;
     if (exists ? must_be_new || S_ISCHR(target.status.st_mode) : must_exist)
         return GO_ON;
-    if (call->effect == RENAMES &&
-        !(find_target(gate, caller, call->source_folder, call->source, false, &source) && source.status.st_mode))
-        return GO_ON;
-    if (call->effect == RENAMES && source.mount && source.mount->kind == MOUNT_OVERLAY)
-        note_overlay_trouble(gate, &source, true);
-    int answer = call->effect == RENAMES ? judge_target(gate, caller, REMOVES, &source) : GO_ON;
-    return answer == GO_ON ? judge_target(gate, caller, call->effect, &target) : answer;
+    bool has_source = call->source && find_target(gate, caller, call->source_folder, call->source, false, &source) &&
+                      source.status.st_mode;
+    if (call->effect == RENAMES)
+        return has_source ? judge_rename(gate, caller, &source, &target,
+                                         equal(name, "renameat2") && caller->arguments[4] & RENAME_EXCHANGE)
+                          : GO_ON;
+    if (has_source && is_in_overlay(&source) && gate_breaks_gits_link(gate, caller, source.path))
+        return EXDEV;
+    int answer = judge_target(gate, caller, call->effect, &target);
+    if (is_in_overlay(&target) && call->effect == OPENS && call->flags && !(flags & O_TRUNC))
+        gate_note_copy_up(gate, target.path, &target.status);
+    return answer;
 }

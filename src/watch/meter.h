@@ -34,6 +34,7 @@ typedef struct {
     double next_disk_walk;
     uint64_t free_at_walk;
     uint64_t walked_bytes;
+    uint64_t promised_bytes; /* to fallocate, since that walk */
     double unreadable_since;
 } Meter;
 
@@ -53,6 +54,9 @@ bool has_lasted(double *since, bool holds);
 bool meter_keep_looking(void *context);
 
 /* meter_disk.c. meter_scratch returns how much of the scratch space is memory. */
+void meter_begin_disk(Meter *meter);
+/* Ends the run if the scratch space has no room for that much more. */
+void meter_expect_disk(Meter *meter, uint64_t bytes);
 void meter_walk_disk(Meter *meter, bool is_last);
 uint64_t meter_scratch(Meter *meter);
 

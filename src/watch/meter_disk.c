@@ -1,7 +1,7 @@
 /* The scratch space, in memory or on disk. */
-#include "base/tree.h"
 #include "base/units.h"
 #include "watch/meter.h"
+#include "workspace/usage.h"
 
 #include <errno.h>
 #include <math.h>
@@ -12,35 +12,35 @@
 
 enum { INODE_BYTES = 1024 };
 
-typedef struct {
-    uint64_t bytes;
-    uint64_t limit;
-    Arena *arena;
-    Map linked;
-    Meter *running; /* whose other limits go on being measured; NULL after the payload's death */
-} DiskWalk;
-
-static TreeStep add_blocks(const TreeEntry *entry, void *context)
-{
-    DiskWalk *walk = context;
-    if (walk->running && !meter_keep_looking(walk->running))
-        return TREE_STOP;
-    if (!S_ISDIR(entry->status.st_mode) && entry->status.st_nlink > 1) {
-        const char *key = arena_format(walk->arena, "%jx", (uintmax_t)entry->status.st_ino);
-        if (map_get(&walk->linked, key))
-            return TREE_ENTER;
-        map_put(walk->arena, &walk->linked, key, walk);
-    }
-    walk->bytes += MAX((uint64_t)entry->status.st_blocks * S_BLKSIZE, INODE_BYTES);
-    return walk->bytes < walk->limit ? TREE_ENTER : TREE_STOP;
-}
-
 static bool ask_file_system(const Meter *meter, struct statfs *space)
 {
     if (fstatfs(meter->watch->jail->handles[HANDLE_SCRATCH], space) == 0)
         return true;
     outcome_decide(meter->outcome, REASON_HOST, "cannot measure the scratch space: %m");
     return false;
+}
+
+/* The earlier changes are walked only near the limit, where it matters how much of them the run has replaced. */
+static bool measure(const Watch *watch, DiskUsage *usage)
+{
+    int scratch = watch->jail->handles[HANDLE_SCRATCH];
+    if (!usage_add_scratch(usage, scratch))
+        return false;
+    if (!watch->disk.earlier_bytes || usage->bytes + watch->disk.earlier_bytes < usage->limit) {
+        usage->bytes += watch->disk.earlier_bytes;
+        return true;
+    }
+    return usage->bytes >= usage->limit || usage_add_earlier_changes(usage, scratch);
+}
+
+void meter_begin_disk(Meter *meter)
+{
+    struct statfs space;
+    if (!meter->watch->disk.start_bytes || !ask_file_system(meter, &space))
+        return;
+    meter->walked_bytes = meter->watch->disk.start_bytes;
+    meter->free_at_walk = space.f_bfree * (uint64_t)space.f_bsize;
+    meter->next_disk_walk = monotonic_now() + WALK_INTERVAL;
 }
 
 /* A walk is due from time to time, and at once when the file system has lost as much space as the payload has left. */
@@ -51,16 +51,18 @@ void meter_walk_disk(Meter *meter, bool is_last)
     if (!meter->watch->plan->scratch_folder || meter->is_at_slow_work || !ask_file_system(meter, &space))
         return;
     double start = monotonic_now();
-    uint64_t limit = meter->watch->limits->disk;
+    uint64_t limit = meter->watch->disk.limit;
     uint64_t free_bytes = space.f_bfree * (uint64_t)space.f_bsize;
     uint64_t lost = meter->free_at_walk > free_bytes ? meter->free_at_walk - free_bytes : 0;
     if (!is_last && start < meter->next_disk_walk && meter->walked_bytes + lost < limit)
         return;
-    DiskWalk walk = {.limit = limit, .arena = &arena, .running = is_last ? NULL : meter};
+    DiskUsage walk = {&arena, limit, .may_go_on = is_last ? NULL : meter_keep_looking, .context = meter};
     meter->is_at_slow_work = true;
-    int problem =
-        tree_walk(meter->watch->jail->handles[HANDLE_SCRATCH], add_blocks, &walk) || errno == ECANCELED ? 0 : errno;
+    int problem = measure(meter->watch, &walk) ? 0 : errno;
     meter->is_at_slow_work = false;
+    meter->promised_bytes = 0;
+    if (is_last && !problem && walk.bytes < limit)
+        meter->outcome->disk_at_end = walk.bytes;
     /* A chmod at the wrong moment can spoil one walk, but not all of them. */
     if (has_lasted(&meter->unreadable_since, problem == EACCES) || (problem && problem != EACCES))
         outcome_decide(meter->outcome, REASON_DISK, "the scratch space cannot be measured: %s",
@@ -68,6 +70,27 @@ void meter_walk_disk(Meter *meter, bool is_last)
     meter->walked_bytes = problem ? MAX(meter->walked_bytes, walk.bytes) : walk.bytes;
     meter->free_at_walk = free_bytes;
     meter->next_disk_walk = start + fmax(WALK_INTERVAL, WORK_SHARE * (monotonic_now() - start));
+}
+
+static void end_as_full(const Meter *meter, const char *how)
+{
+    outcome_decide(meter->outcome, REASON_DISK, "filled the scratch space%s; the limit is %s (--disk)", how,
+                   describe_size(meter->outcome->arena, meter->watch->limits->disk));
+}
+
+void meter_expect_disk(Meter *meter, uint64_t bytes)
+{
+    uint64_t limit = meter->watch->disk.limit;
+    if (!meter->watch->plan->scratch_folder)
+        return;
+    bytes = MIN(bytes, limit);
+    if (meter->walked_bytes + meter->promised_bytes + bytes >= limit) {
+        meter->next_disk_walk = 0;
+        meter_walk_disk(meter, false);
+    }
+    meter->promised_bytes += bytes;
+    if (meter->walked_bytes + meter->promised_bytes >= limit)
+        end_as_full(meter, "");
 }
 
 uint64_t meter_scratch(Meter *meter)
@@ -81,9 +104,9 @@ uint64_t meter_scratch(Meter *meter)
                                  : (space.f_blocks - space.f_bfree) * (uint64_t)space.f_bsize;
     outcome->peak.disk = MAX(outcome->peak.disk, meter->now.disk);
 
-    uint64_t limit = meter->watch->limits->disk;
-    if (meter->now.disk >= limit || (!is_on_disk && !space.f_ffree))
-        outcome_decide(outcome, REASON_DISK, "filled the scratch space%s; the limit is %s (--disk)",
-                       meter->now.disk >= limit ? "" : " with small files", describe_size(outcome->arena, limit));
+    if (meter->now.disk >= meter->watch->disk.limit)
+        end_as_full(meter, "");
+    else if (!is_on_disk && !space.f_ffree)
+        end_as_full(meter, " with small files");
     return is_on_disk ? 0 : meter->now.disk + (space.f_files - space.f_ffree) * INODE_BYTES;
 }

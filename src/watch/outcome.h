@@ -67,8 +67,6 @@ typedef struct {
     mode_t mode;
     off_t size;
     struct timespec modified;
-    bool is_in_layer;
-    bool was_hosts; /* the layer still showed the host's file there */
 } Touch;
 
 enum { TOUCHED_MAX = 100000, PROGRAMS_MAX = 200, VIOLATIONS_MAX = 100 };
@@ -91,9 +89,14 @@ typedef struct {
     LIST_OF(Violation) violations;
     LIST_OF(Touch) touched;
     Traffic traffic;
-    bool renamed_old_folder; /* both in an overlay, which cannot do it */
+    StringList killed;     /* the command lines of what was still running when the payload had exited */
+    StringList unfinished; /* the files of the workspace that it had open for writing */
+    uint64_t disk_at_end;  /* 0 unless it was measured whole */
+    /* The next four are about an overlay. Paths are from the workspace. */
+    const char *unrenamed_folder;
+    const char *copied_path; /* the largest file that it had to copy up */
+    uint64_t copied_bytes;
     bool met_foreign_owner;
-    bool renamed_folder; /* so a first touch may not have been of the host's file */
     uint64_t programs_omitted;
     uint64_t violations_omitted;
 } Outcome;

@@ -1,6 +1,7 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "watch/gate.h"
+#include "watch/leftovers.h"
 #include "watch/meter.h"
 #include "watch/streams.h"
 
@@ -212,10 +213,13 @@ void watch_run(const Watch *watch, Outcome *outcome)
                            .deadline = start + watch->limits->timeout},
                  .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}, .meter = &loop.meter},
                  .start = start};
+    meter_begin_disk(&loop.meter);
     gate_begin(&loop.gate);
     streams_open(&loop.streams, watch, outcome);
     while (!loop.is_over && !outcome->reason)
         turn(&loop);
+    if (loop.exited_at && !loop.is_empty && !outcome->reason)
+        note_leftovers(watch, outcome);
     /* An init that is leaving anyway takes the jail apart on another core, while the result is written. */
     if (!loop.is_empty || watch->jail->isolation != ISOLATION_NAMESPACES || !move_aside(watch->jail->init))
         jail_kill(watch->jail);

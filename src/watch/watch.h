@@ -12,19 +12,28 @@ typedef struct {
     Violation violation; /* its message is NULL if there is nothing to say */
 } GateVerdict;
 
-/* The last two may be NULL. */
+/* The last three may be NULL. */
 typedef struct {
     void *context;
     GateVerdict (*judge)(void *context, Arena *arena, const CheckInput *start, const Patience *patience);
     void (*on_output)(void *context, int stream, Text bytes);
     void (*on_sample)(void *context, double seconds, const Usage *usage);
+    /* Before the payload first changes a path of the workspace that exists. */
+    void (*on_touch)(void *context, const char *path, bool keeps_content);
 } WatchHooks;
+
+typedef struct {
+    uint64_t limit;
+    uint64_t earlier_bytes; /* at most this lies in the changes of earlier runs */
+    uint64_t start_bytes;   /* about what the scratch space holds at the start, with those; 0 if that is not known */
+} DiskBudget;
 
 typedef struct {
     Jail *jail;
     const JailPlan *plan;
     const Policy *policy;
     const Limits *limits;
+    DiskBudget disk;
     StringList argv;
     bool is_interpreter; /* argv is ours, and runs code that was checked */
     bool is_audit_only;

@@ -3,260 +3,280 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "guard/hold.h"
+#include "git/paths.h"
+#include "workspace/conflict.h"
 #include "workspace/entry.h"
-#include "workspace/journal.h"
+#include "workspace/facts.h"
+#include "workspace/fingerprint.h"
+#include "workspace/stage.h"
+#include "workspace/store.h"
+#include "workspace/swap.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
+#include <inttypes.h>
 #include <unistd.h>
 
-#define UNDER_WAY "applying"
+typedef struct {
+    Sandbox *sandbox;
+    const Selection *selection;
+    Applied *applied;
+    Journal journal;
+    Map changes; /* the selected ones, by path */
+    Map planned;
+} Applier;
 
-enum { CONFLICTS_NAMED = 5 };
-
-static void close_journal(Journal *journal)
+/* A locked folder becomes a step that changes nothing, so that it is locked again even after an interruption. */
+static void add_locked_folders(Applier *applier, const char *path)
 {
-    fd_close(&journal->folder);
-}
-
-#define SCOPED_JOURNAL __attribute__((cleanup(close_journal))) Journal
-
-static bool is_selected(const FileChange *change, StringList paths)
-{
-    FOR_EACH (path, paths)
-        if (!**path || path_within(change->path, *path) ||
-            (S_ISDIR(change->after) && !S_ISDIR(change->before) && path_within(*path, change->path)))
-            return true;
-    return !paths.count;
-}
-
-bool sandbox_select(Sandbox *sandbox, StringList paths, FileChanges *selected, Error *error)
-{
-    FileChanges pending = {0};
-    if (!layer_pending(&sandbox->layer, &pending, error))
-        return false;
-    FOR_EACH (path, paths) {
-        bool is_found = !**path;
-        FOR_EACH (change, pending)
-            is_found = is_found || path_within(change->path, *path);
-        if (!is_found)
-            return fail(error, "the sandbox '%s' has no change at %s; paths start from its workspace", sandbox->name,
-                        *path);
-    }
-    FOR_EACH (change, pending)
-        if (is_selected(change, paths))
-            LIST_ADD(sandbox->layer.arena, selected, *change);
-    return true;
-}
-
-/* In a private copy every file is the payload's, whoever owns the original. */
-static bool is_beyond_owners_rights(const Layer *layer, const FileChange *change)
-{
-    struct stat top;
+    Sandbox *sandbox = applier->sandbox;
     struct stat status;
-    const char *parent = path_parent(layer->arena, change->path);
-    if (!layer->is_copy || geteuid() != 0 || fstat(layer->workspace, &top) != 0)
-        return false;
-    bool changes_in_place = change->before && (change->before & S_IFMT) == (change->after & S_IFMT);
-    if (change->before && entry_status(layer->arena, layer->workspace, change->path, &status) &&
-        status.st_uid != top.st_uid && changes_in_place)
-        return change->before != change->after || S_ISLNK(change->before) || !owner_may(&top, &status, R_OK | W_OK);
-    return entry_status(layer->arena, layer->workspace, parent, &status) &&
-           (!owner_may(&top, &status, W_OK | X_OK) ||
-            (change->before && status.st_mode & S_ISVTX && status.st_uid != top.st_uid));
+    const char *folder = path_parent(sandbox->arena, path);
+    if (!strchr(path, '/') || map_get(&applier->planned, folder))
+        return;
+    add_locked_folders(applier, folder);
+    map_put(sandbox->arena, &applier->planned, folder, applier);
+    if (!subtree_status(&sandbox->host, folder, &status) || !S_ISDIR(status.st_mode) ||
+        (status.st_mode & S_IRWXU) == S_IRWXU)
+        return;
+    const char *fingerprint = fingerprint_of(&sandbox->host, folder, folder);
+    LIST_ADD(sandbox->arena, &applier->journal.steps,
+             (Step){(int64_t)applier->journal.steps.count, folder, {fingerprint, fingerprint}});
 }
 
-static const char *reason_never_to_apply(const Layer *layer, StringList protected, const FileChange *change)
+static bool add_step(Applier *applier, const FileChange *effect, Error *error)
 {
-    mode_t type = change->after;
-    if (type && !S_ISREG(type) && !S_ISDIR(type) && !S_ISLNK(type) && !S_ISFIFO(type))
-        return "sockets and devices are never applied";
-    if (equal(path_name(change->path), UNFINISHED))
-        return "apply needs that name itself";
-    FOR_EACH (path, protected)
-        if (path_within(change->path, *path) ||
-            (path_within(*path, change->path) && !S_ISDIR(change->after) && (change->after || layer->is_copy)))
-            return "it is masked or protected, or holds what is";
-    return is_beyond_owners_rights(layer, change) ? "the workspace's owner may not change it" : NULL;
-}
-
-bool sandbox_hold(Sandbox *sandbox, FileChanges selected, bool includes_hooks, Map *held, Error *error)
-{
-    const Layer *layer = &sandbox->layer;
-    StringList protected = {0};
-    if (!sandbox_protected(sandbox, &protected, error))
-        return false;
-    FOR_EACH (change, selected) {
-        const char *reason = reason_never_to_apply(layer, protected, change);
-        if (reason)
-            map_put(layer->arena, held, change->path, (void *)reason);
-    }
-    hold_dependent(layer->arena, selected, held);
-    return includes_hooks || !selected.count ||
-           guard_hold(layer->arena, sandbox->workspace, layer->upper, selected, held, error);
-}
-
-/* A read-only folder becomes a step that changes nothing, so that it is opened and closed again like any other. */
-static void add_step(const Layer *layer, Map *planned, Journal *journal, Step step)
-{
-    Arena *arena = journal->arena;
-    const char *parent = path_parent(arena, step.path);
-    const char *folder =
-        strchr(step.path, '/') && !map_get(planned, parent) ? entry_fingerprint(arena, layer->workspace, parent) : NULL;
-    if (folder && S_ISDIR(fingerprint_mode(folder)) && !(fingerprint_mode(folder) & S_IWUSR))
-        LIST_ADD(arena, &journal->steps, (Step){parent, {folder, folder}});
-    LIST_ADD(arena, &journal->steps, step);
-    map_put(arena, planned, parent, planned);
-    map_put(arena, planned, step.path, planned);
-}
-
-static bool plan_steps(Sandbox *sandbox, FileChanges selected, bool includes_hooks, Journal *journal, Applied *applied,
-                       Error *error)
-{
-    const Layer *layer = &sandbox->layer;
-    Map held = {0};
-    Map planned = {0};
-    if (!sandbox_hold(sandbox, selected, includes_hooks, &held, error))
-        return false;
-    FOR_EACH (change, selected) {
-        const char *reason = map_get(&held, change->path);
-        if (reason && *reason)
-            LIST_ADD(layer->arena, &applied->skipped,
-                     arena_format(layer->arena, "skipped %s: %s", change->path, reason));
-        if (reason)
-            continue;
-        const char *base = map_get(&layer->bases, change->path);
-        Step step = {change->path, {base ? base : ABSENT, entry_fingerprint(layer->arena, layer->upper, change->path)}};
-        if (!step.fingerprint[AFTER])
-            return fail_errno(error, "cannot read %s in the sandbox", change->path);
-        add_step(layer, &planned, journal, step);
-        LIST_ADD(layer->arena, &applied->changes, *change);
-    }
+    Sandbox *sandbox = applier->sandbox;
+    const Change *change = map_get(&applier->changes, effect->path);
+    const char *before = fingerprint_of(&sandbox->host, effect->path, effect->path);
+    if (!before)
+        return fail(error, "cannot read %s in the workspace (%m); name the other paths to apply those", effect->path);
+    const char *after = S_ISDIR(effect->after) ? arena_format(sandbox->arena, "%o", effect->after)
+                        : effect->after        ? fingerprint_of(&sandbox->own, effect->source, effect->path)
+                                               : ABSENT;
+    if (!after || !effect->after != equal(after, ABSENT))
+        return fail(error, "cannot read %s in the sandbox; name the other paths to apply those", effect->path);
+    add_locked_folders(applier, effect->path);
+    map_put(sandbox->arena, &applier->planned, effect->path, applier);
+    LIST_ADD(sandbox->arena, &applier->journal.steps,
+             (Step){(int64_t)applier->journal.steps.count,
+                    effect->path,
+                    {before, after},
+                    change ? change->base : NULL,
+                    change ? change->hold : HOLD_NONE});
     return true;
 }
 
-static bool is_free_of_conflicts(const Journal *journal, const Layer *layer, Side side, Error *error)
+/*
+ * An object's name is the hash of its content, so the workspace's is as good as ours. And one that the sandbox has
+ * pruned may be what a newer branch of the workspace needs.
+ */
+static void leave_what_needs_no_change(Applier *applier)
 {
-    StringList conflicts = journal_conflicts(journal, layer->workspace, side);
-    size_t count = conflicts.count;
-    conflicts.count = count < CONFLICTS_NAMED ? count : CONFLICTS_NAMED;
-    return !count || fail(error, "nothing was changed: %s%s changed in the workspace since %s",
-                          list_join(layer->arena, conflicts, ", "), count > CONFLICTS_NAMED ? " and more" : "",
-                          side == BEFORE ? "the sandbox touched it; name the other paths to apply those" : "the apply");
-}
-
-static bool arrive_at(Sandbox *sandbox, const Journal *journal, Side side, Error *error)
-{
-    if (!journal_go_to(journal, &sandbox->layer, side, error))
-        return false;
-    FOR_EACH (step, journal->steps)
-        layer_set_base(&sandbox->layer, step->path, step->fingerprint[side]);
-    return sandbox_save(sandbox, error);
-}
-
-static unsigned count_undoable(const Sandbox *sandbox)
-{
-    return (unsigned)folder_names(sandbox->layer.arena, arena_format(sandbox->layer.arena, "%s/undo", sandbox->path))
-        .count;
-}
-
-static const char *undo_name(const Sandbox *sandbox, unsigned number)
-{
-    return arena_format(sandbox->layer.arena, "undo/%u", number);
-}
-
-/* What someone changed after the interruption is newer than either side, and stays. */
-static bool leave_later_changes(const Sandbox *sandbox, Journal *journal)
-{
-    bool found = false;
-    FOR_EACH (step, journal->steps) {
-        const char *now = entry_fingerprint(journal->arena, sandbox->layer.workspace, step->path);
-        step->is_left_alone = now && fingerprint_mode(now) && !S_ISDIR(fingerprint_mode(now)) &&
-                              !equal(now, step->fingerprint[BEFORE]) && !equal(now, step->fingerprint[AFTER]);
-        if (step->is_left_alone)
-            warn_user("%s changed after an apply was interrupted, and is left as it is", step->path);
-        found = found || step->is_left_alone;
+    size_t pruned = 0;
+    FOR_EACH (step, applier->journal.steps) {
+        bool are_both_new = step->base && !S_ISDIR(fingerprint_mode(step->base)) && S_ISDIR(step_mode(step, BEFORE)) &&
+                            S_ISDIR(step_mode(step, AFTER));
+        if (!step_mode(step, BEFORE) || !(are_both_new || is_lasting_object(&applier->journal, step->path)))
+            continue;
+        pruned += S_ISREG(step_mode(step, BEFORE)) && !step_mode(step, AFTER);
+        step->is_left_alone = true;
     }
-    return found;
+    if (pruned)
+        LIST_ADD(applier->sandbox->arena, &applier->applied->warnings,
+                 arena_format(applier->sandbox->arena,
+                              "%zu of git's files that the sandbox packed or pruned stay, as a branch may need them; "
+                              "'git gc' removes them",
+                              pruned));
 }
 
-bool is_interrupted(const Sandbox *sandbox)
+static bool is_locked_by_git(const Applier *applier, const Step *step)
 {
-    return faccessat(sandbox->folder, UNDER_WAY "/journal", F_OK, 0) == 0 || errno != ENOENT;
+    SCOPED_ARENA arena = {0};
+    struct stat status;
+    const char *lock = arena_format(&arena, "%s.lock", step->path);
+    return git_path_is_internal(step->path) && !map_get(&applier->journal.by_path, lock) &&
+           subtree_status(&applier->sandbox->host, lock, &status);
 }
 
-bool finish_interrupted(Sandbox *sandbox, Error *error)
+static StringList find_conflicts(const Applier *applier)
 {
-    Arena *arena = sandbox->layer.arena;
-    SCOPED_JOURNAL journal = {arena, open_beneath(sandbox->folder, UNDER_WAY, O_RDONLY | O_DIRECTORY)};
-    if (journal.folder < 0)
-        return errno == ENOENT || fail_errno(error, "cannot open %s/" UNDER_WAY, sandbox->path);
-    /* Without a journal, the workspace was not touched yet, or is restored already. */
-    if (!journal_read(&journal) && errno != ENOENT)
-        return fail_errno(error, "cannot read the journal in %s/" UNDER_WAY, sandbox->path);
-    bool keeps_copies = leave_later_changes(sandbox, &journal);
-    if (journal.steps.count && !arrive_at(sandbox, &journal, BEFORE, error))
-        return fail(error, "cannot restore the workspace yet (%s); the next command on '%s' tries again",
-                    error->message, sandbox->name);
-    if (keeps_copies) {
-        const char *aside = arena_format(arena, "%s/replaced-%ld", sandbox->path, time(NULL));
-        warn_user("what that apply replaced is kept in %s", aside);
-        return renameat(sandbox->folder, UNDER_WAY, AT_FDCWD, aside) == 0 || fail_errno(error, "cannot make %s", aside);
+    StringList conflicts = {0};
+    FOR_EACH (step, applier->journal.steps) {
+        if (step_changes_nothing(step))
+            continue;
+        if (!equal(step->fingerprint[BEFORE], step->base ? step->base : ABSENT) || is_locked_by_git(applier, step))
+            LIST_ADD(applier->sandbox->arena, &conflicts, step->path);
+        else
+            add_unknown_content(&applier->journal, step, AFTER, &conflicts);
     }
-    return ((unlinkat(journal.folder, "journal", 0) == 0 || errno == ENOENT) &&
-            tree_remove(sandbox->folder, UNDER_WAY)) ||
-           fail_errno(error, "cannot clear %s/" UNDER_WAY, sandbox->path);
+    return conflicts;
 }
 
-static bool carry_out(Sandbox *sandbox, Journal *journal, Error *error)
+static bool plan_steps(Applier *applier, Error *error)
 {
-    int folder = sandbox->folder;
-    if ((mkdirat(folder, "undo", 0700) != 0 && errno != EEXIST) || mkdirat(folder, UNDER_WAY, 0700) != 0 ||
-        (journal->folder = open_beneath(folder, UNDER_WAY, O_RDONLY | O_DIRECTORY)) < 0)
-        return fail_errno(error, "cannot write to %s", sandbox->path);
-    /* Keeping copies takes time, so the workspace is looked at once more before it is touched. */
-    return journal_write(journal, sandbox->layer.workspace, error) &&
-           is_free_of_conflicts(journal, &sandbox->layer, BEFORE, error) && arrive_at(sandbox, journal, AFTER, error) &&
-           ((renameat(folder, UNDER_WAY, folder, undo_name(sandbox, count_undoable(sandbox) + 1)) == 0 &&
-             fsync(folder) == 0) ||
-            fail_errno(error, "cannot write to %s", sandbox->path));
-}
-
-bool sandbox_apply(Sandbox *sandbox, StringList paths, bool includes_hooks, Applied *applied, Error *error)
-{
-    FileChanges selected = {0};
-    SCOPED_JOURNAL journal = {sandbox->layer.arena, -1};
-    if (!sandbox_select(sandbox, paths, &selected, error) ||
-        !plan_steps(sandbox, selected, includes_hooks, &journal, applied, error) ||
-        !is_free_of_conflicts(&journal, &sandbox->layer, BEFORE, error))
+    Sandbox *sandbox = applier->sandbox;
+    Changes selected = {0};
+    Map held = {0};
+    if (!sandbox_select(sandbox, applier->selection, &selected, error))
         return false;
-    if (!journal.steps.count || carry_out(sandbox, &journal, error))
+    FOR_EACH (change, selected)
+        map_put(sandbox->arena, &applier->changes, change->path, change);
+    FileChanges effects = changes_to_workspace(sandbox, applier->selection, selected);
+    if (!sandbox_hold(sandbox, applier->selection, selected, effects, &held, error))
+        return false;
+    FOR_EACH (effect, effects) {
+        const char *reason = map_get(&held, effect->path);
+        if (reason && *reason)
+            LIST_ADD(sandbox->arena, &applier->applied->warnings,
+                     arena_format(sandbox->arena, "skipped %s: %s", effect->path, reason));
+        if (!reason && !add_step(applier, effect, error))
+            return false;
+    }
+    journal_index(&applier->journal);
+    leave_what_needs_no_change(applier);
+    return true;
+}
+
+/* A hard link keeps all there is to a file, takes no space, and even catches a write through a descriptor that is open.
+ */
+static bool keep_old_version(Applier *applier, Step *step, LinkMemory *links)
+{
+    Sandbox *sandbox = applier->sandbox;
+    struct stat status;
+    SCOPED_FD parent = subtree_parent(&sandbox->host, step->path, X_OK);
+    Spot from = {parent, path_name(step->path)};
+    Spot to = {sandbox->own.root, step_file(&applier->journal, step, BEFORE)};
+    if (parent < 0 || !subtree_status(&sandbox->host, step->path, &status))
+        return false;
+    if (!S_ISDIR(status.st_mode) && linkat(from.folder, from.name, to.folder, to.name, 0) == 0)
         return true;
-    Error recovery;
-    return fail(error, "%s; %s", error->message,
-                finish_interrupted(sandbox, &recovery) ? "the workspace is as it was" : recovery.message);
+    const char *twin = link_recall(links, &status);
+    step->inode = S_ISREG(status.st_mode) && status.st_nlink > 1 ? status.st_ino : 0;
+    link_remember(links, &status, to.name);
+    return twin ? linkat(to.folder, twin, to.folder, to.name, 0) == 0 : entry_copy(from, to, status.st_mode, &status);
 }
 
-bool sandbox_undo(Sandbox *sandbox, Applied *undone, Error *error)
+static bool keep_own_version(Applier *applier, const Step *step)
 {
-    unsigned latest = count_undoable(sandbox);
-    if (!latest)
-        return fail(error, "the sandbox '%s' has no apply to undo", sandbox->name);
-    SCOPED_JOURNAL journal = {sandbox->layer.arena,
-                              open_beneath(sandbox->folder, undo_name(sandbox, latest), O_RDONLY | O_DIRECTORY)};
-    if (journal.folder < 0 || !journal_read(&journal))
-        return fail_errno(error, "cannot read %s/%s", sandbox->path, undo_name(sandbox, latest));
-    if (!is_free_of_conflicts(&journal, &sandbox->layer, AFTER, error))
+    Sandbox *sandbox = applier->sandbox;
+    int folder = sandbox->own.root;
+    const Change *change = map_get(&applier->changes, step->path);
+    if (!change)
+        return true;
+    if (!equal(step->base, step->fingerprint[BEFORE]) &&
+        linkat(folder, base_file(sandbox->arena, step->path), folder, step_base_file(&applier->journal, step), 0) !=
+            0 &&
+        errno != ENOENT)
         return false;
-    FOR_EACH (step, journal.steps)
-        if (!equal(step->fingerprint[BEFORE], step->fingerprint[AFTER]))
-            LIST_ADD(journal.arena, &undone->changes,
-                     (FileChange){step->path, fingerprint_mode(step->fingerprint[AFTER]),
-                                  fingerprint_mode(step->fingerprint[BEFORE])});
-    if (renameat(sandbox->folder, undo_name(sandbox, latest), sandbox->folder, UNDER_WAY) != 0 ||
-        fsync(sandbox->folder) != 0)
-        return fail_errno(error, "cannot write to %s", sandbox->path);
-    return finish_interrupted(sandbox, error);
+    SCOPED_FD parent =
+        change->mode && !S_ISDIR(change->mode) ? subtree_parent(&sandbox->own, change->source, X_OK) : -1;
+    return !change->mode || S_ISDIR(change->mode) ||
+           linkat(parent, path_name(change->source), folder, step_file(&applier->journal, step, AFTER), 0) == 0;
+}
+
+static bool keep_versions(Applier *applier, const char **conflict, Error *error)
+{
+    Sandbox *sandbox = applier->sandbox;
+    Journal *journal = &applier->journal;
+    LinkMemory links = {sandbox->arena};
+    int folder = sandbox->own.root;
+    if ((mkdirat(folder, "undo", 0700) != 0 && errno != EEXIST) || !tree_remove(folder, journal->folder) ||
+        mkdirat(folder, journal->folder, 0700) != 0)
+        return sandbox_fail(sandbox, error);
+    FOR_EACH (step, journal->steps) {
+        bool replaces = !step_changes_nothing(step) && step_mode(step, BEFORE);
+        if (!keep_own_version(applier, step) ||
+            (replaces && !keep_old_version(applier, step, &links) && !errno_means_absent()))
+            return fail_errno(error, "cannot keep a copy of %s in %s", step->path, sandbox->path);
+        if (replaces && !is_as_before(journal, step))
+            return fail(error, "%s changed in the workspace during the apply", *conflict = step->path);
+        /* The journal must not say that this apply made what was there already. */
+        if (step->is_left_alone && !is_lasting_object(journal, step->path))
+            step->fingerprint[AFTER] = step->fingerprint[BEFORE];
+    }
+    return syncfs(folder) == 0 || sandbox_fail(sandbox, error);
+}
+
+static bool write_journal(Applier *applier, Error *error)
+{
+    database_begin(&applier->sandbox->database);
+    journal_put(&applier->journal, true);
+    return database_commit(&applier->sandbox->database, error);
+}
+
+/* From this commit on the apply is whole, and the workspace shows through where the changes were. */
+static bool commit_apply(Applier *applier, Error *error)
+{
+    Sandbox *sandbox = applier->sandbox;
+    database_begin(&sandbox->database);
+    database_run(&sandbox->database, "UPDATE steps SET is_reverting = 0 WHERE apply = ?", "i", applier->journal.number);
+    FOR_EACH (step, applier->journal.steps)
+        if (step->base)
+            store_put(sandbox, &(Change){step->path, ABSENT, step_mode(step, AFTER), CHANGE_NONE});
+    return database_commit(&sandbox->database, error);
+}
+
+static bool carry_out(Applier *applier, Error *error)
+{
+    Sandbox *sandbox = applier->sandbox;
+    Journal *journal = &applier->journal;
+    ApplyNumbers earlier = journal_numbers(sandbox, false);
+    const char *conflict = NULL;
+    Error later;
+    journal->number = earlier.count ? earlier.items[0] + 1 : 1;
+    journal->folder = arena_format(sandbox->arena, "undo/%" PRId64, journal->number);
+    if (!database_check(&sandbox->database, error))
+        return false;
+    bool has_begun = keep_versions(applier, &conflict, error) && write_journal(applier, error);
+    if (has_begun && swap_to_after(journal, &conflict, error) && commit_apply(applier, error))
+        return true;
+    if (conflict)
+        LIST_ADD(sandbox->arena, &applier->applied->conflicts, conflict);
+    journal->is_forced = false;
+    FOR_EACH (step, journal->steps)
+        step->is_left_alone = step->is_left_alone || (!step->has_begun && !S_ISDIR(step_mode(step, BEFORE)));
+    bool is_restored = has_begun ? journal_revert(journal, &later)
+                                 : tree_remove(sandbox->own.root, journal->folder) || sandbox_fail(sandbox, &later);
+    list_extend(sandbox->arena, &applier->applied->warnings, journal->warnings);
+    if (!is_restored)
+        return fail(error, "%s; the next command on '%s' tries again to restore the workspace (%s)", error->message,
+                    sandbox->name, later.message);
+    return fail(error, "%s; the workspace is as it was%s", error->message,
+                conflict ? ", so try again, or use --force" : "");
+}
+
+bool sandbox_apply(Sandbox *sandbox, const Selection *selection, Applied *applied, Error *error)
+{
+    Applier applier = {sandbox, selection, applied, {sandbox, .is_forced = selection->is_forced}};
+    Error later;
+    if (!sandbox_is_sound(sandbox, error) || !sandbox_has_workspace(sandbox, error) || !plan_steps(&applier, error))
+        return false;
+    StringList conflicts = find_conflicts(&applier);
+    if (conflicts.count && !selection->is_forced)
+        return fail_conflicts(sandbox->arena, applied->conflicts = conflicts,
+                              "since the sandbox touched it; name the other paths to apply those, use --force to "
+                              "replace it (undo brings it back), "
+                              "or 'sandbox drop' the sandbox's change",
+                              error);
+    if (!applier.journal.steps.count)
+        return true;
+    if (!carry_out(&applier, error))
+        return false;
+    list_extend(sandbox->arena, &applied->warnings, applier.journal.warnings);
+    FOR_EACH (step, applier.journal.steps)
+        if (step->base || !step_changes_nothing(step))
+            LIST_ADD(sandbox->arena, &applied->changes,
+                     (FileChange){step->path,
+                                  step_changes_nothing(step) ? fingerprint_mode(step->base) : step_mode(step, BEFORE),
+                                  step_mode(step, AFTER)});
+    if (conflicts.count)
+        LIST_ADD(sandbox->arena, &applied->warnings,
+                 arena_format(sandbox->arena,
+                              "replaced the workspace's own changes to %s; 'jailexec sandbox undo %s' brings them back",
+                              name_some(sandbox->arena, conflicts), sandbox->name));
+    /* The workspace has the changes. What is left is the sandbox's own order, which the next command can see to. */
+    if (!store_carry_out(sandbox, &later) || !facts_measure(sandbox, &later) || !sandbox_mark_used(sandbox, &later))
+        LIST_ADD(sandbox->arena, &applied->warnings, arena_string(sandbox->arena, later.message));
+    return true;
 }

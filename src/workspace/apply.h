@@ -1,24 +1,14 @@
-/*
- * Apply and undo. Before the workspace is touched, a journal and all that will be replaced are on disk. Undoing an
- * apply, and recovering from one that was cut short, are the same act: making each path of the journal what it was.
- */
+/* Apply and undo. Either changes all that it was asked to, or on a conflict nothing. */
 #pragma once
 
-#include "workspace/sandbox.h"
+#include "workspace/selection.h"
 
 typedef struct {
-    FileChanges changes; /* made to the workspace */
-    StringList skipped;  /* a sentence each */
+    FileChanges changes;  /* made to the workspace */
+    StringList warnings;  /* a sentence each */
+    StringList conflicts; /* paths, after a failure for that reason */
 } Applied;
 
-/* `paths` is relative to the workspace; if empty, all is applied. After a failure the workspace is as it was. */
-bool sandbox_apply(Sandbox *sandbox, StringList paths, bool includes_hooks, Applied *applied, Error *error);
-/* Takes back the latest apply that is not yet undone. */
-bool sandbox_undo(Sandbox *sandbox, Applied *undone, Error *error);
-bool is_interrupted(const Sandbox *sandbox);
-bool finish_interrupted(Sandbox *sandbox, Error *error);
-
-/* The pending changes at or below `paths`, with the folders that they need. */
-bool sandbox_select(Sandbox *sandbox, StringList paths, FileChanges *selected, Error *error);
-/* Maps the path of each change that an apply would skip to the reason, as guard_hold does. */
-bool sandbox_hold(Sandbox *sandbox, FileChanges selected, bool includes_hooks, Map *held, Error *error);
+bool sandbox_apply(Sandbox *sandbox, const Selection *selection, Applied *applied, Error *error);
+/* Takes back the latest apply that has changed any of the paths, or only those paths of it. */
+bool sandbox_undo(Sandbox *sandbox, const Selection *selection, Applied *undone, Error *error);

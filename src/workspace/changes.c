@@ -3,179 +3,170 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
+#include "workspace/fingerprint.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/xattr.h>
-#include <unistd.h>
+
+/* What the run saw at a path before it changed it. The mode is 0 if it saw nothing. */
+typedef struct {
+    Subtree *tree;
+    const char *path;
+    struct stat status;
+} Lower;
+
+static Lower find_lower(Arena *arena, const Layers *layers, const char *path)
+{
+    Lower lower = {layers->scratch, layers->middle ? subpath(arena, layers->middle, path) : NULL};
+    bool is_found = lower.path && subtree_status(lower.tree, lower.path, &lower.status);
+    /* Any other error means that a file or a whiteout of the middle layer stands in the place of a folder above. */
+    if (!is_found && (!lower.path || errno == ENOENT)) {
+        lower = (Lower){layers->host, path};
+        is_found = subtree_status(lower.tree, path, &lower.status);
+    }
+    if (!is_found || is_whiteout(&lower.status))
+        lower.status.st_mode = 0;
+    return lower;
+}
+
+void add_written(Arena *arena, const Layers *layers, FileChange change, const struct stat *status, RunChanges *found)
+{
+    Lower lower = change.before == change.after ? find_lower(arena, layers, change.path) : (Lower){0};
+    /* A private copy shares its inodes with the earlier changes, so there the old version has gone. */
+    bool may_be_same = lower.status.st_mode == change.after && lower.status.st_size == status->st_size &&
+                       (lower.status.st_ino != status->st_ino || lower.status.st_dev != status->st_dev);
+    const char *old = may_be_same ? fingerprint_of(lower.tree, lower.path, change.path) : NULL;
+    const char *new = old ? fingerprint_of(layers->scratch, change.source, change.path) : NULL;
+    LIST_ADD(arena, new &&equal(old, new) ? &found->touched : &found->changed, change);
+}
 
 typedef struct {
     Arena *arena;
-    int workspace;
-    FileChanges *changes;
-    StringList *unchanged;
-    const char *opaque;  /* below this folder of the layer, nothing of the workspace shows through */
-    const char *deleted; /* the folder whose content is being listed as deleted */
+    const Layers *layers;
+    RunChanges *found;
+    const char *opaque; /* below this folder of the top layer, nothing shows through */
     int failure;
 } Comparison;
 
-static void add_change(Comparison *comparison, const char *path, mode_t before, mode_t after)
+static void add_deleted(Comparison *comparison, const char *path, mode_t before);
+
+/* Lists as deleted what the lower layers have in a folder, and `kept` (or -1) lacks. */
+static void add_deleted_content(Comparison *comparison, const char *path, int kept)
 {
-    LIST_ADD(comparison->arena, comparison->changes,
-             (FileChange){arena_string(comparison->arena, path), before, after, comparison->opaque != NULL});
+    Arena *arena = comparison->arena;
+    const Layers *layers = comparison->layers;
+    StringList names = {0};
+    Map seen = {0};
+    /* A folder that cannot be listed cannot have been emptied either. */
+    if (layers->middle)
+        (void)subtree_list(layers->scratch, subpath(arena, layers->middle, path), &names);
+    (void)subtree_list(layers->host, path, &names);
+    FOR_EACH (name, names) {
+        struct stat status;
+        if (map_get(&seen, *name) || (kept >= 0 && fstatat(kept, *name, &status, AT_SYMLINK_NOFOLLOW) == 0))
+            continue;
+        map_put(arena, &seen, *name, &seen);
+        const char *inner = subpath(arena, path, *name);
+        add_deleted(comparison, inner, find_lower(arena, layers, inner).status.st_mode);
+    }
 }
 
-static TreeStep add_deleted_entry(const TreeEntry *entry, void *context)
+static void add_deleted(Comparison *comparison, const char *path, mode_t before)
+{
+    if (before)
+        LIST_ADD(comparison->arena, &comparison->found->changed, (FileChange){path, before, 0});
+    if (S_ISDIR(before))
+        add_deleted_content(comparison, path, -1);
+}
+
+bool is_opaque(int folder)
+{
+    char value = 0;
+    return getxattr(fd_path(folder).path, "user.overlay.opaque", &value, 1) == 1 && value == 'y';
+}
+
+static bool compare_folder(Comparison *comparison, FileChange change)
+{
+    errno = ENAMETOOLONG;
+    if (strlen(change.path) > FOLDER_PATH_MAX)
+        return false;
+    if (change.before != change.after)
+        LIST_ADD(comparison->arena, &comparison->found->changed, change);
+    if (!S_ISDIR(change.before))
+        return true;
+    SCOPED_FD folder = subtree_folder(comparison->layers->scratch, change.source, R_OK);
+    if (folder >= 0 && !comparison->opaque && is_opaque(folder))
+        comparison->opaque = change.path;
+    if (folder >= 0 && comparison->opaque)
+        add_deleted_content(comparison, change.path, folder);
+    return folder >= 0;
+}
+
+static TreeStep compare_entry(const TreeEntry *entry, void *context)
 {
     Comparison *comparison = context;
-    add_change(comparison, arena_format(comparison->arena, "%s/%s", comparison->deleted, entry->path),
-               entry->status.st_mode, 0);
+    Arena *arena = comparison->arena;
+    const char *path = arena_string(arena, entry->path);
+    FileChange change = {path, find_lower(arena, comparison->layers, path).status.st_mode, entry->status.st_mode,
+                         subpath(arena, comparison->layers->top, path)};
+    if (comparison->opaque && !path_within(path, comparison->opaque))
+        comparison->opaque = NULL;
+    if (is_whiteout(&entry->status)) {
+        add_deleted(comparison, path, change.before);
+    } else if (!S_ISDIR(change.after)) {
+        add_written(arena, comparison->layers, change, &entry->status, comparison->found);
+        if (S_ISDIR(change.before))
+            add_deleted_content(comparison, path, -1);
+    } else if (!compare_folder(comparison, change)) {
+        comparison->failure = errno;
+        return TREE_STOP;
+    }
     return TREE_ENTER;
 }
 
-static bool add_deleted_content(Comparison *comparison, const char *path)
+bool overlay_changes(Arena *arena, const Layers *layers, RunChanges *found)
 {
-    SCOPED_FD folder = open_beneath(comparison->workspace, path, O_PATH | O_DIRECTORY);
-    comparison->deleted = path;
-    return folder >= 0 && tree_walk(folder, add_deleted_entry, comparison);
+    Comparison comparison = {arena, layers, found};
+    SCOPED_FD top = subtree_folder(layers->scratch, layers->top, R_OK);
+    bool is_complete = top < 0 ? errno == ENOENT : tree_walk(top, compare_entry, &comparison);
+    int cause = comparison.failure ? comparison.failure : errno;
+    sort_changes(&found->changed);
+    errno = cause;
+    return is_complete;
 }
 
-static bool add_deleted(Comparison *comparison, const char *path, mode_t before)
+int compare_paths(const char *first, const char *second)
 {
-    add_change(comparison, path, before, 0);
-    return !S_ISDIR(before) || add_deleted_content(comparison, path);
-}
-
-static bool has_same_bytes(int first, int second, off_t size)
-{
-    enum { CHUNK = 16384 };
-    char chunks[2][CHUNK];
-    for (; size > 0; size -= CHUNK) {
-        size_t length = size < CHUNK ? (size_t)size : CHUNK;
-        if (!read_exactly(first, chunks[0], length) || !read_exactly(second, chunks[1], length) ||
-            memcmp(chunks[0], chunks[1], length) != 0)
-            return false;
-    }
-    return true;
-}
-
-/* Opening for writing, or touch, copies a file up without changing it. */
-static bool is_unchanged(const Comparison *comparison, const TreeEntry *entry, int lower, const struct stat *before)
-{
-    if (before->st_mode != entry->status.st_mode || before->st_size != entry->status.st_size)
-        return false;
-    if (S_ISLNK(before->st_mode)) {
-        const char *old_target = read_link(comparison->arena, lower, "");
-        const char *new_target = read_link(comparison->arena, entry->folder, entry->name);
-        return old_target && new_target && equal(old_target, new_target);
-    }
-    if (!S_ISREG(before->st_mode))
-        return true;
-    SCOPED_FD old_file = open(fd_path(lower).path, O_RDONLY | O_CLOEXEC);
-    SCOPED_FD new_file = tree_open(entry->folder, entry->name);
-    return old_file >= 0 && new_file >= 0 && has_same_bytes(old_file, new_file, before->st_size);
-}
-
-static bool is_opaque(int folder)
-{
-    char value = 0;
-    return fgetxattr(folder, "user.overlay.opaque", &value, 1) == 1 && value == 'y';
-}
-
-/* A folder that was deleted and made again hides all that the workspace has under its name. */
-static bool compare_folder(Comparison *comparison, const TreeEntry *entry, int lower)
-{
-    SCOPED_FD upper = tree_open(entry->folder, entry->name);
-    if (upper < 0)
-        return false;
-    if (!comparison->opaque && is_opaque(upper))
-        comparison->opaque = arena_string(comparison->arena, entry->path);
-    if (!comparison->opaque)
-        return true;
-
-    SCOPED_FOLDER *hidden = folder_list(lower);
-    for (const struct dirent *old; hidden && (old = folder_next(hidden));) {
-        struct stat status;
-        if (fstatat(upper, old->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT)
-            continue;
-        if (fstatat(lower, old->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-            !add_deleted(comparison,
-                         arena_format(comparison->arena, "%s%s%s", entry->path, *entry->path ? "/" : "", old->d_name),
-                         status.st_mode))
-            return false;
-    }
-    return hidden && !errno;
-}
-
-static void add_if_changed(Comparison *comparison, const TreeEntry *entry, mode_t before, bool is_changed)
-{
-    if (is_changed)
-        add_change(comparison, entry->path, before, entry->status.st_mode);
-    else
-        LIST_ADD(comparison->arena, comparison->unchanged, arena_string(comparison->arena, entry->path));
-}
-
-static bool compare_entry(Comparison *comparison, const TreeEntry *entry)
-{
-    if (comparison->opaque && *comparison->opaque && !path_within(entry->path, comparison->opaque))
-        comparison->opaque = NULL;
-    mode_t after = entry->status.st_mode;
-    bool is_whiteout = S_ISCHR(after) && entry->status.st_rdev == 0;
-    struct stat before;
-    SCOPED_FD lower = open_beneath(comparison->workspace, entry->path, O_PATH | O_NOFOLLOW);
-    if (lower < 0 || fstat(lower, &before) != 0) {
-        bool is_absent = errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG;
-        if (is_absent && !is_whiteout)
-            add_change(comparison, entry->path, 0, after);
-        return is_absent;
-    }
-    if (is_whiteout)
-        return add_deleted(comparison, entry->path, before.st_mode);
-    if (S_ISDIR(before.st_mode) && S_ISDIR(after)) {
-        add_if_changed(comparison, entry, before.st_mode, before.st_mode != after);
-        return compare_folder(comparison, entry, lower);
-    }
-    add_if_changed(comparison, entry, before.st_mode, !is_unchanged(comparison, entry, lower, &before));
-    return !S_ISDIR(before.st_mode) || add_deleted_content(comparison, entry->path);
-}
-
-static TreeStep visit_layer(const TreeEntry *entry, void *context)
-{
-    Comparison *comparison = context;
-    if (compare_entry(comparison, entry))
-        return TREE_ENTER;
-    comparison->failure = errno;
-    return TREE_STOP;
-}
-
-/* '/' sorts before every other byte, which keeps a folder's content together. */
-static int compare_paths(const void *first, const void *second)
-{
-    const unsigned char *a = (const unsigned char *)((const FileChange *)first)->path;
-    const unsigned char *b = (const unsigned char *)((const FileChange *)second)->path;
+    const unsigned char *a = (const unsigned char *)first;
+    const unsigned char *b = (const unsigned char *)second;
     for (; *a && *a == *b; a++)
         b++;
     return (*a == '/' ? 1 : *a * 2) - (*b == '/' ? 1 : *b * 2);
 }
 
+static int compare_changes(const void *first, const void *second)
+{
+    return compare_paths(((const FileChange *)first)->path, ((const FileChange *)second)->path);
+}
+
 void sort_changes(FileChanges *changes)
 {
     if (changes->count)
-        qsort(changes->items, changes->count, sizeof *changes->items, compare_paths);
+        qsort(changes->items, changes->count, sizeof *changes->items, compare_changes);
 }
 
-bool layer_changes(Arena *arena, int layer, int workspace, bool is_copy, FileChanges *changes, StringList *unchanged,
-                   Error *error)
+bool change_goes_without_saying(FileChanges changes, const FileChange *change)
 {
-    Comparison comparison = {.arena = arena,
-                             .workspace = workspace,
-                             .changes = changes,
-                             .unchanged = unchanged,
-                             .opaque = is_copy ? "" : NULL};
-    bool is_complete = (!is_copy || compare_folder(&comparison, &(TreeEntry){layer, ".", ""}, workspace)) &&
-                       tree_walk(layer, visit_layer, &comparison);
-    int cause = comparison.failure ? comparison.failure : errno;
-    sort_changes(changes);
-    return is_complete || fail(error, "cannot list all changes to the workspace: %s", strerror(cause));
+    bool has_content = change + 1 < changes.items + changes.count && path_within(change[1].path, change->path);
+    return S_ISDIR(change->before | change->after) && has_content && !(change->before && change->after);
+}
+
+size_t count_changes(FileChanges changes)
+{
+    size_t count = 0;
+    FOR_EACH (change, changes)
+        count += !change_goes_without_saying(changes, change);
+    return count;
 }

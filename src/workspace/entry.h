@@ -1,17 +1,10 @@
-/* Single files, links and folders, reached below a folder without following any link. Failures set errno. */
+/* Copying and writing single files, links and folders. No link is followed. Failures set errno. */
 #pragma once
 
+#include "base/map.h"
 #include "base/text.h"
 
 #include <sys/stat.h>
-
-/* The fingerprint of what is not there. An overlay's whiteout has it too. */
-#define ABSENT "-"
-
-/* The type, the mode and a hash of the content, as text; or NULL. Times and owners play no part. */
-const char *entry_fingerprint(Arena *arena, int root, const char *path);
-/* The type and mode that a fingerprint holds; 0 for ABSENT. */
-mode_t fingerprint_mode(const char *fingerprint);
 
 /* In hexadecimal. */
 const char *hash_of(Arena *arena, Text bytes);
@@ -23,18 +16,32 @@ const char *hash_of(Arena *arena, Text bytes);
 bool owner_may(const struct stat *owner, const struct stat *entry, int rights);
 bool owner_may_read(const struct stat *owner, const struct stat *entry);
 
-/* Opens the folder that holds `path`. */
-int entry_parent(Arena *arena, int root, const char *path);
-bool entry_status(Arena *arena, int root, const char *path, struct stat *status);
-/* A file's bytes, or a link's target. */
-bool entry_content(Arena *arena, int root, const char *path, Text *content);
+/* A name in an open folder. */
+typedef struct {
+    int folder;
+    const char *name;
+} Spot;
 
 /*
- * Makes `name` in `folder` like the entry `path`; a folder is made empty. It gets `mode`, and where root calls, the
- * owner of `owner`. Devices and sockets fail with ENOTSUP.
+ * Makes `to` like `from`, with its holes, times, ACL and user attributes; a folder is made empty. It gets `mode`, and
+ * where root calls, the owner of `owner`. After a failure, part of it may be there.
  */
-bool entry_copy(Arena *arena, int root, const char *path, int folder, const char *name, mode_t mode,
-                const struct stat *owner);
+bool entry_copy(Spot from, Spot to, mode_t mode, const struct stat *owner);
+/* Adds the ACL and the user attributes of one regular file to another, which keeps its mode. */
+bool copy_attributes(Spot from, Spot to);
+
+/* Makes files that share an inode share one again. Zero-initialise it. */
+typedef struct {
+    Arena *arena;
+    Map copies; /* from an inode to the path of its first copy */
+} LinkMemory;
+
+/* The path that was remembered for that inode, or NULL. */
+const char *link_recall(const LinkMemory *memory, const struct stat *status);
+void link_remember(LinkMemory *memory, const struct stat *status, const char *path);
+
+/* Copies an entry and all below it, with owners and hard links. */
+bool copy_tree(Spot from, Spot to);
 
 /* Whatever stops the process, the file has its old content or its new. */
 bool replace_file(int folder, const char *name, Text content);
@@ -42,3 +49,5 @@ bool replace_file(int folder, const char *name, Text content);
 /* A file of strings, each ending in NUL. */
 bool read_strings(Arena *arena, int folder, const char *name, StringList *strings);
 bool write_strings(Arena *arena, int folder, const char *name, StringList strings);
+/* The same without waiting for the disk, for what may be lost in a power cut. */
+bool write_strings_unsynced(Arena *arena, int folder, const char *name, StringList strings);

@@ -3,197 +3,170 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "workspace/entry.h"
+#include "git/paths.h"
+#include "workspace/fingerprint.h"
+#include "workspace/swap.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/limits.h>
-#include <stdio.h>
-#include <sys/xattr.h>
+#include <inttypes.h>
 #include <unistd.h>
 
-static const char *kept_name(const Journal *journal, const Step *step)
+void journal_index(Journal *journal)
 {
-    return arena_format(journal->arena, "%td", step - journal->steps.items);
+    FOR_EACH (step, journal->steps)
+        map_put(journal->sandbox->arena, &journal->by_path, step->path, step);
 }
 
-static mode_t mode_on(const Step *step, Side side)
+mode_t step_mode(const Step *step, Side side)
 {
     return fingerprint_mode(step->fingerprint[side]);
 }
 
-/* A hard link keeps all there is to a file, and takes no space. */
-static bool link_or_copy(Arena *arena, int root, const char *path, int folder, const char *name)
+bool step_changes_nothing(const Step *step)
 {
-    struct stat status;
-    SCOPED_FD parent = entry_parent(arena, root, path);
-    if (parent < 0 || fstatat(parent, path_name(path), &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return false;
-    return (!S_ISDIR(status.st_mode) && linkat(parent, path_name(path), folder, name, 0) == 0) ||
-           entry_copy(arena, root, path, folder, name, status.st_mode, &status);
+    return step->is_left_alone || equal(step->fingerprint[BEFORE], step->fingerprint[AFTER]);
 }
 
-bool journal_write(const Journal *journal, int workspace, Error *error)
+const char *step_file(const Journal *journal, const Step *step, Side side)
 {
-    StringList strings = {0};
-    FOR_EACH (step, journal->steps) {
-        if (mode_on(step, BEFORE) &&
-            !link_or_copy(journal->arena, workspace, step->path, journal->folder, kept_name(journal, step)))
-            return fail_errno(error, "cannot keep a copy of %s", step->path);
-        list_extend(journal->arena, &strings, (StringList){&step->path, 1, 0});
-        list_extend(journal->arena, &strings, (StringList){step->fingerprint, COUNT_OF(step->fingerprint), 0});
-    }
-    return (syncfs(journal->folder) == 0 && write_strings(journal->arena, journal->folder, "journal", strings) &&
-            fsync(journal->folder) == 0) ||
-           fail_errno(error, "cannot write the journal");
+    return arena_format(journal->sandbox->arena, "%s/%" PRId64 "%s", journal->folder, step->number,
+                        side == AFTER ? ".own" : "");
 }
 
-bool journal_read(Journal *journal)
+const char *step_base_file(const Journal *journal, const Step *step)
 {
-    StringList strings = {0};
-    if (!read_strings(journal->arena, journal->folder, "journal", &strings))
-        return false;
-    for (size_t at = 0; at + 2 < strings.count; at += 3)
-        LIST_ADD(journal->arena, &journal->steps,
-                 (Step){strings.items[at], {strings.items[at + 1], strings.items[at + 2]}});
-    return true;
+    return arena_format(journal->sandbox->arena, "%s.base", step_file(journal, step, BEFORE));
 }
 
-StringList journal_conflicts(const Journal *journal, int workspace, Side side)
+static bool comes_or_goes(const Journal *journal, const char *folder)
 {
-    Arena *arena = journal->arena;
-    StringList conflicts = {0};
-    Map known = {0};
+    const Step *step = map_get(&journal->by_path, folder);
+    return step && S_ISDIR(step_mode(step, BEFORE)) != S_ISDIR(step_mode(step, AFTER));
+}
+
+bool is_lasting_object(const Journal *journal, const char *path)
+{
+    SCOPED_ARENA arena = {0};
+    const char *repository = git_store_of(&arena, path);
+    return repository && !comes_or_goes(journal, repository);
+}
+
+bool step_outlasts_undo(const Journal *journal, const Step *step)
+{
+    return is_lasting_object(journal, step->path) &&
+           faccessat(journal->sandbox->own.root, step_file(journal, step, BEFORE), F_OK, AT_SYMLINK_NOFOLLOW) != 0;
+}
+
+void journal_put(const Journal *journal, bool is_reverting)
+{
     FOR_EACH (step, journal->steps)
-        map_put(arena, &known, step->path, step);
-    FOR_EACH (step, journal->steps) {
-        const char *fingerprint = entry_fingerprint(arena, workspace, step->path);
-        if (!fingerprint || !equal(fingerprint, step->fingerprint[side]))
-            LIST_ADD(arena, &conflicts, step->path);
-        bool is_removed = S_ISDIR(mode_on(step, side)) && !S_ISDIR(mode_on(step, !side));
-        SCOPED_FD folder = is_removed ? open_beneath(workspace, step->path, O_PATH | O_DIRECTORY) : -1;
-        StringList names = folder < 0 ? (StringList){0} : folder_names(arena, fd_path(folder).path);
-        FOR_EACH (name, names) {
-            const char *path = arena_format(arena, "%s/%s", step->path, *name);
-            if (!map_get(&known, path))
-                LIST_ADD(arena, &conflicts, path);
-        }
+        database_run(&journal->sandbox->database, "REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     "iissssiisi", journal->number, step->number, step->path, step->fingerprint[BEFORE],
+                     step->fingerprint[AFTER], step->base, (int64_t)step->hold, (int64_t)step->inode, journal->folder,
+                     (int64_t)is_reverting);
+}
+
+ApplyNumbers journal_numbers(Sandbox *sandbox, bool only_reverting)
+{
+    Database *database = &sandbox->database;
+    ApplyNumbers numbers = {0};
+    sqlite3_stmt *rows =
+        only_reverting
+            ? database_query(
+                  database,
+                  "SELECT DISTINCT apply FROM steps INDEXED BY reverting WHERE is_reverting = 1 ORDER BY 1 DESC", "")
+            : database_query(database, "SELECT DISTINCT apply FROM steps ORDER BY 1 DESC", "");
+    while (database_next(database, rows))
+        LIST_ADD(sandbox->arena, &numbers, sqlite3_column_int64(rows, 0));
+    return numbers;
+}
+
+bool journal_read(Sandbox *sandbox, int64_t number, bool is_reverting, Journal *journal, Error *error)
+{
+    Database *database = &sandbox->database;
+    sqlite3_stmt *rows = database_query(database,
+                                        "SELECT number, path, old, new, base, hold, inode, folder FROM steps "
+                                        "WHERE apply = ? AND is_reverting = ? ORDER BY number",
+                                        "ii", number, (int64_t)is_reverting);
+    *journal = (Journal){sandbox, number};
+    while (database_next(database, rows)) {
+        LIST_ADD(sandbox->arena, &journal->steps,
+                 (Step){sqlite3_column_int64(rows, 0),
+                        column_string(database, rows, 1),
+                        {column_string(database, rows, 2), column_string(database, rows, 3)},
+                        column_string(database, rows, 4),
+                        (Hold)sqlite3_column_int(rows, 5),
+                        (uint64_t)sqlite3_column_int64(rows, 6)});
+        journal->folder = journal->folder ? journal->folder : column_string(database, rows, 7);
     }
-    return conflicts;
+    journal_index(journal);
+    return database_check(database, error);
 }
 
-typedef struct {
-    const Journal *journal;
-    const Layer *layer;
-    Side side;
-} Move;
-
-/* `present` has a mode of 0 if nothing is there. */
-typedef bool Phase(const Move *move, const Step *step, int parent, const struct stat *present);
-
-static bool set_folder_mode(int parent, const Step *step, mode_t mode)
+/* In a repository that stays, git has files of its own in any folder. Such a folder is left rather than removed. */
+static bool lies_in_lasting_repository(const Journal *journal, const char *path)
 {
-    SCOPED_FD folder = open_beneath(parent, path_name(step->path), O_PATH | O_DIRECTORY);
-    return folder >= 0 && chmod(fd_path(folder).path, mode & ALLPERMS) == 0;
+    SCOPED_ARENA arena = {0};
+    while (git_path_is_internal(path) && !equal(path_name(path), ".git"))
+        path = path_parent(&arena, path);
+    return equal(path_name(path), ".git") && !comes_or_goes(journal, path);
 }
 
-static bool unlock_folder(const Move *move, const Step *step, int parent, const struct stat *present)
+void add_unknown_content(const Journal *journal, const Step *step, Side side, StringList *conflicts)
 {
-    (void)move;
-    if (unlinkat(parent, UNFINISHED, 0) != 0 && errno != ENOENT && errno != EISDIR)
+    Sandbox *sandbox = journal->sandbox;
+    StringList names = {0};
+    mode_t wanted = step_mode(step, side);
+    if (!S_ISDIR(step_mode(step, !side)) || S_ISDIR(wanted) ||
+        (!wanted && lies_in_lasting_repository(journal, step->path)) ||
+        !subtree_list(&sandbox->host, step->path, &names))
+        return;
+    FOR_EACH (name, names) {
+        const char *path = subpath(sandbox->arena, step->path, *name);
+        if (!map_get(&journal->by_path, path))
+            LIST_ADD(sandbox->arena, conflicts, path);
+    }
+}
+
+static bool forget_steps(Journal *journal, Error *error)
+{
+    Sandbox *sandbox = journal->sandbox;
+    Database *database = &sandbox->database;
+    Journal rest;
+    database_begin(database);
+    database_run(database, "DELETE FROM steps WHERE apply = ? AND is_reverting = 1", "i", journal->number);
+    if (!database_commit(database, error) || !journal_read(sandbox, journal->number, false, &rest, error))
         return false;
-    return !S_ISDIR(present->st_mode) || (present->st_mode & S_IRWXU) == S_IRWXU ||
-           set_folder_mode(parent, step, present->st_mode | S_IRWXU);
-}
-
-static bool remove_obstacle(const Move *move, const Step *step, int parent, const struct stat *present)
-{
-    mode_t wanted = mode_on(step, move->side);
-    if (!present->st_mode || (wanted && S_ISDIR(wanted) == S_ISDIR(present->st_mode)))
-        return true;
-    /* Going back, a folder that someone has put a file in since is theirs. */
-    return unlinkat(parent, path_name(step->path), S_ISDIR(present->st_mode) ? AT_REMOVEDIR : 0) == 0 ||
-           (errno == ENOTEMPTY && move->side == BEFORE && !wanted);
-}
-
-/* The new content takes over the file's ACL and its user's attributes. Setting an ACL changes the mode, so that is set
- * again. */
-static bool inherit_attributes(int parent, const char *name, mode_t mode)
-{
-    static char names[XATTR_LIST_MAX];
-    static char value[XATTR_SIZE_MAX];
-    SCOPED_FD old = tree_open(parent, name);
-    SCOPED_FD new = tree_open(parent, UNFINISHED);
-    ssize_t length = old < 0 || new < 0 ? -1 : flistxattr(old, names, sizeof names);
-    if (length <= 0)
-        return !length || errno == ENOTSUP;
-    for (const char *key = names; key < names + length; key += strlen(key) + 1) {
-        if (!starts_with(key, "user.") && !equal(key, "system.posix_acl_access"))
-            continue;
-        ssize_t size = fgetxattr(old, key, value, sizeof value);
-        if (size < 0 || fchmod(new, S_IRUSR | S_IWUSR) != 0 || fsetxattr(new, key, value, (size_t)size, 0) != 0)
-            return false;
-    }
-    return fchmod(new, mode & ALLPERMS) == 0;
-}
-
-static bool make_new(const Move *move, const Step *step, int parent, const char *name, const struct stat *present)
-{
-    mode_t wanted = mode_on(step, AFTER);
-    struct stat owner = *present;
-    return (owner.st_mode || fstat(parent, &owner) == 0) &&
-           entry_copy(move->journal->arena, move->layer->upper, step->path, parent, name, wanted, &owner) &&
-           (!S_ISREG(present->st_mode) || !S_ISREG(wanted) ||
-            inherit_attributes(parent, path_name(step->path), wanted));
-}
-
-static bool put_in_place(const Move *move, const Step *step, int parent, const struct stat *present)
-{
-    Arena *arena = move->journal->arena;
-    mode_t wanted = mode_on(step, move->side);
-    const char *fingerprint = entry_fingerprint(arena, parent, path_name(step->path));
-    if (!wanted || (S_ISDIR(wanted) && present->st_mode) ||
-        (fingerprint && equal(fingerprint, step->fingerprint[move->side])))
-        return true;
-    const char *name = S_ISDIR(wanted) ? path_name(step->path) : UNFINISHED;
-    bool is_made = move->side == BEFORE
-                       ? link_or_copy(arena, move->journal->folder, kept_name(move->journal, step), parent, name)
-                       : make_new(move, step, parent, name, present);
-    return is_made && (S_ISDIR(wanted) ? set_folder_mode(parent, step, wanted | S_IRWXU)
-                                       : renameat(parent, name, parent, path_name(step->path)) == 0);
-}
-
-static bool lock_folder(const Move *move, const Step *step, int parent, const struct stat *present)
-{
-    mode_t wanted = mode_on(step, move->side);
-    return !S_ISDIR(wanted) || present->st_mode == wanted || set_folder_mode(parent, step, wanted);
-}
-
-static bool run_phase(const Move *move, Phase *phase, bool is_backwards, Error *error)
-{
-    const Journal *journal = move->journal;
-    for (size_t done = 0; done < journal->steps.count; done++) {
-        const Step *step = &journal->steps.items[is_backwards ? journal->steps.count - 1 - done : done];
-        if (step->is_left_alone)
-            continue;
-        struct stat present = {0};
-        SCOPED_FD parent = entry_parent(journal->arena, move->layer->workspace, step->path);
-        /* Its folder comes in a later phase, or went in an earlier one. */
-        bool lacks_folder = parent < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP);
-        if (lacks_folder && (phase != put_in_place || !mode_on(step, move->side)))
-            continue;
-        if (parent < 0 ||
-            (fstatat(parent, path_name(step->path), &present, AT_SYMLINK_NOFOLLOW) != 0 && errno != ENOENT) ||
-            !phase(move, step, parent, &present))
-            return fail_errno(error, "cannot change %s", step->path);
-    }
+    if (!rest.steps.count)
+        return tree_remove(sandbox->own.root, journal->folder) || sandbox_fail(sandbox, error);
+    FOR_EACH (step, journal->steps)
+        if (!tree_remove(sandbox->own.root, step_file(journal, step, BEFORE)) ||
+            !tree_remove(sandbox->own.root, step_file(journal, step, AFTER)) ||
+            !tree_remove(sandbox->own.root, step_base_file(journal, step)))
+            return sandbox_fail(sandbox, error);
     return true;
 }
 
-bool journal_go_to(const Journal *journal, const Layer *layer, Side side, Error *error)
+bool journal_revert(Journal *journal, Error *error)
 {
-    Move move = {journal, layer, side};
-    return run_phase(&move, unlock_folder, false, error) && run_phase(&move, remove_obstacle, true, error) &&
-           run_phase(&move, put_in_place, false, error) && run_phase(&move, lock_folder, true, error) &&
-           (syncfs(layer->workspace) == 0 || fail_errno(error, "cannot write the workspace to disk"));
+    FOR_EACH (step, journal->steps)
+        step->is_left_alone = step->is_left_alone || step_outlasts_undo(journal, step);
+    return sandbox_has_workspace(journal->sandbox, error) && swap_to_before(journal, error) &&
+           forget_steps(journal, error);
+}
+
+bool finish_interrupted(Sandbox *sandbox, Error *error)
+{
+    ApplyNumbers numbers = journal_numbers(sandbox, true);
+    FOR_EACH (number, numbers) {
+        Journal journal;
+        bool is_reverted = journal_read(sandbox, *number, true, &journal, error) && journal_revert(&journal, error);
+        FOR_EACH (warning, journal.warnings)
+            warn_user("%s", *warning);
+        if (!is_reverted)
+            return fail(error, "an apply or an undo was interrupted, and the workspace cannot be restored yet: %s",
+                        error->message);
+    }
+    return database_check(&sandbox->database, error);
 }

@@ -3,23 +3,29 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "workspace/apply.h"
+#include "base/units.h"
+#include "git/layout.h"
 #include "workspace/entry.h"
+#include "workspace/facts.h"
+#include "workspace/journal.h"
+#include "workspace/migrate.h"
+#include "workspace/run.h"
+#include "workspace/store.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <stdio.h>
+#include <math.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #define HEADING "jailexec sandbox "
-#define CONFLICTS "conflicts"
-#define PROTECTED "protected"
-#define OWN_WORKSPACE "input"
+/* A shorter wait, as between the requests of --jobs, is not worth a message. */
+#define SILENT_WAIT_SECONDS 0.25
 
-enum { LAYOUT_VERSION = 1, ABOUT_BYTES_MAX = 65536 };
+enum { ABOUT_BYTES_MAX = 65536, PAUSE_MILLISECONDS = 10 };
 
 bool sandbox_name_is_valid(const char *name, Error *error)
 {
@@ -48,6 +54,16 @@ StringList sandbox_names(Arena *arena, const char *state)
     return names;
 }
 
+const char *sandbox_own_workspace(Arena *arena, const char *state, const char *name)
+{
+    return arena_format(arena, "%s/sandboxes/%s/" SANDBOX_INPUT, state, name);
+}
+
+bool sandbox_fail(const Sandbox *sandbox, Error *error)
+{
+    return fail_errno(error, "cannot write to %s", sandbox->path);
+}
+
 static bool fail_missing(const Sandbox *sandbox, Error *error)
 {
     if (errno == ENOENT)
@@ -57,122 +73,93 @@ static bool fail_missing(const Sandbox *sandbox, Error *error)
 
 static bool locate(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
 {
-    *sandbox = SANDBOX_CLOSED;
-    sandbox->name = name;
-    sandbox->path = arena_format(arena, "%s/sandboxes/%s", state, name);
-    sandbox->layer.arena = arena;
-    sandbox->layer.is_kept = true;
+    const char *path = arena_format(arena, "%s/sandboxes/%s", state, name);
+    *sandbox = (Sandbox){arena,
+                         name,
+                         path,
+                         "",
+                         .own = {arena, -1},
+                         .host = {arena, -1},
+                         .database = {arena, subpath(arena, path, DATABASE_FILE)}};
+    errno = EINVAL;
     return sandbox_name_is_valid(name, error);
 }
 
+static bool wait_for_lock(const Sandbox *sandbox, const SandboxRequest *request, double start, Error *error)
+{
+    struct pollfd cancelled = {.fd = request->cancellation, .events = POLLIN};
+    for (bool has_spoken = false; flock(sandbox->own.root, LOCK_EX | LOCK_NB) != 0;) {
+        if (errno != EWOULDBLOCK)
+            return fail_missing(sandbox, error);
+        double waited = monotonic_now() - start;
+        errno = ETIMEDOUT;
+        if (waited >= request->patience)
+            return fail(
+                error,
+                "the sandbox '%s' is in use by another command, which has not ended within %s; try again, or fork it",
+                sandbox->name, describe_duration(sandbox->arena, request->patience));
+        if (!has_spoken && (has_spoken = waited >= SILENT_WAIT_SECONDS))
+            warn_user("waiting for the sandbox '%s', which another command is using", sandbox->name);
+        if (poll(&cancelled, 1, PAUSE_MILLISECONDS) != 0) {
+            errno = ECANCELED;
+            return fail(error, "the wait for the sandbox '%s' was cancelled", sandbox->name);
+        }
+    }
+    return true;
+}
+
 /* Whoever had the lock before may have dropped the sandbox. */
-static bool lock(Sandbox *sandbox, bool may_create, int cancellation, Error *error)
+bool sandbox_lock(Arena *arena, const SandboxRequest *request, Sandbox *sandbox, Error *error)
 {
     struct stat status = {0};
+    double start = monotonic_now();
+    if (!locate(arena, request->state, request->name, sandbox, error))
+        return false;
     while (!status.st_nlink) {
-        fd_close(&sandbox->folder);
-        if (may_create && !make_private_folders(sandbox->layer.arena, sandbox->path))
+        fd_close(&sandbox->own.root);
+        if (request->workspace && !make_private_folders(arena, sandbox->path))
             return fail(error, "cannot make %s (%m); name another state folder with --state", sandbox->path);
-        sandbox->folder = open(sandbox->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        if (sandbox->folder < 0 || !lock_or_cancel(sandbox->folder, cancellation) ||
-            fstat(sandbox->folder, &status) != 0)
+        sandbox->own.root = open(sandbox->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (sandbox->own.root < 0)
+            return fail_missing(sandbox, error);
+        if (!wait_for_lock(sandbox, request, start, error))
+            return false;
+        if (fstat(sandbox->own.root, &status) != 0)
             return fail_missing(sandbox, error);
     }
+    errno = EPERM;
     return status.st_uid == geteuid() || fail(error, "the sandbox %s belongs to another user", sandbox->path);
 }
 
 static bool read_about(Sandbox *sandbox, Error *error)
 {
-    Arena *arena = sandbox->layer.arena;
+    Arena *arena = sandbox->arena;
     Text rest;
-    if (!read_file(arena, AT_FDCWD, arena_format(arena, "%s/about", sandbox->path), ABOUT_BYTES_MAX, &rest))
+    if (!read_file(arena, AT_FDCWD, subpath(arena, sandbox->path, "about"), ABOUT_BYTES_MAX, &rest))
         return fail_missing(sandbox, error);
     Text heading = text_take_line(&rest);
-    long version = text_starts_with(heading, HEADING) ? strtol(heading.start + strlen(HEADING), NULL, 10) : 0;
+    long layout = text_starts_with(heading, HEADING) ? strtol(heading.start + strlen(HEADING), NULL, 10) : 0;
     errno = EINVAL;
-    if (version > LAYOUT_VERSION)
+    if (layout > SANDBOX_LAYOUT)
         return fail(error,
                     "the sandbox '%s' has layout version %ld, and this jailexec reads up to %d; use a newer jailexec",
-                    sandbox->name, version, LAYOUT_VERSION);
-    sandbox->layer.is_copy = text_is(text_take_line(&rest), "copy");
-    char *fraction = NULL;
-    sandbox->run_start.tv_sec = strtol(text_take_line(&rest).start, &fraction, 10);
-    sandbox->run_start.tv_nsec = strtol(fraction + (*fraction == '.'), NULL, 10);
-    if (version < 1 || !rest.length)
+                    sandbox->name, layout, SANDBOX_LAYOUT);
+    sandbox->layout = (int)layout;
+    sandbox->is_copy = text_is(text_take_line(&rest), "copy");
+    if (layout == 1)
+        sandbox->run_start = parse_run_start(text_take_line(&rest).start);
+    errno = EINVAL;
+    if (layout < 1 || !rest.length)
         return fail(error, "%s/about is damaged; remove that folder", sandbox->path);
     sandbox->workspace = arena_copy(arena, rest.start, rest.length - 1);
     return true;
 }
 
-static bool holds_text(const Sandbox *sandbox, const char *name, Text wanted, size_t *length)
+bool sandbox_write_about(const Sandbox *sandbox, Error *error)
 {
-    SCOPED_ARENA arena = {0};
-    Text stored = {0};
-    bool is_read = read_file(&arena, sandbox->folder, name, SIZE_MAX, &stored);
-    *length = stored.length;
-    return is_read && stored.length == wanted.length && memcmp(stored.start, wanted.start, wanted.length) == 0;
-}
-
-/*
- * Two of these go with every run, and differ only in the time. That has a fixed width and lies in the first sector, so
- * it can be written in place. If the end of a run is lost in a power cut, the run is only settled once more.
- */
-static bool write_about(const Sandbox *sandbox, Error *error)
-{
-    size_t length = 0;
-    Text about = text_of(arena_format(sandbox->layer.arena, HEADING "%d\n%s\n%010ld.%09ld\n%s\n", LAYOUT_VERSION,
-                                      sandbox->layer.is_copy ? "copy" : "overlay", sandbox->run_start.tv_sec,
-                                      sandbox->run_start.tv_nsec, sandbox->workspace));
-    if (holds_text(sandbox, "about", about, &length))
-        return true;
-    SCOPED_FD file = length == about.length ? openat(sandbox->folder, "about", O_WRONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
-    return (file < 0 ? replace_file(sandbox->folder, "about", about)
-                     : write_all(file, about) && (!sandbox->run_start.tv_sec || fdatasync(file) == 0)) ||
-           fail_errno(error, "cannot write to %s", sandbox->path);
-}
-
-static bool read_bases(Sandbox *sandbox, Error *error)
-{
-    StringList strings = {0};
-    if (!read_strings(sandbox->layer.arena, sandbox->folder, "bases", &strings) && errno != ENOENT)
-        return fail_errno(error, "cannot read %s/bases", sandbox->path);
-    for (size_t index = 0; index + 1 < strings.count; index += 2)
-        layer_set_base(&sandbox->layer, strings.items[index], strings.items[index + 1]);
-    return true;
-}
-
-bool sandbox_save(Sandbox *sandbox, Error *error)
-{
-    Layer *layer = &sandbox->layer;
-    Builder bases = {.arena = layer->arena};
-    size_t length = 0;
-    Map written = {0};
-    FOR_EACH (path, layer->based) {
-        const char *base = map_get(&layer->bases, *path);
-        if (!base || map_get(&written, *path))
-            continue;
-        map_put(layer->arena, &written, *path, layer);
-        builder_add(&bases, (Text){*path, strlen(*path) + 1});
-        builder_add(&bases, (Text){base, strlen(base) + 1});
-    }
-    return (holds_text(sandbox, "bases", builder_text(&bases), &length) ||
-            replace_file(sandbox->folder, "bases", builder_text(&bases)) ||
-            fail_errno(error, "cannot write to %s", sandbox->path)) &&
-           write_about(sandbox, error);
-}
-
-static bool open_layer(Sandbox *sandbox, Error *error)
-{
-    Layer *layer = &sandbox->layer;
-    layer_close(layer);
-    if (!*sandbox->workspace)
-        return true;
-    layer->workspace = open_resolving(AT_FDCWD, sandbox->workspace, O_RDONLY | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
-    if (layer->workspace < 0)
-        return fail_errno(error, "cannot open %s, the workspace of the sandbox '%s'", sandbox->workspace,
-                          sandbox->name);
-    layer->upper = open_beneath(sandbox->folder, "scratch/" SCRATCH_LAYER, O_PATH | O_DIRECTORY);
-    return layer->upper >= 0 || errno == ENOENT || fail_errno(error, "cannot open the layer of %s", sandbox->path);
+    const char *about = arena_format(sandbox->arena, HEADING "%d\n%s\n%s\n", SANDBOX_LAYOUT,
+                                     sandbox->is_copy ? "copy" : "overlay", sandbox->workspace);
+    return replace_file(sandbox->own.root, "about", text_of(about)) || sandbox_fail(sandbox, error);
 }
 
 bool sandbox_peek(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
@@ -180,163 +167,136 @@ bool sandbox_peek(Arena *arena, const char *state, const char *name, Sandbox *sa
     return locate(arena, state, name, sandbox, error) && read_about(sandbox, error);
 }
 
-const char *sandbox_own_workspace(Arena *arena, const char *state, const char *name)
+/* A sandbox can be read without its workspace. */
+static void open_workspace(Sandbox *sandbox)
 {
-    return arena_format(arena, "%s/sandboxes/%s/" OWN_WORKSPACE, state, name);
+    if (*sandbox->workspace)
+        sandbox->host.root = open_resolving(AT_FDCWD, sandbox->workspace, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+}
+
+bool sandbox_has_workspace(const Sandbox *sandbox, Error *error)
+{
+    return sandbox->host.root >= 0 || !*sandbox->workspace ||
+           fail(error, "%s, the workspace of the sandbox '%s', is not there; if it has moved, name it with --workspace",
+                sandbox->workspace, sandbox->name);
+}
+
+const char *sandbox_repository_top(const Sandbox *sandbox)
+{
+    const char *top = *sandbox->workspace && !path_within(sandbox->workspace, sandbox->path)
+                          ? git_work_tree(sandbox->arena, subpath(sandbox->arena, sandbox->workspace, "any"), "/")
+                          : NULL;
+    return top ? top : sandbox->workspace;
 }
 
 bool sandbox_join(Arena *arena, const char *state, const char *name, int lent, Sandbox *sandbox, Error *error)
 {
     bool is_read = sandbox_peek(arena, state, name, sandbox, error);
-    sandbox->folder = lent;
-    return is_read && read_bases(sandbox, error) && open_layer(sandbox, error);
+    sandbox->own.root =
+        lent >= 0 || !is_read ? lent : open(sandbox->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (!is_read || (sandbox->own.root < 0 && !fail_missing(sandbox, error)))
+        return false;
+    facts_load(sandbox);
+    open_workspace(sandbox);
+    (void)find_run(sandbox);
+    return true;
 }
 
-bool sandbox_open(Arena *arena, const char *state, const char *name, const char *workspace, int cancellation,
-                  Sandbox *sandbox, Error *error)
+/* Without `about`, whatever is here is left from a drop or a fork that was cut short. */
+static bool create(Sandbox *sandbox, const SandboxRequest *request, Error *error)
 {
-    if (!locate(arena, state, name, sandbox, error) || !lock(sandbox, workspace, cancellation, error))
+    sandbox->workspace = request->workspace;
+    sandbox->layout = SANDBOX_LAYOUT;
+    if (!tree_empty(sandbox->own.root) ||
+        (equal(request->workspace, sandbox_own_workspace(sandbox->arena, request->state, request->name)) &&
+         mkdirat(sandbox->own.root, SANDBOX_INPUT, 0755) != 0))
+        return sandbox_fail(sandbox, error);
+    return sandbox_write_about(sandbox, error);
+}
+
+/* A workspace that was renamed is known again when a command is given in it. Returns whether it has moved. */
+static bool follow_workspace(Sandbox *sandbox, const SandboxRequest *request)
+{
+    Arena *arena = sandbox->arena;
+    const char *identity = sandbox->facts.workspace_identity;
+    const char *here = request->moved_to    ? request->moved_to
+                       : request->workspace ? request->workspace
+                                            : path_real(arena, ".");
+    if (!here || !*sandbox->workspace || equal(here, sandbox->workspace))
         return false;
-    if (!read_about(sandbox, error)) {
-        sandbox->workspace = workspace;
-        /* Without `about`, whatever is here is left from a drop that was cut short. */
-        if (errno != ENOENT || !workspace || !tree_empty(sandbox->folder) || !write_about(sandbox, error))
-            return false;
-        if (equal(workspace, sandbox_own_workspace(arena, state, name)) &&
-            mkdirat(sandbox->folder, OWN_WORKSPACE, 0755) != 0)
-            return fail_errno(error, "cannot make %s", workspace);
-    }
-    if (workspace && !equal(workspace, sandbox->workspace))
+    if (!request->moved_to && (!*identity || !equal(folder_identity(arena, here), identity) ||
+                               equal(folder_identity(arena, sandbox->workspace), identity)))
+        return false;
+    warn_user("the workspace of the sandbox '%s' is now %s", sandbox->name, here);
+    sandbox->workspace = here;
+    sandbox->facts.workspace_identity = folder_identity(arena, here);
+    return true;
+}
+
+static bool recover(Sandbox *sandbox, bool has_moved, Error *error)
+{
+    keep_reserve(sandbox);
+    if (sandbox->layout < SANDBOX_LAYOUT && !migrate_layout_1(sandbox, error))
+        return false;
+    if (has_moved && !(sandbox_write_about(sandbox, error) && facts_save(sandbox, error)))
+        return false;
+    bool was_interrupted = store_has_moves(sandbox);
+    if (was_interrupted && !store_carry_out(sandbox, error))
+        return false;
+    bool has_run = find_run(sandbox);
+    if (has_run && !sandbox_end_run(sandbox, BYTES_UNKNOWN, &(FileChanges){0}, &(StringList){0}, error))
+        return false;
+    return finish_interrupted(sandbox, error) &&
+           (!was_interrupted || (sandbox_clear_run(sandbox, error) && facts_measure(sandbox, error)));
+}
+
+bool sandbox_open(Arena *arena, const SandboxRequest *request, Sandbox *sandbox, Error *error)
+{
+    struct stat before;
+    if (!sandbox_lock(arena, request, sandbox, error) ||
+        (!read_about(sandbox, error) && (errno != ENOENT || !request->workspace || !create(sandbox, request, error))))
+        return false;
+    facts_load(sandbox);
+    bool has_moved = follow_workspace(sandbox, request);
+    errno = EINVAL;
+    if (request->workspace && !equal(request->workspace, sandbox->workspace))
         return fail(error,
                     "the sandbox '%s' belongs to the workspace %s; use another name, or 'jailexec sandbox drop %s'",
-                    name, *sandbox->workspace ? sandbox->workspace : "none", name);
-    return read_bases(sandbox, error) && open_layer(sandbox, error) &&
-           (!sandbox->run_start.tv_sec || sandbox_end_run(sandbox, error)) && finish_interrupted(sandbox, error);
+                    sandbox->name, *sandbox->workspace ? sandbox->workspace : "none", sandbox->name);
+    open_workspace(sandbox);
+    Error trouble;
+    if (fstat(sandbox->own.root, &before) != 0)
+        return fail_missing(sandbox, error);
+    if (!recover(sandbox, has_moved, &trouble))
+        sandbox->trouble = arena_string(arena, trouble.message);
+    /* Mending is no use of the sandbox. */
+    (void)futimens(sandbox->own.root, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, before.st_mtim});
+    return true;
+}
+
+bool sandbox_open_named(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
+{
+    return sandbox_open(arena, &(SandboxRequest){state, name, .cancellation = -1, .patience = INFINITY}, sandbox,
+                        error);
+}
+
+bool sandbox_is_sound(const Sandbox *sandbox, Error *error)
+{
+    return !sandbox->trouble ||
+           fail(error, "%s; until that is mended, 'jailexec sandbox diff %s' still gives its changes", sandbox->trouble,
+                sandbox->name);
+}
+
+bool sandbox_mark_used(const Sandbox *sandbox, Error *error)
+{
+    return futimens(sandbox->own.root, NULL) == 0 || sandbox_fail(sandbox, error);
 }
 
 void sandbox_close(Sandbox *sandbox)
 {
-    layer_close(&sandbox->layer);
-    fd_close(&sandbox->folder);
-}
-
-/* overlayfs refuses a work folder that a volatile mount has used. */
-static bool remove_last_runs_own(int scratch)
-{
-    return tree_remove(scratch, SCRATCH_LAYER_WORK) && tree_remove(scratch, "shm");
-}
-
-void sandbox_tidy(const char *state, const char *name)
-{
-    SCOPED_ARENA arena = {0};
-    __attribute__((cleanup(sandbox_close))) Sandbox sandbox;
-    Error ignored;
-    if (!sandbox_peek(&arena, state, name, &sandbox, &ignored))
-        return;
-    sandbox.folder = open(sandbox.path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    SCOPED_FD scratch = sandbox.folder >= 0 && flock(sandbox.folder, LOCK_EX | LOCK_NB) == 0
-                            ? open_beneath(sandbox.folder, "scratch", O_RDONLY | O_DIRECTORY)
-                            : -1;
-    if (scratch >= 0)
-        (void)remove_last_runs_own(scratch);
-}
-
-bool sandbox_begin_run(Sandbox *sandbox, const HostIdentity *owner, Error *error)
-{
-    SCOPED_FD scratch = mkdirat(sandbox->folder, "scratch", 0700) == 0 || errno == EEXIST
-                            ? open_beneath(sandbox->folder, "scratch", O_RDONLY | O_DIRECTORY)
-                            : -1;
-    if (scratch < 0 || (owner->is_root && fchown(scratch, owner->uid, owner->gid) != 0) ||
-        !remove_last_runs_own(scratch) || futimens(sandbox->folder, NULL) != 0 ||
-        clock_gettime(CLOCK_REALTIME, &sandbox->run_start) != 0)
-        return fail_errno(error, "cannot prepare %s", sandbox->path);
-    return layer_refresh(&sandbox->layer, error) && sandbox_save(sandbox, error);
-}
-
-bool sandbox_note_conflicts(const Sandbox *sandbox, StringList paths)
-{
-    Builder list = {.arena = sandbox->layer.arena};
-    FOR_EACH (path, paths)
-        builder_add(&list, (Text){*path, strlen(*path) + 1});
-    SCOPED_FD file =
-        paths.count ? openat(sandbox->folder, CONFLICTS, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
-    return !paths.count || (file >= 0 && write_all(file, builder_text(&list)));
-}
-
-bool sandbox_protected(const Sandbox *sandbox, StringList *paths, Error *error)
-{
-    return read_strings(sandbox->layer.arena, sandbox->folder, PROTECTED, paths) || errno == ENOENT ||
-           fail_errno(error, "cannot read %s/" PROTECTED, sandbox->path);
-}
-
-bool sandbox_protect(const Sandbox *sandbox, StringList paths, Error *error)
-{
-    StringList all = {0};
-    if (!sandbox_protected(sandbox, &all, error))
-        return false;
-    size_t known = all.count;
-    FOR_EACH (path, paths)
-        if (!list_contains(all, *path))
-            LIST_ADD(sandbox->layer.arena, &all, *path);
-    return all.count == known || write_strings(sandbox->layer.arena, sandbox->folder, PROTECTED, all) ||
-           fail_errno(error, "cannot write to %s", sandbox->path);
-}
-
-bool sandbox_end_run(Sandbox *sandbox, Error *error)
-{
-    StringList conflicts = {0};
-    if (!read_strings(sandbox->layer.arena, sandbox->folder, CONFLICTS, &conflicts) && errno != ENOENT)
-        return fail_errno(error, "cannot read %s/" CONFLICTS, sandbox->path);
-    FOR_EACH (path, conflicts)
-        if (!map_get(&sandbox->layer.bases, *path))
-            layer_set_base(&sandbox->layer, *path, CHANGED_MEANWHILE);
-    if (!open_layer(sandbox, error) || !layer_settle(&sandbox->layer, sandbox->run_start, error))
-        return false;
-    sandbox->run_start = (struct timespec){0};
-    return sandbox_save(sandbox, error) && (!conflicts.count || unlinkat(sandbox->folder, CONFLICTS, 0) == 0 ||
-                                            fail_errno(error, "cannot write to %s", sandbox->path));
-}
-
-bool sandbox_remove(Sandbox *sandbox, Error *error)
-{
-    return ((unlinkat(sandbox->folder, "about", 0) == 0 || errno == ENOENT) && tree_empty(sandbox->folder) &&
-            rmdir(sandbox->path) == 0) ||
-           fail_errno(error, "cannot remove %s", sandbox->path);
-}
-
-static bool drop_locked(Sandbox *sandbox, Error *error)
-{
-    if (!read_about(sandbox, error))
-        return errno == ENOENT && sandbox_remove(sandbox, error);
-    /* An interrupted apply holds the only copy of what it replaced. */
-    if (!is_interrupted(sandbox))
-        return sandbox_remove(sandbox, error);
-    if (!read_bases(sandbox, error) || !open_layer(sandbox, error) || !finish_interrupted(sandbox, error))
-        return fail(error, "%s; an apply was interrupted, and what it replaced is still in %s", error->message,
-                    sandbox->path);
-    return sandbox_remove(sandbox, error);
-}
-
-bool sandbox_drop(Arena *arena, const char *state, const char *name, Error *error)
-{
-    __attribute__((cleanup(sandbox_close))) Sandbox sandbox;
-    return locate(arena, state, name, &sandbox, error) && lock(&sandbox, false, -1, error) &&
-           drop_locked(&sandbox, error);
-}
-
-/* Every run sets the time of the sandbox's folder, and an apply or an undo replaces an entry of it. */
-bool sandbox_drop_unused(Arena *arena, const char *state, const char *name, double since, bool *is_dropped,
-                         Error *error)
-{
-    __attribute__((cleanup(sandbox_close))) Sandbox sandbox;
-    struct stat status;
-    *is_dropped = false;
-    if (!locate(arena, state, name, &sandbox, error))
-        return false;
-    sandbox.folder = open(sandbox.path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (sandbox.folder < 0 || flock(sandbox.folder, LOCK_EX | LOCK_NB) != 0 || fstat(sandbox.folder, &status) != 0)
-        return errno == EWOULDBLOCK || errno == ENOENT || fail_missing(&sandbox, error);
-    *is_dropped = status.st_nlink && status.st_uid == geteuid() &&
-                  (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9 < since;
-    return !*is_dropped || drop_locked(&sandbox, error);
+    if (!subtree_relock(&sandbox->own) || !subtree_relock(&sandbox->host))
+        warn_user("cannot give a folder its mode back: %m");
+    database_close(&sandbox->database);
+    fd_close(&sandbox->host.root);
+    fd_close(&sandbox->own.root);
 }

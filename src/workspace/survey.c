@@ -7,8 +7,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/statfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -177,6 +179,20 @@ bool has_mount_below(Arena *arena, const char *folder)
             return true;
     }
     return false;
+}
+
+bool folder_can_hold_a_layer(const char *folder)
+{
+    static const unsigned long unfit[] = {
+        OVERLAYFS_SUPER_MAGIC, ECRYPTFS_SUPER_MAGIC, NFS_SUPER_MAGIC, FUSE_SUPER_MAGIC,
+        CIFS_SUPER_MAGIC,      SMB2_SUPER_MAGIC,     V9FS_MAGIC,      CEPH_SUPER_MAGIC};
+    struct statfs system = {0};
+    if (statfs(folder, &system) != 0)
+        return false;
+    for (size_t index = 0; index < COUNT_OF(unfit); index++)
+        if ((unsigned)system.f_type == unfit[index])
+            return false;
+    return system.f_type != TMPFS_MAGIC || memory_can_hold_a_layer();
 }
 
 bool memory_can_hold_a_layer(void)

@@ -28,5 +28,7 @@ typedef struct {
 Survey survey_folder(Arena *arena, const char *folder, const SurveyRules *rules);
 
 bool has_mount_below(Arena *arena, const char *folder);
+/* overlayfs cannot keep its upper layer on another overlay, as a container's root is, nor on a remote file system. */
+bool folder_can_hold_a_layer(const char *folder);
 /* Before Linux 6.6 tmpfs has no user xattrs, without which overlayfs cannot delete a folder. */
 bool memory_can_hold_a_layer(void);

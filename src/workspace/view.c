@@ -35,7 +35,7 @@ static int open_entry(const View *view, const char *path)
     errno = ENOENT;
     if (change && !change->after)
         return -1;
-    return change ? open_deep(view->layer, change->path, O_PATH | O_NOFOLLOW)
+    return change ? open_deep(view->layer, change->source ? change->source : change->path, O_PATH | O_NOFOLLOW)
                   : open_deep(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
 }
 

@@ -1,0 +1,197 @@
+#include "cli/ignored.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/tree.h"
+#include "git/config.h"
+#include "git/index.h"
+#include "git/layout.h"
+#include "git/paths.h"
+#include "run/helper.h"
+#include "task/task.h"
+#include "workspace/fingerprint.h"
+#include "workspace/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define RULES_BYTES_MAX (4 * MIB)
+
+/* Status 1 says that nothing is ignored. */
+static const char SCRIPT[] = "git -c core.excludesFile=.git/global check-ignore --no-index --stdin -z || [ $? = 1 ]";
+
+typedef struct {
+    Arena *arena;
+    View view;
+    const char *top; /* of the repository, or else the workspace */
+    int skeleton;
+    Map folders;
+    Map tracked;           /* absolute paths, with the folders above them */
+    const char *work_tree; /* whose index is being read */
+} Inquiry;
+
+static bool put_file(const Inquiry *inquiry, const char *path, Text content)
+{
+    SCOPED_ARENA arena = {0};
+    SCOPED_FD file = create_beneath(&arena, inquiry->skeleton, path, false);
+    return file >= 0 && write_all(file, content);
+}
+
+/* A file that is missing or cannot be read has no rules, to git as to us. */
+static bool copy_rules(const Inquiry *inquiry, const char *from, const char *to)
+{
+    SCOPED_ARENA arena = {0};
+    Text rules;
+    return !from || !view_read(&inquiry->view, &arena, from, RULES_BYTES_MAX, &rules) || put_file(inquiry, to, rules);
+}
+
+static const char *callers_ignore_file(Arena *arena)
+{
+    const char *home = getenv("HOME") ? getenv("HOME") : "/";
+    const char *base = getenv("XDG_CONFIG_HOME");
+    const char *folder = base && *base ? path_resolve(arena, base, "git") : path_resolve(arena, home, ".config/git");
+    const char *files[] = {path_resolve(arena, folder, "config"), path_resolve(arena, home, ".gitconfig")};
+    const char *named = path_resolve(arena, folder, "ignore");
+    for (size_t index = 0; index < COUNT_OF(files); index++) {
+        Text text;
+        GitSettings settings = {0};
+        if (read_file(arena, AT_FDCWD, files[index], MIB, &text) && git_config_parse(arena, text, &settings))
+            FOR_EACH (setting, settings)
+                if (setting->value && equal(setting->key, "core.excludesfile"))
+                    named = path_resolve(arena, home, setting->value + (starts_with(setting->value, "~/") ? 2 : 0));
+    }
+    return path_real(arena, named);
+}
+
+static void note_tracked(const IndexEntry *entry, void *context)
+{
+    Inquiry *inquiry = context;
+    SCOPED_ARENA arena = {0};
+    for (const char *path = path_resolve(&arena, inquiry->work_tree, entry->path);
+         !equal(path, "/") && !map_get(&inquiry->tracked, path); path = path_parent(&arena, path))
+        map_put(inquiry->arena, &inquiry->tracked, arena_string(inquiry->arena, path), inquiry);
+}
+
+/* Both indexes count: a file that the sandbox has removed from git is no ignored one. */
+static void read_tracked(Inquiry *inquiry, const char *folder)
+{
+    SCOPED_ARENA arena = {0};
+    GitIndexes indexes = {0};
+    struct stat status;
+    if (!view_status(&inquiry->view, path_resolve(&arena, folder, ".git"), &status))
+        return;
+    inquiry->work_tree = folder;
+    (void)git_read_indexes(&HOST_VIEW, &arena, git_folder(&arena, folder), &indexes);
+    (void)git_read_indexes(&inquiry->view, &arena, git_folder(&arena, folder), &indexes);
+    FOR_EACH (index, indexes)
+        git_index_visit(*index, note_tracked, inquiry);
+}
+
+static bool add_folders_above(Inquiry *inquiry, const char *path)
+{
+    Arena *arena = inquiry->arena;
+    while (!equal(path, inquiry->top) && !map_get(&inquiry->folders, path = path_parent(arena, path))) {
+        const char *rules = path_resolve(arena, path, ".gitignore");
+        map_put(arena, &inquiry->folders, path, inquiry);
+        read_tracked(inquiry, path);
+        if (!copy_rules(inquiry, rules, path_below(rules, inquiry->top)))
+            return false;
+    }
+    return true;
+}
+
+/* What lies in a .git goes with the folder that holds it. NULL for the top's own. */
+static const char *subject_of(const Inquiry *inquiry, const Change *change, bool *is_folder)
+{
+    const char *path = change->path;
+    *is_folder = S_ISDIR(change->mode ? change->mode : fingerprint_mode(change->base)) || git_path_is_internal(path);
+    while (git_path_is_internal(path))
+        path = path_parent(inquiry->arena, path);
+    path = path_resolve(inquiry->arena, inquiry->view.workspace, path);
+    return equal(path, inquiry->view.workspace) ? NULL : path;
+}
+
+static const char *question_about(const Inquiry *inquiry, const char *subject, bool is_folder)
+{
+    return arena_format(inquiry->arena, "./%s%s", path_below(subject, inquiry->top), is_folder ? "/" : "");
+}
+
+static bool build_skeleton(Inquiry *inquiry, Changes pending, Builder *questions)
+{
+    Arena *arena = inquiry->arena;
+    const char *common = git_common_folder(arena, inquiry->top);
+    if (!put_file(inquiry, ".git/HEAD", text_of("ref: refs/heads/main\n")) ||
+        mkdirat(inquiry->skeleton, ".git/objects", 0777) != 0 || mkdirat(inquiry->skeleton, ".git/refs", 0777) != 0 ||
+        !copy_rules(inquiry, callers_ignore_file(arena), ".git/global") ||
+        !copy_rules(inquiry, path_resolve(arena, common ? common : git_folder(arena, inquiry->top), "info/exclude"),
+                    ".git/info/exclude"))
+        return false;
+    FOR_EACH (change, pending) {
+        bool is_folder = false;
+        const char *subject = subject_of(inquiry, change, &is_folder);
+        if (subject && !add_folders_above(inquiry, subject))
+            return false;
+        const char *question = subject ? question_about(inquiry, subject, is_folder) : NULL;
+        if (question)
+            builder_add(questions, (Text){question, strlen(question) + 1});
+    }
+    return true;
+}
+
+static bool ask_git(Inquiry *inquiry, const RunOptions *given, const char *folder, Changes pending, Map *ignored,
+                    Error *error)
+{
+    Arena *arena = inquiry->arena;
+    Builder questions = {.arena = arena};
+    RunOptions options = {.state = given->state};
+    SCOPED_FD output = -1;
+    Text rest;
+    Map answers = {0};
+    FOR_EACH (flag, given->sources.flags)
+        if (flag->field == field_of_flag("isolation"))
+            LIST_ADD(arena, &options.sources.flags, *flag);
+    helper_set(arena, &options, "workspace", folder);
+    helper_set(arena, &options, "workspace-mode", "ro");
+    if (!build_skeleton(inquiry, pending, &questions))
+        return fail_errno(error, "cannot write to %s", folder);
+    if (!run_helper(arena, options, SCRIPT, builder_text(&questions), &output, error) ||
+        (!read_all(arena, output, SIZE_MAX, &rest) && !fail_errno(error, "cannot read its answer")))
+        return fail(error, "cannot ask git what it ignores: %s", error->message);
+    for (; rest.length; rest = text_after(rest, strlen(rest.start) + 1))
+        map_put(arena, &answers, rest.start, &answers);
+    FOR_EACH (change, pending) {
+        bool is_folder = false;
+        const char *subject = subject_of(inquiry, change, &is_folder);
+        if (subject && map_get(&answers, question_about(inquiry, subject, is_folder)) &&
+            !map_get(&inquiry->tracked, subject))
+            map_put(arena, ignored, change->path, ignored);
+    }
+    return true;
+}
+
+bool find_ignored(Sandbox *sandbox, const RunOptions *options, Map *ignored, Error *error)
+{
+    Arena *arena = sandbox->arena;
+    Changes pending;
+    if (!store_list(sandbox, CHANGE_PENDING, &pending, error))
+        return false;
+    if (!pending.count)
+        return true;
+    const char *top = sandbox_repository_top(sandbox);
+    Inquiry inquiry = {arena, {sandbox->workspace, sandbox->own.root}, top};
+    FileChanges changes = as_file_changes(arena, pending);
+    FOR_EACH (change, changes)
+        view_add_change(&inquiry.view, arena, change);
+    const char *temporary = getenv("TMPDIR");
+    const char *folder =
+        mkdtemp(arena_format(arena, "%s/jailexec-ignored-XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp"));
+    SCOPED_FD skeleton = inquiry.skeleton = folder ? open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (skeleton < 0)
+        return fail_errno(error, "cannot make a temporary folder");
+    bool is_answered = ask_git(&inquiry, options, folder, pending, ignored, error);
+    if (!tree_empty(skeleton) || rmdir(folder) != 0)
+        warn_user("cannot remove %s: %m", folder);
+    return is_answered;
+}

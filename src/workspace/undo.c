@@ -1,0 +1,187 @@
+/* An undo gives the workspace its old versions back, and the sandbox its changes. */
+#include "base/fd.h"
+#include "base/path.h"
+#include "workspace/apply.h"
+#include "workspace/conflict.h"
+#include "workspace/entry.h"
+#include "workspace/facts.h"
+#include "workspace/fingerprint.h"
+#include "workspace/journal.h"
+#include "workspace/run.h"
+#include "workspace/store.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* A file needs the folders that it lay in. */
+static void select_steps(Journal *journal, const Selection *selection)
+{
+    Arena *arena = journal->sandbox->arena;
+    Journal all = *journal;
+    Map needed = {0};
+    journal->steps.items = NULL;
+    journal->steps.count = journal->steps.capacity = 0;
+    journal->by_path = (Map){0};
+    FOR_EACH (step, all.steps)
+        for (const char *path = step->path;
+             is_within_selection(selection, step->path) && step_mode(step, BEFORE) && strchr(path, '/');)
+            map_put(arena, &needed, path = path_parent(arena, path), &needed);
+    FOR_EACH (step, all.steps)
+        if (is_within_selection(selection, step->path) ||
+            (map_get(&needed, step->path) && !S_ISDIR(step_mode(step, AFTER))))
+            LIST_ADD(arena, &journal->steps, *step);
+    journal_index(journal);
+}
+
+static bool find_apply(Sandbox *sandbox, const Selection *selection, Journal *journal, Error *error)
+{
+    ApplyNumbers numbers = journal_numbers(sandbox, false);
+    FOR_EACH (number, numbers) {
+        if (!journal_read(sandbox, *number, false, journal, error))
+            return false;
+        select_steps(journal, selection);
+        if (journal->steps.count)
+            return true;
+    }
+    return database_check(&sandbox->database, error) &&
+           fail(error, "the sandbox '%s' has no apply to undo%s%s", sandbox->name, selection->paths.count ? " at " : "",
+                name_some(sandbox->arena, selection->paths));
+}
+
+/* A path that was named and not found would pass in silence. */
+static bool has_every_path(const Journal *journal, const Selection *selection, Error *error)
+{
+    FOR_EACH (path, selection->paths) {
+        bool is_found = !**path;
+        FOR_EACH (step, journal->steps)
+            is_found = is_found || path_within(step->path, *path);
+        if (!is_found)
+            return fail(error, "%s is no part of the apply that changed the other paths; undo it by itself", *path);
+    }
+    return true;
+}
+
+/* The sandbox may have deleted a folder above the path since, or have changes below it. */
+static bool clashes_with_later_change(Sandbox *sandbox, const char *path, mode_t mode)
+{
+    struct stat status;
+    if (!S_ISDIR(mode) && subtree_status(&sandbox->own, subpath(sandbox->arena, SANDBOX_CHANGES, path), &status) &&
+        S_ISDIR(status.st_mode))
+        return true;
+    while (mode && strchr(path, '/')) {
+        Change above = store_find(sandbox, path = path_parent(sandbox->arena, path));
+        if (above.state == CHANGE_PENDING && !S_ISDIR(above.mode))
+            return true;
+    }
+    return false;
+}
+
+/* Layout 1 did not keep the sandbox's version apart. Then the workspace has it, unless the undo is forced. */
+static bool find_own_version(const Journal *journal, const Step *step)
+{
+    Sandbox *sandbox = journal->sandbox;
+    struct stat status;
+    Spot own = {sandbox->own.root, step_file(journal, step, AFTER)};
+    if (fstatat(own.folder, own.name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        return true;
+    const char *now = fingerprint_of(&sandbox->host, step->path, step->path);
+    SCOPED_FD parent =
+        now && equal(now, step->fingerprint[AFTER]) ? subtree_parent(&sandbox->host, step->path, X_OK) : -1;
+    return parent >= 0 && subtree_status(&sandbox->own, SANDBOX_CHANGES, &status) &&
+           entry_copy((Spot){parent, path_name(step->path)}, own, step_mode(step, AFTER), &status);
+}
+
+/* A later change to the path stays, and from now on starts from the base that the applied one had. */
+static bool give_back_change(Journal *journal, const Step *step, Changes *updates)
+{
+    Sandbox *sandbox = journal->sandbox;
+    mode_t mode = step_mode(step, AFTER);
+    bool is_file = mode && !S_ISDIR(mode);
+    Change later = store_find(sandbox, step->path);
+    bool is_superseded = later.state == CHANGE_PENDING || clashes_with_later_change(sandbox, step->path, mode);
+    bool has_own = is_file && find_own_version(journal, step);
+    const char *base_source =
+        equal(step->base, step->fingerprint[BEFORE]) ? step_file(journal, step, BEFORE) : step_base_file(journal, step);
+    (void)base_keep(sandbox, &sandbox->own, base_source, step->path, !mode);
+    if (later.state == CHANGE_PENDING) {
+        FileChange change = {step->path, 0, later.mode, subpath(sandbox->arena, SANDBOX_CHANGES, step->path)};
+        Change update = settle_change(sandbox, &change, step->base);
+        update.hold = later.hold;
+        LIST_ADD(sandbox->arena, updates, update);
+    } else if (!is_superseded && (has_own || !is_file) && !equal(step->base, step->fingerprint[AFTER])) {
+        LIST_ADD(sandbox->arena, updates,
+                 (Change){step->path, step->base, mode, CHANGE_PENDING, step->hold,
+                          is_file ? step_file(journal, step, AFTER) : NULL});
+    }
+    if (!is_superseded || !has_own || step_changes_nothing(step))
+        return true;
+    const char *kept = keep_aside(sandbox, sandbox->own.root, step_file(journal, step, AFTER), step->path);
+    if (kept)
+        LIST_ADD(sandbox->arena, &journal->warnings,
+                 arena_format(sandbox->arena,
+                              "the sandbox has changed %s again since; the version that was applied is kept as %s",
+                              step->path, kept));
+    return kept;
+}
+
+/* A path that is as it was before the apply already is no conflict. */
+static StringList find_conflicts(const Journal *journal)
+{
+    Sandbox *sandbox = journal->sandbox;
+    StringList conflicts = {0};
+    FOR_EACH (step, journal->steps) {
+        if (step_changes_nothing(step))
+            continue;
+        const char *now = fingerprint_of(&sandbox->host, step->path, step->path);
+        if (!now || (!equal(now, step->fingerprint[AFTER]) && !equal(now, step->fingerprint[BEFORE])))
+            LIST_ADD(sandbox->arena, &conflicts, step->path);
+        else
+            add_unknown_content(journal, step, BEFORE, &conflicts);
+    }
+    return conflicts;
+}
+
+static bool commit_undo(Journal *journal, Error *error)
+{
+    Sandbox *sandbox = journal->sandbox;
+    Changes updates = {0};
+    FOR_EACH (step, journal->steps)
+        if (step->base && !give_back_change(journal, step, &updates))
+            return sandbox_fail(sandbox, error);
+    database_begin(&sandbox->database);
+    journal_put(journal, true);
+    FOR_EACH (update, updates)
+        store_put(sandbox, update);
+    return database_commit(&sandbox->database, error);
+}
+
+bool sandbox_undo(Sandbox *sandbox, const Selection *selection, Applied *undone, Error *error)
+{
+    Journal journal;
+    if (!sandbox_is_sound(sandbox, error) || !sandbox_has_workspace(sandbox, error) ||
+        !find_apply(sandbox, selection, &journal, error) || !has_every_path(&journal, selection, error))
+        return false;
+    journal.is_forced = selection->is_forced;
+    FOR_EACH (step, journal.steps)
+        step->is_left_alone = step_outlasts_undo(&journal, step);
+    StringList conflicts = find_conflicts(&journal);
+    if (conflicts.count && !selection->is_forced)
+        return fail_conflicts(
+            sandbox->arena, undone->conflicts = conflicts,
+            "since the apply; name the other paths to undo those, or use --force, which keeps what it replaces", error);
+    bool is_undone = commit_undo(&journal, error) && store_carry_out(sandbox, error) &&
+                     journal_revert(&journal, error) && facts_measure(sandbox, error) &&
+                     sandbox_mark_used(sandbox, error);
+    undone->warnings = journal.warnings;
+    FOR_EACH (step, journal.steps) {
+        if (!step_changes_nothing(step))
+            LIST_ADD(sandbox->arena, &undone->changes,
+                     (FileChange){step->path, step_mode(step, AFTER), step_mode(step, BEFORE)});
+        else if (step->is_left_alone && !is_lasting_object(&journal, step->path))
+            LIST_ADD(sandbox->arena, &undone->conflicts, step->path);
+    }
+    return is_undone &&
+           (!undone->conflicts.count ||
+            fail(error, "%s changed in the workspace during the undo, and stays as it is; the rest is undone",
+                 name_some(sandbox->arena, undone->conflicts)));
+}
