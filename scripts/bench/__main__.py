@@ -14,6 +14,7 @@ from checker import check_growth, check_rate
 from latency import batch, large_workspace, one_check, start_up, waiting
 from ledger import ledger
 from network import download, unused_network
+from sandboxes import full_sandbox, large_diff
 from supervisor import at_rest, endurance, overshoot
 from workloads import raw_output, real_work
 
@@ -22,7 +23,7 @@ ORDINARY_ID = 54321
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in [start_up, waiting, batch, one_check, real_work, raw_output, at_rest, overshoot, unused_network]
-    + [download, ledger, check_rate, check_growth, large_workspace, endurance]
+    + [download, ledger, check_rate, check_growth, large_workspace, full_sandbox, large_diff, endurance]
 }
 
 
