@@ -2,6 +2,7 @@
 
 #include <sha1.h>
 #include <sodium.h>
+#include <stdint.h>
 
 /* An entry is its stat data, an object id, flags, and the path. */
 enum {
@@ -15,7 +16,18 @@ enum {
     COMPRESSED_VERSION = 4,
     TYPE_MASK = 0170000,
     SUBMODULE_TYPE = 0160000,
+    FOLDER_TYPE = 0040000,
+    WORD_BYTES = 4,
+    EXTENSION_HEADER_BYTES = 8,
 };
+
+typedef struct {
+    Text index;
+    size_t id_bytes;
+    IndexVisitor *visit;
+    void *context;
+    size_t bytes_left; /* blocks may overlap, so only this bounds the work */
+} Reader;
 
 static size_t big_endian(const char *bytes, size_t count)
 {
@@ -36,56 +48,92 @@ static size_t take_varint(Text *rest)
     return number;
 }
 
-static void visit_entries(Text index, size_t id_bytes, IndexVisitor *visit, void *context)
+/* The word at an offset, or 0 past the end. */
+static size_t word_at(Text text, size_t offset)
+{
+    return text_after(text, offset).length < WORD_BYTES ? 0 : big_endian(text.start + offset, WORD_BYTES);
+}
+
+static void visit_entries(Reader *reader, size_t offset, size_t count)
 {
     SCOPED_ARENA arena = {0};
-    bool is_compressed = big_endian(index.start + 4, 4) == COMPRESSED_VERSION;
-    size_t count = big_endian(index.start + 8, 4);
-    size_t fixed = STAT_BYTES + id_bytes + FLAG_BYTES;
+    bool is_compressed = word_at(reader->index, WORD_BYTES) == COMPRESSED_VERSION;
+    size_t fixed = STAT_BYTES + reader->id_bytes + FLAG_BYTES;
     Builder path = {.arena = &arena};
-    for (Text rest = text_after(index, HEADER_BYTES); count-- && rest.length > fixed;) {
-        IndexEntry entry = {.is_submodule = (big_endian(rest.start + MODE_OFFSET, 4) & TYPE_MASK) == SUBMODULE_TYPE,
-                            .object_id = {rest.start + STAT_BYTES, id_bytes}};
+    for (Text rest = text_after(reader->index, offset); count-- && rest.length > fixed && reader->bytes_left;) {
+        size_t type = word_at(rest, MODE_OFFSET) & TYPE_MASK;
+        IndexEntry entry = {.is_submodule = type == SUBMODULE_TYPE,
+                            .is_folder = type == FOLDER_TYPE,
+                            .object_id = {rest.start + STAT_BYTES, reader->id_bytes}};
         size_t flags = big_endian(rest.start + fixed - FLAG_BYTES, FLAG_BYTES);
         size_t skipped = fixed + (flags & EXTENDED_FLAG ? FLAG_BYTES : 0);
         rest = text_after(rest, skipped);
         size_t dropped = is_compressed ? take_varint(&rest) : path.length;
         path.length -= dropped < path.length ? dropped : path.length;
-        /* Like git, go by the length in the flags where it fits there, wherever the NUL is. */
+        /* Git trusts the length in the flags where it fits there, and copies one more byte, NUL or not. */
         size_t stated = flags & LENGTH_MASK;
-        size_t length = stated == LENGTH_MASK ? strnlen(rest.start, rest.length) : stated - path.length;
-        if (length >= rest.length)
+        size_t copied = 1 + (stated == LENGTH_MASK ? strnlen(rest.start, rest.length) : stated - path.length);
+        size_t work = skipped + (copied <= rest.length + 1 ? copied : 0);
+        reader->bytes_left -= work < reader->bytes_left ? work : reader->bytes_left;
+        if (copied > rest.length)
             return;
-        builder_add(&path, (Text){rest.start, length});
+        builder_add(&path, (Text){rest.start, copied});
         entry.path = builder_string(&path);
-        visit(&entry, context);
-        rest = text_after(rest, length + (is_compressed ? 1 : ALIGNMENT - (skipped + length) % ALIGNMENT));
+        reader->visit(&entry, reader->context);
+        path.length--;
+        rest = text_after(rest, copied + (is_compressed ? 0 : -(skipped + copied) % ALIGNMENT));
     }
 }
 
-void git_index_visit(Text index, IndexVisitor *visit, void *context)
+/* The "index entry offset table", which git finds through the "end of index entry" extension. May be empty. */
+static Text offset_table(const Reader *reader)
 {
-    if (index.length < HEADER_BYTES || !text_starts_with(index, "DIRC"))
-        return;
-    visit_entries(index, SHA1_DIGEST_LENGTH, visit, context);
-    visit_entries(index, crypto_hash_sha256_BYTES, visit, context);
+    size_t tail = EXTENSION_HEADER_BYTES + WORD_BYTES + SHA1_DIGEST_LENGTH + reader->id_bytes;
+    Text end = text_after(reader->index, reader->index.length - tail);
+    Text rest = text_after(reader->index,
+                           text_starts_with(end, "EOIE") ? word_at(end, EXTENSION_HEADER_BYTES) : reader->index.length);
+    while (rest.length && !text_starts_with(rest, "IEOT"))
+        rest = text_after(rest, EXTENSION_HEADER_BYTES + word_at(rest, WORD_BYTES));
+    size_t size = word_at(rest, WORD_BYTES);
+    rest = text_after(rest, EXTENSION_HEADER_BYTES);
+    return (Text){rest.start, size < rest.length ? size : rest.length};
 }
 
-bool git_id_is_of(Text object_id, Text content)
+/* With several threads git reads the blocks that the table lists, and they need not be the entries at the start. */
+static bool visit_all(Reader *reader)
 {
-    SCOPED_ARENA arena = {0};
-    Builder object = {.arena = &arena};
-    unsigned char id[crypto_hash_sha256_BYTES];
-    builder_format(&object, "blob %zu", content.length);
-    builder_add_char(&object, '\0');
-    builder_add(&object, content);
-    if (object_id.length == SHA1_DIGEST_LENGTH) {
+    reader->bytes_left = SIZE_MAX;
+    visit_entries(reader, HEADER_BYTES, word_at(reader->index, HEADER_BYTES - WORD_BYTES));
+    reader->bytes_left = 2 * reader->index.length;
+    Text blocks = text_after(offset_table(reader), WORD_BYTES);
+    for (; blocks.length; blocks = text_after(blocks, 2 * WORD_BYTES))
+        visit_entries(reader, word_at(blocks, 0), word_at(blocks, WORD_BYTES));
+    return reader->bytes_left;
+}
+
+bool git_index_visit(Text index, IndexVisitor *visit, void *context)
+{
+    return index.length < HEADER_BYTES || !text_starts_with(index, "DIRC") ||
+           (visit_all(&(Reader){index, SHA1_DIGEST_LENGTH, visit, context}) &&
+            visit_all(&(Reader){index, crypto_hash_sha256_BYTES, visit, context}));
+}
+
+Text git_id_of(Arena *arena, Text content, size_t id_bytes)
+{
+    const char *header = arena_format(arena, "blob %zu", content.length);
+    unsigned char *id = arena_alloc(arena, crypto_hash_sha256_BYTES, 1);
+    if (id_bytes == SHA1_DIGEST_LENGTH) {
         SHA1_CTX state;
         SHA1Init(&state);
-        SHA1Update(&state, (const uint8_t *)object.bytes, object.length);
+        SHA1Update(&state, (const uint8_t *)header, strlen(header) + 1);
+        SHA1Update(&state, (const uint8_t *)content.start, content.length);
         SHA1Final(id, &state);
-    } else if (crypto_hash_sha256(id, (const unsigned char *)object.bytes, object.length) != 0) {
-        return false;
+        return (Text){(const char *)id, SHA1_DIGEST_LENGTH};
     }
-    return memcmp(id, object_id.start, object_id.length) == 0;
+    crypto_hash_sha256_state state;
+    bool is_hashed = crypto_hash_sha256_init(&state) == 0 &&
+                     crypto_hash_sha256_update(&state, (const unsigned char *)header, strlen(header) + 1) == 0 &&
+                     crypto_hash_sha256_update(&state, (const unsigned char *)content.start, content.length) == 0 &&
+                     crypto_hash_sha256_final(&state, id) == 0;
+    return (Text){(const char *)id, is_hashed ? crypto_hash_sha256_BYTES : 0};
 }

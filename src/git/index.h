@@ -9,12 +9,16 @@
 typedef struct {
     const char *path; /* from the top of the work tree; valid during the visit */
     bool is_submodule;
+    bool is_folder; /* a sparse index has one entry for all that a folder holds */
     Text object_id;
 } IndexEntry;
 
 typedef void IndexVisitor(const IndexEntry *entry, void *context);
 
-/* An index does not say which hash it uses, so it is read with each. The wrong one gives nothing, or nonsense. */
-void git_index_visit(Text index, IndexVisitor *visit, void *context);
-/* Whether the id is that of a file with this content. */
-bool git_id_is_of(Text object_id, Text content);
+/*
+ * An index does not say which hash it uses, so it is read with each. The wrong one gives nothing, or nonsense, and an
+ * entry may be visited twice. False if the index is built to make that take long, and some entries were left out.
+ */
+bool git_index_visit(Text index, IndexVisitor *visit, void *context);
+/* The id that git gives a file with this content, by the hash whose ids are that long. */
+Text git_id_of(Arena *arena, Text content, size_t id_bytes);

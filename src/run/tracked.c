@@ -7,8 +7,11 @@
 #include <limits.h>
 
 #define FILE_BYTES_MAX (16 * MIB)
+#define BYTES_READ_MAX (1024 * MIB)
+#define ENTRY_COST (64 * KIB)
 
-enum { ENTRIES_MAX = 20000 };
+/* An index is kept in memory and a file is hashed, which both cost more than a search. */
+enum { ENTRIES_MAX = 20000, READING_WEIGHT = 4 };
 
 typedef struct {
     Arena *arena;
@@ -38,14 +41,24 @@ static Text without_returns(Arena *arena, Text content)
     return builder_text(&plain);
 }
 
-static bool git_has(const Search *search, const IndexEntry *entry, Text content)
+static bool is_same_id(Text first, Text second)
 {
-    if (git_id_is_of(entry->object_id, content))
-        return true;
-    FOR_EACH (id, search->nameless)
-        if (git_id_is_of(*id, content))
+    return first.length == second.length && memcmp(first.start, second.start, first.length) == 0;
+}
+
+static bool git_has(Arena *arena, const Search *search, const IndexEntry *entry, Text content)
+{
+    Text id = git_id_of(arena, content, entry->object_id.length);
+    FOR_EACH (other, search->nameless)
+        if (is_same_id(id, *other))
             return true;
-    return false;
+    return is_same_id(id, entry->object_id);
+}
+
+static bool may_read(Tracker *tracker, size_t bytes)
+{
+    tracker->bytes_read += bytes;
+    return tracker->bytes_read <= BYTES_READ_MAX;
 }
 
 static const GitIndexes *indexes_of(Tracker *tracker, const char *work_tree)
@@ -54,8 +67,11 @@ static const GitIndexes *indexes_of(Tracker *tracker, const char *work_tree)
     if (indexes)
         return indexes;
     indexes = NEW(tracker->cache, GitIndexes);
-    if (!git_read_indexes(&HOST_VIEW, tracker->cache, git_folder(tracker->cache, work_tree), indexes))
-        indexes->count = 0;
+    if (!may_read(tracker, 0) ||
+        !git_read_indexes(&HOST_VIEW, tracker->cache, git_folder(tracker->cache, work_tree), indexes))
+        tracker->bytes_read = BYTES_READ_MAX + 1;
+    FOR_EACH (index, *indexes)
+        tracker->bytes_read += READING_WEIGHT * index->length;
     map_put(tracker->cache, &tracker->indexes, work_tree, indexes);
     return indexes;
 }
@@ -67,14 +83,20 @@ Tracked find_tracked(Tracker *tracker, const char *work_tree, const char *path)
     Tracked tracked = {0};
     const GitIndexes *indexes = indexes_of(tracker, work_tree);
     FOR_EACH (index, *indexes)
-        git_index_visit(*index, note_entry, &search);
+        if (!may_read(tracker, index->length) || !git_index_visit(*index, note_entry, &search))
+            return tracked;
     FOR_EACH (entry, search.entries) {
         SCOPED_ARENA reading = {0};
         Text content;
+        if (!may_read(tracker, ENTRY_COST))
+            break;
         const char *file = path_resolve(tracker->arena, work_tree, entry->path);
-        if (!path_within(file, path) || !view_read(&HOST_VIEW, &reading, file, FILE_BYTES_MAX, &content))
+        if (!path_within(file, path) || list_contains(tracked.known, file) ||
+            !view_read(&HOST_VIEW, &reading, file, FILE_BYTES_MAX, &content))
             continue;
-        if (git_has(&search, entry, content) || git_has(&search, entry, without_returns(&reading, content)) ||
+        tracker->bytes_read += READING_WEIGHT * content.length;
+        if (git_has(&reading, &search, entry, content) ||
+            git_has(&reading, &search, entry, without_returns(&reading, content)) ||
             recall_content(tracker->state, file, content))
             LIST_ADD(tracker->arena, &tracked.known, file);
         else

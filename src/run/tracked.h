@@ -10,7 +10,8 @@ typedef struct {
     Arena *arena;
     Arena *cache; /* for the indexes, which can be large */
     const char *state;
-    Map indexes; /* by work tree */
+    Map indexes;       /* by work tree */
+    size_t bytes_read; /* or searched; past a limit nothing more counts as tracked */
 } Tracker;
 
 typedef struct {

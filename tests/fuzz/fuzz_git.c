@@ -7,7 +7,7 @@
 static void check_entry(const IndexEntry *entry, void *context)
 {
     const Text *input = context;
-    REQUIRE(strlen(entry->path) < input->length && text_end(entry->object_id) <= text_end(*input));
+    REQUIRE(strlen(entry->path) <= input->length && text_end(entry->object_id) <= text_end(*input));
 }
 
 /* What is written back must read as it did, or mending a file could change its meaning. */
