@@ -4,6 +4,7 @@
 #include "git/index.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <unistd.h>
 
 const char *git_work_tree(Arena *arena, const char *path, const char *top)
@@ -20,7 +21,7 @@ const char *git_pointer(const View *view, Arena *arena, const char *file)
 {
     const char *label = equal(path_name(file), "commondir") ? "" : "gitdir: ";
     Text content;
-    if (!view_read(view, arena, view_resolve(view, arena, "/", file).path, MIB, &content) ||
+    if (!view_read(view, arena, view_find(view, arena, "/", file).path, PATH_MAX, &content) ||
         !text_starts_with(content, label))
         return NULL;
     /* Git drops line ends alone: a space is part of the name. */

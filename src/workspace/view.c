@@ -5,10 +5,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <unistd.h>
 
 /* The kernel's limit for one path. */
 enum { LINKS_MAX = 40 };
+enum { LISTING_BYTES = 16384 };
+/* A caller keeps a few copies of each path, but soon frees the largest files that it reads. */
+enum { OPEN_COST = 256, NAME_COST = 64, PATH_BYTE_COST = 4, BYTES_READ_PER_COST = 8 };
 
 const View HOST_VIEW = {.layer = -1};
 
@@ -22,6 +26,16 @@ void view_add_change(View *view, Arena *arena, const FileChange *change)
     map_put(arena, &view->changes, change->path, (void *)change);
 }
 
+bool view_spend(const View *view, size_t cost)
+{
+    if (!view->budget)
+        return true;
+    *view->budget -= cost < *view->budget ? cost : *view->budget;
+    if (!*view->budget)
+        errno = EDQUOT;
+    return *view->budget;
+}
+
 static const FileChange *change_at(const View *view, const char *path)
 {
     return view->workspace && path_within(path, view->workspace)
@@ -33,7 +47,7 @@ static int open_entry(const View *view, const char *path)
 {
     const FileChange *change = change_at(view, path);
     errno = ENOENT;
-    if (change && !change->after)
+    if (!view_spend(view, OPEN_COST + PATH_BYTE_COST * strlen(path)) || (change && !change->after))
         return -1;
     return change ? open_deep(view->layer, change->path, O_PATH | O_NOFOLLOW)
                   : open_deep(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
@@ -52,7 +66,8 @@ bool view_read(const View *view, Arena *arena, const char *path, size_t limit, T
     if (entry < 0 || fstat(entry, &status) != 0)
         return false;
     errno = S_ISREG(status.st_mode) ? EFBIG : EINVAL;
-    if (!S_ISREG(status.st_mode) || (size_t)status.st_size > limit)
+    if (!S_ISREG(status.st_mode) || (size_t)status.st_size > limit ||
+        !view_spend(view, (size_t)status.st_size / BYTES_READ_PER_COST))
         return false;
     char *bytes = arena_alloc_unset(arena, (size_t)status.st_size + 1, 1);
     bytes[status.st_size] = '\0';
@@ -67,26 +82,74 @@ const char *view_link(const View *view, Arena *arena, const char *path)
     return entry < 0 ? NULL : read_link(arena, entry, "");
 }
 
-bool view_list(const View *view, Arena *arena, const char *path, StringList *names)
+/* The "." makes the open need the right to enter the folder too. */
+static bool list_on_host(const View *view, Arena *arena, const char *path, bool skips_files, StringList *names)
+{
+    SCOPED_ARENA scratch = {0};
+    SCOPED_FD fd = open_deep(AT_FDCWD, arena_format(&scratch, "%s/.", path), O_RDONLY | O_DIRECTORY);
+    ssize_t length = -1;
+    _Alignas(struct dirent64) char listing[LISTING_BYTES];
+    while (fd >= 0 && (length = getdents64(fd, listing, sizeof listing)) > 0) {
+        const struct dirent64 *entry = NULL;
+        for (ssize_t at = 0; at < length; at += entry->d_reclen) {
+            entry = (const struct dirent64 *)(listing + at);
+            const char *name = entry->d_name;
+            if (!view_spend(view, NAME_COST + strlen(name) + (view->workspace ? strlen(path) : 0)))
+                return false;
+            if (!equal(name, ".") && !equal(name, "..") && !(skips_files && entry->d_type == DT_REG) &&
+                !(view->workspace && change_at(view, path_resolve(&scratch, path, name))))
+                LIST_ADD(arena, names, arena_string(arena, name));
+        }
+    }
+    return length == 0;
+}
+
+static bool list(const View *view, Arena *arena, const char *path, bool skips_files, StringList *names)
 {
     const FileChange *change = change_at(view, path);
-    if (!change || S_ISDIR(change->before)) {
-        SCOPED_FD fd = open_deep(AT_FDCWD, path, O_PATH | O_DIRECTORY);
-        SCOPED_FOLDER *folder = fd < 0 ? NULL : folder_list(fd);
-        for (const struct dirent *entry; folder && (entry = folder_next(folder));)
-            if (!view->workspace || !change_at(view, path_resolve(arena, path, entry->d_name)))
-                LIST_ADD(arena, names, arena_string(arena, entry->d_name));
-        if (!folder || errno)
-            return false;
-    }
+    if ((!change || S_ISDIR(change->before)) && !list_on_host(view, arena, path, skips_files, names))
+        return false;
     const StringList *changed = map_get(&view->children, path);
-    FOR_EACH (name, changed ? *changed : (StringList){0})
-        if (change_at(view, path_resolve(arena, path, *name))->after)
+    FOR_EACH (name, changed ? *changed : (StringList){0}) {
+        if (!view_spend(view, NAME_COST + strlen(*name) + strlen(path)))
+            return false;
+        mode_t mode = change_at(view, path_resolve(arena, path, *name))->after;
+        if (mode && !(skips_files && S_ISREG(mode)))
             LIST_ADD(arena, names, *name);
+    }
     return !change || (change->after & (S_IRUSR | S_IXUSR)) == (S_IRUSR | S_IXUSR);
 }
 
-Resolved view_resolve(const View *view, Arena *arena, const char *folder, const char *path)
+bool view_list(const View *view, Arena *arena, const char *path, StringList *names)
+{
+    return list(view, arena, path, false, names);
+}
+
+bool view_list_folders_and_links(const View *view, Arena *arena, const char *path, StringList *names)
+{
+    return list(view, arena, path, true, names);
+}
+
+/* One system call for the whole path. It fails with ELOOP at a link on the way, and always in a sandbox's view. */
+static int open_directly(const View *view, const char *folder, const char *path)
+{
+    char joined[PATH_MAX];
+    size_t length = *path == '/' ? 0 : strlen(folder);
+    size_t rest = strlen(path);
+    errno = ELOOP;
+    if (view->workspace || length + rest + 2 > sizeof joined)
+        return -1;
+    memcpy(mempcpy(mempcpy(joined, folder, length), "/", 1), path, rest + 1);
+    return open_entry(view, joined);
+}
+
+bool view_plainly_lacks(const View *view, const char *folder, const char *path)
+{
+    SCOPED_FD entry = open_directly(view, folder, path);
+    return entry < 0 && errno == ENOENT;
+}
+
+static Resolved resolve_by_steps(const View *view, Arena *arena, const char *folder, const char *path)
 {
     Resolved at = {.path = *path == '/' ? "/" : folder};
     do {
@@ -101,7 +164,7 @@ Resolved view_resolve(const View *view, Arena *arena, const char *folder, const 
         }
         const char *target =
             S_ISLNK(at.status.st_mode) && at.links.count < LINKS_MAX ? view_link(view, arena, next) : NULL;
-        if (target) {
+        if (target && view_spend(view, strlen(target) + strlen(path))) {
             LIST_ADD(arena, &at.links, next);
             path = arena_format(arena, "%s/%s", target, path);
             at.path = *target == '/' ? "/" : at.path;
@@ -112,4 +175,28 @@ Resolved view_resolve(const View *view, Arena *arena, const char *folder, const 
     } while (*path && S_ISDIR(at.status.st_mode));
     at.is_whole = !*path;
     return at;
+}
+
+static Resolved resolve(const View *view, Arena *arena, const char *folder, const char *path, bool finds_missing_part)
+{
+    struct stat status;
+    SCOPED_FD direct = open_directly(view, folder, path);
+    if (direct < 0 && errno == ENOENT && !finds_missing_part)
+        return (Resolved){path_resolve(arena, folder, path)};
+    if (direct >= 0 && fstat(direct, &status) == 0 && !S_ISLNK(status.st_mode))
+        return (Resolved){path_resolve(arena, folder, path), status, .is_whole = true};
+    return resolve_by_steps(view, arena, folder, path);
+}
+
+Resolved view_resolve(const View *view, Arena *arena, const char *folder, const char *path)
+{
+    return resolve(view, arena, folder, path, true);
+}
+
+Resolved view_find(const View *view, Arena *arena, const char *folder, const char *path)
+{
+    Resolved found = resolve(view, arena, folder, path, false);
+    if (!found.is_whole)
+        found.status.st_mode = 0;
+    return found;
 }
