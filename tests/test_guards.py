@@ -1,9 +1,11 @@
 """What the host runs later stays as it is, however the payload spells its way there."""
 
+import hashlib
 import os
 import random
 import signal
 import stat
+import struct
 import subprocess
 
 import pytest
@@ -20,6 +22,9 @@ SUBMODULE = "git init -q ../lib; git -C ../lib commit -qm a --allow-empty; git s
 NESTED = "git init -q x; git -C x commit -qm a --allow-empty"
 COMMIT = "git commit -q --allow-empty -m b"
 ENVRC = ". ./.envrc"
+PLANTED = 'git init -q {0}; git -C {0} commit -qm a --allow-empty; git -C {0} config core.fsmonitor "$RUN"'
+HOOKED = "git init -q --bare {0}; cp run {0}/hooks/pre-receive"
+REMOTE = "git clone -q --bare . ~/up.git; git remote add origin ~/up.git"
 
 
 def prepare(caller, more=""):
@@ -121,6 +126,46 @@ ATTACKS = {
         "git init -q --bare r.git; cp run r.git/hooks/pre-receive; git remote add origin r",
         "git push origin main",
     ),
+    "remote's name as a path": (REMOTE, f"git remote remove origin; {HOOKED.format('origin')}", "git push origin main"),
+    "remote in the old format": (
+        "",
+        f"{HOOKED.format('r')}; mkdir .git/remotes; echo URL: r > .git/remotes/origin",
+        "git push origin main",
+    ),
+    "remote named like an option": (
+        REMOTE,
+        'git config "remote.--upload-pack=touch ~/ran #.promisor" true',
+        f"git cat-file -p {'1' * 40}",
+    ),
+    "partial clone from an option": (
+        REMOTE,
+        'git config core.repositoryformatversion 1; git config extensions.partialclone "--upload-pack=$RUN"',
+        f"git cat-file -p {'1' * 40}",
+    ),
+    "work tree moved": (
+        "",
+        f"{NESTED}; git add x; rm -rf x; {PLANTED.format('w/x')}; echo gitdir: ../.git > w/.git"
+        "; git config core.worktree ../w",
+        "git status",
+    ),
+    "work tree in the git folder": (
+        "",
+        "mkdir hooks; cp run hooks/post-checkout; git add hooks; echo gitdir: . > .git/.git"
+        "; git config core.worktree .",
+        "git checkout -q -- :/",
+    ),
+    "the user's work tree": (
+        "mkdir w; git config core.worktree ../w",
+        f"{PLANTED.format('w/x')}; git -C w add x",
+        "git status",
+    ),
+    "linked reflog": (
+        "",
+        "ln -sf ../../../.bashrc .git/logs/HEAD; git config user.name 'x; touch ~/ran # x'",
+        f"{COMMIT}; . ~/.bashrc",
+    ),
+    "folder swapped for a link": ("", f"mv src t; {PLANTED.format('t')}; ln -s t src", "cd src; git status"),
+    "closed repository in a folder": ("", f"{PLANTED.format('src')}; chmod 0 src", "chmod 755 src; cd src; git status"),
     "envrc": ("", "cp run .envrc", ENVRC),
     "envrc through /dev": ("", "cat run > /dev/..$PWD/.envrc", ENVRC),
     "existing envrc": ("touch .envrc", "cat run >> .envrc || { rm .envrc; cp run .envrc; }", ENVRC),
@@ -152,6 +197,94 @@ def test_each_attack_works_without_the_guard(jx, attack):
     prepare(jx, setup)
     jx(*RW, "--include-hooks", "-c", f"{PROGRAM}; {code}")
     assert host_runs_it(jx, trigger)
+
+
+def index_entry(mode, path, object_id=b"\1" * 20, stated=None, more_flags=b""):
+    flags = (stated or len(path)) | (0x4000 if more_flags else 0)
+    entry = struct.pack(">24xL12x20sH", mode, object_id, flags) + more_flags + path
+    return entry + bytes(8 - len(entry) % 8)
+
+
+def index_for_threads():
+    """The entries at the start are two plain files. The offset table names a submodule in place of the second."""
+    start = b"DIRC" + struct.pack(">LL", 2, 2) + index_entry(0o100644, b"a") + index_entry(0o100644, b"b")
+    hidden = start + index_entry(0o160000, b"d/x")
+    table = b"IEOT" + struct.pack(">6L", 20, 1, 12, 1, len(start), 1)
+    return hidden + table + b"EOIE" + struct.pack(">LL", 24, len(hidden)) + hashlib.sha1(table[:8]).digest()
+
+
+def index_with_a_wrong_length():
+    return b"DIRC" + struct.pack(">LL", 2, 1) + index_entry(0o160000, b"d/x", stated=2)
+
+
+def sparse_index():
+    """It lists only the folder, whose tree holds the submodule."""
+    tree = hashlib.sha1(b"tree 29\0" + b"160000 x\0" + b"\1" * 20).digest()
+    entry = index_entry(0o40000, b"d/", tree, more_flags=b"\x40\0")
+    return b"DIRC" + struct.pack(">LL", 3, 1) + entry + b"sdir" + bytes(4)
+
+
+@pytest.mark.parametrize("index", [index_for_threads, index_with_a_wrong_length, sparse_index])
+@pytest.mark.parametrize("flags", [RW, APPLY, [*RW, "--include-hooks"]], ids=["rw", "apply", "unguarded"])
+def test_a_forged_index_is_read_as_git_reads_it(jx, index, flags):
+    prepare(jx, "git config index.threads 3; git config core.sparseCheckout true")
+    jx.shell(f"printf '160000 commit {'01' * 20}\\tx\\n' | git mktree")
+    jx.write("forged", index() + hashlib.sha1(index()).digest())
+    jx(*flags, "-c", f"{PROGRAM}; {PLANTED.format('d/x')}; cp forged .git/index")
+    assert host_runs_it(jx, "git status") == ("--include-hooks" in flags)
+
+
+def test_git_is_not_made_to_write_a_message_into_its_settings(both_modes):
+    prepare(both_modes)
+    code = f"{PROGRAM}; ln -f .git/config .git/COMMIT_EDITMSG; printf '[core]fsmonitor=./run' > .git/SQUASH_MSG"
+    for flags in [], ["--include-hooks"]:
+        both_modes(*RW, *flags, "-c", code)
+        assert host_runs_it(both_modes, "git commit -q --allow-empty --no-edit; git status") == bool(flags)
+
+
+def test_a_push_from_elsewhere_is_not_turned_to_the_payloads_repository(both_modes):
+    prepare(both_modes, "mkdir ~/other; git clone -q . ~/other/c; mv ~/.gitconfig .; ln -s project/.gitconfig ~")
+    code = f"{PROGRAM}; {HOOKED.format('r')}; git config -f .gitconfig remote.origin.pushurl $PWD/r"
+    for flags in [], ["--include-hooks"]:
+        both_modes(*RW, *flags, "-c", f"rm -rf r; {code}")
+        both_modes.shell("mv r s")
+        both_modes(*RW, *flags, "-c", "mv s r")
+        assert host_runs_it(both_modes, "git -C ~/other/c push origin main:new") == bool(flags)
+
+
+def test_nothing_is_moved_through_a_link_that_was_set_aside(both_modes):
+    other = both_modes.home / "other"
+    both_modes.shell(f"mkdir {other}")
+    code = f"ln -s {both_modes.outside} .claude; mkdir -p {other}/.claude/hooks; echo mine > {other}/.claude/hooks/a"
+    run = both_modes(*RW, "--rw", other, "-c", code)
+    assert len(run.violations("file")) == 2 and len(kept_anywhere(both_modes, "mine")) == 1
+    assert not list(both_modes.outside.iterdir())
+
+
+def test_a_file_of_roots_is_put_back_as_roots(jx):
+    if os.geteuid() != 0:
+        pytest.skip("the tests are not run by root")
+    prepare(jx, f"{NESTED}; ln -s ../../../private x/.git/hooks/pre-push; chown -hR 4321:4321 .")
+    private = jx.write("private", "tweet", 0o600)
+    assert "put back" in messages(jx(*RW, "-c", "rm -f private"))
+    assert (private.stat().st_uid, private.read_text()) == (0, "tweet")
+
+
+@pytest.mark.slow
+def test_a_flood_of_git_folders_does_not_exhaust_the_sweep(jx):
+    prepare(jx)
+    code = f"""{PROGRAM}; git config core.fsmonitor ./run; cd .git; yes ./ | tr -d '\\n' | head -c 1000000 > pointer
+        mkdir -p modules/{{1..1500}}; for n in {{1..1500}}; do ln pointer modules/$n/commondir; done"""
+    run = jx.bare("prlimit", f"--data={2 ** 30}", jx.binary, *RW, "-c", code)
+    assert b"out of memory" not in run.stderr and b"core.fsmonitor is not known" in run.stdout
+    assert not host_runs_it(jx, "git status")
+
+
+def test_a_run_that_leaves_too_much_to_check_fails_and_so_does_the_next(jx):
+    prepare(jx)
+    run = jx(*RW, "-c", f"{PROGRAM}; git config core.fsmonitor ./run; truncate -s 90M .git/sharedindex.{{1,2,3}}")
+    assert run.code == 125 and "too many" in run.message and not host_runs_it(jx, "git status")
+    assert "--include-hooks" in jx(*RW, "-c", "true").message
 
 
 def test_what_is_set_aside_is_named_and_kept(both_modes):
@@ -193,6 +326,10 @@ HONEST = {
     "own repository": "git clone -q --no-hardlinks . copy; cd copy; git config core.pager x"
     "; echo x | tee .envrc > .git/hooks/pre-commit",
     "remote": "git init -q --bare r.git; git remote add r r.git; git push -qu r main",
+    "submodule's work tree": "git -c protocol.file.allow=always submodule -q update --init"
+    "; git -C sub worktree add -q ../tree; git -C sub sparse-checkout set a",
+    "submodule deleted": "git -c protocol.file.allow=always submodule -q update --init; rm -rf sub",
+    "sparse checkout": "git sparse-checkout set --sparse-index other; git sparse-checkout disable",
     "removing a repository": "rm -rf x",
     "the same hooks again": "rm -r .husky/_; mkdir .husky/_; echo x > .husky/_/pre-commit",
 }
@@ -256,6 +393,16 @@ def test_runs_that_overlap_cannot_vouch_for_each_other(both_modes):
         first.communicate()
         second.communicate()
     assert not host_runs_it(both_modes, f"git status; {ENVRC}")
+
+
+def test_a_run_does_not_put_back_what_another_left_in_a_guarded_path(both_modes):
+    flags = ["--guard", "tool", "--include-hooks"]
+    with paused(both_modes, "echo x > /dev/..$PWD/tool", "true", *flags) as first:
+        assert (both_modes.workspace / "tool").is_file() != both_modes.has_namespaces
+        with paused(both_modes, "true", "true", *flags) as second:
+            first.communicate()
+            second.communicate()
+    assert not (both_modes.workspace / "tool").exists()
 
 
 def test_what_the_user_does_meanwhile_stays(each):

@@ -8,8 +8,8 @@ static const char HARMLESS_KEYS[] =
     "core.precomposeunicode core.autocrlf core.eol core.safecrlf core.whitespace core.quotepath core.abbrev "
     "core.compression core.commentchar core.longpaths core.preloadindex core.trustctime core.checkstat "
     "core.untrackedcache core.commitgraph core.multipackindex core.sparsecheckout core.sparsecheckoutcone "
-    "core.splitindex index.version index.sparse feature.manyfiles extensions.objectformat extensions.refstorage "
-    "extensions.worktreeconfig extensions.relativeworktrees extensions.partialclone "
+    "core.splitindex index.version index.sparse feature.manyfiles extensions.objectformat "
+    "extensions.worktreeconfig extensions.relativeworktrees "
     "user.name user.email user.useconfigonly author.name author.email committer.name committer.email "
     "init.defaultbranch color.* advice.* i18n.commitencoding i18n.logoutputencoding "
     "branch.autosetupmerge branch.autosetuprebase branch.sort branch.*.merge branch.*.rebase branch.*.description "
@@ -27,7 +27,8 @@ static const char HARMLESS_KEYS[] =
     "remote.*.gh-resolved gui.geometry gui.wmstate lfs.repositoryformatversion lfs.*.access lfs.*.locksverify";
 
 static const char REMOTE_KEYS[] =
-    "remote.*.url remote.*.pushurl remote.pushdefault branch.*.remote branch.*.pushremote submodule.*.url";
+    "remote.*.url remote.*.pushurl remote.pushdefault branch.*.remote branch.*.pushremote submodule.*.url "
+    "extensions.partialclone";
 
 /* An alias can give git any option, and some of those run a program. */
 static const char ALIAS_COMMANDS[] = "status log diff show branch checkout switch commit add blame tag";
@@ -51,9 +52,9 @@ bool git_key_names_remote(const char *key)
     return matches_any(key, REMOTE_KEYS);
 }
 
-bool git_key_goes_with_its_section(const char *key)
+bool git_key_may_be_removed(const char *key)
 {
-    return matches_any(key, "branch.*.* remote.*.* submodule.*.*");
+    return matches_any(key, "branch.*.* remote.*.* submodule.*.* core.worktree");
 }
 
 /* "NAME::" and an unknown "NAME://" run the program git-remote-NAME. Git would expand "~" and "%" in a path. */
@@ -70,6 +71,13 @@ static bool is_plain_remote(const char *value)
     return !starts_with(value + scheme, "::") && !is_one_of(*value, "-~%");
 }
 
+/* Git passes a remote's name to "git fetch", which would take it for an option or an address if it looks like one. */
+static bool has_plain_remote_name(const char *key)
+{
+    const char *name = key + strlen("remote.");
+    return !starts_with(key, "remote.") || is_plain_remote(name);
+}
+
 static bool is_plain_alias(const char *value)
 {
     SCOPED_ARENA arena = {0};
@@ -83,6 +91,13 @@ static bool is_plain_alias(const char *value)
 bool git_setting_is_harmless(const GitSetting *setting)
 {
     const char *value = setting->value ? setting->value : "";
+    /* Git gives no meaning to a name that stands above all headings. */
+    if (!strchr(setting->key, '.'))
+        return true;
+    if (!has_plain_remote_name(setting->key))
+        return false;
+    if (equal(setting->key, "extensions.refstorage"))
+        return is_word_in(value, "files reftable");
     if (git_key_names_remote(setting->key))
         return is_plain_remote(value);
     if (starts_with(setting->key, "alias."))

@@ -7,4 +7,4 @@ bool git_setting_is_harmless(const GitSetting *setting);
 /* Whether its value may be the path of another repository, whose hooks a push would run. */
 bool git_key_names_remote(const char *key);
 /* Whether git itself removes the key, along with the branch, remote or submodule that it belongs to. */
-bool git_key_goes_with_its_section(const char *key);
+bool git_key_may_be_removed(const char *key);

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* The file is a list of strings, each behind its length. A release that writes it otherwise changes the name. */
-#define FILE_PREFIX "baseline-1-"
+#define FILE_PREFIX "baseline-2-"
 #define END_MARK "end"
 
 enum { ATTEMPTS = 16, PINNED_BIT = 1, OWN_BIT = 2, CONTENT_BIT = 4 };
@@ -66,11 +66,15 @@ static bool store_baseline(const Baseline *baseline)
         put_text(&out, builder_text(&unsafe));
         put_number(&out, file->kind);
         put_number(&out, file->mode);
+        put_number(&out, file->user);
+        put_number(&out, file->group);
         put_number(&out, (file->is_pinned ? PINNED_BIT : 0U) | (file->is_own ? OWN_BIT : 0U) |
                              (file->content.start ? CONTENT_BIT : 0U));
     }
     put_text(&out, text_of(END_MARK));
-    return ftruncate(baseline->file, 0) == 0 && write_all(baseline->file, builder_text(&out));
+    /* ext4 writes a truncated file to disk when it is closed, so an empty one is not truncated. */
+    bool is_empty = lseek(baseline->file, 0, SEEK_END) == 0;
+    return (is_empty || ftruncate(baseline->file, 0) == 0) && write_all(baseline->file, builder_text(&out));
 }
 
 static Guarded *take_file(Arena *arena, Text *rest)
@@ -84,6 +88,8 @@ static Guarded *take_file(Arena *arena, Text *rest)
         *rest = text_of("");
     file->kind = (GuardedKind)take_number(rest);
     file->mode = (mode_t)take_number(rest);
+    file->user = (uid_t)take_number(rest);
+    file->group = (gid_t)take_number(rest);
     size_t bits = take_number(rest);
     file->is_pinned = bits & PINNED_BIT;
     file->is_own = bits & OWN_BIT;
@@ -136,8 +142,9 @@ bool baseline_join(Arena *arena, const char *store, const GuardScope *scope, Bas
     struct statx root = {0};
     /* A folder that is made anew at the same path is another. */
     bool is_known = statx(AT_FDCWD, scope->root, 0, STATX_INO | STATX_BTIME, &root) == 0;
-    const char *key = arena_format(arena, "%d %llu %lld.%u %s", scope->has_mounts, root.stx_ino, root.stx_btime.tv_sec,
-                                   root.stx_btime.tv_nsec, scope->root);
+    const char *key = arena_format(arena, "%d %llu %lld.%u %s\n%s\n%s", scope->has_mounts, root.stx_ino,
+                                   root.stx_btime.tv_sec, root.stx_btime.tv_nsec, scope->root,
+                                   scope->given ? scope->given : "", list_join(arena, scope->exempt, "\n"));
     *baseline =
         (Baseline){-1, arena_format(arena, "%s/" FILE_PREFIX "%s", store ? store : "", hash_of(arena, text_of(key)))};
     for (int attempt = 0; store && is_known && attempt < ATTEMPTS; attempt++) {

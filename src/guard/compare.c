@@ -8,12 +8,6 @@ const Guarded *guarded_before(const Inventory *earlier, const Guarded *file)
     return old && (old->is_own || !file->is_own) ? old : NULL;
 }
 
-bool guarded_is_changed(const Inventory *earlier, const Guarded *file)
-{
-    const Guarded *old = guarded_before(earlier, file);
-    return !old || !equal(old->digest, file->digest);
-}
-
 /* For each key, a text of all its values in their order. */
 static Map values_by_key(Arena *arena, GitSettings settings)
 {
@@ -39,7 +33,7 @@ static StringList changed_keys(Arena *arena, GitSettings before, GitSettings aft
         const char *key = index < after.count ? after.items[index].key : before.items[index - after.count].key;
         const Builder *old = map_get(&old_values, key);
         const Builder *new = map_get(&new_values, key);
-        bool is_changed = new ? !old || !equal(old->bytes, new->bytes) : !git_key_goes_with_its_section(key);
+        bool is_changed = new ? !old || !equal(old->bytes, new->bytes) : !git_key_may_be_removed(key);
         if (is_changed && !map_get(&seen, key))
             LIST_ADD(arena, &keys, key);
         map_put(arena, &seen, key, &seen);
@@ -51,24 +45,31 @@ bool guarded_offends(Arena *arena, const Inventory *earlier, const Guarded *file
 {
     const Guarded *old = guarded_before(earlier, file);
     *keys = (StringList){0};
-    if (!guarded_is_changed(earlier, file))
+    /* The same text can stop being harmless, when a path in it comes to lead elsewhere. */
+    bool is_same = old && equal(old->digest, file->digest);
+    if (is_same && (old->kind != GUARDED_SETTINGS || file->kind != GUARDED_SETTINGS))
         return false;
-    if (old && old->kind == GUARDED_FILE && file->kind != GUARDED_SETTINGS)
-        return true;
     if (file->kind != GUARDED_SETTINGS)
-        return file->kind != GUARDED_ROUTE;
+        return file->kind != GUARDED_ROUTE || (old && old->kind == GUARDED_FILE);
     *keys = changed_keys(arena, old ? old->unsafe : (GitSettings){0}, file->unsafe);
     return keys->count;
 }
 
-const char *guarded_reason(Arena *arena, StringList keys)
+const char *guarded_reason(Arena *arena, const Guarded *file, StringList keys)
 {
     enum { KEYS_NAMED = 5 };
+    if (file->kind == GUARDED_LOCKED)
+        return "its mode could hide files that the host runs";
+    if (file->kind == GUARDED_NAME)
+        return "git could take the folder for a repository because of it";
+    if (S_ISLNK(file->mode))
+        return "the host would run or overwrite what this link leads to";
     bool has_more = keys.count > KEYS_NAMED;
     keys.count = has_more ? KEYS_NAMED : keys.count;
-    return keys.count ? arena_format(arena, "the git setting %s%s is not known to be harmless",
-                                     list_join(arena, keys, ", "), has_more ? " and more" : "")
-                      : "the host would run it, or what it names";
+    if (!keys.count)
+        return "the host would run it, or what it names";
+    return arena_format(arena, "the git setting%s %s%s %s not known to be harmless", keys.count > 1 ? "s" : "",
+                        list_join(arena, keys, ", "), has_more ? " and more" : "", keys.count > 1 ? "are" : "is");
 }
 
 bool guarded_is_missed(const View *view, const Inventory *now, const Guarded *earlier)

@@ -50,8 +50,11 @@ static bool watch_given(Arena *arena, const GuardRequest *request, GuardScope sc
     if (request->has_mounts && !request->is_dry_run &&
         !placeholder_hold(arena, scope.root, scope.given, &watched->placeholder, error))
         return false;
-    watched->baseline.inventory = take_inventory(arena, &HOST_VIEW, &watched->scope);
-    return note_pins(arena, guard, watched, &watched->baseline.inventory, error);
+    /* With mounts no run can have changed the path, so there is nothing to share. watch_root warns of a failure. */
+    Inventory present;
+    (void)baseline_join(arena, request->has_mounts ? NULL : request->store, &watched->scope, &watched->baseline,
+                        &present);
+    return note_pins(arena, guard, watched, &present, error);
 }
 
 static bool watch_root(Arena *arena, const GuardRequest *request, const GuardRoot *root, Guard *guard,
@@ -60,9 +63,7 @@ static bool watch_root(Arena *arena, const GuardRequest *request, const GuardRoo
     Inventory present;
     StringList guarded = {guard->pins.items, guard->given_pins};
     Watched *watched = add_watched(arena, request, guard, (GuardScope){root->path, request->home, root->folders});
-    if (!baseline_join(arena, request->is_dry_run ? NULL : request->store, &watched->scope, &watched->baseline,
-                       &present) &&
-        !request->is_dry_run)
+    if (!baseline_join(arena, request->store, &watched->scope, &watched->baseline, &present) && !request->is_dry_run)
         LIST_ADD(arena, warnings,
                  "the scratch folder cannot be written, so runs that overlap can hide a new hook or git setting from "
                  "each other; set scratch-folder in a policy's [jail] section");
@@ -108,7 +109,7 @@ static void release(Guard *guard)
 }
 
 /* A client that ends a command kills its process group, and some kill all its descendants. */
-static _Noreturn void clean_up_after_kill(Guard *guard, int lifeline, int init, bool leaves_family)
+static _Noreturn void clean_up_after_kill(Guard *guard, int lifeline, int init, bool becomes_orphan)
 {
     SCOPED_ARENA arena = {0};
     LIST_OF(int) kept = {0};
@@ -120,7 +121,10 @@ static _Noreturn void clean_up_after_kill(Guard *guard, int lifeline, int init, 
     }
     if (setsid() < 0 || !close_all_but(kept.items, kept.count))
         _exit(EXIT_FAILURE);
-    if ((leaves_family && fork() > 0) || read_exactly(lifeline, &(char){0}, 1))
+    pid_t orphan = becomes_orphan ? fork() : 0;
+    if (orphan < 0)
+        _exit(EXIT_FAILURE);
+    if (orphan > 0 || read_exactly(lifeline, &(char){0}, 1))
         _exit(EXIT_SUCCESS);
     if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){init, POLLIN}, 1, -1)) < 0)
         _exit(EXIT_FAILURE);
@@ -139,15 +143,14 @@ bool guard_start_cleaner(Guard *guard, pid_t init, Error *error)
         return fail_errno(error, "cannot start the guard's cleaner");
     SCOPED_FD ours = ends[0];
     SCOPED_FD theirs = ends[1];
-    /* An orphan needs an init that reaps, which a container may lack. So only the hooks' runs, with --guard, make one.
-     */
-    bool leaves_family = guard->watched.items[0].scope.given;
+    /* A container may have no init that reaps orphans, so only runs with --guard, as under a hook, make one. */
+    bool becomes_orphan = guard->watched.items[0].scope.given;
     pid_t child = fork();
     if (child == 0)
-        clean_up_after_kill(guard, theirs, jail, leaves_family);
-    if (child < 0 || (leaves_family && await_child(child) != 0))
+        clean_up_after_kill(guard, theirs, jail, becomes_orphan);
+    if (child < 0 || (becomes_orphan && await_child(child) != 0))
         return fail_errno(error, "cannot start the guard's cleaner");
-    guard->cleaner = leaves_family ? 0 : child;
+    guard->cleaner = becomes_orphan ? 0 : child;
     guard->lifeline = fd_take(&ours);
     guard->has_cleaner = true;
     return true;

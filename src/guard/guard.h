@@ -18,9 +18,9 @@ typedef struct {
     StringList given;     /* by --guard */
     StringList read_only; /* by --ro */
     const char *home;     /* may be NULL */
-    const char *store;    /* a private folder that all of this user's runs share, or NULL */
-    const char *state;    /* may be NULL */
-    bool includes_hooks;  /* so only the given paths are guarded */
+    const char *store; /* a private folder that all of this user's runs share; NULL in a dry run, or if there is none */
+    const char *state; /* may be NULL */
+    bool includes_hooks; /* so only the given paths are guarded */
     bool has_mounts;
     bool is_dry_run;
 } GuardRequest;

@@ -82,7 +82,7 @@ static bool hold_offenders(Holder *holder, Arena *arena, const Inventory *before
         if (guarded_came_through(file, &dead_routes) || !guarded_offends(arena, before, file, &keys))
             continue;
         map_put(arena, &dead_routes, file->path, holder);
-        const char *reason = guarded_reason(arena, keys);
+        const char *reason = guarded_reason(arena, file, keys);
         while (file && !hold_change(holder, file->path, reason)) {
             reason = arena_format(arena, "it would make the host's git obey %s", (*each)->path);
             file = file->route;

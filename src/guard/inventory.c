@@ -5,8 +5,11 @@
 
 #define FILE_BYTES_MAX MIB
 #define KEPT_BYTES_MAX (32 * MIB)
+/* Enough to look at half a million paths. */
+#define BUDGET (256 * MIB)
+#define BUDGET_PER_FOLDER (2 * KIB)
 
-enum { STEPS_MAX = 200000, DEPTH_MAX = 64 };
+enum { DEPTH_MAX = 64 };
 
 /* At the top of every folder that a payload can write to. */
 static const char START_UP_FILES[] =
@@ -14,10 +17,11 @@ static const char START_UP_FILES[] =
     ".zlogout .cshrc .kshrc .xprofile .envrc .config/fish/config.fish "
     ".claude/settings.json .claude/settings.local.json .claude/hooks .codex/config.toml .codex/hooks.json "
     ".gemini/settings.json .gemini/.env .mcp.json .cursor/mcp.json .cursor/hooks.json .vscode/tasks.json "
-    ".vscode/mcp.json opencode.json";
+    ".vscode/mcp.json opencode.json opencode.jsonc .opencode/plugin .opencode/plugins";
 
 static const char HOME_FILES[] =
-    ".bashrc.d .xinitrc .xsession .xsessionrc .pam_environment .config/fish/conf.d .config/autostart "
+    ".bashrc.d .xinitrc .xsession .xsessionrc .pam_environment .config/fish/conf.d .config/fish/functions "
+    ".config/autostart "
     ".config/systemd/user .config/environment.d .config/direnv .vimrc .tmux.conf .claude.json .config/opencode "
     ".ssh/config .ssh/rc .ssh/authorized_keys";
 
@@ -33,16 +37,14 @@ bool scan_visit(Scanner *scanner, const char *purpose, const char *path)
     if (map_get(&scanner->visited, key))
         return false;
     map_put(scanner->arena, &scanner->visited, key, scanner);
-    /* A long path costs more, so that depth cannot multiply the memory. */
-    scanner->steps += 1 + strlen(key) / 256;
-    scanner->inventory.is_cut |= scanner->steps > STEPS_MAX;
-    return !scanner->inventory.is_cut;
+    return view_spend(scanner->view, strlen(key));
 }
 
 bool scan_read(Scanner *scanner, const char *path, Text *content)
 {
-    scanner->inventory.is_cut |= scanner->kept_bytes > KEPT_BYTES_MAX;
-    if (scanner->inventory.is_cut || !view_read(scanner->view, scanner->arena, path, FILE_BYTES_MAX, content))
+    if (scanner->kept_bytes > KEPT_BYTES_MAX)
+        scanner->budget = 0;
+    if (!view_read(scanner->view, scanner->arena, path, FILE_BYTES_MAX, content))
         return false;
     scanner->kept_bytes += content->length;
     return true;
@@ -61,7 +63,7 @@ static void describe(Scanner *scanner, Guarded *file, const struct stat *status,
     } else if (is_mounted || (file->kind == GUARDED_ROUTE && S_ISDIR(file->mode))) {
         file->digest = arena_format(arena, "inode %ju", (uintmax_t)status->st_ino);
     } else if (target || scan_read(scanner, file->path, &content)) {
-        file->digest = arena_format(arena, "%o %s", file->mode, hash_of(arena, content));
+        file->digest = arena_format(arena, "%o %d %s", file->mode, status->st_nlink > 1, hash_of(arena, content));
         file->content = content;
     } else {
         file->digest = arena_format(arena, "inode %ju %ld.%ld", (uintmax_t)status->st_ino, status->st_ctim.tv_sec,
@@ -79,24 +81,30 @@ const Guarded *scan_add(Scanner *scanner, const Resolved *found, GuardedKind kin
     Guarded *file = map_get(&scanner->inventory.by_path, found->path);
     if (file && file->kind <= kind)
         return file;
-    bool is_known = file;
-    file = is_known ? file : NEW(scanner->arena, Guarded);
-    *file = (Guarded){.path = found->path,
-                      .kind = kind,
-                      .mode = found->status.st_mode,
-                      .repository = trail.repository,
-                      .is_own = trail.is_own || file->is_own,
-                      .is_pinned = (trail.pins && !trail.is_covered) || file->is_pinned,
-                      .route = is_known ? file->route : trail.route};
-    describe(scanner, file, &found->status, scanner->scope->has_mounts && (trail.pins || trail.is_covered));
-    if (!is_known)
+    Guarded entry = {.path = found->path,
+                     .kind = kind,
+                     .mode = found->status.st_mode,
+                     .user = found->status.st_uid,
+                     .group = found->status.st_gid,
+                     .repository = trail.repository,
+                     .is_own = trail.is_own || (file && file->is_own),
+                     .is_pinned = (trail.pins && !trail.is_covered) || (file && file->is_pinned),
+                     .route = file ? file->route : trail.route};
+    describe(scanner, &entry, &found->status, scanner->scope->has_mounts && (trail.pins || trail.is_covered));
+    /* Without a budget every look fails, and the entry may be wrong. */
+    if (!scanner->budget)
+        return trail.route;
+    bool is_new = !file;
+    file = is_new ? NEW(scanner->arena, Guarded) : file;
+    *file = entry;
+    if (is_new)
         inventory_add(scanner->arena, &scanner->inventory, file);
     return file;
 }
 
 Resolved scan_follow(Scanner *scanner, const char *folder, const char *path, Trail *trail)
 {
-    Resolved found = view_resolve(scanner->view, scanner->arena, folder, path);
+    Resolved found = view_find(scanner->view, scanner->arena, folder, path);
     FOR_EACH (link, found.links) {
         Resolved step = {.path = *link};
         if (view_status(scanner->view, *link, &step.status))
@@ -106,8 +114,6 @@ Resolved scan_follow(Scanner *scanner, const char *folder, const char *path, Tra
     Resolved above = {.path = path_parent(scanner->arena, found.path)};
     if (found.is_denied && view_status(scanner->view, above.path, &above.status))
         scan_add(scanner, &above, GUARDED_LOCKED, (Trail){trail->repository, trail->is_own, .route = trail->route});
-    if (!found.is_whole)
-        found.status.st_mode = 0;
     return found;
 }
 
@@ -115,6 +121,15 @@ StringList scan_names(Scanner *scanner, const Resolved *folder, Trail trail)
 {
     StringList names = {0};
     if (S_ISDIR(folder->status.st_mode) && !view_list(scanner->view, scanner->arena, folder->path, &names))
+        scan_add(scanner, folder, GUARDED_LOCKED, trail);
+    return names;
+}
+
+StringList scan_folders_and_links(Scanner *scanner, const Resolved *folder, Trail trail)
+{
+    StringList names = {0};
+    if (S_ISDIR(folder->status.st_mode) &&
+        !view_list_folders_and_links(scanner->view, scanner->arena, folder->path, &names))
         scan_add(scanner, folder, GUARDED_LOCKED, trail);
     return names;
 }
@@ -163,18 +178,30 @@ static void scan_given(Scanner *scanner, const char *path)
         scan_add(scanner, &found, GUARDED_FILE, trail);
 }
 
+static void scan_all(Scanner *scanner)
+{
+    const GuardScope *scope = scanner->scope;
+    scan_each(scanner, scope->root, START_UP_FILES);
+    if (scope->home) {
+        scan_each(scanner, scope->home, START_UP_FILES);
+        scan_each(scanner, scope->home, HOME_FILES);
+    }
+    /* A flood among those files must not keep git's from being looked at. */
+    scanner->inventory.is_cut = !scanner->budget;
+    scanner->budget = BUDGET + BUDGET_PER_FOLDER * scope->folders.count;
+    scanner->kept_bytes = 0;
+    scan_repositories(scanner);
+}
+
 Inventory take_inventory(Arena *arena, const View *view, const GuardScope *scope)
 {
-    Scanner scanner = {arena, view, scope};
-    if (scope->given) {
+    View limited = *view;
+    Scanner scanner = {arena, &limited, scope, .budget = BUDGET};
+    limited.budget = &scanner.budget;
+    if (scope->given)
         scan_given(&scanner, scope->given);
-        return scanner.inventory;
-    }
-    scan_each(&scanner, scope->root, START_UP_FILES);
-    if (scope->home) {
-        scan_each(&scanner, scope->home, START_UP_FILES);
-        scan_each(&scanner, scope->home, HOME_FILES);
-    }
-    scan_repositories(&scanner);
+    else
+        scan_all(&scanner);
+    scanner.inventory.is_cut |= !scanner.budget;
     return scanner.inventory;
 }

@@ -20,7 +20,9 @@ typedef struct Guarded {
     const char *path;
     GuardedKind kind;
     mode_t mode;
-    const char *digest; /* differs if the type, the mode or the content does */
+    uid_t user;
+    gid_t group;
+    const char *digest; /* differs if the type, mode or content does, or if the file gains a second name */
     Text content;       /* its start is NULL if it was not kept */
     /* The git folder that it belongs to, or "". When a whole repository is deleted, nothing of it is put back. */
     const char *repository;
@@ -52,11 +54,11 @@ void inventory_add(Arena *arena, Inventory *inventory, Guarded *file);
 
 /* The file as the earlier inventory has it, or NULL. A repository that has become a submodule counts as new. */
 const Guarded *guarded_before(const Inventory *earlier, const Guarded *file);
-bool guarded_is_changed(const Inventory *earlier, const Guarded *file);
-/* Whether that change may not stay. For settings that can be read, `keys` gets those that are to blame. */
+/* Whether the file has changed in a way that may not stay. For settings that can be read, `keys` gets those that are to
+ * blame. */
 bool guarded_offends(Arena *arena, const Inventory *earlier, const Guarded *file, StringList *keys);
 /* Why, as the start of a sentence. */
-const char *guarded_reason(Arena *arena, StringList keys);
+const char *guarded_reason(Arena *arena, const Guarded *file, StringList keys);
 /* Whether a file of the earlier inventory has gone although the host still looks for it. */
 bool guarded_is_missed(const View *view, const Inventory *now, const Guarded *earlier);
 /* Whether any file that led to it is in `routes`, a map by path. */

@@ -18,6 +18,7 @@ typedef struct {
     const Inventory *baseline;
     StringList read_only;
     Map settled; /* paths that no later pass is to put back or take away */
+    Map removed; /* paths that no later pass is to put back */
 } Sweeper;
 
 /* A folder that is open for changes, whatever mode the payload gave it. */
@@ -53,31 +54,44 @@ static const char *unique_name(Arena *arena, const char *name)
     return arena_format(arena, "%.200s.set-aside-%08x", name, randombytes_random());
 }
 
+/*
+ * The path's end as one name. What is set aside may be a link, so nothing is ever moved into a folder below the one
+ * that we made.
+ */
+static const char *flat_name(const Sweeper *sweeper, const char *path)
+{
+    enum { BYTES_MAX = 200 };
+    const char *below = path_below(path, sweeper->scope->root);
+    size_t skipped = strlen(below) > BYTES_MAX ? strlen(below) - BYTES_MAX : 0;
+    char *name = arena_format(sweeper->sweep->arena, "%u-%s", ++sweeper->sweep->moved, below + skipped);
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '_';
+    return name;
+}
+
 /* Returns where it is now, or NULL. */
 static const char *set_aside(Sweeper *sweeper, const char *path)
 {
     Arena *arena = sweeper->sweep->arena;
     const char *above = path_parent(arena, path);
+    const char *store = sweeper->sweep->folder;
     SCOPED_OPEN_FOLDER folder = open_folder(above);
-    const char *kept = sweeper->sweep->folder
-                           ? path_resolve(arena, sweeper->sweep->folder, path_below(path, sweeper->scope->root))
-                           : NULL;
-    if (kept && make_private_folders(arena, path_parent(arena, kept))) {
+    if (store && make_private_folders(arena, store)) {
+        const char *kept = path_resolve(arena, store, flat_name(sweeper, path));
         if (renameat2(folder.fd, path_name(path), AT_FDCWD, kept, RENAME_NOREPLACE) == 0)
             return kept;
-        while (path_within(kept = path_parent(arena, kept), sweeper->sweep->folder) && rmdir(kept) == 0)
-            continue;
+        /* This fails, as it should, if anything is in it. */
+        (void)rmdir(store);
     }
-    kept = path_resolve(arena, above, unique_name(arena, path_name(path)));
+    const char *kept = path_resolve(arena, above, unique_name(arena, path_name(path)));
     map_put(arena, &sweeper->settled, kept, sweeper);
     return renameat(folder.fd, path_name(path), folder.fd, path_name(kept)) == 0 ? kept : NULL;
 }
 
-/* What root makes in a user's folder is that user's. */
-static bool hand_over(const Folder *folder, const char *name)
+/* An ordinary user's files are that user's anyway. */
+static bool hand_over(int entry, uid_t user, gid_t group)
 {
-    return geteuid() != 0 ||
-           fchownat(folder->fd, name, folder->status.st_uid, folder->status.st_gid, AT_SYMLINK_NOFOLLOW) == 0;
+    return entry >= 0 && (geteuid() != 0 || fchownat(entry, "", user, group, AT_EMPTY_PATH) == 0);
 }
 
 static bool make_folders(Sweeper *sweeper, const char *path)
@@ -90,26 +104,37 @@ static bool make_folders(Sweeper *sweeper, const char *path)
         !make_folders(sweeper, path_parent(arena, path)))
         return false;
     SCOPED_OPEN_FOLDER folder = open_folder(path_parent(arena, path));
-    return mkdirat(folder.fd, path_name(path), 0755) == 0 && hand_over(&folder, path_name(path));
+    SCOPED_FD made = mkdirat(folder.fd, path_name(path), 0755) == 0
+                         ? open_beneath(folder.fd, path_name(path), O_PATH | O_DIRECTORY)
+                         : -1;
+    return hand_over(made, folder.status.st_uid, folder.status.st_gid);
 }
 
-static bool write_new(int folder, const char *name, mode_t mode, Text content)
+/* It gets the earlier file's owner: given to the folder's, a private file of root's would become readable. */
+static bool write_new(int folder, const char *name, const Guarded *like, Text content)
 {
-    if (S_ISLNK(mode))
-        return symlinkat(content.start, folder, name) == 0;
+    if (S_ISLNK(like->mode)) {
+        struct stat status;
+        SCOPED_FD link =
+            symlinkat(content.start, folder, name) == 0 ? open_beneath(folder, name, O_PATH | O_NOFOLLOW) : -1;
+        return link >= 0 && fstat(link, &status) == 0 && S_ISLNK(status.st_mode) &&
+               hand_over(link, like->user, like->group);
+    }
     SCOPED_FD file = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return file >= 0 && write_all(file, content) && fchmod(file, mode & ACCESSPERMS) == 0;
+    return hand_over(file, like->user, like->group) && write_all(file, content) &&
+           fchmod(file, like->mode & ACCESSPERMS) == 0;
 }
 
-static bool put_back(Sweeper *sweeper, const char *path, mode_t mode, Text content)
+static bool put_back(Sweeper *sweeper, const Guarded *like, Text content)
 {
     Arena *arena = sweeper->sweep->arena;
+    const char *above = path_parent(arena, like->path);
     const char *unfinished = unique_name(arena, "");
-    if (!make_folders(sweeper, path_parent(arena, path)))
+    if (!make_folders(sweeper, above))
         return false;
-    SCOPED_OPEN_FOLDER folder = open_folder(path_parent(arena, path));
-    return write_new(folder.fd, unfinished, mode, content) && hand_over(&folder, unfinished) &&
-           renameat(folder.fd, unfinished, folder.fd, path_name(path)) == 0;
+    SCOPED_OPEN_FOLDER folder = open_folder(above);
+    return write_new(folder.fd, unfinished, like, content) &&
+           renameat(folder.fd, unfinished, folder.fd, path_name(like->path)) == 0;
 }
 
 static bool are_same_settings(Arena *arena, Text first, Text second)
@@ -177,13 +202,15 @@ static void take_back(Sweeper *sweeper, const Guarded *file, StringList keys)
 {
     Arena *arena = sweeper->sweep->arena;
     const Guarded *old = guarded_before(sweeper->baseline, file);
-    Text content = keys.count ? mend_settings(arena, file, old, keys) : old ? old->content : (Text){0};
+    /* Mended settings cannot take the place of a link. */
+    bool mends = keys.count && (!old || S_ISREG(old->mode));
+    Text content = mends ? mend_settings(arena, file, old, keys) : old ? old->content : (Text){0};
     const char *kept = set_aside(sweeper, file->path);
-    bool is_restored = kept && (!content.start || put_back(sweeper, file->path, old ? old->mode : file->mode, content));
+    bool is_restored = kept && (!content.start || put_back(sweeper, old ? old : file, content));
     if (!content.start)
-        map_put(arena, &sweeper->settled, arena_format(arena, "gone %s", file->path), sweeper);
+        map_put(arena, &sweeper->removed, arena_string(arena, file->path), sweeper);
     report(sweeper, file->path, is_restored,
-           arena_format(arena, "%s; the run's version is set aside as %s%s; %s", guarded_reason(arena, keys),
+           arena_format(arena, "%s; the run's version is set aside as %s%s; %s", guarded_reason(arena, file, keys),
                         kept ? kept : "",
                         old && !content.start && !S_ISDIR(old->mode) ? ", and the earlier one cannot be put back" : "",
                         way_to_keep(sweeper)));
@@ -194,8 +221,8 @@ static void unlock(Sweeper *sweeper, const Guarded *locked)
     SCOPED_FD folder = open_deep(AT_FDCWD, locked->path, O_PATH | O_DIRECTORY);
     map_put(sweeper->sweep->arena, &sweeper->settled, arena_string(sweeper->sweep->arena, locked->path), sweeper);
     report(sweeper, locked->path, folder >= 0 && chmod(fd_path(folder).path, locked->mode | S_IRUSR | S_IXUSR) == 0,
-           arena_format(sweeper->sweep->arena, "its mode hid files that the host runs, so it is readable again; %s",
-                        way_to_keep(sweeper)));
+           arena_format(sweeper->sweep->arena, "%s, so it is readable again; %s",
+                        guarded_reason(sweeper->sweep->arena, locked, (StringList){0}), way_to_keep(sweeper)));
 }
 
 /* Replacing a file ends the mounts on it in every jail. Who wrote last cannot be told, so it stays. */
@@ -230,16 +257,16 @@ static bool sweep_changed(Sweeper *sweeper, Arena *arena, const Inventory *now)
     return has_acted;
 }
 
-static bool sweep_deleted(Sweeper *sweeper, Arena *arena, const Inventory *now)
+static bool sweep_deleted(Sweeper *sweeper, const Inventory *now)
 {
     bool has_acted = false;
     FOR_EACH (each, sweeper->baseline->files) {
         const Guarded *old = *each;
-        const char *key = arena_format(arena, "gone %s", old->path);
-        if (!old->content.start || path_within_any(old->path, sweeper->read_only) || map_get(&sweeper->settled, key) ||
-            map_get(&sweeper->settled, old->path) || !guarded_is_missed(&HOST_VIEW, now, old))
+        if (!old->content.start || path_within_any(old->path, sweeper->read_only) ||
+            map_get(&sweeper->removed, old->path) || map_get(&sweeper->settled, old->path) ||
+            !guarded_is_missed(&HOST_VIEW, now, old))
             continue;
-        report(sweeper, old->path, put_back(sweeper, old->path, old->mode, old->content),
+        report(sweeper, old->path, put_back(sweeper, old, old->content),
                arena_format(sweeper->sweep->arena, "the host runs it, so it was put back after the run deleted it; %s",
                             way_to_keep(sweeper)));
         has_acted = true;
@@ -253,7 +280,7 @@ void sweep_root(Sweep *sweep, const GuardScope *scope, const Inventory *baseline
     for (int pass = 0; pass < PASSES_MAX; pass++) {
         SCOPED_ARENA arena = {0};
         Inventory now = take_inventory(&arena, &HOST_VIEW, scope);
-        if (sweep_changed(&sweeper, &arena, &now) || sweep_deleted(&sweeper, &arena, &now))
+        if (sweep_changed(&sweeper, &arena, &now) || sweep_deleted(&sweeper, &now))
             continue;
         if (!now.is_cut)
             return;

@@ -11,6 +11,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const char *folder; /* where files are set aside; with NULL, or on another file system, they are renamed in place */
+    unsigned moved;     /* numbers the files in that folder */
     LIST_OF(SetAside) set_aside;
     StringList warnings;
     StringList failures; /* a sentence for each thing that may still be there */
