@@ -1,6 +1,7 @@
 """How far masks reach, and that no payload can change what a later run is shown."""
 
 import os
+import struct
 import subprocess
 
 import pytest
@@ -65,6 +66,7 @@ STEERING = {
     "a repository of its own": "git init -q ~; echo x > ~/.env; git -C ~ add -f .; cp -r ~/.git svc",
     "a flood of files": "touch {1..300}",
     "a closed folder": "chmod 0 svc",
+    "a closed folder in a flood": "touch {1..300}; chmod 0 svc",
     "a folder that cannot be listed": "chmod 111 svc",
     "a top that cannot be listed": "chmod 311 .",
     "a dependency's name": "mv svc node_modules; ln -s node_modules svc",
@@ -84,6 +86,24 @@ def test_a_payload_cannot_unmask_a_secret_for_a_later_run(each, trick):
     assert each.shell("chmod 755 . svc; cat svc/.env app/real") == "tweettweet"
 
 
+def test_a_secret_is_not_forgotten_while_its_folder_is_closed(each):
+    each.write("svc/.env", "tweet")
+    each.write(".env", "other")
+    flags = ["--audit-only", *RW, "--policy", each.policy("[workspace]\nmask-budget = 100")]
+    each(*flags, "-c", "chmod 0 svc")
+    each(*flags, "-c", "touch {1..300}")
+    assert each(*flags, "-c", "chmod 755 svc; cat svc/.env; true").out == ""
+    assert each.shell("chmod 755 svc; cat svc/.env") == "tweet"
+
+
+def test_a_forged_index_cannot_stall_a_later_run(jx):
+    entries = [struct.pack(">24xL12x20sH", 0o100644, b"\1" * 20, len(path)) + path for path in (b".env", b"")]
+    entries = b"".join(entry + bytes(8 - len(entry) % 8) for entry in entries) * 10000
+    jx.write(".git/index", b"DIRC" + struct.pack(">LL", 2, 20000) + entries + bytes(20))
+    jx.write(".env", "tweet" * 200000)
+    assert reads(jx, ".env") == ""
+
+
 def test_a_tracked_file_is_masked_once_it_holds_what_git_does_not(both_modes):
     both_modes.write(".env", "A=1\r\n")
     both_modes.shell(f"git init -q; git config core.autocrlf true; git add -A; {COMMIT}")
@@ -93,6 +113,14 @@ def test_a_tracked_file_is_masked_once_it_holds_what_git_does_not(both_modes):
     both_modes.write(".env", "KEY=tweet")
     run = both_modes("--audit-only", "-c", "cat .env; true")
     assert run.out == "" and ".env is masked, as it differs from what git has" in warnings(run)
+
+
+def test_a_refused_write_to_a_secret_names_the_flag_that_allows_it(both_modes):
+    secret = both_modes.write(".env", "tweet")
+    (violation,) = both_modes("--audit-only", *RW, "-c", "echo x > .env").violations("file")
+    assert f"--rw {secret} allows" in violation["message"]
+    both_modes("--audit-only", *RW, "--rw", secret, "-c", "echo x > .env")
+    assert secret.read_text() == "x\n"
 
 
 def test_a_split_index_is_read(jx):
@@ -114,6 +142,15 @@ def test_a_project_on_path_is_not_taken_for_a_toolchain(both_modes, mark):
     code = f"tool; cd {other}; cat .env notes bin/.env lib/app/.env share/a/id_rsa; true"
     assert both_modes("--audit-only", "-c", code, env=on_path(other / "bin")).out == "tool\n"
     assert both_modes.bare("bash", "-c", code).stdout.count(b"tweet") == 5
+
+
+def test_a_link_in_a_venv_on_path_shows_nothing(both_modes):
+    secret = both_modes.write(both_modes.home / "key", "tweet")
+    for name in "bin/python", "notes":
+        both_modes.write(both_modes.outside / name, "shown")
+    both_modes.shell(f"ln -s {secret} {both_modes.outside}/pyvenv.cfg")
+    env = on_path(both_modes.outside / "bin")
+    assert reads(both_modes, f"{both_modes.outside}/bin/python {secret}", env=env) == "shown"
 
 
 def test_a_real_toolchain_is_shown_whole_and_masked(both_modes):

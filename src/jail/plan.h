@@ -33,6 +33,7 @@ typedef struct {
     bool executable;
     bool as_owner;       /* for a root caller: the payload has the rights of the source's owner */
     bool is_run_by_host; /* a pin that --include-hooks would lift */
+    bool is_secret;      /* a mask that --ro or --rw would lift */
     bool inside_host;    /* the target lies in a host folder, where no mount point may be made */
 } Mount;
 

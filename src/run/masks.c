@@ -9,6 +9,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+/* A folder that would take more masks than this is masked whole, with its tracked files. */
+enum { MOUNTS_MAX = 4000 };
+
 typedef struct {
     Planner *planner;
     Tracker tracker;
@@ -42,7 +45,9 @@ static void mask_all_but(Masker *masker, const char *path, const Map *shown)
     StringList names = {0};
     if (!view_status(&HOST_VIEW, path, &status) || S_ISLNK(status.st_mode))
         return;
-    if (!map_get(shown, path) || (S_ISDIR(status.st_mode) && !view_list(&HOST_VIEW, arena, path, &names))) {
+    if (!map_get(shown, path) ||
+        (S_ISDIR(status.st_mode) &&
+         (!view_list(&HOST_VIEW, arena, path, &names) || masker->planner->mounts.count + names.count > MOUNTS_MAX))) {
         add_mask(masker, path);
         return;
     }
@@ -82,13 +87,20 @@ static void hide_secret(Masker *masker, const char *path)
     Planner *planner = masker->planner;
     Resolved found = view_resolve(&HOST_VIEW, planner->arena, "/", path);
     const Mount *around = mount_around(planner->mounts, found.path, true);
+    /* A payload may have closed the folder above, and could open it again. */
+    if (found.is_denied && mount_shows_host(around) && around->kind != MOUNT_SYSTEM)
+        add_mask(masker, path_parent(planner->arena, found.path));
     bool is_venv = S_ISDIR(found.status.st_mode) && starts_with(path_name(path), ".env");
     if (!found.is_whole || !found.status.st_mode || is_venv || !mount_shows_host(around) ||
         (found.links.count && around->kind == MOUNT_SYSTEM) || equal(around->target, found.path) ||
         path_within(path_parent(planner->arena, path), found.path) ||
         path_within(planner->prepared->context.workspace, found.path))
         return;
-    if (hide(masker, found.path).count && !S_ISDIR(found.status.st_mode))
+    size_t first = planner->mounts.count;
+    StringList shown = hide(masker, found.path);
+    for (size_t index = first; index < planner->mounts.count; index++)
+        planner->mounts.items[index].is_secret = true;
+    if (shown.count && !S_ISDIR(found.status.st_mode))
         return;
     FOR_EACH (link, found.links)
         if (plan_can_replace(planner, *link))
@@ -117,8 +129,14 @@ static void hide_surveyed(Masker *masker, const Survey *survey)
     Planner *planner = masker->planner;
     const char *state = planner->prepared->state;
     StringList secrets = survey->is_cut ? recall_secrets(planner->arena, state, survey->folder) : (StringList){0};
-    FOR_EACH (path, survey->secrets)
-        if (!list_contains(secrets, *path))
+    Map recalled = {0};
+    FOR_EACH (path, secrets)
+        map_put(planner->arena, &recalled, *path, &recalled);
+    /* A closed folder may hold secrets that were found before, so it is remembered in their place. */
+    StringList found = list_from(survey->closed, 0);
+    list_extend(planner->arena, &found, survey->secrets);
+    FOR_EACH (path, found)
+        if (!map_get(&recalled, *path))
             LIST_ADD(planner->arena, &secrets, *path);
     if (may_be_written(planner, survey->folder))
         remember_secrets(state, survey->folder, secrets);

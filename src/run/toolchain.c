@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -58,15 +57,19 @@ static void show(Finder *finder, const char *folder)
         LIST_ADD(finder->arena, &finder->found.folders, real);
 }
 
+/* A payload in another workspace may have made the link, to any secret. */
+static void show_unless_link(Finder *finder, const char *path, int flags)
+{
+    SCOPED_FD direct = open_deep(AT_FDCWD, path, O_PATH | flags);
+    if (direct >= 0)
+        show(finder, path);
+}
+
 static void show_each(Finder *finder, const char *folder, const char *names)
 {
     StringList list = list_split(finder->arena, names, " ");
-    FOR_EACH (name, list) {
-        const char *path = below(finder, folder, *name);
-        struct stat status;
-        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-            show(finder, path);
-    }
+    FOR_EACH (name, list)
+        show_unless_link(finder, below(finder, folder, *name), O_DIRECTORY);
 }
 
 static bool has_all(const Finder *finder, const char *folder, const char *names)
@@ -98,7 +101,7 @@ static void show_venv(Finder *finder, const char *root)
     FOR_EACH (name, names) {
         if (!is_word_in(*name, usual)) {
             show_each(finder, root, "lib lib64 include share");
-            show(finder, below(finder, root, "pyvenv.cfg"));
+            show_unless_link(finder, below(finder, root, "pyvenv.cfg"), 0);
             return;
         }
     }

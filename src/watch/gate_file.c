@@ -104,6 +104,11 @@ static int name_refused_write(Gate *gate, Arena *arena, const Target *target)
              arena_format(arena, "%s is read-only, as the host runs it; --include-hooks allows the change",
                           target->path),
              "leave it to the operator");
+    else if (mount && mount->is_secret)
+        stop(gate, target,
+             arena_format(arena, "%s is masked, as it may hold secrets; --rw %s allows the change", target->path,
+                          mount->target),
+             "leave it to the operator");
     else if (mount && (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_FILE))
         stop(gate, target, arena_format(arena, "%s is protected from the payload", target->path),
              "leave it to the operator");
