@@ -33,10 +33,12 @@ In the workspace, and in each *--rw* folder:
 	Those of the folder's repository, its submodules and its linked work trees. That takes
 	in included files, *core.hooksPath*, and a repository in the folder that a remote names.
 	Any folder that the index lists as a submodule counts, as "git status" runs git there.
+	So does a link in _.git_, because git writes its logs and messages through it.
 
 *Other repositories that were there*
 	The same, for a repository in any folder that was there, and not empty, before the
-	run. A repository in a folder that the run made is the payload's own.
+	run, if the search for secrets reached that folder. A repository in a folder that the
+	run made is the payload's own.
 
 *--guard* _path_
 	That path and all below it, even if it is missing. *--include-hooks* does not lift
@@ -57,6 +59,9 @@ earlier version is put back. Each such file is a violation in the result, which 
 it went. The exit status stays the payload's. If jailexec is killed, a second process does
 this. Without namespaces there are no mounts, and everything is handled this way.
 
+If a run leaves too much to compare, about half a million paths, it fails and says so.
+No later run writes to that folder without *--include-hooks* until you have cleared it.
+
 jailexec cannot tell who changed a file. If you add an unusual git setting while a jailed
 command runs in that folder, it is set aside too.
 
@@ -70,7 +75,8 @@ on stderr, and *apply* skips it.
 The file is read by git's own syntax. A change passes only if each key that it touches is
 known to be harmless: names and addresses, branches, remotes, submodules, colours, line
 ends, how to pull and push, and aliases for plain commands such as "status -sb". A remote's
-address must be http, https, ssh, git or a path. The full list is in the source's
+address must be http, https, ssh, git or a path, and a path passes only in a repository's
+own settings. *core.worktree* must name the folder that the submodule is in. The full list is in the source's
 src/git/harmless.c. When other keys are set aside, the run's harmless changes stay.
 
 # MASKS
@@ -106,7 +112,8 @@ as a payload could have made the link.
 # FILES
 
 _STATE/set-aside_
-	What was set aside, a folder for each run. Nothing removes it.
+	What was set aside, a folder for each run. A file is named by a number and its path, as
+	in _1-.git\_config_. Nothing removes it.
 
 _STATE/masks_
 	The paths of secrets that were found, and hashes of tracked ones that a payload edited.

@@ -125,12 +125,14 @@ Code is parsed in a confined child, never in the supervisor.
 
 *Masks*
 	*jailexec-guards*(7) says what is masked. Secrets are known by name alone, and are not
-	found in dependency folders or past the search's budget. A mask hides one name: a hard
+	found in dependency folders or past the search's budget. A payload can use up that budget:
+	later runs then warn, and miss a secret that you add deep in the folder. A mask hides one name: a hard
 	link or a copy elsewhere is not hidden, and neither is a secret that appears during the
 	run. The payload cannot lift a mask. But in *ro* and *rw* mode the kernel does, for the
 	rest of the run, if the host replaces the file meanwhile, as "sed -i" and many editors do.
 
-	A payload can still steer a later run in two ways. The _bin/python_ of a venv on *PATH*
+	A payload that guesses a secret's whole content can have it confirmed, by listing it in
+	git's index. It can also steer a later run in two ways. The _bin/python_ of a venv on *PATH*
 	decides which Python installation of the host is shown. And if one project's _bin_ is on
 	*PATH* while you work in another, an earlier payload in the first can have made it a link to
 	another _bin_, or made that project look like an installation.
@@ -148,16 +150,29 @@ Code is parsed in a confined child, never in the supervisor.
 	- If jailexec and its cleaner are both killed, it stays until the next run there ends.
 	- A read-only file that the host replaces during the run is writable from then on. The
 	  result warns of that. So is a hard link to it that was there before.
+	- Runs that overlap are compared with one earlier state only if they have the same folder
+	  and mode of isolation. Otherwise the later one can put back what the earlier one left.
+	- A run that leaves too much to compare fails, and some of its changes stay.
+	- A repository in a dependency folder, or past the budget of the masks, is guarded only
+	  as a submodule or a remote.
 
 	And these in every mode:
 
-	- A Makefile, _package.json_, _.pre-commit-config.yaml_, a script that a hook or a setting
-	  calls, and a folder of the workspace that is on your *PATH* are the payload's to change.
+	- A Makefile, _package.json_, _.pre-commit-config.yaml_, a file that a hook, a setting or a
+	  start-up file calls, and a folder of the workspace that is on your *PATH* are the
+	  payload's to change.
+	- So is git's history. A guarded file that the payload has committed, staged or stashed
+	  appears when you check it out. A rebase that it leaves unfinished can hold commands.
 	- A repository that the payload made keeps its hooks and settings. They run if you use
-	  git in it, or make it a submodule, as "git add -A" and "git reset" can.
-	- The payload can change where a remote points, and leave a rebase unfinished with
-	  commands in its list.
-	- Start-up files and agents' settings in subfolders are not guarded.
+	  git in it, or make it a submodule, as "git add -A" and "git reset" can. In two runs a
+	  payload can remove any subfolder and make it anew, or attach its repository to one in a
+	  subfolder. Only the workspace's own repository is safe from that.
+	- The payload can change where a remote points, and what a push sends or deletes. A push
+	  to a path runs the hooks there. These are not guarded if the path leaves the folder, as
+	  to another *--rw* folder or a sandbox. The same holds for a remote other than
+	  _origin_ that the payload has removed, as git takes its name for a path.
+	- Start-up files and agents' settings in subfolders are not guarded. Nor are editors'
+	  other settings, or agents' instructions, commands and skills.
 
 *Setuid files and FIFOs*
 	Refusing to open a setuid file, which mmap(2) could change without clearing the bit, is
@@ -297,6 +312,8 @@ Masks
 Guards
   guards::the_host_runs_nothing_that_the_payload_left
   guards::whatever_settings_get_through_are_harmless_to_git
+  guards::a_forged_index_is_read_as_git_reads_it
+  guards::nothing_is_moved_through_a_link_that_was_set_aside
   guards::a_killed_jailexec_still_takes_it_back
   guards::runs_that_overlap_cannot_vouch_for_each_other
   guards::a_guarded_path_stays_as_it_is
