@@ -129,7 +129,6 @@ static bool try_to_join(Arena *arena, const GuardScope *scope, Baseline *baselin
     *present = take_inventory(arena, &HOST_VIEW, scope);
     if (!load_baseline(arena, baseline)) {
         baseline->inventory = *present;
-        baseline->folders = scope->folders;
         if (!is_alone || (!present->is_cut && !store_baseline(baseline)))
             return false;
     }
@@ -137,7 +136,8 @@ static bool try_to_join(Arena *arena, const GuardScope *scope, Baseline *baselin
     return TEMP_FAILURE_RETRY(flock(baseline->file, LOCK_SH)) == 0 && is_still_there(baseline->file);
 }
 
-bool baseline_join(Arena *arena, const char *store, const GuardScope *scope, Baseline *baseline, Inventory *present)
+bool baseline_join(Arena *arena, const char *store, const GuardScope *scope, StringList folders, Baseline *baseline,
+                   Inventory *present)
 {
     struct statx root = {0};
     /* A folder that is made anew at the same path is another. */
@@ -151,13 +151,14 @@ bool baseline_join(Arena *arena, const char *store, const GuardScope *scope, Bas
         baseline->file = open(baseline->path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
         if (baseline->file < 0)
             break;
+        baseline->folders = folders;
         if (try_to_join(arena, scope, baseline, present))
             return true;
         fd_close(&baseline->file);
     }
     int cause = errno;
     baseline->inventory = *present = take_inventory(arena, &HOST_VIEW, scope);
-    baseline->folders = scope->folders;
+    baseline->folders = folders;
     errno = cause;
     return false;
 }

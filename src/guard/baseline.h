@@ -11,9 +11,10 @@ typedef struct {
     int file; /* -1 if it is not shared */
     const char *path;
     Inventory inventory;
-    StringList folders; /* for the scope */
+    StringList folders; /* to search for repositories after the run */
 } Baseline;
 
 /* `present` gets the inventory as it is now. Without the file, fails with errno set, and uses that as the baseline. */
-bool baseline_join(Arena *arena, const char *store, const GuardScope *scope, Baseline *baseline, Inventory *present);
+bool baseline_join(Arena *arena, const char *store, const GuardScope *scope, StringList folders, Baseline *baseline,
+                   Inventory *present);
 void baseline_leave(Baseline *baseline);

@@ -52,8 +52,8 @@ static bool watch_given(Arena *arena, const GuardRequest *request, GuardScope sc
         return false;
     /* With mounts no run can have changed the path, so there is nothing to share. watch_root warns of a failure. */
     Inventory present;
-    (void)baseline_join(arena, request->has_mounts ? NULL : request->store, &watched->scope, &watched->baseline,
-                        &present);
+    (void)baseline_join(arena, request->has_mounts ? NULL : request->store, &watched->scope, (StringList){0},
+                        &watched->baseline, &present);
     return note_pins(arena, guard, watched, &present, error);
 }
 
@@ -62,8 +62,10 @@ static bool watch_root(Arena *arena, const GuardRequest *request, const GuardRoo
 {
     Inventory present;
     StringList guarded = {guard->pins.items, guard->given_pins};
-    Watched *watched = add_watched(arena, request, guard, (GuardScope){root->path, request->home, root->folders});
-    if (!baseline_join(arena, request->store, &watched->scope, &watched->baseline, &present) && !request->is_dry_run)
+    Watched *watched =
+        add_watched(arena, request, guard, (GuardScope){root->path, request->home, root->folders.with_git});
+    if (!baseline_join(arena, request->store, &watched->scope, root->folders.all, &watched->baseline, &present) &&
+        !request->is_dry_run)
         LIST_ADD(arena, warnings,
                  "the scratch folder cannot be written, so runs that overlap can hide a new hook or git setting from "
                  "each other; set scratch-folder in a policy's [jail] section");

@@ -7,10 +7,11 @@
 #include "guard/baseline.h"
 #include "guard/placeholder.h"
 #include "guard/sweep.h"
+#include "workspace/survey.h"
 
 typedef struct {
     const char *path;
-    StringList folders; /* those in it that hold something; only these can have a repository that is guarded */
+    Subfolders folders; /* only these can have a repository that is guarded */
 } GuardRoot;
 
 typedef struct {

@@ -116,6 +116,7 @@ static void survey_one(Surveyor *surveyor, Waiting folder)
     if (fd < 0 && errno == EACCES)
         note_closed(surveyor, folder);
     size_t before = surveyor->entries;
+    bool has_git = false;
     ssize_t length = 0;
     _Alignas(struct dirent64) char listing[LISTING_BYTES];
     while (fd >= 0 && surveyor->entries <= surveyor->rules->budget &&
@@ -125,6 +126,7 @@ static void survey_one(Surveyor *surveyor, Waiting folder)
             entry = (const struct dirent64 *)(listing + at);
             if (equal(entry->d_name, ".."))
                 continue;
+            has_git = has_git || equal(entry->d_name, ".git") || equal(entry->d_name, "HEAD");
             note_owner(surveyor, fd, entry->d_name);
             if (!equal(entry->d_name, ".") && ++surveyor->entries <= surveyor->rules->budget)
                 survey_entry(surveyor, folder, fd, entry);
@@ -132,7 +134,10 @@ static void survey_one(Surveyor *surveyor, Waiting folder)
     }
     surveyor->survey.is_cut |= length < 0 && errno != ENOENT;
     if (folder.depth && surveyor->entries > before)
-        LIST_ADD(surveyor->arena, &surveyor->survey.folders, folder.path);
+        LIST_ADD(surveyor->arena, &surveyor->survey.folders.all, folder.path);
+    /* The budget may have run out before either name was read. */
+    if (folder.depth && (has_git || surveyor->entries > surveyor->rules->budget))
+        LIST_ADD(surveyor->arena, &surveyor->survey.folders.with_git, folder.path);
 }
 
 Survey survey_folder(Arena *arena, const char *folder, const SurveyRules *rules)

@@ -16,10 +16,15 @@ typedef struct {
 } SurveyRules;
 
 typedef struct {
+    StringList all;      /* those that were entered and are not empty */
+    StringList with_git; /* those of them that may hold a ".git" or a "HEAD" */
+} Subfolders;
+
+typedef struct {
     const char *folder;
     StringList secrets;
-    StringList closed;      /* what cannot be listed, and so may hold anything */
-    StringList folders;     /* those that were entered and are not empty */
+    StringList closed; /* what cannot be listed, and so may hold anything */
+    Subfolders folders;
     bool is_cut;            /* the budget ran out */
     bool has_foreign_owner; /* among the first entries; for root, the expected owner is the folder's */
     bool may_hold_mount;    /* one was seen, or not everything was */

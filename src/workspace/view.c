@@ -130,23 +130,22 @@ bool view_list_folders_and_links(const View *view, Arena *arena, const char *pat
     return list(view, arena, path, true, names);
 }
 
-/* One system call for the whole path. It fails with ELOOP at a link on the way, and always in a sandbox's view. */
-static int open_directly(const View *view, const char *folder, const char *path)
+/* For one system call on the whole path, which only the host's view can make. */
+static bool join_on_host(const View *view, const char *folder, const char *path, char joined[PATH_MAX])
 {
-    char joined[PATH_MAX];
     size_t length = *path == '/' ? 0 : strlen(folder);
     size_t rest = strlen(path);
-    errno = ELOOP;
-    if (view->workspace || length + rest + 2 > sizeof joined)
-        return -1;
+    if (view->workspace || length + rest + 2 > PATH_MAX)
+        return false;
     memcpy(mempcpy(mempcpy(joined, folder, length), "/", 1), path, rest + 1);
-    return open_entry(view, joined);
+    return true;
 }
 
 bool view_plainly_lacks(const View *view, const char *folder, const char *path)
 {
-    SCOPED_FD entry = open_directly(view, folder, path);
-    return entry < 0 && errno == ENOENT;
+    char joined[PATH_MAX];
+    struct stat status;
+    return join_on_host(view, folder, path, joined) && lstat(joined, &status) != 0 && errno == ENOENT;
 }
 
 static Resolved resolve_by_steps(const View *view, Arena *arena, const char *folder, const char *path)
@@ -179,8 +178,12 @@ static Resolved resolve_by_steps(const View *view, Arena *arena, const char *fol
 
 static Resolved resolve(const View *view, Arena *arena, const char *folder, const char *path, bool finds_missing_part)
 {
+    char joined[PATH_MAX];
     struct stat status;
-    SCOPED_FD direct = open_directly(view, folder, path);
+    if (!join_on_host(view, folder, path, joined))
+        return resolve_by_steps(view, arena, folder, path);
+    /* At a link on the way, this fails with ELOOP. */
+    SCOPED_FD direct = open_entry(view, joined);
     if (direct < 0 && errno == ENOENT && !finds_missing_part)
         return (Resolved){path_resolve(arena, folder, path)};
     if (direct >= 0 && fstat(direct, &status) == 0 && !S_ISLNK(status.st_mode))

@@ -1,6 +1,6 @@
 /*
  * The host's files, as they are or as they would be after a sandbox's changes. Nothing here changes a file. Paths are
- * absolute, and only view_resolve and view_find follow links.
+ * absolute, and only the last three functions follow links.
  */
 #pragma once
 
@@ -39,7 +39,7 @@ typedef struct {
     StringList links;   /* that it went through, in order */
 } Resolved;
 
-/* True if one system call shows that nothing is at `path`, and that no link lies on the way there. */
+/* True if one system call shows that nothing is at `path`. It draws on no budget. */
 bool view_plainly_lacks(const View *view, const char *folder, const char *path);
 /* Follows `path` as the kernel would, from `folder`, which must hold no link. */
 Resolved view_resolve(const View *view, Arena *arena, const char *folder, const char *path);
