@@ -7,10 +7,11 @@
 #include "guard/baseline.h"
 #include "guard/placeholder.h"
 #include "guard/sweep.h"
+#include "workspace/survey.h"
 
 typedef struct {
     const char *path;
-    StringList folders; /* those in it that hold something; only these can have a repository that is guarded */
+    Subfolders folders; /* only these can have a repository that is guarded */
 } GuardRoot;
 
 typedef struct {
@@ -18,9 +19,9 @@ typedef struct {
     StringList given;     /* by --guard */
     StringList read_only; /* by --ro */
     const char *home;     /* may be NULL */
-    const char *store;    /* a private folder that all of this user's runs share, or NULL */
-    const char *state;    /* may be NULL */
-    bool includes_hooks;  /* so only the given paths are guarded */
+    const char *store; /* a private folder that all of this user's runs share; NULL in a dry run, or if there is none */
+    const char *state; /* may be NULL */
+    bool includes_hooks; /* so only the given paths are guarded */
     bool has_mounts;
     bool is_dry_run;
 } GuardRequest;
