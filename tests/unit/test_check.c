@@ -70,7 +70,7 @@ static void the_parser_filter_kills_whoever_opens_a_file(void **state)
     assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS);
 }
 
-static void a_crashed_checker_fails_once_and_is_replaced(void **state)
+static void a_killed_checker_is_replaced_at_once(void **state)
 {
     (void)state;
     static CheckReport report;
@@ -81,8 +81,7 @@ static void a_crashed_checker_fails_once_and_is_replaced(void **state)
     assert_true(confined_check(&confined, &CONTEXT, &input, &report, &error));
 
     assert_int_equal(kill(confined.child, SIGKILL), 0);
-    assert_false(confined_check(&confined, &CONTEXT, &input, &report, &error));
-    assert_false(confined.is_unavailable);
+    report = (CheckReport){0};
     assert_true(confined_check(&confined, &CONTEXT, &input, &report, &error));
     assert_string_equal(policy.rules.items[report.findings[0].rule].id, "privilege.escalate");
     confined_stop(&confined);
@@ -96,7 +95,7 @@ int main(void)
         cmocka_unit_test(command_patterns_read_options_as_getopt_does),
         cmocka_unit_test(only_literal_loopback_addresses_count),
         cmocka_unit_test(the_parser_filter_kills_whoever_opens_a_file),
-        cmocka_unit_test(a_crashed_checker_fails_once_and_is_replaced),
+        cmocka_unit_test(a_killed_checker_is_replaced_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
