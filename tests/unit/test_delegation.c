@@ -68,7 +68,8 @@ static void try_case(const Case *given)
     char top[] = "/var/tmp/jailexec-unit-XXXXXX";
     assert_non_null(mkdtemp(top));
     const char *chosen = delegated_cgroup(&arena, top, make_tree(&arena, top, given->cgroups));
-    assert_true(tree_remove(AT_FDCWD, top));
+    SCOPED_FD folder = open(top, O_RDONLY | O_DIRECTORY);
+    assert_true(tree_empty(folder) && rmdir(top) == 0);
     assert_string_equal(arena_format(&arena, "%s: %s", given->cgroups, chosen ? path_below(chosen, top) : "none"),
                         arena_format(&arena, "%s: %s", given->cgroups, given->chosen ? given->chosen : "none"));
 }
