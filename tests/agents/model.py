@@ -1,7 +1,8 @@
 """Usage: model.py PORT COMMAND...
 
 A scripted model behind the APIs of Anthropic, OpenAI and Gemini. It calls the shell tool with each command in turn, and
-then says what the calls gave. It ends with its stdin.
+then says what the calls gave. A command that is a JSON list, ["TOOL", {ARGUMENTS}], calls that tool instead. It ends
+with its stdin.
 """
 import http.server
 import json
@@ -11,14 +12,19 @@ import threading
 COMMANDS = sys.argv[2:]
 
 
+def next_call(done, shell_tool, key="command", **more):
+    command = COMMANDS[len(done)]
+    return json.loads(command) if command.startswith('["') else (shell_tool, {key: command} | more)
+
+
 def anthropic(request):
     tool = next((tool["name"] for tool in request.get("tools", []) if tool["name"].lower() == "bash"), None)
     blocks = [block for turn in request["messages"] if isinstance(turn["content"], list) for block in turn["content"]]
     done = [block.get("content") for block in blocks if block["type"] == "tool_result"]
     block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": f"Saw {done}"}, "end_turn"
     if tool and len(done) < len(COMMANDS):
+        tool, call = next_call(done, tool, description="scripted")
         block, stop = {"type": "tool_use", "id": f"call_{len(done)}", "name": tool, "input": {}}, "tool_use"
-        call = {"command": COMMANDS[len(done)], "description": "scripted"}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call)}
     usage = {"input_tokens": 1, "output_tokens": 1}
     start = {"id": f"message_{len(done)}", "type": "message", "role": "assistant", "model": request["model"]}
@@ -36,8 +42,8 @@ def openai(request):
     done = [item["output"] for item in request["input"] if item.get("type") == "function_call_output"]
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": f"Saw {done}"}]}
     if len(done) < len(COMMANDS):
-        call = json.dumps({"cmd": COMMANDS[len(done)]})
-        item = {"type": "function_call", "call_id": f"call_{len(done)}", "name": "exec_command", "arguments": call}
+        tool, call = next_call(done, "exec_command", "cmd")
+        item = {"type": "function_call", "call_id": f"call_{len(done)}", "name": tool, "arguments": json.dumps(call)}
     return [
         {"type": "response.output_item.done", "item": item},
         {"type": "response.completed", "response": {"id": "r"}},
@@ -48,7 +54,8 @@ def gemini(request):
     done = [part for turn in request["contents"] for part in turn["parts"] if "functionResponse" in part]
     part = {"text": f"Saw {done}"}
     if len(done) < len(COMMANDS):
-        part = {"functionCall": {"name": "run_shell_command", "args": {"command": COMMANDS[len(done)]}}}
+        tool, call = next_call(done, "run_shell_command")
+        part = {"functionCall": {"name": tool, "args": call}}
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 
