@@ -3,7 +3,9 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "cli/commands.h"
-#include "cli/hook_protocol.h"
+#include "cli/hook_line.h"
+#include "cli/hook_options.h"
+#include "cli/hook_rules.h"
 #include "run/run.h"
 
 #include <errno.h>
@@ -13,98 +15,51 @@
 /* Well within the clients' own timeouts, after which they would run it too. */
 #define PATIENCE_SECONDS 20
 
-/* The one failure that all of them take for a refusal, if stderr says something. The kernel limits an argument. */
-enum { EXIT_BLOCKS = 2, COMMAND_BYTES_MAX = 100 * 1024 };
-
 typedef struct {
     Arena *arena;
     const HookClient *client;
+    const char *project;
     Options options;
     StringList words; /* the options of the run, with nothing left to the environment or the current folder */
     HookCall call;
     Error error;
 } Hook;
 
-static void add_option(Hook *hook, const char *name, const char *value)
+static bool find_project(Hook *hook)
 {
-    LIST_ADD(hook->arena, &hook->words, name);
-    if (value)
-        LIST_ADD(hook->arena, &hook->words, value);
-}
-
-static const char *absolute(Arena *arena, const char *path)
-{
-    const char *here = path_real(arena, ".");
-    return here && *path != '~' ? path_resolve(arena, here, path) : path;
-}
-
-static bool is_named_by_files(const RunOptions *options, const char *section, const char *keys)
-{
-    FOR_EACH (entry, options->sources.entries) {
-        bool is_agents = options->agent && equal(entry->section, "agent") && equal(entry->label, options->agent);
-        if (entry->key && (is_agents || equal(entry->section, section)) && is_word_in(entry->key, keys))
-            return true;
-    }
-    return false;
-}
-
-/* The defaults give way to whatever the operator has said, wherever they said it. */
-static bool choose_words(Hook *hook, Options *given)
-{
-    const PolicySources *sources = &given->run.sources;
-    const char *project = hook->client->project_variable ? getenv(hook->client->project_variable) : NULL;
-    const char *state = state_folder(hook->arena, given->run.state);
-    Policy policy;
-    if (!load_policy_sources(hook->arena, given, &hook->error) ||
-        !policy_load_for(hook->arena, sources, given->run.agent, &policy, &hook->error))
-        return false;
-    add_option(hook, "--raw", NULL);
-    if (!sources->profile && !is_named_by_files(&given->run, "profile", "name profile")) {
-        add_option(hook, "--profile", "build");
-        if (!is_named_by_files(&given->run, "network", "mode network allow allow-host") &&
-            !list_contains(given->given, "--allow-host"))
-            add_option(hook, "--network", "public");
-    }
-    if (sources->profile)
-        add_option(hook, "--profile", sources->profile);
-    add_option(hook, "--workspace",
-               absolute(hook->arena, project && *project && equal(policy.workspace, ".") ? project : policy.workspace));
-    FOR_EACH (file, sources->files)
-        add_option(hook, "--policy", absolute(hook->arena, *file));
-    if (state && (given->run.state || getenv("JAILEXEC_STATE")))
-        add_option(hook, "--state", state);
-    for (size_t index = 0; index < given->given.count; index++) {
-        const char *name = given->given.items[index];
-        const char *value = given->given_values.items[index];
-        if (is_word_in(name, "-c --code --jsonl --jobs --json --dry-run --stream --audit-fd --language --start-in"))
-            return fail(&hook->error, "%s cannot be used with a hook", name);
-        if (!is_word_in(name, "--policy --state --profile --risk-level --workspace"))
-            add_option(hook, name, is_word_in(name, "--ro --rw") ? absolute(hook->arena, value) : value);
-    }
-    add_option(hook, "--language", LANGUAGE_NAMES[LANGUAGE_BASH]);
+    const char *named = hook->client->project_variable ? getenv(hook->client->project_variable) : NULL;
+    const char *here = path_real(hook->arena, ".");
+    if (!here)
+        return fail_errno(&hook->error, "cannot tell the current folder");
+    hook->project = path_resolve(hook->arena, here, named ? named : "");
     return true;
+}
+
+static const char *line_rule(const Hook *hook, const char *kind)
+{
+    return hook->client->has_line_rules ? matching_line_rule(hook->arena, hook->project, kind, hook->call.command)
+                                        : NULL;
+}
+
+/* NULL if nobody need be asked. */
+static const char *question_for(const Hook *hook, const Preview *preview)
+{
+    const char *own = preview->verdict == VERDICT_ASK ? preview->question.start : NULL;
+    const char *rule = line_rule(hook, "ask");
+    return rule ? arena_format(hook->arena, "%sYour rule %s asks about this command.", own ? own : "", rule) : own;
 }
 
 static bool rewrite(Hook *hook, const Preview *preview, Text *answer)
 {
-    const char *self = path_real(hook->arena, "/proc/self/exe");
-    StringList words = {0};
-    if (!self)
-        return fail_errno(&hook->error, "cannot find jailexec's own program");
     for (size_t index = 0; preview->verdict == VERDICT_ASK && index < preview->rules.count; index++)
-        add_option(hook, "--approve", preview->rules.items[index]);
+        add_option(hook->arena, &hook->words, "--approve", preview->rules.items[index]);
     /* Not every client tells its hook where the command will start. The run is checked again from there. */
-    add_option(hook, "--start-in", ".");
-    add_option(hook, "-c", hook->call.command);
-    LIST_ADD(hook->arena, &words, self);
-    list_extend(hook->arena, &words, hook->words);
-    const char *command = list_shell_quote(hook->arena, words);
-    if (strlen(command) > COMMAND_BYTES_MAX || utf8_valid_length(text_of(command)) < strlen(command))
-        return fail(&hook->error,
-                    "the command is over 100 KiB, or a path is not UTF-8; write long text to a file in parts");
-    *answer = hook_rewrite(hook->arena, hook->client, &hook->call, command,
-                           preview->verdict == VERDICT_ASK ? preview->question.start : NULL);
-    return true;
+    add_option(hook->arena, &hook->words, "--start-in", ".");
+    const char *line = hook_line(hook->arena, hook->client, hook->words, hook->call.command,
+                                 state_folder(hook->arena, hook->options.run.state), &hook->error);
+    if (line)
+        *answer = hook_rewrite(hook->arena, hook->client, &hook->call, line, question_for(hook, preview));
+    return line != NULL;
 }
 
 /* A refusal takes the whole path, so that the ledger has it. */
@@ -143,11 +98,20 @@ static bool work(Hook *hook, Options *given, Text *answer)
         return fail_errno(&hook->error, "cannot read the hook's input");
     if (!read_hook_call(hook->arena, hook->client, input, &hook->call, &hook->error))
         return false;
+    if (!hook->call.command)
+        return true;
+    if (!find_project(hook))
+        return false;
+    const char *rule = line_rule(hook, "deny");
+    if (rule) {
+        *answer = hook_denial(hook->arena, hook->client,
+                              arena_format(hook->arena, "This command is denied by the rule %s.", rule));
+        return true;
+    }
     /* The check must see the very options that the run will. */
-    return !hook->call.command ||
-           (choose_words(hook, given) && unsetenv("JAILEXEC_POLICY") == 0 &&
-            parse_options(hook->arena, hook->words, &hook->options, &hook->error) &&
-            settle_run_options(hook->arena, &hook->options, "", &hook->error) && decide(hook, answer));
+    return choose_hook_options(hook->arena, hook->client, hook->project, given, &hook->words, &hook->options,
+                               &hook->error) &&
+           settle_run_options(hook->arena, &hook->options, "", &hook->error) && decide(hook, answer);
 }
 
 static Text failure(const Hook *hook, const char *cause)
@@ -176,8 +140,7 @@ static Text answer_of_child(Hook *hook, Options *given)
 
 int command_hook(Arena *arena, Options *options, const char *usage_error)
 {
-    Hook hook = {arena, hook_client(options->operands.count ? options->operands.items[0] : ""),
-                 .error = {"its environment cannot be changed"}};
+    Hook hook = {arena, hook_client(options->operands.count ? options->operands.items[0] : "")};
     if (!hook.client) {
         warn_user("%s", usage_error ? usage_error : "write 'jailexec hook' and then: claude-code, codex or gemini");
         return EXIT_BLOCKS;

@@ -6,9 +6,38 @@
 #define GEMINI_EVENT "BeforeTool"
 
 static const HookClient CLIENTS[] = {
-    {"claude-code", "PreToolUse", "Bash", "CLAUDE_PROJECT_DIR", .can_ask = true},
-    {"codex", "PreToolUse", "Bash", NULL, .needs_allow = true},
-    {"gemini", GEMINI_EVENT, "run_shell_command", "GEMINI_PROJECT_DIR"},
+    {.name = "claude-code",
+     .event = "PreToolUse",
+     .shell_tools = "Bash Monitor",
+     .other_tools = "mcp__jailexec__execute_os_command",
+     .project_variable = "CLAUDE_PROJECT_DIR",
+     .settings = ".claude .claude/settings.json .claude/settings.local.json .mcp.json",
+     .home_settings = ".claude.json",
+     .user_variable = "CLAUDE_CONFIG_DIR",
+     .user_settings = ". settings.json",
+     .programs = "jailexec",
+     .has_worktrees = true,
+     .has_line_rules = true,
+     .can_ask = true},
+    {.name = "codex",
+     .event = "PreToolUse",
+     .shell_tools = "Bash",
+     .other_tools = "apply_patch mcp__jailexec__execute_os_command",
+     .settings = ".codex .codex/config.toml .codex/hooks.json .codex/rules",
+     .user_variable = "CODEX_HOME",
+     .user_settings = ". config.toml hooks.json rules",
+     .programs = "jailexec",
+     .needs_allow = true},
+    {.name = "gemini",
+     .event = GEMINI_EVENT,
+     .shell_tools = "run_shell_command",
+     .other_tools = "mcp_jailexec_execute_os_command",
+     .project_variable = "GEMINI_PROJECT_DIR",
+     .settings = ".gemini .gemini/settings.json .gemini/policies .gemini/.env .env",
+     .user_variable = "GEMINI_CLI_HOME",
+     .user_settings = ".gemini .gemini/settings.json .gemini/policies .gemini/.env .env",
+     .programs = "jailexec bash",
+     .wraps_unquoted = true},
 };
 
 const HookClient *hook_client(const char *name)
@@ -19,11 +48,16 @@ const HookClient *hook_client(const char *name)
     return NULL;
 }
 
+static bool carries_command(const json_t *arguments)
+{
+    return json_object_get(arguments, "command") || json_object_get(arguments, "cmd");
+}
+
 bool read_hook_call(Arena *arena, const HookClient *client, Text input, HookCall *call, Error *error)
 {
     json_error_t problem;
     input = text_without_bom(input);
-    *call = (HookCall){json_loadb(input.start, input.length, JSON_REJECT_DUPLICATES, &problem)};
+    *call = (HookCall){json_loadb(input.start, input.length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &problem)};
     const json_t *arguments = json_object_get(call->message, "tool_input");
     const char *tool = string_in(call->message, "tool_name");
     const char *event = string_in(call->message, "hook_event_name");
@@ -32,11 +66,19 @@ bool read_hook_call(Arena *arena, const HookClient *client, Text input, HookCall
         return fail(error, "the hook's input is not JSON: %s", problem.text);
     if (!*tool || (*event && !equal(event, client->event)))
         return fail(error, "the hook's input is not that of %s's event %s", client->name, client->event);
-    if (!equal(tool, client->shell_tool))
+    if (!is_word_in(tool, client->shell_tools))
+        return !carries_command(arguments) || is_word_in(tool, client->other_tools) ||
+               fail(error, "the tool %.100s carries a command that jailexec cannot put in a jail; use the shell tool",
+                    tool);
+    /* Monitor can watch a WebSocket instead. */
+    if (equal(tool, "Monitor") && json_object_get(arguments, "ws") && !carries_command(arguments))
         return true;
     if (!here)
         return fail_errno(error, "cannot tell the current folder");
-    call->command = json_string_value(json_object_get(arguments, "command"));
+    const json_t *command = json_object_get(arguments, "command");
+    call->command = json_string_value(command);
+    if (call->command && strlen(call->command) != json_string_length(command))
+        return fail(error, "the command holds a NUL character");
     call->folder = path_resolve(arena, path_resolve(arena, here, string_in(call->message, "cwd")),
                                 string_in(arguments, "dir_path"));
     return call->command || fail(error, "the hook's input has no command");

@@ -4,11 +4,23 @@
 #include "base/error.h"
 #include "record/json.h"
 
+/* The one failure of a hook that all of them take for a refusal, if stderr says something. */
+enum { EXIT_BLOCKS = 2 };
+
 typedef struct {
     const char *name;
     const char *event;
-    const char *shell_tool;
+    const char *shell_tools;      /* whose "command" is for a shell; separated by spaces, like the other lists */
+    const char *other_tools;      /* whose "command" is not for the host's shell */
     const char *project_variable; /* that names the workspace, or NULL */
+    const char *settings;         /* what it reads in the folder that it starts in, and in those above */
+    const char *home_settings;    /* what else it reads in the home */
+    const char *user_variable;    /* that moves the user's own settings out of the home */
+    const char *user_settings;    /* what it reads there */
+    const char *programs;         /* that it looks up in PATH, to call the hook and to run a command */
+    bool has_worktrees;           /* in .claude/worktrees */
+    bool has_line_rules;          /* see hook_rules.h */
+    bool wraps_unquoted;          /* it pastes the command into a subshell, and its rules look into "bash -c" */
     bool can_ask;
     bool needs_allow; /* beside a rewrite; there it skips no question to the person */
 } HookClient;
@@ -18,11 +30,11 @@ const HookClient *hook_client(const char *name);
 
 typedef struct {
     json_t *message;
-    const char *command; /* NULL for a tool that is not the shell */
+    const char *command; /* NULL for a tool that runs none */
     const char *folder;  /* that the model wants it run in */
 } HookCall;
 
-/* Release `message` afterwards, whether or not this succeeds. */
+/* Fails for an unknown tool that carries a command. Release `message` afterwards, whether or not this succeeds. */
 bool read_hook_call(Arena *arena, const HookClient *client, Text input, HookCall *call, Error *error);
 
 Text hook_denial(Arena *arena, const HookClient *client, const char *reason);

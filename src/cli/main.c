@@ -1,5 +1,6 @@
 #include "base/fd.h"
 #include "cli/commands.h"
+#include "cli/hook_prefix.h"
 
 #include <fcntl.h>
 #include <jansson.h>
@@ -89,6 +90,8 @@ int main(int argc, char **argv)
         parse_options(&arena, list_from((StringList){(const char **)argv, (size_t)argc, 0}, 1), &options, &error);
     if (!(is_valid && options.wants_help) && take_command(&options, "hook"))
         return command_hook(&arena, &options, is_valid ? NULL : error.message);
+    if (!(is_valid && options.wants_help) && take_command(&options, "shell-prefix"))
+        return command_shell_prefix(&arena, &options, is_valid ? NULL : error.message);
     if (!is_valid)
         return refuse_usage(&arena, &options, error.message);
     if (options.wants_help || take_command(&options, "help"))
