@@ -112,25 +112,96 @@ hook; *jailexec-recipes*(7) has the settings. It refuses what the policy denies,
 rewrites the rest to run under "jailexec --raw" with the same options. Unless you choose
 otherwise, that is the profile *build* with the public network, and the workspace is the
 folder that the client was started in. Each command has its own _/tmp_ and home, and a
-*cd* does not last. Only the shell tool is hooked: the client's own file tools are not
-jailed.
+*cd* does not last. The profile's timeout also ends a command in the background.
+
+The hook jails the shell tool, and Claude Code's Monitor. It refuses any other tool whose
+input has a *command* or a *cmd*, except Codex's apply_patch and the tools of an MCP server
+named jailexec. To let such a tool through, leave it out of the matcher. A matcher that
+names only the shell tool leaves Monitor on the host. No hook sees the commands in Claude
+Code's skills, so the recipe turns them off with *disableSkillShellExecution*. The client's
+own file tools are not jailed.
 
 These clients run the command when a hook fails, so every failure is answered as a
 refusal. The "|| exit 2" of the recipes covers a jailexec that is missing or was killed.
 
-Claude Code still applies its own permissions, to the rewritten command, and asks the
-person about an *ask* verdict. Codex and Gemini get a refusal for that. Codex skips a hook
-silently until you trust it with /hooks, and its own sandbox must be off, so that
-jailexec can build one. Gemini loads hooks only in a trusted folder.
+Claude Code asks the person about an *ask* verdict. Codex and Gemini get a refusal for
+that. Codex skips a hook silently until you trust it with /hooks, and its own sandbox
+must be off, so that jailexec can build one. Gemini loads hooks only in a trusted folder.
+
+## The client's own rules
+
+The hook returns two lines. The shell never gets past the first. The second is there for
+the client's deny and ask rules, which go on matching the model's command.
+
+```
+exec /usr/bin/jailexec --raw ... -c 'make test' || exit 125
+make test
+```
+
+Allow rules for single commands do not match this, so a client asks about each command
+unless its whole shell tool is allowed. For Claude Code, see *Shell prefix*.
+
+Claude Code matches a rule that spans commands, such as "Bash(curl \* | sh)", only from
+the start of the text. The hook therefore applies those itself, from the user's, the
+project's and the managed settings files. It does not see such a rule on the client's
+command line.
+
+A command is at most 100 KiB. One of more than about 4 KiB is handed over in a file in
+the folder _commands_ of the state folder. A later one removes it after a week.
+
+## Guarded settings
+
+A jailed command cannot create, change or redirect what its client reads, in the folder
+where the client was started, in those above it, and in the home:
+
+[[ Claude Code
+:[ _.claude_, _.mcp.json_, _~/.claude.json_
+|  Codex
+:  _.codex_
+|  Gemini
+:  _.gemini_, _.env_
+
+The same goes for jailexec's own program, and for the name _jailexec_, and with Gemini
+_bash_, in each writable folder of the client's PATH, such as an active _.venv/bin_. A client
+also runs git and other programs from there, so keep such folders off its PATH if you can.
+With one on it, Gemini cannot start a command while another runs in the background.
+
+Each of these is passed as *--guard*; see *jailexec-guards*(7). While a command runs, an empty
+folder holds the place of a missing one, and the folders above it cannot be removed.
+Without namespaces a change is undone only when the command ends, and Claude Code can
+obey it before that.
+
+The worktrees in _.claude/worktrees_ stay writable, but for their own settings. Only
+Claude Code itself can add or remove one.
+
+Settings in other subfolders are not guarded. They take effect if you start a client
+there. Claude Code also loads skills from a subfolder's _.claude_ once it reads a file
+there, and runs a skill's hooks on the host. It asks before it uses such a skill, unless
+you have allowed the Skill tool.
+
+## Shell prefix
+
+*jailexec shell-prefix* [_option_...] *--* _line_ is for Claude Code's
+CLAUDE_CODE_SHELL_PREFIX, through the script in *jailexec-recipes*(7). The client first
+applies all its rules, allow rules too, to the model's own command. The command then runs
+with the defaults and the guards of the hook. Use the hook or the prefix, not both.
+
+It covers Bash, Monitor and the commands in skills. An *ask* verdict is a refusal. Your
+aliases and shell functions are not loaded.
+
+Claude Code also starts your hooks and MCP servers through the prefix, and marks them in
+the variable AI_AGENT. Those run on the host. Any other line is refused with status 2, so
+a version of the client that writes its lines differently runs nothing.
 
 # WHAT WAS TRIED
 
 The tests drive the server with the official clients, @modelcontextprotocol/sdk 1.32 and
 @modelcontextprotocol/client 2.6. "make test-agents" runs opencode 1.19 and Claude Code
-2.1 as tasks, and the hooks in Claude Code 2.1, Codex 0.177 and Gemini CLI 0.72, all
+2.1 as tasks, the hooks in Claude Code 2.1, Codex 0.177 and Gemini CLI 0.72, and the shell
+prefix. It compares each client's rules with and without jailexec. All of them run
 without a terminal and against a scripted model. No real model has been tried, and
 Claude Code's question to the person only against its documents.
 
 # SEE ALSO
 
-*jailexec*(1), *jailexec-recipes*(7), *jailexec-sandbox*(7)
+*jailexec*(1), *jailexec-guards*(7), *jailexec-recipes*(7), *jailexec-sandbox*(7)

@@ -48,21 +48,39 @@ client does not start its servers in the project.
 # HOOKS
 
 For _~/.claude/settings.json_, _~/.codex/hooks.json_ and _~/.gemini/settings.json_, in
-that order. See *jailexec-agents*(7).
+that order. Each sends every tool to the hook, which passes over those that run no
+command. See *jailexec-agents*(7).
 
 ```
-{"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [
-  {"type": "command", "command": "jailexec hook claude-code || exit 2"}]}]}}
+{"hooks": {"PreToolUse": [{"matcher": ".*", "hooks": [
+  {"type": "command", "command": "jailexec hook claude-code || exit 2"}]}]},
+ "disableSkillShellExecution": true}
 ```
 
 ```
-{"hooks": {"PreToolUse": [{"matcher": "^Bash$", "hooks": [
+{"hooks": {"PreToolUse": [{"matcher": ".*", "hooks": [
   {"type": "command", "command": "jailexec hook codex || exit 2"}]}]}}
 ```
 
 ```
-{"hooks": {"BeforeTool": [{"matcher": "^run_shell_command$", "hooks": [
+{"hooks": {"BeforeTool": [{"matcher": ".*", "hooks": [
   {"type": "command", "command": "jailexec hook gemini || exit 2"}]}]}}
+```
+
+# SHELL PREFIX
+
+For Claude Code, in place of the hook. It keeps your allow rules, so *ls* asks nobody.
+Save the script as _/usr/local/bin/jailexec-prefix_, make it executable, and name it in
+_~/.claude/settings.json_. Options go before the "--".
+
+```
+#!/bin/sh
+command -v jailexec >/dev/null || { echo "jailexec is missing" >&2; exit 2; }
+exec jailexec shell-prefix -- "$1"
+```
+
+```
+{"env": {"CLAUDE_CODE_SHELL_PREFIX": "/usr/local/bin/jailexec-prefix"}}
 ```
 
 # CI
