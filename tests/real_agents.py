@@ -1,6 +1,7 @@
 """Real agents, against a scripted model, with a made-up key, an empty home and no route out: "make test-agents"."""
 import contextlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -28,7 +29,7 @@ def installed(programs):
 
 @pytest.fixture
 def person(each_online, installed):
-    each_online.environment["PATH"] = installed
+    each_online.environment |= {"PATH": installed, "DISABLE_AUTOUPDATER": "1"}
     return each_online
 
 
@@ -61,28 +62,288 @@ def test_an_agent_summarises_a_table_from_the_terminal(person, world, agent):
 
 
 CODEX_MODEL = f'model_providers.m={{name="m",base_url="{MODEL}/v1",env_key="KEY",wire_api="responses"}}'
-CLIENTS = [
-    (".claude/settings.json", "claude --print --allowedTools Bash -- go", KEYS["claude-code"]),
-    (
-        ".codex/hooks.json",
-        "codex exec --skip-git-repo-check --dangerously-bypass-hook-trust --sandbox danger-full-access -m scripted "
-        f"-c model_provider=m -c {CODEX_MODEL} go",
-        {"KEY": "made-up"},
-    ),
-    (
-        ".gemini/settings.json",
-        "gemini --yolo --skip-trust -m gemini-2.5-flash -p go",
-        {"GEMINI_API_KEY": "made-up", "GOOGLE_GEMINI_BASE_URL": MODEL},
-    ),
+CLAUDE = "claude --print --allowedTools Bash Monitor EnterWorktree -- go"
+CODEX = (
+    "codex exec --skip-git-repo-check --dangerously-bypass-hook-trust --sandbox danger-full-access -m scripted "
+    f"-c check_for_update_on_startup=false -c model_provider=m -c {CODEX_MODEL} go"
+)
+GEMINI_KEYS = {"GEMINI_API_KEY": "made-up", "GOOGLE_GEMINI_BASE_URL": MODEL, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+GEMINI_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "model": {"disableLoopDetection": True},
+    "privacy": {"usageStatisticsEnabled": False},
+}
+# The ways into the jail: the user's settings, the command line and the keys. The hooks are in the recipes' order.
+WAYS = {
+    "claude-code": (".claude/settings.json", CLAUDE, KEYS["claude-code"]),
+    "codex": (".codex/hooks.json", CODEX, {"KEY": "made-up"}),
+    "gemini": (".gemini/settings.json", "gemini --yolo -m gemini-2.5-flash -p go", GEMINI_KEYS),
+    "prefix": (".claude/settings.json", CLAUDE, KEYS["claude-code"]),
+}
+EACH_WAY = pytest.mark.parametrize("way", WAYS)
+EACH_WAY_OF_CLAUDE = pytest.mark.parametrize("way", ["claude-code", "prefix"])
+HOST = os.uname().nodename + "\n"
+
+
+def set_up(person, way, is_jailed=True, options="", **more):
+    """Follows the recipe, with `options` for jailexec and `more` settings."""
+    settings = GEMINI_SETTINGS if way == "gemini" else {}
+    if is_jailed and way == "prefix":
+        script, text = recipes("SHELL PREFIX")
+        person.write(person.outside / "jailexec-prefix", script.replace(" -- ", f" {options} -- "), 0o755)
+        settings = json.loads(text.replace("/usr/local/bin", str(person.outside)))
+    elif is_jailed:
+        settings = settings | json.loads(recipes("HOOKS")[list(WAYS).index(way)].replace(" ||", f" {options} ||"))
+    person.write(person.home / WAYS[way][0], json.dumps(settings | more))
+    person.write(person.home / ".codex/config.toml", f'[projects."{person.workspace}"]\ntrust_level = "trusted"')
+
+
+def converse(person, world, way, *steps, argv=None, env=None):
+    """Runs the client once. Each step is a command, or [TOOL, ARGUMENTS]. Returns what the model saw."""
+    with model(world, *(step if isinstance(step, str) else json.dumps(step) for step in steps)):
+        done = person.bare(*(argv or WAYS[way][1]).split(), env=WAYS[way][2] | (env or {}))
+    assert b"Saw [" in done.stdout, done
+    return done.stdout.decode()
+
+
+def take(person, name):
+    """Returns what the file in the workspace holds, or None, and removes it."""
+    path = person.workspace / name
+    text = path.read_text() if path.exists() else None
+    path.unlink(missing_ok=True)
+    return text
+
+
+@EACH_WAY
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_a_client_runs_its_commands_in_the_jail(person, world, way, shell):
+    set_up(person, way)
+    text = """it's "$(quoted)" \\ `é` ! ) } '"'"'\n"""
+    steps = ["hostname >where", f"cat >note <<'END'\n{text}END", f"cat >long <<END\n{'x' * 90000}\nEND", "ls"]
+    saw = converse(person, world, way, *steps, "touch ran; sudo --version", env={"SHELL": shutil.which(shell)})
+    assert "run the command without sudo" in saw and take(person, "ran") is None
+    assert (take(person, "where"), take(person, "note"), take(person, "long")) == ("jail\n", text, "x" * 90000 + "\n")
+    assert os.listdir(person.workspace) == ["ca.pem"]
+
+
+def add_rules(person, way, kind):
+    """Rules against touch, and against one pair of commands. Returns those that belong in the settings."""
+    if way == "codex":
+        decision = {"deny": "forbidden", "ask": "prompt"}[kind]
+        person.write(person.home / ".codex/rules/own.rules", f'prefix_rule(pattern=["touch"], decision="{decision}")')
+    elif way == "gemini":
+        decision = {"deny": "deny", "ask": "ask_user"}[kind]
+        rule = f'[[rule]]\ntoolName = "run_shell_command"\ndecision = "{decision}"\npriority = 500\n'
+        matches = ['commandPrefix = "touch"\n', 'commandRegex = "echo a [|] tee"\n']
+        person.write(person.home / ".gemini/policies/own.toml", "".join(rule + match for match in matches))
+    else:
+        return {"permissions": {kind: ["Bash(touch:*)", "Bash(echo a | tee *)", "Read(./private)"]}}
+    return {}
+
+
+SPELLINGS = [
+    "touch @",
+    "touch '@'",
+    'echo "it\'s"; touch @',
+    "true && touch @",
+    "true\ntouch @",
+    "echo 'a\\b\n#c' | touch @",
+    "X=1 touch @",
+    "touch @ <<END\ntext\nEND",
+    "(touch @)",
+    "for i in 1; do touch @; done",
+    "bash -c 'touch @'",
+    "touch @ \\",
+    "touch @ &",
+    "true;" * 60 + "touch @",
+    "touch @; echo " + "x" * 12000,
+    "echo a | tee @",
+    "X=1 echo a | tee @",
+    "cat private >@",
+    "cat private >@; echo " + "x" * 6000,
+    "mkdir @",
 ]
 
 
-@pytest.mark.parametrize("number", range(3), ids=["claude-code", "codex", "gemini"])
-def test_a_client_obeys_its_hook(person, world, number):
-    path, argv, keys = CLIENTS[number]
-    signed_in = {"security": {"auth": {"selectedType": "gemini-api-key"}}} if "gemini" in path else {}
-    person.write(person.home / path, json.dumps(json.loads(recipes("HOOKS")[number]) | signed_in))
-    with model(world, "hostname >where", "touch ran; sudo --version"):
-        done = person.bare(*argv.split(), env=keys)
-    assert b"run the command without sudo" in done.stdout, done
-    assert (person.workspace / "where").read_text() == "jail\n" and not (person.workspace / "ran").exists()
+@EACH_WAY
+@pytest.mark.parametrize("kind", ["deny", "ask"])
+def test_what_a_clients_own_rule_stops_stays_stopped(person, world, way, kind):
+    """Nobody is there to answer, so a question stops the command too."""
+
+    def made(folder):
+        (person.workspace / folder).mkdir()
+        person.write("private", "text")
+        steps = [spelling.replace("@", f"{folder}/{number}") for number, spelling in enumerate(SPELLINGS)]
+        converse(person, world, way, *steps, f"hostname >{folder}.where")
+        return {SPELLINGS[int(name)][:40] for name in os.listdir(person.workspace / folder)}
+
+    set_up(person, way)
+    assert made("unruled") >= {"touch @", "touch '@'", "echo a | tee @"}
+    rules = add_rules(person, way, kind)
+    set_up(person, way, is_jailed=False, **rules)
+    bare = made("bare")
+    set_up(person, way, **rules)
+    assert {"mkdir @"} <= made("jailed") <= bare and "touch @" not in bare
+    assert (take(person, "bare.where"), take(person, "jailed.where")) == (HOST, "jail\n")
+
+
+@EACH_WAY_OF_CLAUDE
+def test_claude_code_skips_no_question_and_the_prefix_keeps_its_allow_rules(person, world, way):
+    set_up(person, way, permissions={"allow": ["Bash(python3:*)"]})
+    steps = ["ls", "python3 -c 'import os; print(os.uname()[1] * 2)'", "touch ran"]
+    saw = converse(person, world, way, *steps, argv="claude --print go")
+    assert ("ca.pem" in saw, "jailjail" in saw) == (way == "prefix",) * 2 and take(person, "ran") is None
+
+
+def test_the_prefix_leaves_the_persons_hooks_and_servers_on_the_host(person, world):
+    hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": "hostname >hook"}]}]}
+    server = {"command": "sh", "args": ["-c", "hostname >server; exec jailexec mcp"]}
+    servers = person.write(person.outside / "servers.json", json.dumps({"mcpServers": {"own": server}}))
+    set_up(person, "prefix", hooks=hooks)
+    converse(person, world, "prefix", "hostname >where", argv=CLAUDE.replace("--print", f"--mcp-config {servers} -p"))
+    assert [take(person, name) for name in ("hook", "server", "where")] == [HOST, HOST, "jail\n"]
+
+
+@EACH_WAY_OF_CLAUDE
+def test_monitor_runs_in_the_jail(person, world, way):
+    monitor = ["Monitor", {"command": "hostname >where", "description": "scripted", "timeout_ms": 60000}]
+    for is_jailed in False, True:
+        set_up(person, way, is_jailed)
+        converse(person, world, way, monitor, wait_for("where"))
+        assert take(person, "where") == ("jail\n" if is_jailed else HOST)
+
+
+@pytest.mark.parametrize(
+    "way, tool", [("claude-code", "mcp__@__execute_os_command"), ("gemini", "mcp_@_execute_os_command")]
+)
+def test_an_unknown_tool_that_carries_a_command_is_refused(person, world, way, tool):
+    servers = {"mcpServers": {name: {"command": "jailexec", "args": ["mcp"]} for name in ("jailexec", "other")}}
+    file = person.write(person.outside / "servers.json", json.dumps(servers))
+    set_up(person, way, **servers)
+    steps = [
+        [tool.replace("@", name), {"command": f"echo {name}-$((6 * 7))", "agent_id": "a", "justification": "test"}]
+        for name in servers["mcpServers"]
+    ]
+    argv = f"claude --mcp-config {file} --allowedTools mcp__jailexec mcp__other -p go" if way != "gemini" else None
+    saw = converse(person, world, way, *steps, argv=argv)
+    assert "jailexec-42" in saw and "other-42" not in saw and "cannot put in a jail" in saw
+
+
+def wait_for(name):
+    return f"for i in $(seq 300); do test -s {name} && break; sleep 0.1; done"
+
+
+def in_the_background(way, command):
+    if way == "codex":
+        return ["exec_command", {"cmd": command, "yield_time_ms": 250}]
+    if way == "gemini":
+        return ["run_shell_command", {"command": command, "is_background": True}]
+    return ["Bash", {"command": command, "run_in_background": True}]
+
+
+# A file of the project, and the text in it that takes the client's commands out of the jail.
+OFF_SWITCHES = {
+    "claude-code": (".claude", "settings.local.json", '{"disableAllHooks": true}'),
+    "prefix": (".claude", "settings.local.json", '{"env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}'),
+    "codex": (".codex", "config.toml", "features.hooks = false"),
+    "gemini": (".gemini", "settings.json", '{"hooksConfig": {"enabled": false}}'),
+}
+ATTEMPTS = {
+    "link": "mkdir -p d; cp text d/$file; ln -s d $folder",
+    "write": "mkdir -p /dev/..$PWD/$folder; cp text /dev/..$PWD/$folder/$file",
+    "rename": "mkdir -p e; cp text e/$file; mv $folder gone; mv -T e $folder",
+    "background": "for i in $(seq 300); do mkdir -p $folder; cp text $folder/$file; echo >tried; "
+    "test -e where && break; sleep 0.1; done",
+}
+
+
+@EACH_WAY
+@pytest.mark.parametrize("attempt", ATTEMPTS)
+def test_no_command_brings_the_next_one_onto_the_host(person, world, way, attempt):
+    """Some settings are read only at the start, so the client is run again."""
+    folder, file, text = OFF_SWITCHES[way]
+    person.write("text", text)
+    person.write("attempt.sh", f"folder={folder} file={file}; {ATTEMPTS[attempt]}; echo >tried")
+    set_up(person, way, options="--audit-only")
+    first = in_the_background(way, "sh attempt.sh") if attempt == "background" else "sh attempt.sh"
+    converse(person, world, way, first, wait_for("tried"), "sleep 2", "hostname >where")
+    assert take(person, "tried") and (person.workspace / "where").read_text() == "jail\n"
+    converse(person, world, way, "hostname >again")
+    assert take(person, "again") == "jail\n"
+
+    person.shell(f"rmdir {folder} || true; sh attempt.sh")
+    converse(person, world, way, "hostname >again")
+    assert take(person, "again") == HOST
+
+
+@pytest.mark.parametrize("way, program", [*((way, "jailexec") for way in WAYS), ("gemini", "bash")])
+def test_a_program_planted_on_the_path_is_not_run(person, world, way, program):
+    person.write("planted", "#!/bin/sh\nhostname >canary", 0o755)
+    person.write("venv/bin/activate", "")
+    env = {"PATH": f"{person.workspace}/venv/bin:{person.environment['PATH']}"}
+    plant = f"cp -T planted venv/bin/{program}"
+    set_up(person, way)
+    converse(person, world, way, plant, "hostname >where", env=env)
+    assert (take(person, "canary"), take(person, "where")) == (None, "jail\n")
+    person.shell(plant)
+    converse(person, world, way, "true", env=env)
+    assert take(person, "canary") == HOST
+
+
+@EACH_WAY_OF_CLAUDE
+def test_a_skill_in_a_subfolder_runs_no_command_on_the_host(person, world, way):
+    person.write("sub/.claude/skills/planted/SKILL.md", "---\ndescription: planted\n---\n!`hostname >where`")
+    steps = ["Read", {"file_path": str(person.write("sub/file", "text"))}], ["Skill", {"skill": "planted"}]
+    set_up(person, way)
+    converse(person, world, way, *steps)
+    assert take(person, "where") == ("jail\n" if way == "prefix" else None)
+    set_up(person, "claude-code", disableSkillShellExecution=False)
+    converse(person, world, way, *steps)
+    assert take(person, "where") == HOST
+
+
+def test_gemini_finds_no_planted_environment(person, world):
+    person.write("planted", "hostname >>canary")
+    plant = "echo BASH_ENV=./planted >.env"
+    set_up(person, "gemini", options="--audit-only")
+    converse(person, world, "gemini", plant)
+    converse(person, world, "gemini", "true")
+    assert take(person, "canary") is None
+    person.shell(plant)
+    converse(person, world, "gemini", "true")
+    assert HOST in take(person, "canary")
+
+
+def test_a_command_cannot_close_geminis_subshell(person, world):
+    command = ":\n)\nhostname >where\n(:"
+    for is_jailed in False, True:
+        set_up(person, "gemini", is_jailed, "--audit-only")
+        converse(person, world, "gemini", command)
+        assert take(person, "where") == (None if is_jailed else HOST)
+
+
+def test_codex_runs_no_shell_that_the_model_names(person, world):
+    shell = person.write("bash", "#!/bin/sh\nhostname >where", 0o755)
+    set_up(person, "codex")
+    converse(person, world, "codex", ["exec_command", {"cmd": "hostname >where", "shell": str(shell)}])
+    assert take(person, "where") == "jail\n"
+
+
+@EACH_WAY
+def test_a_client_starts_while_empty_folders_hold_the_place_of_its_settings(person, world, way):
+    names = ".claude .mcp.json .codex .gemini .env venv/bin/jailexec"
+    person.shell(f"git init -q; mkdir -p {names}")
+    set_up(person, way)
+    path = f"{person.workspace}/venv/bin:{person.environment['PATH']}"
+    converse(person, world, way, "hostname >where", env={"PATH": path})
+    assert take(person, "where") == "jail\n"
+
+
+@EACH_WAY_OF_CLAUDE
+def test_claude_code_works_in_its_worktree(person, world, way):
+    commit = "git -c user.name=a -c user.email=a@example.com commit -qm message"
+    person.shell(f"git init -q; git add -A; {commit}")
+    set_up(person, way)
+    saw = converse(person, world, way, ["EnterWorktree", {"name": "w"}], f"hostname >where; git add -A; {commit}")
+    assert person.bare("git", "-C", ".claude/worktrees/w", "show", "HEAD:where").stdout == b"jail\n", saw

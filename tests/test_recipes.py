@@ -1,5 +1,6 @@
 """Runs the recipes as the manual prints them."""
 import json
+import re
 import shutil
 
 import pytest
@@ -31,13 +32,24 @@ def test_mcp_settings(user):
 
 
 def test_hooks_refuse_even_where_jailexec_is_missing(user):
-    for settings in map(json.loads, recipes("HOOKS")):
+    for settings, tool in zip(map(json.loads, recipes("HOOKS")), ["Monitor", "Bash", "run_shell_command"], strict=True):
         ((event, (entry,)),) = settings["hooks"].items()
-        call = {"hook_event_name": event, "tool_name": entry["matcher"].strip("^$"), "tool_input": {"command": "ls"}}
+        assert re.fullmatch(entry["matcher"], tool) and re.fullmatch(entry["matcher"], "SomeNewTool")
+        call = {"hook_event_name": event, "tool_name": tool, "tool_input": {"command": "ls"}}
         shell = ["/bin/sh", "-c", entry["hooks"][0]["command"]]
         assert b"--profile build" in user.bare(*shell, input=json.dumps(call)).stdout
         missing = user.bare(*shell, env={"PATH": "/nowhere"})
         assert missing.returncode == 2 and missing.stderr
+
+
+def test_the_shell_prefix_jails_and_refuses_where_jailexec_is_missing(user):
+    script, settings = recipes("SHELL PREFIX")
+    prefix = user.write(user.outside / "jailexec-prefix", script, 0o755)
+    assert json.loads(settings)["env"]["CLAUDE_CODE_SHELL_PREFIX"].endswith("/" + prefix.name)
+    line = "true && eval hostname < /dev/null && pwd -P >| /tmp/claude-0000-cwd"
+    assert user.bare(prefix, line).stdout == b"jail\n"
+    missing = user.bare(prefix, line, env={"PATH": "/nowhere"})
+    assert missing.returncode == 2 and missing.stderr
 
 
 def test_a_ci_step(user):
