@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -126,7 +127,8 @@ const char *find_program(Arena *arena, const char *name)
     StringList folders = list_split(arena, search_path, ":");
     FOR_EACH (folder, folders) {
         const char *path = arena_format(arena, "%s/%s", *folder, name);
-        if (access(path, X_OK) == 0)
+        struct stat status;
+        if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode) && access(path, X_OK) == 0)
             return path;
     }
     return NULL;
