@@ -171,7 +171,20 @@ def test_a_request_that_its_worker_never_read_goes_to_another(anywhere, death):
 def test_a_dead_spare_jail_is_replaced(each, isolation):
     with each.start("--jsonl", "--isolation", isolation) as process:
         checker = checker_of(process.pid)
-        (init,) = set(children_of(process.pid)) - {checker}
+        init = children_of(process.pid)[0]
+        assert init != checker
         kill(init)
         result = ask(process, "echo ran")
         assert (result["stdout"], result["isolation"]["mode"]) == ("ran\n", isolation)
+
+
+@pytest.mark.parametrize("options", [[], ["--sandbox", "s"], ["--isolation", "landlock"]], ids=str)
+def test_a_spare_jail_that_dies_as_it_is_taken_is_replaced(each, options):
+    with each.start("--jsonl", *options) as process:
+        checker = checker_of(process.pid)
+        eventually(lambda: len(children_of(process.pid)) == 2)
+        with stopped(children_of(process.pid)[0]):
+            assert children_of(process.pid)[0] != checker
+            send(process, "echo ran >> log; cat log")
+            assert json.loads(process.stdout.readline())["type"] == "check"
+        assert result_of(process)["stdout"] == "ran\n"

@@ -79,6 +79,13 @@ def test_an_imported_line_of_too_many_values_is_refused_unread(jx, shape):
     assert done.returncode == 125 and b"stdin:2: the line has over 500000 JSON values" in done.stderr
 
 
+@EACH_SHAPE
+def test_a_hooks_input_of_too_many_values_is_refused_unread(jx, shape):
+    call = b'{"tool_name": "Bash", "tool_input": {"command": "true", "x": %s}}' % SHAPES[shape]()
+    done = with_little_memory(jx, "hook", "claude-code", input=call)
+    assert b'"deny"' in done.stdout and b"over 250000 values" in done.stdout
+
+
 def test_code_that_looks_like_json_is_not_built_as_json(jx):
     done = with_little_memory(jx, "check", "--language", "bash", input=b"[" + b"{}," * (2 * MIB) + b"{}]")
     assert json.loads(done.stdout)["type"] == "check"

@@ -57,7 +57,7 @@ bool read_hook_call(Arena *arena, const HookClient *client, Text input, HookCall
 {
     json_error_t problem;
     input = text_without_bom(input);
-    *call = (HookCall){json_loadb(input.start, input.length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &problem)};
+    *call = (HookCall){json_read(input, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &problem)};
     const json_t *arguments = json_object_get(call->message, "tool_input");
     const char *tool = string_in(call->message, "tool_name");
     const char *event = string_in(call->message, "hook_event_name");

@@ -35,7 +35,8 @@ typedef enum {
 typedef struct {
     pid_t init; /* 0 if there is none */
     Isolation isolation;
-    bool is_denied; /* it failed because this host gives us no namespaces that work */
+    bool is_denied;  /* it failed because this host gives us no namespaces that work */
+    bool has_waited; /* it was started before its request came */
     Cgroup cgroup;
     HostIdentity host;
     int control;

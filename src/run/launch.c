@@ -88,20 +88,29 @@ static bool launch_and_await(Run *run)
            jail_await_ready(run->arena, &run->jail, &run->error);
 }
 
-/* That namespaces do not work shows only when they are tried. Nothing has run by then, so "auto" can start over. */
-static bool await_strongest_jail(Run *run, bool is_building)
+static bool start_over(Run *run)
 {
-    Session *session = run->session;
-    const Policy *policy = run->dossier.policy;
-    if (is_building && launch_and_await(run))
-        return true;
-    if (!run->jail.is_denied || policy->isolation != ISOLATION_AUTO || policy->requires_namespaces)
-        return false;
-    session->denial = arena_copy(&session->arena, run->error.message, strcspn(run->error.message, ";"));
     jail_close(&run->jail);
     ground_close(&run->ground);
     run->dossier.warnings.count = 0;
     return start_jail(run) && launch_and_await(run);
+}
+
+/* Nothing has run before a jail is ready, so a failure up to then allows another attempt. */
+static bool await_strongest_jail(Run *run, bool is_building)
+{
+    Session *session = run->session;
+    const Policy *policy = run->dossier.policy;
+    /* A jail that has waited may have been killed too lately to look dead. A borrowed overlay serves only once. */
+    bool has_loan = session->sharing && session->sharing->loan[LOAN_LOCK] >= 0;
+    if ((is_building && launch_and_await(run)) ||
+        (run->jail.has_waited && !has_loan && !run->ground.has_waited_too_long && start_over(run)))
+        return true;
+    /* That namespaces do not work shows only when they are tried. */
+    if (!run->jail.is_denied || policy->isolation != ISOLATION_AUTO || policy->requires_namespaces)
+        return false;
+    session->denial = arena_copy(&session->arena, run->error.message, strcspn(run->error.message, ";"));
+    return start_over(run);
 }
 
 static void name_weaker_isolation(Run *run)

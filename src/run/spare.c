@@ -73,6 +73,7 @@ bool spare_take(Spare *spare, Arena *arena, Isolation isolation, unsigned user, 
         (spare->frame.is_frame && (spare->frame.user != user || !send_frame(spare, arena, true))))
         spare_discard(spare);
     *jail = spare->jail;
+    jail->has_waited = spare->host_mounts >= 0;
     spare->jail = JAIL_CLOSED;
     return spare->frame.is_frame || start_anew(isolation, user, jail, error);
 }
