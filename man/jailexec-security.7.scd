@@ -79,6 +79,11 @@ the policy, the kernel and the host's programs are.
 	read-only tmpfs that holds only what *--dry-run* lists. No other process, and no
 	network of the host, can be seen.
 
+	In _/proc_, the host's keys, boot options, modules, disk and swap lists, and attached devices
+	are hidden. The kernel's version, configuration, symbols and settings, the boot id, the CPU,
+	memory and load, and drivers' names still show. _mountinfo_ names the device and host path of
+	each of the jail's mounts.
+
 *Network*
 	The jail has no route. Only what jailexec itself dials leaves it, judged on its own
 	copy of the address. *jailexec-network*(7) says what an allowed host can still be
@@ -139,7 +144,7 @@ Code is parsed in a confined child, never in the supervisor.
 
 *--secret*
 	Blanks the exact value. A payload that encodes it, or writes it to a file, gets
-	it out.
+	it out. *sandbox diff* blanks it only if the variable is set there too; *apply* never does.
 
 *What the host runs later*
 	The guards of *jailexec-guards*(7) cover what the host runs without being asked. For
@@ -173,6 +178,12 @@ Code is parsed in a confined child, never in the supervisor.
 	  _origin_ that the payload has removed, as git takes its name for a path.
 	- Start-up files and agents' settings in subfolders are not guarded. Nor are editors'
 	  other settings, or agents' instructions, commands and skills.
+
+*Hooks in an agent's client*
+	They jail the client's shell commands, and not its own file tools. Programs that a command
+	plants in a workspace folder on the client's *PATH*, and settings or skills that it plants in a
+	subfolder, can run on the host. So can a setting that it commits, once that is checked out into
+	a new worktree. *jailexec-agents*(7) has the details, and the settings that a client needs.
 
 *Setuid files and FIFOs*
 	Refusing to open a setuid file, which mmap(2) could change without clearing the bit, is
@@ -275,7 +286,7 @@ supervisor makes each connection to a Unix socket, and there are no Unix datagra
 A socket that the host makes during the run, in a writable folder and at a name that the
 payload tried to bind, can then be reached.
 
-execve, connect, memfd_create, shmget and the calls that change files by name wait for
+execve, connect, memfd_create, shmget, fallocate and the calls that change files by name wait for
 the supervisor. In a program whose signal handlers lack SA_RESTART they can, rarely, fail with EINTR.
 
 # TESTS

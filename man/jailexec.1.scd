@@ -15,6 +15,7 @@ _agent_ | *jailexec* [_option_...] *--jsonl*++
 *jailexec mcp* [_option_...]++
 *jailexec task* _description_ [_file_...]++
 *jailexec hook* _client_ [_option_...]++
+*jailexec shell-prefix* [_option_...] *--* _line_++
 *jailexec policy* *show*|*lint*|*suggest* [_option_...] [_file_...]++
 *jailexec log* [*verify*|*head*|*import*|*export*|*prune*] ...++
 *jailexec agent* *list*|*show*|*release* ...++
@@ -32,7 +33,7 @@ the code runs in a jail. The records of *jailexec-records*(5) go to stdout.
 *policy show* prints the policy in force, as a policy file. *policy lint* reads
 policy files and tests their examples and hints; it is silent if all is well.
 *jailexec-sandbox*(7) describes *sandbox*, and *jailexec-ledger*(7) the commands
-that read the ledger. *jailexec-agents*(7) describes *mcp*, *task* and *hook*.
+that read the ledger. *jailexec-agents*(7) describes *mcp*, *task*, *hook* and *shell-prefix*.
 
 *doctor* tries each layer on this machine, and gives the cure for what is missing. It
 exits 1 if no jail can be built.
@@ -132,7 +133,8 @@ the one that ended the run. Times take *s*, *m*, *h* or *d*; sizes take *k*, *m*
 	A cgroup v2 folder that you may write to, with no other process in it. Each run
 	gets a cgroup below it, and the kernel then holds memory, the CPU rate and tasks.
 	The default is jailexec's own cgroup or its parent, if that was delegated, as by
-	"systemd-run --user --scope -p Delegate=yes". No other cgroup is touched.
+	"systemd-run --user --scope -p Delegate=yes". It must hold no process or cgroup of another
+	program, so _user@.service_ is never used. No other cgroup is touched.
 	Without one, the limits are sampled.
 
 # THE JAIL
@@ -271,8 +273,10 @@ See *jailexec-agents*(7).
 A request has *code*, or *argv* (a list of strings). It may have *id*,
 *language*, *stdin*, *timeout*, *memory*, *cpu*, *network*, *profile*,
 *agent_id*, *justification*, and *meta*, which is echoed in its records. Any other
-key is an error. A line is at most 64 MiB. Blank lines are skipped; a bad line
-gets an *error* result, and the stream goes on.
+key is an error. A line is at most 64 MiB, with 250,000 JSON values and 2,048 levels of
+nesting. Blank lines are skipped; a bad line gets an *error* result, and the stream goes on.
+That result has the line's *id*, if one can be found; an id that is a fraction, a huge number
+or not valid text comes back as a string of its spelling.
 
 A request may only tighten what the operator set, field by field, and its
 *profile* may only move along *low*, *medium*, *high*. One that asks for more is

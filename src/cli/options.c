@@ -109,6 +109,7 @@ static const char SYNOPSIS[] = "Check code against a policy, run it in a jail, a
                                "  jailexec mcp [OPTION...]              an MCP server on stdin and stdout\n"
                                "  jailexec task DESCRIPTION [FILE...]   let an agent work on copies of the files\n"
                                "  jailexec hook claude-code|codex|gemini [OPTION...]\n"
+                               "  jailexec shell-prefix [OPTION...] -- LINE\n"
                                "  jailexec doctor                       try each layer, and say how to mend it\n"
                                "  jailexec policy show [OPTION...]      the policy in force\n"
                                "  jailexec policy lint [FILE...]        test policy files and their examples\n"

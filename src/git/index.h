@@ -23,8 +23,8 @@ typedef void IndexVisitor(const IndexEntry *entry, void *context);
  */
 bool git_index_visit(Text index, IndexVisitor *visit, void *context);
 /*
- * What the index stages: its entries less their stat data. False for one that is split, or that cannot be read. A forged
- * index can show git other entries, so this tells whether one has changed, and never whether it is safe.
+ * What the index stages: its entries less their stat data. False for one that is split, or that cannot be read. A
+ * forged index can show git other entries, so this tells whether one has changed, and never whether it is safe.
  */
 bool git_index_staged(Arena *arena, Text index, Text *staged);
 /* The id that git gives a file with this content, by the hash whose ids are that long. */
