@@ -107,7 +107,8 @@ gives the sandbox's whole file, which git refuses to apply over yours.
 Git's index counts as changed only if what is staged differs, so "git status" is no conflict
 on either side. Neither apply nor undo removes an object of git's, as a newer branch may need
 it; "git gc" does. Commits on both sides are a conflict: *--force* takes the sandbox's
-branch, and leaves yours unreferenced until an undo.
+branch, and leaves yours unreferenced until an undo. A branch that git has packed since the
+apply may stay where it is in an undo, which says so.
 
 A file whose content changes gets the present time, in an apply and in an undo. Among
 themselves the files keep their order in time, so make rebuilds what it must, and no more.

@@ -106,6 +106,14 @@ def test_undo_leaves_gits_objects(each, layer):
     assert each.shell("git fsck --strict 2>&1; git status -s; git show keep:file main:file") == "box\nold\n"
 
 
+def test_undo_names_a_branch_that_git_has_packed_since(each):
+    repository(each)
+    in_box(each, "git branch fix; git branch other", "--apply")
+    each.shell("git branch -D other; git pack-refs --all")
+    (warning,) = sandbox(each, "undo", "box").records[0]["warnings"]
+    assert "packed refs/heads/fix" in warning
+
+
 def test_a_gc_in_the_sandbox_takes_nothing_from_a_newer_branch(each):
     repository(each, "echo old > file")
     commit = each.shell("git commit-tree -m loose HEAD^{tree}").strip()

@@ -1,6 +1,8 @@
 /* An undo gives the workspace its old versions back, and the sandbox its changes. */
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/units.h"
+#include "git/paths.h"
 #include "workspace/apply.h"
 #include "workspace/conflict.h"
 #include "workspace/entry.h"
@@ -12,6 +14,8 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+
+#define PACKED_REFS_BYTES_MAX (64 * MIB)
 
 /* A file needs the folders that it lay in. */
 static void select_steps(Journal *journal, const Selection *selection)
@@ -76,6 +80,12 @@ static bool clashes_with_later_change(Sandbox *sandbox, const char *path, mode_t
     return false;
 }
 
+static bool is_as_applied(Sandbox *sandbox, const Step *step)
+{
+    const char *now = fingerprint_of(&sandbox->host, step->path, step->path);
+    return now && equal(now, step->fingerprint[AFTER]);
+}
+
 /* Layout 1 did not keep the sandbox's version apart. Then the workspace has it, unless the undo is forced. */
 static bool find_own_version(const Journal *journal, const Step *step)
 {
@@ -84,9 +94,7 @@ static bool find_own_version(const Journal *journal, const Step *step)
     Spot own = {sandbox->own.root, step_file(journal, step, AFTER)};
     if (fstatat(own.folder, own.name, &status, AT_SYMLINK_NOFOLLOW) == 0)
         return true;
-    const char *now = fingerprint_of(&sandbox->host, step->path, step->path);
-    SCOPED_FD parent =
-        now && equal(now, step->fingerprint[AFTER]) ? subtree_parent(&sandbox->host, step->path, X_OK) : -1;
+    SCOPED_FD parent = is_as_applied(sandbox, step) ? subtree_parent(&sandbox->host, step->path, X_OK) : -1;
     return parent >= 0 && subtree_status(&sandbox->own, SANDBOX_CHANGES, &status) &&
            entry_copy((Spot){parent, path_name(step->path)}, own, step_mode(step, AFTER), &status);
 }
@@ -113,7 +121,7 @@ static bool give_back_change(Journal *journal, const Step *step, Changes *update
                  (Change){step->path, step->base, mode, CHANGE_PENDING, step->hold,
                           is_file ? step_file(journal, step, AFTER) : NULL});
     }
-    if (!is_superseded || !has_own || step_changes_nothing(step))
+    if (!is_superseded || !has_own || (step_changes_nothing(step) && is_as_applied(sandbox, step)))
         return true;
     const char *kept = keep_aside(sandbox, sandbox->own.root, step_file(journal, step, AFTER), step->path);
     if (kept)
@@ -139,6 +147,32 @@ static StringList find_conflicts(const Journal *journal)
             add_unknown_content(journal, step, BEFORE, &conflicts);
     }
     return conflicts;
+}
+
+static bool read_entry(Subtree *tree, const char *path, Text *content)
+{
+    SCOPED_FD file = subtree_open(tree, path);
+    return file >= 0 && read_all(tree->arena, file, PACKED_REFS_BYTES_MAX, content);
+}
+
+/* "git gc" moves a branch out of its own file into one that all share, where an undo cannot take it back. */
+static void warn_if_packed(Journal *journal, const Step *step)
+{
+    Sandbox *sandbox = journal->sandbox;
+    Arena *arena = sandbox->arena;
+    const char *ref = git_path_is_internal(step->path) ? strstr(step->path, "/refs/") : NULL;
+    Text target;
+    Text packed;
+    if (!ref || step_mode(step, BEFORE) || !S_ISREG(step_mode(step, AFTER)) || is_as_applied(sandbox, step) ||
+        !read_entry(&sandbox->own, step_file(journal, step, AFTER), &target) ||
+        !read_entry(&sandbox->host, arena_format(arena, "%.*s/packed-refs", (int)(ref - step->path), step->path),
+                    &packed))
+        return;
+    target = text_take_line(&target);
+    if (strstr(packed.start, arena_format(arena, "%.*s %s\n", (int)target.length, target.start, ref + 1)))
+        LIST_ADD(arena, &journal->warnings,
+                 arena_format(arena, "git has packed %s since the apply, so it stays where it is; move it with git",
+                              ref + 1));
 }
 
 static bool commit_undo(Journal *journal, Error *error)
@@ -169,6 +203,8 @@ bool sandbox_undo(Sandbox *sandbox, const Selection *selection, Applied *undone,
         return fail_conflicts(
             sandbox->arena, undone->conflicts = conflicts,
             "since the apply; name the other paths to undo those, or use --force, which keeps what it replaces", error);
+    FOR_EACH (step, journal.steps)
+        warn_if_packed(&journal, step);
     bool is_undone = commit_undo(&journal, error) && store_carry_out(sandbox, error) &&
                      journal_revert(&journal, error) && facts_measure(sandbox, error) &&
                      sandbox_mark_used(sandbox, error);
