@@ -119,6 +119,8 @@ def test_long_lines_and_headings_are_not_cut(jx):
         ("[limits]\nmemory = 1g ; why", 2, "comment"),
         ("[rule a.b]\nprogram = x # why", 2, "comment"),
         ('[rule a.b]\nprogram = "x"', 2, "quotes"),
+        ("[workspace]\nsecret-files = a.key,\xa0b.key", 2, "no-break space"),
+        ("[workspace]\nguard =\xa0notes", 2, "no-break space"),
         ("[rule git.discrad]\naction = note", 1, "matches nothing"),
         ("[rule nodot]\nprogram = x", 1, "family.name"),
         ("[rule a.b]\nprogram = x\naction = block", 3, "off, note, ask, deny"),

@@ -159,6 +159,15 @@ static bool is_quoted(const Field *field, const char *value)
     return !literal && is_one_of(*value, "\"'");
 }
 
+/* Text that was pasted from a web page has these. Inside a path, one may be meant. */
+static bool has_stray_no_break_space(const Field *field, const char *value)
+{
+    static const char space[] = "\xC2\xA0";
+    if (field->type == FIELD_PATH || field->type == FIELD_PATHS)
+        return starts_with(value, space) || ends_with(value, space);
+    return field->type == FIELD_WORDS && strstr(value, space);
+}
+
 static bool store(Loader *loader, const Field *field, void *home, const char *value)
 {
     loader->names_hosts = loader->names_hosts || (field->type == FIELD_HOSTS && *value);
@@ -188,6 +197,8 @@ static bool apply_key(Loader *loader, const IniEntry *entry)
         return fail_unknown_key(loader, entry);
     if (has_stray_comment(field, entry->value))
         return fail(loader->error, "%s: a comment must stand on a line of its own", entry->key);
+    if (has_stray_no_break_space(field, entry->value))
+        return fail(loader->error, "%s: the value has a no-break space (U+00A0); type a plain one", entry->key);
     if (is_quoted(field, entry->value))
         return fail(loader->error, "%s: write the value without quotes", entry->key);
 
