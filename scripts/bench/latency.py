@@ -86,14 +86,15 @@ def one_check(binary: str) -> None:
 
 
 def large_workspace(binary: str) -> None:
-    for folder in range(300):
-        os.makedirs(f"full/{folder}")
-        for name in range(1000):
-            os.mknod(f"full/{folder}/{name}")
+    def echo(workspace: str) -> float:
+        return seconds_of([binary, "--workspace", workspace, "-c", "echo hi"], may_warn=True)
+
     os.mkdir("empty")
-    full, empty = medians(
-        200,
-        lambda: seconds_of([binary, "--workspace", "full", "-c", "echo hi"]),
-        lambda: seconds_of([binary, "--workspace", "empty", "-c", "echo hi"]),
-    )
-    print(f"echo in a workspace of 300,000 files: {full / empty:.2f} x that in an empty one")
+    for folders, files in (200, 10), (2000, 10), (300, 1000):
+        name = f"{folders * files:,} files in {folders:,} folders"
+        for folder in range(folders):
+            os.makedirs(f"{name}/{folder}")
+            for file in range(files):
+                os.mknod(f"{name}/{folder}/{file}")
+        full, empty = medians(100, lambda: echo(name), lambda: echo("empty"))
+        print(f"echo among {name}: {full / empty:.2f} x that in an empty workspace")

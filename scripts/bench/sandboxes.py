@@ -12,7 +12,7 @@ for number in range({FILES}):
     os.makedirs(f"node_modules/{{number // 20}}", exist_ok=True)
     open(f"node_modules/{{number // 20}}/{{number}}.js", "w").write(f"exports.number = {{number}}")
 """
-LARGE = ["--disk", "4g", "--timeout", "10m", "--cpu", "10m"]
+LARGE = ["--disk", "4g", "--timeout", "10m"]
 
 
 def full_sandbox(binary: str) -> None:

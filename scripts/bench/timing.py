@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 
 
-def seconds_of(argv: list[str], stdin: str = os.devnull, status: int = 0) -> float:
+def seconds_of(argv: list[str], stdin: str = os.devnull, status: int = 0, may_warn: bool = False) -> float:
     streams = [(os.POSIX_SPAWN_OPEN, 0, stdin, os.O_RDONLY, 0), (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    streams += [(os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)] * may_warn
     program = shutil.which(argv[0]) or sys.exit(f"{argv[0]} is not installed")
     start = time.perf_counter()
     _, ending = os.waitpid(os.posix_spawn(program, argv, os.environ, file_actions=streams), 0)

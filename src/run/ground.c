@@ -59,7 +59,8 @@ Ground ground_survey(Arena *arena, const RunOptions *options, const Admission *a
     FOR_EACH (path, admission->prepared->readable)
         survey_shown(&ground, path->target, false);
     ground.is_copy = ground_is_cow(&ground) && isolation != ISOLATION_NAMESPACES;
-    if (ground_is_cow(&ground) && isolation == ISOLATION_NAMESPACES && policy->layer != LAYER_OVERLAY)
+    if (ground.surveys.items && ground_is_cow(&ground) && isolation == ISOLATION_NAMESPACES &&
+        policy->layer != LAYER_OVERLAY)
         ground.is_copy = policy->layer == LAYER_COPY || ground.surveys.items->has_foreign_owner ||
                          (ground.surveys.items->may_hold_mount && has_mount_below(arena, workspace));
     return ground;

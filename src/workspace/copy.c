@@ -20,6 +20,7 @@ typedef struct {
     struct stat status;
     bool is_earlier_change;
     bool is_present;
+    const struct stat *settled; /* of the copy's entry, if nothing that the update does can change it */
 } Wanted;
 
 typedef struct {
@@ -113,8 +114,12 @@ static TreeStep keep_or_remove(const TreeEntry *entry, void *context)
 {
     Copier *copier = context;
     Wanted *wanted = map_get(&copier->by_path, entry->path);
-    if (wanted && (wanted->is_present = is_up_to_date(copier, wanted, entry)))
+    if (wanted && (wanted->is_present = is_up_to_date(copier, wanted, entry))) {
+        /* Adding or removing another name of a file moves its time of change. */
+        if (!S_ISDIR(entry->status.st_mode) && entry->status.st_nlink == 1U + wanted->is_earlier_change)
+            wanted->settled = memcpy(NEW(copier->arena, struct stat), &entry->status, sizeof entry->status);
         return TREE_ENTER;
+    }
     bool is_writable = faccessat(entry->folder, "", W_OK, AT_EACCESS | AT_EMPTY_PATH) == 0;
     return (is_writable || chmod(fd_path(entry->folder).path, S_IRWXU) == 0) && tree_remove(entry->folder, entry->name)
                ? TREE_SKIP
@@ -150,7 +155,9 @@ static bool finish(Copier *copier, Manifest *manifest)
     manifest->entries.count = 0;
     FOR_EACH (each, copier->wanted) {
         struct stat status;
-        if (!subtree_status(layers->scratch, subpath(copier->arena, layers->top, (*each)->path), &status))
+        if ((*each)->settled)
+            status = *(*each)->settled;
+        else if (!subtree_status(layers->scratch, subpath(copier->arena, layers->top, (*each)->path), &status))
             continue;
         if (S_ISDIR(status.st_mode))
             status.st_mode = (*each)->status.st_mode;

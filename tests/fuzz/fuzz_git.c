@@ -27,7 +27,9 @@ static void check_setting(Arena *arena, const GitSetting *setting)
 void fuzz(Arena *arena, Text input)
 {
     GitSettings settings = {0};
+    Text staged;
     git_index_visit(input, check_entry, &input);
+    REQUIRE(!git_index_staged(arena, input, &staged) || text_starts_with(input, "DIRC"));
     if (git_config_parse(arena, input, &settings))
         FOR_EACH (setting, settings)
             check_setting(arena, setting);
