@@ -87,3 +87,13 @@ def test_a_migration_can_be_killed_at_any_point(each, layer):
         set_up(each, layer)
         assert killed_at(each, *call, "sandbox", "diff", "box"), call
         check_whole(each, stages)
+
+
+@LAYERS
+def test_what_layout_1_was_applying_when_it_was_killed_is_pending_again(each, layer):
+    set_up(each, layer)
+    each.shell(f"cd {each.state}/sandboxes/box; mv undo/2 applying")
+    assert pending(each).items() >= {"first": "modified", "second": "modified", "same": "deleted"}.items()
+    assert each.shell("cat first second same").split() == ["one", "old", "old"]
+    sandbox(each, "apply", "box", "--force")
+    assert tree(each.workspace) == stages_of(each)[-1]

@@ -139,6 +139,29 @@ static bool find_old_changes(const Migration *migration, RunChanges *found)
                             : overlay_changes(sandbox->arena, &layers, found);
 }
 
+/* Where an interrupted apply has got to, the layer looks like the workspace, but only until that is rolled back. */
+static void add_interrupted_changes(const Migration *migration, FileChanges *changes)
+{
+    Sandbox *sandbox = migration->sandbox;
+    Map known = {0};
+    FOR_EACH (change, *changes)
+        map_put(sandbox->arena, &known, change->path, &known);
+    FOR_EACH (journal, migration->journals) {
+        FOR_EACH (step, journal->steps) {
+            if (!equal(journal->folder, INTERRUPTED) || step_changes_nothing(step) || map_get(&known, step->path))
+                continue;
+            struct stat status;
+            const char *source = subpath(sandbox->arena, SANDBOX_TOP, step->path);
+            bool is_there = subtree_status(&sandbox->own, source, &status) && !is_whiteout(&status);
+            if (is_there || !step_mode(step, AFTER))
+                LIST_ADD(sandbox->arena, changes,
+                         (FileChange){step->path, step_mode(step, BEFORE), is_there ? status.st_mode : 0,
+                                      is_there ? source : NULL});
+        }
+    }
+    sort_changes(changes);
+}
+
 static const char *base_of(Migration *migration, const FileChange *change)
 {
     Sandbox *sandbox = migration->sandbox;
@@ -168,6 +191,7 @@ static bool read_old_layout(Migration *migration)
             !find_old_changes(migration, &found))
             return false;
     }
+    add_interrupted_changes(migration, &found.changed);
     FOR_EACH (change, found.changed) {
         Change update = settle_change(sandbox, change, base_of(migration, change));
         if (update.state == CHANGE_PENDING)
