@@ -69,25 +69,45 @@ static TreeStep copy_up(const TreeEntry *entry, void *context)
                : TREE_STOP;
 }
 
-/* Moves a folder by making it anew, and moving what is in it. */
-static bool move_folder(Spot from, Spot to, unsigned depth)
+static bool move_folder(Spot from, Spot to, unsigned depth, bool may_go_back);
+
+static bool move_content(int source, int target, unsigned depth, bool may_go_back)
+{
+    SCOPED_FOLDER *listing = folder_list(source);
+    for (const struct dirent *entry; listing && (entry = folder_next(listing));) {
+        SCOPED_FD same = open_resolving(source, entry->d_name, O_PATH | O_NOFOLLOW, SAME_MOUNT);
+        if (same < 0 ||
+            (renameat(source, entry->d_name, target, entry->d_name) != 0 &&
+             !move_folder((Spot){source, entry->d_name}, (Spot){target, entry->d_name}, depth + 1, may_go_back)))
+            return false;
+    }
+    return listing;
+}
+
+static bool restore_mode_and_times(int folder, const struct stat *status)
+{
+    return chmod(fd_path(folder).path, status->st_mode & ALLPERMS) == 0 &&
+           utimensat(AT_FDCWD, fd_path(folder).path, (struct timespec[]){status->st_atim, status->st_mtim}, 0) == 0;
+}
+
+/* Moves a folder by making it anew, and moving what is in it. A rename that fails must leave all where it was. */
+static bool move_folder(Spot from, Spot to, unsigned depth, bool may_go_back)
 {
     struct stat status;
     SCOPED_FD source = open_resolving(from.folder, from.name, O_PATH | O_DIRECTORY, SAME_MOUNT);
     if (source < 0 || depth > TREE_DEPTH_MAX || fstat(source, &status) != 0 ||
-        chmod(fd_path(source).path, status.st_mode | S_IRWXU) != 0 || !entry_copy(from, to, S_IRWXU, &status))
+        chmod(fd_path(source).path, status.st_mode | S_IRWXU) != 0)
         return false;
-    SCOPED_FD target = open_resolving(to.folder, to.name, O_RDONLY | O_DIRECTORY, SAME_MOUNT);
-    SCOPED_FOLDER *listing = target < 0 ? NULL : folder_list(source);
-    for (const struct dirent *entry; listing && (entry = folder_next(listing));) {
-        SCOPED_FD same = open_resolving(source, entry->d_name, O_PATH | O_NOFOLLOW, SAME_MOUNT);
-        if (same < 0 || (renameat(source, entry->d_name, target, entry->d_name) != 0 &&
-                         !move_folder((Spot){source, entry->d_name}, (Spot){target, entry->d_name}, depth + 1)))
-            return false;
-    }
-    return listing && unlinkat(from.folder, from.name, AT_REMOVEDIR) == 0 &&
-           fchmod(target, status.st_mode & ALLPERMS) == 0 &&
-           futimens(target, (struct timespec[]){status.st_atim, status.st_mtim}) == 0;
+    bool is_made = entry_copy(from, to, S_IRWXU, &status);
+    SCOPED_FD target = open_resolving(to.folder, to.name, O_PATH | O_DIRECTORY, SAME_MOUNT);
+    if (is_made && target >= 0 && move_content(source, target, depth, may_go_back) &&
+        unlinkat(from.folder, from.name, AT_REMOVEDIR) == 0)
+        return restore_mode_and_times(target, &status);
+    /* The caller reports the failure, however much of this succeeds. */
+    if (may_go_back && target >= 0 && move_content(target, source, depth, false))
+        (void)unlinkat(to.folder, to.name, AT_REMOVEDIR);
+    (void)restore_mode_and_times(source, &status);
+    return false;
 }
 
 /* With the payload's id, and through the jail's own mount, this can do nothing that the payload could not. */
@@ -109,7 +129,7 @@ static bool lift_into_layer(Arena *arena, int workspace, const char *path, int s
         !read_exactly(socket, &(char){0}, 1))
         return false;
     return (renameat(parent, name, parent, aside) == 0 ||
-            (errno == EXDEV && move_folder((Spot){parent, name}, (Spot){parent, aside}, 0))) &&
+            (errno == EXDEV && move_folder((Spot){parent, name}, (Spot){parent, aside}, 0, true))) &&
            renameat(parent, aside, parent, name) == 0;
 }
 
