@@ -195,3 +195,10 @@ def test_an_overlay_becomes_a_copy_on_request_and_follows_the_host(each):
     each.shell("echo host | tee b > c")
     assert in_box(each, "cat *").out == "box\nhost\nhost\n"
     assert pending(each) == {"a": "modified", "gone": "deleted"}
+
+
+def test_a_tasks_results_keep_their_hard_links(each):
+    job = "seq 100000 > one; mkdir folder; for n in {1..30}; do ln one folder/$n; done"
+    policy = each.policy("[task shell]\nargv = bash\nkey = MODEL_KEY model.example.com\n")
+    run = each("task", "--agent", "shell", "--policy", policy, job, env={"MODEL_KEY": "made-up-key"})
+    assert run.code == 0 and each.shell("stat -c %h results/one") == "31\n", run.stderr

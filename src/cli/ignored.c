@@ -18,6 +18,10 @@
 #include <unistd.h>
 
 #define RULES_BYTES_MAX (4 * MIB)
+/* With hard links, a payload can put one large file of rules, or one index, in any number of folders. */
+#define BUDGET (512 * MIB)
+
+enum { RULES_BYTE_COST = 16, TRACKED_COST = 64 };
 
 /* Status 1 says that nothing is ignored. */
 static const char SCRIPT[] = "git -c core.excludesFile=.git/global check-ignore --no-index --stdin -z || [ $? = 1 ]";
@@ -44,7 +48,8 @@ static bool copy_rules(const Inquiry *inquiry, const char *from, const char *to)
 {
     SCOPED_ARENA arena = {0};
     Text rules;
-    return !from || !view_read(&inquiry->view, &arena, from, RULES_BYTES_MAX, &rules) || put_file(inquiry, to, rules);
+    return !from || !view_read(&inquiry->view, &arena, from, RULES_BYTES_MAX, &rules) ||
+           (view_spend(&inquiry->view, RULES_BYTE_COST * rules.length) && put_file(inquiry, to, rules));
 }
 
 static const char *callers_ignore_file(Arena *arena)
@@ -70,7 +75,9 @@ static void note_tracked(const IndexEntry *entry, void *context)
     Inquiry *inquiry = context;
     SCOPED_ARENA arena = {0};
     for (const char *path = path_resolve(&arena, inquiry->work_tree, entry->path);
-         !equal(path, "/") && !map_get(&inquiry->tracked, path); path = path_parent(&arena, path))
+         !equal(path, "/") && !map_get(&inquiry->tracked, path) &&
+         view_spend(&inquiry->view, TRACKED_COST + strlen(path));
+         path = path_parent(&arena, path))
         map_put(inquiry->arena, &inquiry->tracked, arena_string(inquiry->arena, path), inquiry);
 }
 
@@ -154,7 +161,12 @@ static bool ask_git(Inquiry *inquiry, const RunOptions *given, const char *folde
             LIST_ADD(arena, &options.sources.flags, *flag);
     helper_set(arena, &options, "workspace", folder);
     helper_set(arena, &options, "workspace-mode", "ro");
-    if (!build_skeleton(inquiry, pending, &questions))
+    bool is_built = build_skeleton(inquiry, pending, &questions);
+    if (!*inquiry->view.budget)
+        return fail(
+            error,
+            "the sandbox has too many rules and indexes of git's to read; name paths instead of giving --skip-ignored");
+    if (!is_built)
         return fail_errno(error, "cannot write to %s", folder);
     if (!run_helper(arena, options, SCRIPT, builder_text(&questions), &output, error) ||
         (!read_all(arena, output, SIZE_MAX, &rest) && !fail_errno(error, "cannot read its answer")))
@@ -180,7 +192,8 @@ bool find_ignored(Sandbox *sandbox, const RunOptions *options, Map *ignored, Err
     if (!pending.count)
         return true;
     const char *top = sandbox_repository_top(sandbox);
-    Inquiry inquiry = {arena, {sandbox->workspace, sandbox->own.root}, top};
+    size_t budget = BUDGET;
+    Inquiry inquiry = {arena, {sandbox->workspace, sandbox->own.root, .budget = &budget}, top};
     FileChanges changes = as_file_changes(arena, pending);
     FOR_EACH (change, changes)
         view_add_change(&inquiry.view, arena, change);

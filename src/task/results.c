@@ -25,6 +25,7 @@ typedef struct {
     const char *output; /* once the folder is made, its name */
     int folder;
     Error *error;
+    LinkMemory links;
 } Saver;
 
 static bool open_output(Saver *saver)
@@ -41,6 +42,20 @@ static bool open_output(Saver *saver)
     return true;
 }
 
+/* A file's further names cost the agent nothing, so they must cost the host nothing either. */
+static bool link_or_copy(Saver *saver, Spot from, int to, const char *path, const struct stat *made)
+{
+    struct stat status;
+    if (fstatat(from.folder, from.name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return false;
+    const char *twin = link_recall(&saver->links, &status);
+    SCOPED_FD beside = twin ? open_deep(saver->folder, path_parent(saver->arena, twin), O_PATH | O_DIRECTORY) : -1;
+    if (twin)
+        return beside >= 0 && linkat(beside, path_name(twin), to, path_name(path), 0) == 0;
+    link_remember(&saver->links, &status, path);
+    return entry_copy(from, (Spot){to, path_name(path)}, made->st_mode, made);
+}
+
 /* Removing the empty file again leaves the folders above it made, and its name known to be free. */
 static bool save_copy(Saver *saver, Sandbox *sandbox, const char *source, const char *path, mode_t mode)
 {
@@ -51,7 +66,7 @@ static bool save_copy(Saver *saver, Sandbox *sandbox, const char *source, const 
     SCOPED_FD to = place < 0 ? -1 : open_deep(saver->folder, path_parent(saver->arena, path), O_PATH | O_DIRECTORY);
     SCOPED_FD from = to < 0 ? -1 : subtree_parent(&sandbox->own, source, X_OK);
     if (from < 0 || fstat(place, &made) != 0 || unlinkat(to, path_name(path), 0) != 0 ||
-        !entry_copy((Spot){from, path_name(source)}, (Spot){to, path_name(path)}, made.st_mode, &made))
+        !link_or_copy(saver, (Spot){from, path_name(source)}, to, path, &made))
         return fail_errno(saver->error, "cannot copy %s out", path);
     warn_user("saved %s/%s", saver->output, path);
     return true;
@@ -154,7 +169,7 @@ static bool save_all(Saver *saver)
 
 bool save_task_results(Arena *arena, const RunOptions *options, const char *name, const char *output, Error *error)
 {
-    Saver saver = {arena, options, state_folder(arena, options->state), name, output, -1, error};
+    Saver saver = {arena, options, state_folder(arena, options->state), name, output, -1, error, {arena}};
     bool is_saved = save_all(&saver);
     fd_close(&saver.folder);
     return is_saved || fail(error, "%s; the results stay in the sandbox %s", error->message, name);
