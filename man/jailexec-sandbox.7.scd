@@ -59,7 +59,9 @@ starts from the sandbox's workspace.
 
 *apply*
 	Makes the changes in the workspace. It follows no link, drops the setuid and setgid
-	bits of files, and keeps holes and hard links. It skips, with a message:
+	bits of files, and keeps holes, and hard links among the changed files. A new name for
+	an unchanged file becomes a copy, as a link could be a way to write to a guarded one.
+	It skips, with a message:
 
 	- sockets;
 	- what the host would run later, unless *--include-hooks* is given; see
@@ -99,8 +101,9 @@ There are four ways out:
 
 Bases are stored up to the size of *--disk*. A base is not known if the host changes a file
 of over 4 MiB during the same run, or changes any file between the run's start and its first
-write to it. Where a base is neither stored nor still in the workspace, *diff* says so and
-gives the sandbox's whole file, which git refuses to apply over yours.
+write to it. Nor is the content of a file that the run could not read. Where a base is
+neither stored nor still in the workspace, *diff* says so and gives the sandbox's whole file,
+which git refuses to apply over yours.
 
 # BESIDE GIT AND MAKE
 

@@ -173,7 +173,7 @@ def test_apply_keeps_holes_and_hard_links(each, layer):
     in_box(each, f"{code}; ln old new", "--apply", "--disk", "100m", "--layer", layer)
     assert int(each.shell("du -sk ~").split()[0]) < 10_000
     assert each.shell("stat -c %h one old; stat -c %s sparse2; tail -c4 sparse1").split() == [
-        *("61", "2", str(90 << 20), "end")
+        *("61", "1", str(90 << 20), "end")
     ]
     sandbox(each, "undo", "box")
     assert set(tree(each.workspace)) == {"old"} and int(each.shell("du -sk ~").split()[0]) < 10_000
@@ -242,3 +242,69 @@ def test_a_repository_that_was_there_can_be_cloned(each):
         "mkdir lib; cd lib; git init -q; echo 1 > f; git add f; git -c user.name=T -c user.email=t@t commit -m 1"
     )
     assert each("-c", "git clone -q lib copy && git -C copy fsck && cat copy/f").out == "1\n"
+
+
+@LAYERS
+def test_a_new_name_is_no_way_to_a_guarded_file(each, layer):
+    repository(each, "echo true | tee .envrc > .git/hooks/pre-commit")
+    in_box(each, "ln .envrc a; ln .git/hooks/pre-commit b", "--apply", "--layer", layer)
+    assert each.shell("echo canary | tee a > b; cat .envrc .git/hooks/pre-commit") == "true\ntrue\n"
+
+
+@LAYERS
+def test_what_an_earlier_deletion_hid_is_no_base(each, layer):
+    each.shell("mkdir folder; touch folder/old")
+    in_box(each, "rm -r folder", "--layer", layer)
+    each.shell("echo canary | tee folder/.env > folder/new")
+    in_box(each, "mkdir folder; echo box > folder/new; echo box > folder/.env || true")
+    assert b"canary" not in sandbox(each, "diff", "box").raw_stdout
+    assert "folder/new" in refused(each, "apply", "box").records[0]["conflicts"]
+
+
+@LAYERS
+def test_a_file_that_an_earlier_folder_hid_is_no_base(each, layer):
+    each.shell("mkdir name")
+    in_box(each, "touch name/file", "--layer", layer)
+    each.shell("rmdir name; echo host > name")
+    in_box(each, "rm -r name")
+    git_apply(each)
+    each("sandbox", "apply", "box")
+    assert each.shell("cat name") == "host\n"
+
+
+def test_a_folder_that_the_host_moves_in_during_a_run_is_not_deleted(each):
+    each.shell("mkdir -p build/sub ../mine; touch build/sub/old; echo host > ../mine/file")
+    with each.start("--raw", "--sandbox", "box", "-c", "rm -r build; echo; read; true") as process:
+        process.stdout.readline()
+        each.shell("sleep 0.02; mv ../mine build")
+        process.communicate()
+    assert refused(each, "apply", "box").records[0]["conflicts"] == ["build/mine", "build/mine/file"]
+    assert git_apply(each) != 0 and each.shell("cat build/mine/file") == "host\n"
+
+
+def crowd_out_owners(caller):
+    """With enough entries at the top, another owner further down goes unseen, and the layer is an overlay."""
+    if os.geteuid() != 0:
+        pytest.skip("giving a file away needs root")
+    caller.shell("touch {1..70}")
+
+
+def test_a_file_that_the_run_could_not_read_is_not_in_the_patch(each):
+    crowd_out_owners(each)
+    each.shell("mkdir folder; echo canary > folder/private; chmod 600 folder/private")
+    os.chown(each.workspace / "folder/private", 777, 777)
+    in_box(each, "rm -f folder/private", "--layer", "overlay")
+    assert b"canary" not in sandbox(each, "diff", "box").raw_stdout
+    if not each.user:
+        sandbox(each, "apply", "box")
+        sandbox(each, "undo", "box")
+        assert b"canary" not in sandbox(each, "diff", "box").raw_stdout
+
+
+def test_a_folder_that_cannot_be_renamed_stays_whole(each):
+    crowd_out_owners(each)
+    each.shell("mkdir -p folder/{a..z}; touch folder/{a..z}/file folder/{1..20}; mkdir folder/m/foreign")
+    os.chown(each.workspace / "folder/m/foreign", 777, 777)
+    code = "import os\ntry: os.rename('folder', 'other')\nexcept OSError: print('refused')"
+    assert in_box(each, f'python3 -c "{code}"', "--layer", "overlay").out == "refused\n"
+    assert pending(each) == {}

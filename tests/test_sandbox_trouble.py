@@ -92,6 +92,43 @@ def test_a_renamed_workspace_is_followed(each, how):
     assert (moved / "file").read_text() == "box\n"
 
 
+def test_a_workspace_is_followed_past_a_link_under_its_old_name(each):
+    in_box(each, "echo box > file")
+    moved = each.workspace.rename(each.home / "moved")
+    each.workspace.symlink_to(moved)
+    assert each("sandbox", "apply", "box", cwd=moved).code == 0 and (moved / "file").exists()
+
+
+def test_a_workspace_that_has_not_moved_keeps_its_sandbox(each):
+    in_box(each, "echo box > file; true")
+    each.shell("mkdir ../other")
+    assert "belongs to the workspace" in refused(each, "apply", "box", "--workspace", each.home / "other").stderr
+    sandbox(each, "apply", "box", "--workspace", ".")
+    assert (set(tree(each.workspace)), tree(each.home / "other")) == ({"file"}, {})
+
+
+@pytest.mark.slow
+def test_a_file_with_as_many_names_as_its_disk_allows_can_be_applied(jx):
+    code = "import os; [os.link('file', str(n)) for n in range(33000)]"
+    in_box(jx, f'seq 1000 > file; python3 -c "{code}"', "--timeout", "120")
+    sandbox(jx, "apply", "box")
+    assert len(os.listdir(jx.workspace)) == 33001 and int(jx.shell("du -sk .").split()[0]) < 5000
+
+
+def test_an_undo_needs_no_memory_in_proportion_to_depth(jx):
+    in_box(jx, "deep=$(printf 'd/%.0s' {1..400}); mkdir -p $deep; cd $deep; touch {1..500}", "--apply")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (40 << 20, 40 << 20))
+
+    assert jx("sandbox", "undo", "box", preexec_fn=limit).code == 0
+
+
+def test_rules_with_many_names_do_not_fill_the_hosts_disk(jx):
+    in_box(jx, "yes '# rule' | head -c 4000000 > rules; for n in {1..20}; do mkdir $n; ln rules $n/.gitignore; done")
+    assert "too many rules" in refused(jx, "diff", "box", "--json", "--skip-ignored").stderr
+
+
 @pytest.mark.parametrize("filler", ["a run", "the host"])
 def test_the_work_can_be_got_out_of_a_full_disk(each, filler):
     fill = {

@@ -135,8 +135,8 @@ bool patch_add(Patch *patch, const Change *change, Error *error)
     if ((base && old < 0) || (after.mode && new < 0))
         return fail_errno(error, "cannot read %s", change->path);
     if (git_mode(base_mode) && !base)
-        warn_user("%s: the workspace has changed it too, and what the sandbox started from is not known; the patch %s, "
-                  "and will not apply over the workspace's",
+        warn_user("%s: what the sandbox started from is not known, as the workspace has changed it too or the run "
+                  "could not read it; the patch %s, and will not apply over the workspace's",
                   change->path, after.mode ? "has the sandbox's whole file" : "only says that it was deleted");
     bool changes_type =
         !patch->only_counts && before.mode && after.mode && (before.mode & S_IFMT) != (after.mode & S_IFMT);

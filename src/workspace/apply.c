@@ -24,6 +24,7 @@ typedef struct {
     Journal journal;
     Map changes; /* the selected ones, by path */
     Map planned;
+    LinkMemory spares;
 } Applier;
 
 /* A locked folder becomes a step that changes nothing, so that it is locked again even after an interruption. */
@@ -171,8 +172,9 @@ static bool keep_own_version(Applier *applier, const Step *step)
         return false;
     SCOPED_FD parent =
         change->mode && !S_ISDIR(change->mode) ? subtree_parent(&sandbox->own, change->source, X_OK) : -1;
-    return !change->mode || S_ISDIR(change->mode) ||
-           linkat(parent, path_name(change->source), folder, step_file(&applier->journal, step, AFTER), 0) == 0;
+    const char *own = step_file(&applier->journal, step, AFTER);
+    return !change->mode || S_ISDIR(change->mode) || linkat(parent, path_name(change->source), folder, own, 0) == 0 ||
+           (errno == EMLINK && link_to_spare(&sandbox->own, &applier->spares, change->source, own));
 }
 
 static bool keep_versions(Applier *applier, const char **conflict, Error *error)
@@ -248,7 +250,8 @@ static bool carry_out(Applier *applier, Error *error)
 
 bool sandbox_apply(Sandbox *sandbox, const Selection *selection, Applied *applied, Error *error)
 {
-    Applier applier = {sandbox, selection, applied, {sandbox, .is_forced = selection->is_forced}};
+    Applier applier = {
+        sandbox, selection, applied, {sandbox, .is_forced = selection->is_forced}, .spares = {sandbox->arena}};
     Error later;
     if (!sandbox_is_sound(sandbox, error) || !sandbox_has_workspace(sandbox, error) || !plan_steps(&applier, error))
         return false;

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "workspace/subtree.h"
 
 #include <sys/stat.h>
 
@@ -39,6 +40,8 @@ typedef struct {
 /* The path that was remembered for that inode, or NULL. */
 const char *link_recall(const LinkMemory *memory, const struct stat *status);
 void link_remember(LinkMemory *memory, const struct stat *status, const char *path);
+/* For when a link has failed with EMLINK: the names that a file has no room for share a copy of it. */
+bool link_to_spare(Subtree *tree, LinkMemory *spares, const char *source, const char *target);
 
 /* Copies an entry and all below it, with owners and hard links. */
 bool copy_tree(Spot from, Spot to);

@@ -224,8 +224,11 @@ static bool follow_workspace(Sandbox *sandbox, const SandboxRequest *request)
                                             : path_real(arena, ".");
     if (!here || !*sandbox->workspace || equal(here, sandbox->workspace))
         return false;
-    if (!request->moved_to && (!*identity || !equal(folder_identity(arena, here), identity) ||
-                               equal(folder_identity(arena, sandbox->workspace), identity)))
+    /* A link that was left under the old name does not count. */
+    const char *old = path_real(arena, sandbox->workspace);
+    bool has_stayed =
+        old && equal(old, sandbox->workspace) && *identity && equal(folder_identity(arena, old), identity);
+    if (has_stayed || (!request->moved_to && (!*identity || !equal(folder_identity(arena, here), identity))))
         return false;
     warn_user("the workspace of the sandbox '%s' is now %s", sandbox->name, here);
     sandbox->workspace = here;
@@ -258,8 +261,9 @@ bool sandbox_open(Arena *arena, const SandboxRequest *request, Sandbox *sandbox,
         return false;
     facts_load(sandbox);
     bool has_moved = follow_workspace(sandbox, request);
+    const char *named = request->moved_to ? request->moved_to : request->workspace;
     errno = EINVAL;
-    if (request->workspace && !equal(request->workspace, sandbox->workspace))
+    if (named && !equal(named, sandbox->workspace))
         return fail(error,
                     "the sandbox '%s' belongs to the workspace %s; use another name, or 'jailexec sandbox drop %s'",
                     sandbox->name, *sandbox->workspace ? sandbox->workspace : "none", sandbox->name);

@@ -88,7 +88,7 @@ typedef struct {
     const char *state;
     const char *name;
     const char *workspace; /* if set, the sandbox must be of that workspace, and is created if need be */
-    const char *moved_to;  /* if set, the sandbox's workspace is there from now on */
+    const char *moved_to;  /* if set, where the workspace is, should it have left its place */
     int cancellation;      /* or -1 */
     double patience;       /* how long to wait while another command has the sandbox */
 } SandboxRequest;

@@ -18,7 +18,7 @@ bool is_within_selection(const Selection *selection, const char *path)
     return !selection->paths.count;
 }
 
-static void mark_folders_above(Arena *arena, Map *marked, const char *path)
+void mark_folders_above(Arena *arena, Map *marked, const char *path)
 {
     while (strchr(path, '/') && !map_get(marked, path = path_parent(arena, path)))
         map_put(arena, marked, path, marked);

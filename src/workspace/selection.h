@@ -11,6 +11,7 @@ typedef struct {
 } Selection;
 
 bool is_within_selection(const Selection *selection, const char *path);
+void mark_folders_above(Arena *arena, Map *marked, const char *path);
 /* The pending changes at or below the paths, with the folders that they need. */
 bool sandbox_select(Sandbox *sandbox, const Selection *selection, Changes *selected, Error *error);
 

@@ -36,9 +36,11 @@ const char *settle_base(Sandbox *sandbox, const FileChange *change)
         return errno_means_absent() && !touch.signature && !change->before
                    ? ABSENT
                    : unknown_fingerprint(sandbox->arena, change->before);
-    /* The copy shows what the workspace had at the start, so this came later. */
-    if (sandbox->is_copy && !change->before)
+    /* The run never saw this entry: it came later, was masked, or lay hidden under an earlier change. */
+    if (!change->before)
         return ABSENT;
+    if ((change->before ^ before.st_mode) & S_IFMT)
+        return unknown_fingerprint(sandbox->arena, change->before);
     if (!has_changed_meanwhile(sandbox, change, touch, &before))
         base = base_keep(sandbox, &sandbox->host, change->path, change->path, !change->after);
     return base && subtree_status(&sandbox->host, change->path, &after) &&
@@ -47,7 +49,7 @@ const char *settle_base(Sandbox *sandbox, const FileChange *change)
                : unknown_fingerprint(sandbox->arena, before.st_mode);
 }
 
-/* For an entry that holds what its base does. It stays if it has another time, or another name that apply must link. */
+/* For an entry that holds what its base does. It stays if it has another time, or another name in the sandbox. */
 static Change settle_unchanged(Sandbox *sandbox, const FileChange *change)
 {
     struct stat own;
@@ -110,13 +112,32 @@ typedef struct {
     StringList unfinished;
     Changes updates;
     FileChanges *changed;
+    const char *moved_in; /* the latest folder that the host moved into place during the run */
 } Settlement;
+
+/* Moving a folder changes no time of its content, and of its own only the time of change. */
+static bool was_moved_in(Sandbox *sandbox, const FileChange *change, Settlement *settlement)
+{
+    SCOPED_ARENA arena = {0};
+    struct stat hosts;
+    bool is_below = settlement->moved_in && path_within(change->path, settlement->moved_in);
+    if (sandbox->is_copy || change->after || (!is_below && !S_ISDIR(change->before)) ||
+        first_touch_of(sandbox, &arena, change->path).signature)
+        return false;
+    if (!is_below && subtree_status(&sandbox->host, change->path, &hosts) &&
+        is_after(hosts.st_ctim, sandbox->run_start) && is_after(hosts.st_ctim, hosts.st_mtim))
+        settlement->moved_in = change->path;
+    return is_below || settlement->moved_in == change->path;
+}
 
 static void settle_changed(Sandbox *sandbox, const FileChange *change, Settlement *settlement)
 {
     Change earlier = store_find(sandbox, change->path);
     bool has_base = earlier.state == CHANGE_PENDING;
-    Change update = settle_change(sandbox, change, has_base ? earlier.base : settle_base(sandbox, change));
+    const char *base = has_base                                    ? earlier.base
+                       : was_moved_in(sandbox, change, settlement) ? unknown_fingerprint(sandbox->arena, change->before)
+                                                                   : settle_base(sandbox, change);
+    Change update = settle_change(sandbox, change, base);
     update.hold = earlier.hold == HOLD_PROTECTED || touches_protected(change, settlement->protected) ? HOLD_PROTECTED
                   : list_contains(settlement->unfinished, change->path)                              ? HOLD_UNFINISHED
                                                                                                      : HOLD_NONE;

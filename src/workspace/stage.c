@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "workspace/fingerprint.h"
 #include "workspace/notes.h"
-#include "workspace/store.h"
 #include "workspace/twin.h"
 
 #include <errno.h>
@@ -80,30 +79,17 @@ static bool choose_times(Stager *stager)
     return true;
 }
 
-/* A new name for a file that the sandbox has not changed becomes a name of the workspace's file. */
-static bool remember_unchanged_twins(Stager *stager, Error *error)
-{
-    Sandbox *sandbox = stager->journal->sandbox;
-    Changes touched;
-    if (!store_list(sandbox, CHANGE_TOUCHED, &touched, error))
-        return false;
-    FOR_EACH (change, touched) {
-        struct stat status;
-        if (subtree_status(&sandbox->own, change->source, &status))
-            link_remember(&stager->links, &status, change->path);
-    }
-    return true;
-}
-
 bool stager_begin(Stager *stager, Journal *journal, Side side, Error *error)
 {
     Arena *arena = journal->sandbox->arena;
     *stager = (Stager){journal, side, {arena}, arena_alloc(arena, journal->steps.count + 1, sizeof(struct timespec))};
-    return (choose_times(stager) || fail_errno(error, "cannot read the clock")) &&
-           (side == BEFORE || remember_unchanged_twins(stager, error));
+    return choose_times(stager) || fail_errno(error, "cannot read the clock");
 }
 
-/* The link is made first and read then, so that it cannot be to a file that was replaced in between. */
+/*
+ * A twin is always a file of the same apply. A new name for any other could be a way to write to a guarded file.
+ * The link is made first and read then, so that it cannot be to a file that was replaced in between.
+ */
 static bool link_to_twin(Stager *stager, const Step *step, const char *twin, int parent)
 {
     Subtree *host = &stager->journal->sandbox->host;

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
+#include "workspace/entry.h"
 #include "workspace/facts.h"
 #include "workspace/fingerprint.h"
 #include "workspace/run.h"
@@ -157,7 +158,7 @@ static int open_or_make_folder(Sandbox *sandbox, const char *path, const struct 
     return subtree_folder(&sandbox->own, subpath(&arena, SANDBOX_CHANGES, path), W_OK);
 }
 
-static bool fill_place(Sandbox *sandbox, const Change *move, const struct stat *owner)
+static bool fill_place(Sandbox *sandbox, const Change *move, const struct stat *owner, LinkMemory *spares)
 {
     SCOPED_ARENA arena = {0};
     struct stat status;
@@ -172,9 +173,11 @@ static bool fill_place(Sandbox *sandbox, const Change *move, const struct stat *
     if (S_ISDIR(move->mode))
         return true;
     SCOPED_FD source = move->mode ? subtree_parent(&sandbox->own, move->source, X_OK) : -1;
-    if ((move->mode ? linkat(source, path_name(move->source), folder, name, 0) : mknodat(folder, name, S_IFCHR, 0)) !=
-            0 ||
-        fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+    bool is_made = move->mode ? linkat(source, path_name(move->source), folder, name, 0) == 0 ||
+                                    (errno == EMLINK && link_to_spare(&sandbox->own, spares, move->source,
+                                                                      subpath(&arena, SANDBOX_CHANGES, move->path)))
+                              : mknodat(folder, name, S_IFCHR, 0) == 0;
+    if (!is_made || fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return false;
     sandbox->facts.changes_bytes += entry_bytes(&status);
     return true;
@@ -183,11 +186,12 @@ static bool fill_place(Sandbox *sandbox, const Change *move, const struct stat *
 /* Each part can be done twice, as the sources stay until the end. */
 static const Change *make_moves(Sandbox *sandbox, Changes moves, const struct stat *owner)
 {
+    LinkMemory spares = {sandbox->arena};
     for (size_t index = moves.count; index--;)
         if (!clear_place(sandbox, &moves.items[index]))
             return &moves.items[index];
     FOR_EACH (move, moves)
-        if (!fill_place(sandbox, move, owner))
+        if (!fill_place(sandbox, move, owner, &spares))
             return move;
     for (size_t index = moves.count; index--;) {
         SCOPED_ARENA arena = {0};

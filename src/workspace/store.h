@@ -21,6 +21,8 @@ bool store_carry_out(Sandbox *sandbox, Error *error);
 bool store_update(Sandbox *sandbox, Changes changes, Error *error);
 bool store_has_moves(Sandbox *sandbox);
 
+/* Of a version of the workspace's. A payload can delete a file that only root may read, and no patch must show that. */
+bool payload_may_read(const Sandbox *sandbox, Subtree *tree, const char *path);
 /* Keeps the content of a base, as far as the budget for that goes, and returns its fingerprint; or NULL. */
 const char *base_keep(Sandbox *sandbox, Subtree *tree, const char *source, const char *path, bool is_deleted);
 /* Where the content of a change's base can be read: its path in `*tree`, or NULL if it is nowhere. */

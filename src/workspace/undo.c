@@ -27,9 +27,8 @@ static void select_steps(Journal *journal, const Selection *selection)
     journal->steps.count = journal->steps.capacity = 0;
     journal->by_path = (Map){0};
     FOR_EACH (step, all.steps)
-        for (const char *path = step->path;
-             is_within_selection(selection, step->path) && step_mode(step, BEFORE) && strchr(path, '/');)
-            map_put(arena, &needed, path = path_parent(arena, path), &needed);
+        if (is_within_selection(selection, step->path) && step_mode(step, BEFORE))
+            mark_folders_above(arena, &needed, step->path);
     FOR_EACH (step, all.steps)
         if (is_within_selection(selection, step->path) ||
             (map_get(&needed, step->path) && !S_ISDIR(step_mode(step, AFTER))))
@@ -65,19 +64,30 @@ static bool has_every_path(const Journal *journal, const Selection *selection, E
     return true;
 }
 
+/* `answers` remembers each folder, as a payload can nest them by the thousand. */
+static bool lies_in_deleted_folder(Sandbox *sandbox, const char *path, Map *answers)
+{
+    if (!strchr(path, '/'))
+        return false;
+    const char *folder = path_parent(sandbox->arena, path);
+    bool *answer = map_get(answers, folder);
+    if (!answer) {
+        Change above = store_find(sandbox, folder);
+        map_put(sandbox->arena, answers, folder, answer = NEW(sandbox->arena, bool));
+        *answer =
+            (above.state == CHANGE_PENDING && !S_ISDIR(above.mode)) || lies_in_deleted_folder(sandbox, folder, answers);
+    }
+    return *answer;
+}
+
 /* The sandbox may have deleted a folder above the path since, or have changes below it. */
-static bool clashes_with_later_change(Sandbox *sandbox, const char *path, mode_t mode)
+static bool clashes_with_later_change(Sandbox *sandbox, const char *path, mode_t mode, Map *answers)
 {
     struct stat status;
     if (!S_ISDIR(mode) && subtree_status(&sandbox->own, subpath(sandbox->arena, SANDBOX_CHANGES, path), &status) &&
         S_ISDIR(status.st_mode))
         return true;
-    while (mode && strchr(path, '/')) {
-        Change above = store_find(sandbox, path = path_parent(sandbox->arena, path));
-        if (above.state == CHANGE_PENDING && !S_ISDIR(above.mode))
-            return true;
-    }
-    return false;
+    return mode && lies_in_deleted_folder(sandbox, path, answers);
 }
 
 static bool is_as_applied(Sandbox *sandbox, const Step *step)
@@ -100,17 +110,18 @@ static bool find_own_version(const Journal *journal, const Step *step)
 }
 
 /* A later change to the path stays, and from now on starts from the base that the applied one had. */
-static bool give_back_change(Journal *journal, const Step *step, Changes *updates)
+static bool give_back_change(Journal *journal, const Step *step, Changes *updates, Map *answers)
 {
     Sandbox *sandbox = journal->sandbox;
     mode_t mode = step_mode(step, AFTER);
     bool is_file = mode && !S_ISDIR(mode);
     Change later = store_find(sandbox, step->path);
-    bool is_superseded = later.state == CHANGE_PENDING || clashes_with_later_change(sandbox, step->path, mode);
+    bool is_superseded = later.state == CHANGE_PENDING || clashes_with_later_change(sandbox, step->path, mode, answers);
     bool has_own = is_file && find_own_version(journal, step);
-    const char *base_source =
-        equal(step->base, step->fingerprint[BEFORE]) ? step_file(journal, step, BEFORE) : step_base_file(journal, step);
-    (void)base_keep(sandbox, &sandbox->own, base_source, step->path, !mode);
+    bool was_at_base = equal(step->base, step->fingerprint[BEFORE]);
+    const char *base_source = was_at_base ? step_file(journal, step, BEFORE) : step_base_file(journal, step);
+    if (!was_at_base || payload_may_read(sandbox, &sandbox->own, base_source))
+        (void)base_keep(sandbox, &sandbox->own, base_source, step->path, !mode);
     if (later.state == CHANGE_PENDING) {
         FileChange change = {step->path, 0, later.mode, subpath(sandbox->arena, SANDBOX_CHANGES, step->path)};
         Change update = settle_change(sandbox, &change, step->base);
@@ -179,8 +190,9 @@ static bool commit_undo(Journal *journal, Error *error)
 {
     Sandbox *sandbox = journal->sandbox;
     Changes updates = {0};
+    Map answers = {0};
     FOR_EACH (step, journal->steps)
-        if (step->base && !give_back_change(journal, step, &updates))
+        if (step->base && !give_back_change(journal, step, &updates, &answers))
             return sandbox_fail(sandbox, error);
     database_begin(&sandbox->database);
     journal_put(journal, true);

@@ -24,6 +24,14 @@ const char *base_file(Arena *arena, const char *path)
     return subpath(arena, BASES, hash_of(arena, text_of(path)));
 }
 
+bool payload_may_read(const Sandbox *sandbox, Subtree *tree, const char *path)
+{
+    struct stat top;
+    struct stat status;
+    return geteuid() != 0 || (fstat(sandbox->host.root, &top) == 0 && subtree_status(tree, path, &status) &&
+                              owner_may_read(&top, &status));
+}
+
 /* Deleting a large tree must not use up the room that edits need. No patch shows git's own files. */
 static bool is_worth_keeping(const Sandbox *sandbox, const struct stat *status, const char *path, bool is_deleted)
 {
@@ -38,7 +46,8 @@ const char *base_keep(Sandbox *sandbox, Subtree *tree, const char *source, const
     struct stat status;
     int folder = sandbox->own.root;
     const char *file = base_file(&arena, path);
-    if (!subtree_status(tree, source, &status) || !is_worth_keeping(sandbox, &status, path, is_deleted))
+    if (!subtree_status(tree, source, &status) || !is_worth_keeping(sandbox, &status, path, is_deleted) ||
+        (tree == &sandbox->host && !payload_may_read(sandbox, tree, source)))
         return fingerprint_of(tree, source, path);
     SCOPED_FD parent = subtree_parent(tree, source, X_OK);
     if ((mkdirat(folder, BASES, 0700) != 0 && errno != EEXIST) || !tree_remove(folder, file) ||
@@ -59,7 +68,8 @@ const char *base_find(Sandbox *sandbox, const Change *change, Subtree **tree)
     const char *paths[] = {base_file(sandbox->arena, change->path), change->path};
     for (size_t index = 0; index < COUNT_OF(trees); index++) {
         const char *fingerprint = fingerprint_of(*tree = trees[index], paths[index], change->path);
-        if (fingerprint && have_same_content(fingerprint, change->base))
+        if (fingerprint && have_same_content(fingerprint, change->base) &&
+            (*tree == &sandbox->own || payload_may_read(sandbox, *tree, change->path)))
             return paths[index];
     }
     return NULL;
