@@ -197,8 +197,21 @@ def test_an_overlay_becomes_a_copy_on_request_and_follows_the_host(each):
     assert pending(each) == {"a": "modified", "gone": "deleted"}
 
 
+def run_task(caller, job, *inputs):
+    policy = caller.policy("[task shell]\nargv = bash\nkey = MODEL_KEY model.example.com\n")
+    run = caller("task", "--agent", "shell", "--policy", policy, job, *inputs, env={"MODEL_KEY": "made-up-key"})
+    assert run.code == 0, run.stderr
+
+
 def test_a_tasks_results_keep_their_hard_links(each):
-    job = "seq 100000 > one; mkdir folder; for n in {1..30}; do ln one folder/$n; done"
-    policy = each.policy("[task shell]\nargv = bash\nkey = MODEL_KEY model.example.com\n")
-    run = each("task", "--agent", "shell", "--policy", policy, job, env={"MODEL_KEY": "made-up-key"})
-    assert run.code == 0 and each.shell("stat -c %h results/one") == "31\n", run.stderr
+    run_task(each, "seq 100000 > one; mkdir folder; for n in {1..30}; do ln one folder/$n; done")
+    assert each.shell("stat -c %h results/one") == "31\n"
+
+
+def test_a_task_saves_the_commits_of_a_submodule(each):
+    commit = "git -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m"
+    each.shell(f"git init -q -b main lib; (cd lib; {commit} first); git init -q app")
+    each.shell("git -C app -c protocol.file.allow=always submodule -q add ../lib")
+    run_task(each, f"cd app/lib; git switch -qc fix; {commit} fixed", "app")
+    each.shell("git -C lib fetch -q ../results/app.lib.bundle fix")
+    assert each.shell("git -C lib log -1 --format=%s FETCH_HEAD") == "fixed\n"

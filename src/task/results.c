@@ -83,11 +83,24 @@ static bool set_aside(Saver *saver, Sandbox *sandbox, const Change *change, cons
     return true;
 }
 
-/* The work tree of a repository that has got new objects, or NULL. */
+/* The folder of git's, a submodule's too, that has got new objects; or NULL. */
 static const char *repository_with_commits(Arena *arena, const Change *change)
 {
     const char *git = S_ISREG(change->mode) ? git_store_of(arena, change->path) : NULL;
-    return git && equal(path_name(git), ".git") ? path_parent(arena, git) : NULL;
+    return git && git_path_is_internal(git) ? git : NULL;
+}
+
+/* "app/.git" gives "app.bundle", and "app/.git/modules/lib" gives "app.lib.bundle". */
+static const char *bundle_name(Arena *arena, const char *git)
+{
+    StringList parts = {0};
+    const char *top = git;
+    for (; git_path_is_internal(top); top = path_parent(arena, top))
+        continue;
+    LIST_ADD(arena, &parts, equal(top, ".") ? "commits" : top);
+    StringList inner = list_split(arena, equal(top, ".") ? git : path_below(git, top), "/");
+    list_extend(arena, &parts, list_from(inner, inner.count > 2 ? 2 : inner.count));
+    return arena_format(arena, "%s.bundle", list_join(arena, parts, "."));
 }
 
 static bool save_files(Saver *saver, Sandbox *sandbox, StringList *repositories)
@@ -130,11 +143,10 @@ static bool save_bundle(Saver *saver, const char *workspace, const char *reposit
     SCOPED_FD output = -1;
     SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
     struct stat status;
-    const char *script =
-        arena_format(arena,
-                     "set -e; rm -rf ~/" BUNDLE
-                     "; cd ./%s; [ -z \"$(git rev-list -1 --all)\" ] || git bundle create -q ~/" BUNDLE " --all",
-                     list_shell_quote(arena, (StringList){&repository, 1}));
+    const char *script = arena_format(arena,
+                                      "set -e; rm -rf ~/" BUNDLE "; cd ./%s; export GIT_DIR=. GIT_WORK_TREE=.; "
+                                      "[ -z \"$(git rev-list -1 --all)\" ] || git bundle create -q ~/" BUNDLE " --all",
+                                      list_shell_quote(arena, (StringList){&repository, 1}));
     FOR_EACH (flag, saver->options->sources.flags)
         if (is_word_in(flag->field->flag, "isolation disk"))
             LIST_ADD(arena, &options.sources.flags, *flag);
@@ -145,7 +157,7 @@ static bool save_bundle(Saver *saver, const char *workspace, const char *reposit
         return false;
     if (!subtree_status(&sandbox.own, SANDBOX_SCRATCH "/home/" BUNDLE, &status) || !S_ISREG(status.st_mode))
         return true;
-    const char *path = equal(repository, ".") ? "commits.bundle" : arena_format(arena, "%s.bundle", repository);
+    const char *path = bundle_name(arena, repository);
     if (!save_copy(saver, &sandbox, SANDBOX_SCRATCH "/home/" BUNDLE, path, 0))
         return false;
     warn_user("it holds the agent's commits; 'git fetch %s/%s BRANCH' or 'git clone' gets them", saver->output, path);
