@@ -308,3 +308,13 @@ def test_a_folder_that_cannot_be_renamed_stays_whole(each):
     code = "import os\ntry: os.rename('folder', 'other')\nexcept OSError: print('refused')"
     assert in_box(each, f'python3 -c "{code}"', "--layer", "overlay").out == "refused\n"
     assert pending(each) == {}
+
+
+def test_a_file_that_an_earlier_run_touched_has_a_base(each):
+    each.shell("mkdir folder ../other; seq 30 > folder/file; seq 30 | sed 28s/.*/host/ > ../other/file; sleep 0.02")
+    in_box(each, "touch folder/file")
+    with each.start("--raw", "--sandbox", "box", "-c", "sed -i 2s/.*/box/ folder/file; echo; read; true") as process:
+        process.stdout.readline()
+        each.shell("rm -r folder; mv ../other folder")
+        process.communicate()
+    assert git_apply(each) == 0 and each.shell("grep -n [a-z] folder/file") == "2:box\n28:host\n"

@@ -130,14 +130,25 @@ static bool was_moved_in(Sandbox *sandbox, const FileChange *change, Settlement 
     return is_below || settlement->moved_in == change->path;
 }
 
+/* Of a touched file the run saw the sandbox's copy, whatever the host did meanwhile. A private copy writes to that. */
+static const char *first_base(Sandbox *sandbox, const FileChange *change, ChangeState earlier, Settlement *settlement)
+{
+    const char *seen = earlier == CHANGE_TOUCHED && !sandbox->is_copy
+                           ? base_keep(sandbox, &sandbox->own, subpath(sandbox->arena, SANDBOX_CHANGES, change->path),
+                                       change->path, !change->after)
+                           : NULL;
+    if (seen)
+        return seen;
+    return was_moved_in(sandbox, change, settlement) ? unknown_fingerprint(sandbox->arena, change->before)
+                                                     : settle_base(sandbox, change);
+}
+
 static void settle_changed(Sandbox *sandbox, const FileChange *change, Settlement *settlement)
 {
     Change earlier = store_find(sandbox, change->path);
     bool has_base = earlier.state == CHANGE_PENDING;
-    const char *base = has_base                                    ? earlier.base
-                       : was_moved_in(sandbox, change, settlement) ? unknown_fingerprint(sandbox->arena, change->before)
-                                                                   : settle_base(sandbox, change);
-    Change update = settle_change(sandbox, change, base);
+    Change update = settle_change(sandbox, change,
+                                  has_base ? earlier.base : first_base(sandbox, change, earlier.state, settlement));
     update.hold = earlier.hold == HOLD_PROTECTED || touches_protected(change, settlement->protected) ? HOLD_PROTECTED
                   : list_contains(settlement->unfinished, change->path)                              ? HOLD_UNFINISHED
                                                                                                      : HOLD_NONE;
