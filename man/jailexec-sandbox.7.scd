@@ -159,6 +159,10 @@ owner or group shows among the workspace's first 64 entries, and it takes at mos
 *--disk*. *--layer* forces either. A sandbox that has become a copy stays one. Where tmpfs
 lacks user xattrs (before Linux 6.6), the layer is kept on disk.
 
+Without namespaces a run works in the copy under the copy's own path. What records an absolute
+path, such as a Python virtual environment or "git worktree add", still names the copy after
+an apply; make those again in the workspace.
+
 # FILES
 
 _STATE/sandboxes/NAME_

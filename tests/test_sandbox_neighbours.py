@@ -318,3 +318,12 @@ def test_a_file_that_an_earlier_run_touched_has_a_base(each):
         each.shell("rm -r folder; mv ../other folder")
         process.communicate()
     assert git_apply(each) == 0 and each.shell("grep -n [a-z] folder/file") == "2:box\n28:host\n"
+
+
+@LAYERS
+def test_a_harmless_setting_of_gits_is_applied_unless_it_has_another_name(each, layer):
+    repository(each)
+    in_box(each, "git config user.name Box", "--apply", "--layer", layer)
+    assert each.shell("git config user.name") == "Box\n"
+    in_box(each, "git config user.name Other; ln .git/config other", "--apply")
+    assert each.shell("git config user.name; stat -c %h .git/config") == "Box\n1\n"

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdint.h>
 #include <unistd.h>
 
 /* The kernel's limit for one path. */
@@ -16,8 +17,33 @@ enum { OPEN_COST = 256, NAME_COST = 64, PATH_BYTE_COST = 4, BYTES_READ_PER_COST 
 
 const View HOST_VIEW = {.layer = -1};
 
+static int open_change(const View *view, const FileChange *change)
+{
+    return open_deep(view->layer, change->source ? change->source : change->path, O_PATH | O_NOFOLLOW);
+}
+
+static const char *inode_key(Arena *arena, const struct stat *status)
+{
+    return arena_format(arena, "%jx", (uintmax_t)status->st_ino);
+}
+
+/* A private copy and an undo have names of their own for a changed file, which an apply does not make. */
+static void count_name(View *view, Arena *arena, const FileChange *change)
+{
+    struct stat status;
+    SCOPED_FD entry = S_ISREG(change->after) ? open_change(view, change) : -1;
+    if (entry < 0 || fstat(entry, &status) != 0 || status.st_nlink == 1)
+        return;
+    const char *key = inode_key(arena, &status);
+    nlink_t *count = map_get(&view->name_counts, key);
+    if (!count)
+        map_put(arena, &view->name_counts, key, count = NEW(arena, nlink_t));
+    ++*count;
+}
+
 void view_add_change(View *view, Arena *arena, const FileChange *change)
 {
+    count_name(view, arena, change);
     const char *folder = path_parent(arena, path_resolve(arena, view->workspace, change->path));
     StringList *names = map_get(&view->children, folder);
     if (!names)
@@ -49,14 +75,20 @@ static int open_entry(const View *view, const char *path)
     errno = ENOENT;
     if (!view_spend(view, OPEN_COST + PATH_BYTE_COST * strlen(path)) || (change && !change->after))
         return -1;
-    return change ? open_deep(view->layer, change->source ? change->source : change->path, O_PATH | O_NOFOLLOW)
-                  : open_deep(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
+    return change ? open_change(view, change) : open_deep(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
 }
 
 bool view_status(const View *view, const char *path, struct stat *status)
 {
     SCOPED_FD entry = open_entry(view, path);
-    return entry >= 0 && fstat(entry, status) == 0;
+    if (entry < 0 || fstat(entry, status) != 0)
+        return false;
+    SCOPED_ARENA arena = {0};
+    const nlink_t *count = S_ISREG(status->st_mode) && status->st_nlink > 1 && change_at(view, path)
+                               ? map_get(&view->name_counts, inode_key(&arena, status))
+                               : NULL;
+    status->st_nlink = count ? *count : status->st_nlink;
+    return true;
 }
 
 bool view_read(const View *view, Arena *arena, const char *path, size_t limit, Text *content)

@@ -14,6 +14,7 @@ typedef struct {
     int layer;             /* holds what the changes create */
     Map changes;           /* by path from the workspace */
     Map children;          /* the names that are changed in each folder */
+    Map name_counts;       /* how many of the changes share each inode */
     size_t *budget;        /* if set, every call draws on it, and fails once it is 0 */
 } View;
 
