@@ -215,3 +215,10 @@ def test_a_task_saves_the_commits_of_a_submodule(each):
     run_task(each, f"cd app/lib; git switch -qc fix; {commit} fixed", "app")
     each.shell("git -C lib fetch -q ../results/app.lib.bundle fix")
     assert each.shell("git -C lib log -1 --format=%s FETCH_HEAD") == "fixed\n"
+
+
+def test_force_does_not_delete_a_masked_file_from_a_folder_that_stays(each):
+    each.shell("mkdir -p a/b; echo canary > a/b/.env; touch a/b/file")
+    in_box(each, "mv a z", "--isolation", "landlock")
+    sandbox(each, "apply", "box", "--force")
+    assert each.shell("find . -type f | sort").split() == ["./a/b/.env", "./z/b/file"]

@@ -152,20 +152,30 @@ static const char *reason_to_skip(Sandbox *sandbox, const Selection *selection, 
     return is_beyond_owners_rights(sandbox, effect) ? "the workspace's owner may not change it" : NULL;
 }
 
+/* Force clears a folder only to remove it. One that stays keeps what the sandbox never deleted, such as a masked file.
+ */
+static void hold_other_content(Arena *arena, const Map *changes, FileChanges effects, Map *held)
+{
+    FOR_EACH (effect, effects)
+        if (!effect->after && !map_get(changes, effect->path) && !map_get(held, effect->path) &&
+            map_get(held, path_parent(arena, effect->path)))
+            map_put(arena, held, effect->path, (void *)HELD_WITH_ITS_FOLDER);
+}
+
 bool sandbox_hold(Sandbox *sandbox, const Selection *selection, Changes selected, FileChanges effects, Map *held,
                   Error *error)
 {
-    Map holds = {0};
+    Map changes = {0};
     FOR_EACH (change, selected)
-        if (change->hold)
-            map_put(sandbox->arena, &holds, change->path, change);
+        map_put(sandbox->arena, &changes, change->path, change);
     FOR_EACH (effect, effects) {
-        const Change *change = map_get(&holds, effect->path);
+        const Change *change = map_get(&changes, effect->path);
         const char *reason = reason_to_skip(sandbox, selection, effect, change ? change->hold : HOLD_NONE);
         if (reason)
             map_put(sandbox->arena, held, effect->path, (void *)reason);
     }
     hold_dependent(sandbox->arena, effects, held);
+    hold_other_content(sandbox->arena, &changes, effects, held);
     /* The guard must see every folder with the mode that it has. */
     if (!subtree_relock(&sandbox->own) || !subtree_relock(&sandbox->host))
         return fail_errno(error, "cannot give a folder its mode back");
