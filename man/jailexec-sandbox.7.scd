@@ -59,7 +59,9 @@ starts from the sandbox's workspace.
 
 *apply*
 	Makes the changes in the workspace. It follows no link, drops the setuid and setgid
-	bits of files, and keeps holes and hard links. It skips, with a message:
+	bits of files, and keeps holes, and hard links among the changed files. A new name for
+	an unchanged file becomes a copy, as a link could be a way to write to a guarded one.
+	It skips, with a message:
 
 	- sockets;
 	- what the host would run later, unless *--include-hooks* is given; see
@@ -99,8 +101,9 @@ There are four ways out:
 
 Bases are stored up to the size of *--disk*. A base is not known if the host changes a file
 of over 4 MiB during the same run, or changes any file between the run's start and its first
-write to it. Where a base is neither stored nor still in the workspace, *diff* says so and
-gives the sandbox's whole file, which git refuses to apply over yours.
+write to it. Nor is the content of a file that the run could not read. Where a base is
+neither stored nor still in the workspace, *diff* says so and gives the sandbox's whole file,
+which git refuses to apply over yours.
 
 # BESIDE GIT AND MAKE
 
@@ -155,6 +158,10 @@ inside it; if the state folder cannot hold a layer, as on an overlay or NFS; or 
 owner or group shows among the workspace's first 64 entries, and it takes at most half of
 *--disk*. *--layer* forces either. A sandbox that has become a copy stays one. Where tmpfs
 lacks user xattrs (before Linux 6.6), the layer is kept on disk.
+
+Without namespaces a run works in the copy under the copy's own path. What records an absolute
+path, such as a Python virtual environment or "git worktree add", still names the copy after
+an apply; make those again in the workspace.
 
 # FILES
 

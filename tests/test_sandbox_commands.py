@@ -195,3 +195,30 @@ def test_an_overlay_becomes_a_copy_on_request_and_follows_the_host(each):
     each.shell("echo host | tee b > c")
     assert in_box(each, "cat *").out == "box\nhost\nhost\n"
     assert pending(each) == {"a": "modified", "gone": "deleted"}
+
+
+def run_task(caller, job, *inputs):
+    policy = caller.policy("[task shell]\nargv = bash\nkey = MODEL_KEY model.example.com\n")
+    run = caller("task", "--agent", "shell", "--policy", policy, job, *inputs, env={"MODEL_KEY": "made-up-key"})
+    assert run.code == 0, run.stderr
+
+
+def test_a_tasks_results_keep_their_hard_links(each):
+    run_task(each, "seq 100000 > one; mkdir folder; for n in {1..30}; do ln one folder/$n; done")
+    assert each.shell("stat -c %h results/one") == "31\n"
+
+
+def test_a_task_saves_the_commits_of_a_submodule(each):
+    commit = "git -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m"
+    each.shell(f"git init -q -b main lib; (cd lib; {commit} first); git init -q app")
+    each.shell("git -C app -c protocol.file.allow=always submodule -q add ../lib")
+    run_task(each, f"cd app/lib; git switch -qc fix; {commit} fixed", "app")
+    each.shell("git -C lib fetch -q ../results/app.lib.bundle fix")
+    assert each.shell("git -C lib log -1 --format=%s FETCH_HEAD") == "fixed\n"
+
+
+def test_force_does_not_delete_a_masked_file_from_a_folder_that_stays(each):
+    each.shell("mkdir -p a/b; echo canary > a/b/.env; touch a/b/file")
+    in_box(each, "mv a z", "--isolation", "landlock")
+    sandbox(each, "apply", "box", "--force")
+    assert each.shell("find . -type f | sort").split() == ["./a/b/.env", "./z/b/file"]

@@ -25,6 +25,7 @@ typedef struct {
     const char *output; /* once the folder is made, its name */
     int folder;
     Error *error;
+    LinkMemory links;
 } Saver;
 
 static bool open_output(Saver *saver)
@@ -41,6 +42,20 @@ static bool open_output(Saver *saver)
     return true;
 }
 
+/* A file's further names cost the agent nothing, so they must cost the host nothing either. */
+static bool link_or_copy(Saver *saver, Spot from, int to, const char *path, const struct stat *made)
+{
+    struct stat status;
+    if (fstatat(from.folder, from.name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return false;
+    const char *twin = link_recall(&saver->links, &status);
+    SCOPED_FD beside = twin ? open_deep(saver->folder, path_parent(saver->arena, twin), O_PATH | O_DIRECTORY) : -1;
+    if (twin)
+        return beside >= 0 && linkat(beside, path_name(twin), to, path_name(path), 0) == 0;
+    link_remember(&saver->links, &status, path);
+    return entry_copy(from, (Spot){to, path_name(path)}, made->st_mode, made);
+}
+
 /* Removing the empty file again leaves the folders above it made, and its name known to be free. */
 static bool save_copy(Saver *saver, Sandbox *sandbox, const char *source, const char *path, mode_t mode)
 {
@@ -51,7 +66,7 @@ static bool save_copy(Saver *saver, Sandbox *sandbox, const char *source, const 
     SCOPED_FD to = place < 0 ? -1 : open_deep(saver->folder, path_parent(saver->arena, path), O_PATH | O_DIRECTORY);
     SCOPED_FD from = to < 0 ? -1 : subtree_parent(&sandbox->own, source, X_OK);
     if (from < 0 || fstat(place, &made) != 0 || unlinkat(to, path_name(path), 0) != 0 ||
-        !entry_copy((Spot){from, path_name(source)}, (Spot){to, path_name(path)}, made.st_mode, &made))
+        !link_or_copy(saver, (Spot){from, path_name(source)}, to, path, &made))
         return fail_errno(saver->error, "cannot copy %s out", path);
     warn_user("saved %s/%s", saver->output, path);
     return true;
@@ -68,11 +83,24 @@ static bool set_aside(Saver *saver, Sandbox *sandbox, const Change *change, cons
     return true;
 }
 
-/* The work tree of a repository that has got new objects, or NULL. */
+/* The folder of git's, a submodule's too, that has got new objects; or NULL. */
 static const char *repository_with_commits(Arena *arena, const Change *change)
 {
     const char *git = S_ISREG(change->mode) ? git_store_of(arena, change->path) : NULL;
-    return git && equal(path_name(git), ".git") ? path_parent(arena, git) : NULL;
+    return git && git_path_is_internal(git) ? git : NULL;
+}
+
+/* "app/.git" gives "app.bundle", and "app/.git/modules/lib" gives "app.lib.bundle". */
+static const char *bundle_name(Arena *arena, const char *git)
+{
+    StringList parts = {0};
+    const char *top = git;
+    for (; git_path_is_internal(top); top = path_parent(arena, top))
+        continue;
+    LIST_ADD(arena, &parts, equal(top, ".") ? "commits" : top);
+    StringList inner = list_split(arena, equal(top, ".") ? git : path_below(git, top), "/");
+    list_extend(arena, &parts, list_from(inner, inner.count > 2 ? 2 : inner.count));
+    return arena_format(arena, "%s.bundle", list_join(arena, parts, "."));
 }
 
 static bool save_files(Saver *saver, Sandbox *sandbox, StringList *repositories)
@@ -115,11 +143,10 @@ static bool save_bundle(Saver *saver, const char *workspace, const char *reposit
     SCOPED_FD output = -1;
     SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
     struct stat status;
-    const char *script =
-        arena_format(arena,
-                     "set -e; rm -rf ~/" BUNDLE
-                     "; cd ./%s; [ -z \"$(git rev-list -1 --all)\" ] || git bundle create -q ~/" BUNDLE " --all",
-                     list_shell_quote(arena, (StringList){&repository, 1}));
+    const char *script = arena_format(arena,
+                                      "set -e; rm -rf ~/" BUNDLE "; cd ./%s; export GIT_DIR=. GIT_WORK_TREE=.; "
+                                      "[ -z \"$(git rev-list -1 --all)\" ] || git bundle create -q ~/" BUNDLE " --all",
+                                      list_shell_quote(arena, (StringList){&repository, 1}));
     FOR_EACH (flag, saver->options->sources.flags)
         if (is_word_in(flag->field->flag, "isolation disk"))
             LIST_ADD(arena, &options.sources.flags, *flag);
@@ -130,7 +157,7 @@ static bool save_bundle(Saver *saver, const char *workspace, const char *reposit
         return false;
     if (!subtree_status(&sandbox.own, SANDBOX_SCRATCH "/home/" BUNDLE, &status) || !S_ISREG(status.st_mode))
         return true;
-    const char *path = equal(repository, ".") ? "commits.bundle" : arena_format(arena, "%s.bundle", repository);
+    const char *path = bundle_name(arena, repository);
     if (!save_copy(saver, &sandbox, SANDBOX_SCRATCH "/home/" BUNDLE, path, 0))
         return false;
     warn_user("it holds the agent's commits; 'git fetch %s/%s BRANCH' or 'git clone' gets them", saver->output, path);
@@ -154,7 +181,7 @@ static bool save_all(Saver *saver)
 
 bool save_task_results(Arena *arena, const RunOptions *options, const char *name, const char *output, Error *error)
 {
-    Saver saver = {arena, options, state_folder(arena, options->state), name, output, -1, error};
+    Saver saver = {arena, options, state_folder(arena, options->state), name, output, -1, error, {arena}};
     bool is_saved = save_all(&saver);
     fd_close(&saver.folder);
     return is_saved || fail(error, "%s; the results stay in the sandbox %s", error->message, name);
