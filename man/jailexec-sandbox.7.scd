@@ -119,7 +119,7 @@ themselves the files keep their order in time, so make rebuilds what it must, an
 # SPACE
 
 *--disk* limits a sandbox's own versions, _/tmp_ and the home together. A sandbox that is
-over it still allows runs that do not grow it, such as one that deletes. The bases take up to
+over it still allows runs that grow it by less than 64 KiB, such as one that deletes. The bases take up to
 as much again, and each apply keeps both versions of what it changed. *log prune --sandboxes*
 drops old sandboxes that hold no work.
 

@@ -34,7 +34,7 @@ PAYLOADS = [
     ("sudo id", [], "denied"),
     ("sleep 900", ["--timeout", "0.3", "--cpu", "4"], "timeout"),
     ("head -c 60M /dev/zero | tail; sleep 60", ["--memory", "16m"], "killed"),
-    ("head -c 3M /dev/zero > $TMPDIR/f; sleep 60", ["--disk", "1m"], "killed"),
+    ("head -c 3M /dev/zero > $TMPDIR/f$SRANDOM; sleep 60", ["--disk", "1m"], "killed"),
 ]
 PLAIN_PAYLOADS = [payload for payload in PAYLOADS if not payload[1]]
 SETTINGS = [[], [], ["--isolation", "landlock"], ["--profile", "task"], ["--ledger"], ["--stream"]]

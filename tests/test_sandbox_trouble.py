@@ -108,9 +108,10 @@ def test_a_workspace_that_has_not_moved_keeps_its_sandbox(each):
 
 
 @pytest.mark.slow
-def test_a_file_with_as_many_names_as_its_disk_allows_can_be_applied(jx):
+def test_a_file_with_as_many_names_as_its_disk_allows_can_be_copied_and_applied(jx):
     code = "import os; [os.link('file', str(n)) for n in range(33000)]"
     in_box(jx, f'seq 1000 > file; python3 -c "{code}"', "--timeout", "120")
+    assert in_box(jx, "cat * | wc -l", "--layer", "copy", "--timeout", "120").out == "33001000\n"
     sandbox(jx, "apply", "box")
     assert len(os.listdir(jx.workspace)) == 33001 and int(jx.shell("du -sk .").split()[0]) < 5000
 

@@ -32,11 +32,13 @@ static void warn(Invocation *call, const char *warning)
     LIST_ADD(call->arena, &call->report.warnings, warning);
 }
 
-static bool print_report(Invocation *call)
+static bool print_report(Invocation *call, const FileChanges *files)
 {
-    call->report.name = call->sandbox.name;
-    call->report.workspace = call->sandbox.workspace;
-    sink_add(&call->out, sandbox_record(call->arena, &call->report));
+    SandboxReport report = call->report;
+    report.name = call->sandbox.name;
+    report.workspace = call->sandbox.workspace;
+    report.files = files;
+    sink_add(&call->out, sandbox_record(call->arena, &report));
     return true;
 }
 
@@ -176,8 +178,7 @@ static bool diff(Invocation *call)
         warn(call, call->sandbox.trouble);
     name_held_changes(call, selected);
     FileChanges files = as_file_changes(call->arena, selected);
-    call->report.files = &files;
-    return call->options->wants_json ? print_report(call) : print_patch(call, selected);
+    return call->options->wants_json ? print_report(call, &files) : print_patch(call, selected);
 }
 
 typedef bool WorkspaceChange(Sandbox *sandbox, const Selection *selection, Applied *applied, Error *error);
@@ -190,10 +191,9 @@ static bool change_workspace(Invocation *call, WorkspaceChange *change)
     bool succeeded = change(&call->sandbox, &call->selection, &applied, &call->error);
     FOR_EACH (warning, applied.warnings)
         warn(call, *warning);
-    call->report.files = &applied.changes;
     call->report.conflicts = applied.conflicts;
     if (succeeded || applied.conflicts.count)
-        print_report(call);
+        print_report(call, &applied.changes);
     return succeeded;
 }
 
@@ -218,16 +218,16 @@ static bool drop(Invocation *call)
     const char *held = describe_contents(call->arena, &dropped);
     if (held)
         warn_user("dropped %s", held);
-    call->report.files = &dropped.pending;
     call->report.applies = dropped.applies;
-    return print_report(call);
+    return print_report(call, &dropped.pending);
 }
 
 static bool fork_sandbox(Invocation *call)
 {
     call->report.fork = call->operands.items[0];
     return sandbox_open(call->arena, &call->request, &call->sandbox, &call->error) &&
-           sandbox_fork(&call->sandbox, call->request.state, call->report.fork, &call->error) && print_report(call);
+           sandbox_fork(&call->sandbox, call->request.state, call->report.fork, &call->error) &&
+           print_report(call, NULL);
 }
 
 static bool read_settings(Invocation *call)

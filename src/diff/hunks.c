@@ -74,10 +74,11 @@ static void add_edit(const Edit *edit, void *context)
     Hunks *hunks = context;
     Edit *last = hunks->edits.count ? &hunks->edits.items[hunks->edits.count - 1] : NULL;
     uint64_t between = last ? edit->start[OLD_FILE].line - last->end[OLD_FILE].line : 0;
-    if (last && between > 2 * CONTEXT)
+    bool is_near = between <= 2 * CONTEXT;
+    if (!is_near)
         write_hunk(hunks);
-    if (hunks->edits.count && (!between || hunks->edits.count == EDITS_MAX))
-        memcpy(hunks->edits.items[hunks->edits.count - 1].end, edit->end, sizeof edit->end);
+    if (last && is_near && (!between || hunks->edits.count == EDITS_MAX))
+        memcpy(last->end, edit->end, sizeof edit->end);
     else
         LIST_ADD(hunks->arena, &hunks->edits, *edit);
 }

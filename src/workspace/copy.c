@@ -30,6 +30,7 @@ typedef struct {
     LIST_OF(Wanted *) wanted;
     Map by_path;
     Map old_entries;
+    LinkMemory spares;
     uint64_t bytes;
     double start;
     int failure;
@@ -139,7 +140,10 @@ static bool add_entry(Copier *copier, const Wanted *wanted)
                          ? subtree_parent(layers->scratch, subpath(&arena, layers->middle, wanted->path), X_OK)
                          : subtree_parent(layers->host, wanted->path, X_OK);
     if (to >= 0 && from >= 0 && wanted->is_earlier_change && !S_ISDIR(mode))
-        return linkat(from, name, to, name, 0) == 0;
+        return linkat(from, name, to, name, 0) == 0 ||
+               (errno == EMLINK &&
+                link_to_spare(layers->scratch, &copier->spares, subpath(&arena, layers->middle, wanted->path),
+                              subpath(&arena, layers->top, wanted->path)));
     if (to >= 0 && from >= 0 &&
         entry_copy((Spot){from, name}, (Spot){to, name}, S_ISDIR(mode) ? S_IRWXU : mode & ACCESSPERMS, &owner))
         return true;
@@ -209,7 +213,7 @@ static bool update(Copier *copier, Manifest *manifest)
 
 bool copy_update(Arena *arena, const CopyRequest *request, Manifest *manifest, Error *error)
 {
-    Copier copier = {arena, request, .start = file_clock_now()};
+    Copier copier = {arena, request, .spares = {arena}, .start = file_clock_now()};
     Manifest fresh = {0};
     FOR_EACH (entry, manifest->entries)
         map_put(arena, &copier.old_entries, entry->path, entry);
