@@ -54,7 +54,8 @@ that bash starts in 300 generated scripts.
 
 # SPEED
 
-From "make bench" on a 2-core x86-64 virtual machine with Linux 7.3; ONLY=NAME runs one part.
+From "make bench" on a 2-core x86-64 virtual machine; ONLY=NAME runs one part. The first five rows,
+the workspaces and the sandboxes were measured on Linux 6.18, and the rest on 7.3.
 Competitors take turns, in one small environment, and the figures are ratios of medians.
 Absolute times on that machine vary by half from one run to the next, and most ratios by 5%.
 
@@ -63,24 +64,24 @@ Absolute times on that machine vary by half from one run to the next, and most r
 :[ *A user*
 :[ *Target*
 |  "-c true", to bubblewrap
-:  0.92 x
-:  0.91 x
+:  0.95 x
+:  0.96 x
 :  0.8, missed
 |  A waiting --jsonl, to bash
-:  1.52 x
-:  1.49 x
-:  1.5, barely
+:  1.56 x
+:  1.54 x
+:  1.5, missed
 |  A waiting MCP server, to bash
-:  2.5 x
-:  2.6 x
+:  2.9 x
+:  3.0 x
 :  1.5, missed
 |  --jobs 2, to bubblewrap's rate
-:  1.05 x
-:  1.06 x
+:  1.04 x
+:  1.03 x
 :  1.5, missed
 |  "check -c", to bash
-:  1.05 x
-:  1.06 x
+:  1.02 x
+:  0.98 x
 :  0.6, missed
 |  A compile, to bare
 :  1.01 x
@@ -127,7 +128,7 @@ Absolute times on that machine vary by half from one run to the next, and most r
 :  11 ms
 :  100
 
-Runs are on *medium*, in a nearly empty folder; one of 64 entries or more adds about 7%.
+Runs are on *medium*, in a nearly empty folder.
 Bubblewrap runs "bash -c true" with --unshare-all, read-only _/usr_ and _/etc_, _/proc_, _/dev_
 and a tmpfs _/tmp_. Waiting requests, and the bash that they are compared to, come after
 pauses of 30 ms. A workload below 1 x is the machine's noise. Half of the 100,000 requests
@@ -137,8 +138,6 @@ The memory figures are the worst of 20 runs that fill huge pages. The ledger is 
 
 [[ *As root*
 :[ *Result*
-|  "echo hi" among 300,000 files
-:  1.07 x an empty workspace
 |  A network that is not used
 :  1.004 x loopback, or 0.04 ms
 |  A download of 2 GiB through the relay
@@ -151,6 +150,46 @@ The memory figures are the worst of 20 runs that fill huge pages. The ledger is 
 :  0.3 s
 
 The rate is for the agents' commands above, given with "make bench COMMANDS=FILE".
+
+# LARGE WORKSPACES AND SANDBOXES
+
+[[ *Work*
+:[ *Root*
+:[ *A user*
+:[ *Target*
+|  2,000 files, 200 folders
+:  1.4 x
+:  1.4 x
+:  none
+|  20,000 files, 2,000 folders
+:  5.6 x
+:  5.6 x
+:  none
+|  300,000 files, 300 folders
+:  3.2 x
+:  3.3 x
+:  none
+|  50,000 pending changes
+:  1.08 x
+:  1.07 x
+:  10
+|  The same, once applied
+:  1.10 x
+:  1.01 x
+:  10
+|  A diff of 1 GiB, resident
+:  23 MiB
+:  22 MiB
+:  200 MB
+
+The first three rows are "echo hi" in such a workspace, to an empty one. The cost is the search
+for secrets, which grows mostly with the folders, and stops at *mask-budget*. The next two are
+"true" in a sandbox, to an empty one, with the files in _node_modules_ and an overlay. The run that
+makes those files takes 5.6 times as long as "cp -a" of them, their apply 4.9 and its undo 7.8.
+The diff is of short lines, once with every 1,000th changed and once all new.
+
+A private copy misses that target, and so does a home with as many files. Timed singly, "true"
+takes 1.5 s and 0.2 s there, to 0.01 s.
 
 # WHERE THE TIME GOES
 

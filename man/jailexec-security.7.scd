@@ -63,7 +63,7 @@ jailexec-security - what is a boundary in jailexec, and what is not
 :  yes
 :  for honest code
 
-The jail's tests ran on Linux 7.3 and 6.1; 5.19 follows from the kernel's documents.
+The jail's tests ran on Linux 7.3, 6.18 and 6.1; 5.19 follows from the kernel's documents.
 The next three sections are about *namespaces*, and *WITHOUT NAMESPACES* says what differs.
 *TESTS* names the test that holds each promise.
 
