@@ -104,8 +104,8 @@ Absolute times on that machine vary by half from one run to the next, and most r
 :  0.5%
 :  1%
 |  The stripped binary
-:  6.1 MiB
-:  6.1 MiB
+:  6.3 MiB
+:  6.3 MiB
 :  8
 |  Past the memory limit, 1 core
 :  8 MiB
