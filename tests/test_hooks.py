@@ -325,7 +325,9 @@ def test_the_prefix_has_the_hooks_defaults_and_the_policy(online):
 def test_the_prefix_runs_the_persons_own_hooks_on_the_host(jx):
     line = "cat >../../outside/seen; grep SigIgn /proc/$$/status; exit 7"
     run = prefixed(jx, line, caller_is="harness", input="call")
-    assert (run.code, (jx.outside / "seen").read_text(), int(run.raw_stdout.split()[1], 16)) == (7, "call", 0)
+    # Below make, the C library's own signals, from 32 on, are ignored in every program.
+    ignored = int(run.raw_stdout.split()[1], 16) % 2**31
+    assert (run.code, (jx.outside / "seen").read_text(), ignored) == (7, "call", 0)
     assert prefixed(jx, claude_line("hostname"), caller_is="harness").raw_stdout == b"jail\n"
 
 

@@ -116,6 +116,7 @@ def test_a_file_with_as_many_names_as_its_disk_allows_can_be_copied_and_applied(
     assert len(os.listdir(jx.workspace)) == 33001 and int(jx.shell("du -sk .").split()[0]) < 5000
 
 
+@pytest.mark.slow
 def test_an_undo_needs_no_memory_in_proportion_to_depth(jx):
     in_box(jx, "deep=$(printf 'd/%.0s' {1..400}); mkdir -p $deep; cd $deep; touch {1..500}", "--apply")
 
