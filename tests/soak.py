@@ -5,6 +5,7 @@ SOAK_RUNS is their number for each caller. Every payload is harmless and bounded
 import collections
 import contextlib
 import ctypes
+import itertools
 import json
 import os
 import random
@@ -152,9 +153,9 @@ def test_soak(each, adopting):
         assert Path(f"/proc/{holder}/mountinfo").read_text() == mounts
         assert len(soak.own_failures) < soak.counts["none"] / 10000, soak.own_failures[:5]
 
-        # A scratch folder whose keeper was killed too goes with the next run.
-        for policy in soak.policy, soak.cramped:
-            each("--policy", policy, "--profile", "build", "-c", "true")
+        # A scratch folder whose keeper was killed too goes with the next run, and a baseline with the next of its mode.
+        for policy, isolation in itertools.product([soak.policy, soak.cramped], ["namespaces", "landlock"]):
+            each("--policy", policy, "--profile", "build", "--isolation", isolation, "-c", "true")
         assert each.shell(f"find {soak.scratch}/jailexec-* {small}/jailexec-* -mindepth 1") == ""
         assert {path.name for path in each.workspace.iterdir()} == set()
         assert not [path for path in set(Path("/tmp").iterdir()) - temporary if path.stat().st_uid == each.user]

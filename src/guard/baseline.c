@@ -129,8 +129,13 @@ static bool try_to_join(Arena *arena, const GuardScope *scope, Baseline *baselin
     *present = take_inventory(arena, &HOST_VIEW, scope);
     if (!load_baseline(arena, baseline)) {
         baseline->inventory = *present;
-        if (!is_alone || (!present->is_cut && !store_baseline(baseline)))
+        if (!is_alone)
             return false;
+        if (!present->is_cut && !store_baseline(baseline)) {
+            /* A part of a baseline serves nobody. */
+            baseline_leave(baseline);
+            return false;
+        }
     }
     /* The kernel lets go of the lock for a moment while it changes its kind. */
     return TEMP_FAILURE_RETRY(flock(baseline->file, LOCK_SH)) == 0 && is_still_there(baseline->file);
