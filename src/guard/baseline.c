@@ -144,15 +144,13 @@ static bool try_to_join(Arena *arena, const GuardScope *scope, Baseline *baselin
 bool baseline_join(Arena *arena, const char *store, const GuardScope *scope, StringList folders, Baseline *baseline,
                    Inventory *present)
 {
-    struct statx root = {0};
     /* A folder that is made anew at the same path is another. */
-    bool is_known = statx(AT_FDCWD, scope->root, 0, STATX_INO | STATX_BTIME, &root) == 0;
-    const char *key = arena_format(arena, "%d %llu %lld.%u %s\n%s\n%s", scope->has_mounts, root.stx_ino,
-                                   root.stx_btime.tv_sec, root.stx_btime.tv_nsec, scope->root,
+    const char *identity = folder_identity(arena, scope->root);
+    const char *key = arena_format(arena, "%d %s %s\n%s\n%s", scope->has_mounts, identity, scope->root,
                                    scope->given ? scope->given : "", list_join(arena, scope->exempt, "\n"));
     *baseline =
         (Baseline){-1, arena_format(arena, "%s/" FILE_PREFIX "%s", store ? store : "", hash_of(arena, text_of(key)))};
-    for (int attempt = 0; store && is_known && attempt < ATTEMPTS; attempt++) {
+    for (int attempt = 0; store && *identity && attempt < ATTEMPTS; attempt++) {
         baseline->file = open(baseline->path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
         if (baseline->file < 0)
             break;

@@ -111,7 +111,7 @@ static bool move_folder(Spot from, Spot to, unsigned depth, bool may_go_back)
 }
 
 /* With the payload's id, and through the jail's own mount, this can do nothing that the payload could not. */
-static bool become_payload(const HostIdentity *host, int workspace, int socket)
+static bool take_payloads_identity(const HostIdentity *host, int workspace, int socket)
 {
     return close_all_but((int[]){workspace, socket}, 2) &&
            (!host->is_root || (setgroups(0, NULL) == 0 && setresgid(host->gid, host->gid, host->gid) == 0 &&
@@ -154,7 +154,7 @@ void gate_prepare_rename(Gate *gate, const Caller *caller, const char *path)
     SCOPED_FD socket = -1;
     pid_t child = workspace < 0 ? -1 : fork_connected(&socket);
     if (child == 0)
-        _exit(!become_payload(&gate->watch->jail->host, workspace, socket) ||
+        _exit(!take_payloads_identity(&gate->watch->jail->host, workspace, socket) ||
               !lift_into_layer(caller->arena, workspace, path_below(path, top), socket));
     bool is_copied = child > 0 && await_copying(gate, socket);
     if (child > 0 && !is_copied && !end_child(child))

@@ -38,8 +38,8 @@ void add_written(Arena *arena, const Layers *layers, FileChange change, const st
     bool may_be_same = lower.status.st_mode == change.after && lower.status.st_size == status->st_size &&
                        (lower.status.st_ino != status->st_ino || lower.status.st_dev != status->st_dev);
     const char *old = may_be_same ? fingerprint_of(lower.tree, lower.path, change.path) : NULL;
-    const char *new = old ? fingerprint_of(layers->scratch, change.source, change.path) : NULL;
-    LIST_ADD(arena, new &&equal(old, new) ? &found->touched : &found->changed, change);
+    const char *own = old ? fingerprint_of(layers->scratch, change.source, change.path) : NULL;
+    LIST_ADD(arena, own && equal(old, own) ? &found->touched : &found->changed, change);
 }
 
 typedef struct {

@@ -247,3 +247,11 @@ bool write_strings_unsynced(Arena *arena, int folder, const char *name, StringLi
 {
     return write_then_rename(folder, name, pack_strings(arena, strings), false);
 }
+
+const char *folder_identity(Arena *arena, const char *path)
+{
+    struct statx status = {0};
+    if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &status) != 0)
+        return "";
+    return arena_format(arena, "%llu %lld.%u", status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+}

@@ -54,3 +54,6 @@ bool read_strings(Arena *arena, int folder, const char *name, StringList *string
 bool write_strings(Arena *arena, int folder, const char *name, StringList strings);
 /* The same without waiting for the disk, for what may be lost in a power cut. */
 bool write_strings_unsynced(Arena *arena, int folder, const char *name, StringList strings);
+
+/* Tells a folder from any other, wherever it is moved; "" if it cannot be found. */
+const char *folder_identity(Arena *arena, const char *path);

@@ -81,14 +81,6 @@ bool facts_measure(Sandbox *sandbox, Error *error)
     return facts_save(sandbox, error);
 }
 
-const char *folder_identity(Arena *arena, const char *path)
-{
-    struct statx status = {0};
-    if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &status) != 0)
-        return "";
-    return arena_format(arena, "%llu %lld.%u", status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
-}
-
 bool disk_has_room(const Sandbox *sandbox, uint64_t bytes)
 {
     struct statvfs space;

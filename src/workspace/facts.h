@@ -9,9 +9,6 @@ bool facts_save(Sandbox *sandbox, Error *error);
 /* Makes the sizes exact, by a walk through all that the sandbox holds. */
 bool facts_measure(Sandbox *sandbox, Error *error);
 
-/* Tells a folder from any other, wherever it is moved; "" if it cannot be found. */
-const char *folder_identity(Arena *arena, const char *path);
-
 /* Whether that much can be written with room to spare. */
 bool disk_has_room(const Sandbox *sandbox, uint64_t bytes);
 /* Sets the reserve aside while the disk has room, and gives it up when it has none. */

@@ -136,11 +136,6 @@ const char *unknown_fingerprint(Arena *arena, mode_t mode)
     return arena_format(arena, "%o ?", mode ? mode : S_IFREG | 0644);
 }
 
-bool fingerprint_is_unknown(const char *fingerprint)
-{
-    return ends_with(fingerprint, "?");
-}
-
 mode_t fingerprint_mode(const char *fingerprint)
 {
     return (mode_t)strtoul(fingerprint, NULL, 8);

@@ -13,7 +13,6 @@ const char *plain_fingerprint_of(Subtree *tree, const char *path);
 
 /* For a version that was never seen. Nothing equals it. */
 const char *unknown_fingerprint(Arena *arena, mode_t mode);
-bool fingerprint_is_unknown(const char *fingerprint);
 /* The type and mode; 0 for ABSENT. */
 mode_t fingerprint_mode(const char *fingerprint);
 bool have_same_content(const char *first, const char *second);
