@@ -208,6 +208,15 @@ def test_undo_across_file_systems_restores_attributes_links_and_holes(each, far_
     assert each.shell("stat -c %h d/file pair; stat -c %b sparse").split() == ["2", "2", "0"]
 
 
+def test_undo_does_not_link_to_another_file_that_got_the_inode(each, far_state):
+    inode = each.shell("echo old > pair; touch -d yesterday pair; ln pair pair2; stat -c %i pair")
+    in_box(each, "rm pair pair2", "--apply")
+    if inode not in each.shell("for n in {1..50}; do echo old > other$n; done; stat -c %i other*").splitlines(True):
+        pytest.skip("the file system did not give the inode out again")
+    sandbox(each, "undo", "box")
+    assert each.shell("stat -c %h pair; stat -c %h other* | uniq").split() == ["2", "1"]
+
+
 def test_apply_on_a_run_lists_what_a_failed_run_had_left(each):
     assert each("--sandbox", "box", "-c", "touch left; false").code == 1
     run = in_box(each, "ls", "--apply")

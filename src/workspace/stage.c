@@ -120,7 +120,8 @@ static bool restore_old_version(Stager *stager, const Step *step, Spot from, con
 {
     Sandbox *sandbox = stager->journal->sandbox;
     return linkat(from.folder, from.name, to.folder, to.name, 0) == 0 ||
-           (step->inode && link_to_lost_twin(sandbox->host.root, step->inode, step->fingerprint[BEFORE], to)) ||
+           (step->inode &&
+            link_to_lost_twin(sandbox->host.root, step->inode, step->fingerprint[BEFORE], kept->st_mtim, to)) ||
            entry_copy(from, to, kept->st_mode, kept);
 }
 

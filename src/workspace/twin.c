@@ -12,14 +12,19 @@ enum { ENTRIES_MAX = 100000, DEPTH_MAX = 64 };
 typedef struct {
     uint64_t inode;
     const char *fingerprint;
+    struct timespec modified;
     Spot to;
     size_t entries;
 } Search;
 
-/* An inode's number is given out again, so the content must agree too. */
+/* An inode's number is given out again, so the content and its time must agree too. */
 static bool link_if_same(const Search *search, int folder, const char *name)
 {
     SCOPED_ARENA arena = {0};
+    struct stat status;
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || status.st_mtim.tv_sec != search->modified.tv_sec ||
+        status.st_mtim.tv_nsec != search->modified.tv_nsec)
+        return false;
     const char *found = fingerprint_of(&(Subtree){&arena, folder}, name, name);
     return found && equal(found, search->fingerprint) &&
            linkat(folder, name, search->to.folder, search->to.name, 0) == 0;
@@ -44,9 +49,9 @@ static bool search_folder(Search *search, int fd, ino_t searched, unsigned depth
     return false;
 }
 
-bool link_to_lost_twin(int workspace, uint64_t inode, const char *fingerprint, Spot to)
+bool link_to_lost_twin(int workspace, uint64_t inode, const char *fingerprint, struct timespec modified, Spot to)
 {
-    Search search = {inode, fingerprint, to};
+    Search search = {inode, fingerprint, modified, to};
     struct stat status;
     SCOPED_FD folder = open_on_same_mount(workspace, ".");
     for (ino_t searched = 0; folder >= 0 && fstat(folder, &status) == 0 && status.st_ino != searched;

@@ -5,6 +5,5 @@
 
 #include <stdint.h>
 
-/* Looks in the workspace and then around it, within a budget, and links `to` to that inode if it still has that
- * content. */
-bool link_to_lost_twin(int workspace, uint64_t inode, const char *fingerprint, Spot to);
+/* Looks in and around the workspace, within a budget. Links `to` to that inode if it has that content and time. */
+bool link_to_lost_twin(int workspace, uint64_t inode, const char *fingerprint, struct timespec modified, Spot to);
