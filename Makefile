@@ -65,9 +65,9 @@ $(BUILD)/%.o: %.c Makefile | $(FETCHED) $(SYSROOT_FETCHED)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
 $(BUILD)/src/policy/builtin.o: $(wildcard policies/*.ini)
-$(BUILD)/src/ledger/schema.o: $(wildcard src/ledger/*.sql)
-$(BUILD)/src/workspace/database.o: src/workspace/schema.sql
-$(BUILD)/src/report/page.o: src/report/page.html
+$(BUILD)/src/audit/ledger/schema.o: $(wildcard src/audit/ledger/*.sql)
+$(BUILD)/src/store/database.o: src/store/schema.sql
+$(BUILD)/src/audit/report/page.o: src/audit/report/page.html
 $(BUILD)/src/mcp/tools.o: $(wildcard src/mcp/*.json)
 $(BUILD)/src/mcp/job.o: src/mcp/run-tests.sh
 $(BUILD)/src/jail/filter.o: $(BUILD)/generated/filters.inc

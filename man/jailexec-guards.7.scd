@@ -77,7 +77,7 @@ known to be harmless: names and addresses, branches, remotes, submodules, colour
 ends, how to pull and push, and aliases for plain commands such as "status -sb". A remote's
 address must be http, https, ssh, git or a path, and a path passes only in a repository's
 own settings. *core.worktree* must name the folder that the submodule is in. The full list is in the source's
-src/git/harmless.c. When other keys are set aside, the run's harmless changes stay.
+src/store/git/harmless.c. When other keys are set aside, the run's harmless changes stay.
 
 # MASKS
 

@@ -10,7 +10,7 @@ jailexec-internals - how jailexec is built, for those who change it
 request > admit > check > plan > jail, watched > result > stdout, ledger
 ```
 
-The filter, *--jsonl*, MCP and the hooks all end in run_request, in src/run/run.c. Start
+The filter, *--jsonl*, MCP and the hooks all end in run_request, in src/session/run.c. Start
 reading there.
 
 [[ *In src/*

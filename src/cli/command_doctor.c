@@ -1,8 +1,8 @@
 /* Tries each layer by running a request on it, and says how to mend what fails. */
+#include "audit/record/notice.h"
 #include "base/fd.h"
 #include "cli/commands.h"
-#include "record/notice.h"
-#include "run/run.h"
+#include "session/run.h"
 
 #include <errno.h>
 #include <fcntl.h>

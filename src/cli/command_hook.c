@@ -6,7 +6,7 @@
 #include "cli/hook_line.h"
 #include "cli/hook_options.h"
 #include "cli/hook_rules.h"
-#include "run/run.h"
+#include "session/run.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
+#include "audit/report/report.h"
 #include "base/fd.h"
 #include "cli/reader.h"
-#include "report/report.h"
-#include "workspace/lifecycle.h"
+#include "store/lifecycle.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 /* The commands that sum the ledger up: metrics, report and policy suggest. */
+#include "audit/report/report.h"
 #include "base/fd.h"
 #include "cli/reader.h"
-#include "report/report.h"
 
 #include <fcntl.h>
 

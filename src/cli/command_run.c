@@ -2,8 +2,8 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "cli/commands.h"
-#include "run/run.h"
-#include "workspace/sandbox.h"
+#include "session/run.h"
+#include "store/sandbox.h"
 
 #include <errno.h>
 #include <fcntl.h>

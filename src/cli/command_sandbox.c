@@ -1,13 +1,13 @@
+#include "audit/record/record.h"
 #include "base/path.h"
 #include "base/secrets.h"
 #include "cli/commands.h"
 #include "cli/ignored.h"
-#include "diff/patch.h"
-#include "git/paths.h"
-#include "record/record.h"
-#include "workspace/apply.h"
-#include "workspace/lifecycle.h"
-#include "workspace/store.h"
+#include "store/apply.h"
+#include "store/diff/patch.h"
+#include "store/git/paths.h"
+#include "store/lifecycle.h"
+#include "store/store.h"
 
 #include <errno.h>
 #include <math.h>

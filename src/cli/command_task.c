@@ -4,7 +4,7 @@
 #include "base/process.h"
 #include "base/tree.h"
 #include "cli/commands.h"
-#include "run/run.h"
+#include "session/run.h"
 #include "task/results.h"
 #include "task/task.h"
 

@@ -1,6 +1,6 @@
 /* A rule must match its examples and not its counterexamples, and what its hint recommends must be allowed. */
 #include "cli/commands.h"
-#include "run/verdict.h"
+#include "session/verdict.h"
 
 typedef struct {
     Arena *arena;

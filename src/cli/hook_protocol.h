@@ -1,8 +1,8 @@
 /* The before-tool hooks of agents' clients: what each sends, and the only answers that each obeys. */
 #pragma once
 
+#include "audit/record/json.h"
 #include "base/error.h"
-#include "record/json.h"
 
 /* The one failure of a hook that all of them take for a refusal, if stderr says something. */
 enum { EXIT_BLOCKS = 2 };

@@ -1,8 +1,8 @@
 #include "cli/hook_rules.h"
 
+#include "audit/record/json.h"
 #include "base/fd.h"
 #include "base/path.h"
-#include "record/json.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -3,14 +3,14 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "git/config.h"
-#include "git/index.h"
-#include "git/layout.h"
-#include "git/paths.h"
-#include "run/helper.h"
+#include "session/helper.h"
+#include "store/fingerprint.h"
+#include "store/git/config.h"
+#include "store/git/index.h"
+#include "store/git/layout.h"
+#include "store/git/paths.h"
+#include "store/store.h"
 #include "task/task.h"
-#include "workspace/fingerprint.h"
-#include "workspace/store.h"
 
 #include <errno.h>
 #include <fcntl.h>

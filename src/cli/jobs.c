@@ -2,11 +2,11 @@
  * --jobs: each worker is a fork that serves one request at a time. This process hands out the lines and copies back
  * whole records, so that no two are ever mixed.
  */
+#include "audit/record/lines.h"
 #include "base/fd.h"
 #include "base/process.h"
 #include "cli/commands.h"
-#include "record/lines.h"
-#include "run/run.h"
+#include "session/run.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 /* --jsonl: each request is answered as it arrives. */
+#include "audit/record/lines.h"
 #include "base/process.h"
 #include "cli/commands.h"
-#include "record/lines.h"
-#include "run/run.h"
+#include "session/run.h"
 
 #include <errno.h>
 

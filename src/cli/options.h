@@ -1,8 +1,8 @@
 /* The command line. */
 #pragma once
 
-#include "ledger/archive.h"
-#include "run/session.h"
+#include "audit/ledger/archive.h"
+#include "session/session.h"
 
 typedef struct {
     RunOptions run;

@@ -1,7 +1,7 @@
 #include "cli/reader.h"
 
+#include "audit/record/json.h"
 #include "base/path.h"
-#include "record/json.h"
 
 #include <errno.h>
 #include <unistd.h>

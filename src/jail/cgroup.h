@@ -1,7 +1,7 @@
 /* cgroup v2. Nothing is made or changed but below the one cgroup that was delegated to us, or named. */
 #pragma once
 
-#include "jail/plan.h"
+#include "model/plan.h"
 
 /* Sets `home` to its folder, or to -1 if none is named and none is delegated. `given` may be NULL, or "none". */
 bool cgroup_find_home(const char *given, int *home, Error *error);

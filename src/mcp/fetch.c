@@ -2,8 +2,8 @@
 #include "base/fd.h"
 #include "base/secrets.h"
 #include "mcp/server.h"
+#include "store/lifecycle.h"
 #include "task/task.h"
-#include "workspace/lifecycle.h"
 
 #include <errno.h>
 #include <math.h>

@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "mcp/server.h"
-#include "run/run.h"
+#include "session/run.h"
 #include "task/task.h"
 
 #include <errno.h>
@@ -155,7 +155,7 @@ static bool run_task(Job *job)
     session.records.fd = job->session->records.fd;
     session.cgroups = fd_take(&job->session->cgroups);
     session.cancellation = fd_take(&job->session->cancellation);
-    spare_discard(&job->session->spare);
+    standby_discard(&job->session->standby);
     job->request.obstacle = "a task runs unattended";
     run_request(&session, &job->request);
     return true;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "run/session.h"
+#include "session/session.h"
 
 typedef struct {
     unsigned jobs;

@@ -1,6 +1,6 @@
 /* From records to what a tool returns. Its output schema says which of their keys it keeps. */
 #include "mcp/server.h"
-#include "watch/outcome.h"
+#include "model/outcome.h"
 
 #include <math.h>
 

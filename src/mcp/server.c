@@ -1,7 +1,7 @@
 /* The server's event loop. It runs nothing itself, so no call can keep it from the others. */
 #include "mcp/server.h"
+#include "audit/record/lines.h"
 #include "base/process.h"
-#include "record/lines.h"
 #include "task/task.h"
 
 #include <errno.h>
@@ -89,7 +89,7 @@ static bool turn(Server *server, LineReader *reader)
 
 static int finish(Server *server, int input_error)
 {
-    close_worker(&server->spare);
+    close_worker(&server->standby);
     if (server->owns_sandbox && !server->options->applies && !server->calls)
         drop_if_unchanged(server->session.own->state, server->options->sandbox);
     /* The client may have stopped reading for good. */

@@ -1,10 +1,10 @@
 /* What the parts of the server share. */
 #pragma once
 
+#include "audit/record/json.h"
+#include "audit/record/outline.h"
 #include "mcp/mcp.h"
-#include "record/json.h"
-#include "record/outline.h"
-#include "workspace/sandbox.h"
+#include "store/sandbox.h"
 
 #define NEWEST_VERSION "2026-07-28"
 #define META_PREFIX "io.modelcontextprotocol/"
@@ -89,7 +89,7 @@ typedef struct {
     bool is_stopping;
 
     Call *calls; /* the oldest first */
-    Worker spare;
+    Worker standby;
     int loan[LOAN_COUNT];
     bool has_overlapped;
 } Server;

@@ -34,8 +34,8 @@ static bool start_worker(Server *server, Worker *worker)
 /* A failure shows when a call needs it. */
 static void prepare_worker(Server *server)
 {
-    if (!server->spare.process)
-        (void)start_worker(server, &server->spare);
+    if (!server->standby.process)
+        (void)start_worker(server, &server->standby);
 }
 
 /* A short call would have to share the cores with it. */
@@ -44,7 +44,7 @@ double prepare_worker_when_idle(Server *server)
     for (const Call *call = server->calls; call; call = call->next)
         if (call->state == CALL_RUNNING && monotonic_now() < call->start + SHORT_CALL_SECONDS)
             return call->start + SHORT_CALL_SECONDS;
-    if (!server->spare.process)
+    if (!server->standby.process)
         return_free_memory();
     prepare_worker(server);
     return INFINITY;
@@ -118,8 +118,8 @@ void start_work(Server *server, Call *call)
 {
     SCOPED_ARENA arena = {0};
     prepare_worker(server);
-    call->worker = server->spare;
-    server->spare = (Worker){0};
+    call->worker = server->standby;
+    server->standby = (Worker){0};
     size_t lent = call->tool <= TOOL_TESTS ? loan_size(server) : 0;
     if (!call->worker.process ||
         !send_with_fds(call->worker.control, (Text){&(char){WORD_LOAN}, 1}, server->loan, lent)) {

@@ -3,8 +3,8 @@
 
 #include "base/fd.h"
 #include "base/path.h"
-#include "workspace/lifecycle.h"
-#include "workspace/store.h"
+#include "store/lifecycle.h"
+#include "store/store.h"
 
 #include <errno.h>
 #include <fcntl.h>

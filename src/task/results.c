@@ -2,12 +2,12 @@
 
 #include "base/fd.h"
 #include "base/path.h"
-#include "git/paths.h"
-#include "run/helper.h"
+#include "session/helper.h"
+#include "store/entry.h"
+#include "store/git/paths.h"
+#include "store/lifecycle.h"
+#include "store/store.h"
 #include "task/task.h"
-#include "workspace/entry.h"
-#include "workspace/lifecycle.h"
-#include "workspace/store.h"
 
 #include <errno.h>
 #include <fcntl.h>

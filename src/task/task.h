@@ -1,9 +1,9 @@
 /* A whole agent, run unattended in a sandbox of its own. The files that it is given are that sandbox's workspace. */
 #pragma once
 
-#include "record/request.h"
-#include "run/session.h"
-#include "workspace/sandbox.h"
+#include "audit/record/request.h"
+#include "session/session.h"
+#include "store/sandbox.h"
 
 enum { LEVEL_READS = 1, LEVEL_WRITES, LEVEL_FETCHES, LEVEL_UNCHECKED };
 

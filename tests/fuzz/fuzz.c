@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "record/json.h"
+#include "audit/record/json.h"
 
 #include <stdio.h>
 #include <stdlib.h>

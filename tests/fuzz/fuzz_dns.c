@@ -2,9 +2,9 @@
 #include "fuzz.h"
 
 #include "base/fd.h"
-#include "net/dns.h"
-#include "net/parts.h"
-#include "net/wire.h"
+#include "relay/dns.h"
+#include "relay/parts.h"
+#include "relay/wire.h"
 
 #include <sys/socket.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* A git index and git's settings, both of which a payload can write. */
 #include "fuzz.h"
 
-#include "git/harmless.h"
-#include "git/index.h"
+#include "store/git/harmless.h"
+#include "store/git/index.h"
 
 static void check_entry(const IndexEntry *entry, void *context)
 {

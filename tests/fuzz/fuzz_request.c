@@ -1,11 +1,11 @@
 /* Lines of JSON: requests, stored records, and what agents' clients send to a hook. */
 #include "fuzz.h"
 
+#include "audit/record/lines.h"
+#include "audit/record/record.h"
+#include "audit/record/summary.h"
 #include "cli/hook_protocol.h"
-#include "record/lines.h"
-#include "record/record.h"
-#include "record/summary.h"
-#include "run/source.h"
+#include "session/source.h"
 
 #include <sys/param.h>
 

@@ -1,9 +1,9 @@
 /* The first bytes of a connection: the payload's TLS greeting, and the upstream proxy's answer. */
 #include "fuzz.h"
 
-#include "net/proxy.h"
-#include "net/tls.h"
 #include "policy/host.h"
+#include "relay/proxy.h"
+#include "relay/tls.h"
 
 /* However the bytes are cut into packets, a name that was read stays the name. */
 static void read_greeting(Arena *arena, Text bytes, Text first_packet, bool expects_tls)

@@ -152,11 +152,11 @@ TARGETS = {
     "python": (code_seeds("python"), ["src/check/script/[!n]*.c", "src/check/mend.c"]),
     "node": (code_seeds("node"), ["src/check/script/[!p]*.c", "src/check/mend.c"]),
     "policy": (policy_seeds(), ["src/policy/*.c", "src/base/units.c"]),
-    "request": (request_seeds(), ["src/record/request.c", "src/record/summary.c", "src/run/source.c"]),
+    "request": (request_seeds(), ["src/audit/record/request.c", "src/audit/record/summary.c", "src/session/source.c"]),
     "mcp": (mcp_seeds(), ["src/mcp/protocol.c", "src/mcp/approval.c", "src/mcp/tools.json"]),
-    "dns": (dns_seeds(), ["src/net/stub.c"]),
-    "tls": (tls_seeds(), ["src/net/proxy.c"]),
-    "git": (git_seeds(), ["src/git/*.c"]),
+    "dns": (dns_seeds(), ["src/relay/stub.c"]),
+    "tls": (tls_seeds(), ["src/relay/proxy.c"]),
+    "git": (git_seeds(), ["src/store/git/*.c"]),
 }
 
 

@@ -5,7 +5,7 @@
 #include "check/pattern.h"
 #include "jail/filter.h"
 #include "policy/load.h"
-#include "watch/confined.h"
+#include "session/checker.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,9 +1,9 @@
 #include "unit.h"
 
-#include "net/classify.h"
-#include "net/dns.h"
-#include "net/proxy.h"
-#include "net/tls.h"
+#include "relay/classify.h"
+#include "relay/dns.h"
+#include "relay/proxy.h"
+#include "relay/tls.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,114 @@
+/* Trust and quarantine. */
+#include "audit/ledger/parts.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/* So that six steps of 0.05 from 0.5 reach 0.8. */
+#define TRUST_STEPS 1e6
+
+RiskLevel level_for_trust(const TrustSettings *settings, double trust)
+{
+    RiskLevel earned = trust >= settings->low_from      ? RISK_LOW
+                       : trust >= settings->medium_from ? RISK_MEDIUM
+                                                        : RISK_HIGH;
+    return MIN(earned, settings->ceiling);
+}
+
+Standing standing_of(Ledger *ledger, const Policy *policy, const char *agent)
+{
+    Standing standing = {.id = agent, .trust = policy->trust.start};
+    FOR_ROWS (row, ledger, "SELECT trust, runs, quarantined_at FROM agents WHERE agent = ?", VALUES(STRING(agent))) {
+        standing.trust = sqlite3_column_double(row, 0);
+        standing.runs = sqlite3_column_int64(row, 1);
+        standing.quarantined_at = sqlite3_column_double(row, 2);
+    }
+    standing.profile = RISK_LEVEL_NAMES[level_for_trust(&policy->trust, standing.trust)];
+    return standing;
+}
+
+static int64_t strikes_of(Ledger *ledger, const TrustSettings *settings, const char *agent)
+{
+    return (int64_t)db_number(ledger, "SELECT count(*) FROM strikes WHERE agent = ? AND time > ?",
+                              VALUES(STRING(agent), NUMBER(calendar_now() - settings->quarantine_window)));
+}
+
+/* What --audit-only let through costs nothing: the agent was never told. */
+static double change_of(const TrustSettings *settings, const Outcome *outcome)
+{
+    FOR_EACH (violation, outcome->violations)
+        if (!violation->was_allowed)
+            return -settings->penalty;
+    if (!is_agents_doing(outcome))
+        return 0;
+    return outcome->status == STATUS_OK       ? settings->success
+           : outcome->status == STATUS_FAILED ? -settings->failure
+                                              : -settings->penalty;
+}
+
+static bool is_severe(const Dossier *dossier)
+{
+    double threshold = dossier->policy->trust.severe_risk;
+    FOR_EACH (remark, dossier->remarks)
+        if (dossier->outcome.reason == REASON_POLICY && !dossier->is_audit_only && remark->rule->action == RULE_DENY &&
+            remark->rule->risk >= threshold)
+            return true;
+    FOR_EACH (violation, dossier->outcome.violations) {
+        const Rule *rule = violation->rule ? policy_rule(dossier->policy, violation->rule) : NULL;
+        if (rule && !violation->was_allowed && rule->action != RULE_ASK && rule->risk >= threshold)
+            return true;
+    }
+    return false;
+}
+
+bool trust_settle(Visit *visit, Standing *standing)
+{
+    Dossier *dossier = visit->dossier;
+    const TrustSettings *settings = &dossier->policy->trust;
+    double trust = fmin(fmax(standing->trust + change_of(settings, &dossier->outcome), 0), 1);
+    dossier->has_trust = *standing->id;
+    dossier->trust = round(trust * TRUST_STEPS) / TRUST_STEPS;
+    bool starts_quarantine = false;
+    if (*standing->id && !standing->quarantined_at && is_severe(dossier)) {
+        db_run(visit->ledger, "INSERT INTO strikes VALUES(?, ?)", VALUES(STRING(standing->id), NUMBER(calendar_now())));
+        starts_quarantine = strikes_of(visit->ledger, settings, standing->id) >= settings->quarantine_after;
+    }
+    db_run(visit->ledger, "REPLACE INTO agents VALUES(?, ?, ?, ?)",
+           VALUES(STRING(standing->id), NUMBER(dossier->trust),
+                  NUMBER(standing->runs + is_agents_doing(&dossier->outcome)),
+                  NUMBER(starts_quarantine ? calendar_now() : standing->quarantined_at)));
+    return starts_quarantine;
+}
+
+static Standing whole_standing(Ledger *ledger, const Policy *policy, const char *agent)
+{
+    Standing standing = standing_of(ledger, policy, agent);
+    standing.strikes = strikes_of(ledger, &policy->trust, agent);
+    quota_used(ledger, &policy->quota, &standing);
+    return standing;
+}
+
+bool ledger_standing(Ledger *ledger, const Policy *policy, const char *agent, Standing *standing, Error *error)
+{
+    db_begin_reading(ledger);
+    *standing = whole_standing(ledger, policy, agent);
+    return db_commit(ledger, error);
+}
+
+bool ledger_agents(Ledger *ledger, Arena *arena, StringList *agents, Error *error)
+{
+    FOR_ROWS (row, ledger, "SELECT agent FROM agents WHERE agent != '' ORDER BY agent", NULL)
+        LIST_ADD(arena, agents, row_string(arena, row, 0));
+    return db_commit(ledger, error);
+}
+
+bool ledger_release(Ledger *ledger, Arena *arena, const Policy *policy, const char *agent, Text *line, Error *error)
+{
+    db_begin_writing(ledger);
+    db_run(ledger, "UPDATE agents SET quarantined_at = 0 WHERE agent = ?", VALUES(STRING(agent)));
+    db_run(ledger, "DELETE FROM strikes WHERE agent = ?", VALUES(STRING(agent)));
+    db_run(ledger, "DELETE FROM causes WHERE agent = ?", VALUES(STRING(agent)));
+    Standing standing = whole_standing(ledger, policy, agent);
+    *line = chain_append(ledger, arena, agent_record(arena, "release", &standing), &(int64_t){0});
+    return db_commit(ledger, error);
+}

@@ -1,0 +1,127 @@
+#include "audit/record/diagnostic.h"
+
+#include "base/secrets.h"
+
+#include <utf8proc.h>
+
+enum { CHARACTERS_BEFORE = 60, EXCERPT_BYTES = 240, QUESTION_BYTES = 4000 };
+
+__attribute__((format(printf, 2, 3))) static void add_line(Builder *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *line =
+        text_copy(out->arena, secrets_blank(out->arena, text_of(arena_vformat(out->arena, format, arguments))));
+    va_end(arguments);
+    disarm_controls(line);
+    builder_format(out, "%s\n", line);
+}
+
+static Text skip_characters(Text text, unsigned count)
+{
+    for (; count && text.length; count--)
+        do
+            text = text_after(text, 1);
+        while (text.length && (*text.start & 0xC0) == 0x80);
+    return text;
+}
+
+/* The cells that the text takes on a terminal. */
+static size_t width_of(Arena *arena, Text text)
+{
+    char *shown = text_copy(arena, text);
+    disarm_controls(shown);
+    size_t width = 0;
+    for (utf8proc_int32_t codepoint = 0; *shown; width += (size_t)utf8proc_charwidth(codepoint))
+        shown += utf8proc_iterate((const utf8proc_uint8_t *)shown, -1, &codepoint);
+    return width;
+}
+
+static void add_excerpt(Builder *out, Text code, const Remark *remark)
+{
+    Text line = text_take_line(&code);
+    for (unsigned number = 1; number < remark->line; number++)
+        line = text_take_line(&code);
+    unsigned hidden = remark->column > CHARACTERS_BEFORE ? remark->column - CHARACTERS_BEFORE : 0;
+    line = utf8_prefix(skip_characters(line, hidden), EXCERPT_BYTES);
+    Text marked = skip_characters(line, remark->column - 1 - hidden);
+    size_t indent = width_of(out->arena, text_between(line.start, marked.start));
+    size_t length = width_of(out->arena, utf8_prefix(marked, strlen(remark->text)));
+    char *tail = arena_alloc(out->arena, length + 1, 1);
+    memset(tail, '~', length ? length - 1 : 0);
+    add_line(out, "%5u | %s", remark->line, text_copy(out->arena, line));
+    add_line(out, "      | %*s^%s", (int)indent, "", tail);
+}
+
+Text describe_findings(Arena *arena, const Dossier *dossier)
+{
+    const Request *request = dossier->request;
+    const char *source = request->file ? request->file : request->is_program ? "<command>" : "<code>";
+    Builder out = {.arena = arena};
+    FOR_EACH (remark, dossier->remarks) {
+        if (remark->rule->action < RULE_ASK || remark->is_approved)
+            continue;
+        const char *severity = dossier->is_audit_only             ? "warning"
+                               : remark->rule->action == RULE_ASK ? "needs approval"
+                                                                  : "error";
+        add_line(&out, "%s:%u:%u: %s: %s [%s]", source, remark->line, remark->column, severity, remark->message,
+                 remark->rule->id);
+        add_excerpt(&out, dossier->code, remark);
+        if (remark->hint)
+            add_line(&out, "      = hint: %s", remark->hint);
+    }
+    return builder_text(&out);
+}
+
+/* What the agent wrote comes last and behind a bar, so that it cannot pass for our words. */
+Text describe_question(Arena *arena, const Dossier *dossier)
+{
+    Builder out = {.arena = arena};
+    FOR_EACH (remark, dossier->remarks) {
+        if (remark->rule->action != RULE_ASK || remark->is_approved)
+            continue;
+        add_line(&out, "Needs your approval: %s [%s, line %u]", remark->message, remark->rule->id, remark->line);
+        if (dossier->code.length > QUESTION_BYTES)
+            add_excerpt(&out, dossier->code, remark);
+    }
+
+    Text shown = utf8_prefix(dossier->code, QUESTION_BYTES);
+    if (shown.length < dossier->code.length)
+        add_line(&out, "Only the first %zu of its %zu bytes are shown.", shown.length, dossier->code.length);
+    while (shown.length)
+        add_line(&out, "| %s", text_copy(arena, text_take_line(&shown)));
+    if (dossier->justification)
+        add_line(&out, "The agent's reason: %s",
+                 text_copy(arena, utf8_prefix(text_of(dossier->justification), EXCERPT_BYTES)));
+    return builder_text(&out);
+}
+
+Text describe_outcome(Arena *arena, const Dossier *dossier)
+{
+    const Outcome *outcome = &dossier->outcome;
+    Builder out = {.arena = arena};
+    FOR_EACH (violation, outcome->violations) {
+        add_line(&out, "jailexec: %s %s: %s%s%s%s", violation->was_allowed ? "would stop" : "stopped",
+                 violation->target, violation->message, violation->rule ? " [" : "",
+                 violation->rule ? violation->rule : "", violation->rule ? "]" : "");
+        if (violation->hint)
+            add_line(&out, "jailexec: hint: %s", violation->hint);
+    }
+    /* The payload saw a reset at most, and cannot say why. */
+    StringList said = {0};
+    FOR_EACH (each, outcome->traffic.connections) {
+        if (outcome->status == STATUS_OK || !(*each)->error || list_contains(said, (*each)->error))
+            continue;
+        LIST_ADD(arena, &said, (*each)->error);
+        add_line(&out, "jailexec: the connection to %s:%u failed: %s", (*each)->host, (*each)->port, (*each)->error);
+    }
+    for (size_t index = dossier->warnings_shown; index < dossier->warnings.count; index++)
+        add_line(&out, "jailexec: %s", dossier->warnings.items[index]);
+    if (dossier->has_dropped)
+        add_line(&out, "jailexec: " HOW_TO_KEEP);
+    if (dossier->is_applied && dossier->sandbox)
+        add_line(&out, "jailexec: applied; 'jailexec sandbox undo %s' takes it back", dossier->sandbox);
+    if (outcome->reason && outcome->reason != REASON_POLICY)
+        add_line(&out, "jailexec: %s", outcome->message);
+    return builder_text(&out);
+}

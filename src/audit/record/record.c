@@ -1,0 +1,317 @@
+#include "audit/record/record.h"
+
+#include "audit/record/seal.h"
+#include "audit/record/shapes.h"
+
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FILES_MAX = 1000 };
+
+const char *const STATUS_NAMES[] = {"ok", "failed", "denied", "timeout", "killed", "error", "interrupted", NULL};
+
+static const char *const STREAM_NAMES[] = {"stdout", "stderr"};
+
+static void put_omitted(json_t *record, const char *key, uint64_t count)
+{
+    if (count)
+        put_count(json_object_get(record, "omitted") ? json_object_get(record, "omitted")
+                                                     : put_object(record, "omitted"),
+                  key, count);
+}
+
+Text check_record(Arena *arena, const Dossier *dossier)
+{
+    static const char *const verdicts[] = {"allow", "ask", "deny"};
+    const Request *request = dossier->request;
+    json_t *record = start_record("check", request);
+    put_string(record, "profile", dossier->policy->profile);
+    put_string(record, "language", request->is_program ? "argv" : LANGUAGE_NAMES[dossier->language]);
+    put_bytes(record, "code", dossier->code);
+    put_string(record, "sha256", sha256_of(arena, dossier->code));
+    if (request->argv.count)
+        put(record, request->is_program ? "argv" : "args", json_of_strings(request->argv));
+    put_string(record, "file", request->file);
+    put_string(record, "verdict", verdicts[dossier->verdict]);
+    put_rounded(record, "risk_score", dossier->risk, 100);
+
+    json_t *findings = put_array(record, "findings");
+    FOR_EACH (remark, dossier->remarks) {
+        json_t *finding = append_object(findings);
+        put_string(finding, "rule", remark->rule->id);
+        put_string(finding, "action", RULE_ACTION_NAMES[remark->rule->action]);
+        put_count(finding, "line", remark->line);
+        put_count(finding, "column", remark->column);
+        put_string(finding, "text", remark->text);
+        put_string(finding, "message", remark->message);
+        put_string(finding, "hint", remark->hint);
+        put_flag(finding, "approved", remark->is_approved);
+    }
+    put_omitted(record, "findings", dossier->remarks_omitted);
+    put_flag(record, "check_only", dossier->is_check_only);
+    put_caller(record, dossier);
+    return finish_record(arena, record, request);
+}
+
+static void put_isolation(json_t *record, const Dossier *dossier)
+{
+    static const char *const layers[] = {[ISOLATION_NAMESPACES] = "user mount pid net ipc uts cgroup landlock seccomp",
+                                         [ISOLATION_LANDLOCK] = "landlock seccomp",
+                                         [ISOLATION_NONE] = ""};
+    SCOPED_ARENA arena = {0};
+    Isolation mode = dossier->plan->isolation;
+    json_t *isolation = put_object(record, "isolation");
+    put_string(isolation, "mode", ISOLATION_NAMES[mode]);
+    put(isolation, "layers", json_of_strings(list_split(&arena, layers[mode], " ")));
+    put_string(isolation, "memory", dossier->has_cgroup ? "cgroup" : "sampled");
+    put_string(isolation, "network", mode == ISOLATION_NONE ? "host" : NETWORK_MODE_NAMES[dossier->plan->network]);
+    if (mode == ISOLATION_LANDLOCK)
+        put(isolation, "lacks",
+            json_of_strings(list_split(&arena, "own_tmp own_user own_loopback udp ipv6 inotify hidden_metadata", " ")));
+    if (dossier->landlock_version)
+        put_count(isolation, "landlock_abi", (unsigned)dossier->landlock_version);
+}
+
+static json_t *put_workspace(json_t *record, const Dossier *dossier)
+{
+    json_t *workspace = put_object(record, "workspace");
+    put_string(workspace, "mode", WORKSPACE_MODE_NAMES[dossier->policy->workspace_mode]);
+    put_string(workspace, "path", dossier->workspace);
+    return workspace;
+}
+
+static void put_mounts(json_t *record, const JailPlan *plan)
+{
+    static const char *const kinds[] = {"system", "host",      "overlay", "copy", "scratch", "device",
+                                        "proc",   "terminals", "file",    "link", "mask",    "pin"};
+    json_t *mounts = put_array(record, "mounts");
+    FOR_EACH (mount, plan->mounts) {
+        json_t *item = append_object(mounts);
+        put_string(item, "kind", kinds[mount->kind]);
+        put_string(item, "path", mount->target);
+        put_string(item, "source", mount->kind == MOUNT_SCRATCH ? NULL : mount->source);
+        put(item, "writable", json_boolean(mount->writable));
+    }
+}
+
+Text plan_record(Arena *arena, const Dossier *dossier)
+{
+    const Limits *given = &dossier->policy->limits;
+    json_t *record = start_record("plan", dossier->request);
+    put_string(record, "profile", dossier->policy->profile);
+    put(record, "argv", json_of_strings(dossier->argv));
+    put_count(record, "user", dossier->plan->isolation == ISOLATION_NAMESPACES ? dossier->plan->user : geteuid());
+    put_isolation(record, dossier);
+    put_workspace(record, dossier);
+
+    json_t *limits = put_object(record, "limits");
+    put_rounded(limits, "timeout_s", given->timeout, 1000);
+    put_rounded(limits, "cpu", given->cpu, 1000);
+    put_count(limits, "memory_bytes", given->memory);
+    put_count(limits, "processes", given->processes);
+    put_count(limits, "disk_bytes", given->disk);
+    put_count(limits, "max_output_bytes", given->max_output);
+    put_count(limits, "connections", given->connections);
+    put_count(limits, "upload_bytes", given->upload);
+    put(record, "allowed_hosts", json_of_strings(dossier->policy->allowed_hosts));
+    put(record, "allowed_private", json_of_strings(dossier->policy->private_ranges));
+
+    /* Names only: a value may be a secret. */
+    json_t *names = put_array(record, "environment");
+    FOR_EACH (variable, dossier->environment)
+        append(names, json_of_text((Text){*variable, strcspn(*variable, "=")}));
+    put_mounts(record, dossier->plan);
+    put(record, "warnings", json_of_strings(dossier->warnings));
+    return finish_record(arena, record, dossier->request);
+}
+
+Text output_record(Arena *arena, const Dossier *dossier, int stream, Text bytes)
+{
+    json_t *record = start_record("output", dossier->request);
+    put_string(record, "stream", STREAM_NAMES[stream]);
+    put_bytes(record, "data", bytes);
+    return finish_record(arena, record, dossier->request);
+}
+
+Text sample_record(Arena *arena, const Dossier *dossier, double seconds, const Usage *usage)
+{
+    json_t *record = start_record("sample", dossier->request);
+    put_rounded(record, "elapsed_ms", seconds * 1000, 10);
+    put_count(record, "cpu_ms", (uint64_t)llround(usage->cpu_seconds * 1000));
+    put_count(record, "memory_bytes", usage->memory);
+    put_count(record, "disk_bytes", usage->disk);
+    put_count(record, "processes", usage->processes);
+    return finish_record(arena, record, dossier->request);
+}
+
+static void put_reason(json_t *record, const Outcome *outcome)
+{
+    static const char *const kinds[] = {
+        [REASON_POLICY] = "policy",       [REASON_APPROVAL] = "approval",
+        [REASON_TIMEOUT] = "timeout",     [REASON_CPU] = "cpu",
+        [REASON_MEMORY] = "memory",       [REASON_PROCESSES] = "processes",
+        [REASON_DISK] = "disk",           [REASON_OUTPUT] = "output",
+        [REASON_BEHAVIOUR] = "behaviour", [REASON_CANCELLED] = "cancelled",
+        [REASON_INPUT] = "input",         [REASON_HOST] = "host",
+        [REASON_RATE] = "rate",           [REASON_QUARANTINE] = "quarantine",
+    };
+    if (!outcome->reason)
+        return;
+    json_t *reason = put_object(record, "reason");
+    put_string(reason, "kind", kinds[outcome->reason]);
+    put_string(reason, "message", outcome->message);
+    put_string(reason, "rule", outcome->rule);
+    put_string(reason, "hint", outcome->hint);
+    if (outcome->retry_after)
+        put_count(reason, "retry_after_s", outcome->retry_after);
+}
+
+static void put_output(json_t *record, const Outcome *outcome)
+{
+    SCOPED_ARENA arena = {0};
+    uint64_t left_out[2];
+    for (size_t stream = 0; stream < 2; stream++) {
+        Text text = capture_text(&arena, &outcome->output[stream]);
+        put_bytes(record, STREAM_NAMES[stream], text);
+        left_out[stream] = outcome->output[stream].total - text.length;
+    }
+    put(record, "truncated", json_boolean(left_out[0] || left_out[1]));
+    put_omitted(record, "stdout_bytes", left_out[0]);
+    put_omitted(record, "stderr_bytes", left_out[1]);
+}
+
+static void put_files(json_t *record, FileChanges changes, uint64_t most)
+{
+    json_t *files = put_array(record, "files");
+    uint64_t count = 0;
+    FOR_EACH (change, changes) {
+        if (change_goes_without_saying(changes, change) || ++count > most)
+            continue;
+        json_t *file = append_object(files);
+        put_bytes(file, "path", text_of(change->path));
+        put_string(file, "change", !change->before ? "created" : !change->after ? "deleted" : "modified");
+        put_flag(file, "folder", S_ISDIR(change->after ? change->after : change->before));
+    }
+    put_omitted(record, "files", count - json_array_size(files));
+}
+
+static void put_programs(json_t *record, const Outcome *outcome)
+{
+    json_t *programs = put_array(record, "programs");
+    FOR_EACH (program, outcome->programs) {
+        json_t *item = append_object(programs);
+        put(item, "argv", json_of_strings(program->argv));
+        put_flag(item, "truncated", program->is_cut);
+        put_flag(item, "refused", program->was_refused);
+    }
+    put_omitted(record, "programs", outcome->programs_omitted);
+}
+
+static void put_traffic(json_t *record, const Traffic *traffic)
+{
+    json_t *network = put_array(record, "network");
+    FOR_EACH (each, traffic->connections) {
+        const Connection *connection = *each;
+        json_t *item = append_object(network);
+        put_string(item, "host", connection->host);
+        put_count(item, "port", connection->port);
+        put_count(item, "bytes_sent", connection->sent);
+        put_count(item, "bytes_received", connection->received);
+        put_count(item, "count", connection->count);
+        put_string(item, "address", connection->address);
+        put_flag(item, "proxied", connection->is_proxied);
+        put_string(item, "error", connection->error);
+    }
+    put_omitted(record, "network", traffic->omitted);
+}
+
+static void put_violations(json_t *record, const Outcome *outcome)
+{
+    static const char *const kinds[] = {"exec", "syscall", "file", "network"};
+    json_t *violations = put_array(record, "violations");
+    FOR_EACH (violation, outcome->violations) {
+        json_t *item = append_object(violations);
+        put_string(item, "kind", kinds[violation->kind]);
+        put_string(item, "target", violation->target);
+        put_string(item, "message", violation->message);
+        put_string(item, "rule", violation->rule);
+        put_string(item, "hint", violation->hint);
+        put_count(item, "count", violation->count);
+        put_flag(item, "allowed", violation->was_allowed);
+    }
+    put_omitted(record, "violations", outcome->violations_omitted);
+}
+
+Text result_record(Arena *arena, const Dossier *dossier)
+{
+    const Outcome *outcome = &dossier->outcome;
+    json_t *record = start_record("result", dossier->request);
+    put_string(record, "status", STATUS_NAMES[outcome->status]);
+    put_count(record, "exit_code", (unsigned)outcome->exit_code);
+    if (outcome->signal)
+        put_count(record, "signal", (unsigned)outcome->signal);
+    put_rounded(record, "risk_score", dossier->risk, 100);
+    put_string(record, "profile", dossier->policy ? dossier->policy->profile : NULL);
+    put_reason(record, outcome);
+    put_output(record, outcome);
+    put_rounded(record, "duration_ms", outcome->seconds * 1000, 10);
+
+    json_t *usage = put_object(record, "usage");
+    put_count(usage, "cpu_ms", (uint64_t)llround(outcome->peak.cpu_seconds * 1000));
+    put_count(usage, "memory_peak_bytes", outcome->peak.memory);
+    put_count(usage, "processes_peak", outcome->peak.processes);
+    put_count(usage, "disk_peak_bytes", outcome->peak.disk);
+    if (dossier->has_jail && dossier->policy) {
+        put_isolation(record, dossier);
+        json_t *workspace = put_workspace(record, dossier);
+        WorkspaceMode mode = dossier->policy->workspace_mode;
+        put(workspace, "kept", json_boolean(mode == WORKSPACE_RW || (mode == WORKSPACE_COW && dossier->sandbox)));
+        put_string(workspace, "sandbox", dossier->sandbox);
+        put_flag(workspace, "applied", dossier->is_applied);
+        put_string(workspace, "hint", dossier->has_dropped ? HOW_TO_KEEP : NULL);
+    }
+    put_files(record, dossier->changes, FILES_MAX);
+    put_programs(record, outcome);
+    if (outcome->killed.count)
+        put(record, "killed", json_of_strings(outcome->killed));
+    put_traffic(record, &outcome->traffic);
+    put_violations(record, outcome);
+    if (dossier->warnings.count)
+        put(record, "warnings", json_of_strings(dossier->warnings));
+    put_caller(record, dossier);
+    if (dossier->has_trust)
+        put_rounded(record, "trust", dossier->trust, 1e6);
+    return finish_record(arena, record, dossier->request);
+}
+
+Text sandbox_record(Arena *arena, const SandboxReport *report)
+{
+    json_t *record = start_record("sandbox", NULL);
+    put_string(record, "name", report->name);
+    put_string(record, "action", report->action);
+    put_string(record, "workspace", report->workspace && *report->workspace ? report->workspace : NULL);
+    put_string(record, "fork", report->fork);
+    if (report->has_summary) {
+        put_count(record, "pending", report->pending);
+        put_count(record, "bytes", report->bytes);
+        put_string(record, "used", format_time(arena, report->used));
+    }
+    if (report->has_summary || report->applies)
+        put_count(record, "applies", report->applies);
+    put_flag(record, "busy", report->is_busy);
+    if (report->files)
+        put_files(record, *report->files, UINT64_MAX);
+    if (report->conflicts.count)
+        put(record, "conflicts", json_of_strings(report->conflicts));
+    if (report->warnings.count)
+        put(record, "warnings", json_of_strings(report->warnings));
+    return finish_record(arena, record, NULL);
+}
+
+Text error_record(Arena *arena, const Request *request, Reason reason, const char *message)
+{
+    Dossier dossier = {.request = request, .outcome = {.arena = arena}};
+    outcome_decide(&dossier.outcome, reason, "%s", message);
+    return result_record(arena, &dossier);
+}

@@ -1,8 +1,0 @@
-/* Edits as the hunks of a unified diff. */
-#pragma once
-
-#include "diff/edits.h"
-#include "diff/output.h"
-
-/* `heading` comes before the first hunk. Returns whether there was one. */
-bool write_hunks(EditFinder *finder, Window files[2], Text heading, PatchOutput *output);

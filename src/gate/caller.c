@@ -1,0 +1,163 @@
+#include "gate/caller.h"
+
+#include "base/fd.h"
+#include "base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/pidfd.h>
+#include <sys/uio.h>
+
+/* The last two are the kernel's limits for execve, with the usual stack of 8 MiB. */
+enum { SMALLEST_PAGE = 4096, ARGUMENT_BYTES_MAX = 128 * 1024, ARGV_BYTES_MAX = 2 * 1024 * 1024 };
+
+/* If it still waits, its id has not passed to a process of the host, and what was read is its own. */
+static bool still_waits(const Caller *caller)
+{
+    return ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &caller->notification) == 0;
+}
+
+bool caller_read(const Caller *caller, uint64_t address, void *buffer, size_t length)
+{
+    struct iovec ours = {buffer, length};
+    struct iovec theirs = {(void *)(uintptr_t)address, length};
+    ssize_t count = process_vm_readv(caller->thread, &ours, 1, &theirs, 1, 0);
+    if (count >= 0 && (size_t)count < length)
+        errno = EFAULT;
+    return count == (ssize_t)length && still_waits(caller);
+}
+
+/* The page last read. An argv's pointers lie together, and so do its strings. */
+typedef struct {
+    uint64_t address;
+    bool is_filled;
+    char bytes[SMALLEST_PAGE];
+} Page;
+
+/* From `address` to the end of its page; empty if that cannot be read. */
+static Text rest_of_page(const Caller *caller, Page *page, uint64_t address)
+{
+    size_t offset = address % SMALLEST_PAGE;
+    if (!page->is_filled || page->address != address - offset) {
+        page->address = address - offset;
+        page->is_filled = caller_read(caller, page->address, page->bytes, sizeof page->bytes);
+    }
+    return (Text){page->bytes + offset, page->is_filled ? SMALLEST_PAGE - offset : 0};
+}
+
+static const char *read_string(const Caller *caller, Page *page, uint64_t address, size_t limit)
+{
+    Builder string = {.arena = caller->arena};
+    while (string.length < limit) {
+        Text rest = rest_of_page(caller, page, address + string.length);
+        if (!rest.length)
+            return NULL;
+        size_t used = strnlen(rest.start, rest.length);
+        builder_add(&string, (Text){rest.start, used});
+        if (used < rest.length)
+            return builder_string(&string);
+    }
+    errno = ENAMETOOLONG;
+    return NULL;
+}
+
+const char *caller_string(const Caller *caller, uint64_t address, size_t limit)
+{
+    return read_string(caller, NEW(caller->arena, Page), address, limit);
+}
+
+bool caller_strings(const Caller *caller, uint64_t address, StringList *strings)
+{
+    Page *pages = arena_alloc(caller->arena, 2, sizeof *pages);
+    errno = EFAULT;
+    for (size_t total = 0; address; address += sizeof(uintptr_t)) {
+        uintptr_t pointer = 0;
+        Text rest = rest_of_page(caller, &pages[0], address);
+        if (rest.length < sizeof pointer)
+            return false;
+        memcpy(&pointer, rest.start, sizeof pointer);
+        const char *string = pointer ? read_string(caller, &pages[1], pointer, ARGUMENT_BYTES_MAX) : NULL;
+        if (!string)
+            return !pointer;
+        LIST_ADD(caller->arena, strings, string);
+        total += strlen(string) + 1 + sizeof pointer;
+        if (total > ARGV_BYTES_MAX) {
+            errno = E2BIG;
+            return false;
+        }
+    }
+    return true;
+}
+
+const char *caller_link(const Caller *caller, const char *name)
+{
+    const char *target =
+        read_link(caller->arena, AT_FDCWD, arena_format(caller->arena, "/proc/%d/%s", caller->thread, name));
+    return target && still_waits(caller) ? target : NULL;
+}
+
+/* These mean one thing to the caller and another to us. */
+static const char *without_self(const Caller *caller, const char *path)
+{
+    static const char *const prefixes[][2] = {{"/proc/self/", ""}, {"/proc/thread-self/", ""}, {"/dev/fd/", "fd/"}};
+    for (size_t index = 0; index < COUNT_OF(prefixes); index++) {
+        if (!starts_with(path, prefixes[index][0]))
+            continue;
+        const char *name = arena_format(caller->arena, "%s%s", prefixes[index][1], path + strlen(prefixes[index][0]));
+        const char *rest = strchrnul(name + (starts_with(name, "fd/") ? strlen("fd/") : 0), '/');
+        const char *target = caller_link(caller, text_copy(caller->arena, text_between(name, rest)));
+        return target ? arena_format(caller->arena, "%s%s", target, rest) : path;
+    }
+    return path;
+}
+
+const char *caller_path(const Caller *caller, int folder, const char *path)
+{
+    if (*path == '/')
+        return without_self(caller, path);
+    const char *base = caller_link(caller, folder == AT_FDCWD ? "cwd" : arena_format(caller->arena, "fd/%d", folder));
+    return base && *path ? arena_format(caller->arena, "%s/%s", base, path) : base;
+}
+
+/* Only a process's first thread has a pidfd. */
+static int open_process(const Caller *caller)
+{
+    int process = pidfd_open(caller->thread, 0);
+    return process >= 0 ? process : pidfd_open((pid_t)status_number(caller->thread, "Tgid"), 0);
+}
+
+int caller_give(const Caller *caller, int fd, int flags)
+{
+    struct seccomp_notif_addfd request = {caller->notification, SECCOMP_ADDFD_FLAG_SEND, (unsigned)fd, 0,
+                                          (unsigned)flags & O_CLOEXEC};
+    return fd >= 0 && ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request) >= 0 ? ANSWERED : errno;
+}
+
+bool caller_replace(const Caller *caller, int fd, int socket)
+{
+    static const char label[] = "\nflags:";
+    Text facts;
+    if (!read_file(caller->arena, AT_FDCWD, arena_format(caller->arena, "/proc/%d/fdinfo/%d", caller->thread, fd),
+                   SMALLEST_PAGE, &facts))
+        return false;
+    const char *line = strstr(facts.start, label);
+    unsigned flags = line ? (unsigned)strtoul(line + strlen(label), NULL, 8) : 0;
+    struct seccomp_notif_addfd request = {caller->notification, SECCOMP_ADDFD_FLAG_SETFD, (unsigned)socket,
+                                          (unsigned)fd, flags & O_CLOEXEC};
+    return fcntl(socket, F_SETFL, flags & O_NONBLOCK) == 0 &&
+           ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request) >= 0;
+}
+
+int caller_descriptor(const Caller *caller, int fd)
+{
+    SCOPED_FD process = open_process(caller);
+    return process >= 0 && still_waits(caller) ? pidfd_getfd(process, fd, 0) : -1;
+}
+
+int caller_open(const Caller *caller, const char *path, int flags)
+{
+    return open_resolving(caller->root, path, O_PATH | flags, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+}

@@ -1,0 +1,33 @@
+/* What /proc says of the jail's processes. One that ends while it is read counts as nothing. */
+#pragma once
+
+#include "meter/descriptors.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    long id;
+    long parent;
+    const char *folder; /* below /proc: the process's, or a living thread's if the first has exited */
+    bool is_init;
+    bool is_alive;
+    bool is_runnable;
+    bool has_not_executed;
+    unsigned threads;
+    double own_cpu_seconds;
+    double cpu_seconds; /* with that of the children that it has reaped */
+    uint64_t address_space;
+    uint64_t anonymous;
+    uint64_t resident; /* its anonymous and shared memory, however many others share it */
+} Process;
+
+typedef LIST_OF(Process) ProcessList;
+
+bool list_processes(Arena *arena, const Jail *jail, ProcessList *processes);
+
+/* Slower: its fair share, less the mappings that are counted as files. */
+uint64_t proportional_memory(int proc, const Process *process, dev_t scratch, const Holdings *holdings);
+
+/* The memory in System V segments. */
+uint64_t segment_memory(Arena *arena, int segments);

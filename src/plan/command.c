@@ -1,0 +1,149 @@
+/* The payload's argv and environment. */
+#include "base/path.h"
+#include "check/value.h"
+#include "plan/layout.h"
+#include "plan/plan.h"
+#include "relay/proxy.h"
+
+#include <stdlib.h>
+
+#define INLINE_CODE_MAX (120 * KIB)
+
+/* Runs the script as the main module of a file in the workspace, so that require() looks there. */
+static const char NODE_LOADER[] =
+    "{const M=require('module'),f=process.cwd()+'/[stdin]',m=new "
+    "M(f);m.filename=f;m.paths=M._nodeModulePaths(process.cwd());"
+    "process.mainModule=m;process.argv.splice(1,0,f);m._compile(require('fs').readFileSync('" JAIL_SCRIPT
+    "','utf8'),f)}";
+
+/* The same for an ES module that is too long for an argument; its relative imports cannot be served. */
+static const char NODE_MODULE_LOADER[] =
+    "import('data:text/javascript;base64,'+require('fs').readFileSync('" JAIL_SCRIPT "','base64'))";
+
+static void set_variable(Arena *arena, StringList *environment, const char *assignment)
+{
+    size_t name_length = strcspn(assignment, "=");
+    const char *inherited = assignment[name_length] ? NULL : getenv(assignment);
+    if (!assignment[name_length] && !inherited)
+        return;
+    const char *entry = inherited ? arena_format(arena, "%s=%s", assignment, inherited) : assignment;
+    FOR_EACH (variable, *environment) {
+        if (strncmp(*variable, entry, name_length + 1) == 0) {
+            *variable = entry;
+            return;
+        }
+    }
+    LIST_ADD(arena, environment, entry);
+}
+
+/* pyenv's shim starts some forty programs to find Python. For Python code, which needs only that, we find it. */
+static void add_search_path(Arena *arena, const Admission *admission, bool runs_python, StringList *settings)
+{
+    const Toolchain *toolchain = &admission->prepared->toolchain;
+    PyenvChoice choice = pyenv_choice(arena, toolchain, admission->context.workspace);
+    StringList folders = {0};
+    FOR_EACH (folder, toolchain->search_path) {
+        if (runs_python && choice.programs && equal(*folder, path_resolve(arena, toolchain->pyenv, "shims")))
+            LIST_ADD(arena, &folders, choice.programs);
+        LIST_ADD(arena, &folders, *folder);
+    }
+    LIST_ADD(arena, &folders, JAIL_HOME "/.local/bin");
+    LIST_ADD(arena, settings, arena_format(arena, "PATH=%s", list_join(arena, folders, ":")));
+    if (choice.is_out_of_sight)
+        LIST_ADD(arena, settings, arena_format(arena, "PYENV_VERSION=%s", choice.version));
+}
+
+static StringList plan_environment(Arena *arena, const Admission *admission, bool runs_python,
+                                   bool imports_from_workspace, StringList *warnings)
+{
+    const Prepared *prepared = admission->prepared;
+    const char *folder = admission->context.workspace;
+    /* Unbuffered, so that what Python printed is not lost with a kill; no bytecode, so that `files` is the payload's.
+     */
+    StringList environment = list_split(arena,
+                                        "HOME=" JAIL_HOME " USER=" JAIL_USER_NAME " LOGNAME=" JAIL_USER_NAME
+                                        " SHELL=/bin/bash LANG=C.UTF-8 TERM=dumb GIT_CONFIG_SYSTEM=/etc/gitconfig "
+                                        "PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1",
+                                        " ");
+    StringList settings = {0};
+    add_search_path(arena, admission, runs_python, &settings);
+    LIST_ADD(arena, &settings, arena_format(arena, "PWD=%s", prepared->start));
+    LIST_ADD(arena, &settings, equal(folder, "/tmp") ? "TMPDIR=" JAIL_HOME : "TMPDIR=/tmp");
+    /* The system is read-only, so packages install into the home, where nothing can break. */
+    LIST_ADD(arena, &settings, "PIP_BREAK_SYSTEM_PACKAGES=1");
+    LIST_ADD(arena, &settings, "NPM_CONFIG_PREFIX=" JAIL_HOME "/.local");
+    LIST_ADD(arena, &settings, "NODE_PATH=" JAIL_HOME "/.local/lib/node_modules");
+    list_extend(arena, &settings, prepared->toolchain.variables);
+    list_extend(arena, &settings, admission->policy.inherited_variables);
+    list_extend(arena, &settings, admission->policy.variables);
+    list_extend(arena, &settings, admission->policy.secrets);
+    FOR_EACH (setting, settings) {
+        if (!strchr(*setting, '=') && holds_proxy_credentials(*setting, getenv(*setting)))
+            LIST_ADD(arena, warnings,
+                     arena_format(
+                         arena,
+                         "%s was not passed in, as it holds a proxy's credentials; the jail uses the proxy without it",
+                         *setting));
+        else
+            set_variable(arena, &environment, *setting);
+    }
+    if (!imports_from_workspace)
+        return environment;
+
+    /* Through the link, as the real path may hold a colon. */
+    const char *python_path = arena_format(arena, "PYTHONPATH=%s", strchr(folder, ':') ? JAIL_WORKSPACE : folder);
+    FOR_EACH (variable, environment)
+        if (starts_with(*variable, "PYTHONPATH="))
+            python_path = arena_format(arena, "%s:%s", python_path, strchr(*variable, '=') + 1);
+    set_variable(arena, &environment, python_path);
+    return environment;
+}
+
+/* Where nothing is mounted, the variables must name the places themselves. */
+static void use_real_paths(Arena *arena, const JailPlan *plan, StringList environment)
+{
+    const char *home = plan_real_path(arena, plan, JAIL_HOME);
+    FOR_EACH (variable, environment) {
+        const char *name = arena_copy(arena, *variable, strcspn(*variable, "="));
+        const char *value = *variable + strlen(name) + 1;
+        if (is_word_in(name, "PWD TMPDIR") && *value == '/')
+            value = plan_real_path(arena, plan, value);
+        else if (equal(name, "PYTHONPATH") && starts_with(value, plan->folder))
+            value =
+                arena_format(arena, "%s%s", plan_real_path(arena, plan, plan->folder), value + strlen(plan->folder));
+        else if (equal(value, GIT_SETTINGS))
+            value = path_resolve(arena, plan->scratch_folder, SCRATCH_GIT_SETTINGS);
+        *variable = arena_format(arena, "%s=%s", name, replace_text(arena, value, JAIL_HOME, home, true));
+    }
+}
+
+static void add_node_script(Arena *arena, Text code, bool is_module, StringList *argv)
+{
+    bool is_inline = is_module && code.length <= INLINE_CODE_MAX;
+    if (is_inline)
+        LIST_ADD(arena, argv, "--input-type=module");
+    const char *evaluated = is_inline ? text_copy(arena, code) : is_module ? NODE_MODULE_LOADER : NODE_LOADER;
+    LIST_ADD(arena, argv, arena_format(arena, "--eval=%s", evaluated));
+    LIST_ADD(arena, argv, "--");
+    if (is_module)
+        LIST_ADD(arena, argv, "[stdin]");
+}
+
+void plan_command(Arena *arena, const Admission *admission, const char *script, bool is_module, Dossier *dossier)
+{
+    static const char *const interpreters[] = {"bash", "python3", "node"};
+    bool has_no_folder = script && equal(script, JAIL_SCRIPT);
+    if (script) {
+        LIST_ADD(arena, &dossier->argv, interpreters[dossier->language]);
+        if (dossier->language == LANGUAGE_NODE && has_no_folder)
+            add_node_script(arena, dossier->code, is_module, &dossier->argv);
+        else
+            LIST_ADD(arena, &dossier->argv, plan_real_path(arena, dossier->plan, script));
+    }
+    list_extend(arena, &dossier->argv, dossier->request->argv);
+    bool runs_python = script && dossier->language == LANGUAGE_PYTHON;
+    dossier->environment =
+        plan_environment(arena, admission, runs_python, runs_python && has_no_folder, &dossier->warnings);
+    if (dossier->plan->isolation != ISOLATION_NAMESPACES)
+        use_real_paths(arena, dossier->plan, dossier->environment);
+}

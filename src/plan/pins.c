@@ -1,0 +1,52 @@
+/* Pins: mounts that keep a path in its place. */
+#include "base/path.h"
+#include "plan/planner.h"
+
+bool plan_can_replace(const Planner *planner, const char *path)
+{
+    const Mount *around = mount_around(planner->mounts, path, true);
+    return around && (around->kind == MOUNT_HOST || around->kind == MOUNT_COPY) && around->writable &&
+           !equal(around->target, path);
+}
+
+static void pin_guarded(Planner *planner)
+{
+    const Guard *guard = &planner->storage->guard;
+    FOR_EACH (path, guard->pins)
+        if (plan_can_replace(planner, *path))
+            plan_mount(planner, (Mount){.kind = MOUNT_PIN,
+                                        .target = *path,
+                                        .is_run_by_host = path >= guard->pins.items + guard->given_pins});
+}
+
+/* Even without hooks to pin in it, .git must not be swapped for a folder that was prepared elsewhere. */
+static void pin_git_folder(Planner *planner)
+{
+    struct stat status;
+    const char *workspace = planner->prepared->workspace;
+    const char *git =
+        planner->policy->workspace_mode == WORKSPACE_RW ? path_resolve(planner->arena, workspace, ".git") : NULL;
+    if (git && lstat(git, &status) == 0 && S_ISDIR(status.st_mode) && plan_can_replace(planner, git))
+        plan_mount(planner, (Mount){.kind = MOUNT_PIN, .target = git, .writable = true});
+}
+
+/* A mount point cannot be renamed, but a folder above it can, and that would swap what the host has at its path. */
+static void pin_folders_above_mounts(Planner *planner)
+{
+    for (size_t index = 0, count = planner->mounts.count; index < count; index++) {
+        const Mount mount = planner->mounts.items[index];
+        if (mount.kind != MOUNT_HOST && mount.kind != MOUNT_MASK && mount.kind != MOUNT_PIN)
+            continue;
+        for (const char *folder = path_parent(planner->arena, mount.target); !equal(folder, "/");
+             folder = path_parent(planner->arena, folder))
+            if (plan_can_replace(planner, folder))
+                plan_mount(planner, (Mount){.kind = MOUNT_PIN, .target = folder, .writable = true});
+    }
+}
+
+void plan_pins(Planner *planner)
+{
+    pin_git_folder(planner);
+    pin_guarded(planner);
+    pin_folders_above_mounts(planner);
+}

@@ -1,0 +1,253 @@
+#include "plan/planner.h"
+
+#include "base/path.h"
+#include "plan/layout.h"
+#include "store/git/layout.h"
+
+#include <math.h>
+#include <sys/stat.h>
+
+/* The process limit counts processes. Threads get this far higher cap, which also bounds a fork bomb. */
+enum { BASE_TASKS = 256, TASKS_PER_PROCESS = 8 };
+
+bool plan_shows(const Planner *planner, const char *path)
+{
+    return mount_shows_host(mount_around(planner->mounts, path, true));
+}
+
+void plan_mount(Planner *planner, Mount added)
+{
+    FOR_EACH (mount, planner->mounts) {
+        if (equal(mount->target, added.target)) {
+            *mount = added;
+            return;
+        }
+    }
+    LIST_ADD(planner->arena, &planner->mounts, added);
+}
+
+static Mount host_mount(const char *path, bool writable, struct stat *status)
+{
+    if (stat(path, status) != 0)
+        *status = (struct stat){0};
+    return (Mount){.kind = MOUNT_HOST,
+                   .target = path,
+                   .source = path,
+                   .device = status->st_dev,
+                   .inode = status->st_ino,
+                   .writable = writable,
+                   .executable = true,
+                   .as_owner = true};
+}
+
+static bool may_show(const char *path, const char *what, const char *cure, Error *error)
+{
+    bool is_reserved = equal(path, "/") || path_within(path, "/proc") || path_within(path, JAIL_FOLDER) ||
+                       (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
+    return !is_reserved || fail(error, "%s cannot be %s, as the jail has its own; %s", what, path, cure);
+}
+
+bool can_be_workspace(const char *path, Error *error)
+{
+    return !path || may_show(path, "the workspace", "use --workspace DIR or --workspace-mode none", error);
+}
+
+static bool add_given(Planner *planner, const PathAlias *path, bool writable, Error *error)
+{
+    if (!may_show(path->target, writable ? "--rw" : "--ro", "name the folders that are needed", error))
+        return false;
+    plan_mount(planner, host_mount(path->target, writable, &(struct stat){0}));
+    if (!equal(path->name, path->target) && !plan_shows(planner, path->name))
+        plan_mount(planner, (Mount){.kind = MOUNT_LINK, .target = path->name, .source = path->target});
+    return true;
+}
+
+static bool add_workspace(Planner *planner, Error *error)
+{
+    const char *path = planner->prepared->workspace;
+    WorkspaceMode mode = planner->policy->workspace_mode;
+    struct stat status;
+    if (!path)
+        return true;
+    if (!can_be_workspace(path, error))
+        return false;
+    Mount mount = host_mount(path, mode != WORKSPACE_RO, &status);
+    if (!status.st_mode)
+        return fail_errno(error, "cannot use the workspace %s", path);
+    if (mode == WORKSPACE_COW)
+        mount.kind = planner->storage->is_copy ? MOUNT_COPY : MOUNT_OVERLAY;
+    mount.mode = status.st_mode & ALLPERMS;
+    plan_mount(planner, mount);
+    return true;
+}
+
+/* A file of the workspace runs at its own path, so that it finds its neighbours, but with the text that was checked. */
+static const char *add_script(Planner *planner, const Dossier *dossier)
+{
+    const char *file = dossier->request->file;
+    const char *real = file ? path_real(planner->arena, file) : NULL;
+    const Mount *around = real ? mount_around(planner->mounts, real, true) : NULL;
+    struct stat status = {.st_mode = 0444};
+    bool is_visible = around && mount_shows_host(around) && equal(around->source, around->target) &&
+                      stat(real, &status) == 0 && S_ISREG(status.st_mode);
+    const char *path = is_visible ? real : JAIL_SCRIPT;
+    plan_mount(planner, (Mount){.kind = MOUNT_FILE,
+                                .target = path,
+                                .content = dossier->code,
+                                .mode = is_visible ? (status.st_mode & ACCESSPERMS) | S_IRUSR : 0444,
+                                .executable = is_visible});
+    return path;
+}
+
+static bool has_mount_within(const Planner *planner, const char *folder)
+{
+    FOR_EACH (mount, planner->mounts)
+        if (path_within(mount->target, folder) && !equal(mount->target, folder))
+            return true;
+    return false;
+}
+
+/* Orders the mounts so that a folder comes before what lies in it, and drops what a host folder shows by itself. */
+static MountList arrange(const Planner *planner)
+{
+    MountList ordered = {0};
+    FOR_EACH (each, planner->mounts) {
+        Mount mount = *each;
+        const Mount *around = mount_around(planner->mounts, mount.target, mount.kind == MOUNT_LINK);
+        mount.inside_host = (mount_shows_host(around)) || mount.kind == MOUNT_MASK || mount.kind == MOUNT_PIN ||
+                            (around && around->kind == MOUNT_PIN);
+        if (around && around->kind == MOUNT_MASK && mount.kind != MOUNT_LINK)
+            continue;
+        struct stat status;
+        bool has_no_place = mount.inside_host && mount.kind != MOUNT_MASK &&
+                            (lstat(mount.target, &status) != 0 || (S_ISLNK(status.st_mode) && mount.kind != MOUNT_PIN));
+        if (has_no_place ||
+            (mount.kind == MOUNT_LINK && (mount.inside_host || has_mount_within(planner, mount.target))))
+            continue;
+        size_t place = LIST_ADD(planner->arena, &ordered, mount);
+        for (; place && strcmp(ordered.items[place - 1].target, mount.target) > 0; place--)
+            ordered.items[place] = ordered.items[place - 1];
+        ordered.items[place] = mount;
+    }
+    return ordered;
+}
+
+static void add_toolchain(Planner *planner, const char *folder)
+{
+    struct stat status;
+    Mount mount = host_mount(folder, false, &status);
+    mount.as_owner = (status.st_mode & (S_IROTH | S_IXOTH)) != (S_IROTH | S_IXOTH);
+    plan_mount(planner, mount);
+}
+
+static bool add_host_paths(Planner *planner, Error *error)
+{
+    const Prepared *prepared = planner->prepared;
+    FOR_EACH (folder, prepared->toolchain.folders)
+        add_toolchain(planner, *folder);
+    if (prepared->workspace)
+        plan_mount(planner, (Mount){.kind = MOUNT_LINK, .target = JAIL_WORKSPACE, .source = prepared->workspace});
+    if (!add_workspace(planner, error))
+        return false;
+    FOR_EACH (path, prepared->writable)
+        if (!add_given(planner, path, true, error))
+            return false;
+    FOR_EACH (path, prepared->readable)
+        if (!add_given(planner, path, false, error))
+            return false;
+    return true;
+}
+
+static void explain_linked_work_tree(Planner *planner)
+{
+    const char *workspace = planner->prepared->workspace;
+    const char *history = workspace ? git_common_folder(planner->arena, workspace) : NULL;
+    if (history && !plan_shows(planner, history))
+        LIST_ADD(planner->arena, planner->warnings,
+                 arena_format(planner->arena,
+                              "git cannot work here, as this work tree's history lies outside it; --rw %s shows that",
+                              history));
+}
+
+/* An audit must see which hosts the code wants, even where it may have none. */
+static bool needs_relay(const Policy *policy, const Storage *storage)
+{
+    return storage->isolation != ISOLATION_NONE &&
+           (policy->network > NETWORK_LOOPBACK ||
+            (policy->network == NETWORK_LOOPBACK && storage->options->is_audit_only));
+}
+
+bool plan_jail(Arena *arena, Storage *storage, Dossier *dossier, JailPlan *plan, const char **script, Error *error)
+{
+    const Admission *admission = storage->admission;
+    const Policy *policy = &admission->policy;
+    const Limits *limits = &policy->limits;
+    Planner planner = {arena, admission->prepared, policy, storage, {0}, &dossier->warnings};
+    bool has_relay = needs_relay(policy, storage);
+    plan_system(&planner, has_relay);
+    if (!add_host_paths(&planner, error))
+        return false;
+    list_extend(arena, &dossier->warnings, admission->prepared->toolchain.warnings);
+    *script = dossier->request->is_program ? NULL : add_script(&planner, dossier);
+    if (!plan_masks(&planner, error))
+        return false;
+    plan_pins(&planner);
+    explain_linked_work_tree(&planner);
+    if (storage->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error))
+        return false;
+
+    *plan = (JailPlan){.isolation = storage->isolation,
+                       .mounts = arrange(&planner),
+                       .folder = admission->context.workspace,
+                       .start = admission->prepared->start,
+                       .has_earlier_changes = storage->has_begun,
+                       .lends_overlay = storage->sharing && !storage->has_joined,
+                       .borrows_overlay = storage->borrowed_overlay >= 0,
+                       /* A dry run makes none. */
+                       .scratch_folder = storage->scratch_folder || storage->isolation == ISOLATION_NAMESPACES
+                                             ? storage->scratch_folder
+                                             : storage->scratch_home,
+                       .scratch_bytes = limits->disk,
+                       .network = policy->network,
+                       .has_relay = has_relay,
+
+                       .user = policy->user,
+                       .cores = (unsigned)ceil(limits->cpu),
+                       .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,
+                       .cpu_seconds = limits->cpu * limits->timeout,
+                       .lifetime = limits->timeout};
+    return true;
+}
+
+/* The host can take a mount point of its own away meanwhile. */
+static bool belongs_in_frame(const Mount *mount, bool has_scratch)
+{
+    return !mount->inside_host && (has_scratch || (mount->kind != MOUNT_SCRATCH && mount->kind != MOUNT_OVERLAY));
+}
+
+bool plan_frame(Arena *arena, const RunOptions *options, const Prepared *prepared, JailPlan *frame, Error *error)
+{
+    const Policy *policy = &prepared->policy;
+    Storage storage = {.options = options, .isolation = ISOLATION_NAMESPACES};
+    Planner planner = {arena, prepared, policy, &storage};
+    bool has_scratch = is_scratch_in_memory(options, policy);
+    *frame = (JailPlan){.isolation = ISOLATION_NAMESPACES,
+                        .scratch_bytes = has_scratch ? policy->limits.disk : 0,
+                        .network = policy->network,
+                        .has_relay = needs_relay(policy, &storage),
+                        .is_frame = true,
+                        .user = policy->user};
+    plan_system(&planner, frame->has_relay);
+    if (!add_host_paths(&planner, error))
+        return false;
+    StringList later = {0};
+    MountList all = arrange(&planner);
+    FOR_EACH (mount, all) {
+        bool belongs = belongs_in_frame(mount, has_scratch) && !path_within_any(mount->target, later);
+        if (belongs)
+            LIST_ADD(arena, &frame->mounts, *mount);
+        if (!belongs || mount->as_owner)
+            LIST_ADD(arena, &later, mount->target);
+    }
+    return true;
+}

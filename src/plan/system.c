@@ -1,0 +1,97 @@
+/* What every jail has, whatever it is for. */
+#include "plan/layout.h"
+#include "plan/planner.h"
+
+#include <unistd.h>
+
+static void add_devices(Arena *arena, MountList *mounts)
+{
+    static const char *const devices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom", "/dev/tty"};
+    static const PathAlias links[] = {{"/dev/fd", "/proc/self/fd"},       {"/dev/stdin", "/proc/self/fd/0"},
+                                      {"/dev/stdout", "/proc/self/fd/1"}, {"/dev/stderr", "/proc/self/fd/2"},
+                                      {"/dev/ptmx", "pts/ptmx"},          {"/dev/random", "urandom"},
+                                      {"/etc/mtab", "/proc/self/mounts"}};
+    /* /dev/tty leads only to a terminal made inside: the jail has a session of its own. */
+    for (size_t index = 0; index < COUNT_OF(devices); index++)
+        LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_DEVICE, .target = devices[index], .source = devices[index]});
+    for (size_t index = 0; index < COUNT_OF(links); index++)
+        LIST_ADD(arena, mounts,
+                 (Mount){.kind = MOUNT_LINK, .target = links[index].name, .source = links[index].target});
+    LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_TERMINALS, .target = "/dev/pts"});
+    LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_PROC, .target = "/proc"});
+}
+
+/* No namespace keeps these from naming the host's keys, boot options, disks, modules and attached devices. */
+static void hide_host_in_proc(Arena *arena, MountList *mounts)
+{
+    static const char *const files[] = {"/proc/cmdline",    "/proc/diskstats",   "/proc/key-users",
+                                        "/proc/keys",       "/proc/mdstat",      "/proc/modules",
+                                        "/proc/partitions", "/proc/sched_debug", "/proc/swaps"};
+    static const char *const folders[] = {"/proc/acpi", "/proc/asound", "/proc/bus", "/proc/driver",
+                                          "/proc/fs",   "/proc/scsi",   "/proc/spl"};
+    /* Programs cope with an empty file better than with one that they cannot open. */
+    for (size_t index = 0; index < COUNT_OF(files); index++)
+        if (access(files[index], F_OK) == 0)
+            LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_DEVICE, .target = files[index], .source = "/dev/null"});
+    for (size_t index = 0; index < COUNT_OF(folders); index++)
+        if (access(folders[index], F_OK) == 0)
+            LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_MASK, .target = folders[index]});
+}
+
+static void add_scratch(Arena *arena, const Policy *policy, const char *target, const char *name, mode_t mode,
+                        MountList *mounts)
+{
+    LIST_ADD(arena, mounts,
+             (Mount){.kind = MOUNT_SCRATCH,
+                     .target = target,
+                     .source = name,
+                     .mode = mode,
+                     .writable = true,
+                     .executable = policy->scratch_executable});
+}
+
+static void add_file(Arena *arena, const char *target, const char *content, MountList *mounts)
+{
+    LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_FILE, .target = target, .content = text_of(content), .mode = 0644});
+}
+
+void plan_system(Planner *planner, bool has_relay)
+{
+    Arena *arena = planner->arena;
+    const Policy *policy = planner->policy;
+    MountList *mounts = &planner->mounts;
+    add_system_paths(planner->prepared->system, policy->system_paths, arena, mounts);
+    add_devices(arena, mounts);
+    add_scratch(arena, policy, "/tmp", "tmp", 01777, mounts);
+    LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_LINK, .target = "/var/tmp", .source = "/tmp"});
+    add_scratch(arena, policy, "/dev/shm", "shm", 01777, mounts);
+    add_scratch(arena, policy, JAIL_HOME, "home", 0700, mounts);
+    if (policy->workspace_mode == WORKSPACE_NONE)
+        add_scratch(arena, policy, JAIL_WORKSPACE, "workspace", 0755, mounts);
+
+    bool is_own = planner->storage->isolation == ISOLATION_NAMESPACES;
+    /* Without namespaces, Landlock grants only a few files of /proc. */
+    if (is_own)
+        hide_host_in_proc(arena, mounts);
+    add_file(arena, "/etc/passwd",
+             arena_format(arena, JAIL_USER_NAME ":x:%u:%u::" JAIL_HOME ":/bin/bash\nroot:x:0:0::/:/bin/false\n",
+                          is_own ? policy->user : geteuid(), is_own ? policy->user : getegid()),
+             mounts);
+    add_file(arena, "/etc/group",
+             arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n", is_own ? policy->user : getegid()), mounts);
+    add_file(arena, "/etc/hosts", "127.0.0.1 localhost jail\n::1 localhost\n", mounts);
+    /* glibc ranks addresses by trying UDP sockets. Without them it would put IPv6 first, which is absent too. */
+    if (!is_own)
+        add_file(arena, "/etc/gai.conf", "precedence ::ffff:0:0/96 100\n", mounts);
+    add_file(arena, "/etc/nsswitch.conf",
+             arena_format(arena, "passwd: files\ngroup: files\nhosts: files%s\n", has_relay ? " dns" : ""), mounts);
+    if (has_relay)
+        add_file(arena, "/etc/resolv.conf",
+                 arena_format(arena, "nameserver " RELAY_ADDRESS "\nsearch .\noptions timeout:3 attempts:5%s\n",
+                              is_own ? "" : " use-vc"),
+                 mounts);
+    add_file(arena, GIT_SETTINGS,
+             "[user]\nname = jailexec\nemail = jailexec@localhost\n[core]\nexcludesFile = " JAIL_GIT_IGNORE
+             "\n[safe]\ndirectory = *\n",
+             mounts);
+}

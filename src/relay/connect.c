@@ -1,0 +1,134 @@
+/* Judges where the payload wants to connect. Every refusal but TLS's is known here, so that connect itself fails. */
+#include "relay/parts.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+typedef struct {
+    const char *host;
+    const char *target;
+    Addresses addresses;
+    const Proxy *proxy;
+} Route;
+
+static bool judge_name(Relay *relay, Arena *arena, const Addresses *found, unsigned port, Route *route)
+{
+    if (!access_allows_name(&relay->access, route->host, port)) {
+        relay_refuse(relay, route->target, arena_format(arena, "the port %u of %s is not allowed", port, route->host),
+                     arena_format(arena, "--allow-host %s", route->target));
+        return false;
+    }
+    const char *kind = NULL;
+    const char *forbidden = NULL;
+    for (const Address *address = found->items; address < found->items + found->count; address++) {
+        const char *its_kind = access_forbids_dialling(&relay->access, *address);
+        if (!its_kind) {
+            route->addresses.items[route->addresses.count++] = *address;
+        } else if (!kind) {
+            kind = its_kind;
+            forbidden = format_address(arena, *address);
+        }
+    }
+    route->proxy = proxy_for(&relay->proxies, route->host, port);
+    /* A proxy chooses among the addresses by itself. */
+    if (!kind || (route->addresses.count && !route->proxy)) {
+        route->proxy = found->count || is_left_to_proxy(relay, route->host, port) ? route->proxy : NULL;
+        return true;
+    }
+    relay_refuse(relay, route->target,
+                 arena_format(arena, "%s leads to %s, which is %s address", route->host, forbidden, kind),
+                 arena_format(arena, "--allow-host %s --allow-private %s", route->target, forbidden));
+    return false;
+}
+
+static bool judge_address(Relay *relay, Arena *arena, Endpoint destination, Route *route)
+{
+    const char *kind = access_forbids_dialling(&relay->access, destination.address);
+    if (access_names_exactly(&relay->access, destination) ||
+        (!kind && access_allows_address(&relay->access, destination))) {
+        route->addresses = (Addresses){{destination.address}, 1};
+        if (!address_is_loopback(destination.address))
+            route->proxy = proxy_for(&relay->proxies, route->host, destination.port);
+        return true;
+    }
+    relay_refuse(relay, route->target,
+                 kind ? arena_format(arena, "%s is %s address", route->host, kind)
+                      : arena_format(arena, "%s is not on the allowlist", route->target),
+                 arena_format(arena, "--allow-host %s", route->target));
+    return false;
+}
+
+/* The jail's hosts file makes an address of this name before we see it. */
+static bool means_localhost(const Relay *relay, Endpoint destination)
+{
+    return address_equal(destination.address, address_v4(INADDR_LOOPBACK)) &&
+           access_lists_name(&relay->access, "localhost", destination.port) &&
+           !access_names_exactly(&relay->access, destination);
+}
+
+static bool judge(Relay *relay, Arena *arena, Endpoint destination, Route *route)
+{
+    const Name *name = name_of_stand_in(relay, destination.address);
+    bool is_localhost = means_localhost(relay, destination);
+    route->host = name ? name->text : is_localhost ? "localhost" : format_address(arena, destination.address);
+    route->target = format_host_port(arena, route->host, destination.port);
+    if (!name && !is_localhost)
+        return judge_address(relay, arena, destination, route);
+    bool is_allowed = judge_name(relay, arena, name ? &name->addresses : &(Addresses){{destination.address}, 1},
+                                 destination.port, route);
+    route->proxy = is_localhost ? NULL : route->proxy;
+    return is_allowed;
+}
+
+bool relay_takes(Relay *relay, Endpoint destination)
+{
+    return !address_is_loopback(destination.address) ||
+           (relay->setup.policy->allowed_hosts.count && relay_start(relay) &&
+            (access_names_exactly(&relay->access, destination) || means_localhost(relay, destination)));
+}
+
+bool relay_knows(const Relay *relay, Address address)
+{
+    return name_of_stand_in(relay, address);
+}
+
+static int option_of(int socket, int name)
+{
+    int value = 0;
+    return getsockopt(socket, SOL_SOCKET, name, &value, &(socklen_t){sizeof value}) == 0 ? value : -1;
+}
+
+/* Resolvers connect a UDP socket just to sort their answers, and a client falls back from QUIC. */
+static int refuse_datagrams(Relay *relay, Arena *arena, Endpoint destination)
+{
+    const char *target = format_host_port(arena, format_address(arena, destination.address), destination.port);
+    if (!relay_knows(relay, destination.address) && !access_allows_address(&relay->access, destination))
+        relay_refuse(relay, target,
+                     arena_format(arena, "only TCP leaves the jail, so there is no route for UDP to %s", target), NULL);
+    return ENETUNREACH;
+}
+
+int relay_connect(Relay *relay, int socket, Endpoint destination)
+{
+    SCOPED_ARENA arena = {0};
+    SocketAddress peer;
+    Route route = {0};
+    int protocol = option_of(socket, SO_PROTOCOL);
+    if (protocol < 0 || !relay_start(relay))
+        return errno;
+    if (protocol != IPPROTO_TCP)
+        return refuse_datagrams(relay, &arena, destination);
+    /* Some programs connect a second time to learn how the first went. */
+    if (getpeername(socket, &peer.any, &(socklen_t){sizeof peer}) == 0)
+        return EISCONN;
+    if (!judge(relay, &arena, destination, &route))
+        return EACCES;
+    unsigned limit = relay->setup.policy->limits.connections;
+    if (++relay->connections > limit) {
+        relay->setup.on_excess(relay->setup.context,
+                               arena_format(&arena, "made more than the profile's limit of %u connections", limit));
+        return EACCES;
+    }
+    Link *link = link_open(relay, route.host, destination.port, route.addresses, route.proxy);
+    return link && link_attach(relay, link, join_payload(relay->setup.listener, socket)) ? 0 : errno;
+}

@@ -1,0 +1,328 @@
+/* One connection: dialling, the proxy's tunnel, the TLS server name, and its end. */
+#include "relay/parts.h"
+
+#include "base/fd.h"
+#include "base/units.h"
+#include "relay/tls.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <math.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+#define NEXT_ADDRESS_SECONDS 2
+#define DIALLING_SECONDS 30
+
+/* The first keeps one connection from starving the rest; the second bounds what the kernel queues for a slow reader. */
+enum { TURN_BYTES = 4 * 1024 * 1024, UNSENT_BYTES_MAX = 128 * 1024 };
+
+/* Events are edges. Modifying asks for another, if the socket is ready still. */
+static bool watch_end(const Relay *relay, const Link *link, const End *end, int operation)
+{
+    struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLET, {.u64 = link->slot}};
+    return epoll_ctl(relay->events, operation, end->fd, &event) == 0;
+}
+
+static bool set_option(int fd, int name, int value)
+{
+    return setsockopt(fd, IPPROTO_TCP, name, &value, sizeof value) == 0;
+}
+
+static bool adopt(const Relay *relay, const Link *link, const End *end)
+{
+    return set_option(end->fd, TCP_NODELAY, 1) && set_option(end->fd, TCP_NOTSENT_LOWAT, UNSENT_BYTES_MAX) &&
+           watch_end(relay, link, end, EPOLL_CTL_ADD);
+}
+
+static size_t queued(int fd, unsigned long request)
+{
+    int count = 0;
+    return ioctl(fd, request, &count) == 0 ? (size_t)count : 0;
+}
+
+static void set_deadline(Relay *relay, Link *link, double seconds)
+{
+    link->deadline = monotonic_now() + seconds;
+    relay->next_deadline = fmin(relay->next_deadline, link->deadline);
+}
+
+static bool has_event(const End *end, short event)
+{
+    return poll(&(struct pollfd){end->fd, event}, 1, 0) > 0;
+}
+
+static bool is_connected(const End *end)
+{
+    SocketAddress peer;
+    return getpeername(end->fd, &peer.any, &(socklen_t){sizeof peer}) == 0;
+}
+
+/* 0 once it is connected, EINPROGRESS, or why it failed. */
+static int progress_of(const Link *link)
+{
+    if (!has_event(&link->outer, POLLOUT))
+        return monotonic_now() < link->deadline ? EINPROGRESS : ETIMEDOUT;
+    int cause = 0;
+    /* A server may have had its say and gone already. */
+    if (is_connected(&link->outer) || queued(link->outer.fd, SIOCINQ))
+        return 0;
+    return getsockopt(link->outer.fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause}) == 0 ? cause : errno;
+}
+
+static int dial_next(Relay *relay, Link *link)
+{
+    Address address = link->untried.items[0];
+    memmove(link->untried.items, link->untried.items + 1, --link->untried.count * sizeof address);
+    SocketAddress target = socket_address((Endpoint){address, link->proxy ? link->proxy->port : link->port});
+    link->dialled = address;
+    fd_close(&link->outer.fd);
+    link->outer.fd = socket(target.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (link->outer.fd < 0 || (connect(link->outer.fd, &target.any, sizeof target) != 0 && errno != EINPROGRESS) ||
+        !adopt(relay, link, &link->outer))
+        return errno;
+    set_deadline(relay, link, link->untried.count ? NEXT_ADDRESS_SECONDS : DIALLING_SECONDS);
+    return progress_of(link);
+}
+
+static void find_proxy(Relay *relay, Link *link)
+{
+    if (parse_address(link->proxy->host, link->untried.items)) {
+        link->untried.count = 1;
+    } else {
+        /* Looking it up again after a failure would never end. */
+        const Name *name =
+            link->deadline ? map_get(&relay->names, link->proxy->host) : lookup_name(relay, link->proxy->host);
+        link->deadline = INFINITY;
+        if (name && name->is_pending)
+            return;
+        link->untried = name ? name->addresses : (Addresses){0};
+    }
+    link->state = LINK_DIALLING;
+}
+
+/* A slow address is given up only for one that does not fail at once. */
+static int try_addresses(Relay *relay, Link *link)
+{
+    int cause = link->outer.fd < 0 ? EHOSTUNREACH : progress_of(link);
+    SCOPED_FD slow = cause == ETIMEDOUT && link->untried.count ? fd_take(&link->outer.fd) : -1;
+    Address slow_address = link->dialled;
+    while (cause && cause != EINPROGRESS && link->untried.count)
+        cause = dial_next(relay, link);
+    if (slow < 0 || !cause || cause == EINPROGRESS)
+        return cause;
+    fd_close(&link->outer.fd);
+    link->outer.fd = fd_take(&slow);
+    link->dialled = slow_address;
+    set_deadline(relay, link, DIALLING_SECONDS);
+    return progress_of(link);
+}
+
+/* Like tunnel, it returns 0 to go on or to wait, or else an errno. */
+static int dial(Relay *relay, Link *link)
+{
+    int cause = try_addresses(relay, link);
+    if (cause)
+        return cause == EINPROGRESS ? 0 : cause;
+    link->state = link->proxy ? LINK_TUNNELLING : LINK_OPEN;
+    if (!link->proxy)
+        return 0;
+    SCOPED_ARENA arena = {0};
+    Text request = tunnel_request(&arena, link->proxy, link->host, link->port);
+    set_deadline(relay, link, DIALLING_SECONDS);
+    return send(link->outer.fd, request.start, request.length, MSG_NOSIGNAL) == (ssize_t)request.length ? 0
+                                                                                                        : ECONNRESET;
+}
+
+/* Nothing of the proxy's own reply reaches the payload. */
+static int tunnel(Link *link, int *status)
+{
+    size_t length = 0;
+    while (!(*status = read_tunnel_reply(queue_content(&link->down.held), &length)))
+        if (!flow_hold(&link->down, &link->outer, SIZE_MAX))
+            return link->down.has_ended ? ECONNRESET : monotonic_now() < link->deadline ? 0 : ETIMEDOUT;
+    if (*status / 100 != 2)
+        return EPROTO;
+    queue_drop(&link->down.held, length);
+    link->state = LINK_OPEN;
+    return 0;
+}
+
+/* Returns false, with errno set, if the link is gone. */
+static bool establish(Relay *relay, Link *link)
+{
+    SCOPED_ARENA arena = {0};
+    int status = 0;
+    if (link->state == LINK_WAITING)
+        find_proxy(relay, link);
+    int cause = link->state == LINK_DIALLING ? dial(relay, link) : 0;
+    if (link->state == LINK_TUNNELLING && !cause)
+        cause = tunnel(link, &status);
+    if (!cause)
+        return true;
+    link_close(relay, link,
+               status > 0    ? arena_format(&arena, "the proxy answered with the status %d", status)
+               : link->proxy ? arena_format(&arena, "the proxy: %s", strerror(cause))
+                             : strerror(cause));
+    errno = cause;
+    return false;
+}
+
+Link *link_open(Relay *relay, const char *host, unsigned port, Addresses addresses, const Proxy *proxy)
+{
+    unsigned slot = 0;
+    while (slot < relay->slots_used && relay->links[slot])
+        slot++;
+    if (slot == LINKS_MAX) {
+        relay->setup.on_excess(relay->setup.context, "held more than 2,048 connections open at once");
+        errno = EMFILE;
+        return NULL;
+    }
+    Link *link = relay->links[slot] = memory_or_exit(malloc(sizeof *link));
+    Address literal;
+    relay->slots_used = MAX(relay->slots_used, slot + 1);
+    *link = (Link){.slot = slot,
+                   .state = proxy ? LINK_WAITING : LINK_DIALLING,
+                   .port = port,
+                   .proxy = proxy,
+                   .untried = addresses,
+                   .awaits_hello = !parse_address(host, &literal),
+                   .inner = {-1},
+                   .outer = {-1},
+                   .up = FLOW_NEW,
+                   .down = FLOW_NEW,
+                   .entry = traffic_add(relay->setup.arena, relay->setup.traffic, host, port)};
+    memcpy(link->host, host, strnlen(host, HOST_NAME_BYTES_MAX));
+    if (link->entry)
+        link->entry->is_proxied = proxy;
+    if (!proxy || !proxy->problem)
+        return establish(relay, link) ? link : NULL;
+    link_close(relay, link, proxy->problem);
+    errno = ENETUNREACH;
+    return NULL;
+}
+
+bool link_attach(Relay *relay, Link *link, int inner)
+{
+    link->inner.fd = inner;
+    if (inner >= 0 && adopt(relay, link, &link->inner))
+        return true;
+    int cause = errno;
+    link_close(relay, link, strerror(cause));
+    errno = cause;
+    return false;
+}
+
+/* Holds the payload's first bytes back until they have shown which server they are for. False if the link is gone. */
+static bool inspect_hello(Relay *relay, Link *link)
+{
+    SCOPED_ARENA arena = {0};
+    Text name;
+    HelloState state = HELLO_INCOMPLETE;
+    while (state == HELLO_INCOMPLETE && flow_hold(&link->up, &link->inner, SIZE_MAX))
+        state = read_client_hello(&arena, queue_content(&link->up.held), link->port == HTTPS_PORT, &name);
+    if (state == HELLO_INCOMPLETE && !link->up.has_ended)
+        return true;
+    /* One byte may be all that another protocol has to say. */
+    if (state == HELLO_INCOMPLETE && link->up.held.length > 1)
+        state = HELLO_MALFORMED;
+    const char *named = state == HELLO_READ && name.length ? plain_host_name(&arena, name) : link->host;
+    const char *target = format_host_port(&arena, link->host, link->port);
+    const char *other = format_host_port(&arena, named, link->port);
+    if (state != HELLO_MALFORMED && equal(named, link->host)) {
+        link->awaits_hello = !relay_spend(relay, link->up.taken);
+        return true;
+    }
+    bool is_name = state != HELLO_MALFORMED && is_host_name(named);
+    const char *why = is_name
+                          ? arena_format(&arena, "TLS asks for the server %s on a connection to %s", named, link->host)
+                          : arena_format(&arena, "the TLS greeting to %s names no server plainly", link->host);
+    relay_refuse(relay, is_name ? other : target, why,
+                 is_name ? arena_format(&arena, "--allow-host %s, with a connection to that name,", other) : NULL);
+    link_close(relay, link, why);
+    return false;
+}
+
+static bool pump_up(Relay *relay, Link *link)
+{
+    uint64_t before = link->up.taken;
+    uint64_t limit = relay->setup.policy->limits.upload;
+    size_t most = MIN(limit - MIN(relay->sent, limit), TURN_BYTES);
+    bool has_more = flow_pump(&link->up, &link->inner, &link->outer, most, relay->empty_pipe);
+    relay_spend(relay, link->up.taken - before);
+    /* At the limit, the end of the stream may still pass. A byte may not. */
+    if (has_more && !most && flow_hold(&link->up, &link->inner, 1) && !relay_spend(relay, 1)) {
+        flow_close(&link->up);
+        link->inner.was_reset = true;
+    }
+    return has_more && (most || link->up.has_ended);
+}
+
+/* A reset drops what is unsent, so the end that is left gets all that came before it first. */
+static bool has_outlived(const Relay *relay, Link *link, const End *broken, const Flow *last, End *left)
+{
+    if (!broken->is_broken || !last->is_done)
+        return false;
+    if (left->is_broken || !is_connected(left) || !queued(left->fd, SIOCOUTQNSD))
+        return true;
+    bool is_watched = link->is_flushing ||
+                      (set_option(left->fd, TCP_NOTSENT_LOWAT, 1) && watch_end(relay, link, left, EPOLL_CTL_MOD));
+    link->is_flushing = true;
+    return !is_watched;
+}
+
+void link_serve(Relay *relay, Link *link)
+{
+    if ((link->state != LINK_OPEN && !establish(relay, link)) || link->state != LINK_OPEN ||
+        (link->awaits_hello && !inspect_hello(relay, link)))
+        return;
+    bool has_more = !link->awaits_hello && pump_up(relay, link);
+    has_more |= flow_pump(&link->down, &link->outer, &link->inner, TURN_BYTES, relay->empty_pipe);
+    if (has_outlived(relay, link, &link->outer, &link->down, &link->inner))
+        link_close(relay, link, link->outer.was_reset ? strerror(ECONNRESET) : NULL);
+    else if (has_outlived(relay, link, &link->inner, &link->up, &link->outer) ||
+             (link->up.is_done && link->down.is_done && !link->inner.was_reset && !link->outer.was_reset))
+        link_close(relay, link, NULL);
+    else if (has_more && !(watch_end(relay, link, &link->inner, EPOLL_CTL_MOD) &&
+                           watch_end(relay, link, &link->outer, EPOLL_CTL_MOD)))
+        link_close(relay, link, strerror(errno));
+}
+
+bool link_has_backlog(const Link *link)
+{
+    /* Until its end has come, more may wait in the payload's own socket. */
+    return link->inner.fd >= 0 && !link->outer.is_broken &&
+           (link->up.held.length || link->up.piped || queued(link->inner.fd, SIOCINQ) ||
+            !has_event(&link->inner, POLLRDHUP));
+}
+
+static void close_end(End *end, bool resets)
+{
+    /* Should this fail, the peer sees an ordinary end. */
+    if (resets && end->fd >= 0)
+        (void)setsockopt(end->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    fd_close(&end->fd);
+}
+
+void link_close(Relay *relay, Link *link, const char *error)
+{
+    if (link->entry) {
+        link->entry->sent += link->up.delivered;
+        link->entry->received += link->down.delivered;
+        if (!link->proxy && link->outer.fd >= 0 && !link->entry->address)
+            link->entry->address = format_address(relay->setup.arena, link->dialled);
+        if (error && !link->entry->error)
+            link->entry->error = arena_string(relay->setup.arena, error);
+    }
+    /* A stream that was cut short must not look whole. */
+    close_end(&link->outer, error || link->inner.was_reset || link_has_backlog(link));
+    close_end(&link->inner, error);
+    flow_close(&link->up);
+    flow_close(&link->down);
+    relay->links[link->slot] = NULL;
+    free(link);
+}

@@ -1,0 +1,129 @@
+/* Real names, looked up outside with c-ares, and the addresses that stand for them inside. */
+#include "relay/parts.h"
+
+#include "base/units.h"
+
+#include <ares.h>
+#include <math.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+
+/* 198.18.0.1. The range is set aside for benchmarks, and is never on the internet. */
+#define FIRST_STAND_IN 0xC6120001
+#define FRESH_SECONDS 30
+
+enum { NAMES_MAX = 65536, TRY_MILLISECONDS = 2000 };
+
+static void watch_socket(void *context, ares_socket_t fd, int reads, int writes)
+{
+    const Relay *relay = context;
+    struct epoll_event event = {(reads ? EPOLLIN : 0) | (writes ? EPOLLOUT : 0),
+                                {.u64 = RESOLVER_EVENT + (unsigned)fd}};
+    /* If it cannot be watched, the lookup times out. */
+    if (epoll_ctl(relay->events, event.events ? EPOLL_CTL_MOD : EPOLL_CTL_DEL, fd, &event) != 0 && event.events)
+        (void)epoll_ctl(relay->events, EPOLL_CTL_ADD, fd, &event);
+}
+
+/* With a search domain or an alias, a name that is not allowed would be looked up. */
+static bool start_resolver(Relay *relay)
+{
+    /* Behind a proxy there is often no DNS for the outside, and each lookup must wait for that to show. */
+    bool is_proxied = relay->proxies.secure.host || relay->proxies.plain.host;
+    struct ares_options options = {.flags = ARES_FLAG_NOSEARCH | ARES_FLAG_NOALIASES,
+                                   .timeout = TRY_MILLISECONDS,
+                                   .tries = is_proxied ? 1 : 2,
+                                   .ndomains = 0,
+                                   .sock_state_cb = watch_socket,
+                                   .sock_state_cb_data = relay};
+    return relay->resolver || ares_init_options(&relay->resolver, &options,
+                                                ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES |
+                                                    ARES_OPT_DOMAINS | ARES_OPT_SOCK_STATE_CB) == ARES_SUCCESS;
+}
+
+static void add_addresses(Addresses *addresses, const struct ares_addrinfo *found, int family, unsigned most)
+{
+    for (const struct ares_addrinfo_node *node = found->nodes; node && addresses->count < most; node = node->ai_next) {
+        SocketAddress given = {.v6 = {0}};
+        Endpoint endpoint;
+        memcpy(&given, node->ai_addr, MIN(node->ai_addrlen, sizeof given));
+        if (node->ai_family == family && endpoint_of(&given, &endpoint))
+            addresses->items[addresses->count++] = endpoint.address;
+    }
+}
+
+/* After a failure the earlier addresses stand. */
+static void note_answer(void *context, int status, int timeouts, struct ares_addrinfo *found)
+{
+    (void)timeouts;
+    Name *name = context;
+    name->is_pending = false;
+    name->was_looked_up = name->relay->has_new_answers = true;
+    name->relay->lookups--;
+    name->is_unknown = status == ARES_ENOTFOUND || status == ARES_ENODATA || status == ARES_EBADNAME;
+    if (status == ARES_SUCCESS) {
+        /* IPv4 comes first, as a broken IPv6 route hangs where a missing IPv4 route fails at once. */
+        name->addresses.count = 0;
+        add_addresses(&name->addresses, found, AF_INET, ADDRESSES_MAX - 2);
+        add_addresses(&name->addresses, found, AF_INET6, ADDRESSES_MAX);
+    }
+    if (status == ARES_SUCCESS || proxy_for(&name->relay->proxies, name->text, ANY_PORT))
+        name->fresh_until = monotonic_now() + FRESH_SECONDS;
+    if (found)
+        ares_freeaddrinfo(found);
+}
+
+static Name *add_name(Relay *relay, const char *text)
+{
+    unsigned most = MIN(relay->setup.policy->limits.connections + 2, NAMES_MAX);
+    if (relay->numbered.count == most) {
+        relay->setup.on_excess(relay->setup.context, "looked up more names than the profile allows connections");
+        return NULL;
+    }
+    Name *name = NEW(&relay->arena, Name);
+    *name =
+        (Name){relay, arena_string(&relay->arena, text), address_v4(FIRST_STAND_IN + (uint32_t)relay->numbered.count)};
+    LIST_ADD(&relay->arena, &relay->numbered, name);
+    map_put(&relay->arena, &relay->names, name->text, name);
+    return name;
+}
+
+Name *lookup_name(Relay *relay, const char *text)
+{
+    Name *name = map_get(&relay->names, text);
+    name = name ? name : add_name(relay, text);
+    if (!name || name->is_pending || monotonic_now() < name->fresh_until || !start_resolver(relay))
+        return name;
+    name->is_pending = true;
+    relay->lookups++;
+    ares_getaddrinfo(relay->resolver, text, NULL, &(struct ares_addrinfo_hints){.ai_flags = ARES_AI_NOSORT},
+                     note_answer, name);
+    return name;
+}
+
+const Name *name_of_stand_in(const Relay *relay, Address address)
+{
+    uint32_t number = address_v4_number(address) - FIRST_STAND_IN;
+    const Name *name = address_is_v4(address) && number < relay->numbered.count ? relay->numbered.items[number] : NULL;
+    /* A stand-in is easy to guess, and must not lead anywhere before the real addresses can be judged. */
+    return name && name->was_looked_up ? name : NULL;
+}
+
+void lookup_serve(Relay *relay, int fd)
+{
+    if (relay->resolver)
+        ares_process_fd(relay->resolver, fd, fd);
+}
+
+double lookup_deadline(const Relay *relay)
+{
+    struct timeval wait;
+    if (!relay->lookups || !ares_timeout(relay->resolver, NULL, &wait))
+        return INFINITY;
+    return monotonic_now() + (double)wait.tv_sec + (double)wait.tv_usec / 1e6;
+}
+
+void lookup_close(Relay *relay)
+{
+    if (relay->resolver)
+        ares_destroy(relay->resolver);
+}

@@ -1,0 +1,86 @@
+#include "session/admit.h"
+
+#include "session/source.h"
+
+/* The kernel's limit for one argument; a whole argv is limited like code. */
+#define ARGUMENT_BYTES_MAX (128 * KIB - 1)
+
+void identify_caller(const RunOptions *options, Arena *arena, Dossier *dossier)
+{
+    const Request *request = dossier->request;
+    /* An empty id is nobody's, and must not shed the operator's. */
+    bool takes_claim =
+        request->agent && (*request->agent || !options->agent) && (options->trusts_request_ids || !options->agent);
+    dossier->agent = takes_claim ? request->agent : options->agent;
+    if (dossier->agent)
+        dossier->agent = text_copy(arena, utf8_repair(arena, text_of(dossier->agent)));
+    dossier->agent_is_trusted = dossier->agent && *dossier->agent && (!takes_claim || options->trusts_request_ids);
+    dossier->justification = request->justification ? request->justification : options->justification;
+    dossier->is_audit_only = options->is_audit_only;
+}
+
+static bool choose_policy(Session *session, Arena *arena, const char *profile, const char *wanted,
+                          const Dossier *dossier, Admission *admission, Error *error)
+{
+    const char *agent = dossier->agent_is_trusted ? dossier->agent : NULL;
+    const Prepared *ceiling = session_policy(session, profile, agent, error);
+    if (!ceiling)
+        return false;
+    admission->prepared = ceiling;
+    if (wanted && profile_tightens(ceiling->policy.profile, wanted))
+        admission->prepared = session_policy(session, wanted, agent, error);
+    else if (wanted)
+        admission->loosening = arena_format(arena, "profile %s instead of %s", wanted, ceiling->policy.profile);
+    if (!admission->prepared)
+        return false;
+    admission->policy = admission->prepared->policy;
+    policy_cap(&admission->policy, &ceiling->policy);
+    admission->context = admission->prepared->context;
+    admission->context.policy = &admission->policy;
+    return true;
+}
+
+static bool apply_settings(Arena *arena, SettingList settings, Admission *admission, Error *error)
+{
+    FOR_EACH (setting, settings) {
+        const Field *field = setting->field;
+        Policy wanted = admission->policy;
+        if (!field_store(arena, field, &wanted, setting->value, error))
+            return fail(error, "%s: %s", field->flag, error->message);
+        if (!field_exceeds(field, &wanted, &admission->policy))
+            admission->policy = wanted;
+        else
+            admission->loosening =
+                arena_format(arena, "%s %s instead of %s", field->flag, field_values(arena, field, &wanted).items[0],
+                             field_values(arena, field, &admission->policy).items[0]);
+    }
+    return true;
+}
+
+static bool take_program(Arena *arena, Dossier *dossier, Error *error)
+{
+    StringList argv = dossier->request->argv;
+    if (!argv.count || !*argv.items[0])
+        return fail(error, "the program's name is empty");
+    FOR_EACH (word, argv)
+        if (strlen(*word) > ARGUMENT_BYTES_MAX)
+            return fail(error, "an argument is over 128 KiB, which Linux cannot pass on; send it as code or on stdin");
+    dossier->code = text_of(list_shell_quote(arena, argv));
+    dossier->language = LANGUAGE_UNKNOWN;
+    return dossier->code.length <= CODE_BYTES_MAX || fail(error, "the arguments are over 8 MiB");
+}
+
+bool admit(Session *session, Arena *arena, const char *profile, const char *tighter, Dossier *dossier,
+           Admission *admission, Error *error)
+{
+    const Request *request = dossier->request;
+    dossier->policy = &admission->policy;
+    dossier->language = request->language == LANGUAGE_UNKNOWN ? session->options->language : request->language;
+    if (!choose_policy(session, arena, profile, tighter ? tighter : request->profile, dossier, admission, error))
+        return false;
+    if (request->usual_timeout && request->usual_timeout < admission->policy.limits.timeout)
+        admission->policy.limits.timeout = request->usual_timeout;
+    return apply_settings(arena, request->settings, admission, error) &&
+           (request->is_program ? take_program(arena, dossier, error)
+                                : clean_source(arena, request, &dossier->code, &dossier->language, error));
+}

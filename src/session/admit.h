@@ -1,0 +1,20 @@
+/* Decides which policy a request runs under. A request can only tighten what the operator set. */
+#pragma once
+
+#include "audit/record/record.h"
+#include "session/session.h"
+
+typedef struct {
+    const Prepared *prepared;
+    Policy policy;
+    CheckContext context;
+    const char *loosening; /* what the request asked for beyond its due, or NULL */
+} Admission;
+
+void identify_caller(const RunOptions *options, Arena *arena, Dossier *dossier);
+/*
+ * `profile` is the operator's, and `tighter`, unless it is NULL, takes the place of the request's. Also fills in the
+ * dossier's policy, code and language.
+ */
+bool admit(Session *session, Arena *arena, const char *profile, const char *tighter, Dossier *dossier,
+           Admission *admission, Error *error);

@@ -1,0 +1,192 @@
+/* After a run: which files it changed, and whether those changes are kept, applied or dropped. */
+#include "session/storage.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "plan/mask_memory.h"
+#include "store/apply.h"
+#include "store/conflict.h"
+#include "store/lifecycle.h"
+
+#include <fcntl.h>
+
+static void warn(Storage *storage, Dossier *dossier, const char *warning)
+{
+    LIST_ADD(storage->arena, &dossier->warnings, arena_string(storage->arena, warning));
+}
+
+/* A tracked secret that the payload has edited differs from git's, yet holds nothing that it has not seen. */
+static void note_contents_seen(Storage *storage, FileChanges changes, int folder, const char *layer)
+{
+    const Prepared *prepared = storage->admission->prepared;
+    for (size_t index = 0; storage->unmasked.count && index < changes.count; index++) {
+        const char *path = path_resolve(storage->arena, prepared->workspace, changes.items[index].path);
+        if (list_contains(storage->unmasked, path))
+            remember_content(prepared->state, path, folder, subpath(storage->arena, layer, changes.items[index].path));
+    }
+}
+
+/* An apply takes along what earlier runs left in the sandbox, so the result must list that too. */
+static void add_earlier_changes(Storage *storage, Dossier *dossier, FileChanges applied)
+{
+    Map own = {0};
+    FileChanges earlier = {0};
+    FOR_EACH (change, dossier->changes)
+        map_put(storage->arena, &own, change->path, &own);
+    FOR_EACH (change, applied)
+        if (!map_get(&own, change->path))
+            LIST_ADD(storage->arena, &earlier, *change);
+    FOR_EACH (change, earlier)
+        LIST_ADD(storage->arena, &dossier->changes, *change);
+    sort_changes(&dossier->changes);
+    if (earlier.count)
+        warn(storage, dossier,
+             arena_format(storage->arena, "also applied %zu of the changes that earlier runs had left in the sandbox",
+                          count_changes(earlier)));
+}
+
+static void apply(Storage *storage, Dossier *dossier)
+{
+    Applied applied = {0};
+    Error error;
+    dossier->is_applied = sandbox_apply(
+        &storage->sandbox, &(Selection){.includes_hooks = storage->options->includes_hooks}, &applied, &error);
+    list_extend(storage->arena, &dossier->warnings, applied.warnings);
+    add_earlier_changes(storage, dossier, applied.changes);
+    if (!dossier->is_applied)
+        outcome_decide(&dossier->outcome, REASON_HOST,
+                       "the run succeeded, but its changes stay in the sandbox '%s': %s", dossier->sandbox,
+                       error.message);
+}
+
+static FileChanges touched_changes(const Storage *storage, const Outcome *outcome, int workspace)
+{
+    FileChanges changes = {0};
+    FOR_EACH (touch, outcome->touched) {
+        struct stat now;
+        SCOPED_FD entry = open_deep(workspace, touch->path, O_PATH | O_NOFOLLOW);
+        if (entry < 0 || fstat(entry, &now) != 0)
+            now.st_mode = 0;
+        if (now.st_mode != touch->mode ||
+            (now.st_mode && !S_ISDIR(now.st_mode) &&
+             (now.st_size != touch->size || now.st_mtim.tv_sec != touch->modified.tv_sec ||
+              now.st_mtim.tv_nsec != touch->modified.tv_nsec)))
+            LIST_ADD(storage->arena, &changes, (FileChange){touch->path, touch->mode, now.st_mode});
+    }
+    sort_changes(&changes);
+    return changes;
+}
+
+/* Where runs have overlapped, the layer cannot say which changes were this one's, and the gate's list must do. */
+static void conclude_sandbox(Storage *storage, Jail *jail, Dossier *dossier)
+{
+    Error error;
+    Outcome *outcome = &dossier->outcome;
+    Sandbox *sandbox = &storage->sandbox;
+    FileChanges touched = storage->sharing ? touched_changes(storage, outcome, storage->view) : (FileChanges){0};
+    FileChanges merged = {0};
+    if (storage_is_cow(storage) && !sandbox_note_unfinished(sandbox, outcome->unfinished))
+        outcome_decide(outcome, REASON_HOST, "cannot write to %s: %m", sandbox->path);
+    fd_close(&storage->view);
+    fd_close(&storage->borrowed_overlay);
+    jail_close(jail);
+    Leaving leaving = storage->sharing ? storage->sharing->leave(storage->sharing->context) : LEAVES_ALONE;
+    bool is_merged = leaving == LEAVES_OTHERS ||
+                     sandbox_end_run(sandbox, outcome->disk_at_end ? outcome->disk_at_end : BYTES_UNKNOWN, &merged,
+                                     &dossier->warnings, &error);
+    dossier->changes = leaving == LEAVES_ALONE ? merged : touched;
+    if (!is_merged) {
+        warn(storage, dossier, error.message);
+        outcome_decide(outcome, REASON_HOST, "%s; 'jailexec sandbox diff %s' still gives the changes", error.message,
+                       sandbox->name);
+        return;
+    }
+    note_contents_seen(storage, merged, sandbox->own.root, SANDBOX_CHANGES);
+    bool should_apply = storage->options->applies && storage_is_cow(storage) && outcome->status == STATUS_OK;
+    if (should_apply)
+        apply(storage, dossier);
+    if (!storage->options->sandbox && (!should_apply || !merged.count)) {
+        dossier->sandbox = NULL;
+        if (!sandbox_remove(sandbox, &error))
+            warn(storage, dossier, error.message);
+    }
+}
+
+static void list_layer(Storage *storage, const Jail *jail, Dossier *dossier)
+{
+    RunChanges found = {0};
+    Subtree *scratch = &storage->sandbox.own;
+    if (scratch->root < 0)
+        scratch->root = fcntl(jail->handles[HANDLE_SCRATCH], F_DUPFD_CLOEXEC, 0);
+    Layers layers = storage_layers(storage);
+    if (scratch->root < 0 || layers.host->root < 0 ||
+        !(storage->is_copy ? copy_changes(storage->arena, &layers, &storage->manifest, &found)
+                           : overlay_changes(storage->arena, &layers, &found)))
+        warn(storage, dossier, arena_format(storage->arena, "cannot list all changes to the workspace: %m"));
+    dossier->changes = found.changed;
+}
+
+static void explain_layer(Storage *storage, Dossier *dossier)
+{
+    Arena *arena = storage->arena;
+    Outcome *outcome = &dossier->outcome;
+    if (outcome->reason == REASON_DISK && outcome->copied_path)
+        outcome->message = arena_format(
+            arena,
+            "%s. A copy-on-write layer copies a whole file up when it is opened for writing, and %s has %s; "
+            "open it read-only, raise --disk, or use --workspace-mode ro or rw",
+            outcome->message, outcome->copied_path, describe_size(arena, outcome->copied_bytes));
+    if (outcome->unrenamed_folder)
+        warn(storage, dossier,
+             arena_format(arena,
+                          "to rename the folder %s, a copy-on-write layer must copy all of it, and could not; it may "
+                          "be too large "
+                          "for --disk, hold a masked path, or hold files of another owner, which --layer copy allows",
+                          outcome->unrenamed_folder));
+    if (outcome->met_foreign_owner && outcome->status != STATUS_OK)
+        warn(storage, dossier,
+             "a file of another owner or group cannot be changed in a copy-on-write layer; --layer copy, or a policy "
+             "with 'layer = copy' in [workspace], allows it");
+    if (outcome->unfinished.count)
+        warn(storage, dossier,
+             arena_format(
+                 arena,
+                 "killed what the command left running (%s), while it was still writing %s; 'wait' lets it finish",
+                 name_some(arena, outcome->killed), name_some(arena, outcome->unfinished)));
+}
+
+static void sweep(Storage *storage, Dossier *dossier)
+{
+    Sweep done = guard_sweep(storage->arena, &storage->guard);
+    guard_close(&storage->guard);
+    FOR_EACH (file, done.set_aside)
+        outcome_add_violation(&dossier->outcome, (Violation){VIOLATION_FILE, file->path, file->message,
+                                                             .hint = "leave it to the operator"});
+    list_extend(storage->arena, &dossier->warnings, done.warnings);
+    /* The list of violations may be full, and the run may have its reason already. */
+    for (size_t index = 0;
+         dossier->outcome.violations_omitted && index < done.set_aside.count && index < VIOLATIONS_MAX; index++)
+        warn(storage, dossier,
+             arena_format(storage->arena, "%s: %s", done.set_aside.items[index].path,
+                          done.set_aside.items[index].message));
+    list_extend(storage->arena, &dossier->warnings, done.failures);
+    if (done.failures.count)
+        outcome_decide(&dossier->outcome, REASON_HOST, "%s; look there before you run git or a shell in it",
+                       done.failures.items[0]);
+}
+
+void storage_conclude(Storage *storage, Jail *jail, Dossier *dossier)
+{
+    const Outcome *outcome = &dossier->outcome;
+    sweep(storage, dossier);
+    explain_layer(storage, dossier);
+    if (storage->has_begun)
+        conclude_sandbox(storage, jail, dossier);
+    else if (storage_is_cow(storage) && dossier->has_jail)
+        list_layer(storage, jail, dossier);
+    dossier->has_dropped = storage_is_cow(storage) && !dossier->sandbox && dossier->changes.count;
+    if (!storage_is_cow(storage) && outcome->touched.count) {
+        dossier->changes = touched_changes(storage, outcome, storage_host(storage)->root);
+        note_contents_seen(storage, dossier->changes, storage_host(storage)->root, "");
+    }
+}

@@ -1,0 +1,65 @@
+/* What a run may not leave behind: in the folders that it writes to directly, and in its sandbox. */
+#include "base/fd.h"
+#include "base/path.h"
+#include "plan/layout.h"
+#include "session/storage.h"
+
+static bool is_written_directly(const Storage *storage, const char *folder)
+{
+    const Prepared *prepared = storage->admission->prepared;
+    struct stat status;
+    bool is_writable = storage->admission->policy.workspace_mode == WORKSPACE_RW && equal(folder, prepared->workspace);
+    FOR_EACH (path, prepared->writable)
+        is_writable = is_writable || equal(path->target, folder);
+    FOR_EACH (path, prepared->readable)
+        is_writable = is_writable && !equal(path->target, folder);
+    return is_writable && stat(folder, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool storage_guard(Storage *storage, StringList *warnings, Error *error)
+{
+    const Prepared *prepared = storage->admission->prepared;
+    GuardRequest request = {.given = prepared->guarded,
+                            .home = equal(prepared->context.home, JAIL_HOME) ? NULL : prepared->context.home,
+                            .state = prepared->state,
+                            .includes_hooks = storage->options->includes_hooks,
+                            .has_mounts = storage->isolation == ISOLATION_NAMESPACES,
+                            .is_dry_run = storage->options->mode == MODE_DRY_RUN};
+    FOR_EACH (survey, storage->surveys)
+        if (is_written_directly(storage, survey->folder))
+            LIST_ADD(storage->arena, &request.roots, (GuardRoot){survey->folder, survey->folders});
+    if (!request.roots.count)
+        return true;
+    FOR_EACH (path, prepared->readable)
+        LIST_ADD(storage->arena, &request.read_only, path->target);
+    Error unusable;
+    SCOPED_FD store = request.is_dry_run ? -1 : scratch_open_home(storage->scratch_home, &unusable);
+    request.store = store < 0 ? NULL : storage->scratch_home;
+    return guard_open(storage->arena, &request, &storage->guard, warnings, error);
+}
+
+static void add_protected(const Storage *storage, const char *path, StringList *protected)
+{
+    const char *workspace = storage->admission->prepared->workspace;
+    if (path_within(path, workspace) && !equal(path, workspace))
+        LIST_ADD(storage->arena, protected, path_below(path, workspace));
+}
+
+StringList storage_protected(const Storage *storage, const JailPlan *plan)
+{
+    StringList protected = {0};
+    /* With namespaces the mounts keep these out of the layer. */
+    FOR_EACH (mount, plan->mounts)
+        if (plan->isolation != ISOLATION_NAMESPACES && !mount->writable &&
+            (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_HOST))
+            add_protected(storage, mount->target, &protected);
+    FOR_EACH (given, storage->admission->prepared->guarded) {
+        GuardScope scope = {plan->folder, .given = *given, .has_mounts = true};
+        Inventory inventory = take_inventory(storage->arena, &HOST_VIEW, &scope);
+        FOR_EACH (file, inventory.files)
+            if ((*file)->is_pinned)
+                add_protected(storage, (*file)->path, &protected);
+        add_protected(storage, view_resolve(&HOST_VIEW, storage->arena, "/", *given).path, &protected);
+    }
+    return protected;
+}

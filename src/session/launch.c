@@ -1,0 +1,174 @@
+/* Building the jail, starting the payload in it, and watching that. */
+#include "session/steps.h"
+
+#include <sys/stat.h>
+
+#define SIGN_OF_LIFE_SECONDS 10
+
+static void stream_output(void *context, int stream, Text bytes)
+{
+    Run *run = context;
+    SCOPED_ARENA arena = {0};
+    sink_add(&run->session->records, output_record(&arena, &run->dossier, stream, bytes));
+}
+
+static void take_sample(void *context, double seconds, const Usage *usage)
+{
+    Run *run = context;
+    SCOPED_ARENA arena = {0};
+    if (run->session->options->streams && !sink_is_full(&run->session->records))
+        sink_add(&run->session->records, sample_record(&arena, &run->dossier, seconds, usage));
+    if (run->session->options->is_for_people && seconds >= run->last_sign_of_life + SIGN_OF_LIFE_SECONDS) {
+        run->last_sign_of_life = seconds;
+        sink_add(&run->session->raw[1], text_of(arena_format(&arena, "jailexec: still working, %.0f s\n", seconds)));
+    }
+    ledger_report_cpu(&run->visit, usage->cpu_seconds);
+}
+
+static void note_first_touch(void *context, const char *path, bool keeps_content)
+{
+    Storage *storage = &((Run *)context)->storage;
+    sandbox_note_touch(&storage->sandbox, storage->view, path, keeps_content);
+}
+
+/* One pipe for both keeps their order, where they go to one place and no record needs them apart. */
+static bool can_merge_output(const Session *session)
+{
+    struct stat out;
+    struct stat err;
+    return session->options->is_raw && session->records.fd < 0 && fstat(session->raw[0].fd, &out) == 0 &&
+           fstat(session->raw[1].fd, &err) == 0 && out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+}
+
+bool make_plan(Run *run)
+{
+    if (!storage_guard(&run->storage, &run->dossier.warnings, &run->error) ||
+        !plan_jail(run->arena, &run->storage, &run->dossier, &run->plan, &run->script, &run->error))
+        return false;
+    run->plan.merges_output = can_merge_output(run->session);
+    run->plan.caller_is_busy = wants_ledger(run);
+    run->dossier.plan = &run->plan;
+    run->dossier.workspace = run->admission.prepared->workspace;
+    return true;
+}
+
+bool start_jail(Run *run)
+{
+    Session *session = run->session;
+    const Policy *policy = run->dossier.policy;
+    Isolation isolation = session_isolation(session, policy);
+    if (policy->requires_namespaces && isolation != ISOLATION_NAMESPACES)
+        return fail(&run->error, "the profile %s needs the isolation namespaces; use the profile medium",
+                    policy->profile);
+    if (!can_be_workspace(run->admission.prepared->workspace, &run->error) ||
+        !standby_take(&session->standby, run->arena, isolation, policy->user, &run->jail, &run->error))
+        return false;
+    JailPlan rest;
+    session->latest = run->admission.prepared;
+    run->storage = storage_survey(run->arena, session->options, &run->admission, isolation);
+    run->storage.sharing = session->sharing;
+    return storage_prepare(&run->storage, &run->jail.host, session->cancellation, &run->dossier, &run->error) &&
+           make_plan(run) && storage_begin_run(&run->storage, &run->plan, &run->error) &&
+           standby_fit(&session->standby, run->arena, &run->plan, &run->jail, &rest, &run->error) &&
+           (session->cgroups < 0 || cgroup_create(session->cgroups, &run->plan, &policy->limits, run->jail.init,
+                                                  &run->jail.cgroup, &run->error)) &&
+           jail_build(run->arena, &rest, run->storage.borrowed_overlay, &session->standby.mapping, &run->jail,
+                      &run->error) &&
+           guard_start_cleaner(&run->storage.guard, run->jail.init, &run->error);
+}
+
+/* The command need not wait for the jail. */
+static bool launch_and_await(Run *run)
+{
+    Dossier *dossier = &run->dossier;
+    dossier->argv = (StringList){0};
+    plan_command(run->arena, &run->admission, run->script, run->report->is_module, dossier);
+    run->began = file_clock_now();
+    return jail_launch(run->arena, &run->jail, dossier->argv, dossier->environment, &run->error) &&
+           jail_await_ready(run->arena, &run->jail, &run->error);
+}
+
+static bool start_over(Run *run)
+{
+    jail_close(&run->jail);
+    storage_close(&run->storage);
+    run->dossier.warnings.count = 0;
+    return start_jail(run) && launch_and_await(run);
+}
+
+/* Nothing has run before a jail is ready, so a failure up to then allows another attempt. */
+static bool await_strongest_jail(Run *run, bool is_building)
+{
+    Session *session = run->session;
+    const Policy *policy = run->dossier.policy;
+    /* A jail that has waited may have been killed too lately to look dead. A borrowed overlay serves only once. */
+    bool has_loan = session->sharing && session->sharing->loan[LOAN_LOCK] >= 0;
+    if ((is_building && launch_and_await(run)) ||
+        (run->jail.has_waited && !has_loan && !run->storage.has_waited_too_long && start_over(run)))
+        return true;
+    /* That namespaces do not work shows only when they are tried. */
+    if (!run->jail.is_denied || policy->isolation != ISOLATION_AUTO || policy->requires_namespaces)
+        return false;
+    session->denial = arena_copy(&session->arena, run->error.message, strcspn(run->error.message, ";"));
+    return start_over(run);
+}
+
+static void name_weaker_isolation(Run *run)
+{
+    if (run->plan.isolation == ISOLATION_NONE)
+        LIST_ADD(run->arena, &run->dossier.warnings,
+                 "the isolation is none: the payload has your files and your network");
+    else if (run->plan.isolation == ISOLATION_LANDLOCK && run->dossier.policy->isolation == ISOLATION_AUTO)
+        LIST_ADD(run->arena, &run->dossier.warnings,
+                 arena_format(run->arena,
+                              "using the weaker isolation landlock: %s; 'jailexec doctor' has the cure, and "
+                              "--isolation landlock accepts this",
+                              run->session->denial));
+}
+
+bool launch(Run *run, bool is_building)
+{
+    Dossier *dossier = &run->dossier;
+    if (!await_strongest_jail(run, is_building))
+        return false;
+    name_weaker_isolation(run);
+    if (dossier->policy->requires_gate && run->jail.handles[HANDLE_LISTENER] < 0)
+        return fail(&run->error,
+                    "another seccomp listener is in place, and this profile needs the exec gate; run outside "
+                    "the other sandbox, or use the profile medium");
+    dossier->has_jail = true;
+    dossier->has_cgroup = run->jail.cgroup.exists;
+    dossier->landlock_version = run->jail.landlock_version;
+    if (run->jail.handles[HANDLE_RELAY] < 0 && run->plan.has_relay)
+        run->plan.network = NETWORK_LOOPBACK;
+    list_extend(run->arena, &dossier->warnings, run->jail.warnings);
+    for (; !run->session->options->is_quiet && dossier->warnings_shown < dossier->warnings.count;
+         dossier->warnings_shown++)
+        warn_user("warning: %s", dossier->warnings.items[dossier->warnings_shown]);
+    return storage_lend(&run->storage, &run->jail, &run->plan, &run->error) && jail_go_ahead(&run->jail, &run->error);
+}
+
+void watch_payload(Run *run)
+{
+    Session *session = run->session;
+    const RunOptions *options = session->options;
+    const Request *request = run->dossier.request;
+    Watch watch = {.jail = &run->jail,
+                   .plan = &run->plan,
+                   .policy = run->dossier.policy,
+                   .limits = &run->dossier.policy->limits,
+                   .argv = run->dossier.argv,
+                   .is_interpreter = !request->is_program,
+                   .is_audit_only = options->is_audit_only,
+                   .began = run->began,
+                   .disarms_output = options->is_for_people,
+                   .input = request->input,
+                   .input_text = request->input_text,
+                   .raw = {options->is_raw ? &session->raw[0] : NULL, options->is_raw ? &session->raw[1] : NULL},
+                   .records = &session->records,
+                   .cancellation = session->cancellation,
+                   .disk = storage_disk_budget(&run->storage),
+                   .hooks = {run, judge_start, options->streams ? stream_output : NULL, take_sample,
+                             run->storage.has_begun && storage_is_cow(&run->storage) ? note_first_touch : NULL}};
+    watch_run(&watch, &run->dossier.outcome);
+}

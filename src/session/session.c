@@ -1,0 +1,287 @@
+#include "session/session.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/secrets.h"
+#include "plan/layout.h"
+#include "plan/plan.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *callers_home(Arena *arena)
+{
+    const char *home = getenv("HOME");
+    if (!home || *home != '/')
+        return JAIL_HOME;
+    const char *real = path_real(arena, home);
+    home = real ? real : path_resolve(arena, "/", home);
+    return equal(home, "/") ? JAIL_HOME : home;
+}
+
+/* Links are followed in as much of the path as exists. */
+static const char *real_as_far_as_possible(Arena *arena, const char *path)
+{
+    const char *real = path_real(arena, path);
+    return real || equal(path, "/")
+               ? real
+               : path_resolve(arena, real_as_far_as_possible(arena, path_parent(arena, path)), path_name(path));
+}
+
+const char *state_folder(Arena *arena, const char *given)
+{
+    const char *named = given ? given : getenv("JAILEXEC_STATE");
+    const char *base = getenv("XDG_STATE_HOME");
+    const char *home = getenv("HOME");
+    const char *folder = named && *named && *named != '/' ? path_real(arena, ".") : "/";
+    if (!named || !*named)
+        named = base && *base == '/'   ? arena_format(arena, "%s/jailexec", base)
+                : home && *home == '/' ? arena_format(arena, "%s/.local/state/jailexec", home)
+                                       : NULL;
+    return named && folder ? real_as_far_as_possible(arena, path_resolve(arena, folder, named)) : NULL;
+}
+
+static const char *with_home(Arena *arena, const char *home, const char *given)
+{
+    return given[0] == '~' && (!given[1] || given[1] == '/') ? arena_format(arena, "%s%s", home, given + 1) : given;
+}
+
+static bool resolve_given(Arena *arena, const char *home, const char *given, const char *what, PathAlias *path,
+                          Error *error)
+{
+    given = with_home(arena, home, given);
+    const char *folder = path_real(arena, ".");
+    path->target = path_real(arena, given);
+    path->name = folder ? path_resolve(arena, folder, given) : path->target;
+    return path->target || fail_errno(error, "%s %s", what, given);
+}
+
+static bool resolve_workspace(Arena *arena, Prepared *prepared, Error *error)
+{
+    CheckContext *context = &prepared->context;
+    context->workspace = JAIL_WORKSPACE;
+    if (prepared->policy.workspace_mode == WORKSPACE_NONE)
+        return true;
+    PathAlias path;
+    struct stat status;
+    if (!resolve_given(arena, context->home, prepared->policy.workspace, "cannot use the workspace", &path, error))
+        return false;
+    if (stat(path.target, &status) != 0 || !S_ISDIR(status.st_mode))
+        return fail(error, "the workspace %s is not a folder", path.target);
+    context->workspace = prepared->workspace = path.target;
+    if (!path_within(path.target, JAIL_WORKSPACE))
+        LIST_ADD(arena, &context->aliases, (PathAlias){JAIL_WORKSPACE, path.target});
+    return true;
+}
+
+static bool resolve_paths(Arena *arena, Prepared *prepared, Error *error)
+{
+    CheckContext *context = &prepared->context;
+    PathAlias path;
+    FOR_EACH (given, prepared->policy.readable) {
+        if (!resolve_given(arena, context->home, *given, "cannot use --ro", &path, error))
+            return false;
+        LIST_ADD(arena, &prepared->readable, path);
+    }
+    FOR_EACH (given, prepared->policy.writable) {
+        if (!resolve_given(arena, context->home, *given, "cannot use --rw", &path, error))
+            return false;
+        LIST_ADD(arena, &prepared->writable, path);
+        LIST_ADD(arena, &context->writable, path.name);
+        LIST_ADD(arena, &context->writable, path.target);
+    }
+    FOR_EACH (given, prepared->policy.masked)
+        LIST_ADD(arena, &prepared->masked, with_home(arena, context->home, *given));
+    const char *here = prepared->policy.guarded.count ? path_real(arena, ".") : "/";
+    if (!here)
+        return fail_errno(error, "cannot tell the current folder");
+    FOR_EACH (given, prepared->policy.guarded)
+        LIST_ADD(arena, &prepared->guarded, path_resolve(arena, here, with_home(arena, context->home, *given)));
+    /* A policy that came through a pipe has no path to hide. */
+    Error ignored;
+    FOR_EACH (file, prepared->policy.files)
+        if (resolve_given(arena, context->home, *file, "", &path, &ignored))
+            LIST_ADD(arena, &prepared->policy_files, path);
+    return true;
+}
+
+static bool resolve_start(Arena *arena, const char *given, Prepared *prepared, Error *error)
+{
+    PathAlias path = {.target = prepared->context.workspace};
+    if (given && !resolve_given(arena, prepared->context.home, given, "cannot use --start-in", &path, error))
+        return false;
+    prepared->start = path.target;
+    return path_within(path.target, prepared->context.workspace) ||
+           fail(error, "cannot start in %s, which is outside the workspace %s", path.target,
+                prepared->context.workspace);
+}
+
+static bool take_secrets(const Policy *policy, Error *error)
+{
+    FOR_EACH (name, policy->secrets) {
+        if (strchr(*name, '='))
+            return fail(
+                error,
+                "--secret takes a name alone, as a value on the command line is visible to others; export it first");
+        const char *value = getenv(*name);
+        if (!value || strlen(value) < SECRET_BYTES_MIN || strlen(value) > SECRET_BYTES_MAX)
+            return fail(error, "--secret %s: the variable must be set, to between 4 and 16,384 bytes", *name);
+        if (!secrets_add(value))
+            return fail(error, "there are too many secrets");
+    }
+    return true;
+}
+
+/* Asking for a sandbox, or to apply, is asking for a layer. Only a flag can still choose to write directly. */
+static bool settle_workspace_mode(const RunOptions *options, Prepared *prepared, Error *error)
+{
+    Policy *policy = &prepared->policy;
+    if (!options->sandbox && !options->applies)
+        return true;
+    bool is_chosen = options->keeps_workspace_mode;
+    FOR_EACH (flag, options->sources.flags)
+        is_chosen = is_chosen || flag->field == field_of_flag("workspace-mode");
+    if (!is_chosen && policy->workspace_mode == WORKSPACE_RW)
+        policy->workspace_mode = WORKSPACE_COW;
+    return prepared->state || fail(error, "there is no state folder; set HOME, or name one with --state");
+}
+
+/* The workspace counts in every mode, as an earlier run may have had it in another. */
+static StringList ever_writable(Arena *arena, const Prepared *prepared)
+{
+    StringList folders = list_from(prepared->context.writable, 0);
+    const char *workspace = prepared->workspace ? prepared->workspace : path_real(arena, prepared->policy.workspace);
+    if (workspace && !equal(workspace, "/"))
+        LIST_ADD(arena, &folders, workspace);
+    return folders;
+}
+
+static bool prepare(Session *session, const char *profile, Prepared *prepared, Error *error)
+{
+    Arena *arena = &session->arena;
+    CheckContext *context = &prepared->context;
+    *context = (CheckContext){.policy = &prepared->policy, .home = callers_home(arena)};
+    LIST_ADD(arena, &context->aliases, (PathAlias){JAIL_HOME, context->home});
+    prepared->state = state_folder(arena, session->options->state);
+    if (!policy_load(arena, &session->options->sources, profile, prepared->agent, &prepared->policy, error) ||
+        !take_secrets(&prepared->policy, error) || !settle_workspace_mode(session->options, prepared, error) ||
+        !resolve_workspace(arena, prepared, error) || !resolve_paths(arena, prepared, error) ||
+        !resolve_start(arena, session->options->start, prepared, error))
+        return false;
+    FOR_EACH (id, session->options->approved)
+        if (!policy_rule(&prepared->policy, *id))
+            return fail(error, "--approve: there is no rule '%s'; 'jailexec policy show' lists them", *id);
+
+    context->program_folders = list_split(arena, "/usr:/bin:/sbin:/nix/store", ":");
+    list_extend(arena, &context->program_folders, callers_search_path(arena));
+    if (session->options->mode == MODE_RUN || session->options->mode == MODE_DRY_RUN) {
+        prepared->toolchain = find_toolchain(arena, context, ever_writable(arena, prepared));
+        list_extend(arena, &context->program_folders, prepared->toolchain.folders);
+    }
+    return true;
+}
+
+const Prepared *session_policy(Session *session, const char *profile, const char *agent, Error *error)
+{
+    const PolicySources *sources = &session->options->sources;
+    agent = policy_has_agent(sources, agent) ? agent : NULL;
+    profile = profile ? profile : policy_profile_for(sources, agent, error);
+    if (!profile)
+        return NULL;
+    profile = profile_to_load(profile);
+    FOR_EACH (known, session->prepared)
+        if (equal((*known)->policy.profile, profile) &&
+            equal((*known)->agent ? (*known)->agent : "", agent ? agent : ""))
+            return *known;
+
+    Prepared *prepared = NEW(&session->arena, Prepared);
+    prepared->system = NEW(&session->arena, SystemPaths);
+    prepared->agent = agent ? arena_string(&session->arena, agent) : NULL;
+    if (!prepare(session, profile, prepared, error))
+        return NULL;
+    LIST_ADD(&session->arena, &session->prepared, prepared);
+    confined_stop(&session->confined);
+    return prepared;
+}
+
+Isolation session_isolation(const Session *session, const Policy *policy)
+{
+    if (policy && policy->isolation != ISOLATION_AUTO)
+        return policy->isolation;
+    return session->denial && !(policy && policy->requires_namespaces) ? ISOLATION_LANDLOCK : ISOLATION_NAMESPACES;
+}
+
+void session_prepare_jail(Session *session)
+{
+    Isolation isolation = session_isolation(session, session->own ? &session->own->policy : NULL);
+    /* Before the policy is read, the request is already there. */
+    if (session->options->mode == MODE_RUN)
+        standby_start(&session->standby, isolation, session->own);
+}
+
+/* Its first check would cost a request the faults of a new process. */
+static void warm_up_checker(Session *session, const Prepared *prepared)
+{
+    SCOPED_ARENA arena = {0};
+    Error ignored;
+    CheckInput nothing = {.language = LANGUAGE_BASH, .code = text_of("true"), .folder = prepared->start};
+    LIST_ADD(&arena, &nothing.argv, "script");
+    if (!session->confined.child)
+        (void)confined_check(&session->confined, &prepared->context, &nothing,
+                             arena_alloc_unset(&arena, 1, sizeof(CheckReport)), &ignored);
+}
+
+void session_use_idle_time(Session *session)
+{
+    Error ignored;
+    Standby *standby = &session->standby;
+    const Prepared *likely = session->latest ? session->latest : session->own;
+    session_prepare_jail(session);
+    warm_up_checker(session, likely);
+    if (!standby->jail.init || standby->jail.isolation != ISOLATION_NAMESPACES || standby->frame.is_frame)
+        return;
+    /* No folder's time tells of a new mount. */
+    likely->system->found_at = 0;
+    if (plan_frame(&standby->arena, session->options, likely, &standby->frame, &ignored))
+        standby_build_frame(standby, likely->workspace);
+    else
+        standby_discard(standby);
+}
+
+bool session_open(Session *session, const RunOptions *options, Error *error)
+{
+    *session =
+        (Session){.options = options,
+                  .records = {.fd = options->audit_fd >= 0 || options->is_raw ? options->audit_fd : STDOUT_FILENO},
+                  .raw = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}},
+                  .standby = NO_STANDBY,
+
+                  .cgroups = -1,
+                  .cancellation = -1};
+    /* This may move us, which it can only while we have no children. */
+    if (options->mode == MODE_RUN && !cgroup_find_home(options->cgroup, &session->cgroups, error))
+        return false;
+    if (!options->serves_many)
+        session_prepare_jail(session);
+    if (options->agent && !*options->agent)
+        warn_user("warning: --agent-id is empty, so no trust or quota applies");
+    const Prepared *own = session->own = session_policy(session, NULL, options->agent, error);
+    return own && (!options->applies || own->policy.workspace_mode == WORKSPACE_COW ||
+                   fail(error, "--apply needs a copy-on-write workspace; add --workspace-mode cow"));
+}
+
+void session_close(Session *session)
+{
+    confined_stop(&session->confined);
+    standby_close(&session->standby);
+    ledger_close(&session->ledger);
+    fd_close(&session->cancellation);
+    fd_close(&session->cgroups);
+    queue_free(&session->records.pending);
+    queue_free(&session->raw[0].pending);
+    queue_free(&session->raw[1].pending);
+    FOR_EACH (prepared, session->prepared)
+        arena_free(&(*prepared)->system->arena);
+    arena_free(&session->arena);
+}

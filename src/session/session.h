@@ -1,0 +1,91 @@
+/* What outlasts a request: the operator's choices, the policies that follow from them, and the checker. */
+#pragma once
+
+#include "audit/ledger/ledger.h"
+#include "base/sink.h"
+#include "jail/jail.h"
+#include "plan/system_paths.h"
+#include "plan/toolchain.h"
+#include "policy/load.h"
+#include "session/checker.h"
+#include "session/sharing.h"
+#include "session/standby.h"
+
+/* MODE_REFUSE is MODE_RUN for what is known to be refused, and never starts a jail. */
+typedef enum { MODE_RUN, MODE_CHECK, MODE_DRY_RUN, MODE_REFUSE } RunMode;
+
+typedef struct {
+    RunMode mode;
+    PolicySources sources;
+    Language language; /* of requests that name none */
+    const char *agent;
+    const char *justification;
+    const char *sandbox;
+    const char *state;         /* as it was given, or NULL */
+    const char *start;         /* the same */
+    const char *cgroup;        /* the same */
+    bool keeps_workspace_mode; /* in spite of the sandbox */
+    bool wants_ledger;
+    bool applies;
+    bool includes_hooks;
+    StringList approved; /* rule ids */
+    bool serves_many;
+    bool trusts_request_ids;
+    bool is_audit_only;
+    bool is_raw;
+    bool is_quiet;      /* warnings go only into the records */
+    bool is_for_people; /* raw output is disarmed, and a long silence is broken */
+    bool streams;
+    int audit_fd; /* -1 if none was given */
+} RunOptions;
+
+/* A policy, with the host's paths that it names resolved once. */
+typedef struct {
+    const char *agent; /* NULL unless the policy has a section for it */
+    Policy policy;
+    CheckContext context;
+    const char *workspace;       /* on the host; NULL if it has none to show */
+    const char *start;           /* the folder that the payload starts in */
+    LIST_OF(PathAlias) readable; /* each as it was given, and its real path */
+    LIST_OF(PathAlias) writable;
+    LIST_OF(PathAlias) policy_files;
+    StringList masked;
+    StringList guarded; /* absolute, with links left as they are */
+    const char *state;  /* NULL if there is no home to put it in */
+    Toolchain toolchain;
+    SystemPaths *system;
+} Prepared;
+
+typedef struct {
+    Arena arena;
+    const RunOptions *options;
+    LIST_OF(Prepared *) prepared;
+    const Prepared *own;    /* for the agent and the profile of the command line */
+    const Prepared *latest; /* that a jail was planned for, or NULL */
+    Ledger *ledger;         /* once a request has needed it */
+    ConfinedCheck confined;
+    Standby standby;
+    Sharing *sharing;   /* NULL unless other runs may be in the sandbox */
+    const char *denial; /* why "auto" has given namespaces up, or NULL */
+    int cgroups;        /* the folder to make them in, or -1 */
+    Sink records;
+    Sink raw[2];
+    int cancellation;
+} Session;
+
+/* The real path, whether or not it exists yet; NULL if nothing names one. */
+const char *state_folder(Arena *arena, const char *given);
+
+/* Loads the operator's own policy, so that a fault in it shows before any request. End with session_close. */
+bool session_open(Session *session, const RunOptions *options, Error *error);
+void session_close(Session *session);
+
+/* What "auto" stands for, as far as is known. */
+Isolation session_isolation(const Session *session, const Policy *policy);
+/* Starts a jail for the next request, if there will be one to run. */
+void session_prepare_jail(Session *session);
+/* For when no request waits: builds as much of that jail as a request like the last one would need. */
+void session_use_idle_time(Session *session);
+
+/* `profile` NULL means the one that the operator chose for `agent`, which may be NULL too. */
+const Prepared *session_policy(Session *session, const char *profile, const char *agent, Error *error);

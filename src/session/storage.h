@@ -1,0 +1,58 @@
+/* Where one run's writes go: the scratch space, the copy-on-write layer, and the named sandbox if there is one. */
+#pragma once
+
+#include "session/admit.h"
+#include "session/watch.h"
+#include "store/guard/guard.h"
+#include "store/run.h"
+#include "store/scratch.h"
+#include "store/survey.h"
+
+typedef struct {
+    Arena *arena;
+    const RunOptions *options;
+    const Admission *admission;
+    Isolation isolation;
+    LIST_OF(Survey) surveys; /* of the workspace, if there is one, and then of the other folders that are shown */
+    Guard guard;
+    StringList unmasked; /* secrets that are shown because git has them */
+    const char *scratch_home;
+    const char *scratch_folder; /* NULL keeps the scratch space in memory */
+    DiskScratch scratch;
+    bool is_copy; /* the layer is a private copy, and no overlay */
+    Manifest manifest;
+    Sandbox sandbox; /* without a name, only its `host` is used, and its `own` for the scratch space */
+    bool has_begun;  /* in a named sandbox */
+    bool has_waited_too_long;
+    Sharing *sharing; /* may be NULL */
+    bool has_joined;  /* other runs in the sandbox */
+    int borrowed_overlay;
+    int view; /* of the workspace as the payload has it, in a named sandbox */
+} Storage;
+
+#define STORAGE_CLOSED ((Storage){.sandbox = SANDBOX_CLOSED, .borrowed_overlay = -1, .view = -1})
+
+/* In a jail with namespaces whose layer, if it has one, is an overlay. */
+bool is_scratch_in_memory(const RunOptions *options, const Policy *policy);
+/* Looks, and changes nothing. End with storage_close. */
+Storage storage_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation);
+bool storage_prepare(Storage *storage, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error);
+/* Once the plan is made. From here on, the layer is the run's. */
+bool storage_begin_run(Storage *storage, const JailPlan *plan, Error *error);
+/* Before the payload starts: opens the view, and lets other runs join this one. */
+bool storage_lend(Storage *storage, const Jail *jail, const JailPlan *plan, Error *error);
+DiskBudget storage_disk_budget(const Storage *storage);
+void storage_close(Storage *storage);
+
+bool storage_is_cow(const Storage *storage);
+/* Its root is -1 if the workspace cannot be opened. */
+Subtree *storage_host(Storage *storage);
+Layers storage_layers(Storage *storage);
+
+/* guarding.c. Before the plan is made. */
+bool storage_guard(Storage *storage, StringList *warnings, Error *error);
+/* The paths of the workspace that the run may not change, and that no mount keeps out of its layer. */
+StringList storage_protected(const Storage *storage, const JailPlan *plan);
+
+/* collect.c: lists the changes, and keeps or applies them. It may close the jail. */
+void storage_conclude(Storage *storage, Jail *jail, Dossier *dossier);

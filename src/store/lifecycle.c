@@ -1,0 +1,192 @@
+#include "store/lifecycle.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/tree.h"
+#include "store/entry.h"
+#include "store/facts.h"
+#include "store/fingerprint.h"
+#include "store/journal.h"
+#include "store/store.h"
+#include "store/usage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Layout 1 named such folders "replaced-" and a time. */
+static bool has_kept_versions(const Sandbox *sandbox)
+{
+    StringList names = folder_names(sandbox->arena, sandbox->path);
+    FOR_EACH (name, names)
+        if (starts_with(*name, "replaced-"))
+            return true;
+    return folder_names(sandbox->arena, subpath(sandbox->arena, sandbox->path, SANDBOX_KEPT)).count;
+}
+
+bool sandbox_contents(Sandbox *sandbox, SandboxContents *contents, Error *error)
+{
+    Database *database = &sandbox->database;
+    Changes pending;
+    *contents =
+        (SandboxContents){.applies = journal_numbers(sandbox, false).count, .has_kept = has_kept_versions(sandbox)};
+    sqlite3_stmt *rows =
+        database_query(database, "SELECT count(*) FROM steps WHERE old <> new AND instr(old, x'20')", "");
+    while (database_next(database, rows))
+        contents->replaced = (size_t)sqlite3_column_int64(rows, 0);
+    if (!store_list(sandbox, CHANGE_PENDING, &pending, error))
+        return false;
+    contents->pending = as_file_changes(sandbox->arena, pending);
+    return true;
+}
+
+const char *describe_contents(Arena *arena, const SandboxContents *contents)
+{
+    StringList parts = {0};
+    size_t changes = count_changes(contents->pending);
+    if (changes)
+        LIST_ADD(arena, &parts, arena_format(arena, "%zu unapplied change%s", changes, changes == 1 ? "" : "s"));
+    if (contents->applies)
+        LIST_ADD(arena, &parts,
+                 arena_format(arena, "the means to undo %zu appl%s", contents->applies,
+                              contents->applies == 1 ? "y" : "ies"));
+    if (contents->has_kept)
+        LIST_ADD(arena, &parts, "versions that were kept in a conflict");
+    return parts.count ? list_join(arena, parts, " and ") : NULL;
+}
+
+uint64_t sandbox_bytes(const Sandbox *sandbox)
+{
+    SCOPED_ARENA arena = {0};
+    DiskUsage usage = {&arena, UINT64_MAX};
+    /* What cannot be walked is left out. */
+    (void)usage_add_folder(&usage, sandbox->own.root, ".");
+    return usage.bytes;
+}
+
+double sandbox_last_use(const Sandbox *sandbox)
+{
+    struct stat status;
+    return stat(sandbox->path, &status) == 0 ? (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9 : 0;
+}
+
+bool sandbox_remove(Sandbox *sandbox, Error *error)
+{
+    int folder = sandbox->own.root;
+    database_close(&sandbox->database);
+    return ((unlinkat(folder, "about", 0) == 0 || errno == ENOENT) && tree_empty(folder) &&
+            rmdir(sandbox->path) == 0) ||
+           fail_errno(error, "cannot remove %s", sandbox->path);
+}
+
+bool sandbox_drop(Arena *arena, const SandboxRequest *request, bool is_forced, Sandbox *sandbox,
+                  SandboxContents *dropped, Error *error)
+{
+    Error unreadable;
+    *dropped = (SandboxContents){0};
+    /* A folder without `about` is what an interrupted drop left. */
+    if (!sandbox_open(arena, request, sandbox, error))
+        return errno == ENOENT && sandbox->own.root >= 0 && sandbox_remove(sandbox, error);
+    bool is_interrupted =
+        journal_numbers(sandbox, true).count || faccessat(sandbox->own.root, "applying/journal", F_OK, 0) == 0;
+    if (is_interrupted && !is_forced)
+        return fail(error, "%s; what that apply replaced is still in %s, and --force drops it too", sandbox->trouble,
+                    sandbox->path);
+    if (!sandbox_contents(sandbox, dropped, &unreadable))
+        warn_user("cannot tell what the sandbox held: %s", unreadable.message);
+    return sandbox_remove(sandbox, error);
+}
+
+/* A file cannot come back into a folder that the sandbox has deleted. */
+static bool can_be_dropped_alone(Sandbox *sandbox, const Selection *selection, const char *path, Error *error)
+{
+    const char *folder = path_parent(sandbox->arena, path);
+    Change above = is_within_selection(selection, folder) ? (Change){0} : store_find(sandbox, folder);
+    return above.state != CHANGE_PENDING || S_ISDIR(above.mode) ||
+           fail(error, "the sandbox has deleted or replaced all of %s; name that instead of %s", folder, path);
+}
+
+bool sandbox_drop_changes(Sandbox *sandbox, const Selection *selection, FileChanges *dropped, Error *error)
+{
+    Changes selected = {0};
+    Changes updates = {0};
+    if (!sandbox_is_sound(sandbox, error) || !sandbox_select(sandbox, selection, &selected, error))
+        return false;
+    FOR_EACH (change, selected) {
+        if (!is_within_selection(selection, change->path))
+            continue;
+        if (!can_be_dropped_alone(sandbox, selection, change->path, error))
+            return false;
+        LIST_ADD(sandbox->arena, &updates, (Change){change->path, ABSENT, fingerprint_mode(change->base), CHANGE_NONE});
+        LIST_ADD(sandbox->arena, dropped, (FileChange){change->path, fingerprint_mode(change->base), change->mode});
+    }
+    return store_update(sandbox, updates, error) && facts_measure(sandbox, error) && sandbox_mark_used(sandbox, error);
+}
+
+bool sandbox_drop_work(Sandbox *sandbox, Error *error)
+{
+    SandboxContents contents;
+    if (!sandbox_contents(sandbox, &contents, error))
+        return false;
+    if (!contents.applies && !contents.has_kept)
+        return sandbox_remove(sandbox, error);
+    return sandbox_drop_changes(sandbox, &(Selection){0}, &(FileChanges){0}, error) &&
+           ((tree_remove(sandbox->own.root, SANDBOX_SCRATCH "/tmp") &&
+             tree_remove(sandbox->own.root, SANDBOX_SCRATCH "/home")) ||
+            sandbox_fail(sandbox, error));
+}
+
+static bool copy_if_there(const Sandbox *from, const Sandbox *to, const char *path, bool with_content)
+{
+    struct stat status;
+    Spot source = {from->own.root, path};
+    if (fstatat(source.folder, path, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno == ENOENT;
+    return with_content ? copy_tree(source, (Spot){to->own.root, path})
+                        : entry_copy(source, (Spot){to->own.root, path}, status.st_mode, &status);
+}
+
+/* `about` comes last. Without it, a fork that was cut short is no sandbox. */
+static bool fill_fork(Sandbox *sandbox, Sandbox *fork, const char *state, Error *error)
+{
+    static const char *const parts[] = {DATABASE_FILE,
+                                        "base",
+                                        SANDBOX_INPUT,
+                                        SANDBOX_CHANGES,
+                                        SANDBOX_SCRATCH "/tmp",
+                                        SANDBOX_SCRATCH "/home",
+                                        SANDBOX_SCRATCH "/workspace"};
+    bool is_copied = tree_empty(fork->own.root) && copy_if_there(sandbox, fork, SANDBOX_SCRATCH, false);
+    for (size_t index = 0; is_copied && index < COUNT_OF(parts); index++)
+        is_copied = copy_if_there(sandbox, fork, parts[index], true);
+    if (!is_copied || syncfs(fork->own.root) != 0)
+        return fail_errno(error, "cannot copy the sandbox '%s'", sandbox->name);
+    if (journal_numbers(fork, false).count) {
+        database_begin(&fork->database);
+        database_run(&fork->database, "DELETE FROM steps", "");
+        if (!database_commit(&fork->database, error))
+            return false;
+    }
+    bool has_own_workspace = equal(sandbox->workspace, sandbox_own_workspace(sandbox->arena, state, sandbox->name));
+    fork->workspace = has_own_workspace ? sandbox_own_workspace(sandbox->arena, state, fork->name) : sandbox->workspace;
+    fork->is_copy = sandbox->is_copy;
+    fork->facts = sandbox->facts;
+    fork->facts.workspace_identity = has_own_workspace ? "" : sandbox->facts.workspace_identity;
+    return database_check(&fork->database, error) && facts_save(fork, error) && sandbox_write_about(fork, error);
+}
+
+bool sandbox_fork(Sandbox *sandbox, const char *state, const char *name, Error *error)
+{
+    SCOPED_SANDBOX fork = SANDBOX_CLOSED;
+    Error ignored;
+    SandboxRequest request = {state, name, sandbox->workspace, .cancellation = -1};
+    if (!sandbox_is_sound(sandbox, error))
+        return false;
+    bool is_locked = sandbox_lock(sandbox->arena, &request, &fork, error);
+    if (fork.own.root >= 0 && faccessat(fork.own.root, "about", F_OK, 0) == 0)
+        return fail(error, "there is a sandbox '%s' already; choose another name, or drop that one", name);
+    if (!is_locked || fill_fork(sandbox, &fork, state, error))
+        return is_locked;
+    (void)sandbox_remove(&fork, &ignored);
+    return false;
+}

@@ -1,0 +1,110 @@
+#include "store/notes.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/units.h"
+#include "store/entry.h"
+#include "store/facts.h"
+#include "store/fingerprint.h"
+#include "store/git/paths.h"
+#include "store/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* The payload waits while it is copied, and no limit is measured. */
+#define CONTENT_BYTES_MAX (4 * MIB)
+#define INDEX_BYTES_MAX (32 * MIB)
+
+bool is_after(struct timespec first, struct timespec second)
+{
+    return first.tv_sec > second.tv_sec || (first.tv_sec == second.tv_sec && first.tv_nsec > second.tv_nsec);
+}
+
+bool note_paths(const Sandbox *sandbox, const char *note, StringList paths)
+{
+    Builder list = {.arena = sandbox->arena};
+    FOR_EACH (path, paths)
+        builder_add(&list, (Text){*path, strlen(*path) + 1});
+    SCOPED_FD file =
+        paths.count ? openat(sandbox->own.root, note, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
+    return !paths.count || (file >= 0 && write_all(file, builder_text(&list)));
+}
+
+bool read_noted_paths(const Sandbox *sandbox, const char *note, StringList *paths)
+{
+    return read_strings(sandbox->arena, sandbox->own.root, note, paths) || errno == ENOENT;
+}
+
+static const char *note_for(Arena *arena, const char *path, const char *ending)
+{
+    return arena_format(arena, SANDBOX_RUN "/%s%s", hash_of(arena, text_of(path)), ending);
+}
+
+FirstTouch first_touch_of(const Sandbox *sandbox, Arena *arena, const char *path)
+{
+    const char *signature = read_link(arena, sandbox->own.root, note_for(arena, path, ""));
+    const char *content = signature ? note_for(arena, path, ".content") : NULL;
+    return (FirstTouch){signature && equal(signature, "?") ? "" : signature,
+                        content && faccessat(sandbox->own.root, content, F_OK, 0) == 0 ? content : NULL};
+}
+
+static bool status_below(int root, const char *path, struct stat *status)
+{
+    SCOPED_FD entry = open_deep(root, path, O_PATH | O_NOFOLLOW);
+    return entry >= 0 && fstat(entry, status) == 0;
+}
+
+static bool look_alike(const struct stat *first, const struct stat *second)
+{
+    return first->st_mode == second->st_mode &&
+           (S_ISDIR(first->st_mode) ||
+            (first->st_size == second->st_size && !is_after(first->st_mtim, second->st_mtim) &&
+             !is_after(second->st_mtim, first->st_mtim)));
+}
+
+/*
+ * A file that was written during the run may have been read before, so what it holds now is no sure base. Git's index
+ * is, as git reads it anew for each change, and replaces it rather than writing to it.
+ */
+static void copy_content(Sandbox *sandbox, int view, const char *path, const struct stat *seen)
+{
+    SCOPED_ARENA arena = {0};
+    struct stat after;
+    bool is_index = git_path_is_index(path);
+    uint64_t size = (uint64_t)seen->st_size;
+    if (!S_ISREG(seen->st_mode) || size > (is_index ? INDEX_BYTES_MAX : CONTENT_BYTES_MAX) ||
+        (!is_index && is_after(seen->st_mtim, sandbox->run_start)) ||
+        sandbox->noted_bytes + size > sandbox->facts.disk_limit || !disk_has_room(sandbox, size))
+        return;
+    const char *unfinished = note_for(&arena, path, ".part");
+    SCOPED_FD parent = open_deep(view, path_parent(&arena, path), O_PATH | O_DIRECTORY);
+    sandbox->noted_bytes += size;
+    if (entry_copy((Spot){parent, path_name(path)}, (Spot){sandbox->own.root, unfinished}, seen->st_mode & ACCESSPERMS,
+                   &(struct stat){.st_uid = geteuid(), .st_gid = getegid()}) &&
+        status_below(view, path, &after) && look_alike(seen, &after))
+        (void)renameat(sandbox->own.root, unfinished, sandbox->own.root, note_for(&arena, path, ".content"));
+}
+
+void sandbox_note_touch(Sandbox *sandbox, int view, const char *path, bool keeps_content)
+{
+    SCOPED_ARENA arena = {0};
+    struct stat seen;
+    struct stat hosts;
+    int folder = sandbox->own.root;
+    if (!status_below(view, path, &seen) ||
+        (!S_ISDIR(seen.st_mode) &&
+         (status_below(folder, subpath(&arena, SANDBOX_CHANGES, path), &hosts) ||
+          (!sandbox->is_copy && status_below(folder, subpath(&arena, SANDBOX_TOP, path), &hosts)))))
+        return;
+    bool is_there = status_below(sandbox->host.root, path, &hosts);
+    bool is_hosts = is_there && look_alike(&seen, &hosts);
+    /* Neither the workspace's nor older than the run: the payload made it. */
+    if (!is_hosts && (S_ISDIR(seen.st_mode) || (!is_there && is_after(seen.st_mtim, sandbox->run_start))))
+        return;
+    if (symlinkat(is_hosts ? signature_of(&arena, &hosts) : "?", folder, note_for(&arena, path, "")) == 0 &&
+        keeps_content)
+        copy_content(sandbox, view, path, &seen);
+}

@@ -1,0 +1,306 @@
+#include "store/sandbox.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/tree.h"
+#include "base/units.h"
+#include "store/entry.h"
+#include "store/facts.h"
+#include "store/git/layout.h"
+#include "store/journal.h"
+#include "store/migrate.h"
+#include "store/run.h"
+#include "store/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define HEADING "jailexec sandbox "
+/* A shorter wait, as between the requests of --jobs, is not worth a message. */
+#define SILENT_WAIT_SECONDS 0.25
+
+enum { ABOUT_BYTES_MAX = 65536, PAUSE_MILLISECONDS = 10 };
+
+bool sandbox_name_is_valid(const char *name, Error *error)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
+    return (*name && !is_one_of(*name, ".-") && !name[strspn(name, letters)] && strlen(name) <= SANDBOX_NAME_MAX) ||
+           fail(error,
+                "'%.120s' cannot name a sandbox; use up to 100 letters, digits, '_', '.' and '-', with a letter or "
+                "digit first",
+                name);
+}
+
+static int compare_names(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+StringList sandbox_names(Arena *arena, const char *state)
+{
+    StringList all = folder_names(arena, path_resolve(arena, state, "sandboxes"));
+    StringList names = {0};
+    FOR_EACH (name, all)
+        if (access(arena_format(arena, "%s/sandboxes/%s/about", state, *name), F_OK) == 0)
+            LIST_ADD(arena, &names, *name);
+    if (names.count)
+        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    return names;
+}
+
+const char *sandbox_own_workspace(Arena *arena, const char *state, const char *name)
+{
+    return arena_format(arena, "%s/sandboxes/%s/" SANDBOX_INPUT, state, name);
+}
+
+bool sandbox_fail(const Sandbox *sandbox, Error *error)
+{
+    return fail_errno(error, "cannot write to %s", sandbox->path);
+}
+
+static bool fail_missing(const Sandbox *sandbox, Error *error)
+{
+    if (errno == ENOENT)
+        return fail(error, "there is no sandbox '%s'; 'jailexec sandbox list' names those there are", sandbox->name);
+    return fail_errno(error, "cannot open the sandbox %s", sandbox->path);
+}
+
+static bool locate(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
+{
+    const char *path = arena_format(arena, "%s/sandboxes/%s", state, name);
+    *sandbox = (Sandbox){arena,
+                         name,
+                         path,
+                         "",
+                         .own = {arena, -1},
+                         .host = {arena, -1},
+                         .database = {arena, subpath(arena, path, DATABASE_FILE)}};
+    errno = EINVAL;
+    return sandbox_name_is_valid(name, error);
+}
+
+static bool wait_for_lock(const Sandbox *sandbox, const SandboxRequest *request, double start, Error *error)
+{
+    struct pollfd cancelled = {.fd = request->cancellation, .events = POLLIN};
+    for (bool has_spoken = false; flock(sandbox->own.root, LOCK_EX | LOCK_NB) != 0;) {
+        if (errno != EWOULDBLOCK)
+            return fail_missing(sandbox, error);
+        double waited = monotonic_now() - start;
+        errno = ETIMEDOUT;
+        if (waited >= request->patience)
+            return fail(
+                error,
+                "the sandbox '%s' is in use by another command, which has not ended within %s; try again, or fork it",
+                sandbox->name, describe_duration(sandbox->arena, request->patience));
+        if (!has_spoken && (has_spoken = waited >= SILENT_WAIT_SECONDS))
+            warn_user("waiting for the sandbox '%s', which another command is using", sandbox->name);
+        if (poll(&cancelled, 1, PAUSE_MILLISECONDS) != 0) {
+            errno = ECANCELED;
+            return fail(error, "the wait for the sandbox '%s' was cancelled", sandbox->name);
+        }
+    }
+    return true;
+}
+
+/* Whoever had the lock before may have dropped the sandbox. */
+bool sandbox_lock(Arena *arena, const SandboxRequest *request, Sandbox *sandbox, Error *error)
+{
+    struct stat status = {0};
+    double start = monotonic_now();
+    if (!locate(arena, request->state, request->name, sandbox, error))
+        return false;
+    while (!status.st_nlink) {
+        fd_close(&sandbox->own.root);
+        if (request->workspace && !make_private_folders(arena, sandbox->path))
+            return fail(error, "cannot make %s (%m); name another state folder with --state", sandbox->path);
+        sandbox->own.root = open(sandbox->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        if (sandbox->own.root < 0)
+            return fail_missing(sandbox, error);
+        if (!wait_for_lock(sandbox, request, start, error))
+            return false;
+        if (fstat(sandbox->own.root, &status) != 0)
+            return fail_missing(sandbox, error);
+    }
+    errno = EPERM;
+    return status.st_uid == geteuid() || fail(error, "the sandbox %s belongs to another user", sandbox->path);
+}
+
+static bool read_about(Sandbox *sandbox, Error *error)
+{
+    Arena *arena = sandbox->arena;
+    Text rest;
+    if (!read_file(arena, AT_FDCWD, subpath(arena, sandbox->path, "about"), ABOUT_BYTES_MAX, &rest))
+        return fail_missing(sandbox, error);
+    Text heading = text_take_line(&rest);
+    long layout = text_starts_with(heading, HEADING) ? strtol(heading.start + strlen(HEADING), NULL, 10) : 0;
+    errno = EINVAL;
+    if (layout > SANDBOX_LAYOUT)
+        return fail(error,
+                    "the sandbox '%s' has layout version %ld, and this jailexec reads up to %d; use a newer jailexec",
+                    sandbox->name, layout, SANDBOX_LAYOUT);
+    sandbox->layout = (int)layout;
+    sandbox->is_copy = text_is(text_take_line(&rest), "copy");
+    if (layout == 1)
+        sandbox->run_start = parse_run_start(text_take_line(&rest).start);
+    errno = EINVAL;
+    if (layout < 1 || !rest.length)
+        return fail(error, "%s/about is damaged; remove that folder", sandbox->path);
+    sandbox->workspace = arena_copy(arena, rest.start, rest.length - 1);
+    return true;
+}
+
+bool sandbox_write_about(const Sandbox *sandbox, Error *error)
+{
+    const char *about = arena_format(sandbox->arena, HEADING "%d\n%s\n%s\n", SANDBOX_LAYOUT,
+                                     sandbox->is_copy ? "copy" : "overlay", sandbox->workspace);
+    return replace_file(sandbox->own.root, "about", text_of(about)) || sandbox_fail(sandbox, error);
+}
+
+bool sandbox_peek(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
+{
+    return locate(arena, state, name, sandbox, error) && read_about(sandbox, error);
+}
+
+/* A sandbox can be read without its workspace. */
+static void open_workspace(Sandbox *sandbox)
+{
+    if (*sandbox->workspace)
+        sandbox->host.root = open_resolving(AT_FDCWD, sandbox->workspace, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+}
+
+bool sandbox_has_workspace(const Sandbox *sandbox, Error *error)
+{
+    return sandbox->host.root >= 0 || !*sandbox->workspace ||
+           fail(error, "%s, the workspace of the sandbox '%s', is not there; if it has moved, name it with --workspace",
+                sandbox->workspace, sandbox->name);
+}
+
+const char *sandbox_repository_top(const Sandbox *sandbox)
+{
+    const char *top = *sandbox->workspace && !path_within(sandbox->workspace, sandbox->path)
+                          ? git_work_tree(sandbox->arena, subpath(sandbox->arena, sandbox->workspace, "any"), "/")
+                          : NULL;
+    return top ? top : sandbox->workspace;
+}
+
+bool sandbox_join(Arena *arena, const char *state, const char *name, int lent, Sandbox *sandbox, Error *error)
+{
+    bool is_read = sandbox_peek(arena, state, name, sandbox, error);
+    sandbox->own.root =
+        lent >= 0 || !is_read ? lent : open(sandbox->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (!is_read || (sandbox->own.root < 0 && !fail_missing(sandbox, error)))
+        return false;
+    facts_load(sandbox);
+    open_workspace(sandbox);
+    (void)find_run(sandbox);
+    return true;
+}
+
+/* Without `about`, whatever is here is left from a drop or a fork that was cut short. */
+static bool create(Sandbox *sandbox, const SandboxRequest *request, Error *error)
+{
+    sandbox->workspace = request->workspace;
+    sandbox->layout = SANDBOX_LAYOUT;
+    if (!tree_empty(sandbox->own.root) ||
+        (equal(request->workspace, sandbox_own_workspace(sandbox->arena, request->state, request->name)) &&
+         mkdirat(sandbox->own.root, SANDBOX_INPUT, 0755) != 0))
+        return sandbox_fail(sandbox, error);
+    return sandbox_write_about(sandbox, error);
+}
+
+/* A workspace that was renamed is known again when a command is given in it. Returns whether it has moved. */
+static bool follow_workspace(Sandbox *sandbox, const SandboxRequest *request)
+{
+    Arena *arena = sandbox->arena;
+    const char *identity = sandbox->facts.workspace_identity;
+    const char *here = request->moved_to    ? request->moved_to
+                       : request->workspace ? request->workspace
+                                            : path_real(arena, ".");
+    if (!here || !*sandbox->workspace || equal(here, sandbox->workspace))
+        return false;
+    /* A link that was left under the old name does not count. */
+    const char *old = path_real(arena, sandbox->workspace);
+    bool has_stayed =
+        old && equal(old, sandbox->workspace) && *identity && equal(folder_identity(arena, old), identity);
+    if (has_stayed || (!request->moved_to && (!*identity || !equal(folder_identity(arena, here), identity))))
+        return false;
+    warn_user("the workspace of the sandbox '%s' is now %s", sandbox->name, here);
+    sandbox->workspace = here;
+    sandbox->facts.workspace_identity = folder_identity(arena, here);
+    return true;
+}
+
+static bool recover(Sandbox *sandbox, bool has_moved, Error *error)
+{
+    keep_reserve(sandbox);
+    if (sandbox->layout < SANDBOX_LAYOUT && !migrate_layout_1(sandbox, error))
+        return false;
+    if (has_moved && !(sandbox_write_about(sandbox, error) && facts_save(sandbox, error)))
+        return false;
+    bool was_interrupted = store_has_moves(sandbox);
+    if (was_interrupted && !store_carry_out(sandbox, error))
+        return false;
+    bool has_run = find_run(sandbox);
+    if (has_run && !sandbox_end_run(sandbox, BYTES_UNKNOWN, &(FileChanges){0}, &(StringList){0}, error))
+        return false;
+    return finish_interrupted(sandbox, error) &&
+           (!was_interrupted || (sandbox_clear_run(sandbox, error) && facts_measure(sandbox, error)));
+}
+
+bool sandbox_open(Arena *arena, const SandboxRequest *request, Sandbox *sandbox, Error *error)
+{
+    struct stat before;
+    if (!sandbox_lock(arena, request, sandbox, error) ||
+        (!read_about(sandbox, error) && (errno != ENOENT || !request->workspace || !create(sandbox, request, error))))
+        return false;
+    facts_load(sandbox);
+    bool has_moved = follow_workspace(sandbox, request);
+    const char *named = request->moved_to ? request->moved_to : request->workspace;
+    errno = EINVAL;
+    if (named && !equal(named, sandbox->workspace))
+        return fail(error,
+                    "the sandbox '%s' belongs to the workspace %s; use another name, or 'jailexec sandbox drop %s'",
+                    sandbox->name, *sandbox->workspace ? sandbox->workspace : "none", sandbox->name);
+    open_workspace(sandbox);
+    Error trouble;
+    if (fstat(sandbox->own.root, &before) != 0)
+        return fail_missing(sandbox, error);
+    if (!recover(sandbox, has_moved, &trouble))
+        sandbox->trouble = arena_string(arena, trouble.message);
+    /* Mending is no use of the sandbox. */
+    (void)futimens(sandbox->own.root, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, before.st_mtim});
+    return true;
+}
+
+bool sandbox_open_named(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
+{
+    return sandbox_open(arena, &(SandboxRequest){state, name, .cancellation = -1, .patience = INFINITY}, sandbox,
+                        error);
+}
+
+bool sandbox_is_sound(const Sandbox *sandbox, Error *error)
+{
+    return !sandbox->trouble ||
+           fail(error, "%s; until that is mended, 'jailexec sandbox diff %s' still gives its changes", sandbox->trouble,
+                sandbox->name);
+}
+
+bool sandbox_mark_used(const Sandbox *sandbox, Error *error)
+{
+    return futimens(sandbox->own.root, NULL) == 0 || sandbox_fail(sandbox, error);
+}
+
+void sandbox_close(Sandbox *sandbox)
+{
+    if (!subtree_relock(&sandbox->own) || !subtree_relock(&sandbox->host))
+        warn_user("cannot give a folder its mode back: %m");
+    database_close(&sandbox->database);
+    fd_close(&sandbox->host.root);
+    fd_close(&sandbox->own.root);
+}
