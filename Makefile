@@ -38,7 +38,7 @@ COMPILE = $(CC) $(LANGUAGE) $(SYSROOT_FLAGS) $(WARNINGS) $(HARDENING) $(SECTIONS
 # Parts of c-ares and SQLite that we never call refer to these, which would load shared libraries.
 STATIC := -static-pie $(foreach name,getservbyname getservbyport_r dlopen,-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
 LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections $(LDFLAGS) $(SYSROOT_LIBRARIES)
-LIBRARIES := -lseccomp -lsqlite3 -lcares -linih -ljansson -lmd -lsodium -lutf8proc -lm
+LIBRARIES := -lseccomp -lcap-ng -lsqlite3 -lcares -linih -ljansson -lmd -lsodium -lutf8proc -lm
 
 GENERATOR := src/jail/filter_generator.c
 SOURCES := $(filter-out $(GENERATOR),$(sort $(shell find src -name '*.c')))
@@ -85,7 +85,8 @@ build/grammars/.fetched: grammars/packages.txt
 
 build/sysroot/%/.fetched:
 	scripts/packaging/unpack-debs $(@D) bookworm "$$(dpkg-architecture -t $* -q DEB_HOST_ARCH 2>/dev/null)" \
-	    libc-ares-dev libinih-dev libjansson-dev libmd-dev libseccomp-dev libsodium-dev libsqlite3-dev libutf8proc-dev
+	    libc-ares-dev libcap-ng-dev libinih-dev libjansson-dev libmd-dev libseccomp-dev libsodium-dev \
+	    libsqlite3-dev libutf8proc-dev
 	touch $@
 
 COMPILE_GRAMMAR = mkdir -p $(@D) && $(CC) -std=c11 -D_DEFAULT_SOURCE -w $(HARDENING) $(SECTIONS) $(RELATIVE_PATHS) -O2 -c -o $@

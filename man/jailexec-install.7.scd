@@ -7,8 +7,8 @@ jailexec-install - installing, packing and cross-compiling jailexec
 # BUILDING
 
 "make" needs gcc, npm for the grammars, and the static libraries of c-ares, inih, jansson,
-libmd, libseccomp, libsodium, SQLite and utf8proc. On Debian 12, "scripts/bootstrap demo"
-installs them.
+libcap-ng, libmd, libseccomp, libsodium, SQLite and utf8proc. On Debian 12,
+"scripts/bootstrap demo" installs them.
 
 # INSTALLING
 
@@ -63,16 +63,16 @@ The build asks the linker which libraries it used, and copies their licences fro
 Debian's packages and the grammars. It warns of a library that dpkg does not know, and
 then "make deb" fails.
 
-glibc and libseccomp are under the LGPL 2.1, whose section 6 lets a user relink a static
-binary with another version of them. So whoever passes on the binary or the deb must keep
-the notices with it, and supply these with it or from the same place:
+glibc, libcap-ng and libseccomp are under the LGPL 2.1, whose section 6 lets a user relink a
+static binary with another version of them. So whoever passes on the binary or the deb must
+keep the notices with it, and supply these with it or from the same place:
 
 - the archive of "make dist";
-- the source of the two libraries. _NOTICE_ has the "apt-get source" command for the
+- the source of the three libraries. _NOTICE_ has the "apt-get source" command for the
   versions that were linked.
 
-To relink, put your own _libc.a_ or _libseccomp.a_ in a folder, and build the archive with
-"make LDFLAGS=-L/that/folder".
+To relink, put your own _libc.a_, _libcap-ng.a_ or _libseccomp.a_ in a folder, and build the
+archive with "make LDFLAGS=-L/that/folder".
 
 # THE SOURCE ARCHIVE
 

@@ -77,7 +77,7 @@ def test_all_that_is_linked_in_has_its_licence(installed):
     folder = installed / "share/doc/jailexec/licences"
     rows = [line.split("\t") for line in (folder / "packages.tsv").read_text().splitlines()]
     names = {name for _, name, _ in rows}
-    assert names >= {"glibc", "libseccomp", "c-ares", "libmd", "sqlite3", "tree-sitter", "tree-sitter-bash"}
+    assert names >= {"glibc", "libcap-ng", "libseccomp", "c-ares", "libmd", "sqlite3", "tree-sitter", "tree-sitter-bash"}
     assert all("copyright" in (folder / f"{name}.txt").read_text().lower() for name in names)
     assert "ICU" in (folder / "tree-sitter.txt").read_text()
     assert "Version 2.1, February 1999" in (folder / "common-LGPL-2.1.txt").read_text()
@@ -90,7 +90,8 @@ def test_our_licence_and_the_lgpls_notice_are_in_each_package(installed, deb, tm
     assert (folder / "LICENSE").read_text() == licence
     notice = (folder / "NOTICE").read_text()
     versions = dict(line.split("\t")[1:] for line in (folder / "packages.tsv").read_text().splitlines())
-    assert f"apt-get source glibc={versions['glibc']} libseccomp={versions['libseccomp']}\n" in notice
+    sources = " ".join(f"{name}={versions[name]}" for name in ("glibc", "libcap-ng", "libseccomp"))
+    assert f"apt-get source {sources}\n" in notice
     run("dpkg-deb", "--extract", deb, tmp_path)
     joined = (tmp_path / "usr/share/doc/jailexec/copyright").read_text()
     assert licence in joined and notice in joined and (folder / "common-LGPL-2.1.txt").read_text() in joined

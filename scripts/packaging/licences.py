@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 COMMON = Path("/usr/share/common-licenses")
 TOP = Path(__file__).resolve().parents[2]
-UNDER_LGPL = ("glibc", "libseccomp")
+UNDER_LGPL = ("glibc", "libcap-ng", "libseccomp")
 NOTICE = """\
 jailexec is under the MIT licence, which is in LICENSE. You may modify it, and
 reverse engineer it to debug your changes.
@@ -20,23 +20,23 @@ reverse engineer it to debug your changes.
 It is linked statically with the packages in packages.tsv. Their licences
 accompany this notice, and cover those packages only.
 
-jailexec uses glibc and libseccomp, unmodified. These libraries and their use
-are covered by the GNU Lesser General Public License, version 2.1, which is in
-common-LGPL-2.1.txt.
+jailexec uses glibc, libcap-ng and libseccomp, unmodified. These libraries and
+their use are covered by the GNU Lesser General Public License, version 2.1,
+which is in common-LGPL-2.1.txt.
 
 To get the source: jailexec's is the archive jailexec-VERSION.tar.gz, from the
 place where you got this binary ("jailexec --version" prints VERSION). That of
-the two libraries belongs beside it. Debian has it too:
+the three libraries belongs beside it. Debian has it too:
 
     apt-get source {sources}
 
-To relink: build your own libc.a or libseccomp.a and put it in a FOLDER. Unpack
-jailexec's archive, install what jailexec-install(7) lists, and run:
+To relink: build your own libc.a, libcap-ng.a or libseccomp.a and put it in a
+FOLDER. Unpack jailexec's archive, install what jailexec-install(7) lists, and run:
 
     make LDFLAGS=-LFOLDER
 
 Whoever passes this binary on must meet section 6 of that licence: keep these
-notices with it, and supply all three sources with it or from the same place.
+notices with it, and supply all four sources with it or from the same place.
 """
 
 
