@@ -42,7 +42,7 @@ typedef struct {
     unsigned column; /* both count from 1, the column in characters */
     char text[FINDING_TEXT_MAX + 1];
     char subject[FINDING_SUBJECT_MAX + 1]; /* the program, path or name that matched */
-} Finding;
+} RuleMatch;
 
 /* No pointers: it crosses a socket as it is, less the unused findings. */
 typedef struct {
@@ -50,7 +50,7 @@ typedef struct {
     bool is_module; /* Node code that needs to run as an ES module */
     unsigned omitted;
     unsigned count;
-    Finding findings[FINDINGS_MAX];
+    RuleMatch findings[FINDINGS_MAX];
 } CheckReport;
 
 /* When findings are omitted, every rule that refuses is still among those kept. */

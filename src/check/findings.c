@@ -51,7 +51,7 @@ static void copy_excerpt(char *excerpt, size_t limit, Text text)
 static int place_to_displace(const Checker *checker, unsigned rule)
 {
     const Rule *rules = checker->context->policy->rules.items;
-    const Finding *findings = checker->report->findings;
+    const RuleMatch *findings = checker->report->findings;
     int repeat = -1;
     int milder = -1;
     for (int index = 0; index < FINDINGS_MAX; index++) {
@@ -89,7 +89,7 @@ void checker_report(Checker *checker, const Rule *rule, const char *subject)
     }
     if (place < 0)
         return;
-    Finding *finding = &report->findings[place];
+    RuleMatch *finding = &report->findings[place];
     finding->rule = rule_index;
     checker->site_of[place] = checker->site.start;
     copy_excerpt(finding->text, FINDING_TEXT_MAX, checker->site);
@@ -98,9 +98,9 @@ void checker_report(Checker *checker, const Rule *rule, const char *subject)
 
 static void sort_by_site(Checker *checker)
 {
-    Finding *findings = checker->report->findings;
+    RuleMatch *findings = checker->report->findings;
     for (unsigned next = 1; next < checker->report->count; next++) {
-        Finding moved = findings[next];
+        RuleMatch moved = findings[next];
         const char *site = checker->site_of[next];
         unsigned place = next;
         for (; place && checker->site_of[place - 1] > site; place--) {

@@ -19,7 +19,7 @@ __attribute__((format(printf, 3, 4))) static void report_fault(Lint *lint, const
 
 /* Code is bash unless it starts with "python:" or "node:". It is judged in a made-up home, so the answer is the same
  * anywhere. */
-static RemarkList remarks_on(Lint *lint, const Policy *policy, const char *place, const char *code)
+static FindingList findings_on(Lint *lint, const Policy *policy, const char *place, const char *code)
 {
     CheckContext context = {.policy = policy, .workspace = "/home/user/project", .home = "/home/user"};
     context.program_folders = list_split(lint->arena, "/usr /bin /sbin", " ");
@@ -35,9 +35,9 @@ static RemarkList remarks_on(Lint *lint, const Policy *policy, const char *place
     CheckReport *report = NEW(lint->arena, CheckReport);
     Error error;
     if (confined_check(&confined, &context, &input, report, &error))
-        return remarks_of(lint->arena, policy, report, (StringList){0});
+        return findings_of(lint->arena, policy, report, (StringList){0});
     report_fault(lint, place, "%s", error.message);
-    return (RemarkList){0};
+    return (FindingList){0};
 }
 
 /* An example tests what the rule matches, whether or not the rule is in force under this profile. */
@@ -52,10 +52,10 @@ static void test_example(Lint *lint, const char *place, const Rule *rule, const 
 
     bool matches = false;
     bool parses = true;
-    RemarkList remarks = remarks_on(lint, &policy, place, code);
-    FOR_EACH (remark, remarks) {
-        matches = matches || remark->rule == forced;
-        parses = parses && (remark->rule == forced || !equal(remark->rule->id, "syntax"));
+    FindingList findings = findings_on(lint, &policy, place, code);
+    FOR_EACH (finding, findings) {
+        matches = matches || finding->rule == forced;
+        parses = parses && (finding->rule == forced || !equal(finding->rule->id, "syntax"));
     }
     if (!parses)
         report_fault(lint, place, "the rule %s has an example that does not parse: %s", rule->id, code);
@@ -66,7 +66,7 @@ static void test_example(Lint *lint, const char *place, const Rule *rule, const 
 
 static void test_advice(Lint *lint, const char *place, const Rule *rule, Text command)
 {
-    const Remark *refusal = strictest_remark(remarks_on(lint, lint->policy, place, text_copy(lint->arena, command)));
+    const Finding *refusal = strictest_finding(findings_on(lint, lint->policy, place, text_copy(lint->arena, command)));
     if (refusal)
         report_fault(lint, place, "the hint of %s recommends '%s', which %s refuses", rule->id,
                      text_copy(lint->arena, command), refusal->rule->id);

@@ -29,6 +29,15 @@ void outcome_decide(Outcome *outcome, Reason reason, const char *format, ...)
     }
 }
 
+void outcome_refuse(Outcome *outcome, Refusal refusal)
+{
+    if (outcome->reason || !refusal.reason)
+        return;
+    outcome_decide(outcome, refusal.reason, "%s", refusal.message);
+    outcome->hint = refusal.hint;
+    outcome->retry_after = refusal.retry_after;
+}
+
 void outcome_cancel(Outcome *outcome, int signal_number)
 {
     outcome_decide(outcome, REASON_CANCELLED, "jailexec got SIG%s", sigabbrev_np(signal_number));

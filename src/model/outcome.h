@@ -29,6 +29,14 @@ typedef enum {
     REASON_HOST,
 } Reason;
 
+/* Why a run may not start or go on. With REASON_NONE, it may. */
+typedef struct {
+    Reason reason;
+    const char *message;
+    const char *hint;     /* may be NULL */
+    unsigned retry_after; /* seconds, or 0 */
+} Refusal;
+
 typedef enum { VIOLATION_EXEC, VIOLATION_SYSCALL, VIOLATION_FILE, VIOLATION_NETWORK } ViolationKind;
 
 typedef struct {
@@ -103,6 +111,8 @@ typedef struct {
 
 /* jailexec decides the outcome. The first decision stands; the reason sets the status and the exit code. */
 void outcome_decide(Outcome *outcome, Reason reason, const char *format, ...) __attribute__((format(printf, 3, 4)));
+/* Decides likewise, unless the refusal has no reason. */
+void outcome_refuse(Outcome *outcome, Refusal refusal);
 void outcome_cancel(Outcome *outcome, int signal_number);
 /* Both copy what they keep. Repeats of a violation are counted. */
 void outcome_add_program(Outcome *outcome, StringList argv, bool was_refused);

@@ -129,21 +129,22 @@ static void add_node_script(Arena *arena, Text code, bool is_module, StringList 
         LIST_ADD(arena, argv, "[stdin]");
 }
 
-void plan_command(Arena *arena, const Admission *admission, const char *script, bool is_module, Dossier *dossier)
+void plan_command(Arena *arena, const Admission *admission, const Submission *submission, const Assessment *assessment,
+                  const char *script, Launch *launch, StringList *warnings)
 {
     static const char *const interpreters[] = {"bash", "python3", "node"};
     bool has_no_folder = script && equal(script, JAIL_SCRIPT);
+    launch->argv = (StringList){0};
     if (script) {
-        LIST_ADD(arena, &dossier->argv, interpreters[dossier->language]);
-        if (dossier->language == LANGUAGE_NODE && has_no_folder)
-            add_node_script(arena, dossier->code, is_module, &dossier->argv);
+        LIST_ADD(arena, &launch->argv, interpreters[assessment->language]);
+        if (assessment->language == LANGUAGE_NODE && has_no_folder)
+            add_node_script(arena, submission->code, assessment->is_module, &launch->argv);
         else
-            LIST_ADD(arena, &dossier->argv, plan_real_path(arena, dossier->plan, script));
+            LIST_ADD(arena, &launch->argv, plan_real_path(arena, launch->plan, script));
     }
-    list_extend(arena, &dossier->argv, dossier->request->argv);
-    bool runs_python = script && dossier->language == LANGUAGE_PYTHON;
-    dossier->environment =
-        plan_environment(arena, admission, runs_python, runs_python && has_no_folder, &dossier->warnings);
-    if (dossier->plan->isolation != ISOLATION_NAMESPACES)
-        use_real_paths(arena, dossier->plan, dossier->environment);
+    list_extend(arena, &launch->argv, submission->request->argv);
+    bool runs_python = script && assessment->language == LANGUAGE_PYTHON;
+    launch->environment = plan_environment(arena, admission, runs_python, runs_python && has_no_folder, warnings);
+    if (launch->plan->isolation != ISOLATION_NAMESPACES)
+        use_real_paths(arena, launch->plan, launch->environment);
 }

@@ -82,9 +82,9 @@ static bool add_workspace(Planner *planner, Error *error)
 }
 
 /* A file of the workspace runs at its own path, so that it finds its neighbours, but with the text that was checked. */
-static const char *add_script(Planner *planner, const Dossier *dossier)
+static const char *add_script(Planner *planner, const Submission *submission)
 {
-    const char *file = dossier->request->file;
+    const char *file = submission->request->file;
     const char *real = file ? path_real(planner->arena, file) : NULL;
     const Mount *around = real ? mount_around(planner->mounts, real, true) : NULL;
     struct stat status = {.st_mode = 0444};
@@ -93,7 +93,7 @@ static const char *add_script(Planner *planner, const Dossier *dossier)
     const char *path = is_visible ? real : JAIL_SCRIPT;
     plan_mount(planner, (Mount){.kind = MOUNT_FILE,
                                 .target = path,
-                                .content = dossier->code,
+                                .content = submission->code,
                                 .mode = is_visible ? (status.st_mode & ACCESSPERMS) | S_IRUSR : 0444,
                                 .executable = is_visible});
     return path;
@@ -177,18 +177,19 @@ static bool needs_relay(const Policy *policy, const Storage *storage)
             (policy->network == NETWORK_LOOPBACK && storage->options->is_audit_only));
 }
 
-bool plan_jail(Arena *arena, Storage *storage, Dossier *dossier, JailPlan *plan, const char **script, Error *error)
+bool plan_jail(Arena *arena, Storage *storage, const Submission *submission, JailPlan *plan, const char **script,
+               StringList *warnings, Error *error)
 {
     const Admission *admission = storage->admission;
     const Policy *policy = &admission->policy;
     const Limits *limits = &policy->limits;
-    Planner planner = {arena, admission->prepared, policy, storage, {0}, &dossier->warnings};
+    Planner planner = {arena, admission->prepared, policy, storage, {0}, warnings};
     bool has_relay = needs_relay(policy, storage);
     plan_system(&planner, has_relay);
     if (!add_host_paths(&planner, error))
         return false;
-    list_extend(arena, &dossier->warnings, admission->prepared->toolchain.warnings);
-    *script = dossier->request->is_program ? NULL : add_script(&planner, dossier);
+    list_extend(arena, warnings, admission->prepared->toolchain.warnings);
+    *script = submission->request->is_program ? NULL : add_script(&planner, submission);
     if (!plan_masks(&planner, error))
         return false;
     plan_pins(&planner);

@@ -7,7 +7,8 @@
 bool can_be_workspace(const char *path, Error *error);
 
 /* `script` is where the code lies inside; NULL for a program. */
-bool plan_jail(Arena *arena, Storage *storage, Dossier *dossier, JailPlan *plan, const char **script, Error *error);
+bool plan_jail(Arena *arena, Storage *storage, const Submission *submission, JailPlan *plan, const char **script,
+               StringList *warnings, Error *error);
 
 /*
  * The part of a plan with namespaces that does not depend on the request or on what is in the workspace. Nothing in
@@ -15,5 +16,6 @@ bool plan_jail(Arena *arena, Storage *storage, Dossier *dossier, JailPlan *plan,
  */
 bool plan_frame(Arena *arena, const RunOptions *options, const Prepared *prepared, JailPlan *frame, Error *error);
 
-/* Fills in the dossier's argv and environment. */
-void plan_command(Arena *arena, const Admission *admission, const char *script, bool is_module, Dossier *dossier);
+/* Fills in the launch's argv and environment. */
+void plan_command(Arena *arena, const Admission *admission, const Submission *submission, const Assessment *assessment,
+                  const char *script, Launch *launch, StringList *warnings);

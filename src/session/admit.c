@@ -5,24 +5,26 @@
 /* The kernel's limit for one argument; a whole argv is limited like code. */
 #define ARGUMENT_BYTES_MAX (128 * KIB - 1)
 
-void identify_caller(const RunOptions *options, Arena *arena, Dossier *dossier)
+void identify_caller(const RunOptions *options, Arena *arena, Submission *submission)
 {
-    const Request *request = dossier->request;
+    const Request *request = submission->request;
     /* An empty id is nobody's, and must not shed the operator's. */
     bool takes_claim =
         request->agent && (*request->agent || !options->agent) && (options->trusts_request_ids || !options->agent);
-    dossier->agent = takes_claim ? request->agent : options->agent;
-    if (dossier->agent)
-        dossier->agent = text_copy(arena, utf8_repair(arena, text_of(dossier->agent)));
-    dossier->agent_is_trusted = dossier->agent && *dossier->agent && (!takes_claim || options->trusts_request_ids);
-    dossier->justification = request->justification ? request->justification : options->justification;
-    dossier->is_audit_only = options->is_audit_only;
+    submission->agent = takes_claim ? request->agent : options->agent;
+    if (submission->agent)
+        submission->agent = text_copy(arena, utf8_repair(arena, text_of(submission->agent)));
+    submission->agent_is_trusted =
+        submission->agent && *submission->agent && (!takes_claim || options->trusts_request_ids);
+    submission->justification = request->justification ? request->justification : options->justification;
+    submission->is_audit_only = options->is_audit_only;
+    submission->is_check_only = options->mode == MODE_CHECK || options->mode == MODE_DRY_RUN;
 }
 
 static bool choose_policy(Session *session, Arena *arena, const char *profile, const char *wanted,
-                          const Dossier *dossier, Admission *admission, Error *error)
+                          const Submission *submission, Admission *admission, Error *error)
 {
-    const char *agent = dossier->agent_is_trusted ? dossier->agent : NULL;
+    const char *agent = submission->agent_is_trusted ? submission->agent : NULL;
     const Prepared *ceiling = session_policy(session, profile, agent, error);
     if (!ceiling)
         return false;
@@ -57,30 +59,30 @@ static bool apply_settings(Arena *arena, SettingList settings, Admission *admiss
     return true;
 }
 
-static bool take_program(Arena *arena, Dossier *dossier, Error *error)
+static bool take_program(Arena *arena, Submission *submission, Error *error)
 {
-    StringList argv = dossier->request->argv;
+    StringList argv = submission->request->argv;
     if (!argv.count || !*argv.items[0])
         return fail(error, "the program's name is empty");
     FOR_EACH (word, argv)
         if (strlen(*word) > ARGUMENT_BYTES_MAX)
             return fail(error, "an argument is over 128 KiB, which Linux cannot pass on; send it as code or on stdin");
-    dossier->code = text_of(list_shell_quote(arena, argv));
-    dossier->language = LANGUAGE_UNKNOWN;
-    return dossier->code.length <= CODE_BYTES_MAX || fail(error, "the arguments are over 8 MiB");
+    submission->code = text_of(list_shell_quote(arena, argv));
+    submission->language = LANGUAGE_UNKNOWN;
+    return submission->code.length <= CODE_BYTES_MAX || fail(error, "the arguments are over 8 MiB");
 }
 
-bool admit(Session *session, Arena *arena, const char *profile, const char *tighter, Dossier *dossier,
+bool admit(Session *session, Arena *arena, const char *profile, const char *tighter, Submission *submission,
            Admission *admission, Error *error)
 {
-    const Request *request = dossier->request;
-    dossier->policy = &admission->policy;
-    dossier->language = request->language == LANGUAGE_UNKNOWN ? session->options->language : request->language;
-    if (!choose_policy(session, arena, profile, tighter ? tighter : request->profile, dossier, admission, error))
+    const Request *request = submission->request;
+    submission->policy = &admission->policy;
+    submission->language = request->language == LANGUAGE_UNKNOWN ? session->options->language : request->language;
+    if (!choose_policy(session, arena, profile, tighter ? tighter : request->profile, submission, admission, error))
         return false;
     if (request->usual_timeout && request->usual_timeout < admission->policy.limits.timeout)
         admission->policy.limits.timeout = request->usual_timeout;
     return apply_settings(arena, request->settings, admission, error) &&
-           (request->is_program ? take_program(arena, dossier, error)
-                                : clean_source(arena, request, &dossier->code, &dossier->language, error));
+           (request->is_program ? take_program(arena, submission, error)
+                                : clean_source(arena, request, &submission->code, &submission->language, error));
 }

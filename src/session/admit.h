@@ -11,10 +11,10 @@ typedef struct {
     const char *loosening; /* what the request asked for beyond its due, or NULL */
 } Admission;
 
-void identify_caller(const RunOptions *options, Arena *arena, Dossier *dossier);
+void identify_caller(const RunOptions *options, Arena *arena, Submission *submission);
 /*
  * `profile` is the operator's, and `tighter`, unless it is NULL, takes the place of the request's. Also fills in the
- * dossier's policy, code and language.
+ * submission's policy, code and language.
  */
-bool admit(Session *session, Arena *arena, const char *profile, const char *tighter, Dossier *dossier,
+bool admit(Session *session, Arena *arena, const char *profile, const char *tighter, Submission *submission,
            Admission *admission, Error *error);

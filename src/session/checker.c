@@ -60,7 +60,7 @@ static bool answer_one(int socket)
     question.context.policy = &question.policy;
     check(&question.context, &input, &report);
     return write_all(socket,
-                     (Text){(const char *)&report, offsetof(CheckReport, findings) + report.count * sizeof(Finding)});
+                     (Text){(const char *)&report, offsetof(CheckReport, findings) + report.count * sizeof(RuleMatch)});
 }
 
 static bool set_soft_limit(__rlimit_resource_t resource, rlim_t value)
@@ -197,10 +197,10 @@ static bool await_answer(ConfinedCheck *confined, const Policy *policy, CheckRep
 {
     errno = 0;
     if (!receive(confined, report, offsetof(CheckReport, findings)) || report->count > FINDINGS_MAX ||
-        report->language > LANGUAGE_UNKNOWN || !receive(confined, report->findings, report->count * sizeof(Finding)))
+        report->language > LANGUAGE_UNKNOWN || !receive(confined, report->findings, report->count * sizeof(RuleMatch)))
         return give_up(confined, error);
     for (unsigned index = 0; index < report->count; index++) {
-        const Finding *finding = &report->findings[index];
+        const RuleMatch *finding = &report->findings[index];
         if (finding->rule >= policy->rules.count || finding->text[FINDING_TEXT_MAX] ||
             finding->subject[FINDING_SUBJECT_MAX])
             return give_up(confined, error);

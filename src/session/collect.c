@@ -10,9 +10,9 @@
 
 #include <fcntl.h>
 
-static void warn(Storage *storage, Dossier *dossier, const char *warning)
+static void warn(Storage *storage, const Collection *into, const char *warning)
 {
-    LIST_ADD(storage->arena, &dossier->warnings, arena_string(storage->arena, warning));
+    LIST_ADD(storage->arena, into->warnings, arena_string(storage->arena, warning));
 }
 
 /* A tracked secret that the payload has edited differs from git's, yet holds nothing that it has not seen. */
@@ -27,36 +27,35 @@ static void note_contents_seen(Storage *storage, FileChanges changes, int folder
 }
 
 /* An apply takes along what earlier runs left in the sandbox, so the result must list that too. */
-static void add_earlier_changes(Storage *storage, Dossier *dossier, FileChanges applied)
+static void add_earlier_changes(Storage *storage, const Collection *into, FileChanges applied)
 {
     Map own = {0};
     FileChanges earlier = {0};
-    FOR_EACH (change, dossier->changes)
+    FOR_EACH (change, into->result->changes)
         map_put(storage->arena, &own, change->path, &own);
     FOR_EACH (change, applied)
         if (!map_get(&own, change->path))
             LIST_ADD(storage->arena, &earlier, *change);
     FOR_EACH (change, earlier)
-        LIST_ADD(storage->arena, &dossier->changes, *change);
-    sort_changes(&dossier->changes);
+        LIST_ADD(storage->arena, &into->result->changes, *change);
+    sort_changes(&into->result->changes);
     if (earlier.count)
-        warn(storage, dossier,
+        warn(storage, into,
              arena_format(storage->arena, "also applied %zu of the changes that earlier runs had left in the sandbox",
                           count_changes(earlier)));
 }
 
-static void apply(Storage *storage, Dossier *dossier)
+static void apply(Storage *storage, const Collection *into)
 {
     Applied applied = {0};
     Error error;
-    dossier->is_applied = sandbox_apply(
+    into->result->is_applied = sandbox_apply(
         &storage->sandbox, &(Selection){.includes_hooks = storage->options->includes_hooks}, &applied, &error);
-    list_extend(storage->arena, &dossier->warnings, applied.warnings);
-    add_earlier_changes(storage, dossier, applied.changes);
-    if (!dossier->is_applied)
-        outcome_decide(&dossier->outcome, REASON_HOST,
-                       "the run succeeded, but its changes stay in the sandbox '%s': %s", dossier->sandbox,
-                       error.message);
+    list_extend(storage->arena, into->warnings, applied.warnings);
+    add_earlier_changes(storage, into, applied.changes);
+    if (!into->result->is_applied)
+        outcome_decide(into->outcome, REASON_HOST, "the run succeeded, but its changes stay in the sandbox '%s': %s",
+                       into->result->sandbox, error.message);
 }
 
 static FileChanges touched_changes(const Storage *storage, const Outcome *outcome, int workspace)
@@ -78,10 +77,10 @@ static FileChanges touched_changes(const Storage *storage, const Outcome *outcom
 }
 
 /* Where runs have overlapped, the layer cannot say which changes were this one's, and the gate's list must do. */
-static void conclude_sandbox(Storage *storage, Jail *jail, Dossier *dossier)
+static void conclude_sandbox(Storage *storage, Jail *jail, const Collection *into)
 {
     Error error;
-    Outcome *outcome = &dossier->outcome;
+    Outcome *outcome = into->outcome;
     Sandbox *sandbox = &storage->sandbox;
     FileChanges touched = storage->sharing ? touched_changes(storage, outcome, storage->view) : (FileChanges){0};
     FileChanges merged = {0};
@@ -93,10 +92,10 @@ static void conclude_sandbox(Storage *storage, Jail *jail, Dossier *dossier)
     Leaving leaving = storage->sharing ? storage->sharing->leave(storage->sharing->context) : LEAVES_ALONE;
     bool is_merged = leaving == LEAVES_OTHERS ||
                      sandbox_end_run(sandbox, outcome->disk_at_end ? outcome->disk_at_end : BYTES_UNKNOWN, &merged,
-                                     &dossier->warnings, &error);
-    dossier->changes = leaving == LEAVES_ALONE ? merged : touched;
+                                     into->warnings, &error);
+    into->result->changes = leaving == LEAVES_ALONE ? merged : touched;
     if (!is_merged) {
-        warn(storage, dossier, error.message);
+        warn(storage, into, error.message);
         outcome_decide(outcome, REASON_HOST, "%s; 'jailexec sandbox diff %s' still gives the changes", error.message,
                        sandbox->name);
         return;
@@ -104,15 +103,15 @@ static void conclude_sandbox(Storage *storage, Jail *jail, Dossier *dossier)
     note_contents_seen(storage, merged, sandbox->own.root, SANDBOX_CHANGES);
     bool should_apply = storage->options->applies && storage_is_cow(storage) && outcome->status == STATUS_OK;
     if (should_apply)
-        apply(storage, dossier);
+        apply(storage, into);
     if (!storage->options->sandbox && (!should_apply || !merged.count)) {
-        dossier->sandbox = NULL;
+        into->result->sandbox = NULL;
         if (!sandbox_remove(sandbox, &error))
-            warn(storage, dossier, error.message);
+            warn(storage, into, error.message);
     }
 }
 
-static void list_layer(Storage *storage, const Jail *jail, Dossier *dossier)
+static void list_layer(Storage *storage, const Jail *jail, const Collection *into)
 {
     RunChanges found = {0};
     Subtree *scratch = &storage->sandbox.own;
@@ -122,14 +121,14 @@ static void list_layer(Storage *storage, const Jail *jail, Dossier *dossier)
     if (scratch->root < 0 || layers.host->root < 0 ||
         !(storage->is_copy ? copy_changes(storage->arena, &layers, &storage->manifest, &found)
                            : overlay_changes(storage->arena, &layers, &found)))
-        warn(storage, dossier, arena_format(storage->arena, "cannot list all changes to the workspace: %m"));
-    dossier->changes = found.changed;
+        warn(storage, into, arena_format(storage->arena, "cannot list all changes to the workspace: %m"));
+    into->result->changes = found.changed;
 }
 
-static void explain_layer(Storage *storage, Dossier *dossier)
+static void explain_layer(Storage *storage, const Collection *into)
 {
     Arena *arena = storage->arena;
-    Outcome *outcome = &dossier->outcome;
+    Outcome *outcome = into->outcome;
     if (outcome->reason == REASON_DISK && outcome->copied_path)
         outcome->message = arena_format(
             arena,
@@ -137,56 +136,56 @@ static void explain_layer(Storage *storage, Dossier *dossier)
             "open it read-only, raise --disk, or use --workspace-mode ro or rw",
             outcome->message, outcome->copied_path, describe_size(arena, outcome->copied_bytes));
     if (outcome->unrenamed_folder)
-        warn(storage, dossier,
+        warn(storage, into,
              arena_format(arena,
                           "to rename the folder %s, a copy-on-write layer must copy all of it, and could not; it may "
                           "be too large "
                           "for --disk, hold a masked path, or hold files of another owner, which --layer copy allows",
                           outcome->unrenamed_folder));
     if (outcome->met_foreign_owner && outcome->status != STATUS_OK)
-        warn(storage, dossier,
+        warn(storage, into,
              "a file of another owner or group cannot be changed in a copy-on-write layer; --layer copy, or a policy "
              "with 'layer = copy' in [workspace], allows it");
     if (outcome->unfinished.count)
-        warn(storage, dossier,
+        warn(storage, into,
              arena_format(
                  arena,
                  "killed what the command left running (%s), while it was still writing %s; 'wait' lets it finish",
                  name_some(arena, outcome->killed), name_some(arena, outcome->unfinished)));
 }
 
-static void sweep(Storage *storage, Dossier *dossier)
+static void sweep(Storage *storage, const Collection *into)
 {
     Sweep done = guard_sweep(storage->arena, &storage->guard);
     guard_close(&storage->guard);
     FOR_EACH (file, done.set_aside)
-        outcome_add_violation(&dossier->outcome, (Violation){VIOLATION_FILE, file->path, file->message,
-                                                             .hint = "leave it to the operator"});
-    list_extend(storage->arena, &dossier->warnings, done.warnings);
+        outcome_add_violation(
+            into->outcome, (Violation){VIOLATION_FILE, file->path, file->message, .hint = "leave it to the operator"});
+    list_extend(storage->arena, into->warnings, done.warnings);
     /* The list of violations may be full, and the run may have its reason already. */
-    for (size_t index = 0;
-         dossier->outcome.violations_omitted && index < done.set_aside.count && index < VIOLATIONS_MAX; index++)
-        warn(storage, dossier,
+    for (size_t index = 0; into->outcome->violations_omitted && index < done.set_aside.count && index < VIOLATIONS_MAX;
+         index++)
+        warn(storage, into,
              arena_format(storage->arena, "%s: %s", done.set_aside.items[index].path,
                           done.set_aside.items[index].message));
-    list_extend(storage->arena, &dossier->warnings, done.failures);
+    list_extend(storage->arena, into->warnings, done.failures);
     if (done.failures.count)
-        outcome_decide(&dossier->outcome, REASON_HOST, "%s; look there before you run git or a shell in it",
+        outcome_decide(into->outcome, REASON_HOST, "%s; look there before you run git or a shell in it",
                        done.failures.items[0]);
 }
 
-void storage_conclude(Storage *storage, Jail *jail, Dossier *dossier)
+void storage_conclude(Storage *storage, Jail *jail, const Collection *into)
 {
-    const Outcome *outcome = &dossier->outcome;
-    sweep(storage, dossier);
-    explain_layer(storage, dossier);
+    const Outcome *outcome = into->outcome;
+    sweep(storage, into);
+    explain_layer(storage, into);
     if (storage->has_begun)
-        conclude_sandbox(storage, jail, dossier);
-    else if (storage_is_cow(storage) && dossier->has_jail)
-        list_layer(storage, jail, dossier);
-    dossier->has_dropped = storage_is_cow(storage) && !dossier->sandbox && dossier->changes.count;
+        conclude_sandbox(storage, jail, into);
+    else if (storage_is_cow(storage) && into->has_jail)
+        list_layer(storage, jail, into);
+    into->result->has_dropped = storage_is_cow(storage) && !into->result->sandbox && into->result->changes.count;
     if (!storage_is_cow(storage) && outcome->touched.count) {
-        dossier->changes = touched_changes(storage, outcome, storage_host(storage)->root);
-        note_contents_seen(storage, dossier->changes, storage_host(storage)->root, "");
+        into->result->changes = touched_changes(storage, outcome, storage_host(storage)->root);
+        note_contents_seen(storage, into->result->changes, storage_host(storage)->root, "");
     }
 }

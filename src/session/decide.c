@@ -6,10 +6,9 @@
 
 static bool ask_checker(Run *run, Error *error)
 {
-    const Dossier *dossier = &run->dossier;
-    const Request *request = dossier->request;
-    CheckInput input = {.language = dossier->language,
-                        .code = dossier->code,
+    const Request *request = run->submission.request;
+    CheckInput input = {.language = run->submission.language,
+                        .code = run->submission.code,
                         .is_program = request->is_program,
                         .folder = run->admission.prepared->start};
     if (!request->is_program)
@@ -18,61 +17,61 @@ static bool ask_checker(Run *run, Error *error)
     return confined_check(&run->session->confined, &run->admission.context, &input, run->report, error);
 }
 
-static void add_remark(Run *run, const char *rule, const char *subject)
+static void add_finding(Run *run, const char *rule, const char *subject)
 {
-    Remark remark = make_remark(run->arena, policy_rule(run->dossier.policy, rule), subject, run->approved);
-    LIST_ADD(run->arena, &run->dossier.remarks, remark);
+    Finding finding = make_finding(run->arena, policy_rule(run->submission.policy, rule), subject, run->approved);
+    LIST_ADD(run->arena, &run->assessment.findings, finding);
 }
 
-static void add_remarks_on_caller(Run *run)
+static void add_findings_on_caller(Run *run)
 {
-    const Dossier *dossier = &run->dossier;
-    bool is_anonymous = !dossier->agent_is_trusted;
-    bool is_unjustified = !dossier->justification || !text_trim(text_of(dossier->justification)).length;
+    bool is_anonymous = !run->submission.agent_is_trusted;
+    bool is_unjustified = !run->submission.justification || !text_trim(text_of(run->submission.justification)).length;
     Set shapes = (is_anonymous ? SET_OF(SHAPE_ANONYMOUS) : 0) | (is_unjustified ? SET_OF(SHAPE_UNJUSTIFIED) : 0);
-    FOR_EACH (rule, dossier->policy->rules)
-        if (rule->shapes & shapes && rule_is_in_force(rule, dossier->policy->network, dossier->policy->workspace_mode))
-            add_remark(run, rule->id, "the request");
+    FOR_EACH (rule, run->submission.policy->rules)
+        if (rule->shapes & shapes &&
+            rule_is_in_force(rule, run->submission.policy->network, run->submission.policy->workspace_mode))
+            add_finding(run, rule->id, "the request");
     if (run->admission.loosening)
-        add_remark(run, "request.loosens", run->admission.loosening);
+        add_finding(run, "request.loosens", run->admission.loosening);
 }
 
 bool check_request(Run *run)
 {
-    Dossier *dossier = &run->dossier;
     Error failure;
-    dossier->remarks = (RemarkList){0};
+    run->assessment = (Assessment){.language = run->submission.language};
     if (ask_checker(run, &failure)) {
-        dossier->language = run->report->language;
-        dossier->remarks = remarks_of(run->arena, dossier->policy, run->report, run->approved);
-        dossier->remarks_omitted = run->report->omitted;
+        run->assessment.language = run->report->language;
+        run->assessment.is_module = run->report->is_module;
+        run->assessment.findings = findings_of(run->arena, run->submission.policy, run->report, run->approved);
+        run->assessment.findings_omitted = run->report->omitted;
     } else if (run->session->confined.is_unavailable) {
         return fail(&run->error, "%s", failure.message);
     } else {
-        add_remark(run, "syntax", arena_format(run->arena, "code: %s", failure.message));
+        add_finding(run, "syntax", arena_format(run->arena, "code: %s", failure.message));
     }
-    if (dossier->language == LANGUAGE_UNKNOWN)
-        dossier->language = LANGUAGE_BASH;
-    add_remarks_on_caller(run);
-    dossier->verdict = verdict_of(dossier->remarks);
-    dossier->risk = risk_of(dossier->remarks);
+    if (run->assessment.language == LANGUAGE_UNKNOWN)
+        run->assessment.language = LANGUAGE_BASH;
+    add_findings_on_caller(run);
+    run->assessment.verdict = verdict_of(run->assessment.findings);
+    run->assessment.risk = risk_of(run->assessment.findings);
     return true;
 }
 
 bool is_refused(const Run *run)
 {
-    return run->admission.loosening || (run->dossier.verdict != VERDICT_ALLOW && !run->dossier.is_audit_only);
+    return run->admission.loosening || (run->assessment.verdict != VERDICT_ALLOW && !run->submission.is_audit_only);
 }
 
 /* An answer of yes holds for the rest of the run, so that the exec gate does not refuse what was just approved. */
 static bool is_approved_on_terminal(Run *run, bool *was_asked)
 {
-    if (run->dossier.verdict != VERDICT_ASK || run->dossier.request->obstacle ||
-        !ask_on_terminal(run->arena, &run->dossier, run->session->cancellation, was_asked))
+    if (run->assessment.verdict != VERDICT_ASK || run->submission.request->obstacle ||
+        !ask_on_terminal(run->arena, &run->event, run->session->cancellation, was_asked))
         return false;
-    FOR_EACH (remark, run->dossier.remarks)
-        LIST_ADD(run->arena, &run->approved, remark->rule->id);
-    LIST_ADD(run->arena, &run->dossier.warnings, "approved on the terminal");
+    FOR_EACH (finding, run->assessment.findings)
+        LIST_ADD(run->arena, &run->approved, finding->rule->id);
+    LIST_ADD(run->arena, &run->warnings, "approved on the terminal");
     return true;
 }
 
@@ -81,21 +80,21 @@ bool may_run(Run *run)
     bool was_asked = false;
     bool allowed = !is_refused(run) || is_approved_on_terminal(run, &was_asked);
     if (!was_asked)
-        print_for_people(run, describe_findings(run->arena, &run->dossier));
+        print_for_people(run, describe_findings(run->arena, &run->event));
     if (allowed)
         return true;
-    Outcome *outcome = &run->dossier.outcome;
-    const Remark *remark = strictest_remark(run->dossier.remarks);
-    if (remark->rule->action == RULE_DENY)
-        outcome_decide(outcome, REASON_POLICY, "%s", remark->message);
-    else if (run->dossier.request->obstacle)
-        outcome_decide(outcome, REASON_APPROVAL, "%s; this needs approval, and %s", remark->message,
-                       run->dossier.request->obstacle);
+    Outcome *outcome = &run->outcome;
+    const Finding *finding = strictest_finding(run->assessment.findings);
+    if (finding->rule->action == RULE_DENY)
+        outcome_decide(outcome, REASON_POLICY, "%s", finding->message);
+    else if (run->submission.request->obstacle)
+        outcome_decide(outcome, REASON_APPROVAL, "%s; this needs approval, and %s", finding->message,
+                       run->submission.request->obstacle);
     else
-        outcome_decide(outcome, REASON_APPROVAL, "%s; %s, so the operator must pass --approve %s", remark->message,
-                       was_asked ? "it was not approved" : "there is no terminal to ask on", remark->rule->id);
-    outcome->rule = remark->rule->id;
-    outcome->hint = remark->hint;
+        outcome_decide(outcome, REASON_APPROVAL, "%s; %s, so the operator must pass --approve %s", finding->message,
+                       was_asked ? "it was not approved" : "there is no terminal to ask on", finding->rule->id);
+    outcome->rule = finding->rule->id;
+    outcome->hint = finding->hint;
     return false;
 }
 
@@ -113,12 +112,12 @@ GateVerdict judge_start(void *context, Arena *arena, const CheckInput *start, co
         verdict.violation.message = arena_string(arena, failure.message);
         return verdict;
     }
-    RemarkList remarks = remarks_of(arena, run->dossier.policy, run->report, run->approved);
-    const Remark *decisive = strictest_remark(remarks);
+    FindingList findings = findings_of(arena, run->submission.policy, run->report, run->approved);
+    const Finding *decisive = strictest_finding(findings);
     verdict.refuses = decisive;
-    FOR_EACH (remark, remarks) {
-        if (remark->rule->fatal && !remark->is_approved) {
-            decisive = remark;
+    FOR_EACH (finding, findings) {
+        if (finding->rule->fatal && !finding->is_approved) {
+            decisive = finding;
             verdict.is_fatal = true;
         }
     }

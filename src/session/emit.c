@@ -15,7 +15,7 @@ bool wants_ledger(const Run *run)
 {
     const Session *session = run->session;
     return session->options->wants_ledger || session->options->agent || session->own->policy.ledger.is_enabled ||
-           run->dossier.agent_is_trusted;
+           run->submission.agent_is_trusted;
 }
 
 bool open_ledger(Run *run)
@@ -28,13 +28,13 @@ bool open_ledger(Run *run)
         if (session->ledger && !ledger_configure(session->ledger, &session->own->policy.ledger, &run->error))
             ledger_close(&session->ledger);
     }
-    run->visit.ledger = session->ledger;
+    run->entry.ledger = session->ledger;
     return session->ledger;
 }
 
 bool emit(Run *run, Text line)
 {
-    if (run->visit.ledger && !ledger_store(&run->visit, &line, &run->error))
+    if (run->entry.ledger && !ledger_store(&run->entry, &line, &run->error))
         return false;
     sink_add(&run->session->records, line);
     return true;
@@ -42,13 +42,15 @@ bool emit(Run *run, Text line)
 
 bool emit_check(Run *run)
 {
-    Text line = check_record(run->arena, &run->dossier);
+    Text line = check_record(run->arena, &run->event);
     if (!open_ledger(run))
         return false;
-    if (run->dossier.is_check_only || !run->visit.ledger)
+    if (run->submission.is_check_only || !run->entry.ledger)
         return emit(run, line);
-    if (!ledger_begin(&run->visit, !is_refused(run), &line, &run->error))
+    Refusal refusal;
+    if (!ledger_begin(&run->entry, !is_refused(run), &line, &refusal, &run->error))
         return false;
+    outcome_refuse(&run->outcome, refusal);
     sink_add(&run->session->records, line);
     return true;
 }
@@ -56,10 +58,10 @@ bool emit_check(Run *run)
 /* The caller still learns what happened, but never as a success. */
 static void note_unstored(Run *run, const Error *error)
 {
-    Outcome *outcome = &run->dossier.outcome;
+    Outcome *outcome = &run->outcome;
     const char *message = arena_format(run->arena, "the result was not stored: %s", error->message);
     if (outcome->reason)
-        LIST_ADD(run->arena, &run->dossier.warnings, message);
+        LIST_ADD(run->arena, &run->warnings, message);
     outcome_decide(outcome, REASON_HOST, "the payload exited with %d, but %s", outcome->exit_code, message);
 }
 
@@ -67,10 +69,10 @@ void emit_result(Run *run)
 {
     Text lines;
     Error error;
-    bool is_stored = run->visit.ledger && ledger_finish(&run->visit, &lines, &error);
-    if (run->visit.ledger && !is_stored)
+    bool is_stored = run->entry.ledger && ledger_finish(&run->entry, &lines, &error);
+    if (run->entry.ledger && !is_stored)
         note_unstored(run, &error);
-    print_for_people(run, describe_outcome(run->arena, &run->dossier));
+    print_for_people(run, describe_outcome(run->arena, &run->event, run->warnings_shown));
     if (run->session->records.fd >= 0)
-        sink_add(&run->session->records, is_stored ? lines : result_record(run->arena, &run->dossier));
+        sink_add(&run->session->records, is_stored ? lines : result_record(run->arena, &run->event, NULL));
 }

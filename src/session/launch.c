@@ -9,7 +9,7 @@ static void stream_output(void *context, int stream, Text bytes)
 {
     Run *run = context;
     SCOPED_ARENA arena = {0};
-    sink_add(&run->session->records, output_record(&arena, &run->dossier, stream, bytes));
+    sink_add(&run->session->records, output_record(&arena, &run->submission, stream, bytes));
 }
 
 static void take_sample(void *context, double seconds, const Usage *usage)
@@ -17,12 +17,12 @@ static void take_sample(void *context, double seconds, const Usage *usage)
     Run *run = context;
     SCOPED_ARENA arena = {0};
     if (run->session->options->streams && !sink_is_full(&run->session->records))
-        sink_add(&run->session->records, sample_record(&arena, &run->dossier, seconds, usage));
+        sink_add(&run->session->records, sample_record(&arena, &run->submission, seconds, usage));
     if (run->session->options->is_for_people && seconds >= run->last_sign_of_life + SIGN_OF_LIFE_SECONDS) {
         run->last_sign_of_life = seconds;
         sink_add(&run->session->raw[1], text_of(arena_format(&arena, "jailexec: still working, %.0f s\n", seconds)));
     }
-    ledger_report_cpu(&run->visit, usage->cpu_seconds);
+    outcome_refuse(&run->outcome, ledger_report_cpu(&run->entry, usage->cpu_seconds));
 }
 
 static void note_first_touch(void *context, const char *path, bool keeps_content)
@@ -42,20 +42,20 @@ static bool can_merge_output(const Session *session)
 
 bool make_plan(Run *run)
 {
-    if (!storage_guard(&run->storage, &run->dossier.warnings, &run->error) ||
-        !plan_jail(run->arena, &run->storage, &run->dossier, &run->plan, &run->script, &run->error))
+    if (!storage_guard(&run->storage, &run->warnings, &run->error) ||
+        !plan_jail(run->arena, &run->storage, &run->submission, &run->plan, &run->script, &run->warnings, &run->error))
         return false;
     run->plan.merges_output = can_merge_output(run->session);
     run->plan.caller_is_busy = wants_ledger(run);
-    run->dossier.plan = &run->plan;
-    run->dossier.workspace = run->admission.prepared->workspace;
+    run->launch.plan = &run->plan;
+    run->launch.workspace = run->admission.prepared->workspace;
     return true;
 }
 
 bool start_jail(Run *run)
 {
     Session *session = run->session;
-    const Policy *policy = run->dossier.policy;
+    const Policy *policy = run->submission.policy;
     Isolation isolation = session_isolation(session, policy);
     if (policy->requires_namespaces && isolation != ISOLATION_NAMESPACES)
         return fail(&run->error, "the profile %s needs the isolation namespaces; use the profile medium",
@@ -67,7 +67,7 @@ bool start_jail(Run *run)
     session->latest = run->admission.prepared;
     run->storage = storage_survey(run->arena, session->options, &run->admission, isolation);
     run->storage.sharing = session->sharing;
-    return storage_prepare(&run->storage, &run->jail.host, session->cancellation, &run->dossier, &run->error) &&
+    return storage_prepare(&run->storage, &run->jail.host, session->cancellation, &run->workspace, &run->error) &&
            make_plan(run) && storage_begin_run(&run->storage, &run->plan, &run->error) &&
            standby_fit(&session->standby, run->arena, &run->plan, &run->jail, &rest, &run->error) &&
            (session->cgroups < 0 || cgroup_create(session->cgroups, &run->plan, &policy->limits, run->jail.init,
@@ -80,11 +80,10 @@ bool start_jail(Run *run)
 /* The command need not wait for the jail. */
 static bool launch_and_await(Run *run)
 {
-    Dossier *dossier = &run->dossier;
-    dossier->argv = (StringList){0};
-    plan_command(run->arena, &run->admission, run->script, run->report->is_module, dossier);
+    plan_command(run->arena, &run->admission, &run->submission, &run->assessment, run->script, &run->launch,
+                 &run->warnings);
     run->began = file_clock_now();
-    return jail_launch(run->arena, &run->jail, dossier->argv, dossier->environment, &run->error) &&
+    return jail_launch(run->arena, &run->jail, run->launch.argv, run->launch.environment, &run->error) &&
            jail_await_ready(run->arena, &run->jail, &run->error);
 }
 
@@ -92,7 +91,7 @@ static bool start_over(Run *run)
 {
     jail_close(&run->jail);
     storage_close(&run->storage);
-    run->dossier.warnings.count = 0;
+    run->warnings.count = 0;
     return start_jail(run) && launch_and_await(run);
 }
 
@@ -100,7 +99,7 @@ static bool start_over(Run *run)
 static bool await_strongest_jail(Run *run, bool is_building)
 {
     Session *session = run->session;
-    const Policy *policy = run->dossier.policy;
+    const Policy *policy = run->submission.policy;
     /* A jail that has waited may have been killed too lately to look dead. A borrowed overlay serves only once. */
     bool has_loan = session->sharing && session->sharing->loan[LOAN_LOCK] >= 0;
     if ((is_building && launch_and_await(run)) ||
@@ -116,10 +115,9 @@ static bool await_strongest_jail(Run *run, bool is_building)
 static void name_weaker_isolation(Run *run)
 {
     if (run->plan.isolation == ISOLATION_NONE)
-        LIST_ADD(run->arena, &run->dossier.warnings,
-                 "the isolation is none: the payload has your files and your network");
-    else if (run->plan.isolation == ISOLATION_LANDLOCK && run->dossier.policy->isolation == ISOLATION_AUTO)
-        LIST_ADD(run->arena, &run->dossier.warnings,
+        LIST_ADD(run->arena, &run->warnings, "the isolation is none: the payload has your files and your network");
+    else if (run->plan.isolation == ISOLATION_LANDLOCK && run->submission.policy->isolation == ISOLATION_AUTO)
+        LIST_ADD(run->arena, &run->warnings,
                  arena_format(run->arena,
                               "using the weaker isolation landlock: %s; 'jailexec doctor' has the cure, and "
                               "--isolation landlock accepts this",
@@ -128,23 +126,21 @@ static void name_weaker_isolation(Run *run)
 
 bool launch(Run *run, bool is_building)
 {
-    Dossier *dossier = &run->dossier;
     if (!await_strongest_jail(run, is_building))
         return false;
     name_weaker_isolation(run);
-    if (dossier->policy->requires_gate && run->jail.handles[HANDLE_LISTENER] < 0)
+    if (run->submission.policy->requires_gate && run->jail.handles[HANDLE_LISTENER] < 0)
         return fail(&run->error,
                     "another seccomp listener is in place, and this profile needs the exec gate; run outside "
                     "the other sandbox, or use the profile medium");
-    dossier->has_jail = true;
-    dossier->has_cgroup = run->jail.cgroup.exists;
-    dossier->landlock_version = run->jail.landlock_version;
+    run->launch.has_jail = true;
+    run->launch.has_cgroup = run->jail.cgroup.exists;
+    run->launch.landlock_version = run->jail.landlock_version;
     if (run->jail.handles[HANDLE_RELAY] < 0 && run->plan.has_relay)
         run->plan.network = NETWORK_LOOPBACK;
-    list_extend(run->arena, &dossier->warnings, run->jail.warnings);
-    for (; !run->session->options->is_quiet && dossier->warnings_shown < dossier->warnings.count;
-         dossier->warnings_shown++)
-        warn_user("warning: %s", dossier->warnings.items[dossier->warnings_shown]);
+    list_extend(run->arena, &run->warnings, run->jail.warnings);
+    for (; !run->session->options->is_quiet && run->warnings_shown < run->warnings.count; run->warnings_shown++)
+        warn_user("warning: %s", run->warnings.items[run->warnings_shown]);
     return storage_lend(&run->storage, &run->jail, &run->plan, &run->error) && jail_go_ahead(&run->jail, &run->error);
 }
 
@@ -152,12 +148,12 @@ void watch_payload(Run *run)
 {
     Session *session = run->session;
     const RunOptions *options = session->options;
-    const Request *request = run->dossier.request;
+    const Request *request = run->submission.request;
     Watch watch = {.jail = &run->jail,
                    .plan = &run->plan,
-                   .policy = run->dossier.policy,
-                   .limits = &run->dossier.policy->limits,
-                   .argv = run->dossier.argv,
+                   .policy = run->submission.policy,
+                   .limits = &run->submission.policy->limits,
+                   .argv = run->launch.argv,
                    .is_interpreter = !request->is_program,
                    .is_audit_only = options->is_audit_only,
                    .began = run->began,
@@ -170,5 +166,5 @@ void watch_payload(Run *run)
                    .disk = storage_disk_budget(&run->storage),
                    .hooks = {run, judge_start, options->streams ? stream_output : NULL, take_sample,
                              run->storage.has_begun && storage_is_cow(&run->storage) ? note_first_touch : NULL}};
-    watch_run(&watch, &run->dossier.outcome);
+    watch_run(&watch, &run->outcome);
 }

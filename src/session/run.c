@@ -9,20 +9,22 @@
 /* Returns whether the payload is to start. */
 static bool pass_the_check(Run *run)
 {
-    Outcome *outcome = &run->dossier.outcome;
+    Outcome *outcome = &run->outcome;
     if (!check_request(run)) {
         outcome_decide(outcome, REASON_HOST, "%s", run->error.message);
     } else if (!emit_check(run)) {
-        outcome->reason = REASON_NONE;
         outcome_decide(outcome, REASON_HOST, "nothing ran, as the check could not be stored: %s", run->error.message);
-        run->visit.ledger = NULL;
+        run->entry.ledger = NULL;
     } else if (!sink_flush(&run->session->records, run->session->cancellation)) {
         outcome_decide(outcome, REASON_HOST, "cannot write the check record");
     }
     bool needs_approval = is_refused(run);
     if (outcome->reason || !may_run(run))
         return false;
-    if (needs_approval && run->visit.ledger && !ledger_admit(&run->visit, &run->error))
+    Refusal refusal = {0};
+    bool is_stored = !needs_approval || !run->entry.ledger || ledger_admit(&run->entry, &refusal, &run->error);
+    outcome_refuse(outcome, refusal);
+    if (!is_stored)
         outcome_decide(outcome, REASON_HOST, "%s", run->error.message);
     if (cancelling_signal())
         outcome_cancel(outcome, cancelling_signal());
@@ -40,7 +42,7 @@ static void check_and_run(Run *run)
     if (!pass_the_check(run))
         return;
     if (!launch(run, is_building)) {
-        outcome_decide(&run->dossier.outcome, run->storage.has_waited_too_long ? REASON_TIMEOUT : REASON_HOST, "%s",
+        outcome_decide(&run->outcome, run->storage.has_waited_too_long ? REASON_TIMEOUT : REASON_HOST, "%s",
                        run->error.message);
         return;
     }
@@ -62,9 +64,10 @@ static int flush_records(Session *session, int exit_code)
 static int conclude(Run *run)
 {
     Session *session = run->session;
-    Outcome *outcome = &run->dossier.outcome;
+    Outcome *outcome = &run->outcome;
     if (run->storage.admission)
-        storage_conclude(&run->storage, &run->jail, &run->dossier);
+        storage_conclude(&run->storage, &run->jail,
+                         &(Collection){run->launch.has_jail, outcome, &run->workspace, &run->warnings});
     if (!sink_flush(&session->raw[0], session->cancellation) && session->raw[0].error != EPIPE)
         outcome_decide(outcome, REASON_HOST, "cannot write the payload's output: %s", strerror(session->raw[0].error));
     emit_result(run);
@@ -77,8 +80,8 @@ static int conclude(Run *run)
 
 static int conclude_failure(Run *run, Reason reason, const char *message)
 {
-    run->dossier.policy = NULL;
-    outcome_decide(&run->dossier.outcome, reason, "%s", message);
+    run->submission.policy = NULL;
+    outcome_decide(&run->outcome, reason, "%s", message);
     /* The result says what matters more, and shows by itself that it is from no ledger. */
     (void)open_ledger(run);
     return conclude(run);
@@ -86,19 +89,19 @@ static int conclude_failure(Run *run, Reason reason, const char *message)
 
 static int check_only(Run *run)
 {
-    run->dossier.is_check_only = true;
     if (!check_request(run) || !emit_check(run))
         return conclude_failure(run, REASON_HOST, run->error.message);
-    print_for_people(run, describe_findings(run->arena, &run->dossier));
+    print_for_people(run, describe_findings(run->arena, &run->event));
     if (run->session->options->mode == MODE_DRY_RUN) {
         run->storage = storage_survey(run->arena, run->session->options, &run->admission,
-                                      session_isolation(run->session, run->dossier.policy));
+                                      session_isolation(run->session, run->submission.policy));
         bool is_planned = make_plan(run);
         guard_close(&run->storage.guard);
         run->storage.admission = NULL;
         if (is_planned)
-            plan_command(run->arena, &run->admission, run->script, run->report->is_module, &run->dossier);
-        if (!is_planned || !emit(run, plan_record(run->arena, &run->dossier)))
+            plan_command(run->arena, &run->admission, &run->submission, &run->assessment, run->script, &run->launch,
+                         &run->warnings);
+        if (!is_planned || !emit(run, plan_record(run->arena, &run->event)))
             return conclude_failure(run, REASON_HOST, run->error.message);
     }
     return flush_records(run->session, is_refused(run) ? EXIT_REFUSED : 0);
@@ -108,31 +111,32 @@ static int check_only(Run *run)
 static bool admit_by_trust(Run *run, const Prepared *base, Reason *reason)
 {
     const TrustSettings *settings = &base->policy.trust;
-    const Dossier *dossier = &run->dossier;
     Standing standing = {.trust = settings->start};
-    if (dossier->agent_is_trusted && (!open_ledger(run) || !ledger_standing(run->visit.ledger, &base->policy,
-                                                                            dossier->agent, &standing, &run->error))) {
+    if (run->submission.agent_is_trusted &&
+        (!open_ledger(run) ||
+         !ledger_standing(run->entry.ledger, &base->policy, run->submission.agent, &standing, &run->error))) {
         *reason = REASON_HOST;
         return false;
     }
     const char *earned = RISK_LEVEL_NAMES[level_for_trust(settings, standing.trust)];
-    if (!admit(run->session, run->arena, earned, NULL, &run->dossier, &run->admission, &run->error))
+    if (!admit(run->session, run->arena, earned, NULL, &run->submission, &run->admission, &run->error))
         return false;
-    int level = name_index(RISK_LEVEL_NAMES, dossier->policy->profile);
+    int level = name_index(RISK_LEVEL_NAMES, run->submission.policy->profile);
     /* If the host cannot check, the next attempt says so. */
-    if (level <= RISK_HIGH || !check_request(run) || dossier->risk < settings->high_risk)
+    if (level <= RISK_HIGH || !check_request(run) || run->assessment.risk < settings->high_risk)
         return true;
-    return admit(run->session, run->arena, earned, RISK_LEVEL_NAMES[level - 1], &run->dossier, &run->admission,
+    return admit(run->session, run->arena, earned, RISK_LEVEL_NAMES[level - 1], &run->submission, &run->admission,
                  &run->error);
 }
 
 static bool admit_request(Run *run, Reason *reason)
 {
-    const char *agent = run->dossier.agent_is_trusted ? run->dossier.agent : NULL;
+    const char *agent = run->submission.agent_is_trusted ? run->submission.agent : NULL;
     const char *profile = policy_profile_for(&run->session->options->sources, agent, &run->error);
     *reason = REASON_INPUT;
     if (!profile || !equal(profile, AUTO_PROFILE))
-        return profile && admit(run->session, run->arena, profile, NULL, &run->dossier, &run->admission, &run->error);
+        return profile &&
+               admit(run->session, run->arena, profile, NULL, &run->submission, &run->admission, &run->error);
     const Prepared *base = session_policy(run->session, profile, agent, &run->error);
     return base && admit_by_trust(run, base, reason);
 }
@@ -140,17 +144,19 @@ static bool admit_request(Run *run, Reason *reason)
 static Run *begin_run(Session *session, Arena *arena, const Request *request)
 {
     Run *run = NEW(arena, Run);
-    *run = (Run){.session = session,
-                 .arena = arena,
-                 .dossier = {.request = request, .outcome = {.arena = arena}},
-                 .approved = list_from(session->options->approved, 0),
-                 .report = arena_alloc_unset(arena, 1, sizeof(CheckReport)),
-                 .storage = STORAGE_CLOSED,
-                 .jail = JAIL_CLOSED,
-                 .visit = {.arena = arena, .dossier = &run->dossier}};
-    run->report->is_module = false;
+    *run = (Run){
+        .session = session,
+        .arena = arena,
+        .submission = {.request = request},
+        .outcome = {.arena = arena},
+        .event = {&run->submission, &run->assessment, &run->launch, &run->outcome, &run->workspace, &run->warnings},
+        .approved = list_from(session->options->approved, 0),
+        .report = arena_alloc_unset(arena, 1, sizeof(CheckReport)),
+        .storage = STORAGE_CLOSED,
+        .jail = JAIL_CLOSED,
+        .entry = {.arena = arena, .event = &run->event}};
     list_extend(arena, &run->approved, request->approved);
-    identify_caller(session->options, arena, &run->dossier);
+    identify_caller(session->options, arena, &run->submission);
     return run;
 }
 
@@ -166,12 +172,12 @@ bool run_preview(Session *session, Arena *arena, const Request *request, Preview
     Reason reason = REASON_NONE;
     if (!admit_request(run, &reason) || !check_request(run))
         return fail(error, "%s", run->error.message);
-    *preview = (Preview){is_refused(run) ? run->dossier.verdict : VERDICT_ALLOW,
-                         .findings = describe_findings(arena, &run->dossier),
-                         .question = describe_question(arena, &run->dossier)};
-    FOR_EACH (remark, run->dossier.remarks)
-        if (remark->rule->action == RULE_ASK && !list_contains(preview->rules, remark->rule->id))
-            LIST_ADD(arena, &preview->rules, remark->rule->id);
+    *preview =
+        (Preview){is_refused(run) ? run->assessment.verdict : VERDICT_ALLOW,
+                  .findings = describe_findings(arena, &run->event), .question = describe_question(arena, &run->event)};
+    FOR_EACH (finding, run->assessment.findings)
+        if (finding->rule->action == RULE_ASK && !list_contains(preview->rules, finding->rule->id))
+            LIST_ADD(arena, &preview->rules, finding->rule->id);
     return true;
 }
 
@@ -182,7 +188,7 @@ int run_request(Session *session, const Request *request)
     Reason reason = REASON_NONE;
     if (!admit_request(run, &reason))
         return conclude_failure(run, reason, run->error.message);
-    if (session->options->mode == MODE_CHECK || session->options->mode == MODE_DRY_RUN)
+    if (run->submission.is_check_only)
         return check_only(run);
     check_and_run(run);
     return conclude(run);

@@ -8,7 +8,14 @@
 typedef struct {
     Session *session;
     Arena *arena;
-    Dossier dossier;
+    Submission submission;     /* written by admit.c */
+    Assessment assessment;     /* by decide.c */
+    Launch launch;             /* by launch.c */
+    WorkspaceResult workspace; /* by the storage */
+    Outcome outcome;           /* by whichever step first decides it */
+    StringList warnings;
+    size_t warnings_shown;
+    Event event; /* the read-only view of the above */
     Admission admission;
     StringList approved;
     CheckReport *report;
@@ -16,7 +23,7 @@ typedef struct {
     JailPlan plan;
     Storage storage;
     Jail jail;
-    Visit visit; /* without a ledger, nothing is stored */
+    LedgerEntry entry; /* without a ledger, nothing is stored */
     double began;
     double last_sign_of_life;
     Error error; /* of the step that last failed */

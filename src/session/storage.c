@@ -186,16 +186,17 @@ bool is_scratch_in_memory(const RunOptions *options, const Policy *policy)
            (policy->workspace_mode != WORKSPACE_COW || (!options->applies && memory_can_hold_a_layer()));
 }
 
-bool storage_prepare(Storage *storage, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error)
+bool storage_prepare(Storage *storage, const HostIdentity *owner, int cancellation, WorkspaceResult *result,
+                     Error *error)
 {
-    dossier->sandbox = dossier->sandbox ? dossier->sandbox : storage->options->sandbox;
+    result->sandbox = result->sandbox ? result->sandbox : storage->options->sandbox;
     /* An apply can be undone only through a sandbox, so a run that names none gets one. */
-    if (!dossier->sandbox && storage->options->applies && storage_is_cow(storage))
-        dossier->sandbox = arena_format(storage->arena, "run-%s", request_new(storage->arena).id);
+    if (!result->sandbox && storage->options->applies && storage_is_cow(storage))
+        result->sandbox = arena_format(storage->arena, "run-%s", request_new(storage->arena).id);
     if (storage->sharing && storage->sharing->loan[LOAN_LOCK] >= 0)
-        return join_sandbox(storage, dossier->sandbox, error);
-    if (dossier->sandbox) {
-        if (!enter_sandbox(storage, dossier->sandbox, owner, cancellation, error))
+        return join_sandbox(storage, result->sandbox, error);
+    if (result->sandbox) {
+        if (!enter_sandbox(storage, result->sandbox, owner, cancellation, error))
             return false;
     } else if (storage->is_copy || storage->isolation != ISOLATION_NAMESPACES ||
                !is_scratch_in_memory(storage->options, &storage->admission->policy)) {

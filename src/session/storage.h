@@ -36,7 +36,8 @@ typedef struct {
 bool is_scratch_in_memory(const RunOptions *options, const Policy *policy);
 /* Looks, and changes nothing. End with storage_close. */
 Storage storage_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation);
-bool storage_prepare(Storage *storage, const HostIdentity *owner, int cancellation, Dossier *dossier, Error *error);
+bool storage_prepare(Storage *storage, const HostIdentity *owner, int cancellation, WorkspaceResult *result,
+                     Error *error);
 /* Once the plan is made. From here on, the layer is the run's. */
 bool storage_begin_run(Storage *storage, const JailPlan *plan, Error *error);
 /* Before the payload starts: opens the view, and lets other runs join this one. */
@@ -54,5 +55,13 @@ bool storage_guard(Storage *storage, StringList *warnings, Error *error);
 /* The paths of the workspace that the run may not change, and that no mount keeps out of its layer. */
 StringList storage_protected(const Storage *storage, const JailPlan *plan);
 
+/* Where the end of a run is reported. */
+typedef struct {
+    bool has_jail;
+    Outcome *outcome;
+    WorkspaceResult *result;
+    StringList *warnings;
+} Collection;
+
 /* collect.c: lists the changes, and keeps or applies them. It may close the jail. */
-void storage_conclude(Storage *storage, Jail *jail, Dossier *dossier);
+void storage_conclude(Storage *storage, Jail *jail, const Collection *into);

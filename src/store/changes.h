@@ -2,21 +2,13 @@
 #pragma once
 
 #include "base/error.h"
+#include "model/changes.h"
 #include "store/subtree.h"
 
 #include <sys/types.h>
 
 /* With a name of 255 bytes in it, a path still fits the kernel's limit. */
 enum { FOLDER_PATH_MAX = 3800 };
-
-typedef struct {
-    const char *path;   /* relative to the workspace */
-    mode_t before;      /* 0 if it was created */
-    mode_t after;       /* 0 if it was deleted */
-    const char *source; /* in a sandbox, where the new version lies, from the sandbox's folder */
-} FileChange;
-
-typedef LIST_OF(FileChange) FileChanges;
 
 /* A run's layer, and the two below it. */
 typedef struct {

@@ -46,7 +46,7 @@ static void require_sound_report(const CheckReport *report, const Policy *policy
     for (size_t at = 0; at < code.length; at++)
         lines += code.start[at] == '\n';
     unsigned earlier_line = 1;
-    for (const Finding *finding = report->findings; finding < report->findings + report->count; finding++) {
+    for (const RuleMatch *finding = report->findings; finding < report->findings + report->count; finding++) {
         REQUIRE(finding->rule < policy->rules.count && policy->rules.items[finding->rule].action != RULE_OFF);
         REQUIRE(!finding->text[FINDING_TEXT_MAX] && !finding->subject[FINDING_SUBJECT_MAX]);
         REQUIRE(finding->line >= earlier_line && finding->line <= lines);

@@ -14,11 +14,11 @@ bool ledger_exists(const Ledger *ledger);
 void ledger_tidy(Ledger *ledger);
 void ledger_close(Ledger **ledger);
 
-/* One request's stay in the ledger. Set the first three. */
+/* One request's entry in the ledger. Set the first three. */
 typedef struct {
     Ledger *ledger;
     Arena *arena;
-    Dossier *dossier;
+    const Event *event;
     int64_t run; /* 0 until its first record is stored */
     double start;
     const char *command; /* the start of its hash */
@@ -27,19 +27,19 @@ typedef struct {
     bool has_ended;
     double reported_cpu_seconds;
     LIST_OF(Alert) alerts;
-} Visit;
+} LedgerEntry;
 
 /* Each of these three makes `lines` what is to be printed, and has stored that if it succeeds. */
-bool ledger_store(Visit *visit, Text *lines, Error *error);
+bool ledger_store(LedgerEntry *entry, Text *lines, Error *error);
 /* Takes the check. It refuses an agent in quarantine, and with `will_run` does as ledger_admit. */
-bool ledger_begin(Visit *visit, bool will_run, Text *lines, Error *error);
+bool ledger_begin(LedgerEntry *entry, bool will_run, Text *lines, Refusal *refusal, Error *error);
 /* Gives the alerts and the result. */
-bool ledger_finish(Visit *visit, Text *lines, Error *error);
+bool ledger_finish(LedgerEntry *entry, Text *lines, Error *error);
 
 /* Counts the run against the quotas, or refuses it. */
-bool ledger_admit(Visit *visit, Error *error);
-/* While it runs: ends it if the agent's runs together have used up their CPU time. It never waits. */
-void ledger_report_cpu(Visit *visit, double seconds);
+bool ledger_admit(LedgerEntry *entry, Refusal *refusal, Error *error);
+/* While it runs: refuses it if the agent's runs together have used up their CPU time. It never waits. */
+Refusal ledger_report_cpu(LedgerEntry *entry, double seconds);
 
 bool ledger_standing(Ledger *ledger, const Policy *policy, const char *agent, Standing *standing, Error *error);
 RiskLevel level_for_trust(const TrustSettings *settings, double trust);

@@ -9,21 +9,21 @@ static struct flock byte_of(int64_t run, short type)
 }
 
 /* A run that failed to commit may hold this number for a moment longer. */
-void live_begin(Visit *visit)
+void live_begin(LedgerEntry *entry)
 {
-    struct flock lock = byte_of(visit->run, F_RDLCK);
-    visit->is_live = fcntl(visit->ledger->locks, F_SETLK, &lock) == 0;
-    if (!visit->is_live)
-        db_fail(visit->ledger, "cannot lock the ledger %s: %m", visit->ledger->path);
-    db_run(visit->ledger, "INSERT INTO running VALUES(?, 0)", VALUES(NUMBER(visit->run)));
+    struct flock lock = byte_of(entry->run, F_RDLCK);
+    entry->is_live = fcntl(entry->ledger->locks, F_SETLK, &lock) == 0;
+    if (!entry->is_live)
+        db_fail(entry->ledger, "cannot lock the ledger %s: %m", entry->ledger->path);
+    db_run(entry->ledger, "INSERT INTO running VALUES(?, 0)", VALUES(NUMBER(entry->run)));
 }
 
-void live_end(Visit *visit)
+void live_end(LedgerEntry *entry)
 {
-    struct flock lock = byte_of(visit->run, F_UNLCK);
-    if (visit->is_live && fcntl(visit->ledger->locks, F_SETLK, &lock) != 0)
+    struct flock lock = byte_of(entry->run, F_UNLCK);
+    if (entry->is_live && fcntl(entry->ledger->locks, F_SETLK, &lock) != 0)
         warn_user("cannot unlock the ledger: %m");
-    visit->is_live = false;
+    entry->is_live = false;
 }
 
 /* A process does not see its own locks, so it must have no run of its own under way. */

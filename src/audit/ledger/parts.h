@@ -28,27 +28,27 @@ Span pruned_part(SpanList prunes, const char *chain);
 void count_record(Ledger *ledger, const Summary *record);
 
 /* live.c */
-void live_begin(Visit *visit);
-void live_end(Visit *visit);
+void live_begin(LedgerEntry *entry);
+void live_end(LedgerEntry *entry);
 void live_sweep(Ledger *ledger);
 
-/* visit.c. The agent that the operator identified, or "". */
-const char *agent_of(const Visit *visit);
+/* entry.c. The agent that the operator identified, or "". */
+const char *agent_of(const LedgerEntry *entry);
 /* As against a fault of the host, a cancellation, or a refusal for what came before. */
 bool is_agents_doing(const Outcome *outcome);
-void record_activity(const Visit *visit, double cpu_seconds);
+void record_activity(const LedgerEntry *entry, double cpu_seconds);
 
 /* quota.c */
-void quota_admit(Visit *visit);
+Refusal quota_admit(LedgerEntry *entry);
 void quota_used(Ledger *ledger, const Quota *quota, Standing *standing);
 
 /* trust.c */
 Standing standing_of(Ledger *ledger, const Policy *policy, const char *agent);
 /* Returns whether this run has put the agent in quarantine. */
-bool trust_settle(Visit *visit, Standing *standing);
+bool trust_settle(LedgerEntry *entry, Standing *standing);
 
 /* alerts.c. `standing` is from before the run. */
-void alerts_raise(Visit *visit, const Standing *standing, bool starts_quarantine);
+void alerts_raise(LedgerEntry *entry, const Standing *standing, bool starts_quarantine);
 
 /* notify.c: hands the line to the operator's command, and does not wait for it. */
 void notify_operator(const Ledger *ledger, const AlertSettings *settings, Text line);

@@ -39,65 +39,61 @@ void quota_used(Ledger *ledger, const Quota *quota, Standing *standing)
     standing->window_cpu_seconds = tally.cpu_seconds;
 }
 
-static void stop(const Visit *visit, Reason reason, const char *what, double oldest)
+static Refusal used_up(const LedgerEntry *entry, Reason reason, const char *what, double oldest)
 {
-    Outcome *outcome = &visit->dossier->outcome;
-    double window = visit->dossier->policy->quota.window;
+    double window = entry->event->submission->policy->quota.window;
     double wait = fmax(1, ceil(oldest + window - calendar_now()));
-    if (outcome->reason)
-        return;
-    outcome_decide(outcome, reason, "%s in %s is used up; retry in %.0f s, at %s", what,
-                   describe_duration(visit->arena, window), wait, format_time(visit->arena, calendar_now() + wait));
-    outcome->retry_after = (unsigned)wait;
-    outcome->hint = "wait, or ask the operator to raise the policy's [quota]";
+    return (Refusal){reason,
+                     arena_format(entry->arena, "%s in %s is used up; retry in %.0f s, at %s", what,
+                                  describe_duration(entry->arena, window), wait,
+                                  format_time(entry->arena, calendar_now() + wait)),
+                     "wait, or ask the operator to raise the policy's [quota]", (unsigned)wait};
 }
 
-static const char *describe_cpu_quota(const Visit *visit)
+static const char *describe_cpu_quota(const LedgerEntry *entry)
 {
-    return arena_format(visit->arena, "the agent's quota of %s of CPU time",
-                        describe_duration(visit->arena, visit->dossier->policy->quota.cpu_time));
+    return arena_format(entry->arena, "the agent's quota of %s of CPU time",
+                        describe_duration(entry->arena, entry->event->submission->policy->quota.cpu_time));
 }
 
-void quota_admit(Visit *visit)
+Refusal quota_admit(LedgerEntry *entry)
 {
-    const Quota *quota = &visit->dossier->policy->quota;
-    Outcome *outcome = &visit->dossier->outcome;
-    if (!*agent_of(visit) || outcome->reason)
-        return;
-    Tally tally = tally_of(visit->ledger, quota, agent_of(visit));
+    const Quota *quota = &entry->event->submission->policy->quota;
+    if (!*agent_of(entry))
+        return (Refusal){0};
+    Tally tally = tally_of(entry->ledger, quota, agent_of(entry));
     double oldest = fmax(tally.by_runs, fmax(tally.by_cpu, tally.by_overall_runs));
-    if (oldest) {
-        stop(visit, REASON_RATE,
-             oldest == tally.by_runs ? arena_format(visit->arena, "the agent's quota of %u runs", quota->runs)
-             : oldest == tally.by_cpu
-                 ? describe_cpu_quota(visit)
-                 : arena_format(visit->arena, "the quota of %u runs of all agents", quota->overall_runs),
-             oldest);
-    } else if (db_number(visit->ledger, "SELECT total(is_counted) FROM running", NULL) >= quota->at_once) {
-        outcome_decide(outcome, REASON_RATE,
-                       "%u runs are under way, which is the quota; retry in 1 s, or when one has ended",
-                       quota->at_once);
-        outcome->retry_after = 1;
-    } else {
-        db_run(visit->ledger, "UPDATE running SET is_counted = 1 WHERE run = ?", VALUES(NUMBER(visit->run)));
-        visit->is_counted = true;
-    }
+    if (oldest)
+        return used_up(entry, REASON_RATE,
+                       oldest == tally.by_runs ? arena_format(entry->arena, "the agent's quota of %u runs", quota->runs)
+                       : oldest == tally.by_cpu
+                           ? describe_cpu_quota(entry)
+                           : arena_format(entry->arena, "the quota of %u runs of all agents", quota->overall_runs),
+                       oldest);
+    if (db_number(entry->ledger, "SELECT total(is_counted) FROM running", NULL) >= quota->at_once)
+        return (Refusal){REASON_RATE,
+                         arena_format(entry->arena,
+                                      "%u runs are under way, which is the quota; retry in 1 s, or when one has ended",
+                                      quota->at_once),
+                         .retry_after = 1};
+    db_run(entry->ledger, "UPDATE running SET is_counted = 1 WHERE run = ?", VALUES(NUMBER(entry->run)));
+    entry->is_counted = true;
+    return (Refusal){0};
 }
 
-void ledger_report_cpu(Visit *visit, double seconds)
+Refusal ledger_report_cpu(LedgerEntry *entry, double seconds)
 {
-    Ledger *ledger = visit->ledger;
+    Ledger *ledger = entry->ledger;
     Error ignored;
-    if (!visit->is_counted || seconds < visit->reported_cpu_seconds + CPU_STEP)
-        return;
+    if (!entry->is_counted || seconds < entry->reported_cpu_seconds + CPU_STEP)
+        return (Refusal){0};
     /* The limits need the supervisor. If another writer is in the way, the next report makes up for this one. */
     ledger->is_impatient = true;
     db_begin_writing(ledger);
-    record_activity(visit, seconds);
-    Tally tally = tally_of(ledger, &visit->dossier->policy->quota, agent_of(visit));
+    record_activity(entry, seconds);
+    Tally tally = tally_of(ledger, &entry->event->submission->policy->quota, agent_of(entry));
     if (db_commit(ledger, &ignored))
-        visit->reported_cpu_seconds = seconds;
+        entry->reported_cpu_seconds = seconds;
     ledger->is_impatient = false;
-    if (tally.by_cpu)
-        stop(visit, REASON_CPU, describe_cpu_quota(visit), tally.by_cpu);
+    return tally.by_cpu ? used_up(entry, REASON_CPU, describe_cpu_quota(entry), tally.by_cpu) : (Refusal){0};
 }

@@ -46,36 +46,35 @@ static double change_of(const TrustSettings *settings, const Outcome *outcome)
                                               : -settings->penalty;
 }
 
-static bool is_severe(const Dossier *dossier)
+static bool is_severe(const Event *event)
 {
-    double threshold = dossier->policy->trust.severe_risk;
-    FOR_EACH (remark, dossier->remarks)
-        if (dossier->outcome.reason == REASON_POLICY && !dossier->is_audit_only && remark->rule->action == RULE_DENY &&
-            remark->rule->risk >= threshold)
+    double threshold = event->submission->policy->trust.severe_risk;
+    FOR_EACH (finding, event->assessment->findings)
+        if (event->outcome->reason == REASON_POLICY && !event->submission->is_audit_only &&
+            finding->rule->action == RULE_DENY && finding->rule->risk >= threshold)
             return true;
-    FOR_EACH (violation, dossier->outcome.violations) {
-        const Rule *rule = violation->rule ? policy_rule(dossier->policy, violation->rule) : NULL;
+    FOR_EACH (violation, event->outcome->violations) {
+        const Rule *rule = violation->rule ? policy_rule(event->submission->policy, violation->rule) : NULL;
         if (rule && !violation->was_allowed && rule->action != RULE_ASK && rule->risk >= threshold)
             return true;
     }
     return false;
 }
 
-bool trust_settle(Visit *visit, Standing *standing)
+bool trust_settle(LedgerEntry *entry, Standing *standing)
 {
-    Dossier *dossier = visit->dossier;
-    const TrustSettings *settings = &dossier->policy->trust;
-    double trust = fmin(fmax(standing->trust + change_of(settings, &dossier->outcome), 0), 1);
-    dossier->has_trust = *standing->id;
-    dossier->trust = round(trust * TRUST_STEPS) / TRUST_STEPS;
+    const Event *event = entry->event;
+    const TrustSettings *settings = &event->submission->policy->trust;
+    double trust = fmin(fmax(standing->trust + change_of(settings, event->outcome), 0), 1);
+    standing->trust = round(trust * TRUST_STEPS) / TRUST_STEPS;
     bool starts_quarantine = false;
-    if (*standing->id && !standing->quarantined_at && is_severe(dossier)) {
-        db_run(visit->ledger, "INSERT INTO strikes VALUES(?, ?)", VALUES(STRING(standing->id), NUMBER(calendar_now())));
-        starts_quarantine = strikes_of(visit->ledger, settings, standing->id) >= settings->quarantine_after;
+    if (*standing->id && !standing->quarantined_at && is_severe(event)) {
+        db_run(entry->ledger, "INSERT INTO strikes VALUES(?, ?)", VALUES(STRING(standing->id), NUMBER(calendar_now())));
+        starts_quarantine = strikes_of(entry->ledger, settings, standing->id) >= settings->quarantine_after;
     }
-    db_run(visit->ledger, "REPLACE INTO agents VALUES(?, ?, ?, ?)",
-           VALUES(STRING(standing->id), NUMBER(dossier->trust),
-                  NUMBER(standing->runs + is_agents_doing(&dossier->outcome)),
+    db_run(entry->ledger, "REPLACE INTO agents VALUES(?, ?, ?, ?)",
+           VALUES(STRING(standing->id), NUMBER(standing->trust),
+                  NUMBER(standing->runs + is_agents_doing(event->outcome)),
                   NUMBER(starts_quarantine ? calendar_now() : standing->quarantined_at)));
     return starts_quarantine;
 }

@@ -37,68 +37,68 @@ static size_t width_of(Arena *arena, Text text)
     return width;
 }
 
-static void add_excerpt(Builder *out, Text code, const Remark *remark)
+static void add_excerpt(Builder *out, Text code, const Finding *finding)
 {
     Text line = text_take_line(&code);
-    for (unsigned number = 1; number < remark->line; number++)
+    for (unsigned number = 1; number < finding->line; number++)
         line = text_take_line(&code);
-    unsigned hidden = remark->column > CHARACTERS_BEFORE ? remark->column - CHARACTERS_BEFORE : 0;
+    unsigned hidden = finding->column > CHARACTERS_BEFORE ? finding->column - CHARACTERS_BEFORE : 0;
     line = utf8_prefix(skip_characters(line, hidden), EXCERPT_BYTES);
-    Text marked = skip_characters(line, remark->column - 1 - hidden);
+    Text marked = skip_characters(line, finding->column - 1 - hidden);
     size_t indent = width_of(out->arena, text_between(line.start, marked.start));
-    size_t length = width_of(out->arena, utf8_prefix(marked, strlen(remark->text)));
+    size_t length = width_of(out->arena, utf8_prefix(marked, strlen(finding->text)));
     char *tail = arena_alloc(out->arena, length + 1, 1);
     memset(tail, '~', length ? length - 1 : 0);
-    add_line(out, "%5u | %s", remark->line, text_copy(out->arena, line));
+    add_line(out, "%5u | %s", finding->line, text_copy(out->arena, line));
     add_line(out, "      | %*s^%s", (int)indent, "", tail);
 }
 
-Text describe_findings(Arena *arena, const Dossier *dossier)
+Text describe_findings(Arena *arena, const Event *event)
 {
-    const Request *request = dossier->request;
+    const Request *request = event->submission->request;
     const char *source = request->file ? request->file : request->is_program ? "<command>" : "<code>";
     Builder out = {.arena = arena};
-    FOR_EACH (remark, dossier->remarks) {
-        if (remark->rule->action < RULE_ASK || remark->is_approved)
+    FOR_EACH (finding, event->assessment->findings) {
+        if (finding->rule->action < RULE_ASK || finding->is_approved)
             continue;
-        const char *severity = dossier->is_audit_only             ? "warning"
-                               : remark->rule->action == RULE_ASK ? "needs approval"
-                                                                  : "error";
-        add_line(&out, "%s:%u:%u: %s: %s [%s]", source, remark->line, remark->column, severity, remark->message,
-                 remark->rule->id);
-        add_excerpt(&out, dossier->code, remark);
-        if (remark->hint)
-            add_line(&out, "      = hint: %s", remark->hint);
+        const char *severity = event->submission->is_audit_only    ? "warning"
+                               : finding->rule->action == RULE_ASK ? "needs approval"
+                                                                   : "error";
+        add_line(&out, "%s:%u:%u: %s: %s [%s]", source, finding->line, finding->column, severity, finding->message,
+                 finding->rule->id);
+        add_excerpt(&out, event->submission->code, finding);
+        if (finding->hint)
+            add_line(&out, "      = hint: %s", finding->hint);
     }
     return builder_text(&out);
 }
 
 /* What the agent wrote comes last and behind a bar, so that it cannot pass for our words. */
-Text describe_question(Arena *arena, const Dossier *dossier)
+Text describe_question(Arena *arena, const Event *event)
 {
     Builder out = {.arena = arena};
-    FOR_EACH (remark, dossier->remarks) {
-        if (remark->rule->action != RULE_ASK || remark->is_approved)
+    FOR_EACH (finding, event->assessment->findings) {
+        if (finding->rule->action != RULE_ASK || finding->is_approved)
             continue;
-        add_line(&out, "Needs your approval: %s [%s, line %u]", remark->message, remark->rule->id, remark->line);
-        if (dossier->code.length > QUESTION_BYTES)
-            add_excerpt(&out, dossier->code, remark);
+        add_line(&out, "Needs your approval: %s [%s, line %u]", finding->message, finding->rule->id, finding->line);
+        if (event->submission->code.length > QUESTION_BYTES)
+            add_excerpt(&out, event->submission->code, finding);
     }
 
-    Text shown = utf8_prefix(dossier->code, QUESTION_BYTES);
-    if (shown.length < dossier->code.length)
-        add_line(&out, "Only the first %zu of its %zu bytes are shown.", shown.length, dossier->code.length);
+    Text shown = utf8_prefix(event->submission->code, QUESTION_BYTES);
+    if (shown.length < event->submission->code.length)
+        add_line(&out, "Only the first %zu of its %zu bytes are shown.", shown.length, event->submission->code.length);
     while (shown.length)
         add_line(&out, "| %s", text_copy(arena, text_take_line(&shown)));
-    if (dossier->justification)
+    if (event->submission->justification)
         add_line(&out, "The agent's reason: %s",
-                 text_copy(arena, utf8_prefix(text_of(dossier->justification), EXCERPT_BYTES)));
+                 text_copy(arena, utf8_prefix(text_of(event->submission->justification), EXCERPT_BYTES)));
     return builder_text(&out);
 }
 
-Text describe_outcome(Arena *arena, const Dossier *dossier)
+Text describe_outcome(Arena *arena, const Event *event, size_t warnings_shown)
 {
-    const Outcome *outcome = &dossier->outcome;
+    const Outcome *outcome = event->outcome;
     Builder out = {.arena = arena};
     FOR_EACH (violation, outcome->violations) {
         add_line(&out, "jailexec: %s %s: %s%s%s%s", violation->was_allowed ? "would stop" : "stopped",
@@ -115,12 +115,12 @@ Text describe_outcome(Arena *arena, const Dossier *dossier)
         LIST_ADD(arena, &said, (*each)->error);
         add_line(&out, "jailexec: the connection to %s:%u failed: %s", (*each)->host, (*each)->port, (*each)->error);
     }
-    for (size_t index = dossier->warnings_shown; index < dossier->warnings.count; index++)
-        add_line(&out, "jailexec: %s", dossier->warnings.items[index]);
-    if (dossier->has_dropped)
+    for (size_t index = warnings_shown; index < event->warnings->count; index++)
+        add_line(&out, "jailexec: %s", event->warnings->items[index]);
+    if (event->workspace->has_dropped)
         add_line(&out, "jailexec: " HOW_TO_KEEP);
-    if (dossier->is_applied && dossier->sandbox)
-        add_line(&out, "jailexec: applied; 'jailexec sandbox undo %s' takes it back", dossier->sandbox);
+    if (event->workspace->is_applied && event->workspace->sandbox)
+        add_line(&out, "jailexec: applied; 'jailexec sandbox undo %s' takes it back", event->workspace->sandbox);
     if (outcome->reason && outcome->reason != REASON_POLICY)
         add_line(&out, "jailexec: %s", outcome->message);
     return builder_text(&out);

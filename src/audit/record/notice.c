@@ -14,14 +14,14 @@ Text doctor_record(Arena *arena, const Diagnosis *diagnosis)
     return finish_record(arena, record, NULL);
 }
 
-Text alert_record(Arena *arena, const Dossier *dossier, const Alert *alert)
+Text alert_record(Arena *arena, const Submission *submission, const Alert *alert)
 {
-    json_t *record = start_record("alert", dossier->request);
+    json_t *record = start_record("alert", submission->request);
     put_string(record, "rule", alert->rule);
     put_string(record, "severity", alert->severity);
     put_string(record, "message", alert->message);
-    put_caller(record, dossier);
-    return finish_record(arena, record, dossier->request);
+    put_caller(record, submission);
+    return finish_record(arena, record, submission->request);
 }
 
 Text interrupted_record(Arena *arena, Text check)

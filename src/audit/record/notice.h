@@ -38,7 +38,7 @@ typedef struct {
 } Diagnosis;
 
 Text doctor_record(Arena *arena, const Diagnosis *diagnosis);
-Text alert_record(Arena *arena, const Dossier *dossier, const Alert *alert);
+Text alert_record(Arena *arena, const Submission *submission, const Alert *alert);
 /* The result of a run whose supervisor died, from its check. */
 Text interrupted_record(Arena *arena, Text check);
 Text agent_record(Arena *arena, const char *action, const Standing *standing);

@@ -2,6 +2,7 @@
 
 #include "audit/record/seal.h"
 #include "audit/record/shapes.h"
+#include "store/changes.h"
 
 #include <math.h>
 #include <sys/stat.h>
@@ -21,63 +22,64 @@ static void put_omitted(json_t *record, const char *key, uint64_t count)
                   key, count);
 }
 
-Text check_record(Arena *arena, const Dossier *dossier)
+Text check_record(Arena *arena, const Event *event)
 {
     static const char *const verdicts[] = {"allow", "ask", "deny"};
-    const Request *request = dossier->request;
+    const Request *request = event->submission->request;
     json_t *record = start_record("check", request);
-    put_string(record, "profile", dossier->policy->profile);
-    put_string(record, "language", request->is_program ? "argv" : LANGUAGE_NAMES[dossier->language]);
-    put_bytes(record, "code", dossier->code);
-    put_string(record, "sha256", sha256_of(arena, dossier->code));
+    put_string(record, "profile", event->submission->policy->profile);
+    put_string(record, "language", request->is_program ? "argv" : LANGUAGE_NAMES[event->assessment->language]);
+    put_bytes(record, "code", event->submission->code);
+    put_string(record, "sha256", sha256_of(arena, event->submission->code));
     if (request->argv.count)
         put(record, request->is_program ? "argv" : "args", json_of_strings(request->argv));
     put_string(record, "file", request->file);
-    put_string(record, "verdict", verdicts[dossier->verdict]);
-    put_rounded(record, "risk_score", dossier->risk, 100);
+    put_string(record, "verdict", verdicts[event->assessment->verdict]);
+    put_rounded(record, "risk_score", event->assessment->risk, 100);
 
     json_t *findings = put_array(record, "findings");
-    FOR_EACH (remark, dossier->remarks) {
-        json_t *finding = append_object(findings);
-        put_string(finding, "rule", remark->rule->id);
-        put_string(finding, "action", RULE_ACTION_NAMES[remark->rule->action]);
-        put_count(finding, "line", remark->line);
-        put_count(finding, "column", remark->column);
-        put_string(finding, "text", remark->text);
-        put_string(finding, "message", remark->message);
-        put_string(finding, "hint", remark->hint);
-        put_flag(finding, "approved", remark->is_approved);
+    FOR_EACH (finding, event->assessment->findings) {
+        json_t *item = append_object(findings);
+        put_string(item, "rule", finding->rule->id);
+        put_string(item, "action", RULE_ACTION_NAMES[finding->rule->action]);
+        put_count(item, "line", finding->line);
+        put_count(item, "column", finding->column);
+        put_string(item, "text", finding->text);
+        put_string(item, "message", finding->message);
+        put_string(item, "hint", finding->hint);
+        put_flag(item, "approved", finding->is_approved);
     }
-    put_omitted(record, "findings", dossier->remarks_omitted);
-    put_flag(record, "check_only", dossier->is_check_only);
-    put_caller(record, dossier);
+    put_omitted(record, "findings", event->assessment->findings_omitted);
+    put_flag(record, "check_only", event->submission->is_check_only);
+    put_caller(record, event->submission);
     return finish_record(arena, record, request);
 }
 
-static void put_isolation(json_t *record, const Dossier *dossier)
+static void put_isolation(json_t *record, const Event *event)
 {
     static const char *const layers[] = {[ISOLATION_NAMESPACES] = "user mount pid net ipc uts cgroup landlock seccomp",
                                          [ISOLATION_LANDLOCK] = "landlock seccomp",
                                          [ISOLATION_NONE] = ""};
     SCOPED_ARENA arena = {0};
-    Isolation mode = dossier->plan->isolation;
+    Isolation mode = event->launch->plan->isolation;
     json_t *isolation = put_object(record, "isolation");
     put_string(isolation, "mode", ISOLATION_NAMES[mode]);
     put(isolation, "layers", json_of_strings(list_split(&arena, layers[mode], " ")));
-    put_string(isolation, "memory", dossier->has_cgroup ? "cgroup" : "sampled");
-    put_string(isolation, "network", mode == ISOLATION_NONE ? "host" : NETWORK_MODE_NAMES[dossier->plan->network]);
+    put_string(isolation, "memory", event->launch->has_cgroup ? "cgroup" : "sampled");
+    put_string(isolation, "network",
+               mode == ISOLATION_NONE ? "host" : NETWORK_MODE_NAMES[event->launch->plan->network]);
     if (mode == ISOLATION_LANDLOCK)
         put(isolation, "lacks",
             json_of_strings(list_split(&arena, "own_tmp own_user own_loopback udp ipv6 inotify hidden_metadata", " ")));
-    if (dossier->landlock_version)
-        put_count(isolation, "landlock_abi", (unsigned)dossier->landlock_version);
+    if (event->launch->landlock_version)
+        put_count(isolation, "landlock_abi", (unsigned)event->launch->landlock_version);
 }
 
-static json_t *put_workspace(json_t *record, const Dossier *dossier)
+static json_t *put_workspace(json_t *record, const Event *event)
 {
     json_t *workspace = put_object(record, "workspace");
-    put_string(workspace, "mode", WORKSPACE_MODE_NAMES[dossier->policy->workspace_mode]);
-    put_string(workspace, "path", dossier->workspace);
+    put_string(workspace, "mode", WORKSPACE_MODE_NAMES[event->submission->policy->workspace_mode]);
+    put_string(workspace, "path", event->launch->workspace);
     return workspace;
 }
 
@@ -95,15 +97,16 @@ static void put_mounts(json_t *record, const JailPlan *plan)
     }
 }
 
-Text plan_record(Arena *arena, const Dossier *dossier)
+Text plan_record(Arena *arena, const Event *event)
 {
-    const Limits *given = &dossier->policy->limits;
-    json_t *record = start_record("plan", dossier->request);
-    put_string(record, "profile", dossier->policy->profile);
-    put(record, "argv", json_of_strings(dossier->argv));
-    put_count(record, "user", dossier->plan->isolation == ISOLATION_NAMESPACES ? dossier->plan->user : geteuid());
-    put_isolation(record, dossier);
-    put_workspace(record, dossier);
+    const Limits *given = &event->submission->policy->limits;
+    json_t *record = start_record("plan", event->submission->request);
+    put_string(record, "profile", event->submission->policy->profile);
+    put(record, "argv", json_of_strings(event->launch->argv));
+    put_count(record, "user",
+              event->launch->plan->isolation == ISOLATION_NAMESPACES ? event->launch->plan->user : geteuid());
+    put_isolation(record, event);
+    put_workspace(record, event);
 
     json_t *limits = put_object(record, "limits");
     put_rounded(limits, "timeout_s", given->timeout, 1000);
@@ -114,35 +117,35 @@ Text plan_record(Arena *arena, const Dossier *dossier)
     put_count(limits, "max_output_bytes", given->max_output);
     put_count(limits, "connections", given->connections);
     put_count(limits, "upload_bytes", given->upload);
-    put(record, "allowed_hosts", json_of_strings(dossier->policy->allowed_hosts));
-    put(record, "allowed_private", json_of_strings(dossier->policy->private_ranges));
+    put(record, "allowed_hosts", json_of_strings(event->submission->policy->allowed_hosts));
+    put(record, "allowed_private", json_of_strings(event->submission->policy->private_ranges));
 
     /* Names only: a value may be a secret. */
     json_t *names = put_array(record, "environment");
-    FOR_EACH (variable, dossier->environment)
+    FOR_EACH (variable, event->launch->environment)
         append(names, json_of_text((Text){*variable, strcspn(*variable, "=")}));
-    put_mounts(record, dossier->plan);
-    put(record, "warnings", json_of_strings(dossier->warnings));
-    return finish_record(arena, record, dossier->request);
+    put_mounts(record, event->launch->plan);
+    put(record, "warnings", json_of_strings(*event->warnings));
+    return finish_record(arena, record, event->submission->request);
 }
 
-Text output_record(Arena *arena, const Dossier *dossier, int stream, Text bytes)
+Text output_record(Arena *arena, const Submission *submission, int stream, Text bytes)
 {
-    json_t *record = start_record("output", dossier->request);
+    json_t *record = start_record("output", submission->request);
     put_string(record, "stream", STREAM_NAMES[stream]);
     put_bytes(record, "data", bytes);
-    return finish_record(arena, record, dossier->request);
+    return finish_record(arena, record, submission->request);
 }
 
-Text sample_record(Arena *arena, const Dossier *dossier, double seconds, const Usage *usage)
+Text sample_record(Arena *arena, const Submission *submission, double seconds, const Usage *usage)
 {
-    json_t *record = start_record("sample", dossier->request);
+    json_t *record = start_record("sample", submission->request);
     put_rounded(record, "elapsed_ms", seconds * 1000, 10);
     put_count(record, "cpu_ms", (uint64_t)llround(usage->cpu_seconds * 1000));
     put_count(record, "memory_bytes", usage->memory);
     put_count(record, "disk_bytes", usage->disk);
     put_count(record, "processes", usage->processes);
-    return finish_record(arena, record, dossier->request);
+    return finish_record(arena, record, submission->request);
 }
 
 static void put_reason(json_t *record, const Outcome *outcome)
@@ -243,16 +246,16 @@ static void put_violations(json_t *record, const Outcome *outcome)
     put_omitted(record, "violations", outcome->violations_omitted);
 }
 
-Text result_record(Arena *arena, const Dossier *dossier)
+Text result_record(Arena *arena, const Event *event, const double *trust)
 {
-    const Outcome *outcome = &dossier->outcome;
-    json_t *record = start_record("result", dossier->request);
+    const Outcome *outcome = event->outcome;
+    json_t *record = start_record("result", event->submission->request);
     put_string(record, "status", STATUS_NAMES[outcome->status]);
     put_count(record, "exit_code", (unsigned)outcome->exit_code);
     if (outcome->signal)
         put_count(record, "signal", (unsigned)outcome->signal);
-    put_rounded(record, "risk_score", dossier->risk, 100);
-    put_string(record, "profile", dossier->policy ? dossier->policy->profile : NULL);
+    put_rounded(record, "risk_score", event->assessment->risk, 100);
+    put_string(record, "profile", event->submission->policy ? event->submission->policy->profile : NULL);
     put_reason(record, outcome);
     put_output(record, outcome);
     put_rounded(record, "duration_ms", outcome->seconds * 1000, 10);
@@ -262,27 +265,28 @@ Text result_record(Arena *arena, const Dossier *dossier)
     put_count(usage, "memory_peak_bytes", outcome->peak.memory);
     put_count(usage, "processes_peak", outcome->peak.processes);
     put_count(usage, "disk_peak_bytes", outcome->peak.disk);
-    if (dossier->has_jail && dossier->policy) {
-        put_isolation(record, dossier);
-        json_t *workspace = put_workspace(record, dossier);
-        WorkspaceMode mode = dossier->policy->workspace_mode;
-        put(workspace, "kept", json_boolean(mode == WORKSPACE_RW || (mode == WORKSPACE_COW && dossier->sandbox)));
-        put_string(workspace, "sandbox", dossier->sandbox);
-        put_flag(workspace, "applied", dossier->is_applied);
-        put_string(workspace, "hint", dossier->has_dropped ? HOW_TO_KEEP : NULL);
+    if (event->launch->has_jail && event->submission->policy) {
+        put_isolation(record, event);
+        json_t *workspace = put_workspace(record, event);
+        WorkspaceMode mode = event->submission->policy->workspace_mode;
+        put(workspace, "kept",
+            json_boolean(mode == WORKSPACE_RW || (mode == WORKSPACE_COW && event->workspace->sandbox)));
+        put_string(workspace, "sandbox", event->workspace->sandbox);
+        put_flag(workspace, "applied", event->workspace->is_applied);
+        put_string(workspace, "hint", event->workspace->has_dropped ? HOW_TO_KEEP : NULL);
     }
-    put_files(record, dossier->changes, FILES_MAX);
+    put_files(record, event->workspace->changes, FILES_MAX);
     put_programs(record, outcome);
     if (outcome->killed.count)
         put(record, "killed", json_of_strings(outcome->killed));
     put_traffic(record, &outcome->traffic);
     put_violations(record, outcome);
-    if (dossier->warnings.count)
-        put(record, "warnings", json_of_strings(dossier->warnings));
-    put_caller(record, dossier);
-    if (dossier->has_trust)
-        put_rounded(record, "trust", dossier->trust, 1e6);
-    return finish_record(arena, record, dossier->request);
+    if (event->warnings->count)
+        put(record, "warnings", json_of_strings(*event->warnings));
+    put_caller(record, event->submission);
+    if (trust)
+        put_rounded(record, "trust", *trust, 1e6);
+    return finish_record(arena, record, event->submission->request);
 }
 
 Text sandbox_record(Arena *arena, const SandboxReport *report)
@@ -311,7 +315,13 @@ Text sandbox_record(Arena *arena, const SandboxReport *report)
 
 Text error_record(Arena *arena, const Request *request, Reason reason, const char *message)
 {
-    Dossier dossier = {.request = request, .outcome = {.arena = arena}};
-    outcome_decide(&dossier.outcome, reason, "%s", message);
-    return result_record(arena, &dossier);
+    Outcome outcome = {.arena = arena};
+    outcome_decide(&outcome, reason, "%s", message);
+    Event event = {&(Submission){.request = request},
+                   &(Assessment){0},
+                   &(Launch){0},
+                   &outcome,
+                   &(WorkspaceResult){0},
+                   &(StringList){0}};
+    return result_record(arena, &event, NULL);
 }

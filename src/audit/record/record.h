@@ -2,71 +2,20 @@
 #pragma once
 
 #include "audit/record/request.h"
-#include "model/outcome.h"
-#include "model/plan.h"
-#include "store/changes.h"
+#include "model/event.h"
 
 #define HOW_TO_KEEP \
     "the changes to the workspace were dropped; --apply keeps them, and --sandbox NAME holds them for review"
 
-typedef enum { VERDICT_ALLOW, VERDICT_ASK, VERDICT_DENY } Verdict;
-
-typedef struct {
-    const Rule *rule;
-    unsigned line;
-    unsigned column;
-    const char *text;
-    const char *message;
-    const char *hint; /* may be NULL */
-    bool is_approved;
-} Remark;
-
-typedef LIST_OF(Remark) RemarkList;
-
-/* All that is known of a request. Parts that it has not reached are zero. */
-typedef struct {
-    const Request *request;
-    const char *agent;
-    bool agent_is_trusted;
-    const char *justification;
-    bool is_audit_only;
-    bool is_check_only;
-
-    const Policy *policy;
-    Language language;
-    Text code; /* as it is checked and run */
-    Verdict verdict;
-    double risk;
-    RemarkList remarks;
-    unsigned remarks_omitted;
-
-    const JailPlan *plan;
-    const char *workspace;
-    StringList argv;
-    StringList environment;
-    bool has_jail;
-    bool has_cgroup;
-    int landlock_version;
-    StringList warnings;
-    size_t warnings_shown;
-
-    Outcome outcome;
-    FileChanges changes;
-    const char *sandbox; /* that keeps the changes */
-    bool is_applied;
-    bool has_dropped;
-    bool has_trust;
-    double trust; /* the agent's, after this run */
-} Dossier;
-
 /* Indexed by Status. Then come "interrupted", which only the ledger gives, and NULL. */
 extern const char *const STATUS_NAMES[STATUS_ERROR + 3];
 
-Text check_record(Arena *arena, const Dossier *dossier);
-Text plan_record(Arena *arena, const Dossier *dossier);
-Text output_record(Arena *arena, const Dossier *dossier, int stream, Text bytes);
-Text sample_record(Arena *arena, const Dossier *dossier, double seconds, const Usage *usage);
-Text result_record(Arena *arena, const Dossier *dossier);
+Text check_record(Arena *arena, const Event *event);
+Text plan_record(Arena *arena, const Event *event);
+Text output_record(Arena *arena, const Submission *submission, int stream, Text bytes);
+Text sample_record(Arena *arena, const Submission *submission, double seconds, const Usage *usage);
+/* `trust` is the agent's after this run, or NULL. */
+Text result_record(Arena *arena, const Event *event, const double *trust);
 
 /* What a sandbox command found or did. Parts that do not apply are zero. */
 typedef struct {

@@ -1,39 +1,12 @@
-/* One thing to check or run, and its JSON form. */
+/* The JSON form of a request. */
 #pragma once
 
 #include "audit/record/json.h"
 #include "audit/record/lines.h"
-#include "base/units.h"
-#include "policy/load.h"
+#include "model/request.h"
 
-#define CODE_BYTES_MAX (8 * MIB)
 #define REQUEST_BYTES_MAX (64 * MIB)
 #define REQUEST_LIMITS ((LineLimits){REQUEST_BYTES_MAX, JSON_VALUES_MAX})
-
-typedef struct {
-    const char *id;
-    bool id_is_number;
-    const char *meta; /* as JSON, or NULL */
-
-    bool is_program;
-    StringList argv; /* the program and its arguments, or else the script's arguments */
-    Text code;
-    const char *file; /* that the code was read from, or NULL */
-    Language language;
-
-    int input; /* the payload's stdin; with -1, `input_text` is */
-    Text input_text;
-
-    double usual_timeout; /* 0, or the timeout unless the policy's is lower */
-    StringList approved;  /* rules, by a person whom the caller has asked */
-    const char *obstacle; /* why nobody approves any more; NULL asks on the terminal */
-
-    /* These come from the untrusted side. Each may be absent. */
-    const char *profile;
-    SettingList settings;
-    const char *agent;
-    const char *justification;
-} Request;
 
 /* A request with nothing but a fresh id. */
 Request request_new(Arena *arena);

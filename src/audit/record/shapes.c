@@ -24,16 +24,16 @@ Text finish_record(Arena *arena, json_t *record, const Request *request)
     return line;
 }
 
-void put_caller(json_t *record, const Dossier *dossier)
+void put_caller(json_t *record, const Submission *submission)
 {
-    const char *claim = dossier->request->agent;
-    put_string(record, "agent_id", dossier->agent);
-    if (dossier->agent)
-        put(record, "agent_trusted", json_boolean(dossier->agent_is_trusted));
-    if (claim && dossier->agent && !equal(claim, dossier->agent))
+    const char *claim = submission->request->agent;
+    put_string(record, "agent_id", submission->agent);
+    if (submission->agent)
+        put(record, "agent_trusted", json_boolean(submission->agent_is_trusted));
+    if (claim && submission->agent && !equal(claim, submission->agent))
         put_string(record, "claimed_agent_id", claim);
-    put_string(record, "justification", dossier->justification);
-    put_flag(record, "audit_only", dossier->is_audit_only);
+    put_string(record, "justification", submission->justification);
+    put_flag(record, "audit_only", submission->is_audit_only);
 }
 
 const char *record_opening(Arena *arena, const char *type)

@@ -8,4 +8,4 @@
 json_t *start_record(const char *type, const Request *request);
 /* Releases the record, and returns its line. */
 Text finish_record(Arena *arena, json_t *record, const Request *request);
-void put_caller(json_t *record, const Dossier *dossier);
+void put_caller(json_t *record, const Submission *submission);

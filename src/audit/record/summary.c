@@ -33,18 +33,18 @@ static bool flag_at(const json_t *object, const char *key)
     return json_is_true(json_object_get(object, key));
 }
 
-static Objection read_objection(Arena *arena, const json_t *item, const char *kind, const char *allowance)
+static StoredFinding read_finding(Arena *arena, const json_t *item, const char *kind, const char *allowance)
 {
-    return (Objection){string_at(arena, item, "rule"), string_at(arena, item, kind), string_at(arena, item, "message"),
-                       flag_at(item, allowance)};
+    return (StoredFinding){string_at(arena, item, "rule"), string_at(arena, item, kind),
+                           string_at(arena, item, "message"), flag_at(item, allowance)};
 }
 
 static void read_lists(Arena *arena, const json_t *record, Summary *summary)
 {
     FOR_ITEMS (item, record, "findings")
-        LIST_ADD(arena, &summary->findings, read_objection(arena, item, "action", "approved"));
+        LIST_ADD(arena, &summary->findings, read_finding(arena, item, "action", "approved"));
     FOR_ITEMS (item, record, "violations")
-        LIST_ADD(arena, &summary->violations, read_objection(arena, item, "kind", "allowed"));
+        LIST_ADD(arena, &summary->violations, read_finding(arena, item, "kind", "allowed"));
     FOR_ITEMS (item, record, "files")
         LIST_ADD(arena, &summary->files, (FileEntry){string_at(arena, item, "path"), string_at(arena, item, "change")});
     FOR_ITEMS (item, record, "network")

@@ -9,7 +9,7 @@ typedef struct {
     const char *kind; /* a finding's action, or a violation's kind */
     const char *message;
     bool was_allowed;
-} Objection;
+} StoredFinding;
 
 typedef struct {
     const char *path;
@@ -51,7 +51,7 @@ typedef struct {
     const char *code;
     const char *sha256;
     const char *verdict;
-    LIST_OF(Objection) findings;
+    LIST_OF(StoredFinding) findings;
 
     const char *status;
     const char *reason;
@@ -70,7 +70,7 @@ typedef struct {
     bool has_cgroup;
     int landlock_version;
     double trust; /* negative if there is none */
-    LIST_OF(Objection) violations;
+    LIST_OF(StoredFinding) violations;
     LIST_OF(FileEntry) files;
     LIST_OF(HostEntry) hosts;
 } Summary;

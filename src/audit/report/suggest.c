@@ -36,19 +36,19 @@ static const char *value_after(Arena *arena, const char *message, const char *fl
     return at ? arena_copy(arena, at + strlen(flag), strcspn(at + strlen(flag), " ,")) : NULL;
 }
 
-static void note_rule(Proposal *proposal, Arena *arena, const Objection *objection, const Summary *run,
+static void note_rule(Proposal *proposal, Arena *arena, const StoredFinding *finding, const Summary *run,
                       StringList *seen)
 {
     const char *subject =
-        arena_format(arena, "%s %.*s", objection->rule, (int)strcspn(objection->message, " "), objection->message);
-    const char *key = ends_with(objection->rule, ".unlisted") ? subject : objection->rule;
+        arena_format(arena, "%s %.*s", finding->rule, (int)strcspn(finding->message, " "), finding->message);
+    const char *key = ends_with(finding->rule, ".unlisted") ? subject : finding->rule;
     if (list_contains(*seen, key))
         return;
     LIST_ADD(arena, seen, key);
     count_one(key == subject ? &proposal->unlisted : &proposal->rules, key, run->code);
 }
 
-static void note_violation(Proposal *proposal, Arena *arena, const Objection *violation, const Summary *run)
+static void note_violation(Proposal *proposal, Arena *arena, const StoredFinding *violation, const Summary *run)
 {
     const char *host = value_after(arena, violation->message, "; --allow-host ");
     const char *range = value_after(arena, violation->message, " --allow-private ");

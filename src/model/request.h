@@ -1,0 +1,46 @@
+/* One thing to check or run. Plain data. */
+#pragma once
+
+#include "base/units.h"
+#include "policy/load.h"
+
+#define CODE_BYTES_MAX (8 * MIB)
+
+typedef struct {
+    const char *id;
+    bool id_is_number;
+    const char *meta; /* as JSON, or NULL */
+
+    bool is_program;
+    StringList argv; /* the program and its arguments, or else the script's arguments */
+    Text code;
+    const char *file; /* that the code was read from, or NULL */
+    Language language;
+
+    int input; /* the payload's stdin; with -1, `input_text` is */
+    Text input_text;
+
+    double usual_timeout; /* 0, or the timeout unless the policy's is lower */
+    StringList approved;  /* rules, by a person whom the caller has asked */
+    const char *obstacle; /* why nobody approves any more; NULL asks on the terminal */
+
+    /* These come from the untrusted side. Each may be absent. */
+    const char *profile;
+    SettingList settings;
+    const char *agent;
+    const char *justification;
+} Request;
+
+/* A request as it was admitted: who sent it, and the policy and the code that apply. */
+typedef struct {
+    const Request *request;
+    const char *agent; /* may be NULL */
+    bool agent_is_trusted;
+    const char *justification; /* may be NULL */
+    bool is_audit_only;
+    bool is_check_only;
+
+    const Policy *policy; /* NULL if the request could not be admitted */
+    Language language;    /* LANGUAGE_UNKNOWN leaves it to the check */
+    Text code;            /* as it is checked and run */
+} Submission;
