@@ -41,7 +41,7 @@ LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z
 LIBRARIES := -lseccomp -lcap-ng -lsqlite3 -lcares -linih -ljansson -lmd -lsodium -lutf8proc -lm
 
 GENERATOR := src/jail/filter_generator.c
-SOURCES := $(filter-out $(GENERATOR),$(sort $(shell find src -name '*.c')))
+SOURCES := $(filter-out $(GENERATOR) src/policy/generator.c,$(sort $(shell find src -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 GRAMMAR_OBJECTS := $(GRAMMAR_OBJECTS_DIR)/runtime.o \
                    $(foreach name,bash python javascript,$(GRAMMAR_OBJECTS_DIR)/$(name)-parser.o $(GRAMMAR_OBJECTS_DIR)/$(name)-scanner.o)
@@ -64,7 +64,8 @@ $(BUILD)/%.o: %.c Makefile | $(FETCHED) $(SYSROOT_FETCHED)
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/src/policy/builtin.o: $(wildcard policies/*.ini)
+$(BUILD)/src/policy/builtin.o $(BUILD)/tidy/src/policy/builtin.ok: $(BUILD)/generated/profiles.inc
+$(BUILD)/src/policy/task.o: policies/agents.ini
 $(BUILD)/src/audit/ledger/schema.o: $(wildcard src/audit/ledger/*.sql)
 $(BUILD)/src/store/database.o: src/store/schema.sql
 $(BUILD)/src/audit/report/page.o: src/audit/report/page.html
@@ -78,6 +79,15 @@ $(BUILD)/generated/filters.inc: $(GENERATOR) $(wildcard src/jail/*_calls.h) | $(
 	$(CC) $(LANGUAGE) $(SYSROOT_FLAGS) $(WARNINGS) $(CPPFLAGS) -static $(LDFLAGS) $(SYSROOT_LIBRARIES) \
 	    -o $(@D)/filter_generator $< -lseccomp
 	$(RUN_TARGET) $(@D)/filter_generator >$@
+
+# So is this one, so that it has the target's struct layout.
+$(BUILD)/generated/profile_generator: $(BUILD)/src/policy/generator.o \
+        $(filter-out %/policy/builtin.o,$(filter $(BUILD)/src/base/% $(BUILD)/src/policy/%,$(OBJECTS)))
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/generated/profiles.inc: $(BUILD)/generated/profile_generator $(wildcard policies/*.ini)
+	$(RUN_TARGET) $< >$@
 
 build/grammars/.fetched: grammars/packages.txt
 	scripts/fetch-grammars $(@D)
@@ -206,4 +216,4 @@ clean:
 	rm -rf build
 
 include tests/fuzz/fuzz.mk
--include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+-include $(OBJECTS:.o=.d) $(BUILD)/src/policy/generator.d $(UNIT_TESTS:=.d)

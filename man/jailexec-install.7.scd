@@ -94,7 +94,7 @@ make CROSS=aarch64-linux-gnu deb    # in build/aarch64-linux-gnu
 |  SYSROOT
 :  Debian 12's libraries for the target, unpacked in build/sysroot
 |  RUN_TARGET
-:  qemu-aarch64. It runs the generator of the seccomp filters, and "jailexec --help"
+:  qemu-aarch64. It runs the generators of the filters and the profiles, and "jailexec --help"
 |  DEBIAN_MIRROR
 :  the one that apt uses
 

@@ -42,7 +42,7 @@ reading there.
 |  check
 :  turns code into actions, and judges those; no I/O
 |  policy
-:  INI to a struct; the files of policies/ are embedded
+:  INI to a struct; the profiles of policies/ are parsed at build time
 |  base
 :  arenas, text, errors, descriptors
 

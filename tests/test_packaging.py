@@ -77,7 +77,8 @@ def test_all_that_is_linked_in_has_its_licence(installed):
     folder = installed / "share/doc/jailexec/licences"
     rows = [line.split("\t") for line in (folder / "packages.tsv").read_text().splitlines()]
     names = {name for _, name, _ in rows}
-    assert names >= {"glibc", "libcap-ng", "libseccomp", "c-ares", "libmd", "sqlite3", "tree-sitter", "tree-sitter-bash"}
+    assert names >= {"glibc", "libcap-ng", "libseccomp", "c-ares", "libmd", "sqlite3"}
+    assert names >= {"tree-sitter", "tree-sitter-bash"}
     assert all("copyright" in (folder / f"{name}.txt").read_text().lower() for name in names)
     assert "ICU" in (folder / "tree-sitter.txt").read_text()
     assert "Version 2.1, February 1999" in (folder / "common-LGPL-2.1.txt").read_text()
@@ -111,6 +112,15 @@ def test_the_notices_recipe_links_the_users_own_libraries(installed, tmp_path):
     make(f"BUILD={tmp_path}", setting.replace("FOLDER", str(tmp_path)))
     assert "NO SUCH FILE" in run(tmp_path / "jailexec", "--raw", "check", tmp_path / "absent", status=125).stderr
     assert b"AFS_SYSCALL" in (tmp_path / "jailexec").read_bytes()
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in REPOSITORY.glob("policies/*.ini")))
+def test_a_fault_in_a_built_in_policy_fails_the_build(tmp_path, name):
+    file = shutil.copytree(REPOSITORY / "policies", tmp_path / "policies") / name
+    lines = [*file.read_text().splitlines(), "[limits]", "memory = much"]
+    file.write_text("\n".join(lines))
+    done = run(REPOSITORY / BUILD / "generated/profile_generator", cwd=tmp_path, status=1)
+    assert f"policies/{name}:{len(lines)}: memory: 'much' is not a size" in done.stderr
 
 
 def test_a_library_of_unknown_origin_is_named_and_stops_the_deb(tmp_path):

@@ -1,21 +1,20 @@
 #include "policy/builtin.h"
 
-#include "base/embed.h"
-#include "base/text.h"
+#include "profiles.inc"
 
-#include <stdlib.h>
+#include <assert.h>
 
-#define FOR_BUILTINS(apply) \
-    apply(common) apply(rules) apply(high) apply(medium) apply(low) apply(build) apply(task) apply(agents)
-
-#define EMBED(name) EMBED_FILE(name, "policies/" #name ".ini")
-FOR_BUILTINS(EMBED)
-
-const char *builtin_policy(const char *name)
+Policy builtin_profile(Arena *arena, const char *name)
 {
-#define RETURN_IF_NAMED(candidate) \
-    if (equal(name, #candidate))   \
-        return embedded_##candidate;
-    FOR_BUILTINS(RETURN_IF_NAMED)
-    abort();
+    size_t index = 0;
+    while (index < COUNT_OF(PROFILES) && !equal(PROFILES[index].name, name))
+        index++;
+    assert(index < COUNT_OF(PROFILES));
+    uintptr_t *words = arena_alloc_unset(arena, PROFILES[index].count, sizeof *words);
+    const uintptr_t bases[] = {[BASE_WORDS] = (uintptr_t)words, [BASE_STRINGS] = (uintptr_t)STRINGS};
+    for (size_t word = 0; word < PROFILES[index].count; word++)
+        words[word] = PROFILES[index].words[word] + bases[PROFILES[index].bases[word]];
+    Policy policy;
+    memcpy(&policy, words, sizeof policy);
+    return policy;
 }

@@ -114,13 +114,12 @@ const Field FIELDS[] = {
     {0},
 };
 
-/* Odd places mean yes. */
+/* The names at odd indexes mean yes. */
 static const char *const SWITCH_NAMES[] = {"no", "yes", "false", "true", "off", "on", NULL};
 
-/* From the end, where the keys of rules are, which most lines have. */
 const Field *field_in_section(const char *section, const char *key)
 {
-    for (const Field *field = FIELDS + COUNT_OF(FIELDS) - 1; field-- > FIELDS;)
+    for (const Field *field = FIELDS; field->section; field++)
         if ((equal(field->key, key) || (field->flag && equal(field->flag, key))) && equal(field->section, section))
             return field;
     return NULL;
@@ -238,9 +237,6 @@ static bool store_list(Arena *arena, const Field *field, StringList *list, const
         return true;
     }
     StringList added = field->type <= FIELD_RANGES ? list_split(arena, value, SEPARATORS) : (StringList){&value, 1, 0};
-    /* The words of a first line can be sifted where they lie. */
-    if (!list->count && added.capacity)
-        *list = (StringList){added.items, 0, added.capacity};
     FOR_EACH (item, added) {
         if (!check_item(arena, field->type, *item, error))
             return false;
@@ -251,9 +247,9 @@ static bool store_list(Arena *arena, const Field *field, StringList *list, const
     return true;
 }
 
-bool field_store(Arena *arena, const Field *field, void *home, const char *value, Error *error)
+bool field_store(Arena *arena, const Field *field, void *owner, const char *value, Error *error)
 {
-    void *slot = (char *)home + field->offset;
+    void *slot = (char *)owner + field->offset;
     unsigned choice = 0;
     switch (field->type) {
     case FIELD_SIZE:
@@ -279,9 +275,9 @@ bool field_store(Arena *arena, const Field *field, void *home, const char *value
     }
 }
 
-static double quantity_of(const Field *field, const void *home)
+static double quantity_of(const Field *field, const void *owner)
 {
-    const void *slot = (const char *)home + field->offset;
+    const void *slot = (const char *)owner + field->offset;
     if (field->type == FIELD_SIZE)
         return (double)*(const uint64_t *)slot;
     return field->type == FIELD_DURATION || field->type == FIELD_NUMBER ? *(const double *)slot
@@ -309,16 +305,16 @@ static StringList wrap_words(Arena *arena, StringList words)
     return lines;
 }
 
-StringList field_values(Arena *arena, const Field *field, const void *home)
+StringList field_values(Arena *arena, const Field *field, const void *owner)
 {
-    const void *slot = (const char *)home + field->offset;
+    const void *slot = (const char *)owner + field->offset;
     StringList values = {0};
     switch (field->type) {
     case FIELD_SIZE:
     case FIELD_DURATION:
     case FIELD_NUMBER:
     case FIELD_COUNT:
-        LIST_ADD(arena, &values, format_quantity(arena, field->type, quantity_of(field, home)));
+        LIST_ADD(arena, &values, format_quantity(arena, field->type, quantity_of(field, owner)));
         return values;
     case FIELD_SWITCH:
         LIST_ADD(arena, &values, SWITCH_NAMES[*(const bool *)slot]);

@@ -1,4 +1,4 @@
-/* The keys of a policy as a table: one place that knows each key's type, range and home. */
+/* The keys of a policy as a table: one place that knows each key's type, range and place in the struct. */
 #pragma once
 
 #include "policy/policy.h"
@@ -44,9 +44,9 @@ const char *field_name_for_agent(const Field *field);
 const Field *field_for_agent(const char *name);
 bool field_is_list(const Field *field);
 
-/* `home` is the Policy or Rule. A value is added to a list, and the empty value empties it. */
-bool field_store(Arena *arena, const Field *field, void *home, const char *value, Error *error);
+/* `owner` is the Policy or Rule. A value is added to a list, and the empty value empties it. */
+bool field_store(Arena *arena, const Field *field, void *owner, const char *value, Error *error);
 /* The values that store the field as it is now, one a line. */
-StringList field_values(Arena *arena, const Field *field, const void *home);
+StringList field_values(Arena *arena, const Field *field, const void *owner);
 /* Whether the field, a limit or a mode, allows more in `policy` than in `ceiling`. */
 bool field_exceeds(const Field *field, const Policy *policy, const Policy *ceiling);

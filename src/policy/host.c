@@ -13,7 +13,7 @@ bool is_host_name(const char *name)
             break;
         label += length + 1;
     }
-    /* inet_aton takes 127.1 and 0x7f000001. */
+    /* A name may not end in a number, because inet_aton reads 127.1 and 0x7f000001 as addresses. */
     bool is_number = starts_with(label, "0x") ? !label[2 + strspn(label + 2, "0123456789abcdef")]
                                               : !label[strspn(label, "0123456789")];
     return !is_number && strlen(name) <= HOST_NAME_BYTES_MAX;

@@ -10,16 +10,13 @@
 #define POLICY_FILE_MAX MIB
 #define DEFAULT_RISK 0.5
 
-/* Room to start with. A list that grows touches twice the pages, and each costs a run microseconds. */
-enum { BUILTIN_ENTRIES = 400, BUILTIN_RULES = 48 };
-
 typedef struct {
     Arena *arena;
     Policy *policy;
     Error *error;
-    Rule *rule;       /* whose section is open */
-    bool names_hosts; /* both within one layer: the files, the agent's section or the flags */
-    bool names_network;
+    Rule *rule;       /* of the current [rule] section */
+    bool lists_hosts; /* both are about the current layer: the files, the agent's section or the flags */
+    bool sets_network;
 } Loader;
 
 bool policy_add_file(Arena *arena, PolicySources *sources, const char *path, Error *error)
@@ -37,7 +34,7 @@ static bool is_for_agent(const IniEntry *entry, const char *agent)
     return agent && equal(entry->section, "agent") && equal(entry->label, agent);
 }
 
-static bool names_profile(const IniEntry *entry)
+static bool sets_profile(const IniEntry *entry)
 {
     return entry->key && ((equal(entry->section, "profile") && is_word_in(entry->key, "name profile")) ||
                           (equal(entry->section, "agent") && equal(entry->key, "profile")));
@@ -71,7 +68,7 @@ const char *policy_profile_for(const PolicySources *sources, const char *agent, 
     const char *general = "medium";
     const char *own = NULL;
     FOR_EACH (entry, sources->entries) {
-        if (!names_profile(entry))
+        if (!sets_profile(entry))
             continue;
         const char *profile = profile_or_auto(entry->value, error);
         if (!profile) {
@@ -142,7 +139,7 @@ static bool fail_unknown_key(Loader *loader, const IniEntry *entry)
                 list_join(loader->arena, keys, ", "));
 }
 
-/* Elsewhere a ';' may be meant. Here it would become a pattern or a path that matches nothing. */
+/* A ';' or '#' can be part of a text, a line or a variable. In other values it is a comment that would be stored. */
 static bool has_stray_comment(const Field *field, const char *value)
 {
     if (field->type == FIELD_TEXT || field->type == FIELD_LINES || field->type == FIELD_VARIABLES)
@@ -159,7 +156,7 @@ static bool is_quoted(const Field *field, const char *value)
     return !literal && is_one_of(*value, "\"'");
 }
 
-/* Text that was pasted from a web page has these. Inside a path, one may be meant. */
+/* Text pasted from a web page often has no-break spaces. One in the middle of a path may be part of its name. */
 static bool has_stray_no_break_space(const Field *field, const char *value)
 {
     static const char space[] = "\xC2\xA0";
@@ -168,20 +165,19 @@ static bool has_stray_no_break_space(const Field *field, const char *value)
     return field->type == FIELD_WORDS && strstr(value, space);
 }
 
-static bool store(Loader *loader, const Field *field, void *home, const char *value)
+static bool store(Loader *loader, const Field *field, void *owner, const char *value)
 {
-    loader->names_hosts = loader->names_hosts || (field->type == FIELD_HOSTS && *value);
-    loader->names_network =
-        loader->names_network || (field->type == FIELD_CHOICE && field->names == NETWORK_MODE_NAMES);
-    return field_store(loader->arena, field, home, value, loader->error);
+    loader->lists_hosts = loader->lists_hosts || (field->type == FIELD_HOSTS && *value);
+    loader->sets_network = loader->sets_network || (field->type == FIELD_CHOICE && field->names == NETWORK_MODE_NAMES);
+    return field_store(loader->arena, field, owner, value, loader->error);
 }
 
-/* Listing hosts is asking for the allowlist, unless the same layer names a mode. */
+/* A layer that lists hosts and sets no network mode selects the mode allowlist. */
 static bool end_layer(Loader *loader)
 {
-    if (loader->names_hosts && !loader->names_network)
+    if (loader->lists_hosts && !loader->sets_network)
         loader->policy->network = NETWORK_ALLOWLIST;
-    loader->names_hosts = loader->names_network = false;
+    loader->lists_hosts = loader->sets_network = false;
     return true;
 }
 
@@ -189,7 +185,7 @@ static bool apply_key(Loader *loader, const IniEntry *entry)
 {
     if (equal(entry->section, "task") && equal(entry->key, "argv") && strpbrk(entry->value, "\"'"))
         return fail(loader->error, "argv: its words are split at spaces, and take no quotes; put more in a script");
-    if (names_profile(entry) || (equal(entry->section, "task") && is_word_in(entry->key, TASK_KEYS)))
+    if (sets_profile(entry) || (equal(entry->section, "task") && is_word_in(entry->key, TASK_KEYS)))
         return true;
     const Field *field = is_word_in(entry->section, "agent task") ? field_for_agent(entry->key)
                                                                   : field_in_section(entry->section, entry->key);
@@ -216,19 +212,19 @@ static bool apply_entry(Loader *loader, const IniEntry *entry, bool built_in)
     return applied || fail_at(entry, loader->error);
 }
 
-static bool apply_builtin(Loader *loader, const char *name)
+bool policy_apply_builtin(Arena *arena, const char *path, Policy *policy, Error *error)
 {
-    SCOPED_ARENA scratch = {0};
-    IniEntries entries = {arena_alloc_unset(&scratch, BUILTIN_ENTRIES, sizeof(IniEntry)), 0, BUILTIN_ENTRIES};
-    if (!ini_read(loader->arena, name, text_of(builtin_policy(name)), &entries, loader->error))
+    PolicySources sources = {0};
+    Loader loader = {arena, policy, error};
+    if (!policy_add_file(arena, &sources, path, error))
         return false;
-    FOR_EACH (entry, entries)
-        if (!apply_entry(loader, entry, true))
+    FOR_EACH (entry, sources.entries)
+        if (!apply_entry(&loader, entry, true))
             return false;
-    return end_layer(loader);
+    return end_layer(&loader);
 }
 
-/* The agent's own section goes last, so that it wins wherever it stands. */
+/* Sections for other agents are only checked. The agent's own is applied last, so that it overrides the rest. */
 static bool apply_files(Loader *loader, IniEntries entries, const char *agent)
 {
     Policy unused = {0};
@@ -270,12 +266,10 @@ static const char *problem_with_rule(const Rule *rule)
 bool policy_load(Arena *arena, const PolicySources *sources, const char *profile, const char *agent, Policy *policy,
                  Error *error)
 {
-    profile = profile_to_load(profile);
-    *policy = (Policy){.profile = profile, .files = sources->files};
-    policy->rules.items = arena_alloc_unset(arena, policy->rules.capacity = BUILTIN_RULES, sizeof(Rule));
+    *policy = builtin_profile(arena, profile_to_load(profile));
+    policy->files = sources->files;
     Loader loader = {arena, policy, error};
-    if (!apply_builtin(&loader, "common") || !apply_builtin(&loader, "rules") || !apply_builtin(&loader, profile) ||
-        !apply_files(&loader, sources->entries, agent))
+    if (!apply_files(&loader, sources->entries, agent))
         return false;
     FOR_EACH (flag, sources->flags)
         if (!store(&loader, flag->field, policy, flag->value))

@@ -1,4 +1,4 @@
-/* Lays a profile, policy files and flags over one another. */
+/* Builds a policy in layers: a built-in profile, then policy files, then flags. */
 #pragma once
 
 #include "policy/field.h"
@@ -14,7 +14,7 @@ typedef struct {
 
 typedef LIST_OF(Setting) SettingList;
 
-/* All that the operator said. Files are read once, so a payload cannot change them for a later request. */
+/* The operator's settings. Files are read once, so a payload cannot change them for a later request. */
 typedef struct {
     const char *profile; /* NULL if neither a flag nor the environment names one */
     StringList files;
@@ -26,7 +26,7 @@ bool policy_add_file(Arena *arena, PolicySources *sources, const char *path, Err
 
 /* The profile that the sources choose for `agent`, which may be NULL. It may be AUTO_PROFILE. */
 const char *policy_profile_for(const PolicySources *sources, const char *agent, Error *error);
-/* What stands for AUTO_PROFILE until there is a request; any other profile is itself. */
+/* AUTO_PROFILE depends on the request, and loads as medium until there is one. Other names are returned as given. */
 const char *profile_to_load(const char *profile);
 bool policy_has_agent(const PolicySources *sources, const char *agent);
 
@@ -37,5 +37,8 @@ bool policy_load(Arena *arena, const PolicySources *sources, const char *profile
 /* The same, with the profile that the sources choose. */
 bool policy_load_for(Arena *arena, const PolicySources *sources, const char *agent, Policy *policy, Error *error);
 
-/* The policy as a file that gives the same policy. */
+/* For the generator: applies one file of policies/. */
+bool policy_apply_builtin(Arena *arena, const char *path, Policy *policy, Error *error);
+
+/* The text of a policy file that loads to the same policy. */
 Text policy_show(Arena *arena, const Policy *policy);

@@ -71,7 +71,7 @@ void policy_cap(Policy *policy, const Policy *ceiling)
     limits->ports = MIN(limits->ports, ceiling->limits.ports);
     limits->connections = MIN(limits->connections, ceiling->limits.connections);
     limits->upload = MIN(limits->upload, ceiling->limits.upload);
-    /* The quota is the agent's, and asking for a tighter jail must not use it up. */
+    /* The quota belongs to the agent, so a request for a tighter profile does not lower it. */
     policy->quota = ceiling->quota;
     policy->workspace_mode = MIN(policy->workspace_mode, ceiling->workspace_mode);
     policy->network = MIN(policy->network, ceiling->network);

@@ -1,4 +1,4 @@
-/* A policy in force: a built-in profile, with policy files and flags laid over it. Plain data. */
+/* A policy in force: a built-in profile, changed by policy files and flags. Plain data. */
 #pragma once
 
 #include "base/error.h"
@@ -119,7 +119,7 @@ typedef struct {
 /* How far back quotas and alerts can look. */
 enum { WINDOW_SECONDS_MAX = 7 * 86400, RECENT_RUNS_MAX = 5000 };
 
-/* The next four are the sections of these names. */
+/* The sections [ledger], [trust], [quota] and [alerts]. */
 typedef struct {
     bool is_enabled;
     bool syncs;
@@ -201,7 +201,7 @@ typedef struct {
     LIST_OF(Rule) rules;
 
     StringList files;         /* the policy files that went into it */
-    StringList emptied_lists; /* "section key" of each list that a file started afresh */
+    StringList emptied_lists; /* "section key" of each list that a file emptied */
 } Policy;
 
 /* The index of `name`, in any letter case, or -1. */

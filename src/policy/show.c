@@ -10,7 +10,7 @@ static void show_field(Builder *out, const Policy *policy, const Field *field, c
         builder_format(out, "%s = %s\n", field->key, *value);
 }
 
-/* A switch or a place at its default says nothing about a built-in rule. */
+/* For a built-in rule, a switch or a place that has its default value is left out. */
 static bool is_worth_showing(Arena *arena, const Field *field, const Rule *rule)
 {
     if (rule->origin || (field->type != FIELD_SWITCH && field->names != PLACE_NAMES))

@@ -1,6 +1,8 @@
 #include "policy/task.h"
 
-#include "policy/builtin.h"
+#include "base/embed.h"
+
+EMBED_FILE(agents, "policies/agents.ini")
 
 static TaskAgent *agent_named(Arena *arena, TaskAgents *agents, const char *name)
 {
@@ -37,7 +39,7 @@ static void add_entries(Arena *arena, IniEntries entries, TaskAgents *agents)
 bool task_agents(Arena *arena, const PolicySources *sources, TaskAgents *agents, Error *error)
 {
     IniEntries built_in = {0};
-    if (!ini_read(arena, "agents", text_of(builtin_policy("agents")), &built_in, error))
+    if (!ini_read(arena, "agents", text_of(embedded_agents), &built_in, error))
         return false;
     add_entries(arena, built_in, agents);
     add_entries(arena, sources->entries, agents);
