@@ -26,7 +26,7 @@ static bool check_encoding(Text code, Error *error)
            fail(error, "the code is not UTF-8 in line %zu; save it as UTF-8", line_of(code, valid));
 }
 
-/* Only if every line ends that way: in a file of LF lines, a CR is data. */
+/* CRLF is converted only if every line ends that way. In a file of LF lines, a CR is data. */
 static Text with_plain_line_ends(Arena *arena, Text code)
 {
     bool has_newline = memchr(code.start, '\n', code.length);
@@ -62,7 +62,7 @@ static bool remove_fence(Arena *arena, Text *code, const char **tag, Error *erro
     Text info = text_trim(text_after(opening, length));
     *tag = arena_copy(arena, info.start, strcspn(text_copy(arena, info), " \t"));
 
-    /* A fence with a tag inside, as in a heredoc of Markdown, takes the next bare one for itself. */
+    /* A tagged fence inside the code, as in a heredoc of Markdown, is closed by the next bare fence. */
     const char *start = rest.start;
     for (bool in_inner = false; rest.length;) {
         const char *line_start = rest.start;

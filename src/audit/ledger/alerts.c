@@ -1,5 +1,7 @@
-#include "audit/ledger/parts.h"
+#include "audit/ledger/alerts.h"
 
+#include "audit/ledger/db.h"
+#include "audit/ledger/trust.h"
 #include "base/path.h"
 #include "base/secrets.h"
 
@@ -14,20 +16,20 @@ static const char *const SEVERITIES[] = {
 
 static double window_start(const LedgerEntry *entry)
 {
-    return calendar_now() - entry->event->submission->policy->alerts.window;
+    return calendar_now() - entry->policy->alerts.window;
 }
 
 /* A cause alerts again only after it has been absent for a whole window. */
 __attribute__((format(printf, 4, 5))) static void raise_alert(LedgerEntry *entry, AlertRule rule, const char *subject,
                                                               const char *format, ...)
 {
-    if (entry->event->submission->policy->alerts.silenced & SET_OF(rule))
+    if (entry->policy->alerts.silenced & SET_OF(rule))
         return;
     const char *cause = arena_format(entry->arena, "%s %s", ALERT_NAMES[rule], subject);
     double seen = db_number(entry->ledger, "SELECT time FROM causes WHERE agent = ? AND cause = ?",
-                            VALUES(STRING(agent_of(entry)), STRING(cause)));
+                            VALUES(STRING(entry->agent), STRING(cause)));
     db_run(entry->ledger, "REPLACE INTO causes VALUES(?, ?, ?)",
-           VALUES(STRING(agent_of(entry)), STRING(cause), NUMBER(calendar_now())));
+           VALUES(STRING(entry->agent), STRING(cause), NUMBER(calendar_now())));
     if (seen > window_start(entry))
         return;
     va_list arguments;
@@ -39,7 +41,7 @@ __attribute__((format(printf, 4, 5))) static void raise_alert(LedgerEntry *entry
 
 static void watch_failures(LedgerEntry *entry)
 {
-    const AlertSettings *settings = &entry->event->submission->policy->alerts;
+    const AlertSettings *settings = &entry->policy->alerts;
     const char *window = describe_duration(entry->arena, settings->window);
     unsigned runs = 0;
     unsigned failures = 0;
@@ -47,7 +49,7 @@ static void watch_failures(LedgerEntry *entry)
     FOR_ROWS (
         row, entry->ledger,
         "SELECT has_failed, command = ? FROM activity WHERE agent = ? AND time > ? ORDER BY time DESC LIMIT ?",
-        VALUES(STRING(entry->command), STRING(agent_of(entry)), NUMBER(window_start(entry)), NUMBER(RECENT_RUNS_MAX))) {
+        VALUES(STRING(entry->command), STRING(entry->agent), NUMBER(window_start(entry)), NUMBER(RECENT_RUNS_MAX))) {
         bool has_failed = sqlite3_column_int(row, 0) == 1;
         runs += sqlite3_column_type(row, 0) != SQLITE_NULL;
         failures += has_failed;
@@ -64,9 +66,9 @@ static void watch_failures(LedgerEntry *entry)
 
 static void watch_pace(LedgerEntry *entry)
 {
-    const AlertSettings *settings = &entry->event->submission->policy->alerts;
+    const AlertSettings *settings = &entry->policy->alerts;
     if (db_number(entry->ledger, "SELECT 1 FROM activity WHERE agent = ? AND time > ? LIMIT 1 OFFSET ?",
-                  VALUES(STRING(agent_of(entry)), NUMBER(window_start(entry)), NUMBER(settings->execution_rate))))
+                  VALUES(STRING(entry->agent), NUMBER(window_start(entry)), NUMBER(settings->execution_rate))))
         raise_alert(entry, ALERT_EXECUTION_RATE, "", "over %u requests in %s", settings->execution_rate,
                     describe_duration(entry->arena, settings->window));
 }
@@ -88,7 +90,7 @@ static void watch_privileges(LedgerEntry *entry)
 static void watch_resources(LedgerEntry *entry)
 {
     const Outcome *outcome = entry->event->outcome;
-    const Limits *limits = &entry->event->submission->policy->limits;
+    const Limits *limits = &entry->policy->limits;
     const struct {
         const char *name;
         double share;
@@ -100,7 +102,7 @@ static void watch_resources(LedgerEntry *entry)
     size_t most = 0;
     for (size_t index = 1; index < COUNT_OF(uses); index++)
         most = uses[index].share > uses[most].share ? index : most;
-    if (uses[most].share > entry->event->submission->policy->alerts.resource_pressure)
+    if (uses[most].share > entry->policy->alerts.resource_pressure)
         raise_alert(entry, ALERT_RESOURCE_PRESSURE, uses[most].name, "a run reached %.0f%% of its limit of %s",
                     100 * uses[most].share, uses[most].name);
 }
@@ -124,7 +126,7 @@ static void watch_programs(LedgerEntry *entry, const Standing *standing)
             LIST_ADD(entry->arena, &unusual, name);
     }
     const char *names = list_join(entry->arena, unusual, ", ");
-    if (unusual.count && standing->runs >= entry->event->submission->policy->alerts.history_runs)
+    if (unusual.count && standing->runs >= entry->policy->alerts.history_runs)
         raise_alert(entry, ALERT_UNUSUAL_PROGRAM, names, "never started in the agent's %" PRId64 " earlier runs: %s",
                     standing->runs, names);
 }
@@ -132,7 +134,7 @@ static void watch_programs(LedgerEntry *entry, const Standing *standing)
 void alerts_raise(LedgerEntry *entry, const Standing *standing, bool starts_quarantine)
 {
     const Outcome *outcome = entry->event->outcome;
-    const TrustSettings *trust = &entry->event->submission->policy->trust;
+    const TrustSettings *trust = &entry->policy->trust;
     if (outcome->status != STATUS_OK && is_agents_doing(outcome))
         watch_failures(entry);
     watch_privileges(entry);

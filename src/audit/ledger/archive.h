@@ -17,7 +17,7 @@ typedef struct {
 typedef bool LineVisitor(Text line, void *context);
 typedef bool RunVisitor(Arena *arena, const Summary *run, void *context);
 
-/* Gives every run whose supervisor has died its result. */
+/* Gives every run whose front has died its result. */
 bool ledger_sweep(Ledger *ledger, Error *error);
 
 /* Lines go in the order of storing, and runs in that of their ends. A run is a result, with what its check says. */

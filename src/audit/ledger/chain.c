@@ -1,5 +1,6 @@
-#include "audit/ledger/parts.h"
+#include "audit/ledger/chain.h"
 
+#include "audit/ledger/counters.h"
 #include "base/path.h"
 
 Span chain_head(Ledger *ledger, Arena *arena)
@@ -85,7 +86,7 @@ SpanList noted_spans(Ledger *ledger, Arena *arena, const char *type, int64_t las
         SCOPED_ARENA scratch = {0};
         Summary record;
         Error ignored;
-        /* One that does not count here is named when its own turn comes to be verified. */
+        /* A record that cannot be read is skipped here. Verification reports it when it gets there. */
         if (summary_read(&scratch, row_text(row, 0), &record, &ignored) && equal(record.type, type))
             LIST_ADD(arena, &spans,
                      (Span){arena_string(arena, record.span.chain), record.span.first, record.span.last,

@@ -69,7 +69,7 @@ bool checkpoints_take_over(Ledger *ledger)
     return sqlite3_db_config(ledger->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL) == SQLITE_OK;
 }
 
-/* Where others are in the way or the disk is full, it is done after a later commit. */
+/* If a writer holds the lock or the disk is full, a later commit asks for the checkpoint again. */
 void ledger_tidy(Ledger *ledger)
 {
     if (!ledger || !ledger->wants_checkpoint || ledger->holds_checkpoints || !set_lock(ledger, F_WRLCK))

@@ -1,5 +1,7 @@
-/* Running totals, so that a scrape costs the same however many records there are. */
-#include "audit/ledger/parts.h"
+#include "audit/ledger/counters.h"
+
+#include "audit/ledger/archive.h"
+#include "audit/ledger/db.h"
 
 #include <stdlib.h>
 

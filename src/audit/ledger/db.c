@@ -46,7 +46,7 @@ bool db_next(Ledger *ledger, Row *row)
     return succeeded(ledger, code) && code == SQLITE_ROW;
 }
 
-/* Its result only repeats that of the last step. */
+/* The result of the reset only repeats that of the last step. */
 void db_finish(Row **row)
 {
     (void)sqlite3_reset(*row);
@@ -95,7 +95,7 @@ void db_begin_reading(Ledger *ledger)
     db_run(ledger, "BEGIN", NULL);
 }
 
-/* In this order, writers that only wait for their turn do not starve checkpoints. BEGIN itself writes nothing. */
+/* The checkpoint lock comes second, so that writers who only wait for their turn do not hold off checkpoints. */
 void db_begin_writing(Ledger *ledger)
 {
     db_run(ledger, "BEGIN IMMEDIATE", NULL);

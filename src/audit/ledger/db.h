@@ -68,16 +68,16 @@ void db_begin_writing(Ledger *ledger);
 /* Or rolls back, after a failure, which it then forgets. */
 bool db_commit(Ledger *ledger, Error *error);
 
-/* open.c: between two parts of a long job, lets the writers that wait have their turn. */
+/* Between two parts of a long job, lets the writers that wait have their turn. */
 void ledger_yield(Ledger *ledger);
-/* open.c: pauses, or returns false after too long. It is SQLite's busy handler, and its context is the Ledger. */
+/* SQLite's busy handler, whose context is the Ledger. It pauses, or returns false after too long. */
 int db_wait_for_turn(void *context, int attempts);
 
-/* checkpoint.c: from now on SQLite makes none by itself. */
+/* From now on SQLite makes no checkpoint by itself. */
 bool checkpoints_take_over(Ledger *ledger);
-/* Between these two, no process makes one. */
+/* Between these two, no process makes a checkpoint. */
 void checkpoints_hold(Ledger *ledger);
 void checkpoints_release(Ledger *ledger);
 
-/* schema.c */
+/* Creates the schema, or brings it up to date. */
 bool db_migrate(Ledger *ledger, Error *error);

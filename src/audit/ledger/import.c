@@ -1,5 +1,5 @@
 /* Other machines' records. They are staged first, so that a slow source locks nothing and a bad one changes nothing. */
-#include "audit/ledger/parts.h"
+#include "audit/ledger/chain.h"
 
 #include <errno.h>
 #include <inttypes.h>

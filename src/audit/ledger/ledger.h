@@ -20,6 +20,9 @@ typedef struct {
     Arena *arena;
     const Event *event;
     int64_t run; /* 0 until its first record is stored */
+    /* The rest is set from ledger_begin on. */
+    const Policy *policy;
+    const char *agent; /* that the operator identified, or "" */
     double start;
     const char *command; /* the start of its hash */
     bool is_live;

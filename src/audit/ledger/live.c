@@ -1,5 +1,6 @@
-/* Which runs are under way. Each holds a POSIX lock, which no fork inherits and the kernel drops at any death. */
-#include "audit/ledger/parts.h"
+#include "audit/ledger/live.h"
+
+#include "audit/ledger/chain.h"
 
 #include <fcntl.h>
 
@@ -8,7 +9,7 @@ static struct flock byte_of(int64_t run, short type)
     return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_start = run, .l_len = 1};
 }
 
-/* A run that failed to commit may hold this number for a moment longer. */
+/* The lock is shared, because a run that failed to commit may hold the same number for a moment longer. */
 void live_begin(LedgerEntry *entry)
 {
     struct flock lock = byte_of(entry->run, F_RDLCK);

@@ -1,5 +1,4 @@
-/* The operator's alert command. It runs detached and holds none of our descriptors, so that nobody waits for it. */
-#include "audit/ledger/parts.h"
+#include "audit/ledger/notify.h"
 
 #include "base/fd.h"
 #include "base/process.h"
@@ -54,13 +53,13 @@ static void run_command(const AlertSettings *settings)
         warn_user("%s: the alert command failed", now);
 }
 
-void notify_operator(const Ledger *ledger, const AlertSettings *settings, Text line)
+void notify_operator(const char *state, const AlertSettings *settings, Text line)
 {
     if (!settings->command)
         return;
     pid_t child = fork();
     if (child == 0) {
-        pid_t orphan = detach(ledger->folder, line) ? fork() : -1;
+        pid_t orphan = detach(state, line) ? fork() : -1;
         if (orphan == 0)
             run_command(settings);
         _exit(orphan < 0 ? EXIT_FAILURE : EXIT_SUCCESS);

@@ -53,7 +53,7 @@ static bool make_files(Ledger *ledger, Error *error)
 
 static bool connect_to_file(Ledger *ledger, Error *error)
 {
-    /* Only the first time, before SQLite has started, can this succeed. */
+    /* This fails once SQLite has started, and by then it has been done. */
     (void)sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     sqlite3_vfs *system = sqlite3_vfs_find(NULL);
     if (!system || system->xSetSystemCall(system, "mmap", (sqlite3_syscall_ptr)map_for_us_alone) != SQLITE_OK ||
@@ -81,7 +81,7 @@ Ledger *ledger_open(const char *state, bool may_create, Error *error)
     ledger->folder = arena_string(&ledger->arena, state);
     ledger->path = path_resolve(&ledger->arena, state, "ledger.db");
     bool is_absent = !may_create && access(ledger->path, F_OK) != 0 && errno == ENOENT;
-    /* If this fails, so does the next step, and says why. */
+    /* If the folder cannot be made, the next step fails and says why. */
     if (may_create)
         (void)make_private_folders(&ledger->arena, state);
     if ((!is_absent && (!is_on_local_storage(ledger->path, error) || !make_files(ledger, error))) ||

@@ -1,5 +1,5 @@
 /* Removes the oldest records of each chain. A prune record in our own chain then says where that chain starts. */
-#include "audit/ledger/parts.h"
+#include "audit/ledger/chain.h"
 
 #include <sys/param.h>
 
@@ -26,7 +26,7 @@ static int64_t last_imported(Ledger *ledger, const char *chain, int64_t own_last
     return last;
 }
 
-/* Another record of its request may stay, and have the same terms. */
+/* Another record of the same request may stay and have the same terms, so those are added again. */
 static void forget_terms(Ledger *ledger, Text line)
 {
     SCOPED_ARENA arena = {0};

@@ -1,4 +1,5 @@
-#include "audit/ledger/parts.h"
+#include "audit/ledger/archive.h"
+#include "audit/ledger/db.h"
 
 enum { VALUES_MAX = 8 };
 
@@ -9,7 +10,7 @@ typedef struct {
     bool has_source; /* an index gives the candidates, and other conditions only test them */
 } Query;
 
-/* With a separator, the term also stands for those that go on with it. */
+/* With a separator, the term also matches longer ones: "file:src" matches "file:src/main.c". */
 static void add_term(Query *query, const char *kind, const char *value, char separator)
 {
     if (!value)

@@ -1,10 +1,8 @@
-/* Quotas are judged and charged in one write transaction, so that they are exact across processes. */
-#include "audit/ledger/parts.h"
+#include "audit/ledger/quota.h"
+
+#include "audit/ledger/db.h"
 
 #include <math.h>
-
-/* Less is not worth a write. */
-#define CPU_STEP 0.05
 
 /* For each quota that is used up, when the oldest run that keeps it so was admitted; else 0. */
 typedef struct {
@@ -41,7 +39,7 @@ void quota_used(Ledger *ledger, const Quota *quota, Standing *standing)
 
 static Refusal used_up(const LedgerEntry *entry, Reason reason, const char *what, double oldest)
 {
-    double window = entry->event->submission->policy->quota.window;
+    double window = entry->policy->quota.window;
     double wait = fmax(1, ceil(oldest + window - calendar_now()));
     return (Refusal){reason,
                      arena_format(entry->arena, "%s in %s is used up; retry in %.0f s, at %s", what,
@@ -53,15 +51,15 @@ static Refusal used_up(const LedgerEntry *entry, Reason reason, const char *what
 static const char *describe_cpu_quota(const LedgerEntry *entry)
 {
     return arena_format(entry->arena, "the agent's quota of %s of CPU time",
-                        describe_duration(entry->arena, entry->event->submission->policy->quota.cpu_time));
+                        describe_duration(entry->arena, entry->policy->quota.cpu_time));
 }
 
 Refusal quota_admit(LedgerEntry *entry)
 {
-    const Quota *quota = &entry->event->submission->policy->quota;
-    if (!*agent_of(entry))
+    const Quota *quota = &entry->policy->quota;
+    if (!*entry->agent)
         return (Refusal){0};
-    Tally tally = tally_of(entry->ledger, quota, agent_of(entry));
+    Tally tally = tally_of(entry->ledger, quota, entry->agent);
     double oldest = fmax(tally.by_runs, fmax(tally.by_cpu, tally.by_overall_runs));
     if (oldest)
         return used_up(entry, REASON_RATE,
@@ -81,19 +79,8 @@ Refusal quota_admit(LedgerEntry *entry)
     return (Refusal){0};
 }
 
-Refusal ledger_report_cpu(LedgerEntry *entry, double seconds)
+Refusal quota_check_cpu(const LedgerEntry *entry)
 {
-    Ledger *ledger = entry->ledger;
-    Error ignored;
-    if (!entry->is_counted || seconds < entry->reported_cpu_seconds + CPU_STEP)
-        return (Refusal){0};
-    /* The limits need the supervisor. If another writer is in the way, the next report makes up for this one. */
-    ledger->is_impatient = true;
-    db_begin_writing(ledger);
-    record_activity(entry, seconds);
-    Tally tally = tally_of(ledger, &entry->event->submission->policy->quota, agent_of(entry));
-    if (db_commit(ledger, &ignored))
-        entry->reported_cpu_seconds = seconds;
-    ledger->is_impatient = false;
+    Tally tally = tally_of(entry->ledger, &entry->policy->quota, entry->agent);
     return tally.by_cpu ? used_up(entry, REASON_CPU, describe_cpu_quota(entry), tally.by_cpu) : (Refusal){0};
 }

@@ -1,4 +1,4 @@
-/* The schema's version is its number of steps. A released step never changes; a change is one more. */
+/* The schema's version is its number of steps. A released step never changes; to change the schema, add a step. */
 #include "audit/ledger/db.h"
 
 #include "base/embed.h"

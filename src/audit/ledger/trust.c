@@ -1,5 +1,7 @@
-/* Trust and quarantine. */
-#include "audit/ledger/parts.h"
+#include "audit/ledger/trust.h"
+
+#include "audit/ledger/chain.h"
+#include "audit/ledger/quota.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -33,7 +35,13 @@ static int64_t strikes_of(Ledger *ledger, const TrustSettings *settings, const c
                               VALUES(STRING(agent), NUMBER(calendar_now() - settings->quarantine_window)));
 }
 
-/* What --audit-only let through costs nothing: the agent was never told. */
+bool is_agents_doing(const Outcome *outcome)
+{
+    return outcome->status != STATUS_ERROR && outcome->reason != REASON_RATE && outcome->reason != REASON_QUARANTINE &&
+           outcome->reason != REASON_CANCELLED;
+}
+
+/* A violation that --audit-only let through costs no trust, because the agent was never told of it. */
 static double change_of(const TrustSettings *settings, const Outcome *outcome)
 {
     FOR_EACH (violation, outcome->violations)
@@ -61,7 +69,7 @@ static bool is_severe(const Event *event)
     return false;
 }
 
-bool trust_settle(LedgerEntry *entry, Standing *standing)
+bool trust_settle(const LedgerEntry *entry, Standing *standing)
 {
     const Event *event = entry->event;
     const TrustSettings *settings = &event->submission->policy->trust;

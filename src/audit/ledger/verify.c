@@ -2,7 +2,7 @@
  * Our own chain must run unbroken from its last prune to its head. It in turn says which stretches of other chains
  * were imported, and how each ends, so a checkpoint of it covers those too.
  */
-#include "audit/ledger/parts.h"
+#include "audit/ledger/chain.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -107,12 +107,12 @@ Text describe_outcome(Arena *arena, const Event *event, size_t warnings_shown)
         if (violation->hint)
             add_line(&out, "jailexec: hint: %s", violation->hint);
     }
-    /* The payload saw a reset at most, and cannot say why. */
-    StringList said = {0};
+    /* The payload saw at most a reset connection, so only we can say why it failed. */
+    StringList printed = {0};
     FOR_EACH (each, outcome->traffic.connections) {
-        if (outcome->status == STATUS_OK || !(*each)->error || list_contains(said, (*each)->error))
+        if (outcome->status == STATUS_OK || !(*each)->error || list_contains(printed, (*each)->error))
             continue;
-        LIST_ADD(arena, &said, (*each)->error);
+        LIST_ADD(arena, &printed, (*each)->error);
         add_line(&out, "jailexec: the connection to %s:%u failed: %s", (*each)->host, (*each)->port, (*each)->error);
     }
     for (size_t index = warnings_shown; index < event->warnings->count; index++)

@@ -9,7 +9,7 @@
 json_t *json_read(Text text, size_t flags, json_error_t *problem)
 {
     SCOPED_OUTLINE outline = {0};
-    /* Each value takes a byte at least. */
+    /* Each value takes at least a byte, so a shorter text cannot have too many. */
     if (text.length > JSON_VALUES_MAX)
         outline_add(&outline, text);
     if (outline.values <= JSON_VALUES_MAX)

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-/* A line of this length can take a megabyte as values. */
+/* Parsing a line of this length can take a megabyte, which is worth giving back. */
 enum { LONG_LINE_BYTES = 8192 };
 
 static bool is_too_large(const LineReader *reader)

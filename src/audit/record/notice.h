@@ -39,7 +39,7 @@ typedef struct {
 
 Text doctor_record(Arena *arena, const Diagnosis *diagnosis);
 Text alert_record(Arena *arena, const Submission *submission, const Alert *alert);
-/* The result of a run whose supervisor died, from its check. */
+/* The result of a run whose front died, from its check. */
 Text interrupted_record(Arena *arena, Text check);
 Text agent_record(Arena *arena, const char *action, const Standing *standing);
 /* Of the type "head", "import" or "prune". */

@@ -1,4 +1,4 @@
-/* Text for another language. Each escaper leaves the characters to it that are special there. */
+/* Escapes text for an output format. Each format gives an Escaper for the characters that are special in it. */
 #pragma once
 
 #include "base/text.h"

@@ -26,7 +26,10 @@ static const Family FAMILIES[] = {
     {"records", "ledger_records_total", "counter", "Records written to this ledger's own chain.", .is_overall = true},
 };
 
-/* The format has three escapes. Other controls are spelled out, as is the mark that starts this, so no two ids meet. */
+/*
+ * The format has three escapes. Other controls are spelled out, and so is the mark that starts such a spelling, so that
+ * two ids never get the same label.
+ */
 static bool escape_label(Builder *out, int codepoint, bool is_unseen)
 {
     if (codepoint == '"' || codepoint == '\\' || codepoint == '\n')

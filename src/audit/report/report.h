@@ -1,4 +1,4 @@
-/* The ledger in other languages. Whatever a record holds stays text in each. */
+/* Exports of the ledger. Each escapes what a record holds, so that it cannot act as markup or code. */
 #pragma once
 
 #include "audit/ledger/archive.h"

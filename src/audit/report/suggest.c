@@ -1,6 +1,6 @@
 /*
- * A policy that would have let the work of an audit through. The records are the untrusted side's doing, so what
- * would be dangerous to allow is written as a comment, and nothing of theirs can end a line.
+ * Suggests a policy that would have allowed the runs of an audit. The records come from untrusted code, so what would
+ * be dangerous to allow is written as a comment, and no text from them can end a line.
  */
 #include "audit/report/report.h"
 #include "audit/report/tally.h"
@@ -162,7 +162,7 @@ static void add_rules(Proposal *proposal)
 {
     FOR_EACH (count, proposal->rules.counts) {
         const Rule *rule = policy_rule(&proposal->policy, (*count)->name);
-        /* The allowlist puts the network rules out of force, and the request's own rules are no matter of work. */
+        /* An allowlist turns the network rules off, and the "request." rules judge the caller and not the code. */
         if (!rule || equal(rule->id, "syntax") || starts_with(rule->id, "request.") ||
             (rule->networks && proposal->hosts.counts.count))
             continue;
