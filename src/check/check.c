@@ -1,5 +1,7 @@
 #include "check/bash/bash.h"
-#include "check/checker.h"
+#include "check/command/programs.h"
+#include "check/engine.h"
+#include "check/nested.h"
 #include "check/script/languages.h"
 
 enum { BASE_FUEL = 512 * 1024, FUEL_PER_BYTE = 4, WORK_PER_FUEL = 64, SEARCH_MARGIN = 4096 };
@@ -91,7 +93,7 @@ static void judge_script(Checker *checker, Surroundings around)
         SyntaxError as_python = {0};
         reading.language = LANGUAGE_PYTHON;
         bool parsed = read_code(&reading, input->code, &as_python);
-        /* If neither reads it, the one that came to a later line was probably meant. */
+        /* If it parses as neither language, the one whose error is on a later line was probably meant. */
         if (parsed || (as_python.at > error.at && memchr(error.at, '\n', (size_t)(as_python.at - error.at)))) {
             checker->report->language = LANGUAGE_PYTHON;
             error = as_python;
@@ -109,7 +111,7 @@ static void judge_input(Checker *checker)
         return;
     }
     const CheckInput *input = checker->input;
-    /* Where a starting program's output goes is not known, so it gets the benefit of the doubt. */
+    /* The exec gate does not know where a program's output goes, and assumes a pipe. */
     Surroundings around = {input->folder, NULL, input->is_starting ? OUTPUT_PIPE : OUTPUT_INHERITED};
     if (input->is_program)
         judge_command(checker, input->argv, around);

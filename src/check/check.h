@@ -11,7 +11,7 @@ typedef struct {
     const char *target;
 } PathAlias;
 
-/* The world that the code would run in. */
+/* The paths and the policy that the code would run with. */
 typedef struct {
     const Policy *policy;
     const char *workspace;

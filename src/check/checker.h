@@ -1,4 +1,4 @@
-/* The state of one check, and the actions that each language reports to the rule engine. */
+/* The state of one check: its findings, and its budget of work. */
 #pragma once
 
 #include "base/map.h"
@@ -20,8 +20,8 @@ typedef struct {
     const char *site_of[FINDINGS_MAX];
     unsigned nesting;  /* of code in code */
     unsigned wrapping; /* of commands in commands */
-    bool is_second_name;
-    size_t fuel;
+    bool is_real_name; /* a link's target is being judged, after the link's own name */
+    size_t fuel;       /* what checker_spend has left */
     size_t work;
     size_t work_max;
     jmp_buf on_overwork;
@@ -62,47 +62,18 @@ typedef struct {
 
 /* Later findings point at `span`, if it is part of the input. Returns the site so far, to go back to. */
 Text checker_point_at(Checker *checker, Text span);
-/* Pays for work that goes beyond one pass over the code. Once this fails, values stay unknown. */
+/* Charges optional work, beyond one pass over the code. Once the budget is spent, values stay unknown. */
 bool checker_spend(Checker *checker, size_t bytes);
-/* Counts work that cannot be left out, and that code can ask for again and again. Too much of it ends the check. */
+/* Charges work that cannot be skipped, and that code can cause repeatedly. Past the limit, the check ends. */
 void checker_work(Checker *checker, size_t amount);
-/* The same, for the far quicker search of `value` for one byte. It may be NULL. */
+/* The same, for a search of `value` for one byte, which costs far less. `value` may be NULL. */
 void checker_search(Checker *checker, const char *value);
 void checker_report(Checker *checker, const Rule *rule, const char *subject);
 /* Puts the findings in the order of the code, and gives them their lines and columns. */
 void checker_order_findings(Checker *checker);
-
-void judge_run(Checker *checker, const Command *command);
-void judge_path(Checker *checker, Operation operation, const char *folder, const char *path);
-/* By a letter: r read, w write, d delete, D delete a tree, c change, m move, l list, u use; any other is no file. */
-void judge_path_as(Checker *checker, char role, const char *folder, const char *path);
-void judge_import(Checker *checker, Language language, const char *module, bool only_loopback);
-/* A dotted name that the code mentions; with "()" at its end, one that it calls. */
-void judge_name(Checker *checker, Language language, const char *name, bool only_loopback);
-void judge_shape(Checker *checker, Shape shape, const char *subject);
-
-/* Judges code that other code hands to an interpreter. `arguments` begins with $0. */
-void judge_code(Checker *checker, Language language, const char *code, StringList arguments, Surroundings around);
-/* Judges a program start with all that follows from it, and returns its output as a value. */
-const char *judge_command(Checker *checker, StringList argv, Surroundings around);
 
 typedef struct {
     const char *at;
     const char *message;
     bool past_limit;
 } SyntaxError;
-
-/*
- * Judges nested code by calling `read`, which returns false, having judged nothing, if it does not parse. Where the
- * code stands word for word in the input, `read` gets that copy, so that findings point into it.
- */
-typedef bool NestedReader(void *reader, Text code, SyntaxError *error);
-void judge_nested(Checker *checker, const char *code, NestedReader *read, void *reader);
-
-void export_variable(Checker *checker, Surroundings *around, const char *name, const char *value);
-
-/* replace_text, counted as work. */
-const char *checker_replace(Checker *checker, const char *value, const char *old, const char *replacement,
-                            bool everywhere);
-/* The absolute path, or one that starts with a mark if its folder is unknown. */
-const char *checker_resolve(Checker *checker, const char *folder, const char *path);

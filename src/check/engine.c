@@ -1,6 +1,6 @@
-/* The one rule engine: every action of every language is matched against every rule here. */
+#include "check/engine.h"
+
 #include "base/path.h"
-#include "check/checker.h"
 #include "check/pattern.h"
 
 #include <limits.h>
@@ -17,8 +17,8 @@ static bool any_pattern(StringList patterns, Matcher *matches, const char *subje
     return false;
 }
 
-/* A program that starts in the scratch space, as git does under pip, is not at work on the workspace. */
-static WorkspaceMode mode_at_hand(const Checker *checker)
+/* A program that starts in the scratch space, as git does under pip, does not act on the workspace. */
+static WorkspaceMode effective_mode(const Checker *checker)
 {
     const CheckContext *context = checker->context;
     const char *folder = checker->input->folder;
@@ -30,7 +30,7 @@ static WorkspaceMode mode_at_hand(const Checker *checker)
 static bool is_in_force(const Checker *checker, const Rule *rule, bool only_loopback)
 {
     const Policy *policy = checker->context->policy;
-    return rule_is_in_force(rule, policy->network, mode_at_hand(checker)) &&
+    return rule_is_in_force(rule, policy->network, effective_mode(checker)) &&
            !(rule->allows_loopback && only_loopback && policy->network != NETWORK_NONE);
 }
 
@@ -58,8 +58,8 @@ static bool is_excepted(Checker *checker, const Rule *rule, const Command *comma
 static bool matches_program(Checker *checker, const Rule *rule, const Command *command)
 {
     bool named = false;
-    /* A builtin starts no program, and one that goes by two names is not two programs. */
-    bool is_any_program = !command->is_builtin && !checker->is_second_name;
+    /* A builtin starts no program, and a link's target was already counted under the link's name. */
+    bool is_any_program = !command->is_builtin && !checker->is_real_name;
     FOR_EACH (pattern, rule->programs)
         named = named || ((is_any_program || !equal(*pattern, "*")) && names_program(checker, *pattern, command));
     if (!named)
@@ -87,7 +87,7 @@ void judge_run(Checker *checker, const Command *command)
     checker_work(checker, WORK_PER_ACTION);
     FOR_EACH (word, command->argv)
         checker_work(checker, WORK_PER_WORD + strlen(*word));
-    /* "git stash" starts "git reset --hard". That is how it works, and it was judged as a whole. */
+    /* "git stash" starts "git reset --hard" as part of its own work, and "git stash" was judged already. */
     const char *starter = checker->input->starter;
     if (starter && equal(command->name, "git") && equal(path_name(starter), "git") && !checker->nesting)
         return;
@@ -108,7 +108,7 @@ const char *checker_replace(Checker *checker, const char *value, const char *old
 const char *checker_resolve(Checker *checker, const char *folder, const char *path)
 {
     const char *start = *path == '/' || is_one_of(*path, MARKS) ? path : folder;
-    /* The kernel takes no such path. A folder that deep is given up too, or each relative path would cost as much. */
+    /* The kernel refuses a path this long. So deep a folder is unknown too, or every relative path would be as slow. */
     if (strnlen(path, PATH_MAX) == PATH_MAX ||
         (start == folder && strnlen(folder, FOLDER_LENGTH_MAX) == FOLDER_LENGTH_MAX))
         return UNKNOWN;
@@ -216,9 +216,9 @@ void judge_name(Checker *checker, Language language, const char *name, bool only
 
 void judge_shape(Checker *checker, Shape shape, const char *subject)
 {
-    /* Whatever stays unknown about a starting program is judged when it starts the next. */
-    bool is_doubt = shape >= SHAPE_UNKNOWN_PROGRAM || shape == SHAPE_NESTED_SYNTAX_ERROR;
-    if (is_doubt && checker->input->is_starting)
+    /* At the exec gate, an unknown program is no finding: it is judged itself when it starts. */
+    bool is_uncertain = shape >= SHAPE_UNKNOWN_PROGRAM || shape == SHAPE_NESTED_SYNTAX_ERROR;
+    if (is_uncertain && checker->input->is_starting)
         return;
     FOR_EACH (rule, checker->context->policy->rules)
         if (rule->shapes & SET_OF(shape) && is_in_force(checker, rule, false))

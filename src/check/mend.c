@@ -65,7 +65,7 @@ static char *skip_python_code(char *at, unsigned depth)
     return at;
 }
 
-/* A tagged template may hold what is no escape, as in String.raw`C:\users`. */
+/* A tagged template may hold a backslash that starts no valid escape, as in String.raw`C:\users`. */
 static void mend_node_escapes(char *at)
 {
     for (; (at = strchr(at, '\\')) && at[1]; at += 2) {

@@ -28,7 +28,7 @@ static bool component_matches(const char *pattern, const char *name, Wildcards w
     if (glob_matches(pattern, name))
         return true;
     size_t literal_length = strcspn(name, "*?[");
-    /* "*" could be any file, but is not aimed at one that a rule names without a folder. */
+    /* "*" could match any file, but does not count as naming one that a rule lists without a folder. */
     if (wildcards == AS_WRITTEN || !name[literal_length] || (wildcards == EXPANDED_IF_SPECIFIC && !literal_length))
         return false;
     return fnmatch(name, pattern, FNM_PERIOD) == 0;

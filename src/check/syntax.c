@@ -46,7 +46,7 @@ static bool should_stop(TSParseState *state)
     return state->has_error && input->stops_at_error;
 }
 
-/* Brackets in strings count too, hence the wide margin. It only spares parsing what would be refused after. */
+/* Skips the parse of code that is nested too deeply anyway. Brackets in strings count, so the margin is wide. */
 static const char *hopeless_nesting(Text source)
 {
     size_t open = 0;

@@ -1,4 +1,4 @@
-/* A client runs the command when its hook fails. So a child does the work, and whatever befalls it is a refusal. */
+/* A client runs the command if its hook fails. So a child does the work, and any failure of it is a refusal. */
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Well within the clients' own timeouts, after which they would run it too. */
+/* Well below the clients' own timeouts, after which they would run the command unjailed. */
 #define PATIENCE_SECONDS 20
 
 typedef struct {
@@ -62,7 +62,7 @@ static bool rewrite(Hook *hook, const Preview *preview, Text *answer)
     return line != NULL;
 }
 
-/* A refusal takes the whole path, so that the ledger has it. */
+/* A refused command goes through run_request, so that the ledger records it. */
 static bool decide(Hook *hook, Text *answer)
 {
     Request request = request_new(hook->arena);

@@ -148,7 +148,7 @@ static bool prune_sandbox(Reader *reader, const char *name, double before, Error
             fail(error, "cannot write to stdout"));
 }
 
-/* One that cannot be dropped does not keep the others. */
+/* If one sandbox cannot be dropped, the others still are. */
 static bool prune_sandboxes(Reader *reader, double before)
 {
     bool succeeded = true;

@@ -23,7 +23,7 @@ int command_metrics(Arena *arena, Options *options)
     return reader_finish(&reader, succeeded);
 }
 
-/* The page holds what the ledger does, and so is as private. */
+/* The page holds the ledger's content, so only its owner may read it. */
 static bool write_page(Reader *reader, Text page)
 {
     const char *path = reader->options->operands.count ? reader->options->operands.items[0] : "-";

@@ -28,7 +28,7 @@ static bool is_named_by_files(const RunOptions *options, const char *section, co
     return false;
 }
 
-/* The defaults give way to whatever the operator has said, wherever they said it. */
+/* A default applies only if the operator has not set it, by an option or in a policy. */
 static void add_profile(Arena *arena, const Options *given, StringList *words)
 {
     if (given->run.sources.profile) {
@@ -77,7 +77,7 @@ bool choose_hook_options(Arena *arena, const HookClient *client, const char *pro
     if (!add_given(arena, given, words, error))
         return false;
     add_option(arena, words, "--language", LANGUAGE_NAMES[LANGUAGE_BASH]);
-    /* The words name that file now, and it must not be read twice. */
+    /* The options now name the policy file, so the variable must not cause it to be read again. */
     if (unsetenv("JAILEXEC_POLICY") != 0)
         return fail_errno(error, "cannot change the environment");
 

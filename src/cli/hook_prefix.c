@@ -78,14 +78,17 @@ static const char *command_in(Arena *arena, const char *line)
     return take_suffix(&rest, "eval ") && (!rest.length || take_suffix(&rest, " ")) ? command : NULL;
 }
 
-/* Both signs must agree. The model cannot set the variable, which ends in "_agent" for its own commands. */
+/*
+ * The form of the line and the variable must agree. The model cannot set the variable, which ends in "_agent" for its
+ * own commands.
+ */
 static bool is_for_the_host(const char *line)
 {
     const char *caller = getenv("AI_AGENT");
     return caller && starts_with(caller, "claude-code") && ends_with(caller, "_harness") && !strstr(line, SAVES_FOLDER);
 }
 
-/* As the client would without a prefix. Returns only on failure. */
+/* Runs the line as the client would without a prefix. Returns only on failure. */
 static void run_on_the_host(const char *line, Error *error)
 {
     /* A signal that we ignore would stay ignored in the new program. */
@@ -126,7 +129,7 @@ static bool prepare_run(Arena *arena, Options *given, const char *command, Optio
     return (nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0) || fail_errno(error, "cannot open /dev/null");
 }
 
-/* If the line was a hook of the person's, any other status would let through what that hook is there to stop. */
+/* The line may be one of the person's own hooks, and any other status would allow what that hook should stop. */
 static int refuse(const char *message)
 {
     warn_user("%s", message);

@@ -4,7 +4,7 @@
 #include "audit/record/json.h"
 #include "base/error.h"
 
-/* The one failure of a hook that all of them take for a refusal, if stderr says something. */
+/* The only exit status that every client treats as a refusal, provided that stderr is not empty. */
 enum { EXIT_BLOCKS = 2 };
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     bool has_line_rules;          /* see hook_rules.h */
     bool wraps_unquoted;          /* it pastes the command into a subshell, and its rules look into "bash -c" */
     bool can_ask;
-    bool needs_allow; /* beside a rewrite; there it skips no question to the person */
+    bool needs_allow; /* with a rewrite; for this client, "allow" skips no question to the person */
 } HookClient;
 
 /* NULL if there is none of that name. */

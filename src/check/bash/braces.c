@@ -1,4 +1,4 @@
-#include "check/bash/shell.h"
+#include "check/bash/expand.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,7 +1,8 @@
 /* The builtins that change what later commands mean. */
-#include "check/bash/shell.h"
+#include "check/bash/evaluate.h"
 #include "check/command/arguments.h"
 #include "check/command/programs.h"
+#include "check/engine.h"
 
 /* Returns the output. */
 typedef const char *Builtin(Shell *shell, const Command *command);
@@ -128,7 +129,7 @@ static const char *read_variables(Shell *shell, const Command *command)
     return "";
 }
 
-/* Assignments that were written out are done by now. These came from an expansion. */
+/* Literal assignments have been made by now. Those that are left came from an expansion. */
 static const char *declare(Shell *shell, const Command *command)
 {
     FOR_EACH (operand, command->operands) {

@@ -1,6 +1,9 @@
-/* Compound commands. Every statement is judged, whether or not it would be reached. */
+/* Compound commands. */
+#include "check/bash/evaluate.h"
 #include "check/bash/bash.h"
-#include "check/bash/shell.h"
+#include "check/bash/expand.h"
+#include "check/engine.h"
+#include "check/nested.h"
 
 enum { UNROLLED_MAX = 32 };
 

@@ -1,6 +1,9 @@
-#include "check/bash/shell.h"
+#include "check/bash/expand.h"
 
-/* While a word is put together, three more bytes that UTF-8 never uses. */
+#include "check/bash/evaluate.h"
+#include "check/engine.h"
+
+/* Three more marks, used only while a word is put together. UTF-8 never uses these bytes. */
 #define FIELD_BREAK "\xFF"
 #define QUOTED "\xF7" /* keeps a field that is otherwise empty */
 #define TILDE "\xF6"
@@ -48,7 +51,7 @@ static void add_parameter(Expansion *expansion, const Part *part)
     }
 }
 
-/* Of a command's output only paths are followed, as from mktemp, pwd and find. The rest is the exec gate's. */
+/* Of a command's output, only paths are followed, as from mktemp, pwd and find. The exec gate judges the rest. */
 static const char *substituted(Shell *shell, const char *output)
 {
     size_t length = strlen(output);

@@ -1,4 +1,4 @@
-/* What the parts of the bash parser share. */
+/* Reads the characters of bash code. An error leaves through `on_error`. */
 #pragma once
 
 #include "check/bash/tree.h"
@@ -26,7 +26,7 @@ typedef struct {
     jmp_buf *on_error;
 } Lexer;
 
-/* scan.c. Peeking and taking pass over line continuations; at the end they give NUL. */
+/* Peeking and taking pass over line continuations; at the end they give NUL. */
 char lexer_peek(Lexer *lexer);
 bool lexer_sees(Lexer *lexer, const char *string);
 bool lexer_take(Lexer *lexer, const char *string);
@@ -39,69 +39,3 @@ void lexer_descend(Lexer *lexer);
 /* Runs `read` on other text. Returns NULL, or the message of the error that it met there. */
 typedef void LexerTask(Lexer *lexer, void *result);
 const char *lexer_attempt(Lexer *lexer, Text text, LexerTask *read, void *result);
-
-/* words.c */
-typedef enum {
-    WORD_PLAIN,
-    WORD_MAY_ASSIGN,    /* before a command's name */
-    WORD_STILL_ASSIGNS, /* there too, but after an assignment and a redirection */
-    WORD_DECLARED,      /* after declare, export and the like */
-    WORD_ELEMENT,       /* of an array */
-    WORD_REGEX,         /* after =~ */
-} WordMode;
-
-bool lexer_sees_word(Lexer *lexer);
-Word *read_word(Lexer *lexer, WordMode mode);
-/* Reads "((...))" if that is what follows, rather than a subshell in a subshell; else NULL. */
-Word *read_arithmetic(Lexer *lexer);
-/* Text in which only $ and ` are special, as in a heredoc. */
-Word *word_of_template(Lexer *lexer, Text text);
-Word *word_of_literal(Lexer *lexer, Text text);
-
-/* redirect.c */
-/* NULL if no redirection follows. */
-Redirect *read_redirect(Lexer *lexer);
-void read_heredoc_bodies(Lexer *lexer);
-
-/* tokens.c */
-typedef enum {
-    TOKEN_START,
-    TOKEN_COMMAND,
-    TOKEN_SEMICOLON,
-    TOKEN_AMPERSAND,
-    TOKEN_AND,
-    TOKEN_OR,
-    TOKEN_PIPE,
-    TOKEN_PATTERN,
-    TOKEN_END_OF_ITEM,
-    TOKEN_THEN,
-    TOKEN_ELIF,
-    TOKEN_ELSE,
-    TOKEN_DO,
-    /* Openers, then their closers in the same order. */
-    TOKEN_IF,
-    TOKEN_WHILE,
-    TOKEN_CASE,
-    TOKEN_OPEN_BRACE,
-    TOKEN_OPEN_PAREN,
-    TOKEN_FI,
-    TOKEN_DONE,
-    TOKEN_ESAC,
-    TOKEN_CLOSE_BRACE,
-    TOKEN_CLOSE_PAREN,
-} TokenKind;
-
-typedef struct {
-    TokenKind kind;
-    bool at_top; /* outside every compound command */
-    const char *at;
-    Statement *statement; /* of a command, a pattern or an opener */
-} Token;
-
-typedef LIST_OF(Token) TokenList;
-
-/* Reads to the end of the text, or past the ')' of the substitution that the lexer is in. */
-Statement *read_commands(Lexer *lexer);
-
-/* structure.c */
-Statement *structure_of(Lexer *lexer, TokenList tokens);

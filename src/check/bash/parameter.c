@@ -1,5 +1,6 @@
-/* $name and ${name...}, as far as constants carry. */
-#include "check/bash/shell.h"
+/* Expands $name and ${name...} where the values are constants. */
+#include "check/bash/expand.h"
+#include "check/engine.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "check/bash/lexer.h"
+#include "check/bash/words.h"
 #include "check/escape.h"
 
 #include <ctype.h>

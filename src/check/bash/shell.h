@@ -1,4 +1,4 @@
-/* What the check knows of a running shell. */
+/* What the check knows of a running shell, and of its variables. */
 #pragma once
 
 #include "check/bash/tree.h"
@@ -46,7 +46,6 @@ typedef struct {
     bool expands_aliases;
 } Shell;
 
-/* variables.c */
 /* The elements in the current variant, or NULL if nothing is known. */
 const StringList *shell_lookup(Shell *shell, const char *name);
 /* The first element, or NULL. */
@@ -59,36 +58,3 @@ Surroundings shell_surroundings(Shell *shell);
 /* Both take a count of `changes` from earlier. After a merge, variables may hold the old value or the new. */
 void shell_undo(Shell *shell, size_t mark);
 void shell_merge(Shell *shell, size_t mark);
-
-/* expand.c. Expanding a word judges the commands inside it. */
-void expand_fields(Shell *shell, const Word *word, StringList *fields);
-/* As in an assignment: no splitting and no braces. */
-const char *expand_string(Shell *shell, const Word *word);
-void shell_assign(Shell *shell, const Word *assignment);
-
-/* parameter.c */
-StringList expand_parameter(Shell *shell, const Part *part);
-
-/* braces.c. Unquoted braces and commas come as these bytes, and go as themselves where they do not expand. */
-#define BRACE_OPEN "\xFC"
-#define BRACE_COMMA "\xFD"
-#define BRACE_CLOSE "\xFE"
-StringList expand_braces(Checker *checker, const char *word);
-
-/* builtins.c. Returns the output, or NULL if the command is no builtin. */
-const char *run_builtin(Shell *shell, StringList argv);
-
-/* evaluate.c */
-void shell_run(Shell *shell, const Statement *statement);
-/* The same, but a function's body is run rather than defined. */
-void run_body(Shell *shell, const Statement *statement);
-/* Runs it in a subshell, and returns what it writes. */
-const char *shell_capture(Shell *shell, const Statement *statement, const char *input);
-void shell_eval(Shell *shell, const char *code);
-
-/* simple.c */
-void run_simple_command(Shell *shell, const Statement *command);
-/* A builtin or a program, never a function. Returns the output. */
-const char *run_builtin_or_program(Shell *shell, StringList argv);
-void apply_redirects(Shell *shell, const Redirect *redirects);
-void run_function(Shell *shell, const Statement *function, StringList arguments);

@@ -1,5 +1,8 @@
 /* Simple commands: assignments, redirections, and calls of functions, builtins and programs. */
-#include "check/bash/shell.h"
+#include "check/bash/evaluate.h"
+#include "check/bash/expand.h"
+#include "check/command/programs.h"
+#include "check/engine.h"
 
 enum { CALL_DEPTH_MAX = 200 };
 
@@ -68,7 +71,7 @@ static void call_function(Shell *shell, const Statement *function, StringList ar
             judge_shape(shell->checker, SHAPE_FORK_BOMB, argv.items[0]);
         return;
     }
-    /* The body was judged where it was defined. This pass only adds what the arguments tell. */
+    /* The body was judged where it was defined. This pass adds only the findings that depend on the arguments. */
     if (shell->depth < CALL_DEPTH_MAX && checker_spend(shell->checker, function->source.length))
         run_function(shell, function, argv);
 }

@@ -2,7 +2,7 @@
  * tree-sitter-bash reads an outline of the script: one cell of fixed width for each token, with "c" for a command.
  * So a leaf's offset names its token, and the tree is accepted only if its leaves spell the outline exactly.
  */
-#include "check/bash/lexer.h"
+#include "check/bash/tokens.h"
 #include "check/syntax.h"
 
 enum { CELL_WIDTH = 10, BATCH_TOKENS = 512, REMEMBERED_TOKENS = 16, REMEMBERED_OUTLINES = 256 };
@@ -135,7 +135,7 @@ typedef struct {
     const Node *root;
 } Parsed;
 
-/* Short commands have few outlines between them, so their trees are kept for the life of the process. */
+/* Short commands share a few outlines, so their trees are cached for the life of the process. */
 static Parsed parse_outline(Arena *arena, const char *text, SyntaxError *error)
 {
     static Arena lasting;

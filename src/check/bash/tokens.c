@@ -1,4 +1,6 @@
-#include "check/bash/lexer.h"
+#include "check/bash/tokens.h"
+
+#include "check/bash/words.h"
 
 enum { OPENER_TO_CLOSER = TOKEN_FI - TOKEN_IF };
 

@@ -1,4 +1,6 @@
-#include "check/bash/lexer.h"
+#include "check/bash/words.h"
+
+#include "check/bash/tokens.h"
 #include "check/escape.h"
 
 #include <ctype.h>
@@ -200,7 +202,7 @@ static void read_braced_parameter(Reader *reader, Quoting quoting)
         if (lexer_take(lexer, operators[index]))
             memcpy(part->operator, operators[index], strlen(operators[index]));
     bool is_arithmetic = !*part->operator|| equal(part->operator, ":");
-    /* A second '{' does not nest, so the pair's opener is one that never comes. */
+    /* A second '{' does not nest here, so the opener is given as NUL, which never occurs. */
     part->operand = word_enclosed(lexer, "\0}", quoting == BARE && !is_arithmetic ? BARE : POROUS);
 }
 

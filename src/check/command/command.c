@@ -1,5 +1,6 @@
 #include "base/path.h"
 #include "check/command/programs.h"
+#include "check/engine.h"
 
 #include <arpa/inet.h>
 
@@ -31,7 +32,7 @@ static const char *judge_named(Checker *checker, StringList argv, Surroundings a
     return output ? output : judge_file_program(checker, argv, around);
 }
 
-/* A link named "tool" that leads to sudo is sudo. Under its real name it meets only rules that list that name. */
+/* A link named "tool" that leads to sudo is judged as sudo too, but only by the rules that list that name. */
 static void judge_real_name(Checker *checker, StringList argv, Surroundings around)
 {
     const char *real = checker->input->real_path;
@@ -40,9 +41,9 @@ static void judge_real_name(Checker *checker, StringList argv, Surroundings arou
     StringList renamed = {0};
     LIST_ADD(checker->arena, &renamed, real);
     list_extend(checker->arena, &renamed, list_from(argv, 1));
-    checker->is_second_name = true;
+    checker->is_real_name = true;
     judge_named(checker, renamed, around);
-    checker->is_second_name = false;
+    checker->is_real_name = false;
 }
 
 const char *judge_command(Checker *checker, StringList argv, Surroundings around)

@@ -1,6 +1,7 @@
 /* Which arguments of a program are files, and what it does to them. */
 #include "base/path.h"
 #include "check/command/programs.h"
+#include "check/engine.h"
 
 typedef struct FileProgram FileProgram;
 

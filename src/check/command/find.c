@@ -1,5 +1,6 @@
 #include "base/path.h"
 #include "check/command/programs.h"
+#include "check/engine.h"
 
 typedef struct {
     Checker *checker;

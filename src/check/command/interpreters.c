@@ -1,6 +1,8 @@
 /* Programs that run code from an argument, from stdin or from a file. */
 #include "base/path.h"
 #include "check/command/programs.h"
+#include "check/engine.h"
+#include "check/nested.h"
 
 typedef struct {
     const char *names; /* a version number may follow each */

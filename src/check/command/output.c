@@ -1,6 +1,7 @@
 /* What a command prints, as far as that decides what a later command does. */
 #include "base/path.h"
 #include "check/command/programs.h"
+#include "check/engine.h"
 #include "check/escape.h"
 
 static const char *unescaped(Arena *arena, const char *text)

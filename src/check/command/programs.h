@@ -3,6 +3,9 @@
 
 #include "check/command/arguments.h"
 
+/* Judges a program start with all that follows from it, and returns its output as a value. */
+const char *judge_command(Checker *checker, StringList argv, Surroundings around);
+
 /*
  * Each of these returns NULL if the program is not of its kind. Otherwise it judges the start and what follows from
  * it, and returns the output.
@@ -13,7 +16,7 @@ const char *judge_find(Checker *checker, StringList argv, Surroundings around);
 /* This one takes any program. */
 const char *judge_file_program(Checker *checker, StringList argv, Surroundings around);
 
-/* Judges a command of find or xargs with `item` in the placeholder's place. Only the first item is free of charge. */
+/* Judges a command of find or xargs with `item` for the placeholder. Items after the first are charged as work. */
 void judge_filled_in(Checker *checker, StringList template, const char *placeholder, const char *item,
                      Surroundings around, bool is_first);
 

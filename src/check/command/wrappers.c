@@ -1,6 +1,8 @@
 /* Programs that start another program named in their arguments. */
 #include "base/path.h"
 #include "check/command/programs.h"
+#include "check/engine.h"
+#include "check/nested.h"
 
 enum { XARGS_ITEMS_MAX = 32 };
 

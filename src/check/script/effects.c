@@ -1,7 +1,10 @@
 /* What library calls do. An effect returns the call's value, or NULL if it has none worth following. */
+#include "check/script/effects.h"
 #include "base/path.h"
 #include "check/command/programs.h"
-#include "check/script/script.h"
+#include "check/engine.h"
+#include "check/nested.h"
+#include "check/script/values.h"
 
 static const char PATH_KEYWORDS[] = "file filename name path src";
 
@@ -84,7 +87,7 @@ Value *effect_open(Script *script, const ApiCall *call)
     const Value *mode = argument(script, call->arguments, 1, "mode flags");
     const char *path = text_argument(script, call, 0, PATH_KEYWORDS);
     const char *letters = is_text(mode) ? mode->text : "r";
-    /* A mode of constants, as in os.O_WRONLY | os.O_CREAT, is taken for writing unless it is plainly not. */
+    /* A mode made of constants, as in os.O_WRONLY | os.O_CREAT, counts as writing unless it is plainly read-only. */
     bool has_flags = !is_text(mode) && call->detail && !(mode->kind == VALUE_NAME && ends_with(mode->text, "O_RDONLY"));
     if (has_flags || strpbrk(letters, "wax+"))
         judge_path(script->checker, OPERATION_WRITE, script->around.folder, path);

@@ -1,5 +1,7 @@
 /* Methods of strings, paths and lists, under their Python and their JavaScript names. */
-#include "check/script/script.h"
+#include "check/engine.h"
+#include "check/script/effects.h"
+#include "check/script/values.h"
 
 #include <ctype.h>
 #include <stdlib.h>

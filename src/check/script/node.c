@@ -2,6 +2,7 @@
 #include "check/script/node.h"
 
 #include "check/escape.h"
+#include "check/script/values.h"
 
 /* An identifier may be spelt with escapes: "\u0065val" is eval. */
 static const char *decoded(Script *script, Text text)
@@ -91,7 +92,7 @@ static Value *read_declaration(Script *script, const Node *node)
     while (node_is(node, "variable_declaration") && !scope->is_function)
         scope = scope->parent;
     FOR_CHILDREN (declarator, node)
-        /* "var require;" declares what is there already, and keeps its value. */
+        /* "var require;" declares a name that exists already, so the name keeps its value. */
         if (node_is(declarator, "variable_declarator") &&
             (node_field(declarator, "value") || !node_is(node, "variable_declaration") || scope->parent))
             bind_pattern(script, scope, node_field(declarator, "name"),
@@ -113,7 +114,7 @@ static Value *read_assignment(Script *script, const Node *node)
     return value;
 }
 
-static Value *more_telling(Value *first, Value *second)
+static Value *more_informative(Value *first, Value *second)
 {
     return first->kind == VALUE_NAME || second->kind == VALUE_UNKNOWN ? first : second;
 }
@@ -125,14 +126,14 @@ static Value *read_binary(Script *script, const Node *node)
     const Node *sign = node_field(node, "operator");
     if (node_is(sign, "+"))
         return concatenate(script, left, right);
-    return sign && is_word_in(sign->type, "|| ?? &&") ? more_telling(left, right) : script->unknown;
+    return sign && is_word_in(sign->type, "|| ?? &&") ? more_informative(left, right) : script->unknown;
 }
 
 static Value *read_ternary(Script *script, const Node *node)
 {
     evaluate(script, node_field(node, "condition"));
     Value *consequence = evaluate(script, node_field(node, "consequence"));
-    return more_telling(consequence, evaluate(script, node_field(node, "alternative")));
+    return more_informative(consequence, evaluate(script, node_field(node, "alternative")));
 }
 
 static Value *read_last_child(Script *script, const Node *node)

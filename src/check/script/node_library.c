@@ -1,6 +1,9 @@
 #include "check/script/node.h"
 
 #include "base/path.h"
+#include "check/engine.h"
+#include "check/script/effects.h"
+#include "check/script/values.h"
 
 /* require() and __dirname go by the script's own folder. */
 static const char *script_folder(Script *script)

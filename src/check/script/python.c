@@ -1,7 +1,10 @@
 /* Walks a Python tree. */
 #include "check/script/python.h"
 
+#include "check/engine.h"
 #include "check/escape.h"
+#include "check/script/effects.h"
+#include "check/script/values.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -34,7 +37,7 @@ static const char *dotted_name(Script *script, const Node *node)
     return list_join(script->arena, parts, ".");
 }
 
-/* A name that the script never bound is a builtin, or came in by a star. */
+/* A name that the script never bound is a builtin, or came from "import *". */
 static Value *unbound_name(Script *script, const char *name)
 {
     if (equal(name, "__builtins__"))
@@ -399,7 +402,7 @@ static Value *read_nothing(Script *script, const Node *node)
 }
 
 /* Under another codec, as "# coding: utf-7" asks for, Python would run other text than was read here. */
-static const char *object_to_codec(Text code)
+static const char *refuse_other_codec(Text code)
 {
     for (int line_number = 0; line_number < 2; line_number++) {
         size_t length = 0;
@@ -450,5 +453,5 @@ static const NodeRule NODE_RULES[] = {
     {0},
 };
 
-const ScriptLanguage PYTHON = {LANGUAGE_PYTHON, NODE_RULES,   PYTHON_APIS,
-                               object_to_codec, run_function, python_special_member};
+const ScriptLanguage PYTHON = {LANGUAGE_PYTHON,    NODE_RULES,   PYTHON_APIS,
+                               refuse_other_codec, run_function, python_special_member};

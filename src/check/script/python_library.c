@@ -1,4 +1,6 @@
+#include "check/script/effects.h"
 #include "check/script/python.h"
+#include "check/script/values.h"
 
 const char *python_module_name(const char *module)
 {

@@ -1,4 +1,7 @@
-#include "check/script/script.h"
+#include "check/engine.h"
+#include "check/nested.h"
+#include "check/script/effects.h"
+#include "check/script/values.h"
 
 #include <stdlib.h>
 
@@ -25,7 +28,7 @@ Value *evaluate(Script *script, const Node *node)
     Text site = checker_point_at(script->checker, node->text);
     script->depth++;
     Value *value = handler_for(script, node->type)(script, node);
-    /* Whoever takes the value searches it, if it is text, and builds on it, if it is a name. */
+    /* Charges for the value's later use: text will be searched, and a name will be extended. */
     if (is_text(value))
         checker_search(script->checker, value->text);
     else if (value->text)
@@ -182,7 +185,7 @@ Value *member_of(Script *script, Value *object, const char *member)
     if (object->kind == VALUE_NAME && strlen(object->text) + strlen(member) < NAME_LENGTH_MAX)
         return library_name(script, arena_format(script->arena, "%s.%s", object->text, member));
 
-    /* Some members are dangerous on anything. */
+    /* Some members are dangerous whatever object they belong to. */
     const char *owner = object->kind == VALUE_METHOD ? object->text : "";
     library_name(script, arena_format(script->arena, "%s.%s", owner, member));
     if (object->kind == VALUE_RECORD && keyed_item(script, object, member) != script->unknown)
@@ -209,7 +212,7 @@ Value *element_of(Script *script, Value *container, const Value *key)
 
 static Value *call_api(Script *script, const Api *api, const char *name, Value *arguments)
 {
-    /* Reflect.construct can be handed a list that holds it and the list. */
+    /* Reflect.construct can be given a list that holds itself, which would recurse without end. */
     if (script->depth > CALL_DEPTH_MAX) {
         judge_shape(script->checker, SHAPE_SYNTAX_ERROR, TOO_DEEP);
         return script->unknown;
@@ -233,7 +236,7 @@ static Value *call_library(Script *script, const char *name, Value *arguments)
     return result ? result : new_value(script, VALUE_NAME, called);
 }
 
-static bool tells_anything(const Value *arguments)
+static bool is_informative(const Value *arguments)
 {
     FOR_EACH (item, arguments->items)
         if (item->value->kind != VALUE_UNKNOWN)
@@ -252,9 +255,9 @@ Value *call_value(Script *script, Value *callee, Value *arguments)
     case VALUE_METHOD:
         return call_method(script, callee->receiver, callee->text, arguments);
     case VALUE_FUNCTION:
-        /* Every body is judged at the end anyway. A call adds what its arguments tell. */
+        /* Every function's body is judged at the end anyway. A call is followed only if its arguments add something. */
         if (callee->is_running || script->depth > SYNTAX_DEPTH_MAX ||
-            (callee->was_called && !tells_anything(arguments)) ||
+            (callee->was_called && !is_informative(arguments)) ||
             !checker_spend(script->checker, callee->definition->text.length))
             return script->unknown;
         return run_function(script, callee, arguments);
@@ -266,9 +269,9 @@ Value *call_value(Script *script, Value *callee, Value *arguments)
 static bool read_into(void *reader, Text code, SyntaxError *error)
 {
     Script *script = reader;
-    const char *objection = script->language->object_to ? script->language->object_to(code) : NULL;
-    if (objection) {
-        *error = (SyntaxError){code.start, objection, false};
+    const char *obstacle = script->language->why_unreadable ? script->language->why_unreadable(code) : NULL;
+    if (obstacle) {
+        *error = (SyntaxError){code.start, obstacle, false};
         return false;
     }
     const Node *root = syntax_parse(script->arena, script->language->language, code, error);
@@ -284,7 +287,7 @@ void evaluate_code(Script *script, const char *code)
         judge_shape(script->checker, SHAPE_SYNTAX_ERROR, TOO_DEEP);
 }
 
-/* By the end every name that a function can see is bound. The list grows as inner functions turn up. */
+/* Runs last, when every name that a function can see is bound. The list grows as inner functions are found. */
 static void run_all_functions(Script *script)
 {
     Map judged = {0};

@@ -1,4 +1,4 @@
-/* What the check knows of a running Python or Node program. */
+/* Evaluates a Python or Node program, as far as constants allow. */
 #pragma once
 
 #include "check/script/languages.h"
@@ -92,31 +92,13 @@ struct ScriptLanguage {
     const NodeRule *node_rules; /* both end with a row of NULLs */
     const Api *apis;
     /* Optional. Says why the code cannot be read, or returns NULL. */
-    const char *(*object_to)(Text code);
+    const char *(*why_unreadable)(Text code);
     /* Binds the parameters in the new scope and evaluates the body. `arguments` may be unknown. */
     void (*run_function)(Script *script, const Node *definition, Value *arguments);
     /* The member of a library's name, where it is not simply "name.member"; else NULL. */
     Value *(*special_member)(Script *script, const char *name, const char *member);
 };
 
-/* values.c */
-Value *new_value(Script *script, ValueKind kind, const char *text);
-void add_item(Script *script, Value *container, const char *key, Value *value);
-/* Adds the items of `part`, or one unknown item if they are not known. */
-void add_spread(Script *script, Value *list, const Value *part);
-/* The value as text, with marks where it is unknown. */
-const char *value_text(const Value *value);
-bool is_text(const Value *value);
-StringList value_words(Script *script, const Value *list);
-/* By position, or by one of the space-separated keywords. Unknown if absent. */
-Value *argument(Script *script, const Value *arguments, size_t position, const char *keywords);
-/* A keyword argument, or a key of an options object. NULL if absent. */
-Value *option_argument(const Value *arguments, const char *key);
-bool is_true(const Value *value);
-Value *concatenate(Script *script, const Value *left, const Value *right);
-const char *join_path(Script *script, const char *folder, const char *path);
-
-/* script.c */
 Value *evaluate(Script *script, const Node *node);
 Value *evaluate_children(Script *script, const Node *node);
 Value *evaluate_maybe(Script *script, const Node *node);
@@ -136,16 +118,3 @@ Value *element_of(Script *script, Value *container, const Value *key);
 Value *call_value(Script *script, Value *callee, Value *arguments);
 /* Evaluates code in the script's own language and scope. */
 void evaluate_code(Script *script, const char *code);
-
-/* methods.c: strings, paths and lists */
-Value *call_method(Script *script, Value *receiver, const char *method, Value *arguments);
-/* "%s" and "{}" */
-Value *fill_format(Script *script, const char *format, char opener, Value *arguments);
-
-/* effects.c: what the rows of both languages' tables point to */
-const Api *find_api(const ScriptLanguage *language, const char *name);
-/* For a call that no row knows: guesses from the last part of its name. Returns NULL if it tells nothing. */
-Value *call_by_verb(Script *script, const char *name, Value *arguments, bool *only_loopback);
-Effect effect_shell, effect_spawn, effect_exec, effect_files, effect_open, effect_remove, effect_change_folder;
-Effect effect_eval, effect_fork, effect_decode, effect_same, effect_join, effect_resolve, effect_parent;
-Effect effect_home, effect_folder, effect_temporary, effect_environment, effect_member;

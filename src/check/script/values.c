@@ -1,4 +1,4 @@
-#include "check/script/script.h"
+#include "check/script/values.h"
 
 Value *new_value(Script *script, ValueKind kind, const char *text)
 {
@@ -66,7 +66,7 @@ Value *option_argument(const Value *arguments, const char *key)
     return NULL;
 }
 
-/* Whatever is not plainly false may be true. */
+/* A value counts as true unless it is known to be false. */
 bool is_true(const Value *value)
 {
     return value && !(is_text(value) && (!*value->text || is_word_in(value->text, "False false None null 0")));

@@ -1,5 +1,7 @@
 #include "check/bash/shell.h"
 
+#include "check/nested.h"
+
 const StringList *shell_lookup(Shell *shell, const char *name)
 {
     const Variable *chosen = NULL;

@@ -1,4 +1,5 @@
-#include "check/bash/lexer.h"
+#include "check/bash/tokens.h"
+#include "check/bash/words.h"
 
 char lexer_peek(Lexer *lexer)
 {

@@ -24,7 +24,7 @@ bool checker_spend(Checker *checker, size_t bytes)
 void checker_work(Checker *checker, size_t amount)
 {
     checker->work += amount;
-    /* Folding stops well before the limit, so that it is never the cause of a refusal. */
+    /* Constant folding stops at half the limit, so that it never causes a refusal. */
     if (checker->work > checker->work_max / 2)
         checker->fuel = 0;
     if (checker->work > checker->work_max)
@@ -39,7 +39,7 @@ void checker_search(Checker *checker, const char *value)
 
 static void copy_excerpt(char *excerpt, size_t limit, Text text)
 {
-    /* Blanked before the cut, which could leave half of a secret. */
+    /* Secrets are blanked before the text is cut, because the cut could leave half of one. */
     SCOPED_ARENA arena = {0};
     text = utf8_prefix(secrets_blank(&arena, utf8_prefix(text, limit + SECRET_BYTES_MAX)), limit);
     memset(excerpt, 0, limit + 1);
