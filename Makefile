@@ -74,10 +74,10 @@ $(BUILD)/src/mcp/job.o: src/mcp/run-tests.sh
 $(BUILD)/src/jail/filter.o: $(BUILD)/generated/filters.inc
 
 # The generator is a program of the target, so that it has the target's system calls and constants.
-$(BUILD)/generated/filters.inc: $(GENERATOR) $(wildcard src/jail/*_calls.h) | $(SYSROOT_FETCHED)
+$(BUILD)/generated/filters.inc: $(GENERATOR) src/jail/syscalls.c src/jail/syscalls.h | $(SYSROOT_FETCHED)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(SYSROOT_FLAGS) $(WARNINGS) $(CPPFLAGS) -static $(LDFLAGS) $(SYSROOT_LIBRARIES) \
-	    -o $(@D)/filter_generator $< -lseccomp
+	    -o $(@D)/filter_generator $(filter %.c,$^) -lseccomp
 	$(RUN_TARGET) $(@D)/filter_generator >$@
 
 # So is this one, so that it has the target's struct layout.
@@ -115,6 +115,11 @@ man: $(MANUAL)
 $(BUILD)/man/%: man/%.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
+
+$(BUILD)/man/jailexec-syscalls.7: man/jailexec-syscalls.7.scd $(BUILD)/generated/filters.inc
+	@mkdir -p $(@D)
+	$(RUN_TARGET) $(BUILD)/generated/filter_generator manual >$@.lists
+	cat $< $@.lists | scdoc >$@ && rm $@.lists
 
 $(BUILD)/completions/jailexec.%: scripts/packaging/completion.% scripts/packaging/completions.py $(BUILD)/jailexec
 	@mkdir -p $(@D)
@@ -165,7 +170,7 @@ test: installable test-tools $(GRAMMAR_OBJECTS)
 
 # For qemu-user, which has no seccomp. Nothing installs or packs this.
 $(BUILD)/tests/jailexec-unconfined: $(BUILD)/tests/emulated/unconfined.o $(OBJECTS) $(GRAMMAR_OBJECTS)
-	$(LINK) -Wl,--wrap=enter_parser_filter,--defsym=__wrap_enter_parser_filter=skip_parser_filter -o $@ $^ $(LIBRARIES)
+	$(LINK) -Wl,--wrap=enter_role_filter,--defsym=__wrap_enter_role_filter=skip_role_filter -o $@ $^ $(LIBRARIES)
 
 # One parser from before the userns rule and one from after, each with the C library that it needs.
 APPARMOR_bookworm := 3.0

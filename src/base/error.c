@@ -33,6 +33,15 @@ void error_set_errno(Error *error, const char *format, ...)
     error_set(error, "%s: %s", error->message, strerror(errno));
 }
 
+void code_error(Codec *codec, Error *error)
+{
+    const char *message = error->message;
+    code_string(codec, &message);
+    if (codec->is_reading)
+        error_set(error, "%s", message);
+    CODE_ENUM(codec, error->code, ERROR_CODE_COUNT - 1);
+}
+
 void warn_user(const char *format, ...)
 {
     Error line;

@@ -1,7 +1,7 @@
 /* Descriptors and whole files. A failure returns false or -1 and sets errno. */
 #pragma once
 
-#include "base/text.h"
+#include "base/codec.h"
 
 #include <dirent.h>
 #include <sys/types.h>
@@ -54,8 +54,7 @@ bool make_private_folders(Arena *arena, const char *path);
 /* Waits for an exclusive flock, unless `cancellation` (or -1) becomes readable. */
 bool lock_or_cancel(int fd, int cancellation);
 
-/* With a larger count, the two below fail with EINVAL. */
-enum { MESSAGE_FDS_MAX = 8 };
+/* With a count over MESSAGE_FDS_MAX, these two fail with EINVAL. */
 
 bool send_with_fds(int socket, Text message, const int *fds, size_t count);
 /* Returns the message's length. Places in `fds` for which none came are set to -1. */

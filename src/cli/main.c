@@ -1,6 +1,7 @@
 #include "base/fd.h"
 #include "cli/commands.h"
 #include "cli/hook_prefix.h"
+#include "jail/role.h"
 
 #include <fcntl.h>
 #include <jansson.h>
@@ -16,6 +17,8 @@ static const struct {
 } COMMANDS[] = {{"policy", command_policy}, {"sandbox", command_sandbox}, {"log", command_log},
                 {"agent", command_agent},   {"metrics", command_metrics}, {"report", command_report},
                 {"doctor", command_doctor}, {"mcp", command_mcp},         {"task", command_task}};
+
+static const Role *const ROLES[] = {NULL};
 
 /* A closed standard descriptor would be reused for something private. */
 static bool fill_standard_descriptors(void)
@@ -76,11 +79,14 @@ static bool take_command(Options *options, const char *name)
 
 int main(int argc, char **argv)
 {
+    keep_one_heap();
+    for (const Role *const *role = ROLES; argc == 1 && *role; role++)
+        if (equal(argv[0], (*role)->name))
+            role_run(*role);
     if (!fill_standard_descriptors() || !take_control_of_signals() || !allow_all_descriptors()) {
         warn_user("cannot start: %m");
         return EXIT_JAILEXEC_FAILED;
     }
-    keep_one_heap();
     json_object_seed(randombytes_random() | 1);
 
     SCOPED_ARENA arena = {0};

@@ -64,7 +64,8 @@ static bool confine(Inside *inside, Error *error)
                 fail_errno(error, "cannot give up gaining privileges")) &&
                enter_jail_filter(FILTER_OPEN, listener, error);
     return landlock_begin(inside, error) && grant_paths(inside, error) && open_host_relay(inside, error) &&
-           drop_capabilities(needs_owners_rights(inside->plan), error) && landlock_enter(inside, error) &&
+           drop_capabilities(needs_owners_rights(inside->plan) ? CAPABILITY(CAP_DAC_OVERRIDE) : 0, error) &&
+           landlock_enter(inside, error) &&
            enter_jail_filter(inside->landlock_version < LANDLOCK_GUARDS_SOCKETS ? FILTER_SHARED_OLD : FILTER_SHARED,
                              listener, error);
 }

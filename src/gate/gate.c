@@ -1,7 +1,7 @@
 #include "gate/gate.h"
 
 #include "base/fd.h"
-#include "jail/mode_calls.h"
+#include "jail/syscalls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,10 +47,11 @@ static bool change_folder_mode(const Gate *gate, const Caller *caller, const cha
 /* This decides whether the jail holds, and may: the arguments are registers, which no other thread can change. */
 static bool asks_for_setuid(const Caller *caller, const char *call)
 {
-    for (size_t index = 0; index < COUNT_OF(MODE_CALLS); index++)
-        if (equal(call, MODE_CALLS[index].name))
-            return caller->arguments[MODE_CALLS[index].mode] & (S_ISUID | S_ISGID) &&
-                   (!MODE_CALLS[index].flags || caller->arguments[MODE_CALLS[index].flags] & CREATES_FILE);
+    for (const Syscall *row = SYSCALLS; row->names; row++)
+        if (row->mode && equal(call, row->names))
+            return caller->arguments[row->mode - 1] & (S_ISUID | S_ISGID) &&
+                   (row->kind != CALL_OPEN || !row->flags ||
+                    caller->arguments[row->flags - 1] & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY)));
     return false;
 }
 

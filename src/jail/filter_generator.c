@@ -1,12 +1,17 @@
-/* Runs at build time, and prints the seccomp filters as C. Compiling them at each start would cost milliseconds. */
+/*
+ * Runs at build time, and prints the seccomp filters as C; compiling them at each start would cost milliseconds. With
+ * an argument it prints the lists of jailexec-syscalls(7) instead.
+ */
 #include "base/arena.h"
-#include "jail/filter_calls.h"
-#include "jail/mode_calls.h"
+#include "jail/syscalls.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/falloc.h>
 #include <linux/filter.h>
+#include <linux/netlink.h>
 #include <linux/seccomp.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -14,9 +19,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
-enum { IS_WATCHED = 1, SHARES_HOST = 2, HAS_OLD_LANDLOCK = 4 };
+enum { HAS_GATE = 1, SHARES_HOST = 2, HAS_OLD_LANDLOCK = 4 };
 
 enum {
     NEW_NAMESPACES =
@@ -25,6 +33,43 @@ enum {
     LAST_COMMON_SYSCALL = 511,
 };
 
+/* These have one number on every architecture, and libseccomp may be too old to know them. */
+static const struct {
+    const char *name;
+    int number;
+} NEW_CALLS[] = {{"futex_waitv", 449},
+                 {"set_mempolicy_home_node", 450},
+                 {"cachestat", 451},
+                 {"fchmodat2", 452},
+                 {"map_shadow_stack", 453},
+                 {"futex_wake", 454},
+                 {"futex_wait", 455},
+                 {"futex_requeue", 456},
+                 {"statmount", 457},
+                 {"listmount", 458},
+                 {"lsm_get_self_attr", 459},
+                 {"lsm_list_modules", 461},
+                 {"mseal", 462},
+                 {"setxattrat", 463},
+                 {"getxattrat", 464},
+                 {"listxattrat", 465},
+                 {"removexattrat", 466},
+                 {"file_getattr", 468},
+                 {"file_setattr", 469}};
+
+/*
+ * By type and number, the low 16 bits. The first three type into a terminal or load a line discipline. The next three
+ * reserve disk space past the limit for a file: FS_IOC_RESVSP, FS_IOC_RESVSP64 and FS_IOC_ZERO_RANGE.
+ */
+static const uint32_t FORBIDDEN_IOCTLS[] = {
+    TIOCSTI, TIOCLINUX, TIOCSETD, _IO('X', 40), _IO('X', 42), _IO('X', 57),
+    /* Without namespaces also those that choose who gets SIGIO, and that change a file that is open for reading: its
+       flags, project, version, verity and encryption, and Btrfs' subvolumes. */
+    FIOSETOWN, SIOCSPGRP, _IO('f', 2), _IO('X', 32), _IO('v', 2), _IO('f', 4), _IO('f', 133), _IO('f', 19),
+    _IO(0x94, 1), _IO(0x94, 14), _IO(0x94, 15), _IO(0x94, 23), _IO(0x94, 24), _IO(0x94, 26), _IO(0x94, 63)};
+
+enum { ALWAYS_FORBIDDEN_IOCTLS = 6, NAME_BYTES_MAX = 32 };
+
 static void require(bool condition, const char *what)
 {
     if (!condition) {
@@ -32,6 +77,31 @@ static void require(bool condition, const char *what)
         exit(EXIT_FAILURE);
     }
 }
+
+/* Negative for a call that this architecture lacks. */
+static int number_of(const char *name)
+{
+    for (size_t index = 0; index < COUNT_OF(NEW_CALLS); index++)
+        if (strcmp(name, NEW_CALLS[index].name) == 0)
+            return NEW_CALLS[index].number;
+    int number = seccomp_syscall_resolve_name(name);
+    require(number != __NR_SCMP_ERROR, name);
+    return number;
+}
+
+static bool take_name(const char **names, char name[NAME_BYTES_MAX])
+{
+    size_t length = strcspn(*names, " ");
+    require(length < NAME_BYTES_MAX, *names);
+    memcpy(name, *names, length);
+    name[length] = '\0';
+    *names += length + strspn(*names + length, " ");
+    return length;
+}
+
+#define FOR_EACH_NAME(name, names) \
+    char name[NAME_BYTES_MAX];     \
+    for (const char *rest = (names); take_name(&rest, name);)
 
 /* Arguments are ints, so only their low 32 bits reach the kernel's code. */
 static struct scmp_arg_cmp has_bits(unsigned argument, uint32_t mask, uint32_t bits)
@@ -47,7 +117,7 @@ static struct scmp_arg_cmp is(unsigned argument, uint32_t value)
 static void add_rule(scmp_filter_ctx filter, uint32_t action, const char *name, unsigned count,
                      const struct scmp_arg_cmp *conditions)
 {
-    int number = seccomp_syscall_resolve_name(name);
+    int number = number_of(name);
     require(number < 0 || seccomp_rule_add_array(filter, action, number, count, conditions) == 0, name);
 }
 
@@ -56,32 +126,9 @@ static void allow_if(scmp_filter_ctx filter, const char *name, struct scmp_arg_c
     add_rule(filter, SCMP_ACT_ALLOW, name, 1, &condition);
 }
 
-static bool is_among(const char *name, const char *names)
+static void refuse_if(scmp_filter_ctx filter, const char *name, int error, struct scmp_arg_cmp condition)
 {
-    size_t length = strlen(name);
-    for (const char *at = names; (at = strstr(at, name)); at++)
-        if ((at == names || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-            return true;
-    return false;
-}
-
-/* Whether the filter has rules of its own for a call that the others allow outright. */
-static bool is_restricted(const char *name, unsigned traits)
-{
-    return (traits & SHARES_HOST &&
-            (is_among(name, ON_OTHERS) || is_among(name, SHARED_ABSENT) || is_among(name, EXTENDED_ATTRIBUTES))) ||
-           (traits & SHARES_HOST && traits & HAS_OLD_LANDLOCK && is_among(name, SIGNALLING)) ||
-           (traits & HAS_OLD_LANDLOCK && is_among(name, "bind"));
-}
-
-static void add_all(scmp_filter_ctx filter, uint32_t action, const char *names, unsigned traits)
-{
-    char *copy = strdup(names);
-    require(copy, "memory");
-    for (char *rest = copy, *name; (name = strsep(&rest, " "));)
-        if (!is_restricted(name, traits))
-            add_rule(filter, action, name, 0, NULL);
-    free(copy);
+    add_rule(filter, SCMP_ACT_ERRNO((unsigned)error), name, 1, &condition);
 }
 
 /* Values of an argument's low 16 bits. */
@@ -130,7 +177,7 @@ static void add_unix_rules(scmp_filter_ctx filter, const char *name, unsigned tr
 
 /*
  * With protocol 0 the type picks the protocol, and some types pick SCTP, DCCP or a packet socket. So every rule names
- * both. On a shared host the supervisor makes the TCP sockets.
+ * both. On a shared host the gate makes the TCP sockets.
  */
 static void add_internet_rules(scmp_filter_ctx filter, uint32_t family, unsigned traits)
 {
@@ -147,85 +194,132 @@ static void add_internet_rules(scmp_filter_ctx filter, uint32_t family, unsigned
 static void add_socket_rules(scmp_filter_ctx filter, unsigned traits)
 {
     add_unix_rules(filter, "socket", traits);
-    add_unix_rules(filter, "socketpair", traits);
     add_internet_rules(filter, AF_INET, traits);
     add_internet_rules(filter, AF_INET6, traits);
-    add_rule(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), "socket", 1, (struct scmp_arg_cmp[]){is(0, AF_NETLINK)});
+    refuse_if(filter, "socket", EAFNOSUPPORT, is(0, AF_NETLINK));
 }
 
-/* TCP Fast Open would connect without connect. On EOPNOTSUPP clients do it the ordinary way. */
-static void add_sending_rule(scmp_filter_ctx filter, const char *name, unsigned flags)
+/* No call may ask for the setuid or setgid bit. A gate also wants to see each path that is changed. */
+static void add_mode_rules(scmp_filter_ctx filter, const Syscall *call, bool has_gate)
 {
-    allow_if(filter, name, has_bits(flags, MSG_FASTOPEN, 0));
-    add_rule(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), name, 1,
-             (struct scmp_arg_cmp[]){has_bits(flags, MSG_FASTOPEN, MSG_FASTOPEN)});
+    enum { CREATES_FILE = O_CREAT | (O_TMPFILE & ~O_DIRECTORY) };
+    if (!has_gate || !call->path)
+        allow_if(filter, call->names, has_bits(call->mode - 1U, S_ISUID | S_ISGID, 0));
+    if (call->kind == CALL_OPEN && call->flags)
+        allow_if(filter, call->names,
+                 has_bits(call->flags - 1U, CREATES_FILE | (has_gate ? O_ACCMODE | O_TRUNC : 0), 0));
 }
 
-static void add_mode_rules(scmp_filter_ctx filter, bool is_watched)
-{
-    for (size_t index = 0; index < COUNT_OF(MODE_CALLS); index++) {
-        if (!is_watched || strcmp(MODE_CALLS[index].name, "fchmod") == 0)
-            allow_if(filter, MODE_CALLS[index].name, has_bits(MODE_CALLS[index].mode, S_ISUID | S_ISGID, 0));
-        if (MODE_CALLS[index].flags)
-            allow_if(filter, MODE_CALLS[index].name,
-                     has_bits(MODE_CALLS[index].flags, CREATES_FILE | (is_watched ? O_ACCMODE | O_TRUNC : 0), 0));
-    }
-}
-
-/* With SO_REUSEPORT the payload could take the connections of a server of the same user. */
-static void add_rules_on_shared_host(scmp_filter_ctx filter, unsigned traits)
-{
-    add_all(filter, SCMP_ACT_ERRNO(ENOSYS), SHARED_ABSENT, 0);
-    add_all(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), EXTENDED_ATTRIBUTES, 0);
-    allow_all_but(filter, (Exceptions){"setsockopt", 2, (uint32_t[]){SO_REUSEPORT}, 1}, 0, 0);
-    if (traits & HAS_OLD_LANDLOCK)
-        add_all(filter, SCMP_ACT_ERRNO(ENOSYS), "pidfd_open pidfd_send_signal", 0);
-}
-
-/* A lease would stall whoever opens the file next, the supervisor included. An owner gets SIGIO. */
+/* A lease would stall whoever opens the file next, the gate included. An owner gets SIGIO. */
 static void add_fcntl_rules(scmp_filter_ctx filter, unsigned traits)
 {
     static const uint32_t commands[] = {F_SETLEASE, F_SETOWN, F_SETOWN_EX};
     bool guards_owner = traits & SHARES_HOST && traits & HAS_OLD_LANDLOCK;
     allow_all_but(filter, (Exceptions){"fcntl", 1, commands, guards_owner ? COUNT_OF(commands) : 1}, 0, 0);
-    add_rule(filter, SCMP_ACT_ERRNO(EINVAL), "fcntl", 1, (struct scmp_arg_cmp[]){has_bits(1, UINT16_MAX, F_SETLEASE)});
+    refuse_if(filter, "fcntl", EINVAL, has_bits(1, UINT16_MAX, F_SETLEASE));
 }
 
-/* The kernel refuses a second listener only while the first is open. With its own, a payload could allow itself
- * anything. */
-static void add_seccomp_rules(scmp_filter_ctx filter)
+/* fallocate takes space faster than it can be measured, and its other modes ignore the limit for a file. */
+static void add_allocation_rules(scmp_filter_ctx filter, unsigned traits)
 {
-    enum { LISTENS = SECCOMP_FILTER_FLAG_NEW_LISTENER };
-    allow_if(filter, "seccomp", has_bits(1, LISTENS, 0));
-    add_rule(filter, SCMP_ACT_ERRNO(EBUSY), "seccomp", 1, (struct scmp_arg_cmp[]){has_bits(1, LISTENS, LISTENS)});
-}
-
-static void add_conditional_rules(scmp_filter_ctx filter, unsigned traits)
-{
-    add_seccomp_rules(filter);
-    allow_if(filter, "clone", has_bits(0, NEW_NAMESPACES, 0));
-    allow_if(filter, "unshare", has_bits(0, NEW_NAMESPACES | CLONE_NEWTIME, 0));
-    /* fallocate takes space faster than it can be measured, and its other modes ignore the limit for a file. Another
-     * process's limits could be init's. */
-    if (!(traits & IS_WATCHED))
+    if (!(traits & HAS_GATE))
         allow_if(filter, "fallocate", is(1, 0));
     allow_if(filter, "fallocate", is(1, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE));
-    allow_if(filter, "prlimit64", is(0, 0));
-    allow_if(filter, "personality", is(0, 0));
-    allow_if(filter, "personality", is(0, UINT32_MAX));
-    allow_all_but(filter,
-                  (Exceptions){"ioctl", 1, FORBIDDEN_IOCTLS,
-                               traits & SHARES_HOST ? COUNT_OF(FORBIDDEN_IOCTLS) : ALWAYS_FORBIDDEN_IOCTLS},
-                  0, 0);
-    add_fcntl_rules(filter, traits);
-    add_socket_rules(filter, traits);
-    add_sending_rule(filter, "sendto", 3);
-    add_sending_rule(filter, "sendmsg", 2);
-    add_sending_rule(filter, "sendmmsg", 3);
-    if (traits & SHARES_HOST)
-        add_rules_on_shared_host(filter, traits);
-    else
-        add_mode_rules(filter, traits & IS_WATCHED);
+}
+
+static void refuse_flag(scmp_filter_ctx filter, const char *name, unsigned argument, uint32_t flag, int error)
+{
+    allow_if(filter, name, has_bits(argument, flag, 0));
+    refuse_if(filter, name, error, has_bits(argument, flag, flag));
+}
+
+/* What no rule covers goes to the gate. */
+static void add_conditions(scmp_filter_ctx filter, const Syscall *call, const char *name, unsigned traits)
+{
+    size_t ioctls = traits & SHARES_HOST ? COUNT_OF(FORBIDDEN_IOCTLS) : ALWAYS_FORBIDDEN_IOCTLS;
+    switch (call->kind) {
+    case CALL_ALLOCATE:
+        add_allocation_rules(filter, traits);
+        break;
+    case CALL_IOCTL:
+        allow_all_but(filter, (Exceptions){name, 1, FORBIDDEN_IOCTLS, ioctls}, 0, 0);
+        break;
+    case CALL_FCNTL:
+        add_fcntl_rules(filter, traits);
+        break;
+    case CALL_SOCKET:
+        add_socket_rules(filter, traits);
+        break;
+    case CALL_SOCKET_PAIR:
+        add_unix_rules(filter, name, traits);
+        break;
+    case CALL_SET_OPTION:
+        /* With it the payload could take the connections of a server of the same user. */
+        allow_all_but(filter, (Exceptions){name, 2, (uint32_t[]){SO_REUSEPORT}, 1}, 0, 0);
+        break;
+    case CALL_SEND:
+        /* TCP Fast Open would connect without connect. On EOPNOTSUPP clients do it the ordinary way. */
+        refuse_flag(filter, name, call->flags - 1U, MSG_FASTOPEN, EOPNOTSUPP);
+        break;
+    case CALL_SECCOMP:
+        /* The kernel refuses a second listener only while the gate's is open. Its own would allow a payload anything.
+         */
+        refuse_flag(filter, name, 1, SECCOMP_FILTER_FLAG_NEW_LISTENER, EBUSY);
+        break;
+    case CALL_CLONE:
+    case CALL_UNSHARE:
+        allow_if(filter, name, has_bits(0, NEW_NAMESPACES | (call->kind == CALL_UNSHARE ? CLONE_NEWTIME : 0), 0));
+        break;
+    case CALL_SET_LIMIT:
+        /* Another process could be init. */
+        allow_if(filter, name, is(0, 0));
+        break;
+    case CALL_PERSONALITY:
+        allow_if(filter, name, is(0, 0));
+        allow_if(filter, name, is(0, UINT32_MAX));
+        break;
+    default:
+        require(call->mode, name);
+        add_mode_rules(filter, call, traits & HAS_GATE);
+    }
+}
+
+static Treatment treatment_of(const Syscall *call, unsigned traits)
+{
+    if (traits & SHARES_HOST && traits & HAS_OLD_LANDLOCK && call->shared_old)
+        return call->shared_old;
+    if (traits & HAS_OLD_LANDLOCK && call->old)
+        return call->old;
+    return traits & SHARES_HOST && call->shared ? call->shared : call->usual;
+}
+
+static void add_call(scmp_filter_ctx filter, const Syscall *call, const char *name, unsigned traits)
+{
+    static const uint32_t actions[] = {[ALLOWED] = SCMP_ACT_ALLOW,
+                                       [WATCHED] = SCMP_ACT_ALLOW,
+                                       [JUDGED] = SCMP_ACT_ALLOW,
+                                       [ABSENT] = SCMP_ACT_ERRNO(ENOSYS),
+                                       [UNSUPPORTED] = SCMP_ACT_ERRNO(EOPNOTSUPP),
+                                       [IGNORED] = SCMP_ACT_ERRNO(0)};
+    Treatment treatment = treatment_of(call, traits);
+    require(treatment != AS_USUAL, name);
+    if (treatment == CONDITIONAL)
+        add_conditions(filter, call, name, traits);
+    else if (!(traits & HAS_GATE) || (treatment != WATCHED && treatment != JUDGED))
+        add_rule(filter, actions[treatment], name, 0, NULL);
+}
+
+/* Counts from 1, so that 0 is a call that the table does not list. */
+static unsigned row_of(int number)
+{
+    unsigned row = 0;
+    for (const Syscall *call = SYSCALLS; call->names; call++) {
+        FOR_EACH_NAME (name, call->names) {
+            require(!row || number_of(name) != number, name);
+            row = number_of(name) == number ? (unsigned)(call - SYSCALLS) + 1 : row;
+        }
+    }
+    return row;
 }
 
 static scmp_filter_ctx new_filter(uint32_t otherwise)
@@ -237,31 +331,82 @@ static scmp_filter_ctx new_filter(uint32_t otherwise)
 
 static scmp_filter_ctx jail_filter(unsigned traits)
 {
-    scmp_filter_ctx filter = new_filter(traits & IS_WATCHED ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPERM));
+    scmp_filter_ctx filter = new_filter(traits & HAS_GATE ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPERM));
     require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0, "a binary tree");
-    add_all(filter, SCMP_ACT_ALLOW, ALLOWED, traits);
-    add_all(filter, SCMP_ACT_ERRNO(ENOSYS), ABSENT, 0);
-    add_all(filter, SCMP_ACT_ERRNO(0), IGNORED, 0);
-    add_conditional_rules(filter, traits);
-    if (traits & IS_WATCHED)
-        return filter;
-
-    add_all(filter, SCMP_ACT_ALLOW, WATCHED, 0);
-    add_all(filter, SCMP_ACT_ALLOW, "connect", 0);
-    /* Calls that are newer than libseccomp get ENOSYS, as the supervisor would answer. */
-    for (int number = seccomp_syscall_resolve_name("clone3"); number <= LAST_COMMON_SYSCALL; number++) {
+    for (const Syscall *call = SYSCALLS; call->names; call++) {
+        FOR_EACH_NAME (name, call->names)
+            add_call(filter, call, name, traits);
+    }
+    /* Calls that are newer than libseccomp get ENOSYS, as the gate would answer. */
+    for (int number = number_of("clone3"); !(traits & HAS_GATE) && number <= LAST_COMMON_SYSCALL; number++) {
         char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
-        require(name || seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), number, 0) == 0, "a newer call");
+        require(name || row_of(number) || seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), number, 0) == 0,
+                "a newer call");
         free(name);
     }
     return filter;
 }
 
-static void print_filter(const char *name, scmp_filter_ctx filter)
+/* Mode none forbids nothing. */
+static scmp_filter_ctx open_filter(void)
+{
+    scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW);
+    for (const Syscall *call = SYSCALLS; call->names; call++)
+        if (call->usual == WATCHED || call->kind == CALL_OPEN)
+            add_rule(filter, SCMP_ACT_NOTIFY, call->names, 0, NULL);
+    return filter;
+}
+
+static void allow_values(scmp_filter_ctx filter, const char *name, unsigned argument, const uint32_t *values)
+{
+    for (; *values; values++)
+        allow_if(filter, name, is(argument, *values));
+}
+
+static void add_role_call(scmp_filter_ctx filter, RoleFilter role, const char *name)
+{
+    /* The relay gets no Unix socket, with which it could reach the host's services. */
+    uint32_t other_family = role == FILTER_RELAY ? AF_INET6 : AF_UNIX;
+    if (strcmp(name, "mmap") == 0 || strcmp(name, "mprotect") == 0)
+        allow_if(filter, name, has_bits(2, PROT_EXEC, 0));
+    else if (strcmp(name, "clone") == 0)
+        allow_if(filter, name, has_bits(0, CLONE_THREAD | NEW_NAMESPACES, CLONE_THREAD));
+    else if (strcmp(name, "ioctl") == 0 && role == FILTER_RELAY)
+        allow_values(filter, name, 1, (uint32_t[]){FIONREAD, SIOCOUTQNSD, 0});
+    else if (strcmp(name, "ioctl") == 0)
+        allow_values(filter, name, 1,
+                     (uint32_t[]){FIONREAD, (uint32_t)SECCOMP_IOCTL_NOTIF_RECV, (uint32_t)SECCOMP_IOCTL_NOTIF_SEND,
+                                  SECCOMP_IOCTL_NOTIF_ID_VALID, SECCOMP_IOCTL_NOTIF_ADDFD, 0});
+    else if (strcmp(name, "fcntl") == 0)
+        allow_values(filter, name, 1,
+                     (uint32_t[]){F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC, F_GETPIPE_SZ, 0});
+    else if (strcmp(name, "socketpair") == 0)
+        add_socket_rule(filter, SCMP_ACT_ALLOW, name, AF_UNIX, SOCK_STREAM, 0);
+    else if (strcmp(name, "socket") == 0)
+        allow_values(filter, name, 0, (uint32_t[]){AF_INET, other_family, 0});
+    else
+        add_rule(filter, SCMP_ACT_ALLOW, name, 0, NULL);
+}
+
+/* The checker needs nothing more, ever. The others use libraries that try a call and cope with a refusal. */
+static scmp_filter_ctx role_filter(RoleFilter role)
+{
+    scmp_filter_ctx filter = new_filter(role == FILTER_CHECKER ? SCMP_ACT_KILL_PROCESS : SCMP_ACT_ERRNO(EPERM));
+    FOR_EACH_NAME (name, ROLE_SYSCALLS[role].calls)
+        add_role_call(filter, role, name);
+    if (role != FILTER_CHECKER)
+        add_rule(filter, SCMP_ACT_ERRNO(ENOSYS), "clone3", 0, NULL);
+    /* It asks the kernel which addresses are the host's own. */
+    if (role == FILTER_RELAY)
+        add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+    return filter;
+}
+
+static void print_filter(const char *name, unsigned number, scmp_filter_ctx filter)
 {
     FILE *compiled = tmpfile();
     require(compiled && seccomp_export_bpf(filter, fileno(compiled)) == 0 && fseek(compiled, 0, SEEK_SET) == 0, name);
-    printf("static const struct sock_filter %s[] = {\n", name);
+    printf("static const struct sock_filter %s_%u[] = {\n", name, number);
     for (struct sock_filter step; fread(&step, sizeof step, 1, compiled) == 1;)
         printf("    {%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
     printf("};\n");
@@ -269,22 +414,75 @@ static void print_filter(const char *name, scmp_filter_ctx filter)
     seccomp_release(filter);
 }
 
-int main(void)
+static void print_list(const char *name, unsigned count)
 {
+    printf("static const struct sock_fprog %sS[] = {\n", name);
+    for (unsigned number = 0; number < count; number++)
+        printf("    {COUNT_OF(%s_%u), (struct sock_filter *)%s_%u},\n", name, number, name, number);
+    printf("};\n");
+}
+
+static void print_code(void)
+{
+    static const unsigned traits[] = {[FILTER_OWN] = HAS_GATE,
+                                      [FILTER_OWN_OLD] = HAS_GATE | HAS_OLD_LANDLOCK,
+                                      [FILTER_SHARED] = HAS_GATE | SHARES_HOST,
+                                      [FILTER_SHARED_OLD] = HAS_GATE | SHARES_HOST | HAS_OLD_LANDLOCK,
+                                      [FILTER_WITHOUT_GATE] = 0};
+    for (JailFilter kind = 0; kind < JAIL_FILTER_COUNT; kind++)
+        print_filter("JAIL_FILTER", kind, kind == FILTER_OPEN ? open_filter() : jail_filter(traits[kind]));
+    print_list("JAIL_FILTER", JAIL_FILTER_COUNT);
+    for (RoleFilter role = 0; role < ROLE_FILTER_COUNT; role++)
+        print_filter("ROLE_FILTER", role, role_filter(role));
+    print_list("ROLE_FILTER", ROLE_FILTER_COUNT);
+    printf("static const unsigned char SYSCALL_ROWS[] = {\n");
+    for (int number = 0; number <= LAST_COMMON_SYSCALL; number++)
+        printf("    %u,\n", row_of(number));
+    printf("};\n");
+}
+
+/* scdoc takes an underscore at the edge of a word for markup, and no name has one there. */
+static void print_section(const char *title, unsigned traits, unsigned compared)
+{
+    static const char *const treatments[] = {[ALLOWED] = "Allowed",
+                                             [CONDITIONAL] = "Allowed with some arguments",
+                                             [WATCHED] = "Watched by the gate",
+                                             [JUDGED] = "Judged by the gate",
+                                             [ABSENT] = "Fail with ENOSYS",
+                                             [UNSUPPORTED] = "Fail with EOPNOTSUPP",
+                                             [IGNORED] = "Succeed and do nothing"};
+    printf("\n# %s\n", title);
+    for (Treatment treatment = ALLOWED; treatment <= IGNORED; treatment++) {
+        bool has_heading = false;
+        for (const Syscall *call = SYSCALLS; call->names; call++) {
+            if (treatment_of(call, traits) != treatment || (traits && treatment_of(call, compared) == treatment))
+                continue;
+            if (!has_heading)
+                printf("\n*%s*\n", treatments[treatment]);
+            has_heading = true;
+            printf("\t%s\n", call->names);
+        }
+    }
+}
+
+static void print_manual(void)
+{
+    print_section("THE PAYLOAD", 0, 0);
+    print_section("WHAT DIFFERS WITHOUT NAMESPACES", SHARES_HOST, 0);
+    print_section("WHAT DIFFERS BEFORE LANDLOCK ABI 9", HAS_OLD_LANDLOCK, 0);
+    print_section("WHAT DIFFERS FURTHER WHERE BOTH HOLD", SHARES_HOST | HAS_OLD_LANDLOCK, SHARES_HOST);
+    printf("\n# THE ROLES\n");
+    for (RoleFilter role = 0; role < ROLE_FILTER_COUNT; role++)
+        printf("\n*%s*\n\t%s\n", ROLE_SYSCALLS[role].name, ROLE_SYSCALLS[role].calls);
+    printf("\n# SEE ALSO\n\n*jailexec-security*(7), *jailexec-internals*(7)\n");
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
     /* The filters are for the kernels that the binary will meet, not for the one that builds it. */
     require(seccomp_api_set(6) == 0, "the API level");
-    print_filter("OWN_FILTER", jail_filter(IS_WATCHED));
-    print_filter("OWN_OLD_FILTER", jail_filter(IS_WATCHED | HAS_OLD_LANDLOCK));
-    print_filter("SHARED_FILTER", jail_filter(IS_WATCHED | SHARES_HOST));
-    print_filter("SHARED_OLD_FILTER", jail_filter(IS_WATCHED | SHARES_HOST | HAS_OLD_LANDLOCK));
-    print_filter("UNWATCHED_FILTER", jail_filter(0));
-    scmp_filter_ctx open = new_filter(SCMP_ACT_ALLOW);
-    add_all(open, SCMP_ACT_NOTIFY, WATCHED, 0);
-    add_all(open, SCMP_ACT_NOTIFY, "open openat creat", 0);
-    print_filter("OPEN_FILTER", open);
-    scmp_filter_ctx parser = new_filter(SCMP_ACT_KILL_PROCESS);
-    add_all(parser, SCMP_ACT_ALLOW, PARSER, 0);
-    print_filter("PARSER_FILTER", parser);
+    (argc > 1 ? print_manual : print_code)();
     require(fflush(stdout) == 0, "the output");
     return EXIT_SUCCESS;
 }

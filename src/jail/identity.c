@@ -118,28 +118,3 @@ bool become_jail_user(const Inside *inside, unsigned user, Error *error)
            fail(error, "cannot become the jail's user (%m); allow user namespaces for jailexec in AppArmor or in the "
                        "container's settings");
 }
-
-/* The kernel may know more capabilities than our headers, and says EINVAL past its last. */
-static bool empty_bounding_set(bool keeps_file_access)
-{
-    for (unsigned long capability = 0;; capability++)
-        if (!(keeps_file_access && capability == CAP_DAC_OVERRIDE) && prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) != 0)
-            return errno == EINVAL && capability > CAP_DAC_OVERRIDE;
-}
-
-/*
- * Whoever cannot shrink the bounding set has nothing in it to use: no_new_privs keeps an exec from gaining any. The
- * ambient set goes with the inheritable one.
- */
-bool drop_capabilities(bool keeps_file_access, Error *error)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3];
-    if (syscall(SYS_capget, &header, held) != 0)
-        return fail_errno(error, "cannot read the jail's capabilities");
-    unsigned kept = keeps_file_access ? held[0].effective & CAP_TO_MASK(CAP_DAC_OVERRIDE) : 0;
-    struct __user_cap_data_struct left[_LINUX_CAPABILITY_U32S_3] = {{.effective = kept, .permitted = kept}};
-    return ((!(held[0].effective & CAP_TO_MASK(CAP_SETPCAP)) || empty_bounding_set(kept)) &&
-            syscall(SYS_capset, &header, left) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
-           fail_errno(error, "cannot drop the jail's capabilities");
-}

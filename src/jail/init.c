@@ -112,7 +112,7 @@ static bool build_jail(Inside *inside, Error *error)
 {
     static Mounter mounter;
     return start_mounter(inside, &mounter, error) && reset_signals(error) && set_up_network(inside, error) &&
-           drop_capabilities(false, error) &&
+           drop_capabilities(0, error) &&
            enter_jail_filter(inside->landlock_version < LANDLOCK_GUARDS_SOCKETS ? FILTER_OWN_OLD : FILTER_OWN,
                              &inside->handles[HANDLE_LISTENER], error) &&
            await_mounter(inside, &mounter, error) && merge_output(inside->plan, error) &&

@@ -1,6 +1,7 @@
 /* The steps that make a jail. Each fails with the cause and, where there is one, the cure. */
 #pragma once
 
+#include "jail/capabilities.h"
 #include "jail/jail.h"
 
 #include <sched.h>
@@ -35,7 +36,6 @@ bool host_identity(HostIdentity *identity, Error *error);
 bool map_jail_ids(Arena *arena, const Jail *jail, unsigned user, Error *error);
 /* In init. */
 bool become_jail_user(const Inside *inside, unsigned user, Error *error);
-bool drop_capabilities(bool keeps_file_access, Error *error);
 
 /* sources.c. What only a root caller can reach or id-map, the supervisor opens and sends, in the plan's order. */
 bool send_sources(Arena *arena, const JailPlan *plan, int borrowed, OwnerMapping *mapping, Jail *jail, Error *error);

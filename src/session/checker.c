@@ -84,7 +84,7 @@ static bool cap_memory(void)
 static _Noreturn void serve(int socket)
 {
     if (!close_all_but(&socket, 1) || !cap_memory() || !set_soft_limit(RLIMIT_STACK, STACK_BYTES) ||
-        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0 || !enter_parser_filter())
+        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0 || !enter_role_filter(FILTER_CHECKER))
         _exit(EXIT_UNCONFINED);
     while (answer_one(socket))
         continue;

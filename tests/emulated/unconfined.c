@@ -1,13 +1,13 @@
 /* qemu-user has no seccomp. Only the tests' jailexec-unconfined links this in, in place of the checker's filter. */
-#include "base/error.h"
+#include "jail/filter.h"
 
 #include <stdbool.h>
 
-bool skip_parser_filter(void);
+bool skip_role_filter(RoleFilter role);
 
-bool skip_parser_filter(void)
+bool skip_role_filter(RoleFilter role)
 {
-    return true;
+    return role == FILTER_CHECKER;
 }
 
 __attribute__((constructor)) static void announce(void)

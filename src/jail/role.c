@@ -1,0 +1,102 @@
+#include "jail/role.h"
+
+#include "base/fd.h"
+#include "base/process.h"
+#include "jail/capabilities.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* A role that takes longer over one message counts as lost. */
+#define MESSAGE_SECONDS 10
+
+enum { ROLE_SOCKET = STDIN_FILENO };
+
+typedef struct {
+    const Role *role;
+    int socket;
+    bool keeps_capabilities;
+    int failure;
+} Launch;
+
+/* Ctrl-C reaches the caller's whole process group, and it is for the front alone to act on it. */
+static bool detach(int socket)
+{
+    sigset_t all;
+    return sigfillset(&all) == 0 && sigprocmask(SIG_SETMASK, &all, NULL) == 0 && dup2(socket, ROLE_SOCKET) >= 0 &&
+           close_range(ROLE_SOCKET + 1, ~0U, 0) == 0 && open("/dev/null", O_RDWR) == STDOUT_FILENO &&
+           dup(STDOUT_FILENO) == STDERR_FILENO;
+}
+
+/* It shares the front's memory until the exec, and so can tell why that failed. */
+static int execute(void *argument)
+{
+    Launch *launch = argument;
+    if (detach(launch->socket) && (!launch->keeps_capabilities || keep_capabilities_across_exec()))
+        execve("/proc/self/exe", (char *[]){(char *)launch->role->name, NULL}, (char *[]){NULL});
+    launch->failure = errno;
+    return EXIT_FAILURE;
+}
+
+bool role_start(const Role *role, int namespaces, RoleProcess *process)
+{
+    static alignas(16) char stack[16384];
+    SCOPED_FD ours = -1;
+    SCOPED_FD theirs = -1;
+    assert(!process->id);
+    if (!channel_pair(&ours, &theirs))
+        return false;
+    Launch launch = {role, theirs, namespaces & CLONE_NEWUSER};
+    pid_t id = clone(execute, stack + sizeof stack, namespaces | CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
+    if (id < 0)
+        return false;
+    *process = (RoleProcess){id, {fd_take(&ours), role->message_limit, MESSAGE_SECONDS}};
+    if (launch.failure) {
+        (void)role_stop(process);
+        errno = launch.failure;
+    }
+    return !launch.failure;
+}
+
+int role_stop(RoleProcess *process)
+{
+    if (!process->id)
+        return -1;
+    int status = kill(process->id, SIGKILL) == 0 ? await_child(process->id) : -1;
+    if (status < 0)
+        warn_user("cannot end a process of ours: %m");
+    fd_close(&process->channel.socket);
+    process->id = 0;
+    return status;
+}
+
+bool role_lost(const char *name, Error *error)
+{
+    return fail_as(error, ERROR_ROLE_LOST, "lost the %s: %s", name,
+                   errno == EPIPE       ? "it ended without a report"
+                   : errno == EBADMSG   ? "it sent a message that makes no sense"
+                   : errno == ETIMEDOUT ? "it does not answer"
+                                        : strerror(errno));
+}
+
+/* _exit runs no handlers of the libraries, which the filter would stop. */
+_Noreturn void role_run(const Role *role)
+{
+    _exit(prctl(PR_SET_NAME, role->name, 0, 0, 0) == 0 ? role->main(&TRUSTING_CHANNEL(ROLE_SOCKET)) : EXIT_FAILURE);
+}
+
+/* A change of user clears the death signal, so it is set this late. The front may have died before. */
+bool role_enter_filter(const Channel *front, RoleFilter filter, Error *error)
+{
+    return (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) == 0 && poll(&(struct pollfd){front->socket, 0}, 1, 0) == 0 &&
+            prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0 && enter_role_filter(filter)) ||
+           fail(error, "cannot install the seccomp filter (%m); use Linux 5.19 or later, built with seccomp");
+}

@@ -1,0 +1,99 @@
+/*
+ * The one table of system calls. filter_generator.c makes the filters and jailexec-syscalls(7) from it, and the gate
+ * looks each call up in it. A call that it does not list goes to the gate, which refuses it as a violation.
+ */
+#pragma once
+
+#include <stddef.h>
+
+/* What a filter does with a call. */
+typedef enum {
+    AS_USUAL, /* only in the columns for exceptions */
+    ALLOWED,
+    CONDITIONAL, /* the call's kind says which arguments are allowed */
+    WATCHED,     /* the gate looks at it and lets it go on; also in mode none */
+    JUDGED,      /* the gate decides */
+    ABSENT,      /* it fails with ENOSYS, as on an older kernel */
+    UNSUPPORTED, /* it fails with EOPNOTSUPP */
+    IGNORED,     /* it succeeds and does nothing */
+} Treatment;
+
+/* What a call does. This chooses its conditions in the filter, and its handler in the gate. */
+typedef enum {
+    CALL_PLAIN,
+    CALL_EXEC,
+    CALL_OPEN,
+    CALL_MAKE,
+    CALL_LINK,
+    CALL_RENAME,
+    CALL_UNLINK,
+    CALL_REMOVE_FOLDER,
+    CALL_SET_MODE,
+    CALL_SET_OWNER,
+    CALL_SET_SECONDS,
+    CALL_SET_MICROSECONDS,
+    CALL_SET_NANOSECONDS,
+    CALL_SET_LENGTH,
+    CALL_ALLOCATE,
+    CALL_IOCTL,
+    CALL_FCNTL,
+    CALL_MEMFD,
+    CALL_SEGMENT,
+    CALL_SOCKET,
+    CALL_SOCKET_PAIR,
+    CALL_SET_OPTION,
+    CALL_BIND,
+    CALL_CONNECT,
+    CALL_SEND,
+    CALL_CLONE,
+    CALL_UNSHARE,
+    CALL_SECCOMP,
+    CALL_PERSONALITY,
+    CALL_SET_LIMIT,
+    CALL_KILL,
+    CALL_ON_PROCESS,
+    CALL_ON_PROCESS_BY_NICE,
+    CALL_ON_PROCESS_BY_IO,
+    CALL_KIND_COUNT,
+} CallKind;
+
+typedef struct {
+    const char *names; /* with spaces between */
+    CallKind kind;
+    Treatment usual;
+    Treatment shared;     /* without namespaces, where the host's files and processes are within reach */
+    Treatment old;        /* where Landlock is older than ABI 9, and cannot guard sockets */
+    Treatment shared_old; /* where both hold */
+    /* The positions of its arguments, counted from 1 so that 0 is none. A link or a rename also has a source. */
+    unsigned char folder, path, flags, mode, source_folder, source;
+} Syscall;
+
+/* Ends with a row that has no names. */
+extern const Syscall SYSCALLS[];
+
+/* The payload's. "Own" is with namespaces and "shared" without; "open" is for mode none. */
+typedef enum {
+    FILTER_OWN,
+    FILTER_OWN_OLD,
+    FILTER_SHARED,
+    FILTER_SHARED_OLD,
+    FILTER_WITHOUT_GATE,
+    FILTER_OPEN,
+    JAIL_FILTER_COUNT,
+} JailFilter;
+
+typedef enum {
+    FILTER_CHECKER,
+    FILTER_GATE,
+    FILTER_FALLBACK_GATE,
+    FILTER_RELAY,
+    FILTER_FILES,
+    ROLE_FILTER_COUNT
+} RoleFilter;
+
+typedef struct {
+    const char *name;
+    const char *calls; /* a few are allowed only with certain arguments; see add_role_call */
+} RoleSyscalls;
+
+extern const RoleSyscalls ROLE_SYSCALLS[ROLE_FILTER_COUNT];
