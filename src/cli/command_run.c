@@ -115,10 +115,7 @@ static int serve(Arena *arena, const Options *options, Session *session, unsigne
     session->cancellation = open_cancellation();
     if (session->cancellation < 0)
         return run_failure(session, &request, REASON_HOST, arena_format(arena, "cannot wait for signals: %m"));
-    if (!options->run.serves_many)
-        return run_request(session, &request);
-    return jobs > 1 ? serve_requests_in_parallel(session, STDIN_FILENO, jobs)
-                    : serve_requests(session, STDIN_FILENO, false);
+    return options->run.serves_many ? serve_requests(session, jobs) : run_request(session, &request);
 }
 
 bool settle_run_options(Arena *arena, Options *options, const char *own_options, Error *error)

@@ -29,12 +29,8 @@ int command_suggest(Arena *arena, Options *options);
 /* The part of "policy lint" that runs examples and hints through the check. Prints each fault. */
 bool examples_hold(Arena *arena, const PolicySources *sources, const Policy *policy);
 
-/* Answers the requests on `input`. With `marks_ends`, an empty line follows the records of each. */
-int serve_requests(Session *session, int input, bool marks_ends);
-int serve_requests_in_parallel(Session *session, int input, unsigned jobs);
-/* Answers the line for which the reader has just given LINE_TOO_LARGE. */
-void refuse_large_request(Session *session, const LineReader *reader);
-int status_after_requests(const Session *session, int input_error);
+/* Answers the requests on stdin, `jobs` at a time. */
+int serve_requests(Session *session, unsigned jobs);
 
 /* Prints to stdout, and returns 0 or a failure's status. */
 int print_text(Text text);

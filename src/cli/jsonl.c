@@ -1,12 +1,23 @@
-/* --jsonl: each request is answered as it arrives. */
+/* --jsonl: each request is answered as it arrives. With --jobs, workers answer, and whole records are copied back. */
 #include "audit/record/lines.h"
 #include "base/process.h"
 #include "cli/commands.h"
+#include "session/pool.h"
 #include "session/run.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <unistd.h>
 
-void refuse_large_request(Session *session, const LineReader *reader)
+typedef struct {
+    Session *session;
+    LineReader reader;
+    Pool pool;
+    unsigned jobs;
+    bool is_stopping;
+} Dispatcher;
+
+static void refuse_large_request(Session *session, const LineReader *reader)
 {
     SCOPED_ARENA arena = {0};
     Request request = request_of_outline(&arena, &reader->outline);
@@ -19,16 +30,15 @@ static void answer(Session *session, const LineReader *reader, LineState state, 
     SCOPED_ARENA arena = {0};
     Request request;
     Error error;
-    if (state == LINE_TOO_LARGE) {
+    if (state == LINE_TOO_LARGE)
         refuse_large_request(session, reader);
-    } else if (request_parse(&arena, line, &request, &error)) {
+    else if (request_parse(&arena, line, &request, &error))
         run_request(session, &request);
-    } else {
+    else
         run_failure(session, &request, REASON_INPUT, error.message);
-    }
 }
 
-int status_after_requests(const Session *session, int input_error)
+static int exit_status(const Session *session, int input_error)
 {
     if (cancelling_signal())
         return EXIT_SIGNAL_BASE + cancelling_signal();
@@ -37,37 +47,129 @@ int status_after_requests(const Session *session, int input_error)
     return input_error || session->records.error ? EXIT_JAILEXEC_FAILED : 0;
 }
 
-static bool await_input(Session *session, struct pollfd *events, size_t count)
-{
-    if (poll(events, count, 0) == 0)
-        session_use_idle_time(session);
-    return poll(events, count, -1) >= 0 || errno == EINTR;
-}
-
-int serve_requests(Session *session, int input, bool marks_ends)
+static int serve_in_turn(Session *session, int input, bool is_worker)
 {
     LineReader reader = {input, REQUEST_LIMITS};
     while (!cancelling_signal() && !session->records.error) {
         Text line;
         LineState state = lines_next(&reader, &line);
-        struct pollfd events[] = {{.fd = input, .events = POLLIN}, {.fd = session->cancellation, .events = POLLIN}};
         if (state != LINE_NONE) {
             answer(session, &reader, state, line);
-            sink_add(&session->records, text_of(marks_ends ? "\n" : ""));
-            sink_flush(&session->records, session->cancellation);
-            /* The next jail is a fork, and would keep the line. */
+            if (is_worker)
+                pool_end_job(session);
+            /* The next jail is a fork, and would keep a copy of the line. */
             lines_release(&reader);
             session_prepare_jail(session);
         } else if (reader.has_ended) {
             break;
-        } else if (!await_input(session, events, COUNT_OF(events))) {
+        } else if (!await_request(session, input)) {
             reader.error = errno;
             break;
-        } else if (events[0].revents && !cancelling_signal()) {
-            /* What a cancelled worker leaves unread goes to another. */
+        } else if (!cancelling_signal()) {
+            /* A cancelled worker must leave its line unread, so that the pool gives it to another. */
             lines_read(&reader);
         }
     }
     lines_close(&reader);
-    return status_after_requests(session, reader.error);
+    return exit_status(session, reader.error);
+}
+
+static int work(void *context, int lines, int control)
+{
+    (void)control;
+    Dispatcher *dispatcher = context;
+    leave_cores_to_the_kernel();
+    lines_close(&dispatcher->reader);
+    return serve_in_turn(dispatcher->session, lines, true);
+}
+
+static void copy_record(void *context, void *job, Text record)
+{
+    (void)job;
+    sink_add(&((Dispatcher *)context)->session->records, record);
+}
+
+static void answer_if_lost(void *context, void *job, Text line, bool is_lost)
+{
+    (void)job;
+    const Dispatcher *dispatcher = context;
+    SCOPED_ARENA arena = {0};
+    Request request;
+    Error ignored;
+    if (!is_lost)
+        return;
+    request_parse(&arena, line, &request, &ignored);
+    run_failure(dispatcher->session, &request, dispatcher->is_stopping ? REASON_CANCELLED : REASON_HOST,
+                "the request's worker ended before it answered");
+}
+
+/* Returns whether there is room for a job, and no line to fill it. */
+static bool hand_out_lines(Dispatcher *dispatcher)
+{
+    while (pool_count_busy(&dispatcher->pool) < dispatcher->jobs) {
+        Text line;
+        LineState state = lines_next(&dispatcher->reader, &line);
+        if (state == LINE_NONE)
+            return true;
+        if (state == LINE_TOO_LARGE)
+            refuse_large_request(dispatcher->session, &dispatcher->reader);
+        else
+            pool_submit(&dispatcher->pool, NULL, line);
+    }
+    return false;
+}
+
+static void stop(Dispatcher *dispatcher, int signal_number)
+{
+    dispatcher->is_stopping = true;
+    pool_cancel(&dispatcher->pool, NULL, signal_number);
+}
+
+/* Returns false when all is done. */
+static bool turn(Dispatcher *dispatcher, Loop *loop)
+{
+    Sink *records = &dispatcher->session->records;
+    LineReader *reader = &dispatcher->reader;
+    if (!dispatcher->is_stopping && (cancelling_signal() || records->error))
+        stop(dispatcher, cancelling_signal() ? cancelling_signal() : SIGTERM);
+    bool is_held_back = sink_is_full(records) && !dispatcher->is_stopping;
+    bool wants_lines = !dispatcher->is_stopping && !is_held_back && hand_out_lines(dispatcher);
+    if ((dispatcher->is_stopping || (wants_lines && reader->has_ended)) && !pool_count_busy(&dispatcher->pool))
+        return false;
+
+    short input;
+    short output;
+    short cancellation;
+    loop_watch(loop, wants_lines && !reader->has_ended ? reader->fd : -1, POLLIN, &input);
+    loop_watch(loop, records->pending.length ? records->fd : -1, POLLOUT, &output);
+    loop_watch(loop, dispatcher->is_stopping ? -1 : dispatcher->session->cancellation, POLLIN, &cancellation);
+    pool_watch(&dispatcher->pool, loop, !is_held_back);
+    if (!loop_wait(loop)) {
+        reader->error = errno;
+        stop(dispatcher, SIGKILL);
+        return false;
+    }
+    if (input)
+        lines_read(reader);
+    if (output)
+        sink_push(records);
+    queue_shrink(&records->pending);
+    pool_serve(&dispatcher->pool);
+    return true;
+}
+
+int serve_requests(Session *session, unsigned jobs)
+{
+    if (jobs == 1)
+        return serve_in_turn(session, STDIN_FILENO, false);
+    SCOPED_LOOP loop = NEW_LOOP;
+    Dispatcher dispatcher = {
+        session, {STDIN_FILENO, REQUEST_LIMITS}, {session, &dispatcher, work, copy_record, answer_if_lost}, jobs};
+    while (turn(&dispatcher, &loop))
+        continue;
+    pool_close(&dispatcher.pool);
+    lines_close(&dispatcher.reader);
+    if (!sink_flush(&session->records, session->cancellation))
+        warn_user("cannot write the records: %s", strerror(session->records.error));
+    return exit_status(session, dispatcher.reader.error);
 }

@@ -1,5 +1,6 @@
-/* Asking the person. The answer comes from the client itself, never from a tool's arguments, and serves once. */
-#include "mcp/server.h"
+#include "mcp/approval.h"
+
+#include "audit/record/request.h"
 
 #include <math.h>
 
@@ -13,7 +14,7 @@ static json_t *elicitation_of(const Call *call)
                 "type", "boolean", "title", "Run it", "default", false, "required", "approve");
 }
 
-void ask_person(Server *server, Call *call)
+void ask_person(Sink *out, Call *call)
 {
     SCOPED_ARENA arena = {0};
     const char *token = arena_format(&arena, ANSWER_KEY "-%s%s", request_new(&arena).id, request_new(&arena).id);
@@ -23,27 +24,27 @@ void ask_person(Server *server, Call *call)
     call->was_asked = true;
     if (call->asker.is_modern) {
         call->deadline = monotonic_now() + PATIENCE_SECONDS;
-        rpc_respond(server, &call->asker,
+        rpc_respond(out, &call->asker,
                     pack("{ss s{so} ss}", "resultType", "input_required", "inputRequests", ANSWER_KEY, request,
                          "requestState", token));
         return;
     }
     put_string(request, "jsonrpc", "2.0");
     put_string(request, "id", token);
-    rpc_send(server, request);
+    rpc_send(out, request);
 }
 
-void withdraw_question(Server *server, const Call *call)
+void withdraw_question(Sink *out, const Call *call)
 {
     if (call->asker.id)
-        rpc_send(server, pack("{ss ss s{ss}}", "jsonrpc", "2.0", "method", "notifications/cancelled", "params",
-                              "requestId", string_in(call->question, "token")));
+        rpc_send(out, pack("{ss ss s{ss}}", "jsonrpc", "2.0", "method", "notifications/cancelled", "params",
+                           "requestId", string_in(call->question, "token")));
 }
 
-/* In the modern era the first request has had its response, and nobody waits. */
-static Call *call_that_asked(const Server *server, const char *token, bool is_modern)
+/* For a modern client, the first request has had its response, so the call has no id. */
+static Call *call_that_asked(Call *calls, const char *token, bool is_modern)
 {
-    for (Call *call = server->calls; call; call = call->next)
+    for (Call *call = calls; call; call = call->next)
         if (call->state == CALL_ASKING && !call->asker.id == is_modern &&
             equal(string_in(call->question, "token"), token))
             return call;
@@ -58,22 +59,22 @@ static void take_answer(Call *call, const json_t *answer)
     call->deadline = INFINITY;
 }
 
-void receive_response(Server *server, const json_t *message)
+void receive_response(Call *calls, const json_t *message)
 {
-    Call *call = call_that_asked(server, string_in(message, "id"), false);
+    Call *call = call_that_asked(calls, string_in(message, "id"), false);
     if (call)
         take_answer(call, json_object_get(message, "result"));
 }
 
-void resume_call(Server *server, Asker *asker, Tool tool, const json_t *params)
+void resume_call(Sink *out, Call *calls, Asker *asker, Tool tool, const json_t *params)
 {
-    Call *call = call_that_asked(server, string_in(params, "requestState"), true);
+    Call *call = call_that_asked(calls, string_in(params, "requestState"), true);
     const json_t *arguments = json_object_get(params, "arguments");
     const json_t *answer = json_object_get(json_object_get(params, "inputResponses"), ANSWER_KEY);
     if (!call || call->tool != tool ||
         (json_object_size(arguments) + json_object_size(call->arguments) && !json_equal(call->arguments, arguments))) {
-        rpc_fail(server, asker, RPC_PARAMS,
-                 "requestState is not that of this call, or is used up; call again without it", NULL);
+        rpc_fail(out, asker, RPC_PARAMS, "requestState is not that of this call, or is used up; call again without it",
+                 NULL);
         return;
     }
     call->asker = *asker;
@@ -81,5 +82,5 @@ void resume_call(Server *server, Asker *asker, Tool tool, const json_t *params)
     if (answer)
         take_answer(call, answer);
     else
-        ask_person(server, call);
+        ask_person(out, call);
 }

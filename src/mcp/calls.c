@@ -1,14 +1,19 @@
-/* The life of a tool call. */
-#include "mcp/server.h"
+#include "mcp/calls.h"
+
+#include "mcp/approval.h"
+#include "mcp/job.h"
+#include "mcp/results.h"
 #include "task/task.h"
 
+#include <assert.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define PROGRESS_INTERVAL 0.5
 
-enum { CALLS_MAX = 1024 };
+enum { CALLS_MAX = 1024, OUTPUT_BYTES_KEPT = 16384 };
 
 static Call *task_of(const Server *server, const char *sandbox)
 {
@@ -21,24 +26,24 @@ static Call *task_of(const Server *server, const char *sandbox)
 static void respond_with(Server *server, Call *asking, const Call *answering)
 {
     if (asking->asker.id)
-        rpc_respond(server, &asking->asker, result_of_call(server, answering));
+        rpc_respond(&server->out, &asking->asker, result_of_call(&server->tools, answering));
     asking->deadline = INFINITY;
 }
 
 void drop_call(Server *server, Call *call)
 {
     if (call->state == CALL_ASKING)
-        withdraw_question(server, call);
-    rpc_release(server, &call->asker);
-    /* What was ended for a cleanup counts on it. */
+        withdraw_question(&server->out, call);
+    rpc_release(&server->out, &call->asker);
+    /* A cleanup goes on, because the calls that it has ended rely on it to remove the sandbox. */
     if (call->tool == TOOL_CLEANUP)
         return;
     call->is_dropped = true;
     call->deadline = INFINITY;
     if (call->state != CALL_RUNNING)
         call->state = CALL_GONE;
-    else if (kill(call->worker.process, SIGTERM) != 0)
-        warn_user("cannot stop a worker: %m");
+    else
+        pool_cancel(&server->pool, call, SIGTERM);
 }
 
 void cancel_request(Server *server, const json_t *id)
@@ -48,12 +53,12 @@ void cancel_request(Server *server, const json_t *id)
             drop_call(server, call);
 }
 
-/* Ends all that uses the sandbox. Whoever waits for it is told. */
+/* Ends every earlier call that uses the sandbox, and answers those that are waited for. */
 static void clear_sandbox(Server *server, const Call *cleanup)
 {
     for (Call *call = server->calls; call != cleanup; call = call->next) {
         if (equal(call->sandbox, cleanup->sandbox) && call->tool != TOOL_CHECK && call->tool != TOOL_CLEANUP) {
-            rpc_respond(server, &call->asker, tool_failure("cleanup_sandbox has removed the sandbox"));
+            rpc_respond(&server->out, &call->asker, tool_failure("cleanup_sandbox has removed the sandbox"));
             drop_call(server, call);
             call->is_cleaned_up = true;
         }
@@ -69,7 +74,7 @@ static bool take_session(Server *server, Call *call, Error *error)
     memcpy(call->sandbox, name, strlen(name) + 1);
     if (call->tool == TOOL_DOWNLOAD && task && task->state != CALL_FINISHED)
         return fail(error, "the task is still running; call get_sandbox_status with wait until it is not");
-    if (call->tool == TOOL_DOWNLOAD && !task && sandbox_is_busy(server))
+    if (call->tool == TOOL_DOWNLOAD && !task && server->shared.users)
         return fail(error, "a call is still running in the sandbox; download when it has ended");
     if (call->tool == TOOL_CLEANUP && !task && (!server->owns_sandbox || server->options->applies))
         return fail(error, "the operator keeps this sandbox, and only they can drop it");
@@ -77,7 +82,7 @@ static bool take_session(Server *server, Call *call, Error *error)
         clear_sandbox(server, call);
     if (call->tool == TOOL_STATUS && task) {
         call->state = CALL_FOLLOWING;
-        call->deadline = call->start + number_or_default(server, call->tool, call->arguments, "wait");
+        call->deadline = call->start + number_or_default(&server->tools, call->tool, call->arguments, "wait");
     }
     return true;
 }
@@ -87,12 +92,12 @@ static bool take_task(const Server *server, Call *call, Error *error)
     SCOPED_ARENA arena = {0};
     const char *name = arena_format(&arena, "task-%s", request_new(&arena).id);
     memcpy(call->sandbox, name, strlen(name) + 1);
-    call->deadline = call->start + number_or_default(server, call->tool, call->arguments, "wait");
+    call->deadline = call->start + number_or_default(&server->tools, call->tool, call->arguments, "wait");
     if (!json_object_get(call->arguments, "yolo_level"))
         put_count(call->arguments, "yolo_level",
-                  (unsigned)fmin(number_or_default(server, call->tool, call->arguments, "yolo_level"),
+                  (unsigned)fmin(number_or_default(&server->tools, call->tool, call->arguments, "yolo_level"),
                                  server->mcp.level_max));
-    return number_or_default(server, call->tool, call->arguments, "yolo_level") <= server->mcp.level_max ||
+    return number_or_default(&server->tools, call->tool, call->arguments, "yolo_level") <= server->mcp.level_max ||
            fail(error, "yolo_level: the operator allows up to %u; more needs their --max-level", server->mcp.level_max);
 }
 
@@ -102,12 +107,12 @@ void begin_call(Server *server, Asker *asker, Tool tool, json_t *arguments)
     Call **place = &server->calls;
     for (; *place; place = &(*place)->next, count++) {
         if (json_equal((*place)->asker.id, asker->id)) {
-            rpc_fail(server, asker, RPC_INVALID, "a request with this id is under way", NULL);
+            rpc_fail(&server->out, asker, RPC_INVALID, "a request with this id is under way", NULL);
             return;
         }
     }
     if (count >= CALLS_MAX && tool != TOOL_CLEANUP) {
-        rpc_respond(server, asker,
+        rpc_respond(&server->out, asker,
                     tool_failure("1,024 calls and tasks are open; wait for some, or call cleanup_sandbox"));
         return;
     }
@@ -123,26 +128,81 @@ void begin_call(Server *server, Asker *asker, Tool tool, json_t *arguments)
     *asker = (Asker){0};
     memcpy(call->sandbox, server->options->sandbox, strlen(server->options->sandbox) + 1);
     if (tool == TOOL_TASK ? !take_task(server, call, &error)
-                          : tool > TOOL_TASK && !take_session(server, call, &error)) {
-        rpc_respond(server, &call->asker, tool_failure(error.message));
+                          : works_on_files(tool) && !take_session(server, call, &error)) {
+        rpc_respond(&server->out, &call->asker, tool_failure(error.message));
         call->state = CALL_GONE;
     }
 }
 
-void end_work(Server *server, Call *call)
+static void start_work(Server *server, Call *call)
 {
+    SCOPED_ARENA arena = {0};
+    bool borrows = runs_in_sandbox(call->tool) && sharing_enter(&server->shared, &call->use);
+    call->state = CALL_RUNNING;
+    pool_submit(&server->pool, call, job_line(&arena, call, borrows));
+}
+
+static int work(void *context, int lines, int control)
+{
+    Server *server = context;
+    return run_job(&server->session, server->options, &server->tools, lines, control);
+}
+
+static void keep_output(Call *call, const json_t *record)
+{
+    const json_t *data = json_object_get(record, "data");
+    queue_add(&call->output, (Text){json_string_value(data), json_string_length(data)});
+    queue_drop(&call->output, call->output.length - MIN(call->output.length, OUTPUT_BYTES_KEPT));
+}
+
+static void take_record(void *context, void *job, Text line)
+{
+    Server *server = context;
+    Call *call = job;
+    json_auto_t *record = json_loadb(line.start, line.length, JSON_ALLOW_NUL, NULL);
+    const char *type = string_in(record, "type");
+    json_t **slot = equal(type, "check")                ? &call->check
+                    : equal(type, "question")           ? &call->question
+                    : is_word_in(type, "result answer") ? &call->result
+                                                        : NULL;
+    if (slot && !*slot)
+        *slot = json_incref(record);
+    if (equal(type, "output"))
+        keep_output(call, record);
+    if (is_word_in(type, "check alert result"))
+        sink_add(&server->session.records, line);
+}
+
+static bool serve_control(void *context, void *job, int control)
+{
+    return sharing_serve(&((Server *)context)->shared, &((Call *)job)->use, control);
+}
+
+/* A lost job needs no care here: a call that has no result is answered with a failure. */
+static void end_work(void *context, void *job, Text line, bool is_lost)
+{
+    (void)line, (void)is_lost;
+    Server *server = context;
+    Call *call = job;
+    assert(call->state == CALL_RUNNING);
+    sharing_exit(&server->shared, &call->use);
     call->state = call->tool == TOOL_TASK && !call->is_dropped ? CALL_FINISHED : CALL_GONE;
     if (call->question && !call->was_asked && !call->is_dropped) {
-        ask_person(server, call);
+        ask_person(&server->out, call);
         return;
     }
     call->seconds = monotonic_now() - call->start;
     respond_with(server, call, call);
-    /* The files that it was given are in its sandbox now. */
+    /* The arguments may hold large files, which are in the sandbox by now. */
     json_object_clear(call->arguments);
 }
 
-/* A cleanup comes after all that was asked of its sandbox before it, and before all that comes after. */
+Pool pool_for_calls(Server *server)
+{
+    return (Pool){&server->session, server, work, take_record, end_work, serve_control, .is_single_use = true};
+}
+
+/* A cleanup starts after every earlier call on its sandbox has ended, and before any later one starts. */
 static bool can_start(const Server *server, const Call *call)
 {
     unsigned running = 0;
@@ -155,7 +215,7 @@ static bool can_start(const Server *server, const Call *call)
             return false;
     }
     return (running < server->mcp.jobs || call->tool == TOOL_CLEANUP) &&
-           (call->tool > TOOL_TESTS || sandbox_has_room(server));
+           (!runs_in_sandbox(call->tool) || sharing_has_room(&server->shared));
 }
 
 static void report_progress(Server *server, Call *call, const Call *subject, double now)
@@ -165,9 +225,10 @@ static void report_progress(Server *server, Call *call, const Call *subject, dou
                         : subject->state == CALL_ASKING ? "waiting for approval"
                                                         : "waiting for its turn";
     call->next_progress = now + PROGRESS_INTERVAL;
-    rpc_send(server, pack("{ss ss s{sO sf ss}}", "jsonrpc", "2.0", "method", "notifications/progress", "params",
-                          "progressToken", call->asker.progress_token, "progress", round((now - call->start) * 10) / 10,
-                          "message", arena_format(&arena, "%s, %.0f s", doing, now - subject->start)));
+    rpc_send(&server->out,
+             pack("{ss ss s{sO sf ss}}", "jsonrpc", "2.0", "method", "notifications/progress", "params",
+                  "progressToken", call->asker.progress_token, "progress", round((now - call->start) * 10) / 10,
+                  "message", arena_format(&arena, "%s, %.0f s", doing, now - subject->start)));
 }
 
 static void advance(Server *server, Call *call)
@@ -175,7 +236,7 @@ static void advance(Server *server, Call *call)
     double now = monotonic_now();
     const Call *subject = call->state == CALL_FOLLOWING ? task_of(server, call->sandbox) : call;
     if (!subject) {
-        rpc_respond(server, &call->asker, tool_failure("the task was cancelled"));
+        rpc_respond(&server->out, &call->asker, tool_failure("the task was cancelled"));
         call->state = CALL_GONE;
     } else if (call->state == CALL_FOLLOWING && (subject->state == CALL_FINISHED || now >= call->deadline)) {
         respond_with(server, call, subject);
@@ -183,7 +244,7 @@ static void advance(Server *server, Call *call)
     } else if (now >= call->deadline && call->state == CALL_ASKING) {
         drop_call(server, call);
     } else if (now >= call->deadline ||
-               (call->state == CALL_WAITING && call->tool == TOOL_STATUS && sandbox_is_busy(server))) {
+               (call->state == CALL_WAITING && call->tool == TOOL_STATUS && server->shared.users)) {
         respond_with(server, call, call);
         call->state = call->tool == TOOL_STATUS ? CALL_GONE : call->state;
     } else if (call->asker.progress_token && now >= call->next_progress && !sink_is_full(&server->out)) {

@@ -1,7 +1,7 @@
-/* The tools that look at a sandbox's files, or delete them. */
+#include "mcp/fetch.h"
+
 #include "base/fd.h"
 #include "base/secrets.h"
-#include "mcp/server.h"
 #include "store/lifecycle.h"
 #include "task/task.h"
 

@@ -1,13 +1,14 @@
-/* A worker: it turns one tool call into a request, and sends it down the path that every request takes. */
+#include "mcp/job.h"
+
 #include "base/embed.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "mcp/server.h"
+#include "mcp/fetch.h"
+#include "session/pool.h"
 #include "session/run.h"
 #include "task/task.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
 #include <unistd.h>
@@ -16,8 +17,9 @@ EMBED_FILE(run_tests, "src/mcp/run-tests.sh")
 
 typedef struct {
     Arena *arena;
-    Server *server;
     Session *session;
+    RunOptions *options;
+    const Tools *tools;
     int control;
     Tool tool;
     const char *sandbox;
@@ -27,27 +29,25 @@ typedef struct {
     Error error;
 } Job;
 
+Text job_line(Arena *arena, const Call *call, bool borrows)
+{
+    const json_t *required = json_object_get(call->arguments, "require_approval");
+    const char *obstacle = call->was_asked           ? "the person did not approve it"
+                           : json_is_false(required) ? "require_approval is false, so nobody was asked"
+                           : call->asker.can_elicit  ? NULL
+                                                     : "this client cannot ask a person";
+    json_auto_t *job = pack("{si sb ss sO ss* sO*}", "tool", call->tool, "borrows", borrows, "sandbox", call->sandbox,
+                            "arguments", call->arguments, "obstacle", obstacle, "approved",
+                            call->is_approved ? json_object_get(call->question, "rules") : NULL);
+    return text_trim(json_line(arena, job, NULL));
+}
+
 static void answer(Job *job, const char *type, json_t *record)
 {
     put_string(record, "type", type);
     sink_add(&job->session->records, json_line(job->arena, record, NULL));
     sink_flush(&job->session->records, -1);
     json_decref(record);
-}
-
-/* If the server cannot be told, it has gone, and this process is being killed. */
-static void lend(void *context, const int *loan, size_t count)
-{
-    (void)send_with_fds(((const Job *)context)->control, (Text){&(char){WORD_LOAN}, 1}, loan, count);
-}
-
-static Leaving leave(void *context)
-{
-    const Job *job = context;
-    char word = WORD_LEAVING;
-    return send_with_fds(job->control, (Text){&word, 1}, NULL, 0) && read_exactly(job->control, &word, 1)
-               ? (Leaving)word
-               : LEAVES_OTHERS;
 }
 
 static json_t *test_script(Job *job)
@@ -63,10 +63,10 @@ static json_t *test_script(Job *job)
                              strchr(embedded_run_tests, '\n') + 1)));
 }
 
-/* A tool's default gives way to a lower limit of the operator's. What the caller asks for does not. */
+/* A tool's default timeout gives way to a lower limit of the operator's. One that the caller asks for does not. */
 static void cap_timeout(Job *job)
 {
-    double usual = number_or_default(job->server, job->tool, NULL, "timeout");
+    double usual = number_or_default(job->tools, job->tool, NULL, "timeout");
     job->request.usual_timeout = json_object_get(job->arguments, "timeout") ? 0 : usual;
 }
 
@@ -95,7 +95,7 @@ static bool make_request(Job *job)
     return true;
 }
 
-/* Returns whether it has put a question to the server instead of running. */
+/* Returns whether it has sent the server a question for the person, instead of running. */
 static bool asks_first(Job *job)
 {
     Preview preview;
@@ -123,16 +123,16 @@ static bool read_files(Job *job, Task *task)
     return true;
 }
 
-/* Tasks have a ceiling of their own. Of the command line they keep only what it shows and hides. */
+/* Tasks have limits of their own. From the command line they keep only the options that show and hide things. */
 static bool prepare_task(Job *job, RunOptions *options)
 {
     const json_t *timeout = json_object_get(job->arguments, "timeout");
     Task task = {job->sandbox, string_in(job->arguments, "task_description"),
                  *string_in(job->arguments, "agent") ? string_in(job->arguments, "agent") : NULL,
                  timeout ? arena_format(job->arena, "%f", json_number_value(timeout)) : NULL,
-                 (unsigned)number_or_default(job->server, job->tool, job->arguments, "yolo_level")};
+                 (unsigned)number_or_default(job->tools, job->tool, job->arguments, "yolo_level")};
     options->sources.flags = (SettingList){0};
-    FOR_EACH (flag, job->server->options->sources.flags)
+    FOR_EACH (flag, job->options->sources.flags)
         if (is_word_in(flag->field->flag, "ro mask env secret allow-private isolation layer"))
             LIST_ADD(job->arena, &options->sources.flags, *flag);
     options->streams = true;
@@ -144,7 +144,7 @@ static bool prepare_task(Job *job, RunOptions *options)
 
 static bool run_task(Job *job)
 {
-    RunOptions options = *job->server->options;
+    RunOptions options = *job->options;
     if (!prepare_task(job, &options))
         return false;
     /* The server has found the cgroup. To a worker, the server would look like another manager of it. */
@@ -161,22 +161,32 @@ static bool run_task(Job *job)
     return true;
 }
 
+static bool run_in_sandbox(Job *job)
+{
+    __attribute__((cleanup(sharing_close))) Sharing sharing;
+    if (!sharing_open(&sharing, &job->control, json_is_true(json_object_get(job->order, "borrows"))))
+        return fail_errno(&job->error, "cannot join the calls that run in the sandbox");
+    /* An apply needs the sandbox to itself. */
+    job->session->sharing = job->options->applies ? NULL : &sharing;
+    run_request(job->session, &job->request);
+    job->session->sharing = NULL;
+    return true;
+}
+
 static bool do_job(Job *job)
 {
     if (job->tool == TOOL_TASK)
         return run_task(job);
-    if (job->tool > TOOL_TASK) {
+    if (works_on_files(job->tool)) {
         json_t *found = work_on_files(job->arena, job->session, job->tool, job->sandbox, job->arguments, &job->error);
         if (found)
             answer(job, "answer", found);
         return found;
     }
-    job->server->options->mode = job->tool == TOOL_CHECK ? MODE_CHECK : MODE_RUN;
+    job->options->mode = job->tool == TOOL_CHECK ? MODE_CHECK : MODE_RUN;
     if (!make_request(job))
         return false;
-    if (!asks_first(job))
-        run_request(job->session, &job->request);
-    return true;
+    return asks_first(job) || run_in_sandbox(job);
 }
 
 static json_t *receive_order(int lines)
@@ -189,49 +199,43 @@ static json_t *receive_order(int lines)
     return parsed;
 }
 
-/* Neither the client's requests nor its ear may stay open here. */
-static bool leave_the_client(Session *session, int lines, int control)
+/* A worker must neither read the client's requests nor keep its output open. */
+static bool detach_from_client(void)
 {
-    int nothing = open("/dev/null", O_RDWR);
-    session->records = (Sink){.fd = lines};
-    return nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
-           close_all_but((int[]){0, 1, 2, lines, control, session->cancellation, session->cgroups}, 7);
+    SCOPED_FD nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    return nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0;
 }
 
-/* A signal to an idle worker ends it. Left pending, it would cancel the next call. */
-static bool await_job(const Session *session, int control)
+static void report_failure(Job *job)
 {
-    struct pollfd events[] = {{control, POLLIN}, {session->cancellation, POLLIN}};
-    return TEMP_FAILURE_RETRY(poll(events, COUNT_OF(events), -1)) > 0 && !cancelling_signal();
+    if (works_on_files(job->tool))
+        answer(job, "answer",
+               pack("{ss s{so}}", "status", "error", "reason", "message", json_of_text(text_of(job->error.message))));
+    else
+        run_failure(job->session, &job->request, REASON_INPUT, job->error.message);
 }
 
-_Noreturn void run_worker(Server *server, int lines, int control)
+int run_job(Session *session, RunOptions *options, const Tools *tools, int lines, int control)
 {
-    Arena arena = {0};
-    Job job = {&arena, server, &server->session, control, .request = request_new(&arena)};
-    Sharing sharing = {.context = &job, .lend = lend, .leave = leave};
-    char word = 0;
-    if (!leave_the_client(job.session, lines, control))
-        _exit(EXIT_JAILEXEC_FAILED);
-    if (poll(&(struct pollfd){control, POLLIN}, 1, 0) == 0)
-        session_use_idle_time(job.session);
-    if (await_job(job.session, control) && receive_with_fds(control, &word, 1, sharing.loan, LOAN_COUNT) == 1)
-        job.order = receive_order(lines);
-    job.tool = (Tool)json_integer_value(json_object_get(job.order, "tool"));
-    job.sandbox = string_in(job.order, "sandbox");
-    job.arguments = json_object_get(job.order, "arguments");
-    /* An apply needs the sandbox to itself. */
-    job.session->sharing = server->options->applies ? NULL : &sharing;
-    if (job.order && !do_job(&job)) {
-        if (job.tool > TOOL_TASK)
-            answer(
-                &job, "answer",
-                pack("{ss s{so}}", "status", "error", "reason", "message", json_of_text(text_of(job.error.message))));
-        else
-            run_failure(job.session, &job.request, REASON_INPUT, job.error.message);
-    }
-    /* The server answers when this ends, and need not wait for the rest. */
-    fd_close(&lines);
-    session_close(job.session);
-    _exit(0);
+    SCOPED_ARENA arena = {0};
+    /* A signal ends an idle worker with its job unread. Left pending, it would cancel the next call. */
+    if (!detach_from_client() || !await_request(session, lines) || cancelling_signal())
+        return EXIT_JAILEXEC_FAILED;
+    json_auto_t *order = receive_order(lines);
+    if (!order)
+        return 0;
+    Job job = {&arena,
+               session,
+               options,
+               tools,
+               control,
+               .tool = (Tool)json_integer_value(json_object_get(order, "tool")),
+               .sandbox = string_in(order, "sandbox"),
+               .arguments = json_object_get(order, "arguments"),
+               .order = order,
+               .request = request_new(&arena)};
+    if (!do_job(&job))
+        report_failure(&job);
+    pool_end_job(session);
+    return 0;
 }

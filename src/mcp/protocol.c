@@ -1,5 +1,7 @@
-/* Messages and methods, in both eras: after "initialize", or with the version in each request's _meta. */
-#include "mcp/server.h"
+#include "mcp/protocol.h"
+
+#include "mcp/approval.h"
+#include "mcp/results.h"
 
 #include <stdlib.h>
 
@@ -11,11 +13,6 @@ static const char INSTRUCTIONS[] =
     "These tools run code in a jail, under the operator's policy. A refusal names its rule and says what to do "
     "instead; follow that, and do not look for a way around it.";
 
-json_t *server_identity(void)
-{
-    return pack("{ss ss}", "name", "jailexec", "version", JAILEXEC_VERSION);
-}
-
 static json_t *supported_versions(void)
 {
     json_t *versions = pack("[s]", NEWEST_VERSION);
@@ -24,7 +21,7 @@ static json_t *supported_versions(void)
     return versions;
 }
 
-/* An empty object stands for forms. */
+/* An empty "elicitation" object means that the client supports forms. */
 static bool offers_forms(const json_t *capabilities)
 {
     const json_t *elicitation = json_object_get(capabilities, "elicitation");
@@ -45,12 +42,12 @@ static void initialize(Server *server, Asker *asker, const json_t *params)
     int known = name_index(HANDSHAKE_VERSIONS, string_in(params, "protocolVersion"));
     server->is_initialized = true;
     server->can_elicit = offers_forms(json_object_get(params, "capabilities"));
-    rpc_respond(server, asker,
+    rpc_respond(&server->out, asker,
                 pack("{ss s{s{}} so ss}", "protocolVersion", HANDSHAKE_VERSIONS[known < 0 ? 0 : known], "capabilities",
                      "tools", "serverInfo", server_identity(), "instructions", INSTRUCTIONS));
 }
 
-/* Returns false if it has answered. */
+/* Learns the request's protocol version and capabilities. Returns false if it has refused the request. */
 static bool learn_era(Server *server, Asker *asker, const char *method, const json_t *meta)
 {
     const char *version = string_in(meta, META_PREFIX "protocolVersion");
@@ -58,13 +55,13 @@ static bool learn_era(Server *server, Asker *asker, const char *method, const js
     asker->is_modern = equal(version, NEWEST_VERSION);
     asker->can_elicit = asker->is_modern ? offers_forms(capabilities) : server->can_elicit;
     if (*version && !asker->is_modern && name_index(HANDSHAKE_VERSIONS, version) < 0)
-        rpc_fail(server, asker, RPC_VERSION, "Unsupported protocol version",
+        rpc_fail(&server->out, asker, RPC_VERSION, "Unsupported protocol version",
                  pack("{so ss}", "supported", supported_versions(), "requested", version));
     else if (asker->is_modern && !json_is_object(capabilities))
-        rpc_fail(server, asker, RPC_PARAMS, "_meta lacks " META_PREFIX "clientCapabilities", NULL);
+        rpc_fail(&server->out, asker, RPC_PARAMS, "_meta lacks " META_PREFIX "clientCapabilities", NULL);
     else if (!asker->is_modern && !equal(method, "ping") &&
              (!server->is_initialized || equal(method, "server/discover")))
-        rpc_fail(server, asker, RPC_PARAMS,
+        rpc_fail(&server->out, asker, RPC_PARAMS,
                  "send initialize first, or put " META_PREFIX "protocolVersion " NEWEST_VERSION " in _meta", NULL);
     return asker->id;
 }
@@ -72,17 +69,17 @@ static bool learn_era(Server *server, Asker *asker, const char *method, const js
 static void call_tool(Server *server, Asker *asker, const json_t *params)
 {
     Error error;
-    int tool = find_tool(server, string_in(params, "name"));
+    int tool = find_tool(&server->tools, string_in(params, "name"));
     json_t *given = json_object_get(params, "arguments");
     json_auto_t *arguments = given && !json_is_null(given) ? json_incref(given) : json_object();
     if (tool < 0)
-        rpc_fail(server, asker, RPC_PARAMS, "there is no such tool; tools/list names those there are", NULL);
+        rpc_fail(&server->out, asker, RPC_PARAMS, "there is no such tool; tools/list names those there are", NULL);
     else if (!json_is_object(arguments))
-        rpc_fail(server, asker, RPC_PARAMS, "the arguments must be an object", NULL);
-    else if (!check_arguments(server, (Tool)tool, arguments, &error))
-        rpc_respond(server, asker, tool_failure(error.message));
+        rpc_fail(&server->out, asker, RPC_PARAMS, "the arguments must be an object", NULL);
+    else if (!check_arguments(&server->tools, (Tool)tool, arguments, &error))
+        rpc_respond(&server->out, asker, tool_failure(error.message));
     else if (asker->is_modern && json_object_get(params, "requestState"))
-        resume_call(server, asker, (Tool)tool, params);
+        resume_call(&server->out, server->calls, asker, (Tool)tool, params);
     else
         begin_call(server, asker, (Tool)tool, arguments);
 }
@@ -102,17 +99,17 @@ static void serve_request(Server *server, Asker *asker, const char *method, cons
     else if (!learn_era(server, asker, method, meta))
         return;
     else if (equal(method, "server/discover"))
-        rpc_respond(server, asker,
+        rpc_respond(&server->out, asker,
                     cacheable(asker, pack("{so s{s{}} ss}", "supportedVersions", supported_versions(), "capabilities",
                                           "tools", "instructions", INSTRUCTIONS)));
     else if (equal(method, "ping") && !asker->is_modern)
-        rpc_respond(server, asker, json_object());
+        rpc_respond(&server->out, asker, json_object());
     else if (equal(method, "tools/list"))
-        rpc_respond(server, asker, cacheable(asker, pack("{so}", "tools", list_tools(server))));
+        rpc_respond(&server->out, asker, cacheable(asker, pack("{so}", "tools", list_tools(&server->tools))));
     else if (equal(method, "tools/call"))
         call_tool(server, asker, params);
     else
-        rpc_fail(server, asker, RPC_NO_METHOD, "Method not found", NULL);
+        rpc_fail(&server->out, asker, RPC_NO_METHOD, "Method not found", NULL);
 }
 
 static void receive_message(Server *server, json_t *message, Batch *batch)
@@ -124,16 +121,16 @@ static void receive_message(Server *server, json_t *message, Batch *batch)
     if (batch)
         batch->holders++;
     if (!*method && (json_object_get(message, "result") || json_object_get(message, "error")))
-        receive_response(server, message);
+        receive_response(server->calls, message);
     else if (!*method || !equal(string_in(message, "jsonrpc"), "2.0") || (id && !asker.id) ||
              (id && params && !json_is_object(params)))
-        rpc_fail(server, &asker, RPC_INVALID,
+        rpc_fail(&server->out, &asker, RPC_INVALID,
                  "Invalid request: it needs jsonrpc 2.0, a method, and a string or an integer as its id", NULL);
     else if (id)
         serve_request(server, &asker, method, params);
     else if (equal(method, "notifications/cancelled"))
         cancel_request(server, json_object_get(params, "requestId"));
-    rpc_release(server, &asker);
+    rpc_release(&server->out, &asker);
 }
 
 void refuse_line(Server *server, const Outline *outline, int code, const char *message)
@@ -142,9 +139,9 @@ void refuse_line(Server *server, const Outline *outline, int code, const char *m
     FOR_EACH (found, outline->messages) {
         json_auto_t *response = pack("{so*}", "id", json_loads(found->id, JSON_DECODE_ANY, NULL));
         if (found->is_response)
-            receive_response(server, response);
+            receive_response(server->calls, response);
     }
-    rpc_refuse_line(server, outline, code, message);
+    rpc_refuse_line(&server->out, outline, code, message);
 }
 
 static void refuse_text(Server *server, Text line, int code, const char *message)
@@ -184,6 +181,6 @@ void receive_line(Server *server, Text line)
         *batch = (Batch){json_array(), 1};
         for (size_t index = 0; index < json_array_size(message); index++)
             receive_message(server, json_array_get(message, index), batch);
-        rpc_release(server, &(Asker){.batch = batch});
+        rpc_release(&server->out, &(Asker){.batch = batch});
     }
 }

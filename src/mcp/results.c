@@ -1,5 +1,6 @@
-/* From records to what a tool returns. Its output schema says which of their keys it keeps. */
-#include "mcp/server.h"
+#include "mcp/results.h"
+
+#include "base/units.h"
 #include "model/outcome.h"
 
 #include <math.h>
@@ -34,7 +35,7 @@ static void shorten_output(json_t *structured)
     }
 }
 
-/* Older clients show the model only the text, so that has it all too. A reason comes first, as a sentence. */
+/* Older clients show the model only the text, so the text repeats everything. A reason comes first, as a sentence. */
 static json_t *tool_result(json_t *structured, bool is_error)
 {
     SCOPED_ARENA arena = {0};
@@ -51,9 +52,9 @@ static json_t *tool_result(json_t *structured, bool is_error)
     return pack("{so so sb}", "content", content, "structuredContent", structured, "isError", is_error);
 }
 
-static json_t *keep_known(const Server *server, Tool tool, const json_t *record)
+static json_t *keep_known(const Tools *tools, Tool tool, const json_t *record)
 {
-    const json_t *schema = json_object_get(json_array_get(server->tools, tool), "outputSchema");
+    const json_t *schema = json_object_get(json_array_get(tools->definitions, tool), "outputSchema");
     json_t *kept = json_object();
     const char *key = NULL;
     json_t *member = NULL;
@@ -75,7 +76,7 @@ static json_t *paths_that_were(const json_t *record, const char *change)
     return paths;
 }
 
-static json_t *session_result(const Server *server, const Call *call)
+static json_t *session_result(const Tools *tools, const Call *call)
 {
     const json_t *record = call->result;
     const char *ending = string_in(record, "status");
@@ -84,7 +85,7 @@ static json_t *session_result(const Server *server, const Call *call)
                          : equal(ending, "ok")      ? "completed"
                          : equal(ending, "timeout") ? "timeout"
                                                     : "failed";
-    json_t *session = keep_known(server, call->tool, record);
+    json_t *session = keep_known(tools, call->tool, record);
     json_t *output = json_object_get(record, "stdout");
     put_string(session, "session_id", call->sandbox);
     put_string(session, "status", status);
@@ -101,20 +102,20 @@ static json_t *session_result(const Server *server, const Call *call)
     return tool_result(session, is_word_in(status, "failed timeout"));
 }
 
-json_t *result_of_call(const Server *server, const Call *call)
+json_t *result_of_call(const Tools *tools, const Call *call)
 {
     const json_t *record = call->tool == TOOL_CHECK && call->check ? call->check : call->result;
     const char *status = string_in(record, "status");
     if (call->tool == TOOL_TASK || (call->tool == TOOL_STATUS && !equal(status, "error")))
-        return session_result(server, call);
+        return session_result(tools, call);
     if (!record)
         return tool_failure("jailexec's worker ended before it answered");
-    if (call->tool > TOOL_TESTS && equal(status, "error"))
+    if (!runs_in_sandbox(call->tool) && equal(status, "error"))
         return tool_failure(string_in(json_object_get(record, "reason"), "message"));
-    json_t *structured = keep_known(server, call->tool, record);
+    json_t *structured = keep_known(tools, call->tool, record);
     if (call->tool != TOOL_CHECK)
         put_string(structured, "session_id", call->sandbox);
     if (call->check && equal(status, "denied"))
         put(structured, "findings", json_incref(json_object_get(call->check, "findings")));
-    return tool_result(structured, call->tool <= TOOL_TESTS && !is_word_in(status, "ok failed"));
+    return tool_result(structured, runs_in_sandbox(call->tool) && !is_word_in(status, "ok failed"));
 }

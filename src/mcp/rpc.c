@@ -1,20 +1,25 @@
-#include "mcp/server.h"
+#include "mcp/rpc.h"
 
 #include <stdlib.h>
 
-void rpc_send(Server *server, json_t *message)
+json_t *server_identity(void)
+{
+    return pack("{ss ss}", "name", "jailexec", "version", JAILEXEC_VERSION);
+}
+
+void rpc_send(Sink *out, json_t *message)
 {
     SCOPED_ARENA arena = {0};
-    sink_add(&server->out, json_line(&arena, message, NULL));
+    sink_add(out, json_line(&arena, message, NULL));
     json_decref(message);
 }
 
-void rpc_release(Server *server, Asker *asker)
+void rpc_release(Sink *out, Asker *asker)
 {
     Batch *batch = asker->batch;
     if (batch && !--batch->holders) {
         if (json_array_size(batch->responses))
-            rpc_send(server, json_incref(batch->responses));
+            rpc_send(out, json_incref(batch->responses));
         json_decref(batch->responses);
         free(batch);
     }
@@ -23,17 +28,17 @@ void rpc_release(Server *server, Asker *asker)
     *asker = (Asker){0};
 }
 
-static void deliver(Server *server, Asker *asker, const char *key, json_t *value)
+static void deliver(Sink *out, Asker *asker, const char *key, json_t *value)
 {
     json_t *response = pack("{ss sO* so}", "jsonrpc", "2.0", "id", asker->id, key, value);
     if (asker->batch)
         append(asker->batch->responses, response);
     else
-        rpc_send(server, response);
-    rpc_release(server, asker);
+        rpc_send(out, response);
+    rpc_release(out, asker);
 }
 
-void rpc_respond(Server *server, Asker *asker, json_t *result)
+void rpc_respond(Sink *out, Asker *asker, json_t *result)
 {
     if (!asker->id) {
         json_decref(result);
@@ -43,12 +48,12 @@ void rpc_respond(Server *server, Asker *asker, json_t *result)
         put_string(result, "resultType", "complete");
     if (asker->is_modern)
         put(result, "_meta", pack("{so}", META_PREFIX "serverInfo", server_identity()));
-    deliver(server, asker, "result", result);
+    deliver(out, asker, "result", result);
 }
 
-void rpc_fail(Server *server, Asker *asker, int code, const char *message, json_t *data)
+void rpc_fail(Sink *out, Asker *asker, int code, const char *message, json_t *data)
 {
-    deliver(server, asker, "error",
+    deliver(out, asker, "error",
             pack("{si so so*}", "code", code, "message", json_of_text(text_of(message)), "data", data));
 }
 
@@ -60,7 +65,7 @@ static void add_refusal(Builder *line, const char *id, const char *error)
     builder_format(line, ",\"error\":%s}", error);
 }
 
-void rpc_refuse_line(Server *server, const Outline *outline, int code, const char *message)
+void rpc_refuse_line(Sink *out, const Outline *outline, int code, const char *message)
 {
     SCOPED_ARENA arena = {0};
     json_auto_t *error = pack("{si so}", "code", code, "message", json_of_text(text_of(message)));
@@ -73,7 +78,7 @@ void rpc_refuse_line(Server *server, const Outline *outline, int code, const cha
         add_refusal(&answers, found->id, error_text);
     }
     if (answers.length)
-        sink_add(&server->out, text_of(arena_format(&arena, outline->is_list ? "[%s]\n" : "%s\n", answers.bytes)));
+        sink_add(out, text_of(arena_format(&arena, outline->is_list ? "[%s]\n" : "%s\n", answers.bytes)));
     else
-        rpc_fail(server, &(Asker){0}, code, message, NULL);
+        rpc_fail(out, &(Asker){0}, code, message, NULL);
 }

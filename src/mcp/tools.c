@@ -1,11 +1,13 @@
-/* The tools' definitions, which also check their arguments. */
+#include "mcp/tools.h"
+
 #include "base/embed.h"
-#include "mcp/server.h"
+
+#include <assert.h>
 
 EMBED_FILE(tools, "src/mcp/tools.json")
 EMBED_FILE(outputs, "src/mcp/outputs.json")
 
-json_t *load_tools(void)
+Tools load_tools(bool offers_tasks)
 {
     json_t *tools = memory_or_exit(json_loads(embedded_tools, 0, NULL));
     json_auto_t *outputs = memory_or_exit(json_loads(embedded_outputs, 0, NULL));
@@ -17,34 +19,35 @@ json_t *load_tools(void)
         put_string(json_object_get(tool, "inputSchema"), "type", "object");
         put(json_object_get(tool, "inputSchema"), "additionalProperties", json_false());
     }
-    return tools;
+    assert(json_array_size(tools) == TOOL_CLEANUP + 1);
+    return (Tools){tools, offers_tasks};
 }
 
-static bool is_offered(const Server *server, size_t tool)
+static bool is_offered(const Tools *tools, size_t tool)
 {
-    return tool != TOOL_TASK || server->mcp.offers_tasks;
+    return tool != TOOL_TASK || tools->offers_tasks;
 }
 
-json_t *list_tools(const Server *server)
+json_t *list_tools(const Tools *tools)
 {
     json_t *offered = json_array();
-    for (size_t tool = 0; tool < json_array_size(server->tools); tool++)
-        if (is_offered(server, tool))
-            append(offered, json_incref(json_array_get(server->tools, tool)));
+    for (size_t tool = 0; tool < json_array_size(tools->definitions); tool++)
+        if (is_offered(tools, tool))
+            append(offered, json_incref(json_array_get(tools->definitions, tool)));
     return offered;
 }
 
-int find_tool(const Server *server, const char *name)
+int find_tool(const Tools *tools, const char *name)
 {
-    for (size_t tool = 0; tool < json_array_size(server->tools); tool++)
-        if (is_offered(server, tool) && equal(string_in(json_array_get(server->tools, tool), "name"), name))
+    for (size_t tool = 0; tool < json_array_size(tools->definitions); tool++)
+        if (is_offered(tools, tool) && equal(string_in(json_array_get(tools->definitions, tool), "name"), name))
             return (int)tool;
     return -1;
 }
 
-static const json_t *schema_of(const Server *server, Tool tool)
+static const json_t *schema_of(const Tools *tools, Tool tool)
 {
-    return json_object_get(json_array_get(server->tools, tool), "inputSchema");
+    return json_object_get(json_array_get(tools->definitions, tool), "inputSchema");
 }
 
 static bool has_type(const json_t *value, const char *type)
@@ -97,14 +100,14 @@ static bool check_value(const json_t *schema, json_t *value, const char *name, E
     return !json_is_object(value) || check_members(schema, value, error);
 }
 
-bool check_arguments(const Server *server, Tool tool, json_t *arguments, Error *error)
+bool check_arguments(const Tools *tools, Tool tool, json_t *arguments, Error *error)
 {
-    return check_members(schema_of(server, tool), arguments, error);
+    return check_members(schema_of(tools, tool), arguments, error);
 }
 
-double number_or_default(const Server *server, Tool tool, const json_t *arguments, const char *key)
+double number_or_default(const Tools *tools, Tool tool, const json_t *arguments, const char *key)
 {
     const json_t *given = json_object_get(arguments, key);
-    const json_t *member = json_object_get(json_object_get(schema_of(server, tool), "properties"), key);
+    const json_t *member = json_object_get(json_object_get(schema_of(tools, tool), "properties"), key);
     return json_number_value(given ? given : json_object_get(member, "default"));
 }

@@ -10,7 +10,7 @@ FUZZ_SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recov
 
 # The functions that a target replaces with its own pretend_NAME.
 PRETENDED_dns := lookup_name join_payload
-PRETENDED_mcp := start_work kill drop_if_unchanged randombytes_buf monotonic_now
+PRETENDED_mcp := pool_submit drop_if_unchanged randombytes_buf monotonic_now
 PRETENCES = $(foreach name,$(PRETENDED_$*),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=pretend_$(name))
 
 .PHONY: fuzz fuzzers fuzz-replay

@@ -1,14 +1,13 @@
 /* A client's lines. No worker is started: a line of one character ends the oldest work, and says how. */
 #include "fuzz.h"
 
-#include "mcp/server.h"
+#include "mcp/protocol.h"
 
 #include <math.h>
 #include <unistd.h>
 
 /* The linker puts these in place of the functions that they are named after. */
-void pretend_start_work(Server *server, Call *call);
-int pretend_kill(pid_t process, int signal);
+void pretend_pool_submit(Pool *pool, void *job, Text line);
 void pretend_drop_if_unchanged(const char *state, const char *name);
 void pretend_randombytes_buf(void *bytes, size_t length);
 double pretend_monotonic_now(void);
@@ -16,22 +15,17 @@ double pretend_monotonic_now(void);
 static unsigned char ids_made;
 static double now;
 
-void pretend_start_work(Server *server, Call *call)
+void pretend_pool_submit(Pool *pool, void *job, Text line)
 {
+    const Server *server = pool->context;
+    const Call *call = job;
     Error error;
-    REQUIRE(check_arguments(server, call->tool, call->arguments, &error));
+    REQUIRE(check_arguments(&server->tools, call->tool, call->arguments, &error));
     REQUIRE(!call->is_approved || call->was_asked);
     REQUIRE(call->tool != TOOL_TASK ||
             (server->mcp.offers_tasks &&
              json_integer_value(json_object_get(call->arguments, "yolo_level")) <= server->mcp.level_max));
-    call->state = CALL_RUNNING;
-    call->is_in_sandbox = call->tool <= TOOL_TESTS;
-}
-
-int pretend_kill(pid_t process, int signal)
-{
-    (void)process, (void)signal;
-    return 0;
+    REQUIRE(!memchr(line.start, '\n', line.length));
 }
 
 void pretend_drop_if_unchanged(const char *state, const char *name)
@@ -63,8 +57,7 @@ static void end_oldest_work(Server *server, char how)
     else if (how != '!')
         call->result = pack("{ss ss s[{ss ss}] s{ss}}", "status", how == '.' ? "ok" : "error", "stdout", "text",
                             "files", "path", "a", "change", "created", "reason", "message", "why");
-    call->is_in_sandbox = false;
-    end_work(server, call);
+    server->pool.on_end(server, call, text_of(""), !call->result);
 }
 
 static void require_message(const json_t *message)
@@ -111,7 +104,7 @@ static void stop(Server *server)
 void fuzz(Arena *arena, Text input)
 {
     static json_t *tools;
-    tools = tools ? tools : load_tools();
+    tools = tools ? tools : load_tools(true).definitions;
     ids_made = 0;
     now = 0;
     size_t choice = take_choice(&input, 4);
@@ -120,8 +113,9 @@ void fuzz(Arena *arena, Text input)
                      {.own = &(Prepared){0}},
                      .owns_sandbox = choice & 2,
                      .out = {.fd = STDOUT_FILENO},
-                     .tools = tools,
-                     .loan = {-1, -1, -1}};
+                     .tools = {tools, choice & 1},
+                     .shared = UNSHARED_SANDBOX};
+    server.pool = pool_for_calls(&server);
     while (input.length) {
         Text line = text_take_line(&input);
         if (line.length == 1)

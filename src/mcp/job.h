@@ -1,0 +1,10 @@
+/* A worker's job: it turns one tool call into a request, and sends it down the path that every request takes. */
+#pragma once
+
+#include "mcp/call.h"
+#include "session/session.h"
+
+/* In the server: the job's line, without a newline. `borrows` is what sharing_enter has returned. */
+Text job_line(Arena *arena, const Call *call, bool borrows);
+/* In a worker: waits for one job, and does it. `options` are the session's. Returns the exit status. */
+int run_job(Session *session, RunOptions *options, const Tools *tools, int lines, int control);
