@@ -126,7 +126,13 @@ class Jailexec:
         """Runs a program as the caller, without the jail."""
         if "stdin" not in more:
             more["input"] = input.encode() if isinstance(input, str) else input
-        return subprocess.run([*self.prefix, *argv], timeout=PATIENCE, **self.options(**more))
+        options = self.options(**more)
+        if options.get("user"):
+            argv = self.programs / "become", str(options["user"]), *argv
+            options |= {"user": None, "group": None, "extra_groups": None}
+        done = subprocess.run([*self.prefix, *argv], timeout=PATIENCE, **options)
+        assert not (done.stderr or b"").startswith(b"become: "), done
+        return done
 
     def shell(self, script):
         done = self.bare("bash", "-ec", script)
@@ -140,6 +146,12 @@ class Jailexec:
         return subprocess.Popen(
             [*self.prefix, self.binary, *arguments], **self.options(**{"stdin": subprocess.PIPE} | more)
         )
+
+    def paused(self, *arguments, before="true", after="true"):
+        """A run that has done `before`, and does `after` once communicate() ends its input."""
+        process = self.start("--raw", *arguments, "-c", f"{before}; echo; read; {after}")
+        assert process.stdout.readline() == b"\n"
+        return process
 
     def requests(self, requests, *arguments):
         return self(*arguments, "--jsonl", input="".join(json.dumps(request) + "\n" for request in requests))

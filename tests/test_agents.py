@@ -136,8 +136,7 @@ def test_the_retry_time_is_right_and_refusals_use_no_quota(jx):
 
 def test_the_overall_quotas_span_agents_and_a_dead_run_frees_its_place(jx):
     policy = "[quota]\nat-once = 2\noverall-runs = 3"
-    held = [jx.start("--agent-id", name, "--raw", "-c", "echo up; read") for name in "ab"]
-    assert [process.stdout.readline() for process in held] == [b"up\n"] * 2
+    held = [jx.paused("--agent-id", name) for name in "ab"]
     assert "under way" in runs(jx, ["true"], policy).message
     held[0].kill()
     held[0].communicate()

@@ -48,8 +48,7 @@ def test_the_limits_are_set_and_nothing_else_is_touched(each, group):
         }
 
     before = others()
-    process = each.start("--raw", "--cpu", "0.5", "--memory", "100m", "--processes", "3", "-c", "echo up; read")
-    assert process.stdout.readline() == b"up\n"
+    process = each.paused("--cpu", "0.5", "--memory", "100m", "--processes", "3")
     (run,) = runs_in(group)
     limits = [(run / name).read_text().strip() for name in ("memory.max", "cpu.max", "pids.max")]
     assert limits == [str(100 << 20), "50000 100000", "280"] and len((run / "cgroup.procs").read_text().split()) == 2
@@ -67,8 +66,7 @@ def test_the_cpu_rate_holds(each, group):
 
 
 def test_what_a_killed_jailexec_leaves_is_removed_by_the_next(each, group):
-    process = each.start("--raw", "-c", "echo up; read")
-    assert process.stdout.readline() == b"up\n"
+    process = each.paused()
     process.send_signal(signal.SIGKILL)
     process.communicate()
     eventually(lambda: not (runs_in(group)[0] / "cgroup.procs").read_text())

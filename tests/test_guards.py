@@ -379,17 +379,10 @@ def test_a_killed_jailexec_still_takes_it_back(both_modes, more):
     assert not host_runs_it(both_modes, "git status") and not (both_modes.workspace / "other").exists()
 
 
-def paused(caller, before, after, *flags):
-    """A run that has done one thing, and does the other when its input ends."""
-    process = caller.start("--raw", *RW, *flags, "-c", f"{before}; echo; read; {after}")
-    assert process.stdout.readline() == b"\n"
-    return process
-
-
 def test_runs_that_overlap_cannot_vouch_for_each_other(both_modes):
     prepare(both_modes)
     plant = f"{PROGRAM}; git config core.fsmonitor ./run; cp run /dev/..$PWD/.envrc"
-    with paused(both_modes, plant, "true") as first, paused(both_modes, "true", plant) as second:
+    with both_modes.paused(*RW, before=plant) as first, both_modes.paused(*RW, after=plant) as second:
         first.communicate()
         second.communicate()
     assert not host_runs_it(both_modes, f"git status; {ENVRC}")
@@ -397,9 +390,9 @@ def test_runs_that_overlap_cannot_vouch_for_each_other(both_modes):
 
 def test_a_run_does_not_put_back_what_another_left_in_a_guarded_path(both_modes):
     flags = ["--guard", "tool", "--include-hooks"]
-    with paused(both_modes, "echo x > /dev/..$PWD/tool", "true", *flags) as first:
+    with both_modes.paused(*RW, *flags, before="echo x > /dev/..$PWD/tool") as first:
         assert (both_modes.workspace / "tool").is_file() != both_modes.has_namespaces
-        with paused(both_modes, "true", "true", *flags) as second:
+        with both_modes.paused(*RW, *flags) as second:
             first.communicate()
             second.communicate()
     assert not (both_modes.workspace / "tool").exists()
@@ -407,7 +400,7 @@ def test_a_run_does_not_put_back_what_another_left_in_a_guarded_path(both_modes)
 
 def test_what_the_user_does_meanwhile_stays(each):
     prepare(each, "echo old > .envrc")
-    with paused(each, "true", "true") as process:
+    with each.paused(*RW) as process:
         each.shell("echo x > h; ln -s ../../h .git/hooks/pre-push; git config branch.main.vscode-merge-base o/main")
         each.shell("sed -i s/old/new/ .envrc")
         assert b".envrc was replaced on the host" in process.communicate()[1]
@@ -439,8 +432,8 @@ def test_a_guarded_path_stays_as_it_is(both_modes, case, flags):
 
 def test_a_placeholder_lasts_while_any_run_needs_it(each):
     prepare(each)
-    with paused(each, "true", "true", "--guard", "a/b") as first:
-        with paused(each, "git clean -fdq", "mkdir -p a/b && touch a/b/c", "--guard", "a/b") as second:
+    with each.paused(*RW, "--guard", "a/b") as first:
+        with each.paused(*RW, "--guard", "a/b", before="git clean -fdq", after="mkdir -p a/b && touch a/b/c") as second:
             first.communicate()
             assert each.shell("git status -s") == ""
             assert b"Read-only" in second.communicate()[1]

@@ -81,8 +81,7 @@ def test_the_payload_cannot_reach_a_ledger_that_its_own_run_creates(each):
 
 
 def test_the_check_is_stored_before_the_code_starts_and_a_dead_run_shows(each):
-    process = each.start("--agent-id", "a", "--raw", "-c", "echo up; read")
-    assert process.stdout.readline() == b"up\n"
+    process = each.paused("--agent-id", "a")
     assert [record["type"] for record in each("log").records] == ["check"]
     process.kill()
     process.communicate()
@@ -221,8 +220,7 @@ def test_prune_drops_only_sandboxes_that_were_unused_for_that_long(each):
         each("--sandbox", name, "--apply", "-c", f"touch {name}")
         os.utime(each.state / "sandboxes" / name, (long_ago, long_ago))
     each("--sandbox", "reused", "-c", "true")
-    busy = each.start("--sandbox", "busy", "--raw", "-c", "echo up; read")
-    assert busy.stdout.readline() == b"up\n"
+    busy = each.paused("--sandbox", "busy")
     os.utime(each.state / "sandboxes/busy", (long_ago, long_ago))
     assert each("log", "prune").records == []
     assert [(item["name"], item["action"]) for item in each("log", "prune", "--sandboxes").records] == [("old", "drop")]

@@ -167,8 +167,7 @@ def test_apply_refuses_whole_if_the_host_changed(each, on_host):
 
 def test_a_change_on_the_host_during_the_run_is_a_conflict(each):
     file = each.write("file", "old")
-    with each.start("--raw", "--sandbox", "box", "-c", "echo box >> file; echo; read; true") as process:
-        process.stdout.readline()
+    with each.paused("--sandbox", "box", before="echo box >> file") as process:
         file.write_text("host")
         process.communicate()
     assert "file changed in the workspace" in each("sandbox", "apply", "box").stderr
@@ -363,8 +362,7 @@ def test_other_ways_to_a_hook_are_skipped_and_refused_too(each, code, path):
 @pytest.mark.parametrize("on_host", ["rm d/file", "mv d old; mv other d", "chmod 700 d"])
 def test_other_changes_during_the_run_are_conflicts_too(each, on_host):
     each.shell("mkdir d other; echo old > d/file; echo other > other/file")
-    with each.start("--raw", "--sandbox", "box", "-c", "echo box >> d/file; echo; read; true") as process:
-        process.stdout.readline()
+    with each.paused("--sandbox", "box", before="echo box >> d/file") as process:
         each.shell(on_host)
         process.communicate()
     assert each("sandbox", "apply", "box").code == 125

@@ -56,9 +56,7 @@ def test_a_file_saved_during_an_undo_stays(each, save):
 @pytest.mark.parametrize("when", ["after the run", "during the run", "between two runs"])
 def test_the_patch_holds_the_sandboxes_change_alone(each, layer, when):
     each.shell("seq 30 > file")
-    code = "sed -i 2s/.*/box/ file; echo; read; true"
-    with each.start("--raw", "--sandbox", "box", "--layer", layer, "-c", code) as process:
-        process.stdout.readline()
+    with each.paused("--sandbox", "box", "--layer", layer, before="sed -i 2s/.*/box/ file") as process:
         if when == "during the run":
             each.shell("sed -i 28s/.*/host/ file")
         process.communicate()
@@ -71,8 +69,7 @@ def test_the_patch_holds_the_sandboxes_change_alone(each, layer, when):
 
 def test_without_its_base_a_patch_cannot_erase_the_hosts_edit(each):
     each.shell("seq 1000000 > file")
-    with each.start("--raw", "--sandbox", "box", "-c", "echo box >> file; echo; read; true") as process:
-        process.stdout.readline()
+    with each.paused("--sandbox", "box", before="echo box >> file") as process:
         each.shell("echo host > file")
         process.communicate()
     assert "is not known" in sandbox(each, "diff", "box").stderr
@@ -283,8 +280,7 @@ def test_a_file_that_an_earlier_folder_hid_is_no_base(each, layer):
 
 def test_a_folder_that_the_host_moves_in_during_a_run_is_not_deleted(each):
     each.shell("mkdir -p build/sub ../mine; touch build/sub/old; echo host > ../mine/file")
-    with each.start("--raw", "--sandbox", "box", "-c", "rm -r build; echo; read; true") as process:
-        process.stdout.readline()
+    with each.paused("--sandbox", "box", before="rm -r build") as process:
         each.shell("sleep 0.02; mv ../mine build")
         process.communicate()
     assert refused(each, "apply", "box").records[0]["conflicts"] == ["build/mine", "build/mine/file"]
@@ -322,8 +318,7 @@ def test_a_folder_that_cannot_be_renamed_stays_whole(each):
 def test_a_file_that_an_earlier_run_touched_has_a_base(each):
     each.shell("mkdir folder ../other; seq 30 > folder/file; seq 30 | sed 28s/.*/host/ > ../other/file; sleep 0.02")
     in_box(each, "touch folder/file")
-    with each.start("--raw", "--sandbox", "box", "-c", "sed -i 2s/.*/box/ folder/file; echo; read; true") as process:
-        process.stdout.readline()
+    with each.paused("--sandbox", "box", before="sed -i 2s/.*/box/ folder/file") as process:
         each.shell("rm -r folder; mv ../other folder")
         process.communicate()
     assert git_apply(each) == 0 and each.shell("grep -n [a-z] folder/file") == "2:box\n28:host\n"

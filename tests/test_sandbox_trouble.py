@@ -180,8 +180,7 @@ def test_a_patch_needs_no_memory_in_proportion_to_the_file(jx):
 
 
 def test_a_second_command_says_that_it_waits_and_keeps_its_timeout(each):
-    with each.start("--raw", "--sandbox", "box", "-c", "touch a; echo; read; true") as first:
-        first.stdout.readline()
+    with each.paused("--sandbox", "box", before="touch a") as first:
         run = each("--sandbox", "box", "--timeout", "0.5", "-c", "true")
         assert run.ending == ("timeout", "timeout", 124) and "in use by another command" in run.message
         assert "waiting for the sandbox" in run.stderr
