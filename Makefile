@@ -51,7 +51,8 @@ INSTALLED := $(BUILD)/jailexec $(MANUAL) $(BUILD)/completions/jailexec.bash $(BU
              $(BUILD)/licences/NOTICE
 C_FILES := $(sort $(shell find src tests scripts -name '*.[ch]'))
 
-.PHONY: all man installable install dist deb test test-release test-vm test-agents test-tools unit-test lint format bench soak clean
+.PHONY: all man installable install dist deb test test-programs test-sanitized test-release test-vm test-vm-short \
+        test-agents test-tools unit-test lint format bench soak clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -145,7 +146,10 @@ $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(filter-out $(BUILD)/s
 
 # cmocka has no static library, so the unit tests always run under the sanitizers.
 SANITIZED = $(MAKE) BUILD=build/sanitized CFLAGS='-O1 -g' SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
-PYTEST = $(PYTHON) -m pytest -q -ra -n auto -p no:cacheprovider tests
+# Tests often wait, so each core gets two workers. loadgroup deals them out one by one; the default deals long runs of
+# tests, and leaves one worker with minutes of slow ones at the end.
+WORKERS ?= $(shell echo $$((2 * $$(nproc))))
+PYTEST = $(PYTHON) -m pytest -q -ra -n $(WORKERS) --dist loadgroup -p no:cacheprovider tests
 
 unit-test: $(UNIT_TESTS)
 	set -e; for test in $^; do $$test; done
@@ -163,10 +167,16 @@ build/promtool:
 
 test-tools: build/node/.installed $(if $(shell command -v promtool),,build/promtool)
 
-test: installable test-tools $(GRAMMAR_OBJECTS)
-	+$(SANITIZED) all unit-test fuzz-replay
-	JAILEXEC_BINARY=build/sanitized/jailexec $(PYTEST) -m 'not slow'
+test-programs: installable test-tools $(GRAMMAR_OBJECTS)
+	+$(SANITIZED) all
+
+test: test-programs
+	+$(SANITIZED) unit-test fuzz-replay
+	JAILEXEC_BINARY=build/sanitized/jailexec $(PYTEST) -m 'not slow' --sample
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTEST)
+
+test-sanitized: test-programs
+	JAILEXEC_BINARY=build/sanitized/jailexec $(PYTEST) -m 'not slow'
 
 # For qemu-user, which has no seccomp. Nothing installs or packs this.
 $(BUILD)/tests/jailexec-unconfined: $(BUILD)/tests/emulated/unconfined.o $(OBJECTS) $(GRAMMAR_OBJECTS)
@@ -189,6 +199,9 @@ soak: all
 test-vm: all
 	scripts/vm/run $(BUILD)/jailexec
 
+test-vm-short: all
+	grep '^tests/' scripts/vm/short-set | xargs -d '\n' scripts/vm/run $(BUILD)/jailexec --no-skips
+
 # These are large, and two of them put their programs in place with install scripts.
 build/agents/.installed: $(wildcard tests/agents/*.json)
 	mkdir -p $(@D) && cp $^ $(@D)
@@ -198,10 +211,14 @@ build/agents/.installed: $(wildcard tests/agents/*.json)
 test-agents: all build/agents/.installed
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/real_agents.py
 
+# The analyzer's budget of steps for one function. Loops over strings use up any budget, and clang's own, 225000,
+# takes three times as long.
+TIDY_STEPS ?= 75000
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy $(BUILD)/generated/filters.inc | $(FETCHED)
-	clang-tidy --quiet $< -- $(LANGUAGE) 2>/dev/null
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $< -- $(LANGUAGE) \
+	    -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 lint: $(TIDY_STAMPS)

@@ -104,7 +104,18 @@ says so at each start. It is never installed.
 
 # TESTS
 
-"make test" covers installing, the deb, the completions and an empty chroot.
+"scripts/bootstrap test" installs the test tools, and runs "make test-vm-short lint test".
+
+"make test" runs every test against the release build, with two workers for each core;
+WORKERS sets another number. That covers installing, the deb, the completions and an empty
+chroot. Under the address and undefined-behaviour sanitizers it runs the unit tests, the
+fuzzers' seeds, and a sample of the tests that are not marked slow: each test, with each
+value of each parameter and in each isolation mode, but not in every combination.
+"make test-sanitized" runs all the combinations.
+
+"make lint" gives clang's analyzer 75,000 steps for a function. For clang's default, which
+takes three times as long, run "make lint BUILD=build/deep TIDY_STEPS=225000".
+
 "make test-release" needs the cross compiler and the network, and takes some minutes. It
 
 - builds a clone of the last commit, builds that clone's archive offline, and compares
@@ -115,7 +126,9 @@ says so at each start. It is never installed.
 
 "make test-vm" boots Debian 12's Linux 6.1 in QEMU, and runs the jail's tests there with
 that older Landlock and a delegated cgroup. No other test changes a cgroup. It needs
-qemu-system-x86, busybox-static, cpio, e2fsprogs and xz-utils, and is slow without KVM.
+an x86-64 host with qemu-system-x86, cpio, e2fsprogs and xz-utils, and is slow without KVM.
+"make test-vm-short" runs only the tests of _scripts/vm/short-set_, in about two minutes
+without KVM, and fails if one of them skips.
 
 # SEE ALSO
 

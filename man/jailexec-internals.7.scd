@@ -102,7 +102,7 @@ count comes from the _outline_, which also finds the id of a message that cannot
 
 [[ *make*
 :[ *What it does*
-|  lint, test
+|  lint, test, test-vm-short
 :  what CI runs; the tests run with sanitizers, and without
 |  bench
 :  see *jailexec-figures*(7)
@@ -110,7 +110,7 @@ count comes from the _outline_, which also finds the id of a message that cannot
 :  5,000 mixed runs each as root and as a user, 50 at a time, with faults
 |  fuzz
 :  libFuzzer, on all that reads outside bytes
-|  test-vm, test-release
+|  test-sanitized, test-vm, test-release
 :  see *jailexec-install*(7)
 |  test-agents
 :  real agents against a scripted model

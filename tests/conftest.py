@@ -1,5 +1,6 @@
 """Fixtures for black-box tests of the binary named by JAILEXEC_BINARY."""
 import os
+import random
 import shutil
 import subprocess
 import tempfile
@@ -12,14 +13,53 @@ from harness import ORDINARY_ID, REPOSITORY, Jailexec
 from world import World
 
 WITHOUT_NAMESPACES = ["root-on-docker", "user-on-docker", "user-on-ubuntu"]
+CALLER_FIXTURES = {"each", "denied", "anywhere", "both_modes"}
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sample", action="store_true", help="run each value of a parameter, not each combination")
+    parser.addoption("--no-skips", action="store_true", help="fail the tests that skip")
+
+
+def traits(item):
+    """What a sample must hold of this case: its test, each of its values, and its caller's isolation mode."""
+    test = item.nodeid.partition("[")[0]
+    values = item.callspec.params if hasattr(item, "callspec") else {}
+    return {test} | {
+        (test, name, value in WITHOUT_NAMESPACES if name in CALLER_FIXTURES else id(value))
+        for name, value in values.items()
+    }
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--sample"):
+        return
+    seen, kept = set(), set()
+    # Shuffled to spread the callers over the values. Each case seeds its own place, so all workers agree.
+    for item in sorted(items, key=lambda item: random.Random(item.nodeid).random()):
+        if not traits(item) <= seen:
+            seen |= traits(item)
+            kept.add(item)
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"--no-skips: {report.longrepr}"
+
+
 def remove(folder):
-    subprocess.run(["chmod", "-R", "u+rwX", folder], check=False)
-    subprocess.run(["rm", "-rf", folder], check=True)
+    if subprocess.run(["rm", "-rf", folder], stderr=subprocess.DEVNULL).returncode:
+        subprocess.run(["chmod", "-R", "u+rwX", folder], check=False)
+        subprocess.run(["rm", "-rf", folder], check=True)
 
 
 @pytest.fixture(scope="session")

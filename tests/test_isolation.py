@@ -339,3 +339,8 @@ def test_doctor_fails_where_nothing_can_run(jx):
     jx.prefix = [jx.programs / "deny", "444", "38"]
     run = jx("doctor")
     assert run.code == 1 and b"lsm= boot parameter" in run.raw_stdout
+
+
+@pytest.mark.skipif("JAILEXEC_TEST_CGROUPS" not in os.environ, reason="this is not the guest of 'make test-vm'")
+def test_the_guests_landlock_is_older_than_abi_9(jx):
+    assert jx("-c", "true").result["isolation"]["landlock_abi"] < 9
