@@ -35,8 +35,9 @@ SECTIONS := -ffunction-sections -fdata-sections
 RELATIVE_PATHS := -ffile-prefix-map="$$PWD"=. -ffile-prefix-map=$(GRAMMARS)=build/grammars
 LANGUAGE := -std=c11 -D_GNU_SOURCE -DJAILEXEC_VERSION='"$(VERSION)"' -Isrc -I$(BUILD)/generated -isystem $(RUNTIME)/include
 COMPILE = $(CC) $(LANGUAGE) $(SYSROOT_FLAGS) $(WARNINGS) $(HARDENING) $(SECTIONS) $(RELATIVE_PATHS) $(SANITIZE) $(CPPFLAGS) $(CFLAGS)
-# Parts of c-ares and SQLite that we never call refer to these, which would load shared libraries.
-STATIC := -static-pie $(foreach name,getservbyname getservbyport_r dlopen,-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
+# Parts of c-ares, SQLite and libcap-ng that we never call refer to these, which would load shared libraries.
+NEVER_CALLED := getservbyname getservbyport_r dlopen getpwuid initgroups
+STATIC := -static-pie $(foreach name,$(NEVER_CALLED),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
 LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections $(LDFLAGS) $(SYSROOT_LIBRARIES)
 LIBRARIES := -lseccomp -lcap-ng -lsqlite3 -lcares -linih -ljansson -lmd -lsodium -lutf8proc -lm
 
