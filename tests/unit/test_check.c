@@ -65,7 +65,7 @@ static void the_parser_filter_kills_whoever_opens_a_file(void **state)
     (void)state;
     pid_t child = fork();
     if (child == 0)
-        _exit(enter_parser_filter() && open("/dev/null", O_RDONLY) >= 0);
+        _exit(enter_role_filter(FILTER_CHECKER) && open("/dev/null", O_RDONLY) >= 0);
     int status = await_child(child);
     assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS);
 }
