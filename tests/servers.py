@@ -20,6 +20,7 @@ import time
 FOLDER = sys.argv[1]
 LOG = open(f"{FOLDER}/log", "a", buffering=1)
 PUBLIC = "203.0.113.10"
+BLOCK = random.Random(1).randbytes(2**20)
 NAMES = {
     "v6.example.com": ["2001:db8::10"],
     "mixed.example.com": ["10.9.0.10", PUBLIC],
@@ -87,9 +88,8 @@ def digest(peer, *_):
 def source(peer, *_):
     """Sends as many seeded bytes as it is asked for, and then ends, resets or sends an urgent byte."""
     length, ending = peer.makefile("rb").readline().split()
-    block = random.Random(1).randbytes(2**20)
-    for start in range(0, int(length), len(block)):
-        peer.sendall(block[: int(length) - start])
+    for start in range(0, int(length), len(BLOCK)):
+        peer.sendall(memoryview(BLOCK)[: int(length) - start])
     if ending == b"urgent":
         peer.send(b"!", socket.MSG_OOB)
         peer.sendall(b"after")

@@ -39,9 +39,12 @@ def test_cpu_time_is_summed_over_short_children(anywhere):
 
 
 def test_cpu_time_of_children_that_nobody_waits_for_counts(anywhere):
+    # The pipe closes when a child ends. With a sleep instead, a busy machine would let them pile up.
     code = (
         "import os, signal, time\nsignal.signal(signal.SIGCHLD, signal.SIG_IGN)\nfor i in range(60):\n"
-        "    if not os.fork():\n        while time.process_time() < 0.1: pass\n        os._exit(0)\n    time.sleep(0.1)"
+        "    ended, running = os.pipe()\n"
+        "    if not os.fork():\n        while time.process_time() < 0.1: pass\n        os._exit(0)\n"
+        "    os.close(running); os.read(ended, 1); os.close(ended)"
     )
     assert python(anywhere, code, "--cpu", "0.01", "--timeout", "100").ending == ("killed", "cpu", 137)
 

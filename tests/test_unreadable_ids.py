@@ -115,7 +115,10 @@ def test_an_unreadable_approval_is_a_no(jx):
 
 def test_the_id_is_found_among_any_other_members(jx):
     words = st.sampled_from(["id", '"id":', "\\", "}", "]", ","]) | st.text(max_size=5)
-    values = st.recursive(words | st.integers(), lambda inner: st.lists(inner) | st.dictionaries(words, inner))
+    # Without the sizes, most of the time goes into values that are thrown away for having too many leaves.
+    values = st.recursive(
+        words | st.integers(), lambda inner: st.lists(inner, max_size=4) | st.dictionaries(words, inner, max_size=4)
+    )
     members = st.dictionaries(words.filter(lambda word: word != "id"), values, max_size=3)
     with Client(jx) as client:
 
