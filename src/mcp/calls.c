@@ -159,6 +159,7 @@ static void take_record(void *context, void *job, Text line)
 {
     Server *server = context;
     Call *call = job;
+    assert(call && call->state == CALL_RUNNING);
     json_auto_t *record = json_loadb(line.start, line.length, JSON_ALLOW_NUL, NULL);
     const char *type = string_in(record, "type");
     json_t **slot = equal(type, "check")                ? &call->check

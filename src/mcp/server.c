@@ -82,8 +82,10 @@ static void end_all_calls(Server *server, LineReader *reader, Loop *loop)
 {
     for (Call *call = server->calls; call; call = call->next)
         drop_call(server, call);
-    for (double due = advance_calls(server); server->calls; due = advance_calls(server)) {
-        loop_wake_at(loop, due);
+    for (;;) {
+        loop_wake_at(loop, advance_calls(server));
+        if (!server->calls)
+            return;
         if (!serve_workers(server, loop)) {
             reader->error = errno;
             pool_cancel(&server->pool, NULL, SIGKILL);

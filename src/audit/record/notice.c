@@ -1,6 +1,6 @@
 #include "audit/record/notice.h"
 
-#include "audit/record/shapes.h"
+#include "audit/record/envelope.h"
 
 #include <inttypes.h>
 

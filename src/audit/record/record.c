@@ -1,7 +1,7 @@
 #include "audit/record/record.h"
 
+#include "audit/record/envelope.h"
 #include "audit/record/seal.h"
-#include "audit/record/shapes.h"
 #include "store/changes.h"
 
 #include <math.h>

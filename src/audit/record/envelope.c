@@ -1,4 +1,4 @@
-#include "audit/record/shapes.h"
+#include "audit/record/envelope.h"
 
 #include <stdlib.h>
 
