@@ -22,17 +22,17 @@ def state_of(process):
 
 def checker_of(parent):
     """It alone has raised its stack limit to 64 MiB."""
+    checkers = []
 
     def found():
-        checkers = []
         for child in children_of(parent):
             with contextlib.suppress(OSError):
                 limits = Path(f"/proc/{child}/limits").read_text().partition("Max stack size")[2]
-                checkers += [child] * (limits.split()[0] == str(64 * 2**20) and state_of(child) == "S")
+                checkers.extend([child] * (limits.split()[0] == str(64 * 2**20) and state_of(child) == "S"))
         return checkers
 
     eventually(found)
-    return found()[0]
+    return checkers[0]
 
 
 def idle_worker_of(parent):
