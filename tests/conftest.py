@@ -24,14 +24,25 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the tests that skip")
 
 
+def parameters(item):
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
 def traits(item):
     """What a sample must hold of this case: its test, each of its values, and its caller's isolation mode."""
     test = item.nodeid.partition("[")[0]
-    values = item.callspec.params if hasattr(item, "callspec") else {}
+    values = parameters(item)
     return {test} | {
         (test, name, value in WITHOUT_NAMESPACES if name in CALLER_FIXTURES else id(value))
         for name, value in values.items()
     }
+
+
+def sampling_order(item):
+    """Shuffled, to spread the callers over the values, and alike in all workers. Cases that would skip come last."""
+    values = parameters(item)
+    needs_root = any(values[name].startswith("root") for name in CALLER_FIXTURES & values.keys())
+    return needs_root and os.geteuid() != 0, random.Random(item.nodeid).random()
 
 
 @pytest.hookimpl(trylast=True)
@@ -39,8 +50,7 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("--sample"):
         return
     seen, kept = set(), set()
-    # Shuffled to spread the callers over the values. Each case seeds its own place, so all workers agree.
-    for item in sorted(items, key=lambda item: random.Random(item.nodeid).random()):
+    for item in sorted(items, key=sampling_order):
         if not traits(item) <= seen:
             seen |= traits(item)
             kept.add(item)
