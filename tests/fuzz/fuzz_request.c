@@ -31,7 +31,7 @@ static bool admit(Arena *arena, const Request *request, Error *error)
 static void answer_request(Arena *arena, Text line)
 {
     Request request;
-    Error error = {""};
+    Error error = {0};
     if (request_parse(arena, line, &request, &error) && admit(arena, &request, &error))
         error_set(&error, "it was admitted");
     REQUIRE(*error.message);
