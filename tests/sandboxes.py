@@ -9,7 +9,7 @@ import uuid
 
 import pytest
 
-from harness import PATIENCE, Run, children_of, eventually
+from harness import PATIENCE, Run, eventually
 
 LAYERS = pytest.mark.parametrize("layer", ["overlay", "copy"])
 IDENTITY = "git config user.name Test; git config user.email test@example.com"
@@ -116,31 +116,41 @@ def kept(caller, name="box"):
     )
 
 
-def changing_calls(caller, *arguments):
-    """Runs a command. Gives each of its system calls that may change a file, as its name and its count so far."""
-    done = caller.bare("strace", "-qq", "-e", f"trace={CHANGING}", caller.binary, *arguments, env=TRACEABLE)
+def changing_calls(caller, *arguments, calls=CHANGING):
+    """Runs a command. Gives each system call that may change a file, as its name and its count so far in its process."""
+    log = caller.outside / uuid.uuid4().hex
+    done = caller.bare("strace", "-f", "-o", log, "-e", f"trace={calls}", caller.binary, *arguments, env=TRACEABLE)
     assert done.returncode == 0, done.stderr
-    names = re.findall(r"^(\w+)\(", done.stderr.decode(errors="replace"), re.MULTILINE)
-    return [(name, names[: index + 1].count(name)) for index, name in enumerate(names)]
+    made = re.findall(r"^(\d+) +(\w+)\(", log.read_text(errors="replace"), re.MULTILINE)
+    return list(dict.fromkeys((call[1], made[: index + 1].count(call)) for index, call in enumerate(made)))
 
 
 def killed_at(caller, call, count, *arguments):
-    """Runs a command until that system call. Returns whether it got that far."""
-    strace = ["strace", "-o", "/dev/null", "-e", f"trace={call}", "-e", f"inject={call}:signal=KILL:when={count}"]
-    return caller.bare(*strace, caller.binary, *arguments, env=TRACEABLE).returncode in (-9, 137)
+    """Runs a command, and kills whichever of its processes comes to that system call. Returns whether one did."""
+    log = caller.outside / uuid.uuid4().hex
+    strace = ["strace", "-f", "-o", log, "-e", f"trace={call}", "-e", f"inject={call}:signal=KILL:when={count}"]
+    caller.bare(*strace, caller.binary, *arguments, env=TRACEABLE)
+    return bool(re.search(r"= \?$", log.read_text(errors="replace"), re.MULTILINE))
 
 
 def interrupted(caller, call, count, meanwhile, *arguments):
     """Runs a command, and calls `meanwhile` while it stands still after that system call, if it gets that far."""
     log = caller.outside / uuid.uuid4().hex
-    strace = ["strace", "-o", log, "-e", f"trace={call}", "-e", f"inject={call}:signal=STOP:when={count}"]
-    with subprocess.Popen([*strace, caller.binary, *arguments], **caller.options(env=TRACEABLE)) as tracer:
-        eventually(lambda: log.exists() and re.search(r"stopped by SIGSTOP|\+\+\+ ", log.read_text(errors="replace")))
-        if "stopped by SIGSTOP" in log.read_text(errors="replace"):
-            (stopped,) = children_of(tracer.pid)
+    strace = ["strace", "-f", "-o", log, "-e", f"trace={call}", "-e", f"inject={call}:signal=STOP:when={count}"]
+    continued = set()
+
+    def has_ended():
+        said = log.read_text(errors="replace") if log.exists() else ""
+        for stopped in set(re.findall(r"^(\d+) +--- stopped by SIGSTOP", said, re.MULTILINE)) - continued:
             try:
-                meanwhile()
+                if not continued:
+                    meanwhile()
             finally:
-                os.kill(stopped, signal.SIGCONT)
+                continued.add(stopped)
+                os.kill(int(stopped), signal.SIGCONT)
+        return tracer.poll() is not None
+
+    with subprocess.Popen([*strace, caller.binary, *arguments], **caller.options(env=TRACEABLE)) as tracer:
+        eventually(has_ended, PATIENCE)
         output = tracer.communicate(timeout=PATIENCE)
     return Run(subprocess.CompletedProcess(arguments, tracer.returncode, *output))

@@ -9,7 +9,18 @@ import stat
 import pytest
 
 from harness import eventually, processes_with, unique_seconds
-from sandboxes import LAYERS, SCRAMBLE, as_git_sees_it, in_box, in_own_mounts, pending, sandbox, tree
+from sandboxes import (
+    LAYERS,
+    SCRAMBLE,
+    as_git_sees_it,
+    changing_calls,
+    in_box,
+    in_own_mounts,
+    killed_at,
+    pending,
+    sandbox,
+    tree,
+)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -231,19 +242,15 @@ def test_killed_at_100_random_points_nothing_is_lost(jx, action):
     sandbox(jx, "apply", "box")
     after = tree(jx.workspace)
 
-    def traced(*options):
+    def command():
         if (tree(jx.workspace) == after) != (action == "undo"):
             sandbox(jx, "undo" if action == "apply" else "apply", "box")
-        return jx.bare("strace", "-qq", *options, jx.binary, "sandbox", action, "box")
+        return "sandbox", action, "box"
 
     changing = "mkdirat,unlinkat,renameat,renameat2,linkat,symlinkat,sendfile,chmod,fchmodat,fchownat,utimensat,write"
-    calls = [line.split("(")[0] for line in traced("-e", f"trace={changing}").stderr.decode().splitlines()]
     half_done = 0
-    for point in random.Random(action).choices(range(len(calls)), k=100):
-        done = traced(
-            "-o", "/dev/null", "-e", f"inject={calls[point]}:signal=KILL:when={calls[: point + 1].count(calls[point])}"
-        )
-        assert done.returncode != 0
+    for call in random.Random(action).choices(changing_calls(jx, *command(), calls=changing), k=100):
+        assert killed_at(jx, *call, *command())
         half_done += tree(jx.workspace) not in (before, after)
         remaining = pending(jx)
         assert tree(jx.workspace) == (before if remaining else after)
@@ -328,7 +335,7 @@ def test_a_layer_cannot_take_the_name_that_apply_uses(each):
 def test_drop_keeps_what_an_interrupted_apply_replaced(jx):
     jx.write("keep", "old")
     in_box(jx, "rm keep")
-    jx.bare("strace", "-e", "inject=syncfs:signal=KILL:when=2", jx.binary, "sandbox", "apply", "box")
+    assert killed_at(jx, "syncfs", 2, "sandbox", "apply", "box")
     jx.workspace.rename(jx.home / "away")
     assert (tree(jx.home / "away"), jx("sandbox", "drop", "box", cwd="/").code) == ({}, 125)
     (jx.home / "away").rename(jx.workspace)

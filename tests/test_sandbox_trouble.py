@@ -213,7 +213,8 @@ def test_what_can_be_found_again_may_be_lost(jx, file):
 def test_a_run_reads_none_of_the_earlier_changes(jx):
     def calls():
         log = jx.outside / "calls"
-        assert jx.bare("strace", "-o", log, jx.binary, "--sandbox", "box", "-c", "true", env=TRACEABLE).returncode == 0
+        traced = "strace", "-f", "-o", log, jx.binary
+        assert jx.bare(*traced, "--sandbox", "box", "-c", "true", env=TRACEABLE).returncode == 0
         return [line for line in log.read_text().splitlines() if "package" in line]
 
     in_box(jx, "mkdir -p node_modules/package{1..50}; touch node_modules/package{1..50}/index.js")

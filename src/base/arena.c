@@ -79,6 +79,16 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
     return memset(arena_alloc_unset(arena, count, size), 0, count * size);
 }
 
+void arena_adopt(Arena *arena, Arena *other)
+{
+    ArenaBlock **end = &other->newest;
+    while (*end)
+        end = &(*end)->older;
+    *end = arena->newest;
+    *arena = *other;
+    *other = (Arena){0};
+}
+
 void arena_free(Arena *arena)
 {
     while (arena->newest) {

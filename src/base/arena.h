@@ -16,6 +16,8 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((return
 /* Leaves it as it is, so that pages which are never used cost nothing. */
 void *arena_alloc_unset(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void arena_free(Arena *arena);
+/* Takes over all that `other` holds. */
+void arena_adopt(Arena *arena, Arena *other);
 
 /* Copies `length` bytes and adds a NUL. */
 char *arena_copy(Arena *arena, const char *bytes, size_t length) __attribute__((returns_nonnull));

@@ -42,6 +42,13 @@ void code_error(Codec *codec, Error *error)
     CODE_ENUM(codec, error->code, ERROR_CODE_COUNT - 1);
 }
 
+static void (*forward_warning)(const char *line);
+
+void redirect_warnings(void (*forward)(const char *line))
+{
+    forward_warning = forward;
+}
+
 void warn_user(const char *format, ...)
 {
     Error line;
@@ -49,6 +56,10 @@ void warn_user(const char *format, ...)
     va_start(arguments, format);
     compose(&line, format, arguments);
     va_end(arguments);
+    if (forward_warning) {
+        forward_warning(line.message);
+        return;
+    }
     SCOPED_ARENA arena = {0};
     char *shown = text_copy(&arena, secrets_blank(&arena, text_of(line.message)));
     disarm_controls(shown);

@@ -40,3 +40,6 @@ void code_error(Codec *codec, Error *error);
 
 /* Prints "jailexec: ..." on stderr, with control characters made visible. */
 void warn_user(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* For a role, whose stderr leads nowhere: from now on warn_user gives its lines to `forward`. */
+void redirect_warnings(void (*forward)(const char *line));

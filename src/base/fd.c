@@ -88,6 +88,15 @@ const struct dirent *folder_next(DIR *folder)
     }
 }
 
+bool folder_is_empty(int parent, const char *path)
+{
+    SCOPED_FD fd = open_deep(parent, path, O_RDONLY | O_DIRECTORY);
+    SCOPED_FOLDER *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (folder)
+        fd_take(&fd);
+    return folder && !folder_next(folder) && !errno;
+}
+
 StringList folder_names(Arena *arena, const char *path)
 {
     StringList names = {0};

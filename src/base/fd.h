@@ -26,6 +26,8 @@ DIR *folder_list(int fd);
 /* The next entry but "." and ".."; at the end NULL, with errno 0 unless reading failed. */
 const struct dirent *folder_next(DIR *folder);
 
+/* False too if that cannot be told. */
+bool folder_is_empty(int parent, const char *path);
 /* None if the folder cannot be read. */
 StringList folder_names(Arena *arena, const char *path);
 

@@ -1,6 +1,7 @@
 #include "base/tree.h"
 
 #include "base/fd.h"
+#include "base/user.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +30,7 @@ static bool enter(Walk *walk, int parent, const char *name, unsigned depth)
     if (fd < 0 || fstat(fd, &status) != 0)
         return has_vanished();
     /* A payload could hide files behind mode 000. Their owner may lift that for a moment. */
-    bool lifted = (status.st_mode & LISTABLE) != LISTABLE && status.st_uid == geteuid() &&
+    bool lifted = (status.st_mode & LISTABLE) != LISTABLE && status.st_uid == file_user() &&
                   chmod(fd_path(fd).path, status.st_mode | LISTABLE) == 0;
     bool walked = walk_folder(walk, fd, depth);
     return (!lifted || chmod(fd_path(fd).path, status.st_mode) == 0) && walked;

@@ -1,7 +1,7 @@
 #include "audit/report/report.h"
 #include "base/fd.h"
 #include "cli/reader.h"
-#include "store/lifecycle.h"
+#include "store/client.h"
 
 #include <errno.h>
 
@@ -124,27 +124,31 @@ static bool import(Log *log)
 static bool prune_sandbox(Reader *reader, const char *name, double before, Error *error)
 {
     SCOPED_ARENA arena = {0};
-    SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
-    SandboxContents contents;
-    if (!sandbox_peek(&arena, reader->state, name, &sandbox, error))
+    SCOPED_CLIENT client = CLIENT_CLOSED;
+    Sandbox *sandbox = &client.sandbox;
+    SandboxCommand described = {SANDBOX_DESCRIBE};
+    const SandboxContents *contents = &described.contents;
+    struct stat status;
+    if (!sandbox_peek(&arena, reader->state, name, sandbox, error))
         return false;
-    if (sandbox_last_use(&sandbox) >= before)
+    if (sandbox_last_use(sandbox) >= before || (stat(sandbox->path, &status) == 0 && status.st_uid != geteuid()))
         return true;
-    if (!sandbox_open(&arena, &(SandboxRequest){reader->state, name, .cancellation = -1}, &sandbox, error))
-        return errno == ETIMEDOUT || errno == ENOENT || errno == EPERM;
-    if (!sandbox_is_sound(&sandbox, error) || !sandbox_contents(&sandbox, &contents, error))
+    if (!client_open(&arena, &(SandboxRequest){reader->state, name, .cancellation = -1}, (SandboxNeeds){0}, &client,
+                     error))
+        return error->code == ERROR_BUSY || error->code == ERROR_ABSENT;
+    if (!sandbox_is_sound(sandbox, error) || !client_command(&client, &described, error))
         return false;
-    if (sandbox_last_use(&sandbox) >= before)
+    if (sandbox_last_use(sandbox) >= before)
         return true;
-    bool holds_work = contents.pending.count || contents.has_kept;
-    if (holds_work || (contents.replaced && !reader->options->is_forced)) {
-        warn_user("the sandbox '%s' stays, as it holds %s; %s drops it", name, describe_contents(&arena, &contents),
+    bool holds_work = contents->pending.count || contents->has_kept;
+    if (holds_work || (contents->replaced && !reader->options->is_forced)) {
+        warn_user("the sandbox '%s' stays, as it holds %s; %s drops it", name, describe_contents(&arena, contents),
                   holds_work ? "'jailexec sandbox drop'" : "--force");
         return true;
     }
-    return sandbox_remove(&sandbox, error) &&
-           (reader_print(reader, sandbox_record(&arena, &(SandboxReport){name, "drop", sandbox.workspace,
-                                                                         .applies = contents.applies})) ||
+    return client_do(&client, SANDBOX_REMOVE, error) &&
+           (reader_print(reader, sandbox_record(&arena, &(SandboxReport){name, "drop", sandbox->workspace,
+                                                                         .applies = contents->applies})) ||
             fail(error, "cannot write to stdout"));
 }
 

@@ -3,13 +3,8 @@
 #include "base/secrets.h"
 #include "cli/commands.h"
 #include "cli/ignored.h"
-#include "store/apply.h"
-#include "store/diff/patch.h"
-#include "store/git/paths.h"
-#include "store/lifecycle.h"
-#include "store/store.h"
+#include "store/diff/output.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,8 +14,8 @@ typedef struct {
     const Options *options;
     SandboxRequest request;
     StringList operands; /* after the name */
-    Sandbox sandbox;
-    Selection selection;
+    SandboxClient client;
+    SandboxCommand command;
     SandboxReport report;
     Sink out;
     Error error;
@@ -32,11 +27,20 @@ static void warn(Invocation *call, const char *warning)
     LIST_ADD(call->arena, &call->report.warnings, warning);
 }
 
+static bool carry_out(Invocation *call, SandboxAction action)
+{
+    call->command.action = action;
+    bool succeeded = client_command(&call->client, &call->command, &call->error);
+    FOR_EACH (warning, call->command.done.warnings)
+        warn(call, *warning);
+    return succeeded;
+}
+
 static bool print_report(Invocation *call, const FileChanges *files)
 {
     SandboxReport report = call->report;
-    report.name = call->sandbox.name;
-    report.workspace = call->sandbox.workspace;
+    report.name = call->client.sandbox.name;
+    report.workspace = call->client.sandbox.workspace;
     report.files = files;
     sink_add(&call->out, sandbox_record(call->arena, &report));
     return true;
@@ -46,27 +50,28 @@ static bool print_report(Invocation *call, const FileChanges *files)
 static void list_one(Invocation *call, const char *name)
 {
     SCOPED_ARENA arena = {0};
-    SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
-    SandboxContents contents;
+    SCOPED_CLIENT client = CLIENT_CLOSED;
+    SandboxCommand measured = {SANDBOX_MEASURE};
+    SandboxNeeds none = {0};
     Error problem;
     SandboxReport report = {name, "list"};
     const char *state = call->request.state;
-    bool is_open = sandbox_open(&arena, &(SandboxRequest){state, name, .cancellation = -1}, &sandbox, &problem);
-    report.is_busy = !is_open && errno == ETIMEDOUT;
+    bool is_open = client_open(&arena, &(SandboxRequest){state, name, .cancellation = -1}, none, &client, &problem);
+    report.is_busy = !is_open && problem.code == ERROR_BUSY;
     if (report.is_busy) {
-        sandbox_close(&sandbox);
-        is_open = sandbox_join(&arena, state, name, -1, &sandbox, &problem);
+        client_close(&client);
+        is_open = client_join(&arena, state, name, -1, &client, &problem) && client_restart(&client, none, &problem);
     }
-    report.has_summary = is_open && sandbox_contents(&sandbox, &contents, &problem);
+    report.has_summary = is_open && client_command(&client, &measured, &problem);
     if (report.has_summary) {
-        report.pending = count_changes(contents.pending);
-        report.applies = contents.applies;
-        report.bytes = sandbox_bytes(&sandbox);
-        report.used = sandbox_last_use(&sandbox);
+        report.pending = count_changes(measured.contents.pending);
+        report.applies = measured.contents.applies;
+        report.bytes = measured.bytes;
+        report.used = sandbox_last_use(&client.sandbox);
     }
-    if (!report.has_summary || sandbox.trouble)
-        LIST_ADD(&arena, &report.warnings, report.has_summary ? sandbox.trouble : problem.message);
-    report.workspace = sandbox.workspace;
+    if (!report.has_summary || client.sandbox.trouble)
+        LIST_ADD(&arena, &report.warnings, report.has_summary ? client.sandbox.trouble : problem.message);
+    report.workspace = client.sandbox.workspace;
     sink_add(&call->out, sandbox_record(&arena, &report));
 }
 
@@ -78,53 +83,31 @@ static bool list(Invocation *call)
     return true;
 }
 
-static bool choose_changes(Invocation *call)
+static bool open_chosen(Invocation *call, SandboxNeeds needs)
 {
-    Sandbox *sandbox = &call->sandbox;
-    Changes pending;
+    const Sandbox *sandbox = &call->client.sandbox;
+    StringList *paths = &call->command.selection.paths;
     size_t count = 0;
+    if (!client_open(call->arena, &call->request, needs, &call->client, &call->error))
+        return false;
     FOR_EACH (path, call->operands) {
         const char *resolved = path_resolve(call->arena, sandbox->workspace, *path);
         if (!**path || !path_within(resolved, sandbox->workspace))
             return fail(&call->error, "'%s' is not in the workspace %s", *path, sandbox->workspace);
-        LIST_ADD(call->arena, &call->selection.paths, path_below(resolved, sandbox->workspace));
+        LIST_ADD(call->arena, paths, path_below(resolved, sandbox->workspace));
     }
-    if (!call->options->skips_ignored)
-        return true;
-    if (!find_ignored(sandbox, &call->options->run, &call->selection.ignored, &call->error) ||
-        !store_list(sandbox, CHANGE_PENDING, &pending, &call->error))
+    if (call->options->skips_ignored &&
+        !leave_out_ignored(&call->client, needs, &call->options->run, *paths, &count, &call->error))
         return false;
-    FOR_EACH (change, pending)
-        count += !S_ISDIR(change->mode) && map_get(&call->selection.ignored, change->path) &&
-                 is_within_selection(&call->selection, change->path);
     if (count)
         warn(call, arena_format(call->arena, "left out %zu change%s that git ignores", count, count == 1 ? "" : "s"));
     return true;
 }
 
-static bool open_chosen(Invocation *call)
-{
-    return sandbox_open(call->arena, &call->request, &call->sandbox, &call->error) && choose_changes(call);
-}
-
-static void name_held_changes(Invocation *call, Changes selected)
-{
-    Map held = {0};
-    Error error;
-    FileChanges effects = changes_to_workspace(&call->sandbox, &call->selection, selected);
-    if (!sandbox_hold(&call->sandbox, &call->selection, selected, effects, &held, &error))
-        warn(call, arena_string(call->arena, error.message));
-    FOR_EACH (effect, effects) {
-        const char *reason = map_get(&held, effect->path);
-        if (reason && *reason)
-            warn(call, arena_format(call->arena, "apply will skip %s: %s", effect->path, reason));
-    }
-}
-
 /* A patch puts a sign before each line, so each line of a secret is blanked by itself. */
 static bool blank_secrets(Invocation *call)
 {
-    StringList names = list_from(call->sandbox.facts.secrets, 0);
+    StringList names = list_from(call->client.sandbox.facts.secrets, 0);
     FOR_EACH (flag, call->options->run.sources.flags)
         if (flag->field == field_of_flag("secret") && !list_contains(names, flag->value))
             LIST_ADD(call->arena, &names, flag->value);
@@ -142,92 +125,81 @@ static bool blank_secrets(Invocation *call)
     return true;
 }
 
-static bool print_patch(Invocation *call, Changes selected)
+static bool take_patch(void *context, Text bytes)
+{
+    PatchOutput *output = context;
+    output_add(output, bytes);
+    return !output->error;
+}
+
+static bool print_patch(Invocation *call)
 {
     PatchOutput output = {STDOUT_FILENO};
-    Patch patch = patch_begin(&call->sandbox, &output, call->options->wants_stat);
-    size_t in_git = 0;
-    bool is_whole = true;
-    FOR_EACH (change, selected) {
-        in_git += git_path_is_internal(change->path);
-        /* One file that cannot be read must not keep the others in. */
-        if (!git_path_is_internal(change->path) && !patch_add(&patch, change, &call->error)) {
-            warn_user("%s", call->error.message);
-            is_whole = false;
-        }
-    }
-    patch_end(&patch);
+    SandboxCommand patch = {SANDBOX_PATCH, call->command.selection, call->options->wants_stat};
+    call->client.files.print = take_patch;
+    call->client.files.context = &output;
+    bool is_whole = client_command(&call->client, &patch, &call->error);
+    call->client.files.print = NULL;
     if (!output_finish(&output))
         return fail_errno(&call->error, "cannot write to stdout");
-    if (in_git)
-        warn_user("%zu changes in .git are left out, as git applies none there; --json lists them", in_git);
+    FOR_EACH (warning, patch.done.warnings)
+        warn_user("%s", *warning);
     if (output.has_blanked)
         warn_user("a secret is blanked in this patch, so it differs from what 'sandbox apply' would write");
-    return is_whole || fail(&call->error, "the patch is not whole");
+    return is_whole;
 }
 
 static bool diff(Invocation *call)
 {
-    Changes selected = {0};
     if (call->options->wants_json && call->options->wants_stat)
         return fail(&call->error, "give --json or --stat, not both");
-    if (!open_chosen(call) || !blank_secrets(call) ||
-        !sandbox_select(&call->sandbox, &call->selection, &selected, &call->error))
+    if (!open_chosen(call, (SandboxNeeds){.follows_guards = true}) || !blank_secrets(call) ||
+        !carry_out(call, SANDBOX_SELECT))
         return false;
-    if (call->sandbox.trouble)
-        warn(call, call->sandbox.trouble);
-    name_held_changes(call, selected);
-    FileChanges files = as_file_changes(call->arena, selected);
-    return call->options->wants_json ? print_report(call, &files) : print_patch(call, selected);
+    return call->options->wants_json ? print_report(call, &call->command.done.changes) : print_patch(call);
 }
 
-typedef bool WorkspaceChange(Sandbox *sandbox, const Selection *selection, Applied *applied, Error *error);
-
-static bool change_workspace(Invocation *call, WorkspaceChange *change)
+static bool change_workspace(Invocation *call, SandboxAction action)
 {
-    Applied applied = {0};
-    if (!open_chosen(call))
+    const Applied *applied = &call->command.done;
+    if (!open_chosen(call, (SandboxNeeds){.changes_workspace = true, .follows_guards = true}))
         return false;
-    bool succeeded = change(&call->sandbox, &call->selection, &applied, &call->error);
-    FOR_EACH (warning, applied.warnings)
-        warn(call, *warning);
-    call->report.conflicts = applied.conflicts;
-    if (succeeded || applied.conflicts.count)
-        print_report(call, &applied.changes);
+    bool succeeded = carry_out(call, action);
+    call->report.conflicts = applied->conflicts;
+    if (succeeded || applied->conflicts.count)
+        print_report(call, &applied->changes);
     return succeeded;
 }
 
 static bool apply(Invocation *call)
 {
-    return change_workspace(call, sandbox_apply);
+    return change_workspace(call, SANDBOX_APPLY);
 }
 
 static bool undo(Invocation *call)
 {
-    return change_workspace(call, sandbox_undo);
+    return change_workspace(call, SANDBOX_UNDO);
 }
 
 static bool drop(Invocation *call)
 {
-    SandboxContents dropped = {0};
-    if (call->operands.count ? !open_chosen(call) || !sandbox_drop_changes(&call->sandbox, &call->selection,
-                                                                           &dropped.pending, &call->error)
-                             : !sandbox_drop(call->arena, &call->request, call->options->is_forced, &call->sandbox,
-                                             &dropped, &call->error))
+    const SandboxContents *dropped = &call->command.contents;
+    call->command.action = SANDBOX_DROP;
+    if (call->operands.count ? !open_chosen(call, (SandboxNeeds){0}) || !carry_out(call, SANDBOX_DROP_CHANGES)
+                             : !client_drop(call->arena, &call->request, &call->command, &call->client, &call->error))
         return false;
-    const char *held = describe_contents(call->arena, &dropped);
+    const char *held = describe_contents(call->arena, dropped);
     if (held)
         warn_user("dropped %s", held);
-    call->report.applies = dropped.applies;
-    return print_report(call, &dropped.pending);
+    call->report.applies = dropped->applies;
+    return print_report(call, &dropped->pending);
 }
 
 static bool fork_sandbox(Invocation *call)
 {
     call->report.fork = call->operands.items[0];
-    return sandbox_open(call->arena, &call->request, &call->sandbox, &call->error) &&
-           sandbox_fork(&call->sandbox, call->request.state, call->report.fork, &call->error) &&
-           print_report(call, NULL);
+    return client_open(call->arena, &call->request, (SandboxNeeds){0}, &call->client, &call->error) &&
+           client_fork(&call->client, call->report.fork, &call->error) && print_report(call, NULL);
 }
 
 static bool read_settings(Invocation *call)
@@ -274,16 +246,17 @@ static bool dispatch(Invocation *call, StringList words)
 
 int command_sandbox(Arena *arena, Options *options)
 {
-    Invocation call = {arena,
-                       options,
-                       {state_folder(arena, options->run.state), .cancellation = -1, .patience = INFINITY},
-                       .sandbox = SANDBOX_CLOSED,
-                       .selection = {.includes_hooks = options->run.includes_hooks, .is_forced = options->is_forced},
-                       .out = {.fd = STDOUT_FILENO}};
+    Invocation call = {
+        arena,
+        options,
+        {state_folder(arena, options->run.state), .cancellation = -1, .patience = INFINITY},
+        .client = CLIENT_CLOSED,
+        .command.selection = {.includes_hooks = options->run.includes_hooks, .is_forced = options->is_forced},
+        .out = {.fd = STDOUT_FILENO}};
     StringList words = list_from(options->operands, 0);
     list_extend(arena, &words, options->after_separator);
     bool succeeded = dispatch(&call, words);
-    sandbox_close(&call.sandbox);
+    client_close(&call.client);
     if (!sink_flush(&call.out, -1) && succeeded)
         succeeded = fail(&call.error, "cannot write to stdout: %s", strerror(call.out.error));
     queue_free(&call.out.pending);

@@ -52,22 +52,24 @@ static bool copy_rules(const Inquiry *inquiry, const char *from, const char *to)
            (view_spend(&inquiry->view, RULES_BYTE_COST * rules.length) && put_file(inquiry, to, rules));
 }
 
-static const char *callers_ignore_file(Arena *arena)
+/* In the front, as the caller's own settings can name any file. */
+static Text callers_rules(Arena *arena)
 {
     const char *home = getenv("HOME") ? getenv("HOME") : "/";
     const char *base = getenv("XDG_CONFIG_HOME");
     const char *folder = base && *base ? path_resolve(arena, base, "git") : path_resolve(arena, home, ".config/git");
     const char *files[] = {path_resolve(arena, folder, "config"), path_resolve(arena, home, ".gitconfig")};
     const char *named = path_resolve(arena, folder, "ignore");
+    Text text;
     for (size_t index = 0; index < COUNT_OF(files); index++) {
-        Text text;
         GitSettings settings = {0};
         if (read_file(arena, AT_FDCWD, files[index], MIB, &text) && git_config_parse(arena, text, &settings))
             FOR_EACH (setting, settings)
                 if (setting->value && equal(setting->key, "core.excludesfile"))
                     named = path_resolve(arena, home, setting->value + (starts_with(setting->value, "~/") ? 2 : 0));
     }
-    return path_real(arena, named);
+    named = path_real(arena, named);
+    return named && view_read(&HOST_VIEW, arena, named, RULES_BYTES_MAX, &text) ? text : text_of("");
 }
 
 static void note_tracked(const IndexEntry *entry, void *context)
@@ -125,13 +127,13 @@ static const char *question_about(const Inquiry *inquiry, const char *subject, b
     return arena_format(inquiry->arena, "./%s%s", path_below(subject, inquiry->top), is_folder ? "/" : "");
 }
 
-static bool build_skeleton(Inquiry *inquiry, Changes pending, Builder *questions)
+static bool build_skeleton(Inquiry *inquiry, Changes pending, Text global_rules, Builder *questions)
 {
     Arena *arena = inquiry->arena;
     const char *common = git_common_folder(arena, inquiry->top);
     if (!put_file(inquiry, ".git/HEAD", text_of("ref: refs/heads/main\n")) ||
         mkdirat(inquiry->skeleton, ".git/objects", 0777) != 0 || mkdirat(inquiry->skeleton, ".git/refs", 0777) != 0 ||
-        !copy_rules(inquiry, callers_ignore_file(arena), ".git/global") ||
+        !put_file(inquiry, ".git/global", global_rules) ||
         !copy_rules(inquiry, path_resolve(arena, common ? common : git_folder(arena, inquiry->top), "info/exclude"),
                     ".git/info/exclude"))
         return false;
@@ -147,64 +149,111 @@ static bool build_skeleton(Inquiry *inquiry, Changes pending, Builder *questions
     return true;
 }
 
-static bool ask_git(Inquiry *inquiry, const RunOptions *given, const char *folder, Changes pending, Map *ignored,
-                    Error *error)
+typedef struct {
+    const char *folder; /* for the skeleton */
+    Text given;         /* first the caller's own rules, and then git's answers */
+    StringList paths;
+    Text questions;
+    size_t count;
+} Exchange;
+
+/* In the role. */
+static Inquiry asked = {.skeleton = -1};
+static Changes pending_changes;
+
+static void code_given(Codec *codec, void *call)
 {
-    Arena *arena = inquiry->arena;
+    Exchange *exchange = call;
+    code_string(codec, &exchange->folder);
+    code_text(codec, &exchange->given);
+    code_strings(codec, &exchange->paths);
+}
+
+static void code_found(Codec *codec, void *call)
+{
+    Exchange *exchange = call;
+    code_text(codec, &exchange->questions);
+    CODE_INTEGER(codec, exchange->count);
+}
+
+static bool serve_questions(Arena *arena, void *call, Error *error)
+{
+    static size_t budget = BUDGET;
+    Exchange *exchange = call;
+    Sandbox *sandbox = served_sandbox();
     Builder questions = {.arena = arena};
-    RunOptions options = {.state = given->state};
-    SCOPED_FD output = -1;
-    Text rest;
-    Map answers = {0};
-    FOR_EACH (flag, given->sources.flags)
-        if (flag->field == field_of_flag("isolation"))
-            LIST_ADD(arena, &options.sources.flags, *flag);
-    helper_set(arena, &options, "workspace", folder);
-    helper_set(arena, &options, "workspace-mode", "ro");
-    bool is_built = build_skeleton(inquiry, pending, &questions);
-    if (!*inquiry->view.budget)
+    asked = (Inquiry){arena,
+                      {sandbox->workspace, sandbox->own.root, .budget = &budget},
+                      sandbox_repository_top(sandbox),
+                      reach_open(exchange->folder, O_PATH | O_DIRECTORY)};
+    if (!store_list(sandbox, CHANGE_PENDING, &pending_changes, error))
+        return false;
+    FileChanges changes = as_file_changes(arena, pending_changes);
+    FOR_EACH (change, changes)
+        view_add_change(&asked.view, arena, change);
+    bool is_built = !changes.count || build_skeleton(&asked, pending_changes, exchange->given, &questions);
+    exchange->questions = builder_text(&questions);
+    if (!budget)
         return fail(
             error,
             "the sandbox has too many rules and indexes of git's to read; name paths instead of giving --skip-ignored");
-    if (!is_built)
-        return fail_errno(error, "cannot write to %s", folder);
-    if (!run_helper(arena, options, SCRIPT, builder_text(&questions), &output, error) ||
-        (!read_all(arena, output, SIZE_MAX, &rest) && !fail_errno(error, "cannot read its answer")))
-        return fail(error, "cannot ask git what it ignores: %s", error->message);
-    for (; rest.length; rest = text_after(rest, strlen(rest.start) + 1))
+    return is_built || fail_errno(error, "cannot write to %s", exchange->folder);
+}
+FILES_JOB(QUESTIONS, Exchange, serve_questions, code_given, code_found);
+
+static bool serve_answers(Arena *arena, void *call, Error *error)
+{
+    Exchange *exchange = call;
+    Map answers = {0};
+    for (Text rest = exchange->given; rest.length; rest = text_after(rest, strlen(rest.start) + 1))
         map_put(arena, &answers, rest.start, &answers);
-    FOR_EACH (change, pending) {
+    FOR_EACH (change, pending_changes) {
         bool is_folder = false;
-        const char *subject = subject_of(inquiry, change, &is_folder);
-        if (subject && map_get(&answers, question_about(inquiry, subject, is_folder)) &&
-            !map_get(&inquiry->tracked, subject))
-            map_put(arena, ignored, change->path, ignored);
+        const char *subject = subject_of(&asked, change, &is_folder);
+        if (!subject || !map_get(&answers, question_about(&asked, subject, is_folder)) ||
+            map_get(&asked.tracked, subject))
+            continue;
+        map_put(arena, served_ignored(), change->path, change);
+        exchange->count += !S_ISDIR(change->mode) && is_within_selection(&(Selection){exchange->paths}, change->path);
     }
-    return true;
+    exchange->questions = text_of("");
+    return tree_empty(asked.skeleton) || fail_errno(error, "cannot remove %s", exchange->folder);
+}
+FILES_JOB(ANSWERS, Exchange, serve_answers, code_given, code_found);
+
+static bool ask_git(Arena *arena, const RunOptions *given, Exchange *exchange, Error *error)
+{
+    RunOptions options = {.state = given->state};
+    SCOPED_FD output = -1;
+    FOR_EACH (flag, given->sources.flags)
+        if (flag->field == field_of_flag("isolation"))
+            LIST_ADD(arena, &options.sources.flags, *flag);
+    helper_set(arena, &options, "workspace", exchange->folder);
+    helper_set(arena, &options, "workspace-mode", "ro");
+    return (run_helper(arena, options, SCRIPT, exchange->questions, &output, error) &&
+            (read_all(arena, output, SIZE_MAX, &exchange->given) || fail_errno(error, "cannot read its answer"))) ||
+           fail(error, "cannot ask git what it ignores: %s", error->message);
 }
 
-bool find_ignored(Sandbox *sandbox, const RunOptions *options, Map *ignored, Error *error)
+bool leave_out_ignored(SandboxClient *client, SandboxNeeds needs, const RunOptions *options, StringList paths,
+                       size_t *count, Error *error)
 {
-    Arena *arena = sandbox->arena;
-    Changes pending;
-    if (!store_list(sandbox, CHANGE_PENDING, &pending, error))
-        return false;
-    if (!pending.count)
-        return true;
-    const char *top = sandbox_repository_top(sandbox);
-    size_t budget = BUDGET;
-    Inquiry inquiry = {arena, {sandbox->workspace, sandbox->own.root, .budget = &budget}, top};
-    FileChanges changes = as_file_changes(arena, pending);
-    FOR_EACH (change, changes)
-        view_add_change(&inquiry.view, arena, change);
+    Arena *arena = client->sandbox.arena;
+    Error later;
     const char *temporary = getenv("TMPDIR");
     const char *folder =
         mkdtemp(arena_format(arena, "%s/jailexec-ignored-XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp"));
-    SCOPED_FD skeleton = inquiry.skeleton = folder ? open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (skeleton < 0)
+    if (!folder || !(folder = path_real(arena, folder)))
         return fail_errno(error, "cannot make a temporary folder");
-    bool is_answered = ask_git(&inquiry, options, folder, pending, ignored, error);
-    if (!tree_empty(skeleton) || rmdir(folder) != 0)
+    Exchange exchange = {folder, callers_rules(arena), paths};
+    needs.writable = (StringList){&folder, 1};
+    bool is_asked = client_restart(client, needs, error) && client_call(client, QUESTIONS, &exchange, error);
+    exchange.given = text_of("");
+    is_asked = is_asked && (!exchange.questions.length || ask_git(arena, options, &exchange, error));
+    /* This also empties the folder. */
+    bool is_answered = client_call(client, ANSWERS, &exchange, is_asked ? error : &later) && is_asked;
+    if (rmdir(folder) != 0)
         warn_user("cannot remove %s: %m", folder);
+    *count = exchange.count;
     return is_answered;
 }

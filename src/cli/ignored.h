@@ -2,7 +2,8 @@
 #pragma once
 
 #include "session/session.h"
-#include "store/sandbox.h"
+#include "store/client.h"
 
-/* The rules are those that the sandbox sees, with the caller's own ignore file. What git tracks is never ignored. */
-bool find_ignored(Sandbox *sandbox, const RunOptions *options, Map *ignored, Error *error);
+/* The role's later commands leave those out. `count` gets how many of them lie in `paths`, less the folders. */
+bool leave_out_ignored(SandboxClient *client, SandboxNeeds needs, const RunOptions *options, StringList paths,
+                       size_t *count, Error *error);

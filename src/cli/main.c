@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/hook_prefix.h"
 #include "jail/role.h"
+#include "store/files.h"
 
 #include <fcntl.h>
 #include <jansson.h>
@@ -18,7 +19,7 @@ static const struct {
                 {"agent", command_agent},   {"metrics", command_metrics}, {"report", command_report},
                 {"doctor", command_doctor}, {"mcp", command_mcp},         {"task", command_task}};
 
-static const Role *const ROLES[] = {NULL};
+static const Role *const ROLES[] = {&FILES_ROLE, &CLEANER_ROLE, NULL};
 
 /* A closed standard descriptor would be reused for something private. */
 static bool fill_standard_descriptors(void)

@@ -38,7 +38,7 @@ bool plan_shortfall(Planner *planner, Error *error)
                         is_ours ? "name another place with --state or a policy's scratch-folder"
                                 : "move it out, or use --workspace-mode cow");
         /* The sweep at the end of the run makes up for a guard's pin. */
-        if (!list_contains(planner->storage->guard.pins, mount->target))
+        if (!list_contains(planner->storage->guard.pins.paths, mount->target))
             LIST_ADD(planner->arena, &exposed, mount->target);
     }
     if (exposed.count)

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <linux/falloc.h>
 #include <linux/filter.h>
+#include <linux/fs.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <linux/sockios.h>
@@ -367,12 +368,17 @@ static void add_role_call(scmp_filter_ctx filter, RoleFilter role, const char *n
 {
     /* The relay gets no Unix socket, with which it could reach the host's services. */
     uint32_t other_family = role == FILTER_RELAY ? AF_INET6 : AF_UNIX;
+    bool works_on_files = role == FILTER_FILES || role == FILTER_CLEANER;
     if (strcmp(name, "mmap") == 0 || strcmp(name, "mprotect") == 0)
         allow_if(filter, name, has_bits(2, PROT_EXEC, 0));
     else if (strcmp(name, "clone") == 0)
         allow_if(filter, name, has_bits(0, CLONE_THREAD | NEW_NAMESPACES, CLONE_THREAD));
     else if (strcmp(name, "ioctl") == 0 && role == FILTER_RELAY)
         allow_values(filter, name, 1, (uint32_t[]){FIONREAD, SIOCOUTQNSD, 0});
+    else if (strcmp(name, "ioctl") == 0 && works_on_files)
+        allow_values(filter, name, 1, (uint32_t[]){FICLONE, 0});
+    else if (strcmp(name, "fcntl") == 0 && works_on_files)
+        allow_values(filter, name, 1, (uint32_t[]){F_GETFD, F_SETFD, F_GETFL, F_DUPFD_CLOEXEC, F_GETLK, F_SETLK, 0});
     else if (strcmp(name, "ioctl") == 0)
         allow_values(filter, name, 1,
                      (uint32_t[]){FIONREAD, (uint32_t)SECCOMP_IOCTL_NOTIF_RECV, (uint32_t)SECCOMP_IOCTL_NOTIF_SEND,

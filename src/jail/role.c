@@ -96,7 +96,8 @@ _Noreturn void role_run(const Role *role)
 /* A change of user clears the death signal, so it is set this late. The front may have died before. */
 bool role_enter_filter(const Channel *front, RoleFilter filter, Error *error)
 {
-    return (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) == 0 && poll(&(struct pollfd){front->socket, 0}, 1, 0) == 0 &&
-            prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0 && enter_role_filter(filter)) ||
+    return ((filter == FILTER_CLEANER || prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) == 0) &&
+            poll(&(struct pollfd){front->socket, 0}, 1, 0) == 0 && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0 &&
+            enter_role_filter(filter)) ||
            fail(error, "cannot install the seccomp filter (%m); use Linux 5.19 or later, built with seccomp");
 }

@@ -34,5 +34,6 @@ bool role_lost(const char *name, Error *error);
 /* For main, when the process has been started as that role. */
 _Noreturn void role_run(const Role *role);
 
-/* The role's last step before it reads any of the payload's bytes. From here on it dies with the front. */
+/* The role's last step before it reads any of the payload's bytes. From here on it dies with the front, unless it is a
+ * cleaner. */
 bool role_enter_filter(const Channel *front, RoleFilter filter, Error *error);

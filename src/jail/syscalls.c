@@ -128,6 +128,15 @@ const Syscall SYSCALLS[] = {
                "clock_getres memfd_create inotify_init1 inotify_add_watch socketpair shutdown connect getsockopt "    \
                "setsockopt utimensat unlinkat "
 
+/* It reads and writes files, and SQLite locks and sleeps. */
+#define EVERY_FILES                                                                                             \
+    EVERY_ROLE                                                                                                  \
+    "read write pread64 pwrite64 lseek close fcntl ioctl flock open openat openat2 stat lstat fstat "           \
+    "newfstatat statx fstatfs access faccessat faccessat2 getdents64 getcwd readlink readlinkat mkdir mkdirat " \
+    "mknodat symlinkat linkat renameat renameat2 unlink unlinkat rmdir chmod fchmod fchmodat fchownat fchown "  \
+    "utimensat ftruncate fallocate sendfile fsync fdatasync syncfs getxattr fgetxattr flistxattr fsetxattr "    \
+    "geteuid getegid getpid getrandom sysinfo gettimeofday clock_nanosleep futex"
+
 const RoleSyscalls ROLE_SYSCALLS[ROLE_FILTER_COUNT] = {
     [FILTER_CHECKER] = {"checker", EVERY_ROLE "read write"},
     /* The rest is for moving a folder into the overlay's upper layer. */
@@ -136,5 +145,6 @@ const RoleSyscalls ROLE_SYSCALLS[ROLE_FILTER_COUNT] = {
     [FILTER_RELAY] = {"relay", EVERY_ROLE "read write writev close fcntl ioctl pipe2 splice socket connect accept4 "
                                           "shutdown sendto recvfrom getsockname getpeername getsockopt setsockopt "
                                           "epoll_create1 epoll_ctl epoll_wait epoll_pwait getrandom sysinfo"},
-    [FILTER_FILES] = {"files", EVERY_ROLE "read write close"},
+    [FILTER_FILES] = {"files", EVERY_FILES},
+    [FILTER_CLEANER] = {"cleaner", EVERY_FILES},
 };

@@ -88,6 +88,7 @@ typedef enum {
     FILTER_FALLBACK_GATE,
     FILTER_RELAY,
     FILTER_FILES,
+    FILTER_CLEANER,
     ROLE_FILTER_COUNT
 } RoleFilter;
 

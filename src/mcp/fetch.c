@@ -2,10 +2,8 @@
 
 #include "base/fd.h"
 #include "base/secrets.h"
-#include "store/lifecycle.h"
 #include "task/task.h"
 
-#include <errno.h>
 #include <math.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -16,7 +14,7 @@ enum { DOWNLOAD_BYTES_MAX = 3 * 1024 * 1024, FILES_MAX = 1000, NAMES_BYTES_MAX =
 
 typedef struct {
     Arena *arena;
-    Sandbox sandbox;
+    SandboxClient client;
     FileChanges results;
     json_t *files;
     size_t room;
@@ -40,7 +38,7 @@ static bool starts_inside_secret(Arena *arena, int file, off_t offset)
 static bool add_piece(Download *download, const char *path)
 {
     SCOPED_ARENA arena = {0};
-    SCOPED_FD file = open_result(&download->sandbox, download->results, path, download->error);
+    SCOPED_FD file = open_result(&download->client, path, download->error);
     struct stat status;
     char *bytes = arena_alloc_unset(&arena, download->room, 1);
     if (file < 0)
@@ -118,18 +116,18 @@ json_t *work_on_files(Arena *arena, const Session *session, Tool tool, const cha
                       Error *error)
 {
     const char *state = session->own->state;
-    Download download = {arena, .error = error};
-    bool exists = sandbox_peek(arena, state, name, &download.sandbox, error);
-    if ((!exists && errno != ENOENT) || !blank_task_keys(arena, &session->options->sources, error))
+    Download download = {arena, CLIENT_CLOSED, .error = error};
+    bool exists = sandbox_peek(arena, state, name, &download.client.sandbox, error);
+    if ((!exists && error->code != ERROR_ABSENT) || !blank_task_keys(arena, &session->options->sources, error))
         return NULL;
     SandboxRequest request = {state, name, .cancellation = session->cancellation, .patience = INFINITY};
-    bool is_done = !exists || (sandbox_open(arena, &request, &download.sandbox, error) &&
-                               (tool == TOOL_CLEANUP ? sandbox_drop_work(&download.sandbox, error)
-                                                     : sandbox_results(&download.sandbox, &download.results, error)));
+    bool is_done = !exists || (client_open(arena, &request, (SandboxNeeds){0}, &download.client, error) &&
+                               (tool == TOOL_CLEANUP ? client_do(&download.client, SANDBOX_DROP_WORK, error)
+                                                     : sandbox_results(&download.client, &download.results, error)));
     json_t *answer = !is_done               ? NULL
                      : tool == TOOL_CLEANUP ? pack("{sb}", "removed", true)
                      : tool == TOOL_STATUS  ? list(download.results)
                                             : fetch(&download, arguments);
-    sandbox_close(&download.sandbox);
+    client_close(&download.client);
     return answer;
 }

@@ -15,10 +15,7 @@ static const char *file_for(Arena *arena, const char *state, const char *kind, c
 
 static void store(Arena *arena, const char *file, StringList strings)
 {
-    StringList stored = {0};
-    if (read_strings(arena, AT_FDCWD, file, &stored) &&
-        equal(list_join(arena, stored, "\n"), list_join(arena, strings, "\n")))
-        return;
+
     SCOPED_FD folder = make_private_folders(arena, path_parent(arena, file))
                            ? open(path_parent(arena, file), O_PATH | O_DIRECTORY | O_CLOEXEC)
                            : -1;

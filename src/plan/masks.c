@@ -199,12 +199,13 @@ static bool hide_own_folder(Masker *masker, const char *folder, Error *error)
 static void ignore_placeholders(Masker *masker)
 {
     const Planner *planner = masker->planner;
-    FOR_EACH (watched, planner->storage->guard.watched) {
-        const char *path = watched->placeholder.path;
-        const char *work_tree = path && plan_shows(planner, path) ? work_tree_of(planner, path) : NULL;
-        if (path)
-            builder_add_string(&masker->ignored,
-                               git_ignore_line(planner->arena, work_tree ? work_tree : watched->scope.root, path));
+    FOR_EACH (path, planner->storage->guard.pins.placeholders) {
+        const Mount *around = mount_around(planner->mounts, *path, false);
+        if (!mount_shows_host(around))
+            continue;
+        const char *work_tree = git_work_tree(planner->arena, *path, around->target);
+        builder_add_string(&masker->ignored,
+                           git_ignore_line(planner->arena, work_tree ? work_tree : around->target, *path));
     }
 }
 

@@ -11,12 +11,12 @@ bool plan_can_replace(const Planner *planner, const char *path)
 
 static void pin_guarded(Planner *planner)
 {
-    const Guard *guard = &planner->storage->guard;
-    FOR_EACH (path, guard->pins)
+    const GuardPins *pins = &planner->storage->guard.pins;
+    FOR_EACH (path, pins->paths)
         if (plan_can_replace(planner, *path))
             plan_mount(planner, (Mount){.kind = MOUNT_PIN,
                                         .target = *path,
-                                        .is_run_by_host = path >= guard->pins.items + guard->given_pins});
+                                        .is_run_by_host = path >= pins->paths.items + pins->given_count});
 }
 
 /* Even without hooks to pin in it, .git must not be swapped for a folder that was prepared elsewhere. */

@@ -4,9 +4,8 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "plan/mask_memory.h"
-#include "store/apply.h"
 #include "store/conflict.h"
-#include "store/lifecycle.h"
+#include "store/run.h"
 
 #include <fcntl.h>
 
@@ -45,14 +44,16 @@ static void add_earlier_changes(Storage *storage, const Collection *into, FileCh
                           count_changes(earlier)));
 }
 
+/* Only now does the role get the right to change the workspace. */
 static void apply(Storage *storage, const Collection *into)
 {
-    Applied applied = {0};
+    SandboxCommand command = {SANDBOX_APPLY, {.includes_hooks = storage->options->includes_hooks}};
     Error error;
-    into->result->is_applied = sandbox_apply(
-        &storage->sandbox, &(Selection){.includes_hooks = storage->options->includes_hooks}, &applied, &error);
-    list_extend(storage->arena, into->warnings, applied.warnings);
-    add_earlier_changes(storage, into, applied.changes);
+    into->result->is_applied =
+        client_restart(&storage->client, (SandboxNeeds){.changes_workspace = true, .follows_guards = true}, &error) &&
+        client_command(&storage->client, &command, &error);
+    list_extend(storage->arena, into->warnings, command.done.warnings);
+    add_earlier_changes(storage, into, command.done.changes);
     if (!into->result->is_applied)
         outcome_decide(into->outcome, REASON_HOST, "the run succeeded, but its changes stay in the sandbox '%s': %s",
                        into->result->sandbox, error.message);
@@ -81,9 +82,9 @@ static void conclude_sandbox(Storage *storage, Jail *jail, const Collection *int
 {
     Error error;
     Outcome *outcome = into->outcome;
-    Sandbox *sandbox = &storage->sandbox;
+    Sandbox *sandbox = &storage->client.sandbox;
     FileChanges touched = storage->sharing ? touched_changes(storage, outcome, storage->view) : (FileChanges){0};
-    FileChanges merged = {0};
+    LayerCall merge = {LAYER_MERGE, .bytes = outcome->disk_at_end ? outcome->disk_at_end : BYTES_UNKNOWN};
     if (storage_is_cow(storage) && !sandbox_note_unfinished(sandbox, outcome->unfinished))
         outcome_decide(outcome, REASON_HOST, "cannot write to %s: %m", sandbox->path);
     fd_close(&storage->view);
@@ -91,8 +92,10 @@ static void conclude_sandbox(Storage *storage, Jail *jail, const Collection *int
     jail_close(jail);
     Leaving leaving = storage->sharing ? storage->sharing->leave(storage->sharing->context) : LEAVES_ALONE;
     bool is_merged = leaving == LEAVES_OTHERS ||
-                     sandbox_end_run(sandbox, outcome->disk_at_end ? outcome->disk_at_end : BYTES_UNKNOWN, &merged,
-                                     into->warnings, &error);
+                     ((!storage->has_joined || client_restart(&storage->client, (SandboxNeeds){0}, &error)) &&
+                      storage_step(storage, &merge, &error));
+    FileChanges merged = merge.changes;
+    list_extend(storage->arena, into->warnings, merge.warnings);
     into->result->changes = leaving == LEAVES_ALONE ? merged : touched;
     if (!is_merged) {
         warn(storage, into, error.message);
@@ -106,23 +109,24 @@ static void conclude_sandbox(Storage *storage, Jail *jail, const Collection *int
         apply(storage, into);
     if (!storage->options->sandbox && (!should_apply || !merged.count)) {
         into->result->sandbox = NULL;
-        if (!sandbox_remove(sandbox, &error))
+        if (!client_do(&storage->client, SANDBOX_REMOVE, &error))
             warn(storage, into, error.message);
     }
 }
 
 static void list_layer(Storage *storage, const Jail *jail, const Collection *into)
 {
-    RunChanges found = {0};
-    Subtree *scratch = &storage->sandbox.own;
-    if (scratch->root < 0)
-        scratch->root = fcntl(jail->handles[HANDLE_SCRATCH], F_DUPFD_CLOEXEC, 0);
-    Layers layers = storage_layers(storage);
-    if (scratch->root < 0 || layers.host->root < 0 ||
-        !(storage->is_copy ? copy_changes(storage->arena, &layers, &storage->manifest, &found)
-                           : overlay_changes(storage->arena, &layers, &found)))
-        warn(storage, into, arena_format(storage->arena, "cannot list all changes to the workspace: %m"));
-    into->result->changes = found.changed;
+    Error error;
+    LayerCall list = {LAYER_LIST};
+    int scratch = jail->handles[HANDLE_SCRATCH];
+    if (!storage->is_copy && folder_is_empty(scratch, SCRATCH_LAYER))
+        return;
+    /* A copy that proved too large has left its role running. */
+    if ((!storage->is_copy && !storage->files.is_running && !storage_attach(storage, scratch, &error)) ||
+        !storage_step(storage, &list, &error))
+        outcome_decide(into->outcome, REASON_HOST, "cannot list the changes to the workspace: %s", error.message);
+    list_extend(storage->arena, into->warnings, list.warnings);
+    into->result->changes = list.changes;
 }
 
 static void explain_layer(Storage *storage, const Collection *into)
@@ -156,8 +160,8 @@ static void explain_layer(Storage *storage, const Collection *into)
 
 static void sweep(Storage *storage, const Collection *into)
 {
-    Sweep done = guard_sweep(storage->arena, &storage->guard);
-    guard_close(&storage->guard);
+    Sweep done = cleaner_sweep(storage->arena, &storage->guard);
+    cleaner_close(&storage->guard);
     FOR_EACH (file, done.set_aside)
         outcome_add_violation(
             into->outcome, (Violation){VIOLATION_FILE, file->path, file->message, .hint = "leave it to the operator"});
@@ -185,7 +189,9 @@ void storage_conclude(Storage *storage, Jail *jail, const Collection *into)
         list_layer(storage, jail, into);
     into->result->has_dropped = storage_is_cow(storage) && !into->result->sandbox && into->result->changes.count;
     if (!storage_is_cow(storage) && outcome->touched.count) {
-        into->result->changes = touched_changes(storage, outcome, storage_host(storage)->root);
-        note_contents_seen(storage, into->result->changes, storage_host(storage)->root, "");
+        const char *path = storage->admission->prepared->workspace;
+        SCOPED_FD workspace = path ? open_deep(AT_FDCWD, path, O_PATH | O_DIRECTORY) : -1;
+        into->result->changes = touched_changes(storage, outcome, workspace);
+        note_contents_seen(storage, into->result->changes, workspace, "");
     }
 }

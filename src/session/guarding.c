@@ -1,6 +1,5 @@
-/* What a run may not leave behind: in the folders that it writes to directly, and in its sandbox. */
+/* What a run may not leave behind in the folders that it writes to directly. */
 #include "base/fd.h"
-#include "base/path.h"
 #include "plan/layout.h"
 #include "session/storage.h"
 
@@ -35,31 +34,5 @@ bool storage_guard(Storage *storage, StringList *warnings, Error *error)
     Error unusable;
     SCOPED_FD store = request.is_dry_run ? -1 : scratch_open_home(storage->scratch_home, &unusable);
     request.store = store < 0 ? NULL : storage->scratch_home;
-    return guard_open(storage->arena, &request, &storage->guard, warnings, error);
-}
-
-static void add_protected(const Storage *storage, const char *path, StringList *protected)
-{
-    const char *workspace = storage->admission->prepared->workspace;
-    if (path_within(path, workspace) && !equal(path, workspace))
-        LIST_ADD(storage->arena, protected, path_below(path, workspace));
-}
-
-StringList storage_protected(const Storage *storage, const JailPlan *plan)
-{
-    StringList protected = {0};
-    /* With namespaces the mounts keep these out of the layer. */
-    FOR_EACH (mount, plan->mounts)
-        if (plan->isolation != ISOLATION_NAMESPACES && !mount->writable &&
-            (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_HOST))
-            add_protected(storage, mount->target, &protected);
-    FOR_EACH (given, storage->admission->prepared->guarded) {
-        GuardScope scope = {plan->folder, .given = *given, .has_mounts = true};
-        Inventory inventory = take_inventory(storage->arena, &HOST_VIEW, &scope);
-        FOR_EACH (file, inventory.files)
-            if ((*file)->is_pinned)
-                add_protected(storage, (*file)->path, &protected);
-        add_protected(storage, view_resolve(&HOST_VIEW, storage->arena, "/", *given).path, &protected);
-    }
-    return protected;
+    return cleaner_open(storage->arena, &request, &storage->guard, warnings, error);
 }

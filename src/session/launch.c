@@ -1,5 +1,6 @@
 /* Building the jail, starting the payload in it, and watching that. */
 #include "session/steps.h"
+#include "store/run.h"
 
 #include <sys/stat.h>
 
@@ -28,7 +29,7 @@ static void take_sample(void *context, double seconds, const Usage *usage)
 static void note_first_touch(void *context, const char *path, bool keeps_content)
 {
     Storage *storage = &((Run *)context)->storage;
-    sandbox_note_touch(&storage->sandbox, storage->view, path, keeps_content);
+    sandbox_note_touch(&storage->client.sandbox, storage->view, path, keeps_content);
 }
 
 /* One pipe for both keeps their order, where they go to one place and no record needs them apart. */
@@ -74,7 +75,7 @@ bool start_jail(Run *run)
                                                   &run->jail.cgroup, &run->error)) &&
            jail_build(run->arena, &rest, run->storage.borrowed_overlay, &session->standby.mapping, &run->jail,
                       &run->error) &&
-           guard_start_cleaner(&run->storage.guard, run->jail.init, &run->error);
+           cleaner_watch(run->arena, &run->storage.guard, run->jail.init, &run->error);
 }
 
 /* The command need not wait for the jail. */
@@ -103,7 +104,7 @@ static bool await_strongest_jail(Run *run, bool is_building)
     /* A jail that has waited may have been killed too lately to look dead. A borrowed overlay serves only once. */
     bool has_loan = session->sharing && session->sharing->loan[LOAN_LOCK] >= 0;
     if ((is_building && launch_and_await(run)) ||
-        (run->jail.has_waited && !has_loan && !run->storage.has_waited_too_long && start_over(run)))
+        (run->jail.has_waited && !has_loan && run->error.code != ERROR_BUSY && start_over(run)))
         return true;
     /* That namespaces do not work shows only when they are tried. */
     if (!run->jail.is_denied || policy->isolation != ISOLATION_AUTO || policy->requires_namespaces)

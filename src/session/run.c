@@ -42,7 +42,7 @@ static void check_and_run(Run *run)
     if (!pass_the_check(run))
         return;
     if (!launch(run, is_building)) {
-        outcome_decide(&run->outcome, run->storage.has_waited_too_long ? REASON_TIMEOUT : REASON_HOST, "%s",
+        outcome_decide(&run->outcome, run->error.code == ERROR_BUSY ? REASON_TIMEOUT : REASON_HOST, "%s",
                        run->error.message);
         return;
     }
@@ -96,7 +96,7 @@ static int check_only(Run *run)
         run->storage = storage_survey(run->arena, run->session->options, &run->admission,
                                       session_isolation(run->session, run->submission.policy));
         bool is_planned = make_plan(run);
-        guard_close(&run->storage.guard);
+        cleaner_close(&run->storage.guard);
         run->storage.admission = NULL;
         if (is_planned)
             plan_command(run->arena, &run->admission, &run->submission, &run->assessment, run->script, &run->launch,

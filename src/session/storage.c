@@ -2,10 +2,9 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "store/run.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -49,10 +48,10 @@ Storage storage_survey(Arena *arena, const RunOptions *options, const Admission 
                        .admission = admission,
                        .isolation = isolation,
                        .scratch_home = scratch_home(arena, base ? base : policy->scratch_folder),
-                       .sandbox = SANDBOX_CLOSED,
+                       .client = CLIENT_CLOSED,
                        .borrowed_overlay = -1,
                        .view = -1};
-    storage.sandbox.own.arena = storage.sandbox.host.arena = arena;
+
     if (workspace)
         survey_shown(&storage, workspace, storage_is_cow(&storage));
     FOR_EACH (path, admission->prepared->writable)
@@ -78,19 +77,22 @@ static StringList own_folders_in_workspace(const Storage *storage)
     return inside;
 }
 
-Subtree *storage_host(Storage *storage)
+bool storage_attach(Storage *storage, int in_memory, Error *error)
 {
-    Subtree *host = &storage->sandbox.host;
     const char *workspace = storage->admission->prepared->workspace;
-    if (host->root < 0 && workspace)
-        host->root = open_resolving(AT_FDCWD, workspace, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
-    return host;
+    const char *scratch = storage->scratch_folder;
+    Reach reach = {{&workspace, 1}, {&scratch, scratch ? 1 : 0}, !scratch, in_memory, .ignores_modes = true};
+    return files_start(&storage->files, (FilesStart){reach, workspace}, error) &&
+           storage_step(storage, &(LayerCall){LAYER_ATTACH, workspace, scratch, in_memory}, error);
 }
 
-Layers storage_layers(Storage *storage)
+bool storage_step(Storage *storage, LayerCall *call, Error *error)
 {
-    return storage->has_begun ? sandbox_layers(&storage->sandbox)
-                              : (Layers){&storage->sandbox.own, SCRATCH_LAYER, NULL, storage_host(storage)};
+    bool is_in_sandbox = storage->client.state;
+    bool succeeded = layer_call(is_in_sandbox ? &storage->client.files : &storage->files, storage->arena, call, error);
+    if (is_in_sandbox && call->step != LAYER_MERGE)
+        client_refresh(&storage->client);
+    return succeeded;
 }
 
 static bool needs_copy(const Storage *storage)
@@ -103,20 +105,14 @@ static bool needs_copy(const Storage *storage)
 /* A workspace that is too large to copy still works as an overlay, but for the files of another owner. */
 static bool make_copy(Storage *storage, const HostIdentity *owner, Error *error)
 {
-    bool may_overlay = !needs_copy(storage) && !storage->sandbox.is_copy &&
+    bool may_overlay = !needs_copy(storage) && !storage->client.sandbox.is_copy &&
                        !has_mount_below(storage->arena, storage->admission->prepared->workspace);
-    CopyRequest request = {.left_out = own_folders_in_workspace(storage),
-                           .uid = owner->uid,
-                           .gid = owner->gid,
-                           .limit = storage->admission->policy.limits.disk / (may_overlay ? 2 : 1)};
-    if (!storage->has_begun &&
-        (storage->sandbox.own.root = open(storage->scratch_folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
-        return fail_errno(error, "cannot make a private copy in %s", storage->scratch_folder);
-    request.layers = storage_layers(storage);
-    if (storage->has_begun ? sandbox_update_copy(&storage->sandbox, request, &storage->manifest, error)
-                           : copy_update(storage->arena, &request, &storage->manifest, error))
+    LayerCall copy = {LAYER_UPDATE_COPY, .owner = *owner,
+                      .bytes = storage->admission->policy.limits.disk / (may_overlay ? 2 : 1),
+                      .left_out = own_folders_in_workspace(storage)};
+    if ((storage->has_begun || storage_attach(storage, -1, error)) && storage_step(storage, &copy, error))
         return true;
-    storage->is_copy = !may_overlay || errno != EFBIG;
+    storage->is_copy = !may_overlay || error->code != ERROR_TOO_LARGE;
     return !storage->is_copy;
 }
 
@@ -124,18 +120,19 @@ static bool enter_sandbox(Storage *storage, const char *name, const HostIdentity
 {
     const Prepared *prepared = storage->admission->prepared;
     const Policy *policy = &storage->admission->policy;
-    Sandbox *sandbox = &storage->sandbox;
+    Sandbox *sandbox = &storage->client.sandbox;
     SandboxRequest request = {prepared->state, name, prepared->workspace ? prepared->workspace : "",
                               .cancellation = cancellation, .patience = policy->limits.timeout};
-    if (!sandbox_open(storage->arena, &request, sandbox, error)) {
-        storage->has_waited_too_long = errno == ETIMEDOUT;
+    LayerCall prepare = {LAYER_PREPARE, .owner = *owner, .bytes = policy->limits.disk, .secrets = policy->secrets};
+    if (!client_open(storage->arena, &request, (SandboxNeeds){.follows_guards = prepared->guarded.count},
+                     &storage->client, error) ||
+        !storage_step(storage, &prepare, error))
         return false;
-    }
     /* An overlay that holds changes stays one, unless it cannot. */
-    storage->is_copy = storage_is_cow(storage) && (sandbox->is_copy || (storage->is_copy && sandbox_is_fresh(sandbox)));
+    storage->is_copy = storage_is_cow(storage) && (sandbox->is_copy || (storage->is_copy && prepare.was_fresh));
     storage->scratch_folder = path_resolve(storage->arena, sandbox->path, SANDBOX_SCRATCH);
-    storage->has_begun = sandbox_prepare_run(sandbox, owner, policy, error);
-    return storage->has_begun;
+    storage->has_begun = true;
+    return true;
 }
 
 static bool join_sandbox(Storage *storage, const char *name, Error *error)
@@ -147,12 +144,12 @@ static bool join_sandbox(Storage *storage, const char *name, Error *error)
     int lock = fcntl(loan[LOAN_LOCK], F_DUPFD_CLOEXEC, 0);
     if (lock < 0)
         return fail_errno(error, "cannot share the sandbox with the runs that are in it");
-    if (!sandbox_join(storage->arena, storage->admission->prepared->state, name, lock, &storage->sandbox, error))
+    if (!client_join(storage->arena, storage->admission->prepared->state, name, lock, &storage->client, error))
         return false;
-    storage->scratch_folder = path_resolve(storage->arena, storage->sandbox.path, "scratch");
+    storage->scratch_folder = path_resolve(storage->arena, storage->client.sandbox.path, "scratch");
     storage->has_begun = storage->has_joined = true;
-    storage->is_copy = storage_is_cow(storage) && storage->sandbox.is_copy;
-    if (!storage_is_cow(storage) || (storage->is_copy && find_run(&storage->sandbox)))
+    storage->is_copy = storage_is_cow(storage) && storage->client.sandbox.is_copy;
+    if (!storage_is_cow(storage) || (storage->is_copy && find_run(&storage->client.sandbox)))
         return true;
     if (overlay < 0)
         return fail(error,
@@ -175,7 +172,7 @@ bool storage_lend(Storage *storage, const Jail *jail, const JailPlan *plan, Erro
     bool has_overlay = mount_around(plan->mounts, plan->folder, true)->kind == MOUNT_OVERLAY;
     if (plan->lends_overlay)
         storage->sharing->lend(storage->sharing->context,
-                               (int[]){storage->sandbox.own.root, storage->view, jail->handles[HANDLE_MOUNTS]},
+                               (int[]){storage->client.sandbox.own.root, storage->view, jail->handles[HANDLE_MOUNTS]},
                                has_overlay ? LOAN_COUNT : 1);
     return true;
 }
@@ -208,42 +205,40 @@ bool storage_prepare(Storage *storage, const HostIdentity *owner, int cancellati
     return !storage->is_copy || make_copy(storage, owner, error);
 }
 
-/* Without mounts, a mask is made by taking the file out of the private copy. */
-static bool take_out_masked(Storage *storage, const JailPlan *plan, Error *error)
-{
-    Layers layers = storage_layers(storage);
-    FOR_EACH (mask, plan->mounts)
-        if (mask->kind == MOUNT_MASK && path_within(mask->target, plan->folder) &&
-            !copy_take_out(&layers, path_below(mask->target, plan->folder), &storage->manifest))
-            return fail_errno(error, "cannot leave %s out of the private copy", mask->target);
-    return true;
-}
-
+/* Without mounts, a mask is made by taking the file out of the private copy, and no mount keeps a path unchanged. */
 bool storage_begin_run(Storage *storage, const JailPlan *plan, Error *error)
 {
-    if (!storage_is_cow(storage) || storage->has_joined)
+    LayerCall begin = {LAYER_BEGIN, plan->folder, .guarded = storage->admission->prepared->guarded};
+    if (!storage_is_cow(storage) || storage->has_joined || (!storage->has_begun && !storage->is_copy))
         return true;
-    return (plan->isolation != ISOLATION_LANDLOCK || take_out_masked(storage, plan, error)) &&
-           (!storage->has_begun ||
-            sandbox_begin_run(&storage->sandbox, &storage->manifest, storage_protected(storage, plan), error));
+    FOR_EACH (mount, plan->mounts) {
+        if (plan->isolation == ISOLATION_LANDLOCK && mount->kind == MOUNT_MASK &&
+            path_within(mount->target, plan->folder))
+            LIST_ADD(storage->arena, &begin.left_out, path_below(mount->target, plan->folder));
+        if (plan->isolation != ISOLATION_NAMESPACES && !mount->writable &&
+            (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_HOST))
+            LIST_ADD(storage->arena, &begin.protected, mount->target);
+    }
+    return storage_step(storage, &begin, error);
 }
 
 DiskBudget storage_disk_budget(const Storage *storage)
 {
-    const SandboxFacts *facts = &storage->sandbox.facts;
+    const SandboxFacts *facts = &storage->client.sandbox.facts;
     uint64_t limit = storage->admission->policy.limits.disk;
     if (!storage->has_begun)
         return (DiskBudget){limit};
     return (DiskBudget){MAX(limit, storage->has_joined && limit < facts->disk_limit ? 0 : facts->allowance),
-                        storage->sandbox.is_copy ? 0 : facts->changes_bytes,
+                        storage->client.sandbox.is_copy ? 0 : facts->changes_bytes,
                         facts->total_bytes < facts->allowance ? facts->total_bytes : 0};
 }
 
 void storage_close(Storage *storage)
 {
-    guard_close(&storage->guard);
+    cleaner_close(&storage->guard);
     fd_close(&storage->view);
     fd_close(&storage->borrowed_overlay);
-    sandbox_close(&storage->sandbox);
+    files_stop(&storage->files);
+    client_close(&storage->client);
     scratch_remove(&storage->scratch);
 }

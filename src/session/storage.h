@@ -3,8 +3,9 @@
 
 #include "session/admit.h"
 #include "session/watch.h"
-#include "store/guard/guard.h"
-#include "store/run.h"
+#include "store/client.h"
+#include "store/guard/cleaner.h"
+#include "store/layer.h"
 #include "store/scratch.h"
 #include "store/survey.h"
 
@@ -14,23 +15,23 @@ typedef struct {
     const Admission *admission;
     Isolation isolation;
     LIST_OF(Survey) surveys; /* of the workspace, if there is one, and then of the other folders that are shown */
-    Guard guard;
+    GuardCleaner guard;
     StringList unmasked; /* secrets that are shown because git has them */
     const char *scratch_home;
     const char *scratch_folder; /* NULL keeps the scratch space in memory */
     DiskScratch scratch;
     bool is_copy; /* the layer is a private copy, and no overlay */
-    Manifest manifest;
-    Sandbox sandbox; /* without a name, only its `host` is used, and its `own` for the scratch space */
-    bool has_begun;  /* in a named sandbox */
-    bool has_waited_too_long;
+    Files files;  /* works on the layer, unless there is a sandbox */
+    SandboxClient client;
+    bool has_begun; /* in a named sandbox */
+
     Sharing *sharing; /* may be NULL */
     bool has_joined;  /* other runs in the sandbox */
     int borrowed_overlay;
     int view; /* of the workspace as the payload has it, in a named sandbox */
 } Storage;
 
-#define STORAGE_CLOSED ((Storage){.sandbox = SANDBOX_CLOSED, .borrowed_overlay = -1, .view = -1})
+#define STORAGE_CLOSED ((Storage){.client = CLIENT_CLOSED, .borrowed_overlay = -1, .view = -1})
 
 /* In a jail with namespaces whose layer, if it has one, is an overlay. */
 bool is_scratch_in_memory(const RunOptions *options, const Policy *policy);
@@ -46,14 +47,12 @@ DiskBudget storage_disk_budget(const Storage *storage);
 void storage_close(Storage *storage);
 
 bool storage_is_cow(const Storage *storage);
-/* Its root is -1 if the workspace cannot be opened. */
-Subtree *storage_host(Storage *storage);
-Layers storage_layers(Storage *storage);
+/* Starts the role "files" for a layer outside a sandbox. `in_memory` is the scratch space, if that has no folder. */
+bool storage_attach(Storage *storage, int in_memory, Error *error);
+bool storage_step(Storage *storage, LayerCall *call, Error *error);
 
 /* guarding.c. Before the plan is made. */
 bool storage_guard(Storage *storage, StringList *warnings, Error *error);
-/* The paths of the workspace that the run may not change, and that no mount keeps out of its layer. */
-StringList storage_protected(const Storage *storage, const JailPlan *plan);
 
 /* Where the end of a run is reported. */
 typedef struct {

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/tree.h"
 #include "base/units.h"
+#include "base/user.h"
 #include "store/entry.h"
 #include "store/fingerprint.h"
 #include "store/usage.h"
@@ -68,9 +69,9 @@ static bool is_readable(const Copier *copier, const TreeEntry *entry)
     const struct stat *status = &entry->status;
     if (S_ISLNK(status->st_mode))
         return true;
-    if (geteuid() == 0)
+    if (file_user() == 0)
         return owner_may_read(&copier->top, status);
-    return status->st_uid == geteuid() ||
+    return status->st_uid == file_user() ||
            faccessat(entry->folder, entry->name, S_ISDIR(status->st_mode) ? R_OK | X_OK : R_OK, AT_EACCESS) == 0;
 }
 
@@ -223,10 +224,11 @@ bool copy_update(Arena *arena, const CopyRequest *request, Manifest *manifest, E
     *manifest = fresh;
     errno = is_updated ? errno : cause;
     if (!is_updated && errno == EFBIG)
-        return fail(error,
-                    "this workspace needs a private copy, and is larger than %s; raise --disk, or use --workspace-mode "
-                    "ro or rw",
-                    describe_size(arena, request->limit));
+        return fail_as(
+            error, ERROR_TOO_LARGE,
+            "this workspace needs a private copy, and is larger than %s; raise --disk, or use --workspace-mode "
+            "ro or rw",
+            describe_size(arena, request->limit));
     return (is_updated && is_locked) || fail_errno(error, "cannot make a private copy of the workspace");
 }
 

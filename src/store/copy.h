@@ -28,7 +28,7 @@ typedef struct {
     uint64_t limit; /* of what comes from the workspace */
 } CopyRequest;
 
-/* `manifest` is that of the last run, or empty. Past the limit, fails with errno EFBIG. */
+/* `manifest` is that of the last run, or empty. Past the limit, the code is ERROR_TOO_LARGE. */
 bool copy_update(Arena *arena, const CopyRequest *request, Manifest *manifest, Error *error);
 /* What is taken out is no deletion. */
 bool copy_take_out(const Layers *layers, const char *path, Manifest *manifest);

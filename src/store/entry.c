@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
+#include "base/user.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -59,7 +60,10 @@ static bool copy_data(int from, int to, off_t size)
     return true;
 }
 
-/* A file system that has no attributes loses them, as with cp. The overlay's own never travel. */
+/*
+ * A file system that has no attributes loses them, as with cp. So does an ACL that names an id which our user namespace
+ * lacks. The overlay's own attributes never travel.
+ */
 static bool copy_open_attributes(int from, int to)
 {
     static char names[XATTR_LIST_MAX];
@@ -72,8 +76,8 @@ static bool copy_open_attributes(int from, int to)
             continue;
         ssize_t size = fgetxattr(from, key, value, sizeof value);
         /* Setting an ACL changes the mode, and a user attribute needs the right to write. */
-        if (size >= 0 &&
-            (fchmod(to, S_IRWXU) != 0 || (fsetxattr(to, key, value, (size_t)size, 0) != 0 && errno != ENOTSUP)))
+        if (size >= 0 && (fchmod(to, S_IRWXU) != 0 ||
+                          (fsetxattr(to, key, value, (size_t)size, 0) != 0 && errno != ENOTSUP && errno != EINVAL)))
             return false;
     }
     return true;
@@ -117,15 +121,15 @@ bool entry_copy(Spot from, Spot to, mode_t mode, const struct stat *owner)
         return true;
     SCOPED_FD made = open_beneath(to.folder, to.name, O_PATH | O_NOFOLLOW);
     /* An ordinary user may give a file only to a group of their own. The owner goes first, as it clears setuid. */
-    bool is_root = geteuid() == 0;
+    bool is_root = file_user() == 0;
     return made >= 0 &&
            (fchownat(made, "", is_root ? owner->st_uid : (uid_t)-1, owner->st_gid, AT_EMPTY_PATH) == 0 ||
-            (!is_root && errno == EPERM)) &&
+            (!is_root && (errno == EPERM || errno == EINVAL))) &&
            (S_ISLNK(status.st_mode) || chmod(fd_path(made).path, mode & ALLPERMS) == 0) &&
            utimensat(to.folder, to.name, (struct timespec[]){status.st_atim, status.st_mtim}, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-static const char *inode_key(Arena *arena, const struct stat *status)
+const char *inode_key(Arena *arena, const struct stat *status)
 {
     return arena_format(arena, "%ju %ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
 }
@@ -210,7 +214,8 @@ static bool write_then_rename(int folder, const char *name, Text content, bool s
 {
     SCOPED_ARENA arena = {0};
     const char *unfinished = arena_format(&arena, ".unfinished-%s", name);
-    SCOPED_FD file = openat(folder, unfinished, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    SCOPED_FD file =
+        openat(folder, unfinished, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
     return file >= 0 && write_all(file, content) && (!syncs || fsync(file) == 0) &&
            renameat(folder, unfinished, folder, name) == 0;
 }
@@ -220,10 +225,16 @@ bool replace_file(int folder, const char *name, Text content)
     return write_then_rename(folder, name, content, true);
 }
 
+bool read_plain_file(Arena *arena, int folder, const char *name, size_t limit, Text *content)
+{
+    SCOPED_FD file = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return file >= 0 && read_all(arena, file, limit, content);
+}
+
 bool read_strings(Arena *arena, int folder, const char *name, StringList *strings)
 {
     Text rest;
-    if (!read_file(arena, folder, name, SIZE_MAX, &rest))
+    if (!read_plain_file(arena, folder, name, SIZE_MAX, &rest))
         return false;
     for (; rest.length; rest = text_after(rest, strlen(rest.start) + 1))
         LIST_ADD(arena, strings, rest.start);
@@ -238,14 +249,23 @@ static Text pack_strings(Arena *arena, StringList strings)
     return builder_text(&content);
 }
 
+static bool store_strings(Arena *arena, int folder, const char *name, StringList strings, bool syncs)
+{
+    Text content = pack_strings(arena, strings);
+    Text stored;
+    return (read_plain_file(arena, folder, name, content.length, &stored) && stored.length == content.length &&
+            memcmp(stored.start, content.start, content.length) == 0) ||
+           write_then_rename(folder, name, content, syncs);
+}
+
 bool write_strings(Arena *arena, int folder, const char *name, StringList strings)
 {
-    return write_then_rename(folder, name, pack_strings(arena, strings), true);
+    return store_strings(arena, folder, name, strings, true);
 }
 
 bool write_strings_unsynced(Arena *arena, int folder, const char *name, StringList strings)
 {
-    return write_then_rename(folder, name, pack_strings(arena, strings), false);
+    return store_strings(arena, folder, name, strings, false);
 }
 
 const char *folder_identity(Arena *arena, const char *path)

@@ -31,6 +31,9 @@ bool entry_copy(Spot from, Spot to, mode_t mode, const struct stat *owner);
 /* Adds the ACL and the user attributes of one regular file to another, which keeps its mode. */
 bool copy_attributes(Spot from, Spot to);
 
+/* Names a file whatever its path, as a key for a map. */
+const char *inode_key(Arena *arena, const struct stat *status);
+
 /* Makes files that share an inode share one again. Zero-initialise it. */
 typedef struct {
     Arena *arena;
@@ -49,7 +52,9 @@ bool copy_tree(Spot from, Spot to);
 /* Whatever stops the process, the file has its old content or its new. */
 bool replace_file(int folder, const char *name, Text content);
 
-/* A file of strings, each ending in NUL. */
+/* Follows no link at `name`, and does not wait for a FIFO. */
+bool read_plain_file(Arena *arena, int folder, const char *name, size_t limit, Text *content);
+/* A file of strings, each ending in NUL. One that holds them already is not written again. */
 bool read_strings(Arena *arena, int folder, const char *name, StringList *strings);
 bool write_strings(Arena *arena, int folder, const char *name, StringList strings);
 /* The same without waiting for the disk, for what may be lost in a power cut. */

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/units.h"
+#include "base/user.h"
 #include "store/entry.h"
 #include "store/usage.h"
 
@@ -49,11 +50,7 @@ void facts_load(Sandbox *sandbox)
 bool facts_save(Sandbox *sandbox, Error *error)
 {
     SCOPED_ARENA arena = {0};
-    StringList stored = {0};
-    StringList strings = as_strings(&arena, &sandbox->facts);
-    return (read_strings(&arena, sandbox->own.root, FACTS, &stored) &&
-            equal(list_join(&arena, stored, "\n"), list_join(&arena, strings, "\n"))) ||
-           write_strings_unsynced(&arena, sandbox->own.root, FACTS, strings) ||
+    return write_strings_unsynced(&arena, sandbox->own.root, FACTS, as_strings(&arena, &sandbox->facts)) ||
            unlinkat(sandbox->own.root, FACTS, 0) == 0 || errno == ENOENT || sandbox_fail(sandbox, error);
 }
 
@@ -85,7 +82,8 @@ bool disk_has_room(const Sandbox *sandbox, uint64_t bytes)
 {
     struct statvfs space;
     return fstatvfs(sandbox->own.root, &space) == 0 &&
-           (!space.f_blocks || (geteuid() ? space.f_bavail : space.f_bfree) * space.f_frsize >= bytes + RESERVE_BYTES);
+           (!space.f_blocks ||
+            (file_user() ? space.f_bavail : space.f_bfree) * space.f_frsize >= bytes + RESERVE_BYTES);
 }
 
 /* The reserve is a help, and a sandbox works without it. */

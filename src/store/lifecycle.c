@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
+#include "jail/reach.h"
 #include "store/entry.h"
 #include "store/facts.h"
 #include "store/fingerprint.h"
@@ -70,23 +71,17 @@ double sandbox_last_use(const Sandbox *sandbox)
     return stat(sandbox->path, &status) == 0 ? (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9 : 0;
 }
 
-bool sandbox_remove(Sandbox *sandbox, Error *error)
+bool sandbox_empty(Sandbox *sandbox, Error *error)
 {
     int folder = sandbox->own.root;
     database_close(&sandbox->database);
-    return ((unlinkat(folder, "about", 0) == 0 || errno == ENOENT) && tree_empty(folder) &&
-            rmdir(sandbox->path) == 0) ||
+    return ((unlinkat(folder, "about", 0) == 0 || errno == ENOENT) && tree_empty(folder)) ||
            fail_errno(error, "cannot remove %s", sandbox->path);
 }
 
-bool sandbox_drop(Arena *arena, const SandboxRequest *request, bool is_forced, Sandbox *sandbox,
-                  SandboxContents *dropped, Error *error)
+bool sandbox_drop(Sandbox *sandbox, bool is_forced, SandboxContents *dropped, Error *error)
 {
     Error unreadable;
-    *dropped = (SandboxContents){0};
-    /* A folder without `about` is what an interrupted drop left. */
-    if (!sandbox_open(arena, request, sandbox, error))
-        return errno == ENOENT && sandbox->own.root >= 0 && sandbox_remove(sandbox, error);
     bool is_interrupted =
         journal_numbers(sandbox, true).count || faccessat(sandbox->own.root, "applying/journal", F_OK, 0) == 0;
     if (is_interrupted && !is_forced)
@@ -94,7 +89,7 @@ bool sandbox_drop(Arena *arena, const SandboxRequest *request, bool is_forced, S
                     sandbox->path);
     if (!sandbox_contents(sandbox, dropped, &unreadable))
         warn_user("cannot tell what the sandbox held: %s", unreadable.message);
-    return sandbox_remove(sandbox, error);
+    return sandbox_empty(sandbox, error);
 }
 
 /* A file cannot come back into a folder that the sandbox has deleted. */
@@ -123,13 +118,13 @@ bool sandbox_drop_changes(Sandbox *sandbox, const Selection *selection, FileChan
     return store_update(sandbox, updates, error) && facts_measure(sandbox, error) && sandbox_mark_used(sandbox, error);
 }
 
-bool sandbox_drop_work(Sandbox *sandbox, Error *error)
+bool sandbox_drop_work(Sandbox *sandbox, bool *is_emptied, Error *error)
 {
     SandboxContents contents;
     if (!sandbox_contents(sandbox, &contents, error))
         return false;
     if (!contents.applies && !contents.has_kept)
-        return sandbox_remove(sandbox, error);
+        return *is_emptied = sandbox_empty(sandbox, error);
     return sandbox_drop_changes(sandbox, &(Selection){0}, &(FileChanges){0}, error) &&
            ((tree_remove(sandbox->own.root, SANDBOX_SCRATCH "/tmp") &&
              tree_remove(sandbox->own.root, SANDBOX_SCRATCH "/home")) ||
@@ -144,6 +139,12 @@ static bool copy_if_there(const Sandbox *from, const Sandbox *to, const char *pa
         return errno == ENOENT;
     return with_content ? copy_tree(source, (Spot){to->own.root, path})
                         : entry_copy(source, (Spot){to->own.root, path}, status.st_mode, &status);
+}
+
+const char *workspace_of_fork(const Sandbox *sandbox, const char *state, const char *name)
+{
+    bool has_own = equal(sandbox->workspace, sandbox_own_workspace(sandbox->arena, state, sandbox->name));
+    return has_own ? sandbox_own_workspace(sandbox->arena, state, name) : sandbox->workspace;
 }
 
 /* `about` comes last. Without it, a fork that was cut short is no sandbox. */
@@ -167,11 +168,11 @@ static bool fill_fork(Sandbox *sandbox, Sandbox *fork, const char *state, Error 
         if (!database_commit(&fork->database, error))
             return false;
     }
-    bool has_own_workspace = equal(sandbox->workspace, sandbox_own_workspace(sandbox->arena, state, sandbox->name));
-    fork->workspace = has_own_workspace ? sandbox_own_workspace(sandbox->arena, state, fork->name) : sandbox->workspace;
+    fork->workspace = workspace_of_fork(sandbox, state, fork->name);
     fork->is_copy = sandbox->is_copy;
     fork->facts = sandbox->facts;
-    fork->facts.workspace_identity = has_own_workspace ? "" : sandbox->facts.workspace_identity;
+    fork->facts.workspace_identity =
+        equal(fork->workspace, sandbox->workspace) ? sandbox->facts.workspace_identity : "";
     return database_check(&fork->database, error) && facts_save(fork, error) && sandbox_write_about(fork, error);
 }
 
@@ -179,14 +180,12 @@ bool sandbox_fork(Sandbox *sandbox, const char *state, const char *name, Error *
 {
     SCOPED_SANDBOX fork = SANDBOX_CLOSED;
     Error ignored;
-    SandboxRequest request = {state, name, sandbox->workspace, .cancellation = -1};
-    if (!sandbox_is_sound(sandbox, error))
+    if (!sandbox_locate(sandbox->arena, state, name, &fork, error))
         return false;
-    bool is_locked = sandbox_lock(sandbox->arena, &request, &fork, error);
-    if (fork.own.root >= 0 && faccessat(fork.own.root, "about", F_OK, 0) == 0)
-        return fail(error, "there is a sandbox '%s' already; choose another name, or drop that one", name);
-    if (!is_locked || fill_fork(sandbox, &fork, state, error))
-        return is_locked;
-    (void)sandbox_remove(&fork, &ignored);
+    if ((fork.own.root = reach_open(fork.path, O_RDONLY | O_DIRECTORY)) < 0)
+        return sandbox_fail(&fork, error);
+    if (fill_fork(sandbox, &fork, state, error))
+        return true;
+    (void)sandbox_empty(&fork, &ignored);
     return false;
 }

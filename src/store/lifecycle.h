@@ -17,14 +17,14 @@ uint64_t sandbox_bytes(const Sandbox *sandbox);
 /* Seconds since 1970. */
 double sandbox_last_use(const Sandbox *sandbox);
 
-bool sandbox_remove(Sandbox *sandbox, Error *error);
-/* Works without the workspace too. An interrupted apply that cannot be reverted stops it, unless it is forced. */
-bool sandbox_drop(Arena *arena, const SandboxRequest *request, bool is_forced, Sandbox *sandbox,
-                  SandboxContents *dropped, Error *error);
+/* Leaves only its folder, which the front removes. */
+bool sandbox_empty(Sandbox *sandbox, Error *error);
+/* The same, unless an interrupted apply cannot be reverted and it is not forced. */
+bool sandbox_drop(Sandbox *sandbox, bool is_forced, SandboxContents *dropped, Error *error);
 /* The workspace shows through again at those paths. */
 bool sandbox_drop_changes(Sandbox *sandbox, const Selection *selection, FileChanges *dropped, Error *error);
-/* Drops the changes, /tmp and the home, and the whole sandbox unless it holds the workspace's old versions. */
-bool sandbox_drop_work(Sandbox *sandbox, Error *error);
-
-/* The copy has the changes, /tmp and the home, but nothing to undo. */
+/* Drops the changes, /tmp and the home, and empties the sandbox unless it holds the workspace's old versions. */
+bool sandbox_drop_work(Sandbox *sandbox, bool *is_emptied, Error *error);
+/* Fills the folder of the sandbox `name`, which the front has made and locked. */
 bool sandbox_fork(Sandbox *sandbox, const char *state, const char *name, Error *error);
+const char *workspace_of_fork(const Sandbox *sandbox, const char *state, const char *name);

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
+#include "base/user.h"
 #include "store/entry.h"
 #include "store/fingerprint.h"
 #include "store/journal.h"
@@ -207,7 +208,7 @@ static bool make_changes_folder(const Sandbox *sandbox)
     return (mkdirat(folder, SANDBOX_SCRATCH, 0700) == 0 || errno == EEXIST) &&
            (mkdirat(folder, SANDBOX_CHANGES, 0700) == 0 || errno == EEXIST) &&
            fstatat(folder, SANDBOX_SCRATCH, &owner, 0) == 0 &&
-           (geteuid() != 0 || fchownat(folder, SANDBOX_CHANGES, owner.st_uid, owner.st_gid, 0) == 0);
+           (file_user() != 0 || fchownat(folder, SANDBOX_CHANGES, owner.st_uid, owner.st_gid, 0) == 0);
 }
 
 bool migrate_layout_1(Sandbox *sandbox, Error *error)

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/units.h"
+#include "base/user.h"
 #include "store/entry.h"
 #include "store/facts.h"
 #include "store/fingerprint.h"
@@ -23,13 +24,21 @@ bool is_after(struct timespec first, struct timespec second)
     return first.tv_sec > second.tv_sec || (first.tv_sec == second.tv_sec && first.tv_nsec > second.tv_nsec);
 }
 
+/* The front writes notes too, and must follow no link that the role "files" could have made. */
+static int open_notes(const Sandbox *sandbox)
+{
+    return open_beneath(sandbox->own.root, SANDBOX_RUN, O_PATH | O_DIRECTORY);
+}
+
 bool note_paths(const Sandbox *sandbox, const char *note, StringList paths)
 {
     Builder list = {.arena = sandbox->arena};
     FOR_EACH (path, paths)
         builder_add(&list, (Text){*path, strlen(*path) + 1});
-    SCOPED_FD file =
-        paths.count ? openat(sandbox->own.root, note, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
+    SCOPED_FD notes = paths.count ? open_notes(sandbox) : -1;
+    SCOPED_FD file = notes < 0 ? -1
+                               : openat(notes, path_name(note),
+                                        O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
     return !paths.count || (file >= 0 && write_all(file, builder_text(&list)));
 }
 
@@ -69,7 +78,7 @@ static bool look_alike(const struct stat *first, const struct stat *second)
  * A file that was written during the run may have been read before, so what it holds now is no sure base. Git's index
  * is, as git reads it anew for each change, and replaces it rather than writing to it.
  */
-static void copy_content(Sandbox *sandbox, int view, const char *path, const struct stat *seen)
+static void copy_content(Sandbox *sandbox, int notes, int view, const char *path, const struct stat *seen)
 {
     SCOPED_ARENA arena = {0};
     struct stat after;
@@ -79,13 +88,13 @@ static void copy_content(Sandbox *sandbox, int view, const char *path, const str
         (!is_index && is_after(seen->st_mtim, sandbox->run_start)) ||
         sandbox->noted_bytes + size > sandbox->facts.disk_limit || !disk_has_room(sandbox, size))
         return;
-    const char *unfinished = note_for(&arena, path, ".part");
+    const char *unfinished = path_name(note_for(&arena, path, ".part"));
     SCOPED_FD parent = open_deep(view, path_parent(&arena, path), O_PATH | O_DIRECTORY);
     sandbox->noted_bytes += size;
-    if (entry_copy((Spot){parent, path_name(path)}, (Spot){sandbox->own.root, unfinished}, seen->st_mode & ACCESSPERMS,
-                   &(struct stat){.st_uid = geteuid(), .st_gid = getegid()}) &&
+    if (entry_copy((Spot){parent, path_name(path)}, (Spot){notes, unfinished}, seen->st_mode & ACCESSPERMS,
+                   &(struct stat){.st_uid = file_user(), .st_gid = file_group()}) &&
         status_below(view, path, &after) && look_alike(seen, &after))
-        (void)renameat(sandbox->own.root, unfinished, sandbox->own.root, note_for(&arena, path, ".content"));
+        (void)renameat(notes, unfinished, notes, path_name(note_for(&arena, path, ".content")));
 }
 
 void sandbox_note_touch(Sandbox *sandbox, int view, const char *path, bool keeps_content)
@@ -104,7 +113,8 @@ void sandbox_note_touch(Sandbox *sandbox, int view, const char *path, bool keeps
     /* Neither the workspace's nor older than the run: the payload made it. */
     if (!is_hosts && (S_ISDIR(seen.st_mode) || (!is_there && is_after(seen.st_mtim, sandbox->run_start))))
         return;
-    if (symlinkat(is_hosts ? signature_of(&arena, &hosts) : "?", folder, note_for(&arena, path, "")) == 0 &&
+    SCOPED_FD notes = open_notes(sandbox);
+    if (symlinkat(is_hosts ? signature_of(&arena, &hosts) : "?", notes, path_name(note_for(&arena, path, ""))) == 0 &&
         keeps_content)
-        copy_content(sandbox, view, path, &seen);
+        copy_content(sandbox, notes, view, path, &seen);
 }

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/tree.h"
 #include "base/units.h"
+#include "base/user.h"
 #include "store/entry.h"
 #include "store/facts.h"
 #include "store/fingerprint.h"
@@ -80,7 +81,7 @@ static bool make_scratch(const Sandbox *sandbox, const HostIdentity *owner)
     SCOPED_FD scratch = open_beneath(folder, SANDBOX_SCRATCH, O_RDONLY | O_DIRECTORY);
     if (scratch < 0 || fstat(scratch, &status) != 0)
         return false;
-    if (geteuid() != 0)
+    if (file_user() != 0)
         return true;
     return fchownat(scratch, SCRATCH_CHANGES, owner->uid, owner->gid, AT_SYMLINK_NOFOLLOW) == 0 &&
            (status.st_uid == owner->uid ||
@@ -109,16 +110,17 @@ static bool refresh_touched(Sandbox *sandbox, Error *error)
     return store_update(sandbox, stale, error);
 }
 
-bool sandbox_prepare_run(Sandbox *sandbox, const HostIdentity *owner, const Policy *policy, Error *error)
+bool sandbox_prepare_run(Sandbox *sandbox, const HostIdentity *owner, uint64_t disk_limit, StringList secrets,
+                         Error *error)
 {
     SandboxFacts *facts = &sandbox->facts;
     if (!sandbox_is_sound(sandbox, error) || !sandbox_clear_run(sandbox, error))
         return false;
     if (!make_scratch(sandbox, owner) || clock_gettime(CLOCK_REALTIME, &sandbox->run_start) != 0)
         return sandbox_fail(sandbox, error);
-    facts->disk_limit = policy->limits.disk;
+    facts->disk_limit = disk_limit;
     facts->workspace_identity = *sandbox->workspace ? folder_identity(sandbox->arena, sandbox->workspace) : "";
-    FOR_EACH (name, policy->secrets)
+    FOR_EACH (name, secrets)
         if (!list_contains(facts->secrets, *name))
             LIST_ADD(sandbox->arena, &facts->secrets, *name);
     if (!refresh_touched(sandbox, error) ||

@@ -8,7 +8,8 @@ Layers sandbox_layers(Sandbox *sandbox);
 /* Whether no run has had a layer in it yet. */
 bool sandbox_is_fresh(const Sandbox *sandbox);
 
-bool sandbox_prepare_run(Sandbox *sandbox, const HostIdentity *owner, const Policy *policy, Error *error);
+bool sandbox_prepare_run(Sandbox *sandbox, const HostIdentity *owner, uint64_t disk_limit, StringList secrets,
+                         Error *error);
 /* Brings the private copy up to date, and makes the sandbox one that uses it. `request` needs no layers. */
 bool sandbox_update_copy(Sandbox *sandbox, CopyRequest request, Manifest *manifest, Error *error);
 /* From here on the layer holds changes, which outlast a kill. A change in `protected` is never applied. */

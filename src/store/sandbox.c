@@ -4,6 +4,8 @@
 #include "base/path.h"
 #include "base/tree.h"
 #include "base/units.h"
+#include "base/user.h"
+#include "jail/reach.h"
 #include "store/entry.h"
 #include "store/facts.h"
 #include "store/git/layout.h"
@@ -14,8 +16,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
-#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -67,11 +67,12 @@ bool sandbox_fail(const Sandbox *sandbox, Error *error)
 static bool fail_missing(const Sandbox *sandbox, Error *error)
 {
     if (errno == ENOENT)
-        return fail(error, "there is no sandbox '%s'; 'jailexec sandbox list' names those there are", sandbox->name);
+        return fail_as(error, ERROR_ABSENT, "there is no sandbox '%s'; 'jailexec sandbox list' names those there are",
+                       sandbox->name);
     return fail_errno(error, "cannot open the sandbox %s", sandbox->path);
 }
 
-static bool locate(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
+bool sandbox_locate(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
 {
     const char *path = arena_format(arena, "%s/sandboxes/%s", state, name);
     *sandbox = (Sandbox){arena,
@@ -81,7 +82,6 @@ static bool locate(Arena *arena, const char *state, const char *name, Sandbox *s
                          .own = {arena, -1},
                          .host = {arena, -1},
                          .database = {arena, subpath(arena, path, DATABASE_FILE)}};
-    errno = EINVAL;
     return sandbox_name_is_valid(name, error);
 }
 
@@ -92,18 +92,15 @@ static bool wait_for_lock(const Sandbox *sandbox, const SandboxRequest *request,
         if (errno != EWOULDBLOCK)
             return fail_missing(sandbox, error);
         double waited = monotonic_now() - start;
-        errno = ETIMEDOUT;
         if (waited >= request->patience)
-            return fail(
-                error,
+            return fail_as(
+                error, ERROR_BUSY,
                 "the sandbox '%s' is in use by another command, which has not ended within %s; try again, or fork it",
                 sandbox->name, describe_duration(sandbox->arena, request->patience));
         if (!has_spoken && (has_spoken = waited >= SILENT_WAIT_SECONDS))
             warn_user("waiting for the sandbox '%s', which another command is using", sandbox->name);
-        if (poll(&cancelled, 1, PAUSE_MILLISECONDS) != 0) {
-            errno = ECANCELED;
+        if (poll(&cancelled, 1, PAUSE_MILLISECONDS) != 0)
             return fail(error, "the wait for the sandbox '%s' was cancelled", sandbox->name);
-        }
     }
     return true;
 }
@@ -113,7 +110,7 @@ bool sandbox_lock(Arena *arena, const SandboxRequest *request, Sandbox *sandbox,
 {
     struct stat status = {0};
     double start = monotonic_now();
-    if (!locate(arena, request->state, request->name, sandbox, error))
+    if (!sandbox_locate(arena, request->state, request->name, sandbox, error))
         return false;
     while (!status.st_nlink) {
         fd_close(&sandbox->own.root);
@@ -127,19 +124,17 @@ bool sandbox_lock(Arena *arena, const SandboxRequest *request, Sandbox *sandbox,
         if (fstat(sandbox->own.root, &status) != 0)
             return fail_missing(sandbox, error);
     }
-    errno = EPERM;
-    return status.st_uid == geteuid() || fail(error, "the sandbox %s belongs to another user", sandbox->path);
+    return status.st_uid == file_user() || fail(error, "the sandbox %s belongs to another user", sandbox->path);
 }
 
-static bool read_about(Sandbox *sandbox, Error *error)
+bool sandbox_read_about(Sandbox *sandbox, Error *error)
 {
     Arena *arena = sandbox->arena;
     Text rest;
-    if (!read_file(arena, AT_FDCWD, subpath(arena, sandbox->path, "about"), ABOUT_BYTES_MAX, &rest))
+    if (!read_plain_file(arena, AT_FDCWD, subpath(arena, sandbox->path, "about"), ABOUT_BYTES_MAX, &rest))
         return fail_missing(sandbox, error);
     Text heading = text_take_line(&rest);
     long layout = text_starts_with(heading, HEADING) ? strtol(heading.start + strlen(HEADING), NULL, 10) : 0;
-    errno = EINVAL;
     if (layout > SANDBOX_LAYOUT)
         return fail(error,
                     "the sandbox '%s' has layout version %ld, and this jailexec reads up to %d; use a newer jailexec",
@@ -148,7 +143,6 @@ static bool read_about(Sandbox *sandbox, Error *error)
     sandbox->is_copy = text_is(text_take_line(&rest), "copy");
     if (layout == 1)
         sandbox->run_start = parse_run_start(text_take_line(&rest).start);
-    errno = EINVAL;
     if (layout < 1 || !rest.length)
         return fail(error, "%s/about is damaged; remove that folder", sandbox->path);
     sandbox->workspace = arena_copy(arena, rest.start, rest.length - 1);
@@ -164,14 +158,14 @@ bool sandbox_write_about(const Sandbox *sandbox, Error *error)
 
 bool sandbox_peek(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
 {
-    return locate(arena, state, name, sandbox, error) && read_about(sandbox, error);
+    return sandbox_locate(arena, state, name, sandbox, error) && sandbox_read_about(sandbox, error);
 }
 
 /* A sandbox can be read without its workspace. */
-static void open_workspace(Sandbox *sandbox)
+void sandbox_open_workspace(Sandbox *sandbox)
 {
-    if (*sandbox->workspace)
-        sandbox->host.root = open_resolving(AT_FDCWD, sandbox->workspace, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+    if (*sandbox->workspace && sandbox->host.root < 0)
+        sandbox->host.root = reach_open(sandbox->workspace, O_PATH | O_DIRECTORY);
 }
 
 bool sandbox_has_workspace(const Sandbox *sandbox, Error *error)
@@ -197,18 +191,17 @@ bool sandbox_join(Arena *arena, const char *state, const char *name, int lent, S
     if (!is_read || (sandbox->own.root < 0 && !fail_missing(sandbox, error)))
         return false;
     facts_load(sandbox);
-    open_workspace(sandbox);
+    sandbox_open_workspace(sandbox);
     (void)find_run(sandbox);
     return true;
 }
 
 /* Without `about`, whatever is here is left from a drop or a fork that was cut short. */
-static bool create(Sandbox *sandbox, const SandboxRequest *request, Error *error)
+static bool create(Sandbox *sandbox, const char *state, Error *error)
 {
-    sandbox->workspace = request->workspace;
     sandbox->layout = SANDBOX_LAYOUT;
     if (!tree_empty(sandbox->own.root) ||
-        (equal(request->workspace, sandbox_own_workspace(sandbox->arena, request->state, request->name)) &&
+        (equal(sandbox->workspace, sandbox_own_workspace(sandbox->arena, state, sandbox->name)) &&
          mkdirat(sandbox->own.root, SANDBOX_INPUT, 0755) != 0))
         return sandbox_fail(sandbox, error);
     return sandbox_write_about(sandbox, error);
@@ -232,8 +225,16 @@ static bool follow_workspace(Sandbox *sandbox, const SandboxRequest *request)
         return false;
     warn_user("the workspace of the sandbox '%s' is now %s", sandbox->name, here);
     sandbox->workspace = here;
-    sandbox->facts.workspace_identity = folder_identity(arena, here);
     return true;
+}
+
+bool sandbox_follow_workspace(Sandbox *sandbox, const SandboxRequest *request, bool *has_moved, Error *error)
+{
+    const char *named = request->moved_to ? request->moved_to : request->workspace;
+    *has_moved = follow_workspace(sandbox, request);
+    return !named || equal(named, sandbox->workspace) ||
+           fail(error, "the sandbox '%s' belongs to the workspace %s; use another name, or 'jailexec sandbox drop %s'",
+                sandbox->name, *sandbox->workspace ? sandbox->workspace : "none", sandbox->name);
 }
 
 static bool recover(Sandbox *sandbox, bool has_moved, Error *error)
@@ -253,35 +254,32 @@ static bool recover(Sandbox *sandbox, bool has_moved, Error *error)
            (!was_interrupted || (sandbox_clear_run(sandbox, error) && facts_measure(sandbox, error)));
 }
 
-bool sandbox_open(Arena *arena, const SandboxRequest *request, Sandbox *sandbox, Error *error)
+bool sandbox_enter(Arena *arena, const SandboxEntry *entry, Sandbox *sandbox, Error *error)
 {
     struct stat before;
-    if (!sandbox_lock(arena, request, sandbox, error) ||
-        (!read_about(sandbox, error) && (errno != ENOENT || !request->workspace || !create(sandbox, request, error))))
+    Error trouble;
+    if (!sandbox_locate(arena, entry->state, entry->name, sandbox, error))
+        return false;
+    if ((sandbox->own.root = reach_open(sandbox->path, O_RDONLY | O_DIRECTORY)) < 0)
+        return fail_missing(sandbox, error);
+    if (!entry->is_new && !sandbox_read_about(sandbox, error))
+        return false;
+    sandbox->workspace = entry->workspace;
+    if (entry->is_new && !create(sandbox, entry->state, error))
         return false;
     facts_load(sandbox);
-    bool has_moved = follow_workspace(sandbox, request);
-    const char *named = request->moved_to ? request->moved_to : request->workspace;
-    errno = EINVAL;
-    if (named && !equal(named, sandbox->workspace))
-        return fail(error,
-                    "the sandbox '%s' belongs to the workspace %s; use another name, or 'jailexec sandbox drop %s'",
-                    sandbox->name, *sandbox->workspace ? sandbox->workspace : "none", sandbox->name);
-    open_workspace(sandbox);
-    Error trouble;
+    if (entry->has_moved)
+        sandbox->facts.workspace_identity = folder_identity(arena, sandbox->workspace);
+    sandbox_open_workspace(sandbox);
+    if (!entry->mends)
+        return true;
     if (fstat(sandbox->own.root, &before) != 0)
         return fail_missing(sandbox, error);
-    if (!recover(sandbox, has_moved, &trouble))
+    if (!recover(sandbox, entry->has_moved, &trouble))
         sandbox->trouble = arena_string(arena, trouble.message);
     /* Mending is no use of the sandbox. */
     (void)futimens(sandbox->own.root, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, before.st_mtim});
     return true;
-}
-
-bool sandbox_open_named(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error)
-{
-    return sandbox_open(arena, &(SandboxRequest){state, name, .cancellation = -1, .patience = INFINITY}, sandbox,
-                        error);
 }
 
 bool sandbox_is_sound(const Sandbox *sandbox, Error *error)

@@ -98,20 +98,32 @@ StringList sandbox_names(Arena *arena, const char *state);
 /* A workspace that the sandbox holds itself, and that comes and goes with it. */
 const char *sandbox_own_workspace(Arena *arena, const char *state, const char *name);
 
-/*
- * Waits for its turn, and mends what an interrupted command left. errno is ETIMEDOUT if the patience ran out, and
- * ENOENT if there is no such sandbox. End with sandbox_close, whether or not it succeeds.
- */
-bool sandbox_open(Arena *arena, const SandboxRequest *request, Sandbox *sandbox, Error *error);
-/* For a command that waits as long as it takes. */
-bool sandbox_open_named(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error);
-/* Only takes the lock, making the folder if the request has a workspace. */
+/* What the front, which holds the lock, tells the role "files" of a sandbox. */
+typedef struct {
+    const char *state;
+    const char *name;
+    const char *workspace;
+    bool is_new;
+    bool has_moved;
+    bool mends; /* what an interrupted command left; not while others are in the sandbox */
+} SandboxEntry;
+
+/* In the role. End this and the next two with sandbox_close, whether or not they succeed. */
+bool sandbox_enter(Arena *arena, const SandboxEntry *entry, Sandbox *sandbox, Error *error);
+/* Takes the lock, making the folder if the request has a workspace. The code is ERROR_BUSY if the patience ran out. */
 bool sandbox_lock(Arena *arena, const SandboxRequest *request, Sandbox *sandbox, Error *error);
 /* Opens one that is in use, and mends nothing. `lent` is its lock, or -1 to do without. */
 bool sandbox_join(Arena *arena, const char *state, const char *name, int lent, Sandbox *sandbox, Error *error);
+/* Only names it, and opens nothing. */
+bool sandbox_locate(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error);
 /* Reads what `about` says, without waiting. */
 bool sandbox_peek(Arena *arena, const char *state, const char *name, Sandbox *sandbox, Error *error);
 void sandbox_close(Sandbox *sandbox);
+/* The code is ERROR_ABSENT if there is no such sandbox. */
+bool sandbox_read_about(Sandbox *sandbox, Error *error);
+/* Takes the workspace's new place if it has been renamed. Fails if the request names another workspace. */
+bool sandbox_follow_workspace(Sandbox *sandbox, const SandboxRequest *request, bool *has_moved, Error *error);
+void sandbox_open_workspace(Sandbox *sandbox);
 
 /* Whether it can be changed. */
 bool sandbox_is_sound(const Sandbox *sandbox, Error *error);

@@ -2,7 +2,6 @@
 
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/tree.h"
 
 #include <errno.h>
@@ -35,7 +34,7 @@ int scratch_open_home(const char *home, Error *error)
     return -1;
 }
 
-/* A folder whose lock is free lost its keeper too, as in a power cut. */
+/* A folder whose lock is free lost its cleaner too, as in a power cut. */
 static void remove_abandoned(int home)
 {
     SCOPED_FOLDER *folder = folder_list(home);
@@ -46,7 +45,7 @@ static void remove_abandoned(int home)
     }
 }
 
-/* Returns the lock. Another keeper may sweep the folder away before it is taken, and then this starts again. */
+/* Returns the lock. Another cleaner may sweep the folder away before it is taken, and then this starts again. */
 static int create_locked(Arena *arena, const char *home, const char **path)
 {
     for (int attempt = 0; attempt < CREATION_ATTEMPTS; attempt++) {
@@ -55,58 +54,86 @@ static int create_locked(Arena *arena, const char *home, const char **path)
         if (!*path)
             return -1;
         SCOPED_FD lock = open(*path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (lock >= 0 && flock(lock, LOCK_EX) == 0 && fstat(lock, &status) == 0 && status.st_nlink)
+        if (lock >= 0 && flock(lock, LOCK_SH) == 0 && fstat(lock, &status) == 0 && status.st_nlink)
             return fd_take(&lock);
     }
     return -1;
 }
 
-/* In a session of its own, so that a signal to the caller's process group leaves it to finish. */
-static _Noreturn void keep(int home, const char *name, int lock, int lifeline)
+/* In the cleaner. */
+static int own_home = -1;
+static const char *own_name;
+
+/* After the front's death the payload may go on writing for a moment. */
+static void remove_own(Arena *arena)
 {
-    char nothing = 0;
-    if (setsid() < 0 || !close_all_but((int[]){home, lock, lifeline}, 3))
-        _exit(EXIT_FAILURE);
-    remove_abandoned(home);
-    while (read_exactly(lifeline, &nothing, 1))
-        continue;
-    /* After a supervisor's death the payload may go on writing for a moment. */
-    for (int attempt = 0; attempt < REMOVAL_ATTEMPTS; attempt++) {
-        if (tree_remove(home, name))
-            _exit(EXIT_SUCCESS);
+    (void)arena;
+    for (int attempt = 0; attempt < REMOVAL_ATTEMPTS && !tree_remove(own_home, own_name); attempt++)
         usleep(REMOVAL_PAUSE_MICROSECONDS);
-    }
-    _exit(EXIT_FAILURE);
+}
+
+static void code_path(Codec *codec, void *path)
+{
+    code_string(codec, path);
+}
+
+/* The lock lasts as long as the cleaner. */
+static bool serve_adopt(Arena *arena, void *call, Error *error)
+{
+    const char *path = *(const char **)call;
+    own_name = path_name(path);
+    own_home = reach_open(path_parent(arena, path), O_PATH | O_DIRECTORY);
+    int lock = open_beneath(own_home, own_name, O_RDONLY | O_DIRECTORY);
+    if (lock < 0 || flock(lock, LOCK_SH) != 0)
+        return fail_errno(error, "cannot lock %s", path);
+    files_on_front_gone(remove_own);
+    return true;
+}
+FILES_JOB(ADOPT, const char *, serve_adopt, code_path, code_nothing);
+
+static bool serve_remove(Arena *arena, void *call, Error *error)
+{
+    (void)call;
+    remove_own(arena);
+    remove_abandoned(own_home);
+    return tree_remove(own_home, own_name) || fail_errno(error, "cannot remove it");
+}
+FILES_JOB(REMOVE, char, serve_remove, code_nothing, code_nothing);
+
+static bool start_cleaner(Arena *arena, DiskScratch *scratch, Error *error)
+{
+    const char *home = path_parent(arena, scratch->path);
+    return files_start(&scratch->cleaner, (FilesStart){{.writable = {&home, 1}}, .is_cleaner = true}, error) &&
+           files_call(&scratch->cleaner, ADOPT, arena, &scratch->path, error);
 }
 
 bool scratch_create(Arena *arena, const char *home_path, const HostIdentity *owner, DiskScratch *scratch, Error *error)
 {
+    const char *path = NULL;
     SCOPED_FD home = scratch_open_home(home_path, error);
     if (home < 0)
         return false;
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return fail_errno(error, "cannot make a pipe");
-    SCOPED_FD watched = ends[0];
-    SCOPED_FD held = ends[1];
-    const char *path = NULL;
     SCOPED_FD lock = create_locked(arena, home_path, &path);
-    pid_t keeper = lock >= 0 ? fork() : -1;
-    if (keeper == 0)
-        keep(home, path_name(path), lock, watched);
-    if (keeper < 0)
+    if (lock < 0)
         return fail_errno(error, "cannot make a scratch folder in %s", home_path);
-    *scratch = (DiskScratch){path, keeper, fd_take(&held)};
-    return !owner->is_root || fchown(lock, owner->uid, owner->gid) == 0 ||
-           fail_errno(error, "cannot hand over %s", path);
+    scratch->path = path;
+    return start_cleaner(arena, scratch, error) && (!owner->is_root || fchown(lock, owner->uid, owner->gid) == 0 ||
+                                                    fail_errno(error, "cannot hand over %s", path));
 }
 
+/* If the cleaner has been killed, another takes its place. */
 void scratch_remove(DiskScratch *scratch)
 {
-    if (!scratch->keeper)
+    SCOPED_ARENA arena = {0};
+    Error error;
+    Files *cleaner = &scratch->cleaner;
+    if (!scratch->path)
         return;
-    fd_close(&scratch->lifeline);
-    if (await_child(scratch->keeper) != 0)
+    bool is_removed = files_call(cleaner, REMOVE, &arena, &(char){0}, &error) ||
+                      (!cleaner->is_running && start_cleaner(&arena, scratch, &error) &&
+                       files_call(cleaner, REMOVE, &arena, &(char){0}, &error));
+    if (!is_removed && rmdir(scratch->path) != 0 && errno != ENOENT)
         warn_user("could not remove the scratch folder %s", scratch->path);
-    scratch->keeper = 0;
+    files_stop(cleaner);
+    scratch->path = NULL;
 }

@@ -1,14 +1,13 @@
 /* A scratch space on disk, for when it is too large for memory. */
 #pragma once
 
-#include "base/error.h"
 #include "model/plan.h"
+#include "store/files.h"
 
-/* A keeper process removes the folder when the supervisor lets go of it, even by dying. */
+/* Zero-initialise it. A cleaner removes the folder when the front lets go of it, even by dying. */
 typedef struct {
     const char *path;
-    pid_t keeper; /* 0 if there is none */
-    int lifeline;
+    Files cleaner;
 } DiskScratch;
 
 /* The folder that holds this user's scratch spaces. */

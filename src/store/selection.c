@@ -1,6 +1,7 @@
 #include "store/selection.h"
 
 #include "base/path.h"
+#include "base/user.h"
 #include "store/entry.h"
 #include "store/fingerprint.h"
 #include "store/git/paths.h"
@@ -124,7 +125,7 @@ static bool is_beyond_owners_rights(Sandbox *sandbox, const FileChange *effect)
     struct stat top;
     struct stat entry;
     struct stat folder;
-    if (geteuid() != 0 || fstat(sandbox->host.root, &top) != 0 || top.st_uid == 0)
+    if (file_user() != 0 || fstat(sandbox->host.root, &top) != 0 || top.st_uid == 0)
         return false;
     bool is_foreign =
         effect->before && subtree_status(&sandbox->host, effect->path, &entry) && entry.st_uid != top.st_uid;

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/user.h"
 #include "store/fingerprint.h"
 #include "store/notes.h"
 #include "store/twin.h"
@@ -160,7 +161,7 @@ bool make_folder_for_owner(int parent, const char *name, mode_t mode)
 {
     struct stat above;
     return fstat(parent, &above) == 0 && mkdirat(parent, name, mode) == 0 &&
-           (geteuid() != 0 || fchownat(parent, name, above.st_uid, above.st_gid, AT_SYMLINK_NOFOLLOW) == 0);
+           (file_user() != 0 || fchownat(parent, name, above.st_uid, above.st_gid, AT_SYMLINK_NOFOLLOW) == 0);
 }
 
 bool stage_folder(const Stager *stager, const Step *step, int parent)

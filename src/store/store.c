@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
+#include "base/user.h"
 #include "store/entry.h"
 #include "store/facts.h"
 #include "store/fingerprint.h"
@@ -151,7 +152,8 @@ static int open_or_make_folder(Sandbox *sandbox, const char *path, const struct 
     SCOPED_FD parent = open_or_make_folder(sandbox, path_parent(&arena, path), owner);
     mode_t mode = subtree_status(&sandbox->host, path, &status) && S_ISDIR(status.st_mode) ? status.st_mode : 0755;
     if (parent < 0 || mkdirat(parent, path_name(path), S_IRWXU) != 0 ||
-        (geteuid() == 0 && fchownat(parent, path_name(path), owner->st_uid, owner->st_gid, AT_SYMLINK_NOFOLLOW) != 0) ||
+        (file_user() == 0 &&
+         fchownat(parent, path_name(path), owner->st_uid, owner->st_gid, AT_SYMLINK_NOFOLLOW) != 0) ||
         fchmodat(parent, path_name(path), mode & ALLPERMS, 0) != 0)
         return -1;
     sandbox->facts.changes_bytes += FOLDER_BYTES;

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
+#include "base/user.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +25,7 @@ static bool unlock(Subtree *tree, int folder, const char *path)
     if (fstat(folder, &status) != 0)
         return false;
     errno = EACCES;
-    if (status.st_uid != geteuid() || chmod(fd_path(folder).path, status.st_mode | S_IRWXU) != 0)
+    if (status.st_uid != file_user() || chmod(fd_path(folder).path, status.st_mode | S_IRWXU) != 0)
         return false;
     LIST_ADD(tree->arena, &tree->unlocked, (Unlocked){arena_string(tree->arena, path), status.st_ino, status.st_mode});
     return true;

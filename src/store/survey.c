@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/user.h"
 #include "store/entry.h"
 
 #include <errno.h>
@@ -101,7 +102,7 @@ static void note_closed(Surveyor *surveyor, Waiting folder)
 {
     struct stat status;
     if (lstat(folder.path, &status) != 0 || !S_ISDIR(status.st_mode) ||
-        (status.st_uid != geteuid() && access(folder.path, X_OK) != 0))
+        (status.st_uid != file_user() && access(folder.path, X_OK) != 0))
         return;
     if (folder.depth)
         LIST_ADD(surveyor->arena, &surveyor->survey.closed, folder.path);
@@ -144,14 +145,14 @@ static void survey_one(Surveyor *surveyor, Waiting folder)
 
 Survey survey_folder(Arena *arena, const char *folder, const SurveyRules *rules)
 {
-    Surveyor surveyor = {arena, rules, {folder}, .expected = {.st_uid = geteuid(), .st_gid = getegid()}};
+    Surveyor surveyor = {arena, rules, {folder}, .expected = {.st_uid = file_user(), .st_gid = file_group()}};
     FOR_EACH (pattern, rules->secret_files) {
         unsigned char first = (unsigned char)*path_name(*pattern);
         if (is_one_of((char)first, "*?[\\"))
             memset(surveyor.may_start_secret, true, sizeof surveyor.may_start_secret);
         surveyor.may_start_secret[first] = true;
     }
-    if (rules->checks_owners && geteuid() == 0 && stat(folder, &surveyor.expected) != 0)
+    if (rules->checks_owners && file_user() == 0 && stat(folder, &surveyor.expected) != 0)
         return surveyor.survey;
     LIST_ADD(arena, &surveyor.waiting, (Waiting){folder});
     for (size_t next = 0; next < surveyor.waiting.count && surveyor.entries <= rules->budget; next++)

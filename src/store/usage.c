@@ -4,6 +4,7 @@
 #include "base/tree.h"
 #include "model/plan.h"
 #include "store/changes.h"
+#include "store/entry.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +25,7 @@ static TreeStep add_entry(const TreeEntry *entry, void *context)
     if (usage->may_go_on && !usage->may_go_on(usage->context))
         return TREE_STOP;
     if (!S_ISDIR(entry->status.st_mode) && entry->status.st_nlink > 1) {
-        const char *key = arena_format(usage->arena, "%jx", (uintmax_t)entry->status.st_ino);
+        const char *key = inode_key(usage->arena, &entry->status);
         if (map_get(&usage->linked, key))
             return TREE_ENTER;
         map_put(usage->arena, &usage->linked, key, usage);

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/tree.h"
 #include "base/units.h"
+#include "base/user.h"
 #include "store/entry.h"
 #include "store/facts.h"
 #include "store/fingerprint.h"
@@ -28,8 +29,8 @@ bool payload_may_read(const Sandbox *sandbox, Subtree *tree, const char *path)
 {
     struct stat top;
     struct stat status;
-    return geteuid() != 0 || (fstat(sandbox->host.root, &top) == 0 && subtree_status(tree, path, &status) &&
-                              owner_may_read(&top, &status));
+    return file_user() != 0 || (fstat(sandbox->host.root, &top) == 0 && subtree_status(tree, path, &status) &&
+                                owner_may_read(&top, &status));
 }
 
 /* Deleting a large tree must not use up the room that edits need. No patch shows git's own files. */
@@ -53,7 +54,7 @@ const char *base_keep(Sandbox *sandbox, Subtree *tree, const char *source, const
     if ((mkdirat(folder, BASES, 0700) != 0 && errno != EEXIST) || !tree_remove(folder, file) ||
         !entry_copy((Spot){parent, path_name(source)}, (Spot){folder, file},
                     status.st_mode & ~(mode_t)(S_ISUID | S_ISGID),
-                    &(struct stat){.st_uid = geteuid(), .st_gid = getegid()})) {
+                    &(struct stat){.st_uid = file_user(), .st_gid = file_group()})) {
         /* Without its content a base still shows a conflict, and the workspace may still have it. */
         (void)unlinkat(folder, file, 0);
         return fingerprint_of(tree, source, path);

@@ -2,6 +2,8 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "store/entry.h"
+#include "store/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,11 +22,6 @@ const View HOST_VIEW = {.layer = -1};
 static int open_change(const View *view, const FileChange *change)
 {
     return open_deep(view->layer, change->source ? change->source : change->path, O_PATH | O_NOFOLLOW);
-}
-
-static const char *inode_key(Arena *arena, const struct stat *status)
-{
-    return arena_format(arena, "%jx", (uintmax_t)status->st_ino);
 }
 
 /* A private copy and an undo have names of their own for a changed file, which an apply does not make. */
@@ -105,6 +102,8 @@ bool view_read(const View *view, Arena *arena, const char *path, size_t limit, T
     bytes[status.st_size] = '\0';
     *content = (Text){bytes, (size_t)status.st_size};
     SCOPED_FD file = open(fd_path(entry).path, O_RDONLY | O_CLOEXEC);
+    if (file < 0 && errno == EACCES && !change_at(view, path))
+        file = files_open_gits(path);
     return file >= 0 && read_exactly(file, bytes, content->length);
 }
 

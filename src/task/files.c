@@ -32,50 +32,87 @@ int create_beneath(Arena *arena, int folder, const char *path, bool is_executabl
     return next < 0 ? -1 : create_beneath(arena, next, slash + 1, is_executable);
 }
 
-bool sandbox_results(Sandbox *sandbox, FileChanges *results, Error *error)
+bool sandbox_results(SandboxClient *client, FileChanges *results, Error *error)
 {
-    Changes pending;
-    if (!store_list(sandbox, CHANGE_PENDING, &pending, error))
+    SandboxCommand described = {SANDBOX_DESCRIBE};
+    if (!client_command(client, &described, error))
         return false;
-    FileChanges all = as_file_changes(sandbox->arena, pending);
-    FOR_EACH (change, all)
+    FOR_EACH (change, described.contents.pending)
         if (S_ISREG(change->after))
-            LIST_ADD(sandbox->arena, results, *change);
+            LIST_ADD(client->sandbox.arena, results, *change);
     return true;
 }
 
-/* The rest of a real workspace is not ours to hand out: the jail may mask it. */
-int open_result(Sandbox *sandbox, FileChanges results, const char *path, Error *error)
+typedef struct {
+    const char *path;
+    int file;
+} Opening;
+
+static void code_path(Codec *codec, void *call)
 {
+    code_string(codec, &((Opening *)call)->path);
+}
+
+static void code_file(Codec *codec, void *call)
+{
+    code_fd(codec, &((Opening *)call)->file);
+}
+
+/* The rest of a real workspace is not ours to hand out: the jail may mask it. */
+static bool serve_open(Arena *arena, void *call, Error *error)
+{
+    static int latest = -1;
+    static Changes pending;
+    Opening *opening = call;
+    Sandbox *sandbox = served_sandbox();
     const char *source = NULL;
-    FOR_EACH (result, results)
-        source = equal(result->path, path) ? result->source : source;
-    int file = source                                                            ? subtree_open(&sandbox->own, source)
-               : sandbox->path && path_within(sandbox->workspace, sandbox->path) ? subtree_open(&sandbox->host, path)
-                                                                                 : -1;
-    if (file >= 0)
-        return file;
-    error_set(error,
-              "'%.200s' is not a regular file that was created or changed in the sandbox; in a workspace that is "
-              "written directly, read it with a command",
-              path);
+    (void)arena;
+    fd_close(&latest);
+    opening->file = -1;
+    if (!pending.count && !store_list(sandbox, CHANGE_PENDING, &pending, error))
+        return false;
+    FOR_EACH (change, pending)
+        source = S_ISREG(change->mode) && equal(change->path, opening->path) ? change->source : source;
+    if (source)
+        latest = subtree_open(&sandbox->own, source);
+    else if (path_within(sandbox->workspace, sandbox->path))
+        latest = subtree_open(&sandbox->host, opening->path);
+    opening->file = latest;
+    return true;
+}
+FILES_JOB(OPEN_RESULT, Opening, serve_open, code_path, code_file);
+
+int open_result(SandboxClient *client, const char *path, Error *error)
+{
+    Opening opening = {path, -1};
+    struct stat status;
+    bool is_answered = !client->state || client_call(client, OPEN_RESULT, &opening, error);
+    SCOPED_FD file = opening.file;
+    if (is_answered && file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode))
+        return fd_take(&file);
+    if (is_answered)
+        error_set(error,
+                  "'%.200s' is not a regular file that was created or changed in the sandbox; in a workspace that is "
+                  "written directly, read it with a command",
+                  path);
     return -1;
 }
 
 void drop_if_unchanged(const char *state, const char *name)
 {
     SCOPED_ARENA arena = {0};
-    SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
-    SandboxContents contents;
+    SCOPED_CLIENT client = CLIENT_CLOSED;
+    SandboxCommand described = {SANDBOX_DESCRIBE};
+    SandboxRequest request = {state, name, .cancellation = -1, .patience = INFINITY};
     Error error;
-    if (!sandbox_peek(&arena, state, name, &sandbox, &error))
+    if (!sandbox_peek(&arena, state, name, &client.sandbox, &error))
         return;
-    bool is_read = sandbox_open_named(&arena, state, name, &sandbox, &error) && sandbox_is_sound(&sandbox, &error) &&
-                   sandbox_contents(&sandbox, &contents, &error);
-    const char *held = is_read ? describe_contents(&arena, &contents) : NULL;
-    if (!is_read || (!held && !sandbox_remove(&sandbox, &error)))
+    bool is_read = client_open(&arena, &request, (SandboxNeeds){0}, &client, &error) &&
+                   sandbox_is_sound(&client.sandbox, &error) && client_command(&client, &described, &error);
+    const char *held = is_read ? describe_contents(&arena, &described.contents) : NULL;
+    if (!is_read || (!held && !client_do(&client, SANDBOX_REMOVE, &error)))
         warn_user("%s", error.message);
     else if (held)
         warn_user("the sandbox %s stays, as it holds %s; see 'jailexec sandbox %s %s'", name, held,
-                  contents.pending.count ? "diff" : "undo", name);
+                  described.contents.pending.count ? "diff" : "undo", name);
 }

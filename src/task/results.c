@@ -17,30 +17,19 @@
 #define USUAL_FOLDER "results"
 #define BUNDLE "task.bundle"
 
+/* The front makes the folders, and the role "files" fills them. */
 typedef struct {
+    const char *output; /* as the user knows it */
+    const char *real_output;
+    const char *aside;       /* for what is left out */
+    const char *repository;  /* whose bundle is to be saved; NULL saves the files */
+    StringList repositories; /* the result: those with new commits */
+    /* In the role. */
     Arena *arena;
-    const RunOptions *options;
-    const char *state;
-    const char *name;
-    const char *output; /* once the folder is made, its name */
     int folder;
     Error *error;
     LinkMemory links;
 } Saver;
-
-static bool open_output(Saver *saver)
-{
-    const char *given = saver->output;
-    const char *name = given ? given : USUAL_FOLDER;
-    for (unsigned number = 2; saver->folder < 0; number++) {
-        bool is_made = mkdir(name, 0777) == 0 || (given && errno == EEXIST);
-        if (is_made ? (saver->folder = open(name, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0 : errno != EEXIST)
-            return fail_errno(saver->error, "cannot make the folder %s", name);
-        saver->output = name;
-        name = arena_format(saver->arena, USUAL_FOLDER "-%u", number);
-    }
-    return true;
-}
 
 /* A file's further names cost the agent nothing, so they must cost the host nothing either. */
 static bool link_or_copy(Saver *saver, Spot from, int to, const char *path, const struct stat *made)
@@ -60,8 +49,7 @@ static bool link_or_copy(Saver *saver, Spot from, int to, const char *path, cons
 static bool save_copy(Saver *saver, Sandbox *sandbox, const char *source, const char *path, mode_t mode)
 {
     struct stat made;
-    if (!open_output(saver))
-        return false;
+
     SCOPED_FD place = create_beneath(saver->arena, saver->folder, path, mode & S_IXUSR);
     SCOPED_FD to = place < 0 ? -1 : open_deep(saver->folder, path_parent(saver->arena, path), O_PATH | O_DIRECTORY);
     SCOPED_FD from = to < 0 ? -1 : subtree_parent(&sandbox->own, source, X_OK);
@@ -74,10 +62,12 @@ static bool save_copy(Saver *saver, Sandbox *sandbox, const char *source, const 
 
 static bool set_aside(Saver *saver, Sandbox *sandbox, const Change *change, const char *why)
 {
-    const char *place = arena_format(saver->arena, "%s/set-aside/%s/%s", saver->state, saver->name, change->path);
+    const char *place = path_resolve(saver->arena, saver->aside, change->path);
+    const char *above = path_parent(saver->arena, place);
     SCOPED_FD from = subtree_parent(&sandbox->own, change->source, X_OK);
-    if (from < 0 || !make_private_folders(saver->arena, path_parent(saver->arena, place)) ||
-        linkat(from, path_name(change->source), AT_FDCWD, place, 0) != 0)
+    SCOPED_FD to =
+        from >= 0 && make_private_folders(saver->arena, above) ? reach_open(above, O_PATH | O_DIRECTORY) : -1;
+    if (to < 0 || linkat(from, path_name(change->source), to, path_name(place), 0) != 0)
         return fail_errno(saver->error, "cannot set %s aside", change->path);
     warn_user("%s is left out, as %s; it is kept as %s", change->path, why, place);
     return true;
@@ -135,54 +125,103 @@ static bool save_files(Saver *saver, Sandbox *sandbox, StringList *repositories)
     return true;
 }
 
-/* Git runs in the task's own sandbox, where the repository is. One without a commit has nothing to save. */
-static bool save_bundle(Saver *saver, const char *workspace, const char *repository)
+/* A repository without a commit has no bundle. */
+static bool save_bundle(Saver *saver, Sandbox *sandbox)
 {
-    Arena *arena = saver->arena;
-    RunOptions options = {.state = saver->options->state, .sandbox = saver->name};
-    SCOPED_FD output = -1;
-    SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
     struct stat status;
-    const char *script = arena_format(arena,
-                                      "set -e; rm -rf ~/" BUNDLE "; cd ./%s; export GIT_DIR=. GIT_WORK_TREE=.; "
-                                      "[ -z \"$(git rev-list -1 --all)\" ] || git bundle create -q ~/" BUNDLE " --all",
-                                      list_shell_quote(arena, (StringList){&repository, 1}));
-    FOR_EACH (flag, saver->options->sources.flags)
-        if (is_word_in(flag->field->flag, "isolation disk"))
-            LIST_ADD(arena, &options.sources.flags, *flag);
-    helper_set(arena, &options, "workspace", workspace);
-    if (!run_helper(arena, options, script, text_of(""), &output, saver->error))
-        return fail(saver->error, "cannot bundle the commits in %s: %s", repository, saver->error->message);
-    if (!sandbox_open_named(arena, saver->state, saver->name, &sandbox, saver->error))
-        return false;
-    if (!subtree_status(&sandbox.own, SANDBOX_SCRATCH "/home/" BUNDLE, &status) || !S_ISREG(status.st_mode))
+    if (!subtree_status(&sandbox->own, SANDBOX_SCRATCH "/home/" BUNDLE, &status) || !S_ISREG(status.st_mode))
         return true;
-    const char *path = bundle_name(arena, repository);
-    if (!save_copy(saver, &sandbox, SANDBOX_SCRATCH "/home/" BUNDLE, path, 0))
+    const char *path = bundle_name(saver->arena, saver->repository);
+    if (!save_copy(saver, sandbox, SANDBOX_SCRATCH "/home/" BUNDLE, path, 0))
         return false;
     warn_user("it holds the agent's commits; 'git fetch %s/%s BRANCH' or 'git clone' gets them", saver->output, path);
     return true;
 }
 
-static bool save_all(Saver *saver)
+static bool serve_save(Arena *arena, void *call, Error *error)
 {
-    SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
-    StringList repositories = {0};
-    if (!sandbox_open_named(saver->arena, saver->state, saver->name, &sandbox, saver->error) ||
-        !sandbox_is_sound(&sandbox, saver->error) || !save_files(saver, &sandbox, &repositories))
+    Saver *saver = call;
+    SCOPED_FD folder = saver->folder = reach_open(saver->real_output, O_PATH | O_DIRECTORY);
+    saver->arena = saver->links.arena = arena;
+    saver->error = error;
+    if (folder < 0)
+        return fail_errno(error, "cannot open the folder %s", saver->output);
+    return saver->repository ? save_bundle(saver, served_sandbox())
+                             : save_files(saver, served_sandbox(), &saver->repositories);
+}
+
+static void code_saver(Codec *codec, void *call)
+{
+    Saver *saver = call;
+    code_string(codec, &saver->output);
+    code_string(codec, &saver->real_output);
+    code_string(codec, &saver->aside);
+    code_optional_string(codec, &saver->repository);
+}
+
+static void code_repositories(Codec *codec, void *call)
+{
+    code_strings(codec, &((Saver *)call)->repositories);
+}
+FILES_JOB(SAVE, Saver, serve_save, code_saver, code_repositories);
+
+/* Git runs in the task's own sandbox, where the repository is. */
+static bool make_bundle(Arena *arena, const RunOptions *given, const Sandbox *sandbox, const char *repository,
+                        Error *error)
+{
+    RunOptions options = {.state = given->state, .sandbox = sandbox->name};
+    SCOPED_FD output = -1;
+    const char *script = arena_format(arena,
+                                      "set -e; rm -rf ~/" BUNDLE "; cd ./%s; export GIT_DIR=. GIT_WORK_TREE=.; "
+                                      "[ -z \"$(git rev-list -1 --all)\" ] || git bundle create -q ~/" BUNDLE " --all",
+                                      list_shell_quote(arena, (StringList){&repository, 1}));
+    FOR_EACH (flag, given->sources.flags)
+        if (is_word_in(flag->field->flag, "isolation disk"))
+            LIST_ADD(arena, &options.sources.flags, *flag);
+    helper_set(arena, &options, "workspace", sandbox->workspace);
+    return run_helper(arena, options, script, text_of(""), &output, error) ||
+           fail(error, "cannot bundle the commits in %s: %s", repository, error->message);
+}
+
+static bool save_all(Arena *arena, const RunOptions *options, const SandboxRequest *request, Saver saver, Error *error)
+{
+    SCOPED_CLIENT client = CLIENT_CLOSED;
+    SandboxNeeds needs = {.follows_guards = true, .writable = {(const char *[]){saver.real_output, saver.aside}, 2}};
+    Saver files = saver;
+    if (!client_open(arena, request, needs, &client, error) || !sandbox_is_sound(&client.sandbox, error) ||
+        !client_call(&client, SAVE, &files, error))
         return false;
-    sandbox_close(&sandbox);
-    FOR_EACH (repository, repositories)
-        if (!save_bundle(saver, sandbox.workspace, *repository))
+    FOR_EACH (repository, files.repositories) {
+        Saver bundle = saver;
+        bundle.repository = *repository;
+        client_close(&client);
+        if (!make_bundle(arena, options, &client.sandbox, *repository, error) ||
+            !client_open(arena, request, needs, &client, error) || !client_call(&client, SAVE, &bundle, error))
             return false;
-    return sandbox_open_named(saver->arena, saver->state, saver->name, &sandbox, saver->error) &&
-           sandbox_remove(&sandbox, saver->error);
+    }
+    return client_do(&client, SANDBOX_REMOVE, error);
+}
+
+static bool make_output(Arena *arena, Saver *saver, bool *is_new, Error *error)
+{
+    const char *given = saver->output;
+    saver->output = given ? given : USUAL_FOLDER;
+    for (unsigned number = 2; !(*is_new = mkdir(saver->output, 0777) == 0) && errno == EEXIST && !given; number++)
+        saver->output = arena_format(arena, USUAL_FOLDER "-%u", number);
+    if ((!*is_new && errno != EEXIST) || !(saver->real_output = path_real(arena, saver->output)))
+        return fail_errno(error, "cannot make the folder %s", saver->output);
+    return make_private_folders(arena, saver->aside) || fail_errno(error, "cannot make the folder %s", saver->aside);
 }
 
 bool save_task_results(Arena *arena, const RunOptions *options, const char *name, const char *output, Error *error)
 {
-    Saver saver = {arena, options, state_folder(arena, options->state), name, output, -1, error, {arena}};
-    bool is_saved = save_all(&saver);
-    fd_close(&saver.folder);
+    SandboxRequest request = {state_folder(arena, options->state), name, .cancellation = -1, .patience = INFINITY};
+    Saver saver = {output, .aside = arena_format(arena, "%s/set-aside/%s", request.state, name)};
+    bool is_new = false;
+    bool is_saved = make_output(arena, &saver, &is_new, error) && save_all(arena, options, &request, saver, error);
+    /* These fail, as they should, if anything is in the folder. */
+    (void)rmdir(saver.aside);
+    if (is_new)
+        (void)rmdir(saver.output);
     return is_saved || fail(error, "%s; the results stay in the sandbox %s", error->message, name);
 }

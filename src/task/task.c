@@ -132,14 +132,14 @@ static bool put_files(Arena *arena, const Task *task, const Sandbox *sandbox, Er
 
 static bool make_sandbox(Setup *setup, const Task *task, const char *state)
 {
-    SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
+    SCOPED_CLIENT client = CLIENT_CLOSED;
     if (!state)
         return fail(setup->error, "there is no state folder; set HOME, or name one with --state");
     const char *workspace = sandbox_own_workspace(setup->arena, state, task->sandbox);
     set(setup, "workspace", workspace);
-    return sandbox_open(setup->arena, &(SandboxRequest){state, task->sandbox, workspace, .cancellation = -1}, &sandbox,
-                        setup->error) &&
-           put_files(setup->arena, task, &sandbox, setup->error);
+    return client_open(setup->arena, &(SandboxRequest){state, task->sandbox, workspace, .cancellation = -1},
+                       (SandboxNeeds){0}, &client, setup->error) &&
+           put_files(setup->arena, task, &client.sandbox, setup->error);
 }
 
 /* On stdin, a description can be of any length and start with a dash. */

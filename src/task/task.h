@@ -3,7 +3,7 @@
 
 #include "audit/record/request.h"
 #include "session/session.h"
-#include "store/sandbox.h"
+#include "store/client.h"
 
 enum { LEVEL_READS = 1, LEVEL_WRITES, LEVEL_FETCHES, LEVEL_UNCHECKED };
 
@@ -34,8 +34,8 @@ const char *inner_path(Arena *arena, const char *path, Error *error);
  * last folder. -1 sets errno. */
 int create_beneath(Arena *arena, int folder, const char *path, bool is_executable);
 /* The regular files that the sandbox's runs have created or changed. */
-bool sandbox_results(Sandbox *sandbox, FileChanges *results, Error *error);
+bool sandbox_results(SandboxClient *client, FileChanges *results, Error *error);
 /* Opens one of those, or a file that a task was given. */
-int open_result(Sandbox *sandbox, FileChanges results, const char *path, Error *error);
+int open_result(SandboxClient *client, const char *path, Error *error);
 /* Removes the sandbox if it holds no change and nothing to undo. Else it says on stderr that it stays. */
 void drop_if_unchanged(const char *state, const char *name);

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/secrets.h"
+#include "store/files.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -30,7 +31,9 @@ static void flush(PatchOutput *output, bool is_last)
     ready.length -= is_last ? 0 : secrets_unfinished(ready);
     Text shown = secrets_blank(&arena, ready);
     output->has_blanked = output->has_blanked || shown.start != ready.start;
-    if (!output->error && !write_all(output->fd, isatty(output->fd) ? disarmed(&arena, shown) : shown))
+    if (!output->error &&
+        !(output->fd < 0 ? files_print(shown)
+                         : write_all(output->fd, isatty(output->fd) ? disarmed(&arena, shown) : shown)))
         output->error = errno;
     queue_drop(&output->pending, ready.length);
 }

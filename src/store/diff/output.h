@@ -5,7 +5,7 @@
 
 /* Set `fd`, and leave the rest zero. */
 typedef struct {
-    int fd;
+    int fd; /* -1 in the role "files", which sends the patch to the front and knows no secret */
     Queue pending;
     int error; /* errno of a write that failed */
     bool has_blanked;

@@ -9,6 +9,9 @@
 #include "store/guard/sweep.h"
 #include "store/survey.h"
 
+/* In the state folder. */
+#define SET_ASIDE "set-aside"
+
 typedef struct {
     const char *path;
     Subfolders folders; /* only these can have a repository that is guarded */
@@ -33,20 +36,23 @@ typedef struct {
     StringList read_only;
 } Watched;
 
+/* What the plan needs of a guard. */
+typedef struct {
+    StringList paths;
+    size_t given_count; /* the first so many are those of --guard */
+    StringList placeholders;
+} GuardPins;
+
 /* Zero-initialise it, and end with guard_close. */
 typedef struct {
     LIST_OF(Watched) watched;
-    StringList pins;
-    size_t given_pins; /* the first so many are those of --guard */
+    GuardPins pins;
     const char *state;
-    pid_t cleaner; /* 0 unless it is our child */
-    int lifeline;
-    bool has_cleaner;
+
 } Guard;
 
 bool guard_open(Arena *arena, const GuardRequest *request, Guard *guard, StringList *warnings, Error *error);
-/* Starts a process that sweeps in our place if we are killed, once the jail's `init` has gone. */
-bool guard_start_cleaner(Guard *guard, pid_t init, Error *error);
+
 /* Call when no process of the jail is left. */
 Sweep guard_sweep(Arena *arena, const Guard *guard);
 void guard_close(Guard *guard);

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/user.h"
 #include "store/view.h"
 
 #include <errno.h>
@@ -25,15 +26,15 @@ static bool make_folder(Arena *arena, const char *path)
         return false;
     if (mkdirat(parent, path_name(path), S_ISVTX | 0755) != 0)
         return errno == EEXIST;
-    return geteuid() != 0 || fchownat(parent, path_name(path), above.st_uid, above.st_gid, AT_SYMLINK_NOFOLLOW) == 0;
+    return file_user() != 0 || fchownat(parent, path_name(path), above.st_uid, above.st_gid, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 /* Where the folder above is another user's or on a read-only file system, the payload cannot make the path either. */
 static bool is_out_of_reach(Arena *arena, const char *path)
 {
     struct stat above;
-    return errno == EROFS ||
-           (errno == EACCES && view_status(&HOST_VIEW, path_parent(arena, path), &above) && above.st_uid != geteuid());
+    return errno == EROFS || (errno == EACCES && view_status(&HOST_VIEW, path_parent(arena, path), &above) &&
+                              above.st_uid != file_user());
 }
 
 bool placeholder_hold(Arena *arena, const char *root, const char *path, Placeholder *placeholder, Error *error)

@@ -66,7 +66,8 @@ static bool goes_through_proc(const Scanner *scanner, const char *folder, const 
     FOR_EACH (link, found.links)
         if (path_within(*link, "/proc"))
             return true;
-    return false;
+    /* Our own /proc lacks most of what the host's has. */
+    return path_within(found.path, "/proc");
 }
 
 /*

@@ -2,6 +2,8 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/user.h"
+#include "jail/reach.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,7 +43,7 @@ static void close_folder(Folder *folder)
 
 static Folder open_folder(const char *path)
 {
-    Folder folder = {open_deep(AT_FDCWD, path, O_PATH | O_DIRECTORY)};
+    Folder folder = {reach_open(path, O_PATH | O_DIRECTORY)};
     if (folder.fd >= 0 && fstat(folder.fd, &folder.status) != 0)
         fd_close(&folder.fd);
     folder.is_lifted = folder.fd >= 0 && (folder.status.st_mode & S_IRWXU) != S_IRWXU &&
@@ -78,7 +80,8 @@ static const char *set_aside(Sweeper *sweeper, const char *path)
     SCOPED_OPEN_FOLDER folder = open_folder(above);
     if (store && make_private_folders(arena, store)) {
         const char *kept = path_resolve(arena, store, flat_name(sweeper, path));
-        if (renameat2(folder.fd, path_name(path), AT_FDCWD, kept, RENAME_NOREPLACE) == 0)
+        SCOPED_FD place = reach_open(store, O_PATH | O_DIRECTORY);
+        if (renameat2(folder.fd, path_name(path), place, path_name(kept), RENAME_NOREPLACE) == 0)
             return kept;
         /* This fails, as it should, if anything is in it. */
         (void)rmdir(store);
@@ -91,7 +94,7 @@ static const char *set_aside(Sweeper *sweeper, const char *path)
 /* An ordinary user's files are that user's anyway. */
 static bool hand_over(int entry, uid_t user, gid_t group)
 {
-    return entry >= 0 && (geteuid() != 0 || fchownat(entry, "", user, group, AT_EMPTY_PATH) == 0);
+    return entry >= 0 && (file_user() != 0 || fchownat(entry, "", user, group, AT_EMPTY_PATH) == 0);
 }
 
 static bool make_folders(Sweeper *sweeper, const char *path)

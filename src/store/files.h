@@ -1,0 +1,78 @@
+/*
+ * The role "files" walks and parses the trees that a payload made, so that the front need not. The front starts one
+ * with a reach (jail/reach.h), and then gives it jobs, one at a time.
+ *
+ * A job is a function that runs in the role, and a struct with its arguments and results. One coder lists the
+ * arguments and another the results, which the front must not trust.
+ */
+#pragma once
+
+#include "jail/reach.h"
+#include "jail/role.h"
+#include "model/changes.h"
+
+extern const Role FILES_ROLE;
+/* The same, for work that must be finished even if the front is killed. It does not die with the front. */
+extern const Role CLEANER_ROLE;
+
+typedef struct {
+    bool (*run)(Arena *arena, void *call, Error *error); /* the arena lasts as long as the role */
+    size_t size;
+    Coder *code_arguments;
+    Coder *code_results; /* they are sent after a failure too */
+} FilesJob;
+
+/* The linker gathers the jobs into one table, and a message names a job by its place there. */
+#define FILES_JOB(name, Call, function, arguments, results)                                 \
+    static const FilesJob name##_DEFINITION = {function, sizeof(Call), arguments, results}; \
+    static const FilesJob *const name __attribute__((section("files_jobs"), used)) = &name##_DEFINITION
+extern const FilesJob *const FILES_JOBS[] __asm__("__start_files_jobs");
+extern const FilesJob *const FILES_JOBS_END[] __asm__("__stop_files_jobs");
+
+/* The front's hold on the role. Zero-initialise it, and end with files_stop. */
+typedef struct {
+    RoleProcess process;
+    bool is_running;
+    bool may_read_git;                        /* it may ask for git's own files outside its reach */
+    bool (*print)(void *context, Text bytes); /* takes what files_print sends; may be NULL */
+    void *context;
+} Files;
+#define SCOPED_FILES __attribute__((cleanup(files_stop))) Files
+
+typedef struct {
+    Reach reach;
+    const char *workspace; /* whose owner a root caller's role becomes; may be NULL */
+    bool is_cleaner;
+    bool is_orphan;        /* a cleaner that is no descendant of ours, for a client that kills all of those */
+    bool keeps_all_groups; /* which a user namespace with an ordinary user's one id cannot name */
+} FilesStart;
+
+bool files_start(Files *files, FilesStart start, Error *error);
+/* The results' lists must be empty. If the role is lost, it is stopped and `call` stays as it was. */
+bool files_call(Files *files, const FilesJob *job, Arena *arena, void *call, Error *error);
+void files_stop(Files *files);
+
+/* In a job: sends output to the front. */
+bool files_print(Text bytes);
+/* In a job: opens a file of git's that lies outside the reach, if the front agrees that it is one; or gives -1. */
+int files_open_gits(const char *path);
+/* In a cleaner's job: what to do once the front has gone. */
+void files_on_front_gone(void (*finish)(Arena *arena));
+
+void code_nothing(Codec *codec, void *call);
+void code_descriptor(Codec *codec, void *fd);
+/* Their paths must be relative, and lead nowhere else. Sources are not sent. */
+void code_file_changes(Codec *codec, FileChanges *changes);
+/* Each path must be absolute and plain, and lie in `folder`. */
+void code_paths_within(Codec *codec, StringList *paths, const char *folder);
+
+/* What the role sends. It is here for the fuzzer. */
+typedef struct {
+    enum { FILES_DONE, FILES_WARNING, FILES_OUTPUT, FILES_QUESTION } kind;
+    Text text;
+    const FilesJob *job; /* the reader sets these two; NULL for the answer to the start */
+    void *call;
+    bool has_succeeded;
+    Error error;
+} FilesMessage;
+void code_files_message(Codec *codec, void *message);
