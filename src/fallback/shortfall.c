@@ -1,6 +1,6 @@
-/* What a plan loses without mounts. Each loss is refused, made up for, or named. */
+#include "fallback/shortfall.h"
+
 #include "base/path.h"
-#include "plan/planner.h"
 
 static const Mount *writable_around(const Planner *planner, const char *path)
 {
@@ -31,14 +31,14 @@ bool plan_shortfall(Planner *planner, Error *error)
         const Mount *around = protects ? writable_around(planner, mount->target) : NULL;
         if (!around)
             continue;
-        bool is_ours = (state && equal(mount->target, state)) || equal(mount->target, planner->storage->scratch_home);
+        bool is_ours = (state && equal(mount->target, state)) || equal(mount->target, planner->request->scratch_home);
         if (is_ours || is_asked_for(planner, mount->target))
             return fail(error, "without namespaces, %s cannot be hidden inside the writable %s; %s", mount->target,
                         around->target,
                         is_ours ? "name another place with --state or a policy's scratch-folder"
                                 : "move it out, or use --workspace-mode cow");
         /* The sweep at the end of the run makes up for a guard's pin. */
-        if (!list_contains(planner->storage->guard.pins.paths, mount->target))
+        if (!list_contains(planner->request->pins.paths, mount->target))
             LIST_ADD(planner->arena, &exposed, mount->target);
     }
     if (exposed.count)

@@ -172,7 +172,7 @@ static bool show_descriptors(int descriptors)
 /* All copies are taken before anything is covered. The old root stays mounted, out of reach, for the covers' sake. */
 static bool change_root(Arena *arena, const Reach *reach, Folders folders, Error *error)
 {
-    SCOPED_FD descriptors = mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0
+    SCOPED_FD descriptors = unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0
                                 ? open_tree(AT_FDCWD, "/proc/self/fd", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC)
                                 : -1;
     if (descriptors < 0)

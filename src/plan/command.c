@@ -37,10 +37,10 @@ static void set_variable(Arena *arena, StringList *environment, const char *assi
 }
 
 /* pyenv's shim starts some forty programs to find Python. For Python code, which needs only that, we find it. */
-static void add_search_path(Arena *arena, const Admission *admission, bool runs_python, StringList *settings)
+static void add_search_path(Arena *arena, const PlanRequest *request, bool runs_python, StringList *settings)
 {
-    const Toolchain *toolchain = &admission->prepared->toolchain;
-    PyenvChoice choice = pyenv_choice(arena, toolchain, admission->context.workspace);
+    const Toolchain *toolchain = &request->prepared->toolchain;
+    PyenvChoice choice = pyenv_choice(arena, toolchain, request->folder);
     StringList folders = {0};
     FOR_EACH (folder, toolchain->search_path) {
         if (runs_python && choice.programs && equal(*folder, path_resolve(arena, toolchain->pyenv, "shims")))
@@ -53,11 +53,11 @@ static void add_search_path(Arena *arena, const Admission *admission, bool runs_
         LIST_ADD(arena, settings, arena_format(arena, "PYENV_VERSION=%s", choice.version));
 }
 
-static StringList plan_environment(Arena *arena, const Admission *admission, bool runs_python,
+static StringList plan_environment(Arena *arena, const PlanRequest *request, bool runs_python,
                                    bool imports_from_workspace, StringList *warnings)
 {
-    const Prepared *prepared = admission->prepared;
-    const char *folder = admission->context.workspace;
+    const Prepared *prepared = request->prepared;
+    const char *folder = request->folder;
     /* Unbuffered, so that what Python printed is not lost with a kill; no bytecode, so that `files` is the payload's.
      */
     StringList environment = list_split(arena,
@@ -66,7 +66,7 @@ static StringList plan_environment(Arena *arena, const Admission *admission, boo
                                         "PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1",
                                         " ");
     StringList settings = {0};
-    add_search_path(arena, admission, runs_python, &settings);
+    add_search_path(arena, request, runs_python, &settings);
     LIST_ADD(arena, &settings, arena_format(arena, "PWD=%s", prepared->start));
     LIST_ADD(arena, &settings, equal(folder, "/tmp") ? "TMPDIR=" JAIL_HOME : "TMPDIR=/tmp");
     /* The system is read-only, so packages install into the home, where nothing can break. */
@@ -74,9 +74,9 @@ static StringList plan_environment(Arena *arena, const Admission *admission, boo
     LIST_ADD(arena, &settings, "NPM_CONFIG_PREFIX=" JAIL_HOME "/.local");
     LIST_ADD(arena, &settings, "NODE_PATH=" JAIL_HOME "/.local/lib/node_modules");
     list_extend(arena, &settings, prepared->toolchain.variables);
-    list_extend(arena, &settings, admission->policy.inherited_variables);
-    list_extend(arena, &settings, admission->policy.variables);
-    list_extend(arena, &settings, admission->policy.secrets);
+    list_extend(arena, &settings, request->policy->inherited_variables);
+    list_extend(arena, &settings, request->policy->variables);
+    list_extend(arena, &settings, request->policy->secrets);
     FOR_EACH (setting, settings) {
         if (!strchr(*setting, '=') && holds_proxy_credentials(*setting, getenv(*setting)))
             LIST_ADD(arena, warnings,
@@ -129,7 +129,7 @@ static void add_node_script(Arena *arena, Text code, bool is_module, StringList 
         LIST_ADD(arena, argv, "[stdin]");
 }
 
-void plan_command(Arena *arena, const Admission *admission, const Submission *submission, const Assessment *assessment,
+void plan_command(Arena *arena, const PlanRequest *request, const Submission *submission, const Assessment *assessment,
                   const char *script, Launch *launch, StringList *warnings)
 {
     static const char *const interpreters[] = {"bash", "python3", "node"};
@@ -144,7 +144,7 @@ void plan_command(Arena *arena, const Admission *admission, const Submission *su
     }
     list_extend(arena, &launch->argv, submission->request->argv);
     bool runs_python = script && assessment->language == LANGUAGE_PYTHON;
-    launch->environment = plan_environment(arena, admission, runs_python, runs_python && has_no_folder, warnings);
-    if (launch->plan->isolation != ISOLATION_NAMESPACES)
+    launch->environment = plan_environment(arena, request, runs_python, runs_python && has_no_folder, warnings);
+    if (!request->has_mounts)
         use_real_paths(arena, launch->plan, launch->environment);
 }

@@ -10,7 +10,7 @@
 
 static const char *file_for(Arena *arena, const char *state, const char *kind, const char *path)
 {
-    return arena_format(arena, "%s/masks/%s-%s", state, kind, hash_of(arena, text_of(path)));
+    return arena_format(arena, "%s/" MASK_MEMORY "/%s-%s", state, kind, hash_of(arena, text_of(path)));
 }
 
 static void store(Arena *arena, const char *file, StringList strings)

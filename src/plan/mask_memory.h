@@ -6,6 +6,9 @@
 
 #include "base/text.h"
 
+/* In the state folder. */
+#define MASK_MEMORY "masks"
+
 /* The secrets that were found in a folder. A payload could bury them under more files than a later search looks at. */
 void remember_secrets(const char *state, const char *folder, StringList secrets);
 StringList recall_secrets(Arena *arena, const char *state, const char *folder);

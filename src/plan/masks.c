@@ -1,10 +1,11 @@
-/* Masks: over secrets, over what the operator named, and over jailexec's own files. */
+#include "plan/masks.h"
+
 #include "base/fd.h"
 #include "base/path.h"
 #include "plan/layout.h"
 #include "plan/mask_memory.h"
-#include "plan/planner.h"
 #include "plan/tracked.h"
+#include "store/git/layout.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -68,7 +69,7 @@ static StringList hide(Masker *masker, const char *path)
              above = path_parent(arena, above))
             map_put(arena, &shown, above, &shown);
     mask_all_but(masker, path, &shown);
-    list_extend(arena, &planner->storage->unmasked, tracked.known);
+    list_extend(arena, planner->request->unmasked, tracked.known);
     if (tracked.changed && !map_get(&shown, tracked.changed))
         LIST_ADD(arena, planner->warnings,
                  arena_format(arena,
@@ -120,8 +121,8 @@ static void hide_secrets_at_top(Masker *masker, const char *folder, bool was_sea
 static bool may_be_written(const Planner *planner, const char *folder)
 {
     const Mount *around = mount_around(planner->mounts, folder, true);
-    return planner->storage->options->mode == MODE_RUN && around && around->writable &&
-           (around->kind == MOUNT_HOST || planner->storage->has_begun);
+    return planner->request->will_run && around && around->writable &&
+           (around->kind == MOUNT_HOST || planner->request->is_in_sandbox);
 }
 
 static void hide_surveyed(Masker *masker, const Survey *survey)
@@ -199,7 +200,7 @@ static bool hide_own_folder(Masker *masker, const char *folder, Error *error)
 static void ignore_placeholders(Masker *masker)
 {
     const Planner *planner = masker->planner;
-    FOR_EACH (path, planner->storage->guard.pins.placeholders) {
+    FOR_EACH (path, planner->request->pins.placeholders) {
         const Mount *around = mount_around(planner->mounts, *path, false);
         if (!mount_shows_host(around))
             continue;
@@ -209,27 +210,39 @@ static void ignore_placeholders(Masker *masker)
     }
 }
 
-bool plan_masks(Planner *planner, Error *error)
+static bool hide_all(Masker *masker, Error *error)
 {
-    SCOPED_ARENA indexes = {0};
+    Planner *planner = masker->planner;
     const Prepared *prepared = planner->prepared;
-    Masker masker = {planner, {planner->arena, &indexes, prepared->state}, {.arena = planner->arena}};
-    if (!hide_own_folder(&masker, planner->storage->scratch_home, error) ||
-        !hide_own_folder(&masker, prepared->state, error) || !hide_given(&masker, error))
+    if (!hide_own_folder(masker, planner->request->scratch_home, error) ||
+        !hide_own_folder(masker, prepared->state, error) || !hide_given(masker, error))
         return false;
-    FOR_EACH (survey, planner->storage->surveys) {
-        hide_surveyed(&masker, survey);
-        hide_secrets_at_top(&masker, survey->folder, true);
+    FOR_EACH (survey, planner->request->surveys) {
+        hide_surveyed(masker, survey);
+        hide_secrets_at_top(masker, survey->folder, true);
     }
     FOR_EACH (survey, prepared->toolchain.surveys)
-        hide_surveyed(&masker, survey);
+        hide_surveyed(masker, survey);
     if (plan_shows(planner, prepared->context.home))
-        hide_secrets_at_top(&masker, prepared->context.home, false);
-    ignore_placeholders(&masker);
-    if (masker.ignored.length)
+        hide_secrets_at_top(masker, prepared->context.home, false);
+    ignore_placeholders(masker);
+    if (masker->ignored.length)
         plan_mount(planner, (Mount){.kind = MOUNT_FILE,
                                     .target = JAIL_GIT_IGNORE,
-                                    .content = builder_text(&masker.ignored),
+                                    .content = builder_text(&masker->ignored),
                                     .mode = 0444});
     return true;
+}
+
+bool plan_masks(Planner *planner, Error *error)
+{
+    Masker masker = {planner, {planner->arena, .state = planner->prepared->state}, {.arena = planner->arena}};
+    FOR_EACH (mount, planner->mounts)
+        if (mount_shows_host(mount) && mount->kind != MOUNT_SYSTEM)
+            LIST_ADD(planner->arena, &masker.tracker.folders, mount->target);
+    bool is_planned = hide_all(&masker, error);
+    files_stop(&masker.tracker.files);
+    if (masker.tracker.has_failed)
+        *error = masker.tracker.error;
+    return is_planned && !masker.tracker.has_failed;
 }

@@ -1,17 +1,10 @@
-/* Pins: mounts that keep a path in its place. */
-#include "base/path.h"
-#include "plan/planner.h"
+#include "plan/pins.h"
 
-bool plan_can_replace(const Planner *planner, const char *path)
-{
-    const Mount *around = mount_around(planner->mounts, path, true);
-    return around && (around->kind == MOUNT_HOST || around->kind == MOUNT_COPY) && around->writable &&
-           !equal(around->target, path);
-}
+#include "base/path.h"
 
 static void pin_guarded(Planner *planner)
 {
-    const GuardPins *pins = &planner->storage->guard.pins;
+    const GuardPins *pins = &planner->request->pins;
     FOR_EACH (path, pins->paths)
         if (plan_can_replace(planner, *path))
             plan_mount(planner, (Mount){.kind = MOUNT_PIN,

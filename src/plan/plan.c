@@ -1,7 +1,11 @@
-#include "plan/planner.h"
+#include "plan/plan.h"
 
 #include "base/path.h"
+#include "fallback/shortfall.h"
 #include "plan/layout.h"
+#include "plan/masks.h"
+#include "plan/pins.h"
+#include "plan/system.h"
 #include "store/git/layout.h"
 
 #include <math.h>
@@ -9,22 +13,6 @@
 
 /* The process limit counts processes. Threads get this far higher cap, which also bounds a fork bomb. */
 enum { BASE_TASKS = 256, TASKS_PER_PROCESS = 8 };
-
-bool plan_shows(const Planner *planner, const char *path)
-{
-    return mount_shows_host(mount_around(planner->mounts, path, true));
-}
-
-void plan_mount(Planner *planner, Mount added)
-{
-    FOR_EACH (mount, planner->mounts) {
-        if (equal(mount->target, added.target)) {
-            *mount = added;
-            return;
-        }
-    }
-    LIST_ADD(planner->arena, &planner->mounts, added);
-}
 
 static Mount host_mount(const char *path, bool writable, struct stat *status)
 {
@@ -75,7 +63,7 @@ static bool add_workspace(Planner *planner, Error *error)
     if (!status.st_mode)
         return fail_errno(error, "cannot use the workspace %s", path);
     if (mode == WORKSPACE_COW)
-        mount.kind = planner->storage->is_copy ? MOUNT_COPY : MOUNT_OVERLAY;
+        mount.kind = planner->request->is_copy ? MOUNT_COPY : MOUNT_OVERLAY;
     mount.mode = status.st_mode & ALLPERMS;
     plan_mount(planner, mount);
     return true;
@@ -170,44 +158,42 @@ static void explain_linked_work_tree(Planner *planner)
 }
 
 /* An audit must see which hosts the code wants, even where it may have none. */
-static bool needs_relay(const Policy *policy, const Storage *storage)
+static bool needs_relay(const PlanRequest *request)
 {
-    return storage->isolation != ISOLATION_NONE &&
-           (policy->network > NETWORK_LOOPBACK ||
-            (policy->network == NETWORK_LOOPBACK && storage->options->is_audit_only));
+    const Policy *policy = request->policy;
+    return request->isolation != ISOLATION_NONE &&
+           (policy->network > NETWORK_LOOPBACK || (policy->network == NETWORK_LOOPBACK && request->is_audit_only));
 }
 
-bool plan_jail(Arena *arena, Storage *storage, const Submission *submission, JailPlan *plan, const char **script,
-               StringList *warnings, Error *error)
+bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submission, JailPlan *plan,
+               const char **script, StringList *warnings, Error *error)
 {
-    const Admission *admission = storage->admission;
-    const Policy *policy = &admission->policy;
+    const Policy *policy = request->policy;
     const Limits *limits = &policy->limits;
-    Planner planner = {arena, admission->prepared, policy, storage, {0}, warnings};
-    bool has_relay = needs_relay(policy, storage);
+    Planner planner = {arena, request->prepared, policy, request, {0}, warnings};
+    bool has_relay = needs_relay(request);
     plan_system(&planner, has_relay);
     if (!add_host_paths(&planner, error))
         return false;
-    list_extend(arena, warnings, admission->prepared->toolchain.warnings);
+    list_extend(arena, warnings, request->prepared->toolchain.warnings);
     *script = submission->request->is_program ? NULL : add_script(&planner, submission);
     if (!plan_masks(&planner, error))
         return false;
     plan_pins(&planner);
     explain_linked_work_tree(&planner);
-    if (storage->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error))
+    if (request->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error))
         return false;
 
-    *plan = (JailPlan){.isolation = storage->isolation,
+    *plan = (JailPlan){.isolation = request->isolation,
                        .mounts = arrange(&planner),
-                       .folder = admission->context.workspace,
-                       .start = admission->prepared->start,
-                       .has_earlier_changes = storage->has_begun,
-                       .lends_overlay = storage->sharing && !storage->has_joined,
-                       .borrows_overlay = storage->borrowed_overlay >= 0,
+                       .folder = request->folder,
+                       .start = request->prepared->start,
+                       .has_earlier_changes = request->is_in_sandbox,
+                       .lends_overlay = request->lends_overlay,
+                       .borrows_overlay = request->borrows_overlay,
                        /* A dry run makes none. */
-                       .scratch_folder = storage->scratch_folder || storage->isolation == ISOLATION_NAMESPACES
-                                             ? storage->scratch_folder
-                                             : storage->scratch_home,
+                       .scratch_folder = request->scratch_folder || request->has_mounts ? request->scratch_folder
+                                                                                        : request->scratch_home,
                        .scratch_bytes = limits->disk,
                        .network = policy->network,
                        .has_relay = has_relay,
@@ -226,16 +212,18 @@ static bool belongs_in_frame(const Mount *mount, bool has_scratch)
     return !mount->inside_host && (has_scratch || (mount->kind != MOUNT_SCRATCH && mount->kind != MOUNT_OVERLAY));
 }
 
-bool plan_frame(Arena *arena, const RunOptions *options, const Prepared *prepared, JailPlan *frame, Error *error)
+bool plan_frame(Arena *arena, const Prepared *prepared, bool is_audit_only, bool has_scratch, JailPlan *frame,
+                Error *error)
 {
     const Policy *policy = &prepared->policy;
-    Storage storage = {.options = options, .isolation = ISOLATION_NAMESPACES};
-    Planner planner = {arena, prepared, policy, &storage};
-    bool has_scratch = is_scratch_in_memory(options, policy);
+    PlanRequest request = {prepared, policy, .isolation = ISOLATION_NAMESPACES, .has_mounts = true,
+                           .is_audit_only = is_audit_only};
+    Planner planner = {arena, prepared, policy, &request};
+
     *frame = (JailPlan){.isolation = ISOLATION_NAMESPACES,
                         .scratch_bytes = has_scratch ? policy->limits.disk : 0,
                         .network = policy->network,
-                        .has_relay = needs_relay(policy, &storage),
+                        .has_relay = needs_relay(&request),
                         .is_frame = true,
                         .user = policy->user};
     plan_system(&planner, frame->has_relay);

@@ -1,27 +1,20 @@
-/* What the parts of planning share. */
+/* A plan in the making: the mounts so far, in no order. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/request.h"
 
 typedef struct {
     Arena *arena;
-    const Prepared *prepared;
+    const Prepared *prepared; /* these two are the request's */
     const Policy *policy;
-    Storage *storage;
+    const PlanRequest *request;
     MountList mounts;
     StringList *warnings;
 } Planner;
 
 /* It takes the place of whatever was planned for the same path. */
 void plan_mount(Planner *planner, Mount added);
+/* Whether the jail shows the host's file there. */
 bool plan_shows(const Planner *planner, const char *path);
-
-/* system.c: the read-only system, /dev, /proc, the scratch folders and our own files under /etc */
-void plan_system(Planner *planner, bool has_relay);
-/* masks.c: over secrets and our own files */
-bool plan_masks(Planner *planner, Error *error);
-/* pins.c: on what the host runs, and on the folders above all that is protected */
-void plan_pins(Planner *planner);
+/* Whether the payload could put another file there. */
 bool plan_can_replace(const Planner *planner, const char *path);
-/* shortfall.c: for the isolation "landlock" */
-bool plan_shortfall(Planner *planner, Error *error);

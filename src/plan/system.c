@@ -1,6 +1,6 @@
-/* What every jail has, whatever it is for. */
+#include "plan/system.h"
+
 #include "plan/layout.h"
-#include "plan/planner.h"
 
 #include <unistd.h>
 
@@ -69,7 +69,7 @@ void plan_system(Planner *planner, bool has_relay)
     if (policy->workspace_mode == WORKSPACE_NONE)
         add_scratch(arena, policy, JAIL_WORKSPACE, "workspace", 0755, mounts);
 
-    bool is_own = planner->storage->isolation == ISOLATION_NAMESPACES;
+    bool is_own = planner->request->has_mounts;
     /* Without namespaces, Landlock grants only a few files of /proc. */
     if (is_own)
         hide_host_in_proc(arena, mounts);

@@ -5,9 +5,9 @@
 #include "store/survey.h"
 
 typedef struct {
-    StringList search_path;  /* the entries of the caller's PATH that work inside */
-    StringList folders;      /* to show, read-only */
-    LIST_OF(Survey) surveys; /* of those */
+    StringList search_path; /* the entries of the caller's PATH that work inside */
+    StringList folders;     /* to show, read-only */
+    Surveys surveys;        /* of those */
     StringList warnings;
     StringList variables; /* NAME=VALUE */
     const char *pyenv;    /* its root, or NULL */

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "plan/mask_memory.h"
 #include "store/git/index.h"
+#include "store/git/layout.h"
 
 #include <limits.h>
 
@@ -12,6 +13,13 @@
 
 /* An index is kept in memory and a file is hashed, which both cost more than a search. */
 enum { ENTRIES_MAX = 20000, READING_WEIGHT = 4 };
+
+/* In the role. */
+typedef struct {
+    Arena *arena;
+    Map indexes;       /* by work tree */
+    size_t bytes_read; /* or searched; past a limit nothing more counts as tracked */
+} Reader;
 
 typedef struct {
     Arena *arena;
@@ -55,52 +63,98 @@ static bool git_has(Arena *arena, const Search *search, const IndexEntry *entry,
     return is_same_id(id, entry->object_id);
 }
 
-static bool may_read(Tracker *tracker, size_t bytes)
+static bool may_read(Reader *reader, size_t bytes)
 {
-    tracker->bytes_read += bytes;
-    return tracker->bytes_read <= BYTES_READ_MAX;
+    reader->bytes_read += bytes;
+    return reader->bytes_read <= BYTES_READ_MAX;
 }
 
-static const GitIndexes *indexes_of(Tracker *tracker, const char *work_tree)
+static const GitIndexes *indexes_of(Reader *reader, const char *work_tree)
 {
-    GitIndexes *indexes = map_get(&tracker->indexes, work_tree);
+    GitIndexes *indexes = map_get(&reader->indexes, work_tree);
     if (indexes)
         return indexes;
-    indexes = NEW(tracker->cache, GitIndexes);
-    if (!may_read(tracker, 0) ||
-        !git_read_indexes(&HOST_VIEW, tracker->cache, git_folder(tracker->cache, work_tree), indexes))
-        tracker->bytes_read = BYTES_READ_MAX + 1;
+    indexes = NEW(reader->arena, GitIndexes);
+    if (!may_read(reader, 0) ||
+        !git_read_indexes(&HOST_VIEW, reader->arena, git_folder(reader->arena, work_tree), indexes))
+        reader->bytes_read = BYTES_READ_MAX + 1;
     FOR_EACH (index, *indexes)
-        tracker->bytes_read += READING_WEIGHT * index->length;
-    map_put(tracker->cache, &tracker->indexes, work_tree, indexes);
+        reader->bytes_read += READING_WEIGHT * index->length;
+    map_put(reader->arena, &reader->indexes, work_tree, indexes);
     return indexes;
 }
 
-Tracked find_tracked(Tracker *tracker, const char *work_tree, const char *path)
+static Tracked read_tracked(Reader *reader, const char *state, const char *work_tree, const char *path)
 {
     SCOPED_ARENA arena = {0};
     Search search = {&arena, path_below(path, work_tree)};
     Tracked tracked = {0};
-    const GitIndexes *indexes = indexes_of(tracker, work_tree);
+    const GitIndexes *indexes = indexes_of(reader, work_tree);
     FOR_EACH (index, *indexes)
-        if (!may_read(tracker, index->length) || !git_index_visit(*index, note_entry, &search))
+        if (!may_read(reader, index->length) || !git_index_visit(*index, note_entry, &search))
             return tracked;
     FOR_EACH (entry, search.entries) {
         SCOPED_ARENA reading = {0};
         Text content;
-        if (!may_read(tracker, ENTRY_COST))
+        if (!may_read(reader, ENTRY_COST))
             break;
-        const char *file = path_resolve(tracker->arena, work_tree, entry->path);
+        const char *file = path_resolve(reader->arena, work_tree, entry->path);
         if (!path_within(file, path) || list_contains(tracked.known, file) ||
             !view_read(&HOST_VIEW, &reading, file, FILE_BYTES_MAX, &content))
             continue;
-        tracker->bytes_read += READING_WEIGHT * content.length;
+        reader->bytes_read += READING_WEIGHT * content.length;
         if (git_has(&reading, &search, entry, content) ||
             git_has(&reading, &search, entry, without_returns(&reading, content)) ||
-            recall_content(tracker->state, file, content))
-            LIST_ADD(tracker->arena, &tracked.known, file);
+            recall_content(state, file, content))
+            LIST_ADD(reader->arena, &tracked.known, file);
         else
             tracked.changed = file;
     }
     return tracked;
+}
+
+typedef struct {
+    const char *path;
+    const char *work_tree;
+    const char *state;
+    Tracked tracked;
+} Question;
+
+static void code_question(Codec *codec, void *call)
+{
+    Question *question = call;
+    code_string(codec, &question->path);
+    code_string(codec, &question->work_tree);
+    code_optional_string(codec, &question->state);
+}
+
+/* A lie can lift only the mask that was asked about. */
+static void code_tracked(Codec *codec, void *call)
+{
+    Question *question = call;
+    code_paths_within(codec, &question->tracked.known, question->path ? question->path : "/");
+    code_optional_string(codec, &question->tracked.changed);
+}
+
+static bool serve_tracked(Arena *arena, void *call, Error *error)
+{
+    static Reader reader;
+    Question *question = call;
+    (void)error;
+    reader.arena = arena;
+    question->tracked = read_tracked(&reader, question->state, question->work_tree, question->path);
+    return true;
+}
+FILES_JOB(TRACKED, Question, serve_tracked, code_question, code_tracked);
+
+Tracked find_tracked(Tracker *tracker, const char *work_tree, const char *path)
+{
+    Question question = {path, work_tree, tracker->state};
+    FilesStart start = {{list_from(tracker->folders, 0), .sees_names = true}, work_tree};
+    if (tracker->state && !tracker->files.is_running)
+        LIST_ADD(tracker->arena, &start.reach.readable, path_resolve(tracker->arena, tracker->state, MASK_MEMORY));
+    tracker->has_failed = tracker->has_failed ||
+                          (!tracker->files.is_running && !files_start(&tracker->files, start, &tracker->error)) ||
+                          !files_call(&tracker->files, TRACKED, tracker->arena, &question, &tracker->error);
+    return question.tracked;
 }

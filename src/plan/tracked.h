@@ -4,14 +4,16 @@
  */
 #pragma once
 
-#include "store/git/layout.h"
+#include "store/files.h"
 
+/* The role "files" reads the indexes. It is started by the first question. End with files_stop. */
 typedef struct {
     Arena *arena;
-    Arena *cache; /* for the indexes, which can be large */
+    StringList folders; /* that the jail shows */
     const char *state;
-    Map indexes;       /* by work tree */
-    size_t bytes_read; /* or searched; past a limit nothing more counts as tracked */
+    Files files;
+    bool has_failed; /* from then on nothing counts as tracked */
+    Error error;
 } Tracker;
 
 typedef struct {

@@ -1,5 +1,4 @@
-/* After a run: which files it changed, and whether those changes are kept, applied or dropped. */
-#include "session/storage.h"
+#include "session/collect.h"
 
 #include "base/fd.h"
 #include "base/path.h"

@@ -1,7 +1,7 @@
-/* What a run may not leave behind in the folders that it writes to directly. */
+#include "session/guarding.h"
+
 #include "base/fd.h"
 #include "plan/layout.h"
-#include "session/storage.h"
 
 static bool is_written_directly(const Storage *storage, const char *folder)
 {
@@ -22,7 +22,7 @@ bool storage_guard(Storage *storage, StringList *warnings, Error *error)
                             .home = equal(prepared->context.home, JAIL_HOME) ? NULL : prepared->context.home,
                             .state = prepared->state,
                             .includes_hooks = storage->options->includes_hooks,
-                            .has_mounts = storage->isolation == ISOLATION_NAMESPACES,
+                            .has_mounts = storage->has_mounts,
                             .is_dry_run = storage->options->mode == MODE_DRY_RUN};
     FOR_EACH (survey, storage->surveys)
         if (is_written_directly(storage, survey->folder))

@@ -1,4 +1,5 @@
 /* Building the jail, starting the payload in it, and watching that. */
+#include "session/guarding.h"
 #include "session/steps.h"
 #include "store/run.h"
 
@@ -44,7 +45,8 @@ static bool can_merge_output(const Session *session)
 bool make_plan(Run *run)
 {
     if (!storage_guard(&run->storage, &run->warnings, &run->error) ||
-        !plan_jail(run->arena, &run->storage, &run->submission, &run->plan, &run->script, &run->warnings, &run->error))
+        !plan_jail(run->arena, storage_plan_request(&run->storage), &run->submission, &run->plan, &run->script,
+                   &run->warnings, &run->error))
         return false;
     run->plan.merges_output = can_merge_output(run->session);
     run->plan.caller_is_busy = wants_ledger(run);
@@ -66,7 +68,8 @@ bool start_jail(Run *run)
         return false;
     JailPlan rest;
     session->latest = run->admission.prepared;
-    run->storage = storage_survey(run->arena, session->options, &run->admission, isolation);
+    if (!storage_survey(run->arena, session->options, &run->admission, isolation, &run->storage, &run->error))
+        return false;
     run->storage.sharing = session->sharing;
     return storage_prepare(&run->storage, &run->jail.host, session->cancellation, &run->workspace, &run->error) &&
            make_plan(run) && storage_begin_run(&run->storage, &run->plan, &run->error) &&
@@ -81,8 +84,8 @@ bool start_jail(Run *run)
 /* The command need not wait for the jail. */
 static bool launch_and_await(Run *run)
 {
-    plan_command(run->arena, &run->admission, &run->submission, &run->assessment, run->script, &run->launch,
-                 &run->warnings);
+    plan_command(run->arena, storage_plan_request(&run->storage), &run->submission, &run->assessment, run->script,
+                 &run->launch, &run->warnings);
     run->began = file_clock_now();
     return jail_launch(run->arena, &run->jail, run->launch.argv, run->launch.environment, &run->error) &&
            jail_await_ready(run->arena, &run->jail, &run->error);

@@ -3,6 +3,7 @@
 #include "audit/record/diagnostic.h"
 #include "base/fd.h"
 #include "base/process.h"
+#include "session/collect.h"
 
 #include <errno.h>
 
@@ -93,14 +94,15 @@ static int check_only(Run *run)
         return conclude_failure(run, REASON_HOST, run->error.message);
     print_for_people(run, describe_findings(run->arena, &run->event));
     if (run->session->options->mode == MODE_DRY_RUN) {
-        run->storage = storage_survey(run->arena, run->session->options, &run->admission,
-                                      session_isolation(run->session, run->submission.policy));
-        bool is_planned = make_plan(run);
+        bool is_planned =
+            storage_survey(run->arena, run->session->options, &run->admission,
+                           session_isolation(run->session, run->submission.policy), &run->storage, &run->error) &&
+            make_plan(run);
+        if (is_planned)
+            plan_command(run->arena, storage_plan_request(&run->storage), &run->submission, &run->assessment,
+                         run->script, &run->launch, &run->warnings);
         cleaner_close(&run->storage.guard);
         run->storage.admission = NULL;
-        if (is_planned)
-            plan_command(run->arena, &run->admission, &run->submission, &run->assessment, run->script, &run->launch,
-                         &run->warnings);
         if (!is_planned || !emit(run, plan_record(run->arena, &run->event)))
             return conclude_failure(run, REASON_HOST, run->error.message);
     }

@@ -5,6 +5,7 @@
 #include "base/secrets.h"
 #include "plan/layout.h"
 #include "plan/plan.h"
+#include "session/storage.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -243,7 +244,8 @@ void session_use_idle_time(Session *session)
         return;
     /* No folder's time tells of a new mount. */
     likely->system->found_at = 0;
-    if (plan_frame(&standby->arena, session->options, likely, &standby->frame, &ignored))
+    if (plan_frame(&standby->arena, likely, session->options->is_audit_only,
+                   is_scratch_in_memory(session->options, &likely->policy), &standby->frame, &ignored))
         standby_build_frame(standby, likely->workspace);
     else
         standby_discard(standby);

@@ -4,8 +4,7 @@
 #include "audit/ledger/ledger.h"
 #include "base/sink.h"
 #include "jail/jail.h"
-#include "plan/system_paths.h"
-#include "plan/toolchain.h"
+#include "plan/request.h"
 #include "policy/load.h"
 #include "session/checker.h"
 #include "session/sharing.h"
@@ -38,23 +37,6 @@ typedef struct {
     bool streams;
     int audit_fd; /* -1 if none was given */
 } RunOptions;
-
-/* A policy, with the host's paths that it names resolved once. */
-typedef struct {
-    const char *agent; /* NULL unless the policy has a section for it */
-    Policy policy;
-    CheckContext context;
-    const char *workspace;       /* on the host; NULL if it has none to show */
-    const char *start;           /* the folder that the payload starts in */
-    LIST_OF(PathAlias) readable; /* each as it was given, and its real path */
-    LIST_OF(PathAlias) writable;
-    LIST_OF(PathAlias) policy_files;
-    StringList masked;
-    StringList guarded; /* absolute, with links left as they are */
-    const char *state;  /* NULL if there is no home to put it in */
-    Toolchain toolchain;
-    SystemPaths *system;
-} Prepared;
 
 typedef struct {
     Arena arena;

@@ -3,6 +3,7 @@
 
 #include "plan/plan.h"
 #include "session/run.h"
+#include "session/storage.h"
 #include "session/watch.h"
 
 typedef struct {

@@ -16,54 +16,78 @@ bool storage_is_cow(const Storage *storage)
 }
 
 /* Without namespaces, root's payload stays root. Only masks keep it from root's files in another user's folder. */
-static void survey_shown(Storage *storage, const char *folder, bool checks_owners)
+static void order_survey(const Storage *storage, const char *folder, bool checks_owners, SurveyOrders *orders)
 {
     const Policy *policy = &storage->admission->policy;
-    const char *own[] = {storage->scratch_home, storage->admission->prepared->state};
-    SurveyRules rules = {policy->secret_files,
-                         policy->dependency_folders,
-                         {own, own[1] ? 2 : 1},
-                         policy->mask_budget,
+    const char *state = storage->admission->prepared->state;
+    SurveyRules rules = {policy->secret_files, policy->dependency_folders, .budget = policy->mask_budget,
                          .checks_owners = checks_owners};
     struct stat status;
-    FOR_EACH (known, storage->surveys)
+    FOR_EACH (known, *orders)
         if (equal(known->folder, folder))
             return;
+    LIST_ADD(storage->arena, &rules.skipped_paths, storage->scratch_home);
+    if (state)
+        LIST_ADD(storage->arena, &rules.skipped_paths, state);
     if (storage->isolation == ISOLATION_LANDLOCK && geteuid() == 0 && stat(folder, &status) == 0 &&
         status.st_uid != 0) {
-        rules.reader = &status;
+        rules.reader = status.st_uid;
+        rules.readers_group = status.st_gid;
         rules.skipped_names = (StringList){0};
     }
-    Survey survey = survey_folder(storage->arena, folder, &rules);
-    LIST_ADD(storage->arena, &storage->surveys, survey);
+    LIST_ADD(storage->arena, orders, (SurveyOrder){folder, rules});
 }
 
-Storage storage_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation)
+bool storage_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation,
+                    Storage *storage, Error *error)
 {
     const Policy *policy = &admission->policy;
     const char *workspace = admission->prepared->workspace;
     const char *base = path_real(arena, policy->scratch_folder);
-    Storage storage = {.arena = arena,
-                       .options = options,
-                       .admission = admission,
-                       .isolation = isolation,
-                       .scratch_home = scratch_home(arena, base ? base : policy->scratch_folder),
-                       .client = CLIENT_CLOSED,
-                       .borrowed_overlay = -1,
-                       .view = -1};
-
+    SurveyOrders orders = {0};
+    *storage = STORAGE_CLOSED;
+    storage->arena = arena;
+    storage->options = options;
+    storage->admission = admission;
+    storage->isolation = isolation;
+    storage->has_mounts = isolation == ISOLATION_NAMESPACES;
+    storage->scratch_home = scratch_home(arena, base ? base : policy->scratch_folder);
     if (workspace)
-        survey_shown(&storage, workspace, storage_is_cow(&storage));
+        order_survey(storage, workspace, storage_is_cow(storage), &orders);
     FOR_EACH (path, admission->prepared->writable)
-        survey_shown(&storage, path->target, false);
+        order_survey(storage, path->target, false, &orders);
     FOR_EACH (path, admission->prepared->readable)
-        survey_shown(&storage, path->target, false);
-    storage.is_copy = storage_is_cow(&storage) && isolation != ISOLATION_NAMESPACES;
-    if (storage.surveys.items && storage_is_cow(&storage) && isolation == ISOLATION_NAMESPACES &&
-        policy->layer != LAYER_OVERLAY)
-        storage.is_copy = policy->layer == LAYER_COPY || storage.surveys.items->has_foreign_owner ||
-                          (storage.surveys.items->may_hold_mount && has_mount_below(arena, workspace));
-    return storage;
+        order_survey(storage, path->target, false, &orders);
+    if (!survey_confined(arena, orders, &storage->surveys, error))
+        return false;
+    const Survey *survey = storage->surveys.items;
+    storage->is_copy = storage_is_cow(storage) &&
+                       (!storage->has_mounts || (survey && policy->layer != LAYER_OVERLAY &&
+                                                 (policy->layer == LAYER_COPY || survey->has_foreign_owner ||
+                                                  (survey->may_hold_mount && has_mount_below(arena, workspace)))));
+    return true;
+}
+
+const PlanRequest *storage_plan_request(Storage *storage)
+{
+    PlanRequest *request = NEW(storage->arena, PlanRequest);
+    *request = (PlanRequest){.prepared = storage->admission->prepared,
+                             .policy = &storage->admission->policy,
+                             .folder = storage->admission->context.workspace,
+                             .isolation = storage->isolation,
+                             .has_mounts = storage->has_mounts,
+                             .is_audit_only = storage->options->is_audit_only,
+                             .will_run = storage->options->mode == MODE_RUN,
+                             .surveys = storage->surveys,
+                             .pins = storage->guard.pins,
+                             .scratch_home = storage->scratch_home,
+                             .scratch_folder = storage->scratch_folder,
+                             .is_copy = storage->is_copy,
+                             .is_in_sandbox = storage->has_begun,
+                             .lends_overlay = storage->sharing && !storage->has_joined,
+                             .borrows_overlay = storage->borrowed_overlay >= 0,
+                             .unmasked = &storage->unmasked};
+    return request;
 }
 
 static StringList own_folders_in_workspace(const Storage *storage)
@@ -97,7 +121,7 @@ bool storage_step(Storage *storage, LayerCall *call, Error *error)
 
 static bool needs_copy(const Storage *storage)
 {
-    return storage->isolation != ISOLATION_NAMESPACES || storage->admission->policy.layer == LAYER_COPY ||
+    return !storage->has_mounts || storage->admission->policy.layer == LAYER_COPY ||
            (storage->admission->policy.layer == LAYER_AUTO && storage->scratch_folder &&
             !folder_can_hold_a_layer(storage->scratch_folder));
 }
@@ -195,7 +219,7 @@ bool storage_prepare(Storage *storage, const HostIdentity *owner, int cancellati
     if (result->sandbox) {
         if (!enter_sandbox(storage, result->sandbox, owner, cancellation, error))
             return false;
-    } else if (storage->is_copy || storage->isolation != ISOLATION_NAMESPACES ||
+    } else if (storage->is_copy || !storage->has_mounts ||
                !is_scratch_in_memory(storage->options, &storage->admission->policy)) {
         if (!scratch_create(storage->arena, storage->scratch_home, owner, &storage->scratch, error))
             return false;
@@ -215,7 +239,7 @@ bool storage_begin_run(Storage *storage, const JailPlan *plan, Error *error)
         if (plan->isolation == ISOLATION_LANDLOCK && mount->kind == MOUNT_MASK &&
             path_within(mount->target, plan->folder))
             LIST_ADD(storage->arena, &begin.left_out, path_below(mount->target, plan->folder));
-        if (plan->isolation != ISOLATION_NAMESPACES && !mount->writable &&
+        if (!storage->has_mounts && !mount->writable &&
             (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_HOST))
             LIST_ADD(storage->arena, &begin.protected, mount->target);
     }

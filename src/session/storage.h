@@ -14,7 +14,8 @@ typedef struct {
     const RunOptions *options;
     const Admission *admission;
     Isolation isolation;
-    LIST_OF(Survey) surveys; /* of the workspace, if there is one, and then of the other folders that are shown */
+    bool has_mounts;
+    Surveys surveys;
     GuardCleaner guard;
     StringList unmasked; /* secrets that are shown because git has them */
     const char *scratch_home;
@@ -36,9 +37,11 @@ typedef struct {
 /* In a jail with namespaces whose layer, if it has one, is an overlay. */
 bool is_scratch_in_memory(const RunOptions *options, const Policy *policy);
 /* Looks, and changes nothing. End with storage_close. */
-Storage storage_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation);
+bool storage_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation,
+                    Storage *storage, Error *error);
 bool storage_prepare(Storage *storage, const HostIdentity *owner, int cancellation, WorkspaceResult *result,
                      Error *error);
+const PlanRequest *storage_plan_request(Storage *storage);
 /* Once the plan is made. From here on, the layer is the run's. */
 bool storage_begin_run(Storage *storage, const JailPlan *plan, Error *error);
 /* Before the payload starts: opens the view, and lets other runs join this one. */
@@ -50,17 +53,3 @@ bool storage_is_cow(const Storage *storage);
 /* Starts the role "files" for a layer outside a sandbox. `in_memory` is the scratch space, if that has no folder. */
 bool storage_attach(Storage *storage, int in_memory, Error *error);
 bool storage_step(Storage *storage, LayerCall *call, Error *error);
-
-/* guarding.c. Before the plan is made. */
-bool storage_guard(Storage *storage, StringList *warnings, Error *error);
-
-/* Where the end of a run is reported. */
-typedef struct {
-    bool has_jail;
-    Outcome *outcome;
-    WorkspaceResult *result;
-    StringList *warnings;
-} Collection;
-
-/* collect.c: lists the changes, and keeps or applies them. It may close the jail. */
-void storage_conclude(Storage *storage, Jail *jail, const Collection *into);

@@ -38,16 +38,22 @@ void code_nothing(Codec *codec, void *call)
     (void)call;
 }
 
+/* Whether it has only names between its slashes, and no "." or "..". */
 static bool is_plain_path(const char *path)
 {
-    SCOPED_ARENA arena = {0};
-    return *path && equal(path_resolve(&arena, "/", path) + (*path != '/'), path);
+    for (size_t length = 0;; path += length + 1) {
+        length = strcspn(path, "/");
+        if (length <= 2 && strspn(path, ".") >= length)
+            return false;
+        if (!path[length])
+            return true;
+    }
 }
 
 static void code_file_change(Codec *codec, FileChange *change)
 {
     code_string(codec, &change->path);
-    code_require(codec, !codec->is_reading || (*change->path != '/' && is_plain_path(change->path)));
+    code_require(codec, !codec->is_reading || is_plain_path(change->path));
     CODE_INTEGER(codec, change->before);
     CODE_INTEGER(codec, change->after);
 }
@@ -62,7 +68,7 @@ void code_paths_within(Codec *codec, StringList *paths, const char *folder)
     code_strings(codec, paths);
     FOR_EACH (path, *paths)
         code_require(codec,
-                     !codec->is_reading || (**path == '/' && is_plain_path(*path) && path_within(*path, folder)));
+                     !codec->is_reading || (**path == '/' && is_plain_path(*path + 1) && path_within(*path, folder)));
 }
 
 static void code_setup(Codec *codec, void *value)
@@ -288,7 +294,7 @@ static bool start_once(Files *files, const Setup *setup, Error *error)
     SCOPED_ARENA arena = {0};
     const Reach *reach = &setup->start.reach;
     files->is_running = role_start(setup->start.is_cleaner ? &CLEANER_ROLE : &FILES_ROLE,
-                                   reach->has_namespaces ? CLONE_NEWUSER | CLONE_NEWNS : 0, &files->process);
+                                   reach->has_namespaces ? CLONE_NEWUSER : 0, &files->process);
     if (!files->is_running || (reach->has_namespaces && !reach_map_ids(reach, files->process.id))) {
         bool is_denied = reach->has_namespaces && errno != EAGAIN && errno != ENOMEM && errno != EMFILE;
         return fail_as(error, is_denied ? ERROR_NO_NAMESPACES : ERROR_OTHER,

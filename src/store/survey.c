@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/user.h"
 #include "store/entry.h"
+#include "store/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,7 +75,8 @@ static bool is_closed_to_reader(const Surveyor *surveyor, int folder, const char
 {
     struct stat status;
     return surveyor->rules->reader && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-           !owner_may_read(surveyor->rules->reader, &status);
+           !owner_may_read(&(struct stat){.st_uid = surveyor->rules->reader, .st_gid = surveyor->rules->readers_group},
+                           &status);
 }
 
 static void survey_entry(Surveyor *surveyor, Waiting folder, int fd, const struct dirent64 *entry)
@@ -160,6 +162,78 @@ Survey survey_folder(Arena *arena, const char *folder, const SurveyRules *rules)
     surveyor.survey.is_cut |= surveyor.entries > rules->budget;
     surveyor.survey.may_hold_mount |= surveyor.entries >= OWNERS_CHECKED || surveyor.survey.secrets.count;
     return surveyor.survey;
+}
+
+typedef struct {
+    SurveyOrder order;
+    Survey survey;
+} SurveyCall;
+
+static void code_order(Codec *codec, void *call)
+{
+    SurveyOrder *order = &((SurveyCall *)call)->order;
+    code_string(codec, &order->folder);
+    code_strings(codec, &order->rules.secret_files);
+    code_strings(codec, &order->rules.skipped_names);
+    code_strings(codec, &order->rules.skipped_paths);
+    CODE_INTEGER(codec, order->rules.budget);
+    CODE_INTEGER(codec, order->rules.depth);
+    code_bool(codec, &order->rules.checks_owners);
+    CODE_INTEGER(codec, order->rules.reader);
+    CODE_INTEGER(codec, order->rules.readers_group);
+}
+
+/* The paths become masks, or are searched by the guards. None can make the jail show anything. */
+static void code_survey(Codec *codec, void *value)
+{
+    SurveyCall *call = value;
+    Survey *survey = &call->survey;
+    survey->folder = call->order.folder ? call->order.folder : "/";
+    code_paths_within(codec, &survey->secrets, survey->folder);
+    code_paths_within(codec, &survey->closed, survey->folder);
+
+    code_paths_within(codec, &survey->folders.all, survey->folder);
+    code_paths_within(codec, &survey->folders.with_git, survey->folder);
+    code_bool(codec, &survey->is_cut);
+    code_bool(codec, &survey->has_foreign_owner);
+    code_bool(codec, &survey->may_hold_mount);
+}
+
+static bool serve_survey(Arena *arena, void *value, Error *error)
+{
+    SurveyCall *call = value;
+    (void)error;
+    call->survey = survey_folder(arena, call->order.folder, &call->order.rules);
+    return true;
+}
+FILES_JOB(SURVEY, SurveyCall, serve_survey, code_order, code_survey);
+
+/* For a file or an empty folder, in which there is nothing to read. */
+static bool survey_without_walk(const SurveyOrder *order, Survey *survey)
+{
+    struct stat status;
+    if (stat(order->folder, &status) != 0 || (S_ISDIR(status.st_mode) && !folder_is_empty(AT_FDCWD, order->folder)))
+        return false;
+    *survey =
+        (Survey){order->folder, .has_foreign_owner = order->rules.checks_owners && file_user() != 0 &&
+                                                     (status.st_uid != file_user() || status.st_gid != file_group())};
+    return true;
+}
+
+bool survey_confined(Arena *arena, SurveyOrders orders, Surveys *surveys, Error *error)
+{
+    SCOPED_FILES files = {0};
+    FilesStart start = {{.only_lists = true}, orders.count ? orders.items->folder : NULL};
+    FOR_EACH (order, orders)
+        LIST_ADD(arena, &start.reach.readable, order->folder);
+    FOR_EACH (order, orders) {
+        SurveyCall call = {*order};
+        if (!survey_without_walk(order, &call.survey) && !((files.is_running || files_start(&files, start, error)) &&
+                                                           files_call(&files, SURVEY, arena, &call, error)))
+            return false;
+        LIST_ADD(arena, surveys, call.survey);
+    }
+    return true;
 }
 
 bool has_mount_below(Arena *arena, const char *folder)

@@ -1,6 +1,7 @@
 /* A walk through a folder that the jail will show, by names alone and nearest the top first. */
 #pragma once
 
+#include "base/error.h"
 #include "base/text.h"
 
 #include <sys/stat.h>
@@ -12,7 +13,8 @@ typedef struct {
     size_t budget;  /* of entries */
     unsigned depth; /* 0 for any */
     bool checks_owners;
-    const struct stat *reader; /* if set, what this user and group may not read counts as closed */
+    uid_t reader; /* unless it is 0, what this user and group may not read counts as closed */
+    gid_t readers_group;
 } SurveyRules;
 
 typedef struct {
@@ -30,7 +32,18 @@ typedef struct {
     bool may_hold_mount;    /* one was seen, or not everything was */
 } Survey;
 
+typedef LIST_OF(Survey) Surveys;
+
+typedef struct {
+    const char *folder;
+    SurveyRules rules;
+} SurveyOrder;
+typedef LIST_OF(SurveyOrder) SurveyOrders;
+
+/* In this process, for a folder that no payload has written to. */
 Survey survey_folder(Arena *arena, const char *folder, const SurveyRules *rules);
+/* In the role "files", which gets the right to list those folders. If all are empty, it is not started. */
+bool survey_confined(Arena *arena, SurveyOrders orders, Surveys *surveys, Error *error);
 
 bool has_mount_below(Arena *arena, const char *folder);
 /* overlayfs cannot keep its upper layer on another overlay, as a container's root is, nor on a remote file system. */

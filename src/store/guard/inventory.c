@@ -1,7 +1,9 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "store/entry.h"
+#include "store/guard/repositories.h"
 #include "store/guard/scanner.h"
+#include "store/guard/settings.h"
 
 #define FILE_BYTES_MAX MIB
 #define KEPT_BYTES_MAX (32 * MIB)

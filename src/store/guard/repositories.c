@@ -1,9 +1,10 @@
-/* Finds the repositories that the host's git uses in a folder, and in each what git obeys. */
+#include "store/guard/repositories.h"
+
 #include "base/path.h"
 #include "base/units.h"
 #include "store/git/index.h"
 #include "store/git/layout.h"
-#include "store/guard/scanner.h"
+#include "store/guard/settings.h"
 
 #include <limits.h>
 

@@ -1,7 +1,4 @@
-/*
- * How an inventory is taken. inventory.c finds and describes files, repositories.c finds git's folders, and
- * settings.c follows git's settings.
- */
+/* An inventory in the making, and the steps that find and describe its files. */
 #pragma once
 
 #include "store/guard/inventory.h"
@@ -49,13 +46,3 @@ StringList scan_folders_and_links(Scanner *scanner, const Resolved *folder, Trai
 bool scan_read(Scanner *scanner, const char *path, Text *content);
 /* True only the first time for a purpose and a path, and while the budget lasts. */
 bool scan_visit(Scanner *scanner, const char *purpose, const char *path);
-
-void scan_repositories(Scanner *scanner);
-/* These two only put repositories in the queue. */
-void scan_work_tree(Scanner *scanner, const char *top, Trail trail);
-void scan_enqueue(Scanner *scanner, Repository repository);
-
-/* The system's and the user's own. Call it first, as they can name a folder of hooks for every repository. */
-void scan_callers_settings(Scanner *scanner);
-/* `common` is the git folder that all of the repository's work trees share. */
-void scan_repository_settings(Scanner *scanner, const Repository *repository, const char *common, Trail shared);

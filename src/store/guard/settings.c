@@ -1,8 +1,9 @@
-/* Git's settings files: which of their keys are not harmless, and the includes, hooks and remotes that they name. */
+#include "store/guard/settings.h"
+
 #include "base/path.h"
 #include "store/git/harmless.h"
 #include "store/git/layout.h"
-#include "store/guard/scanner.h"
+#include "store/guard/repositories.h"
 
 #include <stdlib.h>
 

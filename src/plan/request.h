@@ -1,0 +1,42 @@
+/* All that a plan is made from. Plain data. */
+#pragma once
+
+#include "plan/system_paths.h"
+#include "plan/toolchain.h"
+#include "store/guard/guard.h"
+
+/* A policy, with the host's paths that it names resolved once. */
+typedef struct {
+    const char *agent; /* NULL unless the policy has a section for it */
+    Policy policy;
+    CheckContext context;
+    const char *workspace;       /* on the host; NULL if it has none to show */
+    const char *start;           /* the folder that the payload starts in */
+    LIST_OF(PathAlias) readable; /* each as it was given, and its real path */
+    LIST_OF(PathAlias) writable;
+    LIST_OF(PathAlias) policy_files;
+    StringList masked;
+    StringList guarded; /* absolute, with links left as they are */
+    const char *state;  /* NULL if there is no home to put it in */
+    Toolchain toolchain;
+    SystemPaths *system;
+} Prepared;
+
+typedef struct {
+    const Prepared *prepared;
+    const Policy *policy; /* as the request has tightened it */
+    const char *folder;   /* the workspace, as the jail has it */
+    Isolation isolation;
+    bool has_mounts;
+    bool is_audit_only;
+    bool will_run;
+    Surveys surveys; /* of the workspace, if there is one, and then of the other folders that are shown */
+    GuardPins pins;
+    const char *scratch_home;
+    const char *scratch_folder; /* NULL keeps the scratch space in memory */
+    bool is_copy;               /* the layer is a private copy, and no overlay */
+    bool is_in_sandbox;
+    bool lends_overlay;
+    bool borrows_overlay;
+    StringList *unmasked; /* gets the secrets that are shown because git has them */
+} PlanRequest;

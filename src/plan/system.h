@@ -1,0 +1,7 @@
+/* What every jail has, whatever it is for. */
+#pragma once
+
+#include "plan/planner.h"
+
+/* The read-only system, /dev, /proc, the scratch folders and our own files under /etc. */
+void plan_system(Planner *planner, bool has_relay);

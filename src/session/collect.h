@@ -1,0 +1,15 @@
+/* After a run: which files it changed, and whether those changes are kept, applied or dropped. */
+#pragma once
+
+#include "session/storage.h"
+
+/* Where the end of a run is reported. */
+typedef struct {
+    bool has_jail;
+    Outcome *outcome;
+    WorkspaceResult *result;
+    StringList *warnings;
+} Collection;
+
+/* Lists the changes, and keeps or applies them. It may close the jail. */
+void storage_conclude(Storage *storage, Jail *jail, const Collection *into);
