@@ -378,7 +378,8 @@ static void add_role_call(scmp_filter_ctx filter, RoleFilter role, const char *n
     else if (strcmp(name, "ioctl") == 0 && works_on_files)
         allow_values(filter, name, 1, (uint32_t[]){FICLONE, 0});
     else if (strcmp(name, "fcntl") == 0 && works_on_files)
-        allow_values(filter, name, 1, (uint32_t[]){F_GETFD, F_SETFD, F_GETFL, F_DUPFD_CLOEXEC, F_GETLK, F_SETLK, 0});
+        allow_values(filter, name, 1,
+                     (uint32_t[]){F_GETFD, F_SETFD, F_GETFL, F_DUPFD_CLOEXEC, F_GETLK, F_SETLK, F_SETLEASE, 0});
     else if (strcmp(name, "ioctl") == 0)
         allow_values(filter, name, 1,
                      (uint32_t[]){FIONREAD, (uint32_t)SECCOMP_IOCTL_NOTIF_RECV, (uint32_t)SECCOMP_IOCTL_NOTIF_SEND,

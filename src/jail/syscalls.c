@@ -135,7 +135,7 @@ const Syscall SYSCALLS[] = {
     "newfstatat statx fstatfs access faccessat faccessat2 getdents64 getcwd readlink readlinkat mkdir mkdirat " \
     "mknodat symlinkat linkat renameat renameat2 unlink unlinkat rmdir chmod fchmod fchmodat fchownat fchown "  \
     "utimensat ftruncate fallocate sendfile fsync fdatasync syncfs getxattr fgetxattr flistxattr fsetxattr "    \
-    "geteuid getegid getpid getrandom sysinfo gettimeofday clock_nanosleep futex"
+    "geteuid getegid getpid getrandom sysinfo gettimeofday clock_nanosleep futex memfd_create"
 
 const RoleSyscalls ROLE_SYSCALLS[ROLE_FILTER_COUNT] = {
     [FILTER_CHECKER] = {"checker", EVERY_ROLE "read write"},

@@ -24,7 +24,7 @@ typedef struct {
     Journal journal;
     Map changes; /* the selected ones, by path */
     Map planned;
-    LinkMemory spares;
+    LinkMemory copies;
 } Applier;
 
 /* A locked folder becomes a step that changes nothing, so that it is locked again even after an interruption. */
@@ -174,7 +174,7 @@ static bool keep_own_version(Applier *applier, const Step *step)
         change->mode && !S_ISDIR(change->mode) ? subtree_parent(&sandbox->own, change->source, X_OK) : -1;
     const char *own = step_file(&applier->journal, step, AFTER);
     return !change->mode || S_ISDIR(change->mode) || linkat(parent, path_name(change->source), folder, own, 0) == 0 ||
-           (errno == EMLINK && link_to_spare(&sandbox->own, &applier->spares, change->source, own));
+           (errno == EMLINK && link_to_copy(&sandbox->own, &applier->copies, change->source, own));
 }
 
 static bool keep_versions(Applier *applier, const char **conflict, Error *error)
@@ -251,7 +251,7 @@ static bool carry_out(Applier *applier, Error *error)
 bool sandbox_apply(Sandbox *sandbox, const Selection *selection, Applied *applied, Error *error)
 {
     Applier applier = {
-        sandbox, selection, applied, {sandbox, .is_forced = selection->is_forced}, .spares = {sandbox->arena}};
+        sandbox, selection, applied, {sandbox, .is_forced = selection->is_forced}, .copies = {sandbox->arena}};
     Error later;
     if (!sandbox_is_sound(sandbox, error) || !sandbox_has_workspace(sandbox, error) || !plan_steps(&applier, error))
         return false;

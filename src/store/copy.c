@@ -31,7 +31,7 @@ typedef struct {
     LIST_OF(Wanted *) wanted;
     Map by_path;
     Map old_entries;
-    LinkMemory spares;
+    LinkMemory copies;
     uint64_t bytes;
     double start;
     int failure;
@@ -143,8 +143,8 @@ static bool add_entry(Copier *copier, const Wanted *wanted)
     if (to >= 0 && from >= 0 && wanted->is_earlier_change && !S_ISDIR(mode))
         return linkat(from, name, to, name, 0) == 0 ||
                (errno == EMLINK &&
-                link_to_spare(layers->scratch, &copier->spares, subpath(&arena, layers->middle, wanted->path),
-                              subpath(&arena, layers->top, wanted->path)));
+                link_to_copy(layers->scratch, &copier->copies, subpath(&arena, layers->middle, wanted->path),
+                             subpath(&arena, layers->top, wanted->path)));
     if (to >= 0 && from >= 0 &&
         entry_copy((Spot){from, name}, (Spot){to, name}, S_ISDIR(mode) ? S_IRWXU : mode & ACCESSPERMS, &owner))
         return true;
@@ -214,7 +214,7 @@ static bool update(Copier *copier, Manifest *manifest)
 
 bool copy_update(Arena *arena, const CopyRequest *request, Manifest *manifest, Error *error)
 {
-    Copier copier = {arena, request, .spares = {arena}, .start = file_clock_now()};
+    Copier copier = {arena, request, .copies = {arena}, .start = file_clock_now()};
     Manifest fresh = {0};
     FOR_EACH (entry, manifest->entries)
         map_put(arena, &copier.old_entries, entry->path, entry);

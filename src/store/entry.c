@@ -147,18 +147,18 @@ void link_remember(LinkMemory *memory, const struct stat *status, const char *pa
         map_put(memory->arena, &memory->copies, inode_key(memory->arena, status), arena_string(memory->arena, path));
 }
 
-bool link_to_spare(Subtree *tree, LinkMemory *spares, const char *source, const char *target)
+bool link_to_copy(Subtree *tree, LinkMemory *copies, const char *source, const char *target)
 {
     struct stat status;
     SCOPED_FD from = subtree_parent(tree, source, X_OK);
     SCOPED_FD to = from < 0 ? -1 : subtree_parent(tree, target, W_OK);
     if (to < 0 || fstatat(from, path_name(source), &status, AT_SYMLINK_NOFOLLOW) != 0)
         return false;
-    const char *spare = link_recall(spares, &status);
-    SCOPED_FD beside = spare ? subtree_parent(tree, spare, X_OK) : -1;
-    if (beside >= 0 && linkat(beside, path_name(spare), to, path_name(target), 0) == 0)
+    const char *copy = link_recall(copies, &status);
+    SCOPED_FD beside = copy ? subtree_parent(tree, copy, X_OK) : -1;
+    if (beside >= 0 && linkat(beside, path_name(copy), to, path_name(target), 0) == 0)
         return true;
-    link_remember(spares, &status, target);
+    link_remember(copies, &status, target);
     return entry_copy((Spot){from, path_name(source)}, (Spot){to, path_name(target)}, status.st_mode, &status);
 }
 

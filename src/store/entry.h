@@ -44,7 +44,7 @@ typedef struct {
 const char *link_recall(const LinkMemory *memory, const struct stat *status);
 void link_remember(LinkMemory *memory, const struct stat *status, const char *path);
 /* For when a link has failed with EMLINK: the names that a file has no room for share a copy of it. */
-bool link_to_spare(Subtree *tree, LinkMemory *spares, const char *source, const char *target);
+bool link_to_copy(Subtree *tree, LinkMemory *copies, const char *source, const char *target);
 
 /* Copies an entry and all below it, with owners and hard links. */
 bool copy_tree(Spot from, Spot to);

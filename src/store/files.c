@@ -9,6 +9,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -97,14 +98,21 @@ void code_descriptor(Codec *codec, void *fd)
     code_fd(codec, fd);
 }
 
+static void code_answer(Codec *codec, void *answer)
+{
+    code_bool(codec, answer);
+}
+
 void code_files_message(Codec *codec, void *value)
 {
     FilesMessage *message = value;
-    CODE_ENUM(codec, message->kind, FILES_QUESTION);
-    if (message->kind != FILES_DONE) {
+    CODE_ENUM(codec, message->kind, FILES_WANTS_LEASE);
+    if (message->kind == FILES_WANTS_LEASE)
+        code_fd(codec, &message->file);
+    else if (message->kind != FILES_DONE)
         code_text(codec, &message->text);
+    if (message->kind != FILES_DONE)
         return;
-    }
     code_bool(codec, &message->has_succeeded);
     if (!message->has_succeeded)
         code_error(codec, &message->error);
@@ -117,7 +125,7 @@ void code_files_message(Codec *codec, void *value)
 static const Channel *front;
 static void (*finish_alone)(Arena *arena);
 
-static bool send_text(FilesMessage message)
+static bool send_to_front(FilesMessage message)
 {
     return front && channel_send(front, code_files_message, &message);
 }
@@ -125,22 +133,36 @@ static bool send_text(FilesMessage message)
 /* A cleaner goes on without a front to tell. */
 static void forward_warning(const char *line)
 {
-    (void)send_text((FilesMessage){FILES_WARNING, text_of(line)});
+    (void)send_to_front((FilesMessage){FILES_WARNING, text_of(line)});
 }
 
 bool files_print(Text bytes)
 {
-    return send_text((FilesMessage){FILES_OUTPUT, bytes});
+    return send_to_front((FilesMessage){FILES_OUTPUT, bytes});
 }
 
 int files_open_gits(const char *path)
 {
     SCOPED_ARENA arena = {0};
     int file = -1;
-    bool is_answered = send_text((FilesMessage){FILES_QUESTION, text_of(path)}) &&
+    bool is_answered = send_to_front((FilesMessage){FILES_WANTS_FILE, text_of(path)}) &&
                        channel_receive(front, &arena, code_descriptor, &file);
     errno = EACCES;
     return is_answered ? file : -1;
+}
+
+/*
+ * The kernel gives a read lease only on a file that nobody has open for writing. Only the owner may ask, or the host's
+ * root. If someone opens the file meanwhile, the signal that we get is blocked.
+ */
+bool files_has_writer(int file)
+{
+    SCOPED_ARENA arena = {0};
+    bool has_writer = false;
+    if (fcntl(file, F_SETLEASE, F_RDLCK) == 0)
+        return false;
+    return errno == EAGAIN || (errno == EACCES && send_to_front((FilesMessage){FILES_WANTS_LEASE, .file = file}) &&
+                               channel_receive(front, &arena, code_answer, &has_writer) && has_writer);
 }
 
 void files_on_front_gone(void (*finish)(Arena *arena))
@@ -250,6 +272,13 @@ static bool take_request(const Files *files, const FilesMessage *message)
     errno = EBADMSG;
     if (message->kind == FILES_OUTPUT)
         return files->print && files->print(files->context, message->text);
+    if (message->kind == FILES_WANTS_LEASE) {
+        /* Unlike SIGIO, this signal does nothing if someone opens the file while we hold the lease. */
+        SCOPED_FD leased = message->file;
+        bool has_writer =
+            fcntl(leased, F_SETSIG, SIGURG) == 0 && fcntl(leased, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+        return channel_send(&files->process.channel, code_answer, &has_writer);
+    }
     SCOPED_FD file = files->may_read_git ? copy_if_gits(message->text.start) : -1;
     return channel_send(&files->process.channel, code_descriptor, &file);
 }

@@ -56,6 +56,8 @@ void files_stop(Files *files);
 bool files_print(Text bytes);
 /* In a job: opens a file of git's that lies outside the reach, if the front agrees that it is one; or gives -1. */
 int files_open_gits(const char *path);
+/* In a job: whether some process has that file open for writing. */
+bool files_has_writer(int file);
 /* In a cleaner's job: what to do once the front has gone. */
 void files_on_front_gone(void (*finish)(Arena *arena));
 
@@ -68,8 +70,9 @@ void code_paths_within(Codec *codec, StringList *paths, const char *folder);
 
 /* What the role sends. It is here for the fuzzer. */
 typedef struct {
-    enum { FILES_DONE, FILES_WARNING, FILES_OUTPUT, FILES_QUESTION } kind;
+    enum { FILES_DONE, FILES_WARNING, FILES_OUTPUT, FILES_WANTS_FILE, FILES_WANTS_LEASE } kind;
     Text text;
+    int file;            /* to lease */
     const FilesJob *job; /* the reader sets these two; NULL for the answer to the start */
     void *call;
     bool has_succeeded;

@@ -160,7 +160,7 @@ static int open_or_make_folder(Sandbox *sandbox, const char *path, const struct 
     return subtree_folder(&sandbox->own, subpath(&arena, SANDBOX_CHANGES, path), W_OK);
 }
 
-static bool fill_place(Sandbox *sandbox, const Change *move, const struct stat *owner, LinkMemory *spares)
+static bool fill_place(Sandbox *sandbox, const Change *move, const struct stat *owner, LinkMemory *copies)
 {
     SCOPED_ARENA arena = {0};
     struct stat status;
@@ -176,8 +176,8 @@ static bool fill_place(Sandbox *sandbox, const Change *move, const struct stat *
         return true;
     SCOPED_FD source = move->mode ? subtree_parent(&sandbox->own, move->source, X_OK) : -1;
     bool is_made = move->mode ? linkat(source, path_name(move->source), folder, name, 0) == 0 ||
-                                    (errno == EMLINK && link_to_spare(&sandbox->own, spares, move->source,
-                                                                      subpath(&arena, SANDBOX_CHANGES, move->path)))
+                                    (errno == EMLINK && link_to_copy(&sandbox->own, copies, move->source,
+                                                                     subpath(&arena, SANDBOX_CHANGES, move->path)))
                               : mknodat(folder, name, S_IFCHR, 0) == 0;
     if (!is_made || fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return false;
@@ -188,12 +188,12 @@ static bool fill_place(Sandbox *sandbox, const Change *move, const struct stat *
 /* Each part can be done twice, as the sources stay until the end. */
 static const Change *make_moves(Sandbox *sandbox, Changes moves, const struct stat *owner)
 {
-    LinkMemory spares = {sandbox->arena};
+    LinkMemory copies = {sandbox->arena};
     for (size_t index = moves.count; index--;)
         if (!clear_place(sandbox, &moves.items[index]))
             return &moves.items[index];
     FOR_EACH (move, moves)
-        if (!fill_place(sandbox, move, owner, &spares))
+        if (!fill_place(sandbox, move, owner, &copies))
             return move;
     for (size_t index = moves.count; index--;) {
         SCOPED_ARENA arena = {0};

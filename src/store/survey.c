@@ -31,7 +31,7 @@ typedef struct {
     LIST_OF(Waiting) waiting;
     size_t entries;
     struct stat expected;
-    bool may_start_secret[UCHAR_MAX + 1]; /* spares most names the patterns */
+    bool may_start_secret[UCHAR_MAX + 1]; /* most names need not be matched against the patterns */
 } Surveyor;
 
 static void note_owner(Surveyor *surveyor, int folder, const char *name)

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "store/files.h"
 #include "store/fingerprint.h"
 #include "store/git/paths.h"
 #include "store/stage.h"
@@ -28,12 +29,10 @@ static void say(Swapper *swapper, const char *warning)
     LIST_ADD(swapper->host->arena, &swapper->journal->warnings, warning);
 }
 
-/* The kernel gives a read lease only on a file that nobody has open for writing. */
 static bool is_being_written(Subtree *host, const char *path)
 {
     SCOPED_FD file = subtree_open(host, path);
-    /* Unlike SIGIO, this signal does nothing if someone opens the file while we hold the lease. */
-    return file >= 0 && fcntl(file, F_SETSIG, SIGURG) == 0 && fcntl(file, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+    return file >= 0 && files_has_writer(file);
 }
 
 static bool holds(Swapper *swapper, const char *path, const Step *step, Side side)
@@ -65,12 +64,12 @@ static bool rename_to_free_name(int parent, const char *from, const char *to)
            (errno == EINVAL && linkat(parent, from, parent, to, 0) == 0 && unlinkat(parent, from, 0) == 0);
 }
 
-static bool exchange(int parent, const char *staged, const char *name, const char *spare)
+static bool exchange(int parent, const char *staged, const char *name, const char *temporary)
 {
     if (renameat2(parent, staged, parent, name, RENAME_EXCHANGE) == 0)
         return true;
-    return errno == EINVAL && renameat(parent, staged, parent, spare) == 0 &&
-           renameat(parent, name, parent, staged) == 0 && rename_to_free_name(parent, spare, name);
+    return errno == EINVAL && renameat(parent, staged, parent, temporary) == 0 &&
+           renameat(parent, name, parent, staged) == 0 && rename_to_free_name(parent, temporary, name);
 }
 
 /* The replaced file is now under the temporary name, where no editor finds it any more. */
@@ -121,17 +120,17 @@ static SwapResult put_file(Swapper *swapper, Step *step, int parent, bool is_fre
 {
     const char *name = path_name(step->path);
     const char *staged = path_name(staged_path(swapper->journal, step));
-    const char *spare = path_name(unfinished_path(swapper->journal, step));
+    const char *temporary = path_name(unfinished_path(swapper->journal, step));
     if (!stage_file(&swapper->stager, step, parent))
         return SWAP_FAILED;
-    bool is_placed = is_free ? rename_to_free_name(parent, staged, name) : exchange(parent, staged, name, spare);
+    bool is_placed = is_free ? rename_to_free_name(parent, staged, name) : exchange(parent, staged, name, temporary);
     int cause = errno;
     if (is_placed && (is_free || was_as_expected(swapper, step))) {
         step->has_begun = true;
         return is_free || unlinkat(parent, staged, 0) == 0 ? SWAP_DONE : SWAP_FAILED;
     }
-    if ((is_placed && !exchange(parent, staged, name, spare) && !rename_to_free_name(parent, staged, name)) ||
-        (unlinkat(parent, spare, 0) != 0 && errno != ENOENT) || !dispose(swapper, step, parent))
+    if ((is_placed && !exchange(parent, staged, name, temporary) && !rename_to_free_name(parent, staged, name)) ||
+        (unlinkat(parent, temporary, 0) != 0 && errno != ENOENT) || !dispose(swapper, step, parent))
         return SWAP_FAILED;
     errno = cause;
     return is_placed || errno == EEXIST || errno == ENOENT ? SWAP_CONFLICT : SWAP_FAILED;
