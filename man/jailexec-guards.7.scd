@@ -56,8 +56,11 @@ The rest cannot be a mount: a file that is not there yet, or settings that git r
 whenever it adds a remote. These are compared when the command ends. What may not stay
 is moved to _STATE/set-aside_, or renamed in place if that is another file system, and the
 earlier version is put back. Each such file is a violation in the result, which says where
-it went. The exit status stays the payload's. If jailexec is killed, a second process does
-this. Without namespaces there are no mounts, and everything is handled this way.
+it went. The exit status stays the payload's. Without namespaces there are no mounts, and
+everything is handled this way.
+
+A confined process, *jailexec-clean*, does the comparing, even if jailexec is killed. If
+that process dies, another takes its place, and the run ends with the reason *host*.
 
 If a run leaves too much to compare, about half a million paths, it fails and says so.
 No later run writes to that folder without *--include-hooks* until you have cleared it.

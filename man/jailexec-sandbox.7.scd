@@ -72,7 +72,8 @@ starts from the sandbox's workspace.
 *undo*
 	Takes back the latest apply, or the latest at those paths; repeat it to go further back.
 	Content, modes, owners, extended attributes and hard links are restored. The changes
-	are pending again.
+	are pending again. If the state folder is on another file system, a link is restored only
+	to a name in the workspace.
 
 *fork*
 	Makes an independent copy of the changes, _/tmp_ and the home: a checkpoint, or a second
@@ -163,6 +164,13 @@ Without namespaces a run works in the copy under the copy's own path. What recor
 path, such as a Python virtual environment or "git worktree add", still names the copy after
 an apply; make those again in the workspace.
 
+# WHO READS THE FILES
+
+A sandbox's files are listed, merged, compared and applied by a confined process,
+*jailexec-files*. It can write to the sandbox, and to the workspace only for an apply or an
+undo. If it dies, the command fails, a run ends with the reason *host*, and the next
+command on that name finishes or rolls back what was left. *jailexec-security*(7) has its rights.
+
 # FILES
 
 _STATE/sandboxes/NAME_
@@ -170,6 +178,10 @@ _STATE/sandboxes/NAME_
 	refused, and left as it is. Layout 1 is migrated by the first command that opens it, and
 	an older jailexec then refuses it. Layout 1 stored no content of bases, so they are taken
 	from the workspace where it still has them.
+
+_STATE/sandboxes/.NAME.applying_
+	An apply or an undo may have been interrupted, so the next command may write to the
+	workspace to mend that. Without this file only *apply* and *undo* do so.
 
 # SEE ALSO
 

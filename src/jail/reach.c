@@ -172,7 +172,7 @@ static bool show_descriptors(int descriptors)
 /* All copies are taken before anything is covered. The old root stays mounted, out of reach, for the covers' sake. */
 static bool change_root(Arena *arena, const Reach *reach, Folders folders, Error *error)
 {
-    SCOPED_FD descriptors = unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0
+    SCOPED_FD descriptors = mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0
                                 ? open_tree(AT_FDCWD, "/proc/self/fd", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC)
                                 : -1;
     if (descriptors < 0)
@@ -238,6 +238,8 @@ bool reach_enter(Arena *arena, const Reach *reach, Error *error)
     Capabilities kept = geteuid() == 0                                  ? OVERRIDING_MODES
                         : reach->has_namespaces && reach->ignores_modes ? CAPABILITY(CAP_DAC_READ_SEARCH)
                                                                         : 0;
+    if (reach->has_namespaces && unshare(CLONE_NEWNS) != 0)
+        return fail_as(error, ERROR_NO_NAMESPACES, "cannot make a mount namespace: %m");
     if (!open_folders(arena, reach, false, &folders, error) || !open_folders(arena, reach, true, &folders, error) ||
         (reach->has_namespaces && !change_root(arena, reach, folders, error)))
         return false;

@@ -4,7 +4,7 @@ FUZZ_SECONDS ?= 600
 FUZZ_CC ?= clang
 FUZZ_SEEDS := build/fuzz/seeds
 FUZZ_OBJECTS := $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/tests/fuzz/checker.o $(BUILD)/src/cli/hook_protocol.o \
-                $(filter-out $(BUILD)/src/cli/%,$(OBJECTS))
+                $(BUILD)/src/cli/ignored.o $(filter-out $(BUILD)/src/cli/%,$(OBJECTS))
 # Unlike gcc, clang 14 does not define the macro that makes the arena poison its gaps.
 FUZZ_SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -D__SANITIZE_ADDRESS__
 

@@ -133,6 +133,22 @@ def git_seeds():
             yield index
 
 
+def files_seeds():
+    """Zeros are empty strings and lists, so some length of them is a whole call for each job."""
+    for job in range(16):
+        for length in range(0, 130):
+            yield bytes([job]) + bytes(length)
+    for path in [b"a/b\0" + bytes(8), b"/top/a\0"]:
+        yield b"\0" + (1).to_bytes(8, "little") + path
+
+
+def layer_seeds():
+    """A folder with a file below, and each kind of entry in the layer over it."""
+    for kind in range(7):
+        for earlier in range(2):
+            yield bytes([earlier, 3, 0, 0, 0, 1, 1, 4, 0, 0, 1, 13, 1, 3 * kind + 2, 0, 0, 2, 1, 9])
+
+
 def dictionary(patterns, is_json):
     """The words of the string literals that the code under test compares its input with."""
     words = set()
@@ -157,6 +173,8 @@ TARGETS = {
     "dns": (dns_seeds(), ["src/relay/stub.c"]),
     "tls": (tls_seeds(), ["src/relay/proxy.c"]),
     "git": (git_seeds(), ["src/store/git/*.c"]),
+    "files": (files_seeds(), ["src/store/files.c"]),
+    "layer": (layer_seeds(), ["src/store/changes.c"]),
 }
 
 
