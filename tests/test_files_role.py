@@ -1,5 +1,6 @@
 """The processes that walk a payload's files: what they are allowed, and what their death does."""
 
+import json
 import os
 import signal
 import subprocess
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, Run, children_of, eventually
+from harness import PATIENCE, Run, children_of, eventually, processes_with
 from sandboxes import TRACEABLE, in_box, killed_at, pending, repository, sandbox, tree
 
 FILES, CLEANER = "jailexec-files", "jailexec-clean"
@@ -26,8 +27,8 @@ def needs_root():
 
 
 def roles_of(front, name):
-    found = [Path(f"/proc/{child}") for child in children_of(front.pid)]
-    return [process for process in found if (process / "comm").read_text() == f"{name}\n"]
+    """Those that are alive. One that has ended has no command line."""
+    return [Path(f"/proc/{process}") for process in set(processes_with(name)) & set(children_of(front.pid))]
 
 
 def status_of(process):
@@ -192,3 +193,18 @@ def test_it_is_started_only_where_there_is_something_to_read(each, content, code
         each.write(content, "")
     done = each.bare("strace", "-f", "-e", "trace=execve", each.binary, "-c", code, env=TRACEABLE)
     assert done.returncode == 0 and done.stderr.count(f'["{FILES}"]'.encode()) == starts
+
+
+def test_one_that_waits_for_a_request_sees_what_is_new_and_may_be_killed(each):
+    each.write("file", "")
+    with each.start("--jsonl") as front:
+        for name, is_killed in (".env", False), (".env.local", True):
+            eventually(lambda: roles_of(front, FILES))
+            if is_killed:
+                os.kill(int(roles_of(front, FILES)[0].name), signal.SIGKILL)
+            each.write(name, "canary")
+            front.stdin.write(json.dumps({"language": "bash", "code": "grep -rs canary .; echo done"}).encode() + b"\n")
+            front.stdin.flush()
+            records = map(json.loads, front.stdout)
+            assert next(record for record in records if record["type"] == "result")["stdout"] == "done\n"
+        front.communicate()

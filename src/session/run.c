@@ -101,7 +101,7 @@ static int check_only(Run *run)
         if (is_planned)
             plan_command(run->arena, storage_plan_request(&run->storage), &run->submission, &run->assessment,
                          run->script, &run->launch, &run->warnings);
-        cleaner_close(&run->storage.guard);
+        storage_close(&run->storage);
         run->storage.admission = NULL;
         if (!is_planned || !emit(run, plan_record(run->arena, &run->event)))
             return conclude_failure(run, REASON_HOST, run->error.message);

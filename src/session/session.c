@@ -7,6 +7,7 @@
 #include "plan/plan.h"
 #include "session/storage.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -240,6 +241,8 @@ void session_use_idle_time(Session *session)
     const Prepared *likely = session->latest ? session->latest : session->own;
     session_prepare_jail(session);
     warm_up_checker(session, likely);
+    if (session->options->mode == MODE_RUN && likely->workspace && !folder_is_empty(AT_FDCWD, likely->workspace))
+        files_start_ahead();
     if (!standby->jail.init || standby->jail.isolation != ISOLATION_NAMESPACES || standby->frame.is_frame)
         return;
     /* No folder's time tells of a new mount. */
@@ -277,6 +280,7 @@ void session_close(Session *session)
 {
     confined_stop(&session->confined);
     standby_close(&session->standby);
+    files_stop_ahead();
     ledger_close(&session->ledger);
     fd_close(&session->cancellation);
     fd_close(&session->cgroups);

@@ -58,7 +58,7 @@ bool storage_survey(Arena *arena, const RunOptions *options, const Admission *ad
         order_survey(storage, path->target, false, &orders);
     FOR_EACH (path, admission->prepared->readable)
         order_survey(storage, path->target, false, &orders);
-    if (!survey_confined(arena, orders, &storage->surveys, error))
+    if (!survey_confined(arena, &storage->surveyor, orders, &storage->surveys, error))
         return false;
     const Survey *survey = storage->surveys.items;
     storage->is_copy = storage_is_cow(storage) &&
@@ -262,6 +262,7 @@ void storage_close(Storage *storage)
     cleaner_close(&storage->guard);
     fd_close(&storage->view);
     fd_close(&storage->borrowed_overlay);
+    files_stop(&storage->surveyor);
     files_stop(&storage->files);
     client_close(&storage->client);
     scratch_remove(&storage->scratch);

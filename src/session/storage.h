@@ -15,6 +15,7 @@ typedef struct {
     const Admission *admission;
     Isolation isolation;
     bool has_mounts;
+    Files surveyor;
     Surveys surveys;
     GuardCleaner guard;
     StringList unmasked; /* secrets that are shown because git has them */

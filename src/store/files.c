@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -318,12 +319,49 @@ static bool await_results(Files *files, const FilesJob *job, Arena *arena, void 
     }
 }
 
+static bool lacks_namespaces;
+static RoleProcess ahead;
+static pid_t aheads_parent; /* a worker that we fork does not inherit the process */
+
+static bool is_ahead(void)
+{
+    return ahead.id && aheads_parent == getpid();
+}
+
+/* If this fails, files_start tries again and says why. */
+void files_start_ahead(void)
+{
+    if (is_ahead() || lacks_namespaces)
+        return;
+    ahead = (RoleProcess){0};
+    aheads_parent = getpid();
+    (void)role_start(&FILES_ROLE, CLONE_NEWUSER, &ahead);
+}
+
+void files_stop_ahead(void)
+{
+    if (is_ahead())
+        (void)role_stop(&ahead);
+}
+
+static bool start_process(const FilesStart *start, RoleProcess *process)
+{
+    /* It speaks only when it is spoken to, so this is its end. */
+    if (is_ahead() && channel_has_message(&ahead.channel, 0))
+        files_stop_ahead();
+    if (!is_ahead() || start->is_cleaner || !start->reach.has_namespaces)
+        return role_start(start->is_cleaner ? &CLEANER_ROLE : &FILES_ROLE,
+                          start->reach.has_namespaces ? CLONE_NEWUSER : 0, process);
+    *process = ahead;
+    ahead = (RoleProcess){0};
+    return true;
+}
+
 static bool start_once(Files *files, const Setup *setup, Error *error)
 {
     SCOPED_ARENA arena = {0};
     const Reach *reach = &setup->start.reach;
-    files->is_running = role_start(setup->start.is_cleaner ? &CLEANER_ROLE : &FILES_ROLE,
-                                   reach->has_namespaces ? CLONE_NEWUSER : 0, &files->process);
+    files->is_running = start_process(&setup->start, &files->process);
     if (!files->is_running || (reach->has_namespaces && !reach_map_ids(reach, files->process.id))) {
         bool is_denied = reach->has_namespaces && errno != EAGAIN && errno != ENOMEM && errno != EMFILE;
         return fail_as(error, is_denied ? ERROR_NO_NAMESPACES : ERROR_OTHER,
@@ -340,7 +378,6 @@ static bool start_once(Files *files, const Setup *setup, Error *error)
 
 bool files_start(Files *files, FilesStart start, Error *error)
 {
-    static bool lacks_namespaces;
     Setup setup = {start};
     assert(!files->is_running && (start.is_cleaner || !start.is_orphan));
     for (size_t index = 0; index < COUNT_OF(VARIABLES); index++)
@@ -351,9 +388,13 @@ bool files_start(Files *files, FilesStart start, Error *error)
     /* Root that cannot map every id would lose its rights on other users' files. */
     setup.start.reach.has_namespaces =
         !lacks_namespaces && (setup.start.reach.user || (geteuid() != 0 && !start.keeps_all_groups));
+    bool was_ahead = is_ahead();
     if (start_once(files, &setup, error))
         return true;
     files_stop(files);
+    /* One that has waited may have been killed too lately to look dead. */
+    if (was_ahead && !is_ahead())
+        return files_start(files, start, error);
     if (!setup.start.reach.has_namespaces || error->code != ERROR_NO_NAMESPACES)
         return false;
     lacks_namespaces = true;
@@ -369,6 +410,13 @@ bool files_call(Files *files, const FilesJob *job, Arena *arena, void *call, Err
     return files->is_running && channel_send(&files->process.channel, code_order, &order)
                ? await_results(files, job, arena, call, error)
                : lose(files, error);
+}
+
+/* If this fails, files_stop still ends it. */
+void files_dismiss(const Files *files)
+{
+    if (files->is_running)
+        (void)shutdown(files->process.channel.socket, SHUT_RDWR);
 }
 
 void files_stop(Files *files)

@@ -37,7 +37,6 @@ typedef struct {
     bool (*print)(void *context, Text bytes); /* takes what files_print sends; may be NULL */
     void *context;
 } Files;
-#define SCOPED_FILES __attribute__((cleanup(files_stop))) Files
 
 typedef struct {
     Reach reach;
@@ -50,7 +49,16 @@ typedef struct {
 bool files_start(Files *files, FilesStart start, Error *error);
 /* The results' lists must be empty. If the role is lost, it is stopped and `call` stays as it was. */
 bool files_call(Files *files, const FilesJob *job, Arena *arena, void *call, Error *error);
+/* Lets it end while we go on. files_stop then has nothing to wait for. */
+void files_dismiss(const Files *files);
 void files_stop(Files *files);
+
+/*
+ * For a front that waits for a request: starts the process that the next files_start will use. Until then it has
+ * looked at no folder and no mount, so nothing in it can go stale.
+ */
+void files_start_ahead(void);
+void files_stop_ahead(void);
 
 /* In a job: sends output to the front. */
 bool files_print(Text bytes);

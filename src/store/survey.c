@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "base/user.h"
 #include "store/entry.h"
-#include "store/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -220,19 +219,20 @@ static bool survey_without_walk(const SurveyOrder *order, Survey *survey)
     return true;
 }
 
-bool survey_confined(Arena *arena, SurveyOrders orders, Surveys *surveys, Error *error)
+bool survey_confined(Arena *arena, Files *files, SurveyOrders orders, Surveys *surveys, Error *error)
 {
-    SCOPED_FILES files = {0};
+
     FilesStart start = {{.only_lists = true}, orders.count ? orders.items->folder : NULL};
     FOR_EACH (order, orders)
         LIST_ADD(arena, &start.reach.readable, order->folder);
     FOR_EACH (order, orders) {
         SurveyCall call = {*order};
-        if (!survey_without_walk(order, &call.survey) && !((files.is_running || files_start(&files, start, error)) &&
-                                                           files_call(&files, SURVEY, arena, &call, error)))
+        if (!survey_without_walk(order, &call.survey) && !((files->is_running || files_start(files, start, error)) &&
+                                                           files_call(files, SURVEY, arena, &call, error)))
             return false;
         LIST_ADD(arena, surveys, call.survey);
     }
+    files_dismiss(files);
     return true;
 }
 

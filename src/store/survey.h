@@ -1,8 +1,8 @@
 /* A walk through a folder that the jail will show, by names alone and nearest the top first. */
 #pragma once
 
-#include "base/error.h"
 #include "base/text.h"
+#include "store/files.h"
 
 #include <sys/stat.h>
 
@@ -42,8 +42,9 @@ typedef LIST_OF(SurveyOrder) SurveyOrders;
 
 /* In this process, for a folder that no payload has written to. */
 Survey survey_folder(Arena *arena, const char *folder, const SurveyRules *rules);
-/* In the role "files", which gets the right to list those folders. If all are empty, it is not started. */
-bool survey_confined(Arena *arena, SurveyOrders orders, Surveys *surveys, Error *error);
+/* In the role "files", which gets the right to list those folders. If all are empty, it is not started. End with
+ * files_stop. */
+bool survey_confined(Arena *arena, Files *files, SurveyOrders orders, Surveys *surveys, Error *error);
 
 bool has_mount_below(Arena *arena, const char *folder);
 /* overlayfs cannot keep its upper layer on another overlay, as a container's root is, nor on a remote file system. */
