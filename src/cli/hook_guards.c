@@ -2,9 +2,12 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "store/files.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct {
     Arena *arena;
@@ -68,24 +71,56 @@ static void guard_in(Search *search, const char *folder, const char *names)
     }
 }
 
-/* A link among the worktrees is not followed: it could name any folder of the host. */
-static void open_worktrees(Search *search, const HookClient *client, const char *project, const Policy *policy)
+typedef struct {
+    const char *folder;
+    StringList worktrees;
+} Listing;
+
+static void code_folder(Codec *codec, void *call)
 {
-    const char *folder = path_resolve(search->arena, project, CLAUDE_WORKTREES);
+    code_string(codec, &((Listing *)call)->folder);
+}
+
+static void code_worktrees(Codec *codec, void *call)
+{
+    Listing *listing = call;
+    code_paths_within(codec, &listing->worktrees, listing->folder);
+}
+
+/* In the role "files". */
+static bool serve_listing(Arena *arena, void *call, Error *error)
+{
+    Listing *listing = call;
+    StringList names = folder_names(arena, listing->folder);
+    (void)error;
+    FOR_EACH (name, names)
+        LIST_ADD(arena, &listing->worktrees, path_resolve(arena, listing->folder, *name));
+    return true;
+}
+FILES_JOB(LIST_WORKTREES, Listing, serve_listing, code_folder, code_worktrees);
+
+/* A link among the worktrees is not followed: it could name any folder of the host. */
+static bool open_worktrees(Search *search, const HookClient *client, const char *project, const Policy *policy,
+                           Error *error)
+{
+    Listing listing = {path_resolve(search->arena, project, CLAUDE_WORKTREES)};
     const char *workspace = path_real(search->arena, policy->workspace);
-    StringList names = folder_names(search->arena, folder);
-    struct stat status;
-    if (policy->workspace_mode != WORKSPACE_RW || !workspace || !path_within(folder, workspace))
-        return;
-    FOR_EACH (name, names) {
-        const char *worktree = path_resolve(search->arena, folder, *name);
-        const char *real = path_real(search->arena, worktree);
-        if (!real || !equal(real, worktree) || stat(real, &status) != 0 || !S_ISDIR(status.st_mode))
+    Files files = {0};
+    if (policy->workspace_mode != WORKSPACE_RW || !workspace || !path_within(listing.folder, workspace) ||
+        access(listing.folder, F_OK) != 0 || folder_is_empty(AT_FDCWD, listing.folder))
+        return true;
+    bool is_listed = files_start(&files, (FilesStart){{{&listing.folder, 1}, .only_lists = true}, workspace}, error) &&
+                     files_call(&files, LIST_WORKTREES, search->arena, &listing, error);
+    files_stop(&files);
+    FOR_EACH (worktree, listing.worktrees) {
+        SCOPED_FD real = open_deep(AT_FDCWD, *worktree, O_PATH | O_DIRECTORY);
+        if (real < 0 || !equal(path_parent(search->arena, *worktree), listing.folder))
             continue;
-        LIST_ADD(search->arena, &search->guards->worktrees, worktree);
-        guard_in(search, worktree, client->settings);
-        guard_in(search, worktree, ".git");
+        LIST_ADD(search->arena, &search->guards->worktrees, *worktree);
+        guard_in(search, *worktree, client->settings);
+        guard_in(search, *worktree, ".git");
     }
+    return is_listed;
 }
 
 static void guard_user_settings(Search *search, const HookClient *client)
@@ -129,8 +164,8 @@ bool find_guards(Arena *arena, const HookClient *client, const char *project, co
         add_writable(&search, *path);
     for (const char *folder = real; !equal(folder, "/"); folder = path_parent(arena, folder))
         guard_in(&search, folder, client->settings);
-    if (client->has_worktrees)
-        open_worktrees(&search, client, real, policy);
+    if (client->has_worktrees && !open_worktrees(&search, client, real, policy, error))
+        return false;
     guard_user_settings(&search, client);
     guard_programs(&search, client, real, self);
     return true;

@@ -52,19 +52,18 @@ void code_reach(Codec *codec, Reach *reach)
     CODE_INTEGER(codec, reach->group);
 }
 
-/* Root in a container that has dropped these cannot change its id, and only gives up its other capabilities. */
-bool reach_choose_user(Reach *reach, const char *folder, Error *error)
+/* Root that may not change its id, or has no other, stays root. It still gives up its other capabilities. */
+void reach_choose_user(Reach *reach, const char *folder)
 {
     HostIdentity host;
+    Error none;
     struct stat owner;
-    if (geteuid() != 0 || !has_capability(CAP_SETUID) || !has_capability(CAP_SETGID) || !has_capability(CAP_SETPCAP))
-        return true;
-    if (!host_identity(&host, error))
-        return false;
+    if (geteuid() != 0 || !has_capability(CAP_SETUID) || !has_capability(CAP_SETGID) || !has_capability(CAP_SETPCAP) ||
+        !host_identity(&host, &none))
+        return;
     bool is_owned = host.has_all_ids && folder && stat(folder, &owner) == 0 && owner.st_uid && owner.st_gid;
     reach->user = is_owned ? owner.st_uid : host.uid;
     reach->group = is_owned ? owner.st_gid : host.gid;
-    return true;
 }
 
 static bool write_map(const Reach *reach, pid_t process, const char *name, unsigned own)

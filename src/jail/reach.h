@@ -29,7 +29,7 @@ typedef struct {
 
 void code_reach(Codec *codec, Reach *reach);
 /* In the front: chooses the ids. For root, they are those of the owner of `folder`, or else the jail's borrowed one. */
-bool reach_choose_user(Reach *reach, const char *folder, Error *error);
+void reach_choose_user(Reach *reach, const char *folder);
 /* In the front, for a process in a new user namespace. Every id stands for itself. Sets errno. */
 bool reach_map_ids(const Reach *reach, pid_t process);
 

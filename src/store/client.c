@@ -111,9 +111,9 @@ static const char *applying_mark(const SandboxClient *client)
 /* The role can write to `about`, and so could choose the workspace that a later role is given. */
 static void check_about(const SandboxClient *client, const Sandbox *expected)
 {
-    Sandbox found;
+    Sandbox found = *expected;
     Error error;
-    if (!sandbox_peek(expected->arena, client->state, expected->name, &found, &error) ||
+    if (client->only_reads || !sandbox_read_about(&found, &error) ||
         (found.layout >= client->recorded.layout &&
          (equal(found.workspace, expected->workspace) || equal(found.workspace, client->recorded.workspace))))
         return;
@@ -145,7 +145,7 @@ bool client_restart(SandboxClient *client, SandboxNeeds needs, Error *error)
                          .ignores_modes = !client->changes_workspace},
                         sandbox->workspace,
                         .keeps_all_groups = client->changes_workspace};
-    LIST_ADD(arena, &start.reach.writable, sandbox->path);
+    LIST_ADD(arena, client->only_reads ? &start.reach.readable : &start.reach.writable, sandbox->path);
     if (*sandbox->workspace)
         LIST_ADD(arena, client->changes_workspace ? &start.reach.writable : &start.reach.readable, sandbox->workspace);
     if (client->files.is_running)
@@ -170,7 +170,8 @@ bool client_restart(SandboxClient *client, SandboxNeeds needs, Error *error)
 bool client_open(Arena *arena, const SandboxRequest *request, SandboxNeeds needs, SandboxClient *client, Error *error)
 {
     Sandbox *sandbox = &client->sandbox;
-    *client = (SandboxClient){.files = client->files};
+    assert(!client->files.is_running);
+    *client = (SandboxClient){0};
     if (!sandbox_lock(arena, request, sandbox, error))
         return false;
     if (!sandbox_read_about(sandbox, error)) {
@@ -191,7 +192,7 @@ bool client_open(Arena *arena, const SandboxRequest *request, SandboxNeeds needs
 bool client_join(Arena *arena, const char *state, const char *name, int lent, SandboxClient *client, Error *error)
 {
     Sandbox *sandbox = &client->sandbox;
-    *client = (SandboxClient){.has_joined = true};
+    *client = (SandboxClient){.has_joined = true, .only_reads = lent < 0};
     if (!sandbox_join(arena, state, name, lent, sandbox, error))
         return false;
     client->state = state;
@@ -202,9 +203,9 @@ bool client_join(Arena *arena, const char *state, const char *name, int lent, Sa
 void client_refresh(SandboxClient *client)
 {
     Sandbox *sandbox = &client->sandbox;
-    Sandbox now;
+    Sandbox now = *sandbox;
     Error absent;
-    if (!sandbox_peek(sandbox->arena, client->state, sandbox->name, &now, &absent))
+    if (!sandbox_read_about(&now, &absent))
         return;
     sandbox->is_copy = now.is_copy;
     sandbox->layout = now.layout > sandbox->layout ? now.layout : sandbox->layout;

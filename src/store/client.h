@@ -16,6 +16,7 @@ typedef struct {
     bool is_new;
     bool has_moved;
     bool has_joined;
+    bool only_reads; /* as it has no lock */
     bool changes_workspace;
 } SandboxClient;
 
@@ -34,7 +35,7 @@ typedef struct {
  * ran out, and ERROR_ABSENT if there is no such sandbox. End with client_close, whether or not it succeeds.
  */
 bool client_open(Arena *arena, const SandboxRequest *request, SandboxNeeds needs, SandboxClient *client, Error *error);
-/* Opens one that is in use, and starts no role yet. `lent` is its lock, or -1 to do without. */
+/* Opens one that is in use, and starts no role yet. `lent` is its lock, or -1 to only read it. */
 bool client_join(Arena *arena, const char *state, const char *name, int lent, SandboxClient *client, Error *error);
 /* Starts the role anew, with other needs. */
 bool client_restart(SandboxClient *client, SandboxNeeds needs, Error *error);

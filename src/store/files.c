@@ -382,8 +382,7 @@ bool files_start(Files *files, FilesStart start, Error *error)
     assert(!files->is_running && (start.is_cleaner || !start.is_orphan));
     for (size_t index = 0; index < COUNT_OF(VARIABLES); index++)
         setup.values[index] = start.reach.sees_names ? getenv(VARIABLES[index]) : NULL;
-    if (!reach_choose_user(&setup.start.reach, start.workspace, error))
-        return false;
+    reach_choose_user(&setup.start.reach, start.workspace);
     files->may_read_git = start.reach.sees_names;
     /* Root that cannot map every id would lose its rights on other users' files. */
     setup.start.reach.has_namespaces =

@@ -131,7 +131,9 @@ bool sandbox_read_about(Sandbox *sandbox, Error *error)
 {
     Arena *arena = sandbox->arena;
     Text rest;
-    if (!read_plain_file(arena, AT_FDCWD, subpath(arena, sandbox->path, "about"), ABOUT_BYTES_MAX, &rest))
+    bool is_open = sandbox->own.root >= 0;
+    if (!read_plain_file(arena, is_open ? sandbox->own.root : AT_FDCWD,
+                         is_open ? "about" : subpath(arena, sandbox->path, "about"), ABOUT_BYTES_MAX, &rest))
         return fail_missing(sandbox, error);
     Text heading = text_take_line(&rest);
     long layout = text_starts_with(heading, HEADING) ? strtol(heading.start + strlen(HEADING), NULL, 10) : 0;
