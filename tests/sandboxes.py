@@ -117,7 +117,7 @@ def kept(caller, name="box"):
 
 
 def changing_calls(caller, *arguments, calls=CHANGING):
-    """Runs a command. Gives each system call that may change a file, as its name and its count so far in its process."""
+    """Runs a command. Gives each system call that may change a file, as its name and its count in its process."""
     log = caller.outside / uuid.uuid4().hex
     done = caller.bare("strace", "-f", "-o", log, "-e", f"trace={calls}", caller.binary, *arguments, env=TRACEABLE)
     assert done.returncode == 0, done.stderr

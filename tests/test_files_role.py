@@ -1,5 +1,6 @@
 """The processes that walk a payload's files: what they are allowed, and what their death does."""
 
+import ctypes
 import json
 import os
 import signal
@@ -111,13 +112,29 @@ def test_it_holds_nothing_of_the_callers_environment(each, name, flags):
         front.communicate()
 
 
+def say_in_its_place(role, message):
+    """Writes to the front through a copy of the role's channel, from pidfd_getfd."""
+    process = os.pidfd_open(role)
+    with open(ctypes.CDLL(None).syscall(438, process, 0, 0), "wb") as channel:
+        channel.write(message)
+    os.close(process)
+
+
+FATES = {
+    "is killed": lambda role: os.kill(role, signal.SIGKILL),
+    "talks nonsense": lambda role: say_in_its_place(role, (4).to_bytes(8, "little") + b"junk"),
+    "says too much": lambda role: say_in_its_place(role, b"\x7f" * 8),
+}
+
+
+@pytest.mark.parametrize("fate", FATES)
 @pytest.mark.parametrize("layer", ["overlay", "copy"])
-def test_its_death_during_a_run_loses_no_work(each, layer):
+def test_its_loss_during_a_run_loses_no_work(each, layer, fate):
     in_box(each, "echo one > earlier", "--layer", layer)
     with each.start("--sandbox", "box", "--stream", "-c", "echo two > later; echo; read; true") as front:
         while b'"output"' not in front.stdout.readline():
             continue
-        os.kill(int(roles_of(front, FILES)[0].name), signal.SIGKILL)
+        FATES[fate](int(roles_of(front, FILES)[0].name))
         output = front.communicate(timeout=PATIENCE)
     run = Run(subprocess.CompletedProcess([], front.returncode, *output))
     assert run.ending == ("error", "host", 125) and "lost the process" in run.message

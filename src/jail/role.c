@@ -28,7 +28,7 @@ typedef struct {
 } Launch;
 
 /* Ctrl-C reaches the caller's whole process group, and it is for the front alone to act on it. */
-static bool detach(int socket)
+__attribute__((no_sanitize("address"))) static bool detach(int socket)
 {
     sigset_t all;
     return sigfillset(&all) == 0 && sigprocmask(SIG_SETMASK, &all, NULL) == 0 && dup2(socket, ROLE_SOCKET) >= 0 &&
@@ -36,8 +36,9 @@ static bool detach(int socket)
            dup(STDOUT_FILENO) == STDERR_FILENO;
 }
 
-/* It shares the front's memory until the exec, and so can tell why that failed. */
-static int execute(void *argument)
+/* It shares the front's memory until the exec, and so can tell why that failed. It never returns from an exec, and so
+ * AddressSanitizer would leave its stack poisoned for the next role. */
+__attribute__((no_sanitize("address"))) static int execute(void *argument)
 {
     Launch *launch = argument;
     if (detach(launch->socket) && (!launch->keeps_capabilities || keep_capabilities_across_exec()))

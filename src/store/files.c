@@ -20,6 +20,7 @@
 /* The largest message lists a sandbox's changes. */
 #define MESSAGE_BYTES_MAX (512 * MIB)
 #define SETTINGS_BYTES_MAX MIB
+enum { NOBODY = 65534 };
 
 /* All that the role learns of the caller's environment: where git's own settings are. */
 static const char *const VARIABLES[] = {"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"};
@@ -384,9 +385,13 @@ bool files_start(Files *files, FilesStart start, Error *error)
         setup.values[index] = start.reach.sees_names ? getenv(VARIABLES[index]) : NULL;
     reach_choose_user(&setup.start.reach, start.workspace);
     files->may_read_git = start.reach.sees_names;
-    /* Root that cannot map every id would lose its rights on other users' files. */
+    /*
+     * Root that cannot map every id would lose its rights on other users' files. And as every id that is not mapped
+     * shows as nobody's, the user nobody would take other users' files for its own.
+     */
     setup.start.reach.has_namespaces =
-        !lacks_namespaces && (setup.start.reach.user || (geteuid() != 0 && !start.keeps_all_groups));
+        !lacks_namespaces && (setup.start.reach.user || (geteuid() != 0 && geteuid() != NOBODY && getegid() != NOBODY &&
+                                                         !start.keeps_all_groups));
     bool was_ahead = is_ahead();
     if (start_once(files, &setup, error))
         return true;

@@ -86,4 +86,4 @@ typedef struct {
     bool has_succeeded;
     Error error;
 } FilesMessage;
-void code_files_message(Codec *codec, void *message);
+void code_files_message(Codec *codec, void *value);
