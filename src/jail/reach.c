@@ -188,9 +188,11 @@ static bool change_root(Arena *arena, const Reach *reach, Folders folders, Error
         fd_close(&folder->copy);
     }
     struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
-    return (is_built && mount_setattr(root, "", AT_EMPTY_PATH, &read_only, sizeof read_only) == 0 &&
-            chroot(".") == 0) ||
-           fail_errno(error, "cannot build a root directory for the work on files");
+    if (is_built && mount_setattr(root, "", AT_EMPTY_PATH, &read_only, sizeof read_only) == 0 && chroot(".") == 0)
+        return true;
+    /* These two say that the host forbids one of the calls. No state of a folder causes them. */
+    ErrorCode code = errno == EPERM || errno == ENOSYS ? ERROR_NO_NAMESPACES : ERROR_OTHER;
+    return fail_as(error, code, "cannot build a root directory for the work on files: %m");
 }
 
 static bool allow(int ruleset, int folder, uint64_t rights)
