@@ -22,9 +22,9 @@ class Server:
 
         def framed():
             found = []
-            for child in children_of(self.process.pid):
+            for init in (init for gate in children_of(self.process.pid) for init in children_of(gate)):
                 with contextlib.suppress(OSError):
-                    found += [child] * ("/root/usr " in Path(f"/proc/{child}/mountinfo").read_text())
+                    found += [init] * ("/root/usr " in Path(f"/proc/{init}/mountinfo").read_text())
             return found
 
         eventually(framed)

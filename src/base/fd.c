@@ -106,10 +106,23 @@ StringList folder_names(Arena *arena, const char *path)
     return names;
 }
 
+static bool works_in_proc;
+
+bool work_in_proc(int proc)
+{
+    works_in_proc = fchdir(proc) == 0;
+    return works_in_proc;
+}
+
+const char *proc_folder(void)
+{
+    return works_in_proc ? "" : "/proc/";
+}
+
 FdPath fd_path(int fd)
 {
     FdPath link;
-    (void)snprintf(link.path, sizeof link.path, "/proc/self/fd/%d", fd);
+    (void)snprintf(link.path, sizeof link.path, "%sself/fd/%d", proc_folder(), fd);
     return link;
 }
 
@@ -249,6 +262,22 @@ ssize_t receive_with_fds(int socket, void *message, size_t size, int *fds, size_
         return -1;
     }
     return length;
+}
+
+int connect_briefly(int socket, const struct sockaddr *address, socklen_t length)
+{
+    static const struct timeval brief = {.tv_usec = 10000};
+    struct timeval own;
+    int flags = fcntl(socket, F_GETFL);
+    if (flags >= 0 && flags & O_NONBLOCK)
+        return connect(socket, address, length) == 0 ? 0 : errno;
+    if (getsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &own, &(socklen_t){sizeof own}) != 0 ||
+        setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &brief, sizeof brief) != 0)
+        return errno;
+    int cause = connect(socket, address, length) == 0 ? 0 : errno;
+    if (setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &own, sizeof own) != 0)
+        return errno;
+    return cause == EAGAIN || cause == EINPROGRESS || cause == EALREADY ? EINTR : cause;
 }
 
 bool close_all_but(const int *keep, size_t count)

@@ -4,6 +4,7 @@
 #include "base/codec.h"
 
 #include <dirent.h>
+#include <sys/socket.h>
 #include <sys/types.h>
 
 /* Closes `*fd` if it is open and sets it to -1. errno is preserved. */
@@ -30,6 +31,11 @@ const struct dirent *folder_next(DIR *folder);
 bool folder_is_empty(int parent, const char *path);
 /* None if the folder cannot be read. */
 StringList folder_names(Arena *arena, const char *path);
+
+/* Makes a proc mount the current folder for good, as the gate has none at /proc. */
+bool work_in_proc(int proc);
+/* "/proc/", or "" after the above. */
+const char *proc_folder(void);
 
 typedef struct {
     char path[32];
@@ -61,6 +67,9 @@ bool lock_or_cancel(int fd, int cancellation);
 bool send_with_fds(int socket, Text message, const int *fds, size_t count);
 /* Returns the message's length. Places in `fds` for which none came are set to -1. */
 ssize_t receive_with_fds(int socket, void *message, size_t size, int *fds, size_t count);
+
+/* Connects a socket that is another process's. Returns 0 or an errno: EINTR, if it would have waited for long. */
+int connect_briefly(int socket, const struct sockaddr *address, socklen_t length);
 
 /* Closes every descriptor from 0 up that is not in `keep`. */
 bool close_all_but(const int *keep, size_t count);

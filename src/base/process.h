@@ -14,17 +14,6 @@ bool end_child(pid_t child);
 /* The last number after `label` in the thread's status file, or 0. */
 long status_number(pid_t thread, const char *label);
 
-/* Moves a child off our core. Left alone, a scheduler may keep the two together, where they cannot work at once. */
-bool move_aside(pid_t child);
-/* For one of several processes that keep the cores busy together: from now on nothing is moved. */
-void leave_cores_to_the_kernel(void);
-bool chooses_cores(void);
-
-/* While this is on, a system call that waits fails with EINTR within a few milliseconds. */
-bool interrupt_waits(bool is_on);
-/* Closes our copy of a payload's socket, whose owner can make that wait with SO_LINGER. */
-void close_foreign(int *socket);
-
 /* Holds back SIGINT, SIGTERM and SIGHUP, and returns a descriptor that is readable when one has come; or -1. */
 int open_cancellation(void);
 /* The signal that has come, or 0. It stays pending. */

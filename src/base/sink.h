@@ -1,4 +1,4 @@
-/* Output to a descriptor whose reader may stall or leave, without ever holding up the event loop for long. */
+/* Output to a descriptor whose reader may stall or leave, without ever holding up the event loop. */
 #pragma once
 
 #include "base/queue.h"
@@ -12,7 +12,7 @@ typedef struct {
 } Sink;
 
 void sink_add(Sink *sink, Text bytes);
-/* Writes what the reader takes within a few milliseconds. */
+/* Writes what the reader takes at once. */
 void sink_push(Sink *sink);
 /* Writes everything, unless `interrupt` (or -1) becomes readable and the reader then stalls. */
 bool sink_flush(Sink *sink, int interrupt);

@@ -2,6 +2,7 @@
 #include "audit/record/notice.h"
 #include "base/fd.h"
 #include "cli/commands.h"
+#include "jail/landlock.h"
 #include "session/run.h"
 
 #include <errno.h>

@@ -31,10 +31,10 @@ static FindingList findings_on(Lint *lint, const Policy *policy, const char *pla
             input.code = text_trim(text_of(code + strlen(prefix)));
         }
     }
-    __attribute__((cleanup(confined_stop))) ConfinedCheck confined = {0};
+    __attribute__((cleanup(checker_stop))) Checker checker = {0};
     CheckReport *report = NEW(lint->arena, CheckReport);
     Error error;
-    if (confined_check(&confined, &context, &input, report, &error))
+    if (checker_check(&checker, &context, &input, report, &error))
         return findings_of(lint->arena, policy, report, (StringList){0});
     report_fault(lint, place, "%s", error.message);
     return (FindingList){0};

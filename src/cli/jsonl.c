@@ -78,7 +78,6 @@ static int work(void *context, int lines, int control)
 {
     (void)control;
     Dispatcher *dispatcher = context;
-    leave_cores_to_the_kernel();
     lines_close(&dispatcher->reader);
     return serve_in_turn(dispatcher->session, lines, true);
 }

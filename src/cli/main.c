@@ -1,7 +1,10 @@
+#include "relay/main.h"
 #include "base/fd.h"
+#include "check/process.h"
 #include "cli/commands.h"
 #include "cli/hook_prefix.h"
-#include "jail/role.h"
+#include "fallback/jail.h"
+#include "gate/namespaces.h"
 #include "store/files.h"
 
 #include <fcntl.h>
@@ -19,7 +22,8 @@ static const struct {
                 {"agent", command_agent},   {"metrics", command_metrics}, {"report", command_report},
                 {"doctor", command_doctor}, {"mcp", command_mcp},         {"task", command_task}};
 
-static const Role *const ROLES[] = {&FILES_ROLE, &CLEANER_ROLE, NULL};
+static const Role *const ROLES[] = {&CHECKER_ROLE, &GATE_ROLE,  &FALLBACK_GATE_ROLE,
+                                    &RELAY_ROLE,   &FILES_ROLE, &CLEANER_ROLE};
 
 /* A closed standard descriptor would be reused for something private. */
 static bool fill_standard_descriptors(void)
@@ -32,7 +36,7 @@ static bool fill_standard_descriptors(void)
 
 /*
  * A reader that leaves, a terminal that is not ours and a full file are errors to handle, not ways to die. Nor may
- * Ctrl-Z stop the supervisor, as the payload would run on unwatched.
+ * Ctrl-Z stop the front, as the payload would run on unwatched.
  */
 static bool take_control_of_signals(void)
 {
@@ -81,9 +85,8 @@ static bool take_command(Options *options, const char *name)
 int main(int argc, char **argv)
 {
     keep_one_heap();
-    for (const Role *const *role = ROLES; argc == 1 && *role; role++)
-        if (equal(argv[0], (*role)->name))
-            role_run(*role);
+    for (size_t index = 0; index < COUNT_OF(ROLES); index++)
+        role_run_if_named(ROLES[index], argc, argv);
     if (!fill_standard_descriptors() || !take_control_of_signals() || !allow_all_descriptors()) {
         warn_user("cannot start: %m");
         return EXIT_JAILEXEC_FAILED;

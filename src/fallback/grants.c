@@ -1,7 +1,7 @@
-/* A plan's mounts as Landlock rules alone. A rule covers all below it, so a mask is made by granting its neighbours. */
+#include "fallback/grants.h"
+
 #include "base/fd.h"
 #include "base/path.h"
-#include "jail/inside.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,68 +12,84 @@ static const char PROC_FILES[] =
     "cpuinfo meminfo stat uptime loadavg version filesystems vmstat sys/vm sys/fs sys/kernel/random "
     "sys/kernel/osrelease sys/kernel/pid_max sys/kernel/ngroups_max sys/net/core sys/crypto";
 
-static bool grant(const Inside *inside, const char *path, const Mount *rights, Error *error)
+typedef struct {
+    Arena *arena;
+    const Ruleset *ruleset;
+    const JailPlan *plan;
+} Granter;
+
+static bool grant(const Granter *granter, const char *path, const Mount *rights, Error *error)
 {
     SCOPED_FD fd =
         open_resolving(AT_FDCWD, path, O_PATH, rights && rights->kind == MOUNT_HOST ? RESOLVE_NO_SYMLINKS : 0);
     if (fd < 0)
         return errno == ENOENT || errno == ELOOP || errno == EACCES || fail_errno(error, "cannot open %s", path);
-    return landlock_allow(inside, fd, rights, error);
+    return ruleset_allow(granter->ruleset, fd, rights, error);
 }
 
-static bool grant_around_masks(const Inside *inside, const char *path, const Mount *rights, Error *error)
+static bool grant_around_masks(const Granter *granter, const char *path, const Mount *rights, Error *error)
 {
     bool holds_mask = false;
-    FOR_EACH (mask, inside->plan->mounts) {
+    FOR_EACH (mask, granter->plan->mounts) {
         if (mask->kind == MOUNT_MASK && equal(mask->target, path))
             return true;
         holds_mask = holds_mask || (mask->kind == MOUNT_MASK && path_within(mask->target, path));
     }
     if (!holds_mask || rights->writable)
-        return grant(inside, path, rights, error);
+        return grant(granter, path, rights, error);
     Mount exact = *rights;
     exact.kind = MOUNT_HOST;
-    StringList names = folder_names(inside->arena, path);
+    StringList names = folder_names(granter->arena, path);
     FOR_EACH (name, names)
-        if (!grant_around_masks(inside, path_resolve(inside->arena, path, *name), &exact, error))
+        if (!grant_around_masks(granter, path_resolve(granter->arena, path, *name), &exact, error))
             return false;
-    return grant(inside, path, NULL, error);
+    return grant(granter, path, NULL, error);
 }
 
-static bool grant_mount(const Inside *inside, const Mount *mount, Error *error)
+static bool grant_mount(const Granter *granter, const Mount *mount, Error *error)
 {
-    Arena *arena = inside->arena;
+    Arena *arena = granter->arena;
     const Mount reading = {.kind = MOUNT_HOST, .target = mount->target, .executable = true};
     StringList names = list_split(arena, mount->kind == MOUNT_PROC ? PROC_FILES : "", " ");
     FOR_EACH (name, names)
-        if (!grant(inside, path_resolve(arena, "/proc", *name), mount, error))
+        if (!grant(granter, path_resolve(arena, "/proc", *name), mount, error))
             return false;
     switch (mount->kind) {
     case MOUNT_SYSTEM:
     case MOUNT_HOST:
-        return grant_around_masks(inside, mount->source, mount, error);
+        return grant_around_masks(granter, mount->source, mount, error);
     case MOUNT_COPY:
         /* A venv and its like name the original. */
-        return grant(inside, plan_real_path(arena, inside->plan, mount->target), mount, error) &&
-               grant_around_masks(inside, mount->source, &reading, error);
+        return grant(granter, plan_real_path(arena, granter->plan, mount->target), mount, error) &&
+               grant_around_masks(granter, mount->source, &reading, error);
     case MOUNT_SCRATCH:
-        return grant(inside, path_resolve(arena, inside->plan->scratch_folder, mount->source), mount, error);
+        return grant(granter, path_resolve(arena, granter->plan->scratch_folder, mount->source), mount, error);
     case MOUNT_DEVICE:
-        return grant(inside, mount->source, mount, error);
+        return grant(granter, mount->source, mount, error);
     case MOUNT_TERMINALS:
-        return grant(inside, "/dev/ptmx", mount, error);
+        return grant(granter, "/dev/ptmx", mount, error);
     default:
         return true;
     }
 }
 
-bool grant_paths(const Inside *inside, Error *error)
+bool grant_paths(Arena *arena, const Ruleset *ruleset, const JailPlan *plan, Error *error)
 {
+    const Granter *granter = &(Granter){arena, ruleset, plan};
     const Mount reading = {.kind = MOUNT_FILE, .target = GIT_SETTINGS};
-    FOR_EACH (mount, inside->plan->mounts)
-        if (!grant_mount(inside, mount, error))
+    FOR_EACH (mount, granter->plan->mounts)
+        if (!grant_mount(granter, mount, error))
             return false;
-    return grant(inside, "/dev/random", &(Mount){.kind = MOUNT_DEVICE, .target = "/dev/random"}, error) &&
-           grant(inside, path_resolve(inside->arena, inside->plan->scratch_folder, SCRATCH_GIT_SETTINGS), &reading,
+    return grant(granter, "/dev/random", &(Mount){.kind = MOUNT_DEVICE, .target = "/dev/random"}, error) &&
+           grant(granter, path_resolve(granter->arena, granter->plan->scratch_folder, SCRATCH_GIT_SETTINGS), &reading,
                  error);
+}
+
+bool grant_gates_paths(Arena *arena, const Ruleset *ruleset, const JailPlan *plan, Error *error)
+{
+    const Granter *granter = &(Granter){arena, ruleset, plan};
+    return grant(granter, "/proc", &(Mount){.kind = MOUNT_PROC, .target = "/proc"}, error) &&
+           grant(granter, "/dev/pts", &(Mount){.kind = MOUNT_TERMINALS, .target = "/dev/pts"}, error) &&
+           grant(granter, plan->scratch_folder,
+                 &(Mount){.kind = MOUNT_SCRATCH, .target = plan->scratch_folder, .writable = true}, error);
 }

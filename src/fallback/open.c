@@ -1,13 +1,11 @@
-/*
- * Without mounts of its own, a jail still needs a few files that Landlock cannot grant: those that we make up, its
- * own part of /proc, its own terminals, and /dev/shm. The supervisor opens them for it. Whatever it lets go on,
- * Landlock judges.
- */
+#include "fallback/open.h"
+
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/units.h"
-#include "gate/gate.h"
-#include "meter/members.h"
+#include "fallback/members.h"
+#include "gate/dispatch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,7 +46,6 @@ static bool is_number(const char *word)
 /* The process's folder is opened before it is judged, so that its id cannot pass to another in between. */
 static int give_process_file(const Gate *gate, const Caller *caller, const char *path, int flags)
 {
-    const Jail *jail = gate->watch->jail;
     StringList parts = list_split(caller->arena, path_below(path, "/proc"), "/");
     if (!parts.count) {
         SCOPED_FD listing = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -62,7 +59,7 @@ static int give_process_file(const Gate *gate, const Caller *caller, const char 
                : equal(who, "self") ? (pid_t)status_number(caller->thread, "Tgid")
                                     : caller->thread;
     SCOPED_FD process = open(arena_format(caller->arena, "/proc/%d", id), O_PATH | O_CLOEXEC);
-    if (process < 0 || !is_member(jail, id))
+    if (process < 0 || !is_member(gate->members.init, id))
         return ENOENT;
     FOR_EACH (part, rest)
         if ((!is_number(*part) && !is_word_in(*part, OWN_FILES)) ||
@@ -82,7 +79,7 @@ static bool is_master_of(Arena *arena, const char *process, const char *fd, cons
 
 static int give_terminal(const Gate *gate, const Caller *caller, const char *path, int flags)
 {
-    if (!members_hold(gate->watch->jail, is_master_of, path_name(path)))
+    if (!members_hold(gate->members.init, is_master_of, path_name(path)))
         return ENOENT;
     SCOPED_FD terminal = open(path, O_RDWR | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC | (flags & O_NONBLOCK));
     return caller_give(caller, terminal, flags);
@@ -93,7 +90,7 @@ static const char *shared_memory_name(const Gate *gate, Arena *arena, const char
 {
     const char *path = given && *given == '/' ? path_resolve(arena, "/", given) : "/";
     const Mount *mount =
-        equal(path_parent(arena, path), SHARED_MEMORY) ? mount_around(gate->watch->plan->mounts, path, true) : NULL;
+        equal(path_parent(arena, path), SHARED_MEMORY) ? mount_around(gate->plan->mounts, path, true) : NULL;
     return mount && mount->kind == MOUNT_SCRATCH ? arena_format(arena, "%s/%s", mount->source, path_name(path)) : NULL;
 }
 
@@ -101,57 +98,81 @@ static int give_shared_memory(const Gate *gate, const Caller *caller, const char
 {
     struct stat status;
     SCOPED_FD file =
-        openat(gate->watch->jail->handles[HANDLE_SCRATCH], name,
+        openat(gate->setup->scratch, name,
                (flags & (O_ACCMODE | O_CREAT | O_EXCL | O_TRUNC | O_APPEND)) | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
                mode & DEFFILEMODE);
     return file >= 0 && (fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) ? EACCES
                                                                                 : caller_give(caller, file, flags);
 }
 
-int gate_shared_memory(const Gate *gate, const Caller *caller, const char *call)
+static const char *given_shared_memory(const Gate *gate, const Caller *caller, unsigned position)
 {
-    bool has_folders = ends_with(call, "at");
-    bool links = starts_with(call, "link");
-    int scratch = gate->watch->jail->handles[HANDLE_SCRATCH];
-    const char *name =
-        shared_memory_name(gate, caller->arena, caller_string(caller, caller->arguments[has_folders], PATH_MAX));
-    const char *second =
-        name && links ? shared_memory_name(gate, caller->arena,
-                                           caller_string(caller, caller->arguments[has_folders ? 3 : 1], PATH_MAX))
-                      : NULL;
-    if (!name || (links && !second))
-        return NOT_HANDLED;
-    return (links ? linkat(scratch, name, scratch, second, 0) : unlinkat(scratch, name, 0)) == 0 ? 0 : errno;
+    return shared_memory_name(gate, caller->arena, caller_string(caller, caller_argument(caller, position), PATH_MAX));
 }
 
-int gate_open(const Gate *gate, const Caller *caller, bool has_folder)
+int change_shared_memory(Gate *gate, const Caller *caller)
 {
-    const JailPlan *plan = gate->watch->plan;
-    int flags = (int)caller->arguments[has_folder + 1];
-    bool only_reads = !(flags & (O_ACCMODE | O_CREAT | O_TRUNC));
-    bool is_confined = plan->isolation == ISOLATION_LANDLOCK;
-    /* Landlock does not judge an open that neither reads nor writes, nor at first this way to empty a file. */
-    if (is_confined && ((flags & O_ACCMODE) == O_ACCMODE || (flags & O_TRUNC && (flags & O_ACCMODE) == O_RDONLY)))
-        return EACCES;
-    const char *given = flags & O_PATH ? NULL : caller_string(caller, caller->arguments[has_folder], PATH_MAX);
-    const char *path = given ? caller_path(caller, has_folder ? (int)caller->arguments[0] : AT_FDCWD, given) : NULL;
-    if (!path || *path != '/')
-        return GO_ON;
-    path = path_resolve(caller->arena, "/", path);
-    const char *name = is_confined ? shared_memory_name(gate, caller->arena, path) : NULL;
-    if (name)
-        return give_shared_memory(gate, caller, name, flags, (mode_t)caller->arguments[has_folder + 2]);
-    if (is_confined && equal(path_parent(caller->arena, path), "/dev/pts") && is_number(path_name(path)))
-        return give_terminal(gate, caller, path, flags);
-    if (!only_reads)
+    int scratch = gate->setup->scratch;
+    const char *name = given_shared_memory(gate, caller, caller->call->path);
+    const char *source = name && caller->call->source ? given_shared_memory(gate, caller, caller->call->source) : NULL;
+    if (!name || (caller->call->source && !source))
         return NOT_HANDLED;
-    if (is_confined && path_within(path, "/proc"))
+    return (source ? linkat(scratch, source, scratch, name, 0) : unlinkat(scratch, name, 0)) == 0 ? 0 : errno;
+}
+
+static bool only_reads(int flags)
+{
+    return !(flags & (O_ACCMODE | O_CREAT | O_TRUNC));
+}
+
+/* NULL if it is for the kernel alone to judge. */
+static const char *opened_path(const Caller *caller)
+{
+    const char *path =
+        caller_open_flags(caller) & O_PATH ? NULL : caller_given_path(caller, caller->call->folder, caller->call->path);
+    return path && *path == '/' ? path_resolve(caller->arena, "/", path) : NULL;
+}
+
+static bool is_made_up(const Mount *mount, const char *path)
+{
+    return mount && mount->kind == MOUNT_FILE && equal(mount->target, path);
+}
+
+int open_confined(Gate *gate, const Caller *caller)
+{
+    int flags = caller_open_flags(caller);
+    if (asks_for_setuid(caller))
+        return NOT_HANDLED;
+    /* Landlock does not judge an open that neither reads nor writes, nor at first this way to empty a file. */
+    if ((flags & O_ACCMODE) == O_ACCMODE || (flags & O_TRUNC && (flags & O_ACCMODE) == O_RDONLY))
+        return EACCES;
+    const char *path = opened_path(caller);
+    if (!path)
+        return GO_ON;
+    const char *name = shared_memory_name(gate, caller->arena, path);
+    if (name)
+        return give_shared_memory(gate, caller, name, flags, (mode_t)caller_argument(caller, caller->call->mode));
+    if (equal(path_parent(caller->arena, path), "/dev/pts") && is_number(path_name(path)))
+        return give_terminal(gate, caller, path, flags);
+    if (!only_reads(flags))
+        return NOT_HANDLED;
+    if (path_within(path, "/proc"))
         return give_process_file(gate, caller, path, flags);
-    const Mount *mount = plan_locate(caller->arena, plan, &path);
-    if (mount && mount->kind == MOUNT_FILE && equal(mount->target, path) && (is_confined || !path_within(path, "/etc")))
+    const Mount *mount = plan_locate(caller->arena, gate->plan, &path);
+    if (is_made_up(mount, path))
         return give_made_up(caller, mount->content, flags);
-    if (is_confined && !mount && is_unshown_setting(caller, plan, path))
+    if (!mount && is_unshown_setting(caller, gate->plan, path))
         return give_made_up(caller, text_of(""), flags);
     /* In a writable folder this is all that a mask is, and the result says so. */
-    return is_confined && mount && mount->kind == MOUNT_MASK ? EACCES : GO_ON;
+    return mount && mount->kind == MOUNT_MASK ? EACCES : GO_ON;
+}
+
+int open_unconfined(Gate *gate, const Caller *caller)
+{
+    int flags = caller_open_flags(caller);
+    if (!only_reads(flags) || asks_for_setuid(caller))
+        return NOT_HANDLED;
+    const char *path = opened_path(caller);
+    const Mount *mount = path ? plan_locate(caller->arena, gate->plan, &path) : NULL;
+    return is_made_up(mount, path) && !path_within(path, "/etc") ? give_made_up(caller, mount->content, flags) : GO_ON;
 }

@@ -1,11 +1,11 @@
-/* Without a PID namespace, a process tree is ended from the top, by whoever adopts its orphans. */
+#include "fallback/orphans.h"
+
 #include "base/fd.h"
-#include "base/process.h"
-#include "jail/inside.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,11 +32,4 @@ bool end_children(bool (*is_chosen)(pid_t child))
     FOR_EACH (child, killed)
         (void)TEMP_FAILURE_RETRY(waitpid(*child, NULL, __WALL));
     return killed.count;
-}
-
-/* The checker has a filter too, but shares our session. */
-bool is_payloads(pid_t child)
-{
-    return getsid(child) != getsid(0) &&
-           status_number(child, "Seccomp_filters") > status_number(getpid(), "Seccomp_filters");
 }

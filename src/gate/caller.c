@@ -3,8 +3,10 @@
 #include "base/fd.h"
 #include "base/process.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -13,6 +15,18 @@
 
 /* The last two are the kernel's limits for execve, with the usual stack of 8 MiB. */
 enum { SMALLEST_PAGE = 4096, ARGUMENT_BYTES_MAX = 128 * 1024, ARGV_BYTES_MAX = 2 * 1024 * 1024 };
+
+uint64_t caller_argument(const Caller *caller, unsigned position)
+{
+    assert(position);
+    return caller->arguments[position - 1];
+}
+
+/* creat has no argument for them. */
+int caller_open_flags(const Caller *caller)
+{
+    return caller->call->flags ? (int)caller_argument(caller, caller->call->flags) : O_WRONLY | O_CREAT | O_TRUNC;
+}
 
 /* If it still waits, its id has not passed to a process of the host, and what was read is its own. */
 static bool still_waits(const Caller *caller)
@@ -94,8 +108,7 @@ bool caller_strings(const Caller *caller, uint64_t address, StringList *strings)
 
 const char *caller_link(const Caller *caller, const char *name)
 {
-    const char *target =
-        read_link(caller->arena, AT_FDCWD, arena_format(caller->arena, "/proc/%d/%s", caller->thread, name));
+    const char *target = read_link(caller->arena, AT_FDCWD, arena_format(caller->arena, "%d/%s", caller->thread, name));
     return target && still_waits(caller) ? target : NULL;
 }
 
@@ -122,6 +135,12 @@ const char *caller_path(const Caller *caller, int folder, const char *path)
     return base && *path ? arena_format(caller->arena, "%s/%s", base, path) : base;
 }
 
+const char *caller_given_path(const Caller *caller, unsigned folder, unsigned path)
+{
+    const char *given = path ? caller_string(caller, caller_argument(caller, path), PATH_MAX) : "";
+    return given ? caller_path(caller, folder ? (int)caller_argument(caller, folder) : AT_FDCWD, given) : NULL;
+}
+
 /* Only a process's first thread has a pidfd. */
 static int open_process(const Caller *caller)
 {
@@ -140,7 +159,7 @@ bool caller_replace(const Caller *caller, int fd, int socket)
 {
     static const char label[] = "\nflags:";
     Text facts;
-    if (!read_file(caller->arena, AT_FDCWD, arena_format(caller->arena, "/proc/%d/fdinfo/%d", caller->thread, fd),
+    if (!read_file(caller->arena, AT_FDCWD, arena_format(caller->arena, "%d/fdinfo/%d", caller->thread, fd),
                    SMALLEST_PAGE, &facts))
         return false;
     const char *line = strstr(facts.start, label);

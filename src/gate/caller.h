@@ -1,10 +1,11 @@
 /*
- * A process that is stopped in a system call, waiting for the supervisor's answer. Its other threads can change what
+ * A process that is stopped in a system call, waiting for the gate's answer. Its other threads can change what
  * is read here, so nothing read here may decide whether the jail holds.
  */
 #pragma once
 
 #include "base/text.h"
+#include "jail/syscalls.h"
 
 #include <linux/seccomp.h>
 #include <stdint.h>
@@ -17,10 +18,16 @@ typedef struct {
     const __u64 *arguments;
     int listener;
     uint64_t notification;
+    const Syscall *call;
+    const char *name;
 } Caller;
 
 /* An answer is 0, an errno, or one of these. */
 enum { GO_ON = -1, NOT_HANDLED = -2, ANSWERED = -3 };
+
+/* By a position of the table's. */
+uint64_t caller_argument(const Caller *caller, unsigned position);
+int caller_open_flags(const Caller *caller);
 
 /* Answers with a copy of `fd`, close-on-exec if `flags` say so. With -1, the answer is errno. */
 int caller_give(const Caller *caller, int fd, int flags);
@@ -33,6 +40,8 @@ bool caller_strings(const Caller *caller, uint64_t address, StringList *strings)
 const char *caller_link(const Caller *caller, const char *name);
 /* The absolute path that `path` means to it, relative to its descriptor `folder`. Links are not followed. */
 const char *caller_path(const Caller *caller, int folder, const char *path);
+/* The same for the arguments at two positions. Without a path, it is what the descriptor is open on. */
+const char *caller_given_path(const Caller *caller, unsigned folder, unsigned path);
 /* A copy of its descriptor, or -1. */
 int caller_descriptor(const Caller *caller, int fd);
 /* Puts `socket` in the place of its descriptor `fd`, with the same flags. */

@@ -1,69 +1,45 @@
-/* The exec gate: every program start is judged by the rules of the check. */
+#include "gate/exec.h"
+
 #include "base/fd.h"
 #include "base/path.h"
-#include "gate/gate.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 
-/* The rules know the workspace, /tmp and the home by the plan's names. */
-static void use_planned_paths(Arena *arena, const JailPlan *plan, CheckInput *start)
+/* The rules know the workspace, /tmp and the home by the plan's names, wherever they really lie. */
+static const char *planned_path(Arena *arena, const JailPlan *plan, const char *path)
+{
+    if (path && *path == '/')
+        (void)plan_locate(arena, plan, &path);
+    return path;
+}
+
+static int ask_front(Gate *gate, Arena *arena, ProgramStart start)
 {
     StringList argv = {0};
-    FOR_EACH (word, start->argv) {
-        const char *planned = *word;
-        plan_locate(arena, plan, &planned);
-        LIST_ADD(arena, &argv, planned);
-    }
-    start->argv = argv;
-    plan_locate(arena, plan, &start->folder);
-    if (start->real_path)
-        plan_locate(arena, plan, &start->real_path);
+    FOR_EACH (word, start.argv)
+        LIST_ADD(arena, &argv, planned_path(arena, gate->plan, *word));
+    start.argv = argv;
+    start.folder = planned_path(arena, gate->plan, start.folder);
+    start.real_path = planned_path(arena, gate->plan, start.real_path);
+    return report_and_ask(gate->front, (Report){REPORT_START, .start = start}) ? GO_ON : EACCES;
 }
 
-static int judge_start(Gate *gate, Arena *arena, CheckInput *start, StringList shown)
-{
-    const Watch *watch = gate->watch;
-    start->is_program = start->is_starting = true;
-    start->code = text_of("");
-    if (watch->plan->isolation != ISOLATION_NAMESPACES)
-        use_planned_paths(arena, watch->plan, start);
-    GateVerdict verdict = watch->hooks.judge(watch->hooks.context, arena, start, &gate->patience);
-    if (gate->outcome->reason)
-        return EACCES;
-    bool refuses = (verdict.refuses || verdict.is_fatal) && !watch->is_audit_only;
-    outcome_add_program(gate->outcome, shown, refuses);
-    if (verdict.is_fatal && refuses)
-        outcome_decide(gate->outcome, REASON_BEHAVIOUR, "%s", verdict.violation.message);
-    if (verdict.violation.message) {
-        verdict.violation.target = list_shell_quote(arena, shown);
-        verdict.violation.was_allowed = !refuses;
-        gate_violation(gate, verdict.violation);
-    }
-    return refuses ? EACCES : GO_ON;
-}
-
-/* The first start is init's own. Its memory is closed to us, but we know what it is. */
+/* The first start is init's own. Its memory may be closed to us, but we know what it is. */
 static int judge_first_start(Gate *gate, const Caller *caller)
 {
-    const Watch *watch = gate->watch;
+    Arena *arena = caller->arena;
+    StringList argv = gate->setup->argv;
     gate->has_started = true;
-    if (watch->is_interpreter) {
-        outcome_add_program(gate->outcome, watch->argv, false);
+    if (!argv.count) {
+        report(gate->front, (Report){REPORT_INTERPRETER});
         return GO_ON;
     }
-    const char *program = watch->argv.items[0];
+    const char *folder = plan_real_path(arena, gate->plan, gate->plan->start);
     SCOPED_FD file =
-        strchr(program, '/')
-            ? caller_open(
-                  caller,
-                  path_resolve(caller->arena, plan_real_path(caller->arena, watch->plan, watch->plan->start), program),
-                  0)
-            : -1;
-    CheckInput start = {
-        .argv = watch->argv, .folder = watch->plan->start, .real_path = fd_real_path(caller->arena, file)};
-    return judge_start(gate, caller->arena, &start, watch->argv);
+        strchr(argv.items[0], '/') ? caller_open(caller, path_resolve(arena, folder, argv.items[0]), 0) : -1;
+    return ask_front(gate, arena, (ProgramStart){argv, argv, gate->plan->start, fd_real_path(arena, file)});
 }
 
 static int refuse_unread(Gate *gate, const Caller *caller)
@@ -74,16 +50,15 @@ static int refuse_unread(Gate *gate, const Caller *caller)
     gate_violation(gate, (Violation){.kind = VIOLATION_EXEC,
                                      .target = "unknown",
                                      .message = arena_format(caller->arena, "cannot read what is being started: %m"),
-                                     .was_allowed = gate->watch->is_audit_only});
-    return gate->watch->is_audit_only ? GO_ON : EACCES;
+                                     .was_allowed = gate->setup->is_audit_only});
+    return gate->setup->is_audit_only ? GO_ON : EACCES;
 }
 
-int gate_exec(Gate *gate, const Caller *caller, bool has_folder)
+int gate_exec(Gate *gate, const Caller *caller)
 {
     if (!gate->has_started)
         return judge_first_start(gate, caller);
-    const char *given = caller_string(caller, caller->arguments[has_folder], PATH_MAX);
-    const char *path = given ? caller_path(caller, has_folder ? (int)caller->arguments[0] : AT_FDCWD, given) : NULL;
+    const char *path = caller_given_path(caller, caller->call->folder, caller->call->path);
     if (!path)
         return refuse_unread(gate, caller);
 
@@ -94,13 +69,14 @@ int gate_exec(Gate *gate, const Caller *caller, bool has_folder)
         return errno;
 
     StringList argv = {0};
-    CheckInput start = {.real_path = fd_real_path(caller->arena, file), .starter = caller_link(caller, "exe")};
+    ProgramStart start = {.real_path = fd_real_path(caller->arena, file), .starter = caller_link(caller, "exe")};
     start.folder = caller_link(caller, "cwd");
-    if (!start.folder || !caller_strings(caller, caller->arguments[has_folder + 1], &argv))
+    if (!start.folder || !caller_strings(caller, caller_argument(caller, caller->call->path + 1U), &argv))
         return refuse_unread(gate, caller);
     /* argv[0] is whatever the caller likes; the path says what runs. */
     LIST_ADD(caller->arena, &start.argv, path_resolve(caller->arena, "/", path));
     list_extend(caller->arena, &start.argv, list_from(argv, 1));
     bool is_disguised = !argv.count || !equal(path_name(argv.items[0]), path_name(path));
-    return judge_start(gate, caller->arena, &start, is_disguised ? start.argv : argv);
+    start.shown = is_disguised ? start.argv : argv;
+    return ask_front(gate, caller->arena, start);
 }

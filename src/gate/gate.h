@@ -1,60 +1,30 @@
-/* Answers the system calls that the jail's filter hands to the supervisor. */
+/*
+ * The gate answers the system calls that the jail's filter hands over, one at a time. It may wait, for the front or
+ * for the kernel, as that holds up only the payload; the meter has a thread of its own.
+ */
 #pragma once
 
 #include "base/map.h"
 #include "gate/caller.h"
 #include "meter/meter.h"
-#include "relay/relay.h"
+#include "relay/access.h"
 
 #include <sys/stat.h>
 
+typedef struct Gate Gate;
+
+/* Returns an answer; see caller.h. */
+typedef int Handler(Gate *gate, const Caller *caller);
+
+/* What a call that changes a file is about to change. */
 typedef struct {
-    const Watch *watch;
-    Outcome *outcome;
-    Patience patience; /* keeps the limits in force while a start is judged */
-    bool has_started;
-    Meter *meter;
-    unsigned violations;
-    unsigned destination_count;
-    Map destinations;
-    uint64_t refused_count;
-    Map refused; /* hosts */
-    Map touched;
-    bool has_renamed_folder; /* so what lies at a path may have come from another */
-    uint64_t bound_count;
-    Map bound;    /* paths of Unix sockets */
-    Relay *relay; /* NULL in a jail with no way out */
-} Gate;
+    const char *path;   /* in the jail, with links followed */
+    struct stat status; /* a mode of 0 if nothing is there */
+    const Mount *mount; /* NULL for the jail's own root */
+    bool has_folder;
+} Target;
 
-void gate_begin(Gate *gate);
-/* Call when the listener is readable. */
-void gate_serve(Gate *gate);
-
-/* Records the violation, and ends the run if it is one too many. */
-void gate_violation(Gate *gate, Violation violation);
-/* Names a call that is never allowed, and returns the errno for it. */
-int gate_forbid(Gate *gate, const Caller *caller, const char *call);
-
-/* The handlers, each in the file of its name. They return as caller.h says. */
-int gate_exec(Gate *gate, const Caller *caller, bool has_folder);
-int gate_file(Gate *gate, const Caller *caller, const char *name);
-int gate_attributes(Gate *gate, const Caller *caller, const char *name);
-int gate_peers(const Gate *gate, const Caller *caller, const char *call);
-int gate_open(const Gate *gate, const Caller *caller, bool has_folder);
-/* gate_open.c: link and unlink */
-int gate_shared_memory(const Gate *gate, const Caller *caller, const char *call);
-
-/* gate_overlay.c. Paths are real ones in the jail, on its overlay. */
-void gate_note_copy_up(Gate *gate, const char *path, const struct stat *status);
-bool gate_breaks_gits_link(const Gate *gate, const Caller *caller, const char *source);
-/* Makes a folder one that the kernel will rename. */
-void gate_prepare_rename(Gate *gate, const Caller *caller, const char *path);
-
-/* gate_network.c */
-Relay *gate_open_relay(Gate *gate);
-int gate_connect(Gate *gate, const Caller *caller);
-
-/* gate_sockets.c */
+/* The gate's copy of an address that the payload has given. */
 typedef struct {
     union {
         SocketAddress address;
@@ -63,17 +33,48 @@ typedef struct {
     socklen_t length;
 } GivenAddress;
 
-/* Returns 0 or an errno. */
-typedef int Connector(const Gate *gate, int socket, const void *destination);
+/* All that differs between the modes of isolation. */
+typedef struct {
+    bool has_namespaces;
+    bool (*list_members)(Arena *arena, pid_t init, IdList *members);
+    /* Each is asked before the usual handler, and may be NULL or answer NOT_HANDLED. */
+    Handler *handlers[CALL_KIND_COUNT];
+    /* NOT_HANDLED if the change may go on, and is to be noted. */
+    int (*judge_change)(Gate *gate, Arena *arena, const Target *target, bool removes);
+    /* For all that is not the relay's. `given` is NULL, with errno set, if it could not be read. */
+    int (*connect_inside)(Gate *gate, const Caller *caller, const GivenAddress *given);
+    /* May be NULL. Where the caller's socket cannot be copied, it makes one that can take its place. */
+    int (*make_stand_in)(const Caller *caller, int fd);
+} GateOperations;
 
-int gate_socket(const Caller *caller);
-int gate_bind(Gate *gate, const Caller *caller);
-bool read_given_address(const Caller *caller, GivenAddress *given);
-int connect_for(const Gate *gate, const Caller *caller, Connector *connector, const void *destination);
-/* For all that is not the relay's. `given` is NULL, with errno set, if it could not be read. */
-int connect_inside(const Gate *gate, const Caller *caller, const GivenAddress *given);
+/* One command's. */
+struct Gate {
+    Arena *arena;
+    const GateOperations *operations;
+    const JailPlan *plan;
+    const GateSetup *setup;
+    Members members;
+    Reporter *front;
+    Meter *meter;
+    bool has_started;
+    struct {
+        Map touched;
+        unsigned count;
+        bool has_renamed_folder; /* so what lies at a path may have come from another */
+        bool has_met_foreign_owner;
+        uint64_t largest_copy_up;
+    } files;
+    struct {
+        Access access;
+        Map destinations;
+        unsigned destination_count;
+        Map bound; /* paths of Unix sockets */
+        uint64_t bound_count;
+    } network;
+};
 
-/* own_servers.c */
-bool is_own_port(const Gate *gate, Arena *arena, const struct sockaddr_in *server);
-bool is_own_abstract_name(const Gate *gate, Arena *arena, Text name);
-bool is_own_socket_file(const Gate *gate, Arena *arena, int file);
+/* Serves one command after another, until the front lets go. The current folder must be /proc. */
+_Noreturn void gate_serve(const Channel *front, const GateOperations *operations, const JailPlan *plan, pid_t init);
+
+/* It returns only when the run may go on, or is ending by itself. */
+void gate_violation(Gate *gate, Violation violation);

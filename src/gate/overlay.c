@@ -1,65 +1,61 @@
-/*
- * What an overlay cannot do by itself. It refuses to rename a folder of a lower layer, and it copies a whole file up
- * before the first write, or before a link is made.
- */
+#include "gate/overlay.h"
+
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/tree.h"
 #include "base/units.h"
-#include "gate/gate.h"
 #include "store/entry.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <linux/openat2.h>
 #include <signal.h>
-#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-enum { PAUSE_MILLISECONDS = 5, SAME_MOUNT = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV };
+enum { SAME_MOUNT = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV };
 
 /* `path` is in the jail. */
 static bool layer_has(const Gate *gate, const char *layer, const char *path)
 {
     SCOPED_ARENA arena = {0};
-    SCOPED_FD entry = open_deep(gate->watch->jail->handles[HANDLE_SCRATCH],
-                                arena_format(&arena, "%s/%s", layer, path_below(path, gate->watch->plan->folder)),
-                                O_PATH | O_NOFOLLOW);
+    SCOPED_FD entry =
+        open_deep(gate->setup->scratch, arena_format(&arena, "%s/%s", layer, path_below(path, gate->plan->folder)),
+                  O_PATH | O_NOFOLLOW);
     return entry >= 0;
 }
 
-void gate_note_copy_up(Gate *gate, const char *path, const struct stat *status)
+void note_copy_up(Gate *gate, Arena *arena, const Target *file)
 {
-    Outcome *outcome = gate->outcome;
-    uint64_t size = (uint64_t)status->st_size;
-    uint64_t limit = gate->watch->limits->disk;
-    if (!S_ISREG(status->st_mode) || size < limit / 8 || size <= outcome->copied_bytes ||
-        layer_has(gate, SCRATCH_LAYER, path) || layer_has(gate, SCRATCH_CHANGES, path))
+    uint64_t size = (uint64_t)file->status.st_size;
+    uint64_t limit = gate->setup->limits.disk;
+    if (!S_ISREG(file->status.st_mode) || size < limit / 8 || size <= gate->files.largest_copy_up ||
+        layer_has(gate, SCRATCH_LAYER, file->path) || layer_has(gate, SCRATCH_CHANGES, file->path))
         return;
-    outcome->copied_path = arena_string(outcome->arena, path_below(path, gate->watch->plan->folder));
-    outcome->copied_bytes = size;
+    gate->files.largest_copy_up = size;
+    report(gate->front, (Report){REPORT_COPY_UP, .text = path_below(file->path, gate->plan->folder), .bytes = size});
     if (size >= limit)
-        outcome_decide(outcome, REASON_DISK, "needs more scratch space; the limit is %s (--disk)",
-                       describe_size(outcome->arena, limit));
+        report_limit(gate->front, REASON_DISK, "needs more scratch space; the limit is %s (--disk)",
+                     describe_size(arena, limit));
 }
 
 /* The link would be to the copy, which git takes for tampering. When a link fails, git copies the file instead. */
-bool gate_breaks_gits_link(const Gate *gate, const Caller *caller, const char *source)
+bool breaks_gits_link(const Gate *gate, const Caller *caller, const Target *source)
 {
-    const char *program =
-        strstr(source, "/objects/") && !layer_has(gate, SCRATCH_LAYER, source) ? caller_link(caller, "exe") : NULL;
+    const char *program = strstr(source->path, "/objects/") && !layer_has(gate, SCRATCH_LAYER, source->path)
+                              ? caller_link(caller, "exe")
+                              : NULL;
     return program && equal(path_name(program), "git");
 }
 
 /* A mask is a mount, and from here it could be moved with the file that it hides. So no mount may lie in the folder. */
 static TreeStep copy_up(const TreeEntry *entry, void *context)
 {
-    (void)context;
+    const Gate *gate = context;
+    if (channel_has_message(&gate->front->channel, 0))
+        return TREE_STOP;
     SCOPED_FD same = open_resolving(entry->folder, entry->name, O_PATH | O_NOFOLLOW, SAME_MOUNT);
     return same >= 0 && (S_ISDIR(entry->status.st_mode) ||
                          utimensat(entry->folder, entry->name,
@@ -110,58 +106,30 @@ static bool move_folder(Spot from, Spot to, unsigned depth, bool may_go_back)
     return false;
 }
 
-/* With the payload's id, and through the jail's own mount, this can do nothing that the payload could not. */
-static bool take_payloads_identity(const HostIdentity *host, int workspace, int socket)
-{
-    return close_all_but((int[]){workspace, socket}, 2) &&
-           (!host->is_root || (setgroups(0, NULL) == 0 && setresgid(host->gid, host->gid, host->gid) == 0 &&
-                               setresuid(host->uid, host->uid, host->uid) == 0));
-}
-
-/* The slow part changes nothing that shows, so the run may end during it. The rest is quick, and must be finished. */
-static bool lift_into_layer(Arena *arena, int workspace, const char *path, int socket)
+/*
+ * With the payload's id, and through the jail's own mount, this can do nothing that the payload could not. The copying
+ * is slow but changes nothing that shows, so the run may end during it. The moving is quick, and must be finished.
+ */
+static bool lift_into_layer(Gate *gate, Arena *arena, const char *path)
 {
     const char *name = path_name(path);
-    const char *aside = arena_format(arena, "%.200s.moving-%08x", name, randombytes_random());
-    SCOPED_FD parent = open_resolving(workspace, path_parent(arena, path), O_PATH | O_DIRECTORY, SAME_MOUNT);
+    const char *aside = arena_format(arena, "%.200s.moving-%08x", name, arc4random());
+    SCOPED_FD workspace = open_beneath(gate->setup->root, gate->plan->folder + 1, O_PATH | O_DIRECTORY);
+    SCOPED_FD parent =
+        workspace < 0 ? -1 : open_resolving(workspace, path_parent(arena, path), O_PATH | O_DIRECTORY, SAME_MOUNT);
     SCOPED_FD folder = parent < 0 ? -1 : open_resolving(parent, name, O_PATH | O_DIRECTORY, SAME_MOUNT);
-    if (folder < 0 || !tree_walk(folder, copy_up, NULL) || !write_all(socket, text_of("?")) ||
-        !read_exactly(socket, &(char){0}, 1))
+    if (folder < 0 || !tree_walk(folder, copy_up, gate) || !report_and_ask(gate->front, (Report){REPORT_MOVING}))
         return false;
     return (renameat(parent, name, parent, aside) == 0 ||
             (errno == EXDEV && move_folder((Spot){parent, name}, (Spot){parent, aside}, 0, true))) &&
            renameat(parent, aside, parent, name) == 0;
 }
 
-static bool await_copying(Gate *gate, int socket)
+/* overlayfs gives a folder that is merged from several layers one link. So does Btrfs for any, which only costs time.
+ */
+void prepare_rename(Gate *gate, Arena *arena, const Target *folder)
 {
-    struct pollfd answer = {socket, POLLIN};
-    while (poll(&answer, 1, PAUSE_MILLISECONDS) <= 0)
-        if (!gate->patience.keep_waiting(gate->patience.context))
-            return false;
-    return true;
-}
-
-void gate_prepare_rename(Gate *gate, const Caller *caller, const char *path)
-{
-    Outcome *outcome = gate->outcome;
-    const char *top = gate->watch->plan->folder;
-    struct stat hosts;
-    if (equal(path, top) ||
-        ((lstat(path, &hosts) != 0 || !S_ISDIR(hosts.st_mode)) && !layer_has(gate, SCRATCH_CHANGES, path)))
-        return;
-    SCOPED_FD workspace = open_beneath(caller->root, top + 1, O_PATH | O_DIRECTORY);
-    SCOPED_FD socket = -1;
-    pid_t child = workspace < 0 ? -1 : fork_connected(&socket);
-    if (child == 0)
-        _exit(!take_payloads_identity(&gate->watch->jail->host, workspace, socket) ||
-              !lift_into_layer(caller->arena, workspace, path_below(path, top), socket));
-    bool is_copied = child > 0 && await_copying(gate, socket);
-    if (child > 0 && !is_copied && !end_child(child))
-        outcome_decide(outcome, REASON_HOST, "cannot end a helper: %m");
-    /* A child that has failed hears nothing, and its status says so. */
-    if (is_copied)
-        (void)send_with_fds(socket, text_of("!"), NULL, 0);
-    if (!is_copied || await_child(child) != 0)
-        outcome->unrenamed_folder = arena_string(outcome->arena, path_below(path, top));
+    const char *path = path_below(folder->path, gate->plan->folder);
+    if (*path && (folder->status.st_nlink == 1 || !layer_has(gate, SCRATCH_LAYER, folder->path)))
+        report(gate->front, (Report){REPORT_MOVED, .text = lift_into_layer(gate, arena, path) ? "" : path});
 }

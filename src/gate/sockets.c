@@ -1,11 +1,7 @@
-/*
- * Where the kernel would let a connection reach the host, connect never goes on, as another thread could change its
- * address. The supervisor connects the socket itself, to its own copy of the address, if the server is the jail's.
- */
+#include "gate/sockets.h"
+
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/process.h"
-#include "gate/gate.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,72 +10,33 @@
 
 enum { BOUND_PATHS_MAX = 10000 };
 
-/* Only with CAP_NET_RAW could it be tied to another device. */
-static int loopback_socket(int family, int type)
-{
-    SCOPED_FD made = socket(family, type | SOCK_CLOEXEC, 0);
-    return made >= 0 && (family == AF_UNIX || setsockopt(made, SOL_SOCKET, SO_BINDTODEVICE, "lo", sizeof "lo") == 0)
-               ? fd_take(&made)
-               : -1;
-}
-
-int gate_socket(const Caller *caller)
-{
-    int family = (int)caller->arguments[0];
-    int type = (int)caller->arguments[1];
-    int protocol = (int)caller->arguments[2];
-    if ((family != AF_INET && family != AF_INET6) || (type & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) != SOCK_STREAM ||
-        (protocol && protocol != IPPROTO_TCP))
-        return NOT_HANDLED;
-    /* Binding an IPv6 socket to a link-local address would untie it from the loopback device. */
-    if (family == AF_INET6)
-        return EAFNOSUPPORT;
-    SCOPED_FD made = loopback_socket(family, type);
-    return caller_give(caller, made, type & SOCK_CLOEXEC);
-}
-
-/* Docker denies pidfd_getfd. There a socket of the same kind is connected, and then takes the other's number. */
-static int stand_in_for(const Caller *caller, int fd)
-{
-    char kind[32] = "";
-    if (getxattr(arena_format(caller->arena, "/proc/%d/fd/%d", caller->thread, fd), "system.sockprotoname", kind,
-                 sizeof kind - 1) < 0) {
-        errno = ENOTSOCK;
-        return -1;
-    }
-    return loopback_socket(starts_with(kind, "UNIX") ? AF_UNIX : AF_INET,
-                           equal(kind, "UNIX") ? SOCK_SEQPACKET : SOCK_STREAM);
-}
-
-int connect_for(const Gate *gate, const Caller *caller, Connector *connector, const void *destination)
+int connect_for(Gate *gate, const Caller *caller, Connector *connector, const void *destination)
 {
     int fd = (int)caller->arguments[0];
-    int socket = caller_descriptor(caller, fd);
-    bool stands_in =
-        socket < 0 && (errno == EPERM || errno == ENOSYS) && gate->watch->plan->isolation == ISOLATION_LANDLOCK;
-    socket = stands_in ? stand_in_for(caller, fd) : socket;
+    SCOPED_FD socket = caller_descriptor(caller, fd);
+    bool stands_in = socket < 0 && (errno == EPERM || errno == ENOSYS) && gate->operations->make_stand_in;
+    socket = stands_in ? gate->operations->make_stand_in(caller, fd) : socket;
     int result = socket < 0 ? errno : connector(gate, socket, destination);
-    if (stands_in && !result && !caller_replace(caller, fd, socket))
-        result = errno;
-    close_foreign(&socket);
-    return result;
+    return stands_in && !result && !caller_replace(caller, fd, socket) ? errno : result;
 }
 
-static int connect_plainly(const Gate *gate, int socket, const void *destination)
+/* The server may need the gate before it accepts, so a connection that waits for it could wait for ever. */
+static int connect_plainly(Gate *gate, int socket, const void *destination)
 {
     (void)gate;
     const GivenAddress *given = destination;
-    int cause = interrupt_waits(true) ? EINTR : errno;
-    /* Our timer may go off in a call that was not waiting at all. */
-    for (int attempt = 0; attempt < 2 && cause == EINTR; attempt++)
-        cause = connect(socket, &given->address.any, given->length) == 0 ? 0 : errno;
-    return interrupt_waits(false) ? cause : errno;
+    return connect_briefly(socket, &given->address.any, given->length);
 }
 
-static const char *socket_path(const Caller *caller, const GivenAddress *given)
+int connect_as_given(Gate *gate, const Caller *caller, const GivenAddress *given)
+{
+    return connect_for(gate, caller, connect_plainly, given);
+}
+
+const char *socket_path_in(const GivenAddress *given)
 {
     const char *name = given->bytes + offsetof(struct sockaddr_un, sun_path);
-    return given->address.any.sa_family == AF_UNIX && *name ? caller_path(caller, AT_FDCWD, name) : NULL;
+    return given->address.any.sa_family == AF_UNIX && *name ? name : NULL;
 }
 
 static const char *real_path_of(const Caller *caller, const char *path)
@@ -92,24 +49,36 @@ static const char *real_path_of(const Caller *caller, const char *path)
 int gate_bind(Gate *gate, const Caller *caller)
 {
     GivenAddress given;
-    const char *path = read_given_address(caller, &given) ? socket_path(caller, &given) : NULL;
+    const char *name = read_given_address(caller, &given) ? socket_path_in(&given) : NULL;
+    const char *path = name ? caller_path(caller, AT_FDCWD, name) : NULL;
     SCOPED_FD existing = path ? caller_open(caller, path, O_NOFOLLOW) : -1;
     const char *real = path && existing < 0 ? real_path_of(caller, path) : NULL;
-    if (real && !map_get(&gate->bound, real) && gate->bound_count++ < BOUND_PATHS_MAX)
-        map_put(gate->outcome->arena, &gate->bound, arena_string(gate->outcome->arena, real), gate);
+    if (real && !map_get(&gate->network.bound, real) && gate->network.bound_count++ < BOUND_PATHS_MAX)
+        map_put(gate->arena, &gate->network.bound, arena_string(gate->arena, real), gate);
     return GO_ON;
 }
 
-static int connect_locally(const Gate *gate, const Caller *caller, const GivenAddress *given)
+/* A socket is the jail's if it lies where only the jail writes. In a host's folder, the jail must have bound it. */
+static bool is_own_socket_file(const Gate *gate, Arena *arena, int file)
 {
-    size_t start = offsetof(struct sockaddr_un, sun_path);
-    const char *path = socket_path(caller, given);
-    if (!given->bytes[start]) {
-        bool is_own = gate->watch->plan->isolation == ISOLATION_NAMESPACES ||
-                      (given->length > start &&
-                       is_own_abstract_name(gate, caller->arena, (Text){given->bytes + start, given->length - start}));
-        return is_own ? connect_for(gate, caller, connect_plainly, given) : ECONNREFUSED;
-    }
+    const JailPlan *plan = gate->plan;
+    struct statx status;
+    const char *real = fd_real_path(arena, file);
+    const char *path = real;
+    const Mount *mount = real ? plan_locate(arena, plan, &path) : NULL;
+    if (!mount || !mount->writable || statx(file, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0)
+        return false;
+    /* Without mounts between them, a host's socket can be moved into the scratch space. */
+    bool is_new = status.stx_mask & STATX_BTIME &&
+                  (double)status.stx_btime.tv_sec + status.stx_btime.tv_nsec / 1e9 >= gate->setup->began;
+    return (mount->kind != MOUNT_HOST && gate->operations->has_namespaces) ||
+           (is_new && map_get(&gate->network.bound, real)) ||
+           (is_new && mount->kind != MOUNT_HOST && gate->network.bound_count);
+}
+
+int connect_to_path(Gate *gate, const Caller *caller, const GivenAddress *given)
+{
+    const char *path = caller_path(caller, AT_FDCWD, socket_path_in(given));
     SCOPED_FD file = path ? caller_open(caller, path, 0) : -1;
     if (file < 0)
         return errno;
@@ -117,8 +86,8 @@ static int connect_locally(const Gate *gate, const Caller *caller, const GivenAd
         return EACCES;
     GivenAddress exact = {.address.any.sa_family = AF_UNIX, .length = sizeof(struct sockaddr_un)};
     FdPath by_descriptor = fd_path(file);
-    memcpy(exact.bytes + start, by_descriptor.path, sizeof by_descriptor.path);
-    return connect_for(gate, caller, connect_plainly, &exact);
+    memcpy(exact.bytes + offsetof(struct sockaddr_un, sun_path), by_descriptor.path, sizeof by_descriptor.path);
+    return connect_as_given(gate, caller, &exact);
 }
 
 bool read_given_address(const Caller *caller, GivenAddress *given)
@@ -127,26 +96,4 @@ bool read_given_address(const Caller *caller, GivenAddress *given)
     errno = EINVAL;
     return given->length < sizeof given->bytes &&
            caller_read(caller, caller->arguments[1], given->bytes, given->length);
-}
-
-int connect_inside(const Gate *gate, const Caller *caller, const GivenAddress *given)
-{
-    const JailPlan *plan = gate->watch->plan;
-    bool is_guarded = gate->watch->jail->landlock_version >= LANDLOCK_GUARDS_SOCKETS;
-    bool has_own_network = plan->isolation == ISOLATION_NAMESPACES;
-    Endpoint endpoint;
-    /* Without a network namespace, Landlock refuses every TCP connection that the payload makes itself. */
-    if (is_guarded && (has_own_network || !given || given->address.any.sa_family == AF_UNIX))
-        return GO_ON;
-    if (!given)
-        return errno;
-    if (given->address.any.sa_family == AF_UNIX)
-        return connect_locally(gate, caller, given);
-    if (has_own_network)
-        return connect_for(gate, caller, connect_plainly, given);
-    if (!endpoint_of(&given->address, &endpoint) || !address_is_loopback(endpoint.address) ||
-        plan->network == NETWORK_NONE)
-        return ENETUNREACH;
-    return is_own_port(gate, caller->arena, &given->address.v4) ? connect_for(gate, caller, connect_plainly, given)
-                                                                : ECONNREFUSED;
 }

@@ -1,7 +1,7 @@
 /* A copy of another jail's mount. Only a process in that jail's namespaces can make one. */
+#include "jail/borrow.h"
 #include "base/fd.h"
 #include "base/process.h"
-#include "jail/jail.h"
 
 #include <errno.h>
 #include <fcntl.h>

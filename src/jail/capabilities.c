@@ -20,6 +20,13 @@ bool has_capability(unsigned number)
     return read_own_capabilities() && capng_have_capability(CAPNG_EFFECTIVE, number);
 }
 
+bool clear_capabilities(void)
+{
+    capng_setpid(gettid());
+    capng_clear(CAPNG_SELECT_CAPS);
+    return capng_apply(CAPNG_SELECT_CAPS) == 0;
+}
+
 /*
  * Whoever may not shrink the bounding set has no use of it either, as no_new_privs keeps an exec from gaining any. The
  * kernel empties the ambient set together with the inheritable one.

@@ -50,7 +50,7 @@ static bool enable_controllers(Arena *arena, int home)
     return true;
 }
 
-/* A run holds a lock on its cgroup, so one that is free lost its supervisor. */
+/* A run holds a lock on its cgroup, so one that is free lost its front. */
 static void remove_abandoned(int home)
 {
     SCOPED_FOLDER *folder = folder_list(home);
@@ -114,7 +114,7 @@ static bool make_locked(Cgroup *cgroup)
            flock(cgroup->folder, LOCK_EX) == 0;
 }
 
-bool cgroup_create(int home, const JailPlan *plan, const Limits *limits, pid_t first, Cgroup *cgroup, Error *error)
+bool cgroup_create(int home, const JailPlan *plan, const Limits *limits, Cgroup *cgroup, int *entrance, Error *error)
 {
     SCOPED_ARENA arena = {0};
     *cgroup = (Cgroup){.home = home, .folder = -1};
@@ -127,8 +127,15 @@ bool cgroup_create(int home, const JailPlan *plan, const Limits *limits, pid_t f
         !set_if_present(folder, "pids.max", arena_format(&arena, "%u", plan->tasks)) ||
         !set_if_present(folder, "cpu.max", arena_format(&arena, "%.0f %d", ceil(limits->cpu * CPU_PERIOD), CPU_PERIOD)))
         return fail_errno(error, "cannot set the limits of the run's cgroup");
-    /* An init that has failed already says why by itself. */
-    return write_file(folder, "cgroup.procs", arena_format(&arena, "%d", first)) || errno == ESRCH ||
+    *entrance = openat(folder, "cgroup.procs", O_WRONLY | O_CLOEXEC);
+    return *entrance >= 0 || fail_errno(error, "cannot open the run's cgroup");
+}
+
+/* The kernel judges this by the rights of whoever opened the file. */
+bool cgroup_enter(int *entrance, Error *error)
+{
+    SCOPED_FD file = fd_take(entrance);
+    return file < 0 || write_all(file, text_of("0")) ||
            fail(error, "cannot move the jail into its cgroup (%m); jailexec itself must run below the cgroup that was "
                        "delegated, or use --cgroup none");
 }

@@ -14,7 +14,10 @@ typedef struct {
     char name[64];
 } Cgroup;
 
-bool cgroup_create(int home, const JailPlan *plan, const Limits *limits, pid_t first, Cgroup *cgroup, Error *error);
+/* `entrance` gets the file through which init enters it. */
+bool cgroup_create(int home, const JailPlan *plan, const Limits *limits, Cgroup *cgroup, int *entrance, Error *error);
+/* In init. It closes the file, and does nothing if that is -1. */
+bool cgroup_enter(int *entrance, Error *error);
 /* The number that follows `key` in one of its files; 0 without a cgroup. */
 uint64_t cgroup_count(const Cgroup *cgroup, const char *file, const char *key);
 /* Kills what is left in it, and removes it. */

@@ -383,7 +383,7 @@ static void add_role_call(scmp_filter_ctx filter, RoleFilter role, const char *n
     else if (strcmp(name, "ioctl") == 0)
         allow_values(filter, name, 1,
                      (uint32_t[]){FIONREAD, (uint32_t)SECCOMP_IOCTL_NOTIF_RECV, (uint32_t)SECCOMP_IOCTL_NOTIF_SEND,
-                                  SECCOMP_IOCTL_NOTIF_ID_VALID, SECCOMP_IOCTL_NOTIF_ADDFD, 0});
+                                  SECCOMP_IOCTL_NOTIF_ID_VALID, SECCOMP_IOCTL_NOTIF_ADDFD, LISTENER_SET_FLAGS, 0});
     else if (strcmp(name, "fcntl") == 0)
         allow_values(filter, name, 1,
                      (uint32_t[]){F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC, F_GETPIPE_SZ, 0});

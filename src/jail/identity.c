@@ -1,6 +1,7 @@
-/* Who the payload is, inside and to the host. */
+#include "jail/identity.h"
+
 #include "base/fd.h"
-#include "jail/inside.h"
+#include "jail/capabilities.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,7 +41,7 @@ bool host_identity(HostIdentity *identity, Error *error)
         return true;
     Text map;
     if (!read_file(&arena, AT_FDCWD, "/proc/self/uid_map", MAP_BYTES_MAX, &map))
-        return fail(error, "cannot read /proc/self/uid_map (%m); mount /proc");
+        return fail_as(error, ERROR_NO_NAMESPACES, "cannot read /proc/self/uid_map (%m); mount /proc");
     bool has_all_ids = outer_id(map.start, BORROWED_ID) == BORROWED_ID && outer_id(map.start, 0) == 0;
     if (has_all_ids || outer_id(map.start, NOBODY) >= 0) {
         uid_t borrowed = has_all_ids ? BORROWED_ID : NOBODY;
@@ -49,7 +50,8 @@ bool host_identity(HostIdentity *identity, Error *error)
     }
     /* Root only in name, as under "unshare -r", is an ordinary user. */
     return outer_id(map.start, 0) != 0 ||
-           fail(error, "this user namespace has no unprivileged id to run as; run jailexec as an ordinary user");
+           fail_as(error, ERROR_NO_NAMESPACES,
+                   "this user namespace has no unprivileged id to run as; run jailexec as an ordinary user");
 }
 
 static bool write_process_file(Arena *arena, pid_t process, const char *name, const char *content)
@@ -57,15 +59,15 @@ static bool write_process_file(Arena *arena, pid_t process, const char *name, co
     return write_file(AT_FDCWD, arena_format(arena, "/proc/%d/%s", process, name), content);
 }
 
-bool map_jail_ids(Arena *arena, const Jail *jail, unsigned user, Error *error)
+bool map_jail_ids(const HostIdentity *host, pid_t process, unsigned user, Error *error)
 {
-    const HostIdentity *host = &jail->host;
-    pid_t init = jail->init;
-    return ((host->is_root || write_process_file(arena, init, "setgroups", "deny")) &&
-            write_process_file(arena, init, "uid_map", arena_format(arena, "%u %u 1", user, host->uid)) &&
-            write_process_file(arena, init, "gid_map", arena_format(arena, "%u %u 1", user, host->gid))) ||
-           fail(error, "cannot map the jail's user (%m); allow user namespaces for jailexec in AppArmor or in the "
-                       "container's settings");
+    SCOPED_ARENA arena = {0};
+    return ((host->is_root || write_process_file(&arena, process, "setgroups", "deny")) &&
+            write_process_file(&arena, process, "uid_map", arena_format(&arena, "%u %u 1", user, host->uid)) &&
+            write_process_file(&arena, process, "gid_map", arena_format(&arena, "%u %u 1", user, host->gid))) ||
+           fail_as(error, ERROR_NO_NAMESPACES,
+                   "cannot map the jail's user (%m); allow user namespaces for jailexec in AppArmor or in the "
+                   "container's settings");
 }
 
 /* The owner becomes the borrowed id. Every other id stays itself, so that its files remain valid. */
@@ -111,10 +113,22 @@ bool map_owner(OwnerMapping *mapping, const HostIdentity *host, uid_t uid, gid_t
 }
 
 /* No id maps to 0 inside, so the capabilities that building the jail needs survive this. */
-bool become_jail_user(const Inside *inside, unsigned user, Error *error)
+bool become_jail_user(const HostIdentity *host, unsigned user, Error *error)
 {
-    return ((!inside->host.is_root || setgroups(0, NULL) == 0) && setresgid(user, user, user) == 0 &&
+    return ((!host->is_root || setgroups(0, NULL) == 0) && setresgid(user, user, user) == 0 &&
             setresuid(user, user, user) == 0) ||
            fail(error, "cannot become the jail's user (%m); allow user namespaces for jailexec in AppArmor or in the "
                        "container's settings");
+}
+static bool take_id(unsigned id)
+{
+    return setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0;
+}
+
+/* EINVAL says that a container does not map the id, and EPERM that root may not change its own there. */
+bool become_nobody(Error *error)
+{
+    if (geteuid() == 0 && !take_id(BORROWED_ID) && !take_id(NOBODY) && errno != EINVAL && errno != EPERM)
+        return fail_errno(error, "cannot give up being root");
+    return clear_capabilities() || fail_errno(error, "cannot drop our capabilities");
 }

@@ -1,200 +1,154 @@
-/* PID 1 of the jail. */
+#include "jail/init.h"
+
 #include "base/fd.h"
-#include "base/process.h"
-#include "jail/filter.h"
-#include "jail/inside.h"
+#include "base/loop.h"
+#include "base/units.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <math.h>
-#include <pthread.h>
-#include <sched.h>
-#include <semaphore.h>
 #include <signal.h>
-#include <stdalign.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool enter_namespaces(Error *error)
+/* The front keeps the time. Ours is for when it cannot, as after SIGSTOP. */
+#define GRACE_SECONDS 2
+
+bool receive_order(const Channel *front, Arena *arena, JailOrderKind kind, JailOrder *order, Error *error)
 {
-    static const char name[] = "jail";
-    if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0)
-        return fail(error,
-                    "cannot create the jail's namespaces (%m); allow user namespaces for jailexec in AppArmor, and see "
-                    "the sysctls user.max_*_namespaces");
-    return (sethostname(name, strlen(name)) == 0 && setdomainname("", 0) == 0) ||
-           fail_errno(error, "cannot name the jail's host");
+    *order = (JailOrder){0};
+    return (channel_receive(front, arena, code_jail_order, order) && order->kind == kind) ||
+           fail(error, "an order of the front's did not reach the jail");
 }
 
-/*
- * A change of user clears the death signal, so this comes after it. If the supervisor died before, no command will
- * come. Being undumpable keeps the payload out of our memory, which is a copy of the supervisor's.
- */
-static bool detach_from_caller(Error *error)
+void send_event(const Channel *front, const JailEvent *event)
 {
-    return (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) == 0 && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0 &&
-            setsid() >= 0) ||
+    if (!channel_send(front, code_jail_event, event))
+        _exit(EXIT_JAILEXEC_FAILED);
+}
+
+/* The front may still be mapping our ids. If we went now, it would report that failure and not the cause. */
+_Noreturn void report_failure(const Channel *front, const Error *error)
+{
+    char ignored[4096];
+    send_event(front, &(JailEvent){JAIL_FAILED, .error = *error});
+    while (TEMP_FAILURE_RETRY(read(front->socket, ignored, sizeof ignored)) > 0)
+        continue;
+    _exit(EXIT_JAILEXEC_FAILED);
+}
+
+/* The three standard descriptors stay taken, so that no stream of a command can arrive as one of them. */
+bool init_detach(const Init *init, Error *error)
+{
+    int kept[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, init->front.socket, init->cgroup, init->ruleset.fd};
+    return (dup2(STDOUT_FILENO, STDIN_FILENO) >= 0 && close_all_but(kept, COUNT_OF(kept)) && setsid() >= 0) ||
            fail_errno(error, "cannot detach the jail from the caller");
 }
 
-static bool prepare_jail(Inside *inside, Error *error)
+bool init_receive_plan(Init *init, Error *error)
 {
-    unsigned user = 0;
-    return keep_only_own_descriptors(inside, error) && volunteer_for_oom(error) && enter_namespaces(error) &&
-           landlock_begin(inside, error) && receive_user(inside, &user, error) &&
-           become_jail_user(inside, user, error) && detach_from_caller(error) && set_stage(inside, error);
-}
-
-/*
- * Mounting takes as long as all the other steps, so a thread does it meanwhile. Capabilities and filters are a
- * thread's own: it keeps what init gives up, and ends before anything runs. Until then the arena is its alone.
- */
-typedef struct {
-    Inside inside;
-    Error error;
-    pthread_t thread;
-    sem_t has_moved;
-    bool has_built;
-} Mounter;
-
-static bool open_mount_namespace(Inside *inside, Error *error)
-{
-    int *handles = inside->handles;
-    handles[HANDLE_MOUNTS] =
-        inside->plan->lends_overlay ? openat(handles[HANDLE_PROCESSES], "self/ns/mnt", O_RDONLY | O_CLOEXEC) : -1;
-    return !inside->plan->lends_overlay || handles[HANDLE_MOUNTS] >= 0 ||
-           fail_errno(error, "cannot open the jail's mount namespace");
-}
-
-static void *mount_all(void *context)
-{
-    Mounter *mounter = context;
-    Inside *inside = &mounter->inside;
-    Error *error = &mounter->error;
-    mounter->has_built = build_root(inside, error) && open_mount_namespace(inside, error);
-    /* This must come after init's own move, and init's filter would ignore the call. */
-    mounter->has_built =
-        mounter->has_built &&
-        (TEMP_FAILURE_RETRY(sem_wait(&mounter->has_moved)) == 0 || fail_errno(error, "cannot wait for init")) &&
-        keep_cores(inside, error);
-    return NULL;
-}
-
-static bool start_mounter(const Inside *inside, Mounter *mounter, Error *error)
-{
-    mounter->inside = *inside;
-    cpu_set_t callers;
-    CPU_ZERO(&callers);
-    CPU_SET((size_t)inside->plan->callers_core, &callers);
-    /* The mounter keeps the core that we have had. */
-    return (sem_init(&mounter->has_moved, 0, 0) == 0 &&
-            (errno = pthread_create(&mounter->thread, NULL, mount_all, mounter)) == 0 &&
-            (!chooses_cores() || inside->plan->caller_is_busy || sched_setaffinity(0, sizeof callers, &callers) == 0) &&
-            sem_post(&mounter->has_moved) == 0) ||
-           fail_errno(error, "cannot start building the jail");
-}
-
-static bool await_mounter(Inside *inside, const Mounter *mounter, Error *error)
-{
-    errno = pthread_join(mounter->thread, NULL);
-    if (errno)
-        return fail_errno(error, "cannot wait for the jail's mounts");
-    inside->plan = mounter->inside.plan;
-    inside->handles[HANDLE_SCRATCH] = mounter->inside.handles[HANDLE_SCRATCH];
-    inside->handles[HANDLE_MOUNTS] = mounter->inside.handles[HANDLE_MOUNTS];
-    return mounter->has_built || fail(error, "%s", mounter->error.message);
-}
-
-/* Landlock comes last, as its rules name the mounts. The filter allows that call, and those for the limits. */
-static bool build_jail(Inside *inside, Error *error)
-{
-    static Mounter mounter;
-    return start_mounter(inside, &mounter, error) && reset_signals(error) && set_up_network(inside, error) &&
-           drop_capabilities(0, error) &&
-           enter_jail_filter(inside->landlock_version < LANDLOCK_GUARDS_SOCKETS ? FILTER_OWN_OLD : FILTER_OWN,
-                             &inside->handles[HANDLE_LISTENER], error) &&
-           await_mounter(inside, &mounter, error) && merge_output(inside->plan, error) &&
-           set_limits(inside->plan, error) && landlock_enter(inside, error);
-}
-
-typedef struct {
-    const char *program;
-    char **argv;
-    int failure;
-} Start;
-
-/* It shares our memory until the exec, and so can tell us why that failed. */
-static int execute(void *argument)
-{
-    Start *start = argument;
-    execv(start->program, start->argv);
-    start->failure = errno;
-    return EXIT_FAILURE;
-}
-
-static pid_t start_payload(const Inside *inside, StringList argv, StringList environment)
-{
-    environ = (char **)environment.items;
-    const char *program = find_program(inside->arena, argv.items[0]);
-    static alignas(16) char stack[16384];
-    Start start = {program, (char **)argv.items, program ? 0 : ENOENT};
-    pid_t payload = program ? clone(execute, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &start) : 0;
-    int cause = payload < 0 ? errno : start.failure;
-    if (cause) {
-        report(inside, &(JailEvent){.kind = EVENT_NOT_STARTED, .number = cause}, NULL, 0);
-        _exit(EXIT_JAILEXEC_FAILED);
-    }
-    return payload;
-}
-
-static void end_jail(int signal_number, siginfo_t *origin, void *context)
-{
-    (void)signal_number;
-    (void)context;
-    if (origin->si_code == SI_KERNEL)
-        _exit(EXIT_TIMED_OUT);
-}
-
-/* The supervisor keeps the time. This is for when it cannot, as after SIGSTOP. */
-static bool set_last_alarm(double lifetime)
-{
-    if (sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = end_jail, .sa_flags = SA_SIGINFO}, NULL) != 0)
+    JailOrder *order = NEW(init->arena, JailOrder);
+    if (!receive_order(&init->front, init->arena, JAIL_PLAN, order, error))
         return false;
-    alarm((unsigned)ceil(lifetime) + SUPERVISOR_GRACE_SECONDS);
+    init->plan = &order->plan;
+    init->cgroup = order->fd;
     return true;
 }
 
-static void reap_until_exit(const Inside *inside, pid_t payload)
+void init_report_ready(Init *init)
 {
-    int status = 0;
-    pid_t reaped = 0;
-    while (reaped != payload)
-        if ((reaped = (pid_t)TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL))) < 0)
-            _exit(EXIT_JAILEXEC_FAILED);
-    JailEvent event = exit_event(status);
-    report(inside, &event, NULL, 0);
+    JailEvent event = {JAIL_READY, init->ruleset.version};
+    memcpy(event.handles, init->handles, sizeof event.handles);
+    /* The relay is of no use without the listener, through which it learns of connections. */
+    if (!init->has_listener)
+        event.handles[HANDLE_STUB] = event.handles[HANDLE_RELAY] = -1;
+    send_event(&init->front, &event);
+    for (size_t handle = 0; handle < HANDLE_COUNT; handle++)
+        fd_close(&init->handles[handle]);
 }
 
-_Noreturn void run_init(Inside *inside)
-{
-    JailEvent event = {.kind = EVENT_FAILED};
-    event.is_denied = !prepare_jail(inside, &event.error);
-    if (event.is_denied || !receive_plan(inside, &event.error) || !build_jail(inside, &event.error))
-        report_failure(inside, &event);
-    report_ready(inside);
+typedef struct {
+    pid_t first;     /* 0 once it has exited */
+    double deadline; /* infinite while no process is left */
+} Running;
 
-    StringList argv;
-    StringList environment;
-    if (!close_all_but((int[]){0, 1, 2, inside->control}, 4) || !receive_command(inside, &argv, &environment) ||
-        (inside->handles[HANDLE_LISTENER] < 0 && !receive_go_ahead(inside)))
-        _exit(EXIT_JAILEXEC_FAILED);
-    pid_t payload = start_payload(inside, argv, environment);
-    if (!close_all_but(&inside->control, 1) || !set_last_alarm(inside->plan->lifetime))
-        _exit(EXIT_JAILEXEC_FAILED);
-    reap_until_exit(inside, payload);
-    while (TEMP_FAILURE_RETRY(waitpid(-1, NULL, __WALL)) > 0)
-        continue;
+static void report_end(const Init *init, JailEventKind kind, int status, bool others_remain)
+{
+    struct rusage usage = {0};
+    /* Without it, the meter's samples stand. */
+    (void)getrusage(RUSAGE_CHILDREN, &usage);
+    send_event(&init->front,
+               &(JailEvent){kind, status, .others_remain = others_remain,
+                            .cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                                           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6,
+                            .largest_process_bytes = (uint64_t)usage.ru_maxrss * KIB});
+}
+
+static void reap(const Init *init, Running *running)
+{
+    int status = 0;
+    int first_status = -1;
+    pid_t reaped = 0;
+    while ((reaped = waitpid(-1, &status, __WALL | WNOHANG)) > 0)
+        first_status = reaped == running->first ? status : first_status;
+    bool others_remain = reaped == 0;
+    if (first_status >= 0)
+        report_end(init, JAIL_EXITED, first_status, others_remain);
+    else if (!others_remain && isfinite(running->deadline))
+        report_end(init, JAIL_EMPTY, 0, false);
+    running->first = first_status >= 0 ? 0 : running->first;
+    running->deadline = others_remain ? running->deadline : INFINITY;
+}
+
+/* The environment may hold secrets, which are the payload's alone. */
+static void forget_command(Command *command)
+{
+    for (size_t stream = 0; stream < COUNT_OF(command->streams); stream++)
+        fd_close(&command->streams[stream]);
+    FOR_EACH (variable, command->environment)
+        explicit_bzero((char *)*variable, strlen(*variable));
+}
+
+static bool obey(Init *init, const InitOperations *operations, Running *running)
+{
+    SCOPED_ARENA arena = {0};
+    JailOrder order = {0};
+    if (!channel_receive(&init->front, &arena, code_jail_order, &order))
+        return false;
+    if (order.kind == JAIL_KILL) {
+        operations->kill_all();
+        reap(init, running);
+        return true;
+    }
+    if (order.kind != JAIL_RUN || isfinite(running->deadline))
+        return false;
+    running->first = operations->start(init, &arena, &order.command);
+    running->deadline = monotonic_now() + order.command.timeout + GRACE_SECONDS;
+    forget_command(&order.command);
+    return running->first > 0;
+}
+
+/* All signals are blocked, as in the gate that started us. */
+_Noreturn void init_serve(Init *init, const InitOperations *operations)
+{
+    Loop loop = NEW_LOOP;
+    Running running = {.deadline = INFINITY};
+    sigset_t signals;
+    int deaths =
+        sigemptyset(&signals) == 0 && sigaddset(&signals, SIGCHLD) == 0 ? signalfd(-1, &signals, SFD_CLOEXEC) : -1;
+    for (bool goes_on = deaths >= 0; goes_on;) {
+        short has_order = 0;
+        short has_death = 0;
+        struct signalfd_siginfo death;
+        loop_watch(&loop, init->front.socket, POLLIN, &has_order);
+        loop_watch(&loop, deaths, POLLIN, &has_death);
+        loop_wake_at(&loop, running.deadline);
+        goes_on = loop_wait(&loop) && monotonic_now() < running.deadline &&
+                  (!has_death || read_exactly(deaths, &death, sizeof death));
+        if (goes_on && has_death)
+            reap(init, &running);
+        goes_on = goes_on && (!has_order || obey(init, operations, &running));
+    }
+    operations->kill_all();
     _exit(0);
 }

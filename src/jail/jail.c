@@ -1,22 +1,85 @@
-/* The supervisor's side of a jail. */
+#include "jail/jail.h"
+
 #include "base/fd.h"
 #include "base/process.h"
-#include "jail/inside.h"
+#include "base/units.h"
+#include "jail/landlock.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-static void close_inside(Inside *inside)
+#define BUILDING_SECONDS 120
+#define CANCELLATION_INTERVAL 0.1
+
+enum { EVENT_BYTES_MAX = 4096 };
+
+bool jail_send(const Channel *channel, const JailOrder *order, Error *error)
 {
-    fd_close(&inside->control);
-    for (size_t stream = 0; stream < COUNT_OF(inside->streams); stream++)
-        fd_close(&inside->streams[stream]);
+    return channel_send(channel, code_jail_order, order) || errno == EPIPE || role_lost("jail", error);
+}
+
+/* A mount can take long, as on a network's file system. A signal that cancels the run ends the wait sooner. */
+static bool await_event(const Channel *channel)
+{
+    double deadline = monotonic_now() + BUILDING_SECONDS;
+    while (!channel_has_message(channel, monotonic_now() + CANCELLATION_INTERVAL))
+        if (errno != ETIMEDOUT || cancelling_signal() || monotonic_now() >= deadline)
+            return false;
+    return true;
+}
+
+static bool receive_event(const Channel *channel, const char *sender, JailEvent *event, Error *error)
+{
+    SCOPED_ARENA arena = {0};
+    *event = (JailEvent){.handles = NO_HANDLES};
+    if (!await_event(channel) || !channel_receive(channel, &arena, code_jail_event, event))
+        return role_lost(sender, error);
+    if (event->kind == JAIL_FAILED)
+        *error = event->error;
+    return event->kind != JAIL_FAILED;
+}
+
+bool jail_open(Jail *jail, const JailOperations *operations, const Role *gate, Error *error)
+{
+    SCOPED_FD inits = -1;
+    *jail = JAIL_CLOSED;
+    jail->host = (HostIdentity){.uid = geteuid(), .gid = getegid()};
+    if (operations->identify && !operations->identify(&jail->host, error))
+        return false;
+    if (!role_start(gate, operations->namespaces, &jail->gate))
+        return !operations->namespaces || errno == EAGAIN || errno == ENOMEM || errno == EMFILE
+                   ? fail_errno(error, "cannot start the jail")
+                   : fail_as(error, ERROR_NO_NAMESPACES,
+                             "cannot create namespaces (%m); allow user namespaces: see the sysctl "
+                             "user.max_user_namespaces, AppArmor, and the container's seccomp profile");
+    jail->operations = operations;
+    jail->is_empty = true;
+    jail->init = (Channel){-1, EVENT_BYTES_MAX, jail->gate.channel.patience};
+    return (channel_pair(&jail->init.socket, &inits) || fail_errno(error, "cannot make the jail's socket")) &&
+           jail_send(&jail->gate.channel, &(JailOrder){JAIL_OPEN, inits, jail->host}, error);
+}
+
+bool jail_assign_user(Jail *jail, unsigned user, Error *error)
+{
+    return !jail->operations->assign_user || jail->operations->assign_user(jail, user, error);
+}
+
+bool jail_build(Arena *arena, Jail *jail, const Building *building, Error *error)
+{
+    assert(!jail->last_process);
+    return jail->operations->build(arena, jail, building, error);
+}
+
+bool jail_await_gate(Jail *jail, Error *error)
+{
+    JailEvent event;
+    jail->is_gate_ready = receive_event(&jail->gate.channel, "gate", &event, error);
+    if (jail->is_gate_ready && !jail->last_process)
+        jail->last_process = event.number;
+    return jail->is_gate_ready;
 }
 
 /* The payload must own its pipes, or it could not open /dev/stdout. */
@@ -30,145 +93,110 @@ static bool connect_stream(const HostIdentity *host, bool is_input, int *ours, i
     return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0 && (!host->is_root || fchown(*theirs, host->uid, host->gid) == 0);
 }
 
-static bool connect_to(Jail *jail, Inside *inside)
+static void close_streams(Jail *jail)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return false;
-    jail->control = ends[0];
-    inside->control = ends[1];
-    for (int stream = 0; stream < 3; stream++)
-        if (!connect_stream(&jail->host, stream == 0, &jail->streams[stream], &inside->streams[stream]))
-            return false;
-    return true;
+    fd_close(&jail->unread);
+    for (size_t stream = 0; stream < COUNT_OF(jail->streams); stream++)
+        fd_close(&jail->streams[stream]);
 }
 
-bool jail_prepare(Jail *jail, Isolation isolation, Error *error)
+bool jail_run(Jail *jail, Command command, bool merges_output, Error *error)
 {
-    SCOPED_ARENA arena = {0};
-    *jail = JAIL_CLOSED;
-    jail->isolation = isolation;
-    jail->host = (HostIdentity){.uid = geteuid(), .gid = getegid()};
-    jail->is_denied = isolation == ISOLATION_NAMESPACES && !host_identity(&jail->host, error);
-    if (jail->is_denied)
-        return false;
-    __attribute__((cleanup(close_inside))) Inside inside = {.arena = &arena,
-                                                            .isolation = isolation,
-                                                            .handles = NO_HANDLES,
-                                                            .host = jail->host,
-                                                            .control = -1,
-                                                            .streams = {-1, -1, -1}};
-    if (!connect_to(jail, &inside))
+    SCOPED_FD output = -1;
+    SCOPED_FD errors = -1;
+    assert(jail->last_process && jail->is_empty);
+    close_streams(jail);
+    if (!connect_stream(&jail->host, true, &jail->streams[0], &jail->unread) ||
+        !connect_stream(&jail->host, false, &jail->streams[1], &output) ||
+        !(merges_output || connect_stream(&jail->host, false, &jail->streams[2], &errors)))
         return fail_errno(error, "cannot make the jail's pipes");
-    if (sched_getaffinity(0, sizeof inside.cores, &inside.cores) != 0)
-        return fail_errno(error, "cannot tell which cores may be used");
-    /* init makes the other namespaces itself, on another core. */
-    bool has_namespaces = isolation == ISOLATION_NAMESPACES;
-    pid_t init = has_namespaces
-                     ? (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, NULL, NULL, NULL, NULL)
-                     : fork();
-    if (init == 0)
-        has_namespaces ? run_init(&inside) : run_warden(&inside);
-    if (init < 0 && (!has_namespaces || errno == EAGAIN || errno == ENOMEM))
-        return fail_errno(error, "cannot start the jail");
-    jail->is_denied = init < 0;
-    if (init < 0)
-        return fail(error, "cannot create namespaces (%m); allow user namespaces: see the sysctl "
-                           "user.max_user_namespaces, AppArmor, and the container's seccomp profile");
-    jail->init = init;
-    jail->unread = fd_take(&inside.streams[0]);
-    return move_aside(init) || fail_errno(error, "cannot move the jail to another core");
+    memcpy(command.streams, (int[]){jail->unread, output, merges_output ? output : errors}, sizeof command.streams);
+    jail->is_empty = false;
+    return (!jail->operations->prepare_command || jail->operations->prepare_command(error)) &&
+           jail_send(&jail->init, &(JailOrder){JAIL_RUN, .command = command}, error);
 }
 
-bool jail_assign_user(Arena *arena, Jail *jail, unsigned user, Error *error)
+static void warn_of_foreign_listener(Arena *arena, Jail *jail)
 {
-    if (jail->isolation != ISOLATION_NAMESPACES)
-        return true;
-    jail->is_denied = !map_jail_ids(arena, jail, user, error);
-    return !jail->is_denied && send_user(jail, user, error);
-}
-
-bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, OwnerMapping *mapping, Jail *jail, Error *error)
-{
-    JailPlan sent = *plan;
-    sent.callers_core = sched_getcpu();
-    return (sent.callers_core >= 0 || fail_errno(error, "cannot tell which core is in use")) &&
-           send_plan(arena, jail, &sent, error) && send_sources(arena, plan, borrowed, mapping, jail, error);
-}
-
-static JailEvent receive_event(const Jail *jail, int *fds, size_t count)
-{
-    JailEvent event = {0};
-    ssize_t length = receive_with_fds(jail->control, &event, sizeof event, fds, count);
-    /* A reset only says that init left a message of ours unread; its own are still queued. */
-    if (length < 0 && errno == ECONNRESET)
-        length = receive_with_fds(jail->control, &event, sizeof event, fds, count);
-    if (length != sizeof event) {
-        event.kind = EVENT_GONE;
-        error_set(&event.error, "lost the jail's init: %s", length < 0 ? strerror(errno) : "it ended without a report");
-    }
-    event.error.message[sizeof event.error.message - 1] = '\0';
-    return event;
+    if (jail->landlock_version < LANDLOCK_GUARDS_SOCKETS)
+        LIST_ADD(
+            arena, &jail->warnings,
+            "this kernel's Landlock cannot guard socket paths: a host's Unix socket in a visible folder is reachable");
+    LIST_ADD(arena, &jail->warnings,
+             "another seccomp listener is in place: the exec gate, the kill switches and the lists of programs and "
+             "violations are off, and the network is loopback at most");
 }
 
 bool jail_await_ready(Arena *arena, Jail *jail, Error *error)
 {
-    int sent[HANDLE_COUNT];
-    JailEvent event = receive_event(jail, sent, HANDLE_COUNT);
-    for (size_t handle = 0, next = 0; event.kind == EVENT_READY && handle < HANDLE_COUNT; handle++)
-        jail->handles[handle] = event.handles & SET_OF(handle) ? sent[next++] : -1;
-    jail->is_denied = event.is_denied;
-    if (event.kind != EVENT_READY)
-        return fail(error, "%s", event.error.message);
+    JailEvent event;
+    if ((!jail->is_gate_ready && !jail_await_gate(jail, error)) ||
+        !receive_event(&jail->init, "jail's init", &event, error))
+        return false;
+    errno = EBADMSG;
+    if (event.kind != JAIL_READY)
+        return role_lost("jail's init", error);
+    for (size_t handle = 0; handle < HANDLE_COUNT; handle++) {
+        if (event.handles[handle] >= 0) {
+            fd_close(&jail->handles[handle]);
+            jail->handles[handle] = event.handles[handle];
+        }
+    }
     jail->landlock_version = event.number;
-    if (jail->landlock_version < LANDLOCK_GUARDS_SOCKETS && jail->handles[HANDLE_LISTENER] < 0)
-        LIST_ADD(
-            arena, &jail->warnings,
-            "this kernel's Landlock cannot guard socket paths: a host's Unix socket in a visible folder is reachable");
     if (jail->handles[HANDLE_LISTENER] < 0)
-        LIST_ADD(arena, &jail->warnings,
-                 "another seccomp listener is in place: the exec gate, the kill switches and the lists of programs and "
-                 "violations are off, and the network is loopback at most");
+        warn_of_foreign_listener(arena, jail);
     return true;
 }
 
-bool jail_launch(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error)
+bool jail_go_ahead(const Jail *jail, Error *error)
 {
-    if (jail->isolation != ISOLATION_NAMESPACES && prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0)
-        return fail_errno(error, "cannot stand in for the jail's warden");
-    return send_command(arena, jail, argv, environment, error);
+    return jail->handles[HANDLE_LISTENER] >= 0 || jail_send(&jail->init, &(JailOrder){JAIL_GO}, error);
 }
 
-JailEvent jail_next_event(const Jail *jail)
+bool jail_next_event(Jail *jail, JailEvent *event, Error *error)
 {
-    return receive_event(jail, NULL, 0);
+    bool is_received = receive_event(&jail->init, "jail's init", event, error);
+    for (size_t handle = 0; is_received && handle < HANDLE_COUNT; handle++)
+        fd_close(&event->handles[handle]);
+    errno = EBADMSG;
+    if (!is_received || event->kind == JAIL_READY)
+        return is_received && role_lost("jail's init", error);
+    jail->is_empty = event->kind != JAIL_NOT_STARTED && !event->others_remain;
+    jail->cpu_seconds = fmax(jail->cpu_seconds, event->cpu_seconds);
+    return true;
 }
 
-/* A warden must live to kill the rest. It does so when its socket ends. */
-static bool end_warden(const Jail *jail)
+bool jail_end_command(const Jail *jail, Error *error)
 {
-    int status = jail->control < 0 || shutdown(jail->control, SHUT_RDWR) == 0 ? await_child(jail->init) : -1;
-    while (status > 0 && end_children(is_payloads))
-        continue;
-    return prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) == 0 && status >= 0;
+    return jail_send(&jail->init, &(JailOrder){JAIL_KILL}, error);
 }
 
-/* init can be reaped only after the rest of its PID namespace is gone. */
+/* Each ends when its channel does. If one does not, jail_close kills it. */
+void jail_release(Jail *jail)
+{
+    assert(jail->is_empty);
+    fd_close(&jail->init.socket);
+    fd_close(&jail->gate.channel.socket);
+}
+
+/* The listener stays open meanwhile. Without it, a call that waits for the gate would fail, and its caller go on. */
 void jail_kill(Jail *jail)
 {
-    if (jail->init && !(jail->isolation == ISOLATION_NAMESPACES ? end_child(jail->init) : end_warden(jail)))
-        warn_user("cannot end the jail: %m");
-    jail->init = 0;
+    if (jail->gate.id)
+        jail->operations->kill(jail);
+    jail->is_empty = true;
 }
 
 void jail_close(Jail *jail)
 {
-    fd_close(&jail->control);
-    fd_close(&jail->unread);
-    for (size_t stream = 0; stream < COUNT_OF(jail->streams); stream++)
-        fd_close(&jail->streams[stream]);
+    if (!jail->is_empty)
+        jail_kill(jail);
+    close_streams(jail);
     for (size_t handle = 0; handle < HANDLE_COUNT; handle++)
         fd_close(&jail->handles[handle]);
     jail_kill(jail);
+    fd_close(&jail->init.socket);
+    fd_close(&jail->gate.channel.socket);
     cgroup_remove(&jail->cgroup);
+    jail->operations = NULL;
 }

@@ -1,100 +1,88 @@
 /*
- * Carries out a plan.
+ * A jail, as the front holds it. It is opened, built to a plan, runs commands one after another, and is closed.
  *
- *   supervisor ---- control socket ---- init: PID 1 of new namespaces, confined like the payload
- *       |                                 |
- *       +--- stdin, stdout, stderr --- payload and its descendants
+ *   front ---- gate           answers the payload's system calls, and meters; see gate/gate.h
+ *     |         '- init       builds the jail, and then starts, kills and reaps commands; see init.h
+ *     +-------------'  '- payload
+ *     '--- stdin, stdout, stderr --'
  *
- * init starts before there is a plan, and makes its namespaces while the supervisor reads the policy. Given the plan,
- * it builds the jail, reports, takes the command, starts it and reaps. When init ends, the kernel kills all
- * else in its PID namespace; and the kernel kills init when the supervisor ends. Without namespaces, warden.c is init.
+ * Both start before there is a plan, and make the namespaces while the front reads the policy.
  */
 #pragma once
 
-#include "base/error.h"
-#include "base/fd.h"
 #include "jail/cgroup.h"
+#include "jail/control.h"
+#include "jail/identity.h"
+#include "jail/role.h"
 
-#include <assert.h>
-
-enum { LANDLOCK_GUARDS_SOCKETS = 9 };
-
-/* The supervisor's handles on the inside. */
-typedef enum {
-    HANDLE_ROOT,
-    HANDLE_SCRATCH,
-    HANDLE_PROCESSES, /* a proc mount that hides none of the jail's processes */
-    HANDLE_SEGMENTS,  /* /proc/sysvipc/shm, which shows the IPC namespace of whoever opened it */
-    HANDLE_LISTENER,  /* seccomp notifications; -1 under someone else's listener */
-    HANDLE_STUB,      /* the relay's sockets; -1 in a jail with no way out */
-    HANDLE_RELAY,
-    HANDLE_MOUNTS, /* its mount namespace, if the plan lends its overlay */
-    HANDLE_COUNT,
-} Handle;
+typedef struct Jail Jail;
 
 typedef struct {
-    pid_t init; /* 0 if there is none */
-    Isolation isolation;
-    bool is_denied;  /* it failed because this host gives us no namespaces that work */
-    bool has_waited; /* it was started before its request came */
-    Cgroup cgroup;
+    const JailPlan *plan;
+    MountList mounts;      /* those of the plan that no frame has made */
+    int overlay;           /* if the plan borrows one */
+    int cgroup;            /* the file cgroup.procs for init to enter, or -1 */
+    OwnerMapping *mapping; /* for a root caller */
+} Building;
+
+/* All that differs between a jail with namespaces and one without. Those that have nothing to do are NULL. */
+typedef struct {
+    int namespaces; /* that the gate is started in */
+    bool (*identify)(HostIdentity *host, Error *error);
+    bool (*assign_user)(Jail *jail, unsigned user, Error *error);
+    bool (*build)(Arena *arena, Jail *jail, const Building *building, Error *error);
+    bool (*prepare_command)(Error *error);
+    /* Returns when no process of the jail is left. */
+    void (*kill)(Jail *jail);
+} JailOperations;
+
+extern const JailOperations WITH_NAMESPACES;
+
+struct Jail {
+    const JailOperations *operations; /* NULL if it is closed */
+    RoleProcess gate;
+    Channel init;
+    pid_t last_process; /* when this has ended, so has the whole jail; 0 until that is known */
+    bool is_gate_ready;
+    bool is_empty;   /* no process of a command is left */
+    bool has_waited; /* it was opened before its request came */
     HostIdentity host;
-    int control;
-    int streams[3]; /* our ends of the payload's stdin, stdout and stderr */
-    int unread;     /* the payload's end of its stdin */
+    Cgroup cgroup;
     int handles[HANDLE_COUNT];
     int landlock_version;
+    double cpu_seconds; /* of the commands so far */
+    int streams[3];     /* our ends of the command's stdin, stdout and stderr */
+    int unread;         /* its own end of stdin */
     StringList warnings;
-} Jail;
+};
 
-#define NO_HANDLES                     \
-    {                                  \
-        -1, -1, -1, -1, -1, -1, -1, -1 \
-    }
-static_assert(sizeof((int[])NO_HANDLES) == HANDLE_COUNT * sizeof(int), "a handle that is left out would be stdin");
-static_assert((int)HANDLE_COUNT <= MESSAGE_FDS_MAX, "init sends all handles in one message");
+#define JAIL_CLOSED \
+    ((Jail){.gate.channel.socket = -1, .init.socket = -1, .handles = NO_HANDLES, .streams = {-1, -1, -1}, .unread = -1})
 
-#define JAIL_CLOSED ((Jail){.control = -1, .streams = {-1, -1, -1}, .unread = -1, .handles = NO_HANDLES})
+/* Whether or not this succeeds, end with jail_close. `gate` is the role that goes with the operations. */
+bool jail_open(Jail *jail, const JailOperations *operations, const Role *gate, Error *error);
 
-typedef enum { EVENT_READY, EVENT_FAILED, EVENT_NOT_STARTED, EVENT_EXITED, EVENT_GONE } JailEventKind;
+/* These three start work in the jail, and do not wait for it. Frames are built first, and then the rest. */
+bool jail_assign_user(Jail *jail, unsigned user, Error *error);
+bool jail_build(Arena *arena, Jail *jail, const Building *building, Error *error);
+/* The command's streams are made here. With `merges_output`, stderr is the same pipe as stdout. */
+bool jail_run(Jail *jail, Command command, bool merges_output, Error *error);
 
-typedef struct {
-    JailEventKind kind;
-    int number;  /* Landlock's version, errno of the exec, or the payload's wait status */
-    Set handles; /* that come with EVENT_READY, in their order */
-    bool is_denied;
-    bool others_remain; /* after the payload has exited */
-    double cpu_seconds; /* of all that have been reaped */
-    uint64_t largest_process_bytes;
-    Error error;
-} JailEvent;
-
-/* For a root caller: a user namespace through which a mount shows an owner's files as the jail's. It serves many jails.
- */
-typedef struct {
-    int fd;
-    uid_t uid;
-    gid_t gid;
-} OwnerMapping;
-
-/* identity.c: makes it that owner's, unless it is. */
-bool map_owner(OwnerMapping *mapping, const HostIdentity *host, uid_t uid, gid_t gid);
-
-/* Whether or not this succeeds, end with jail_close. A jail is used once. */
-bool jail_prepare(Jail *jail, Isolation isolation, Error *error);
-/* Each starts work in init, and does not wait for it. */
-bool jail_assign_user(Arena *arena, Jail *jail, unsigned user, Error *error);
-/* `borrowed` is the overlay, if the plan borrows one. Frames are followed by the rest. */
-bool jail_build(Arena *arena, const JailPlan *plan, int borrowed, OwnerMapping *mapping, Jail *jail, Error *error);
-bool jail_launch(Arena *arena, const Jail *jail, StringList argv, StringList environment, Error *error);
+/* Waits until the gate has confined itself. The next does so too, if this has not. */
+bool jail_await_gate(Jail *jail, Error *error);
 bool jail_await_ready(Arena *arena, Jail *jail, Error *error);
-/* Nothing runs before this. */
+/* The command waits until the gate is told to begin. Where the gate has no listener, it waits for this. */
 bool jail_go_ahead(const Jail *jail, Error *error);
-/* Call when `control` is readable. */
-JailEvent jail_next_event(const Jail *jail);
-/* Returns when no process of the jail is left. */
+/* Call when init's channel is readable. */
+bool jail_next_event(Jail *jail, JailEvent *event, Error *error);
+/* Kills what the command has left. An event then says that the jail is empty, and ready for the next. */
+bool jail_end_command(const Jail *jail, Error *error);
+
+/* Lets an empty jail take itself apart, while other work goes on. Only jail_close may follow. */
+void jail_release(Jail *jail);
+/* Returns when no process of the jail is left. The handles and the streams stay open. */
 void jail_kill(Jail *jail);
 void jail_close(Jail *jail);
 
-/* borrow.c: a detached copy of a mount of that namespace, without those on top of it; or -1. */
-int borrow_mount(int mount, int namespace);
+/* For the operations. A peer that has gone is no failure here, as its last message says why it went. */
+bool jail_send(const Channel *channel, const JailOrder *order, Error *error);

@@ -1,8 +1,9 @@
-/* Landlock repeats what the mounts allow, and also guards what they cannot: the host's sockets. */
+#include "jail/landlock.h"
+
 #include "base/fd.h"
-#include "jail/inside.h"
 
 #include <linux/landlock.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -38,7 +39,7 @@ static uint64_t handled_rights(int version)
            (version >= LANDLOCK_GUARDS_SOCKETS ? RIGHT_REACH_SOCKET : 0);
 }
 
-bool landlock_begin(Inside *inside, Error *error)
+bool ruleset_create(Ruleset *ruleset, bool forbids_connecting, Error *error)
 {
     int version = (int)syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     if (version < OLDEST_VERSION)
@@ -49,11 +50,11 @@ bool landlock_begin(Inside *inside, Error *error)
         uint64_t network;
         uint64_t scopes;
     } handled = {handled_rights(version), 0, version >= SCOPE_VERSION ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0};
-    if (inside->isolation == ISOLATION_LANDLOCK && version >= NETWORK_VERSION)
+    if (forbids_connecting && version >= NETWORK_VERSION)
         handled.network = RIGHT_CONNECT_TCP;
-    inside->landlock_version = version;
-    inside->ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
-    return inside->ruleset >= 0 || fail_errno(error, "cannot create the Landlock ruleset");
+    ruleset->version = version;
+    ruleset->fd = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    return ruleset->fd >= 0 || fail_errno(error, "cannot create the Landlock ruleset");
 }
 
 static uint64_t rights_for(const Mount *mount)
@@ -65,23 +66,22 @@ static uint64_t rights_for(const Mount *mount)
     return READING | (mount->writable ? WRITING : 0) | (mount->executable ? LANDLOCK_ACCESS_FS_EXECUTE : 0);
 }
 
-/* Without a mount, `fd` is a folder that may only be listed. */
-bool landlock_allow(const Inside *inside, int fd, const Mount *mount, Error *error)
+bool ruleset_allow(const Ruleset *ruleset, int fd, const Mount *mount, Error *error)
 {
     if (mount && (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN))
         return true;
     struct stat status;
-    struct landlock_path_beneath_attr rule = {rights_for(mount) & handled_rights(inside->landlock_version), fd};
+    struct landlock_path_beneath_attr rule = {rights_for(mount) & handled_rights(ruleset->version), fd};
     bool is_known = fstat(fd, &status) == 0;
     if (is_known && !S_ISDIR(status.st_mode))
         rule.allowed_access &= ON_FILES;
-    return (is_known && syscall(SYS_landlock_add_rule, inside->ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0) ||
+    return (is_known && syscall(SYS_landlock_add_rule, ruleset->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0) ||
            fail_errno(error, "cannot add the Landlock rule for %s", mount ? mount->target : "/");
 }
 
-bool landlock_enter(Inside *inside, Error *error)
+bool ruleset_enter(Ruleset *ruleset, Error *error)
 {
-    SCOPED_FD ruleset = fd_take(&inside->ruleset);
-    return syscall(SYS_landlock_restrict_self, ruleset, 0) == 0 ||
+    SCOPED_FD fd = fd_take(&ruleset->fd);
+    return (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && syscall(SYS_landlock_restrict_self, fd, 0) == 0) ||
            fail_errno(error, "cannot enter the Landlock ruleset");
 }

@@ -1,7 +1,7 @@
-/* The jail's network: its own loopback, and the relay's sockets on it. It never has a route. */
+#include "jail/network.h"
+
 #include "base/address.h"
 #include "base/fd.h"
-#include "jail/inside.h"
 
 #include <net/if.h>
 #include <sys/ioctl.h>
@@ -14,7 +14,7 @@ static bool bring_up_loopback(void)
     return handle >= 0 && ioctl(handle, SIOCSIFFLAGS, &request) == 0;
 }
 
-static bool bind_relay_socket(int type, unsigned port, int *fd)
+bool bind_relay_socket(int type, unsigned port, int *fd)
 {
     Endpoint endpoint = {.port = port};
     bool is_parsed = parse_address(RELAY_ADDRESS, &endpoint.address);
@@ -23,24 +23,13 @@ static bool bind_relay_socket(int type, unsigned port, int *fd)
     return is_parsed && *fd >= 0 && bind(*fd, &address.any, sizeof address.v4) == 0;
 }
 
-bool set_up_network(Inside *inside, Error *error)
+bool set_up_network(const JailPlan *plan, int *stub, int *relay, Error *error)
 {
     enum { BACKLOG = 16 };
-    int *handles = inside->handles;
-    if (inside->plan->network >= NETWORK_LOOPBACK && !bring_up_loopback())
+    if (plan->network >= NETWORK_LOOPBACK && !bring_up_loopback())
         return fail_errno(error, "cannot bring up loopback");
-    return !inside->plan->has_relay ||
-           (bind_relay_socket(SOCK_DGRAM, STUB_PORT, &handles[HANDLE_STUB]) &&
-            bind_relay_socket(SOCK_STREAM, RELAY_PORT, &handles[HANDLE_RELAY]) &&
-            listen(handles[HANDLE_RELAY], BACKLOG) == 0) ||
+    return !plan->has_relay ||
+           (bind_relay_socket(SOCK_DGRAM, STUB_PORT, stub) && bind_relay_socket(SOCK_STREAM, RELAY_PORT, relay) &&
+            listen(*relay, BACKLOG) == 0) ||
            fail_errno(error, "cannot open the relay's sockets");
-}
-
-/* On the host's loopback others can reach it too, and are turned away. Names are asked for over TCP, through it. */
-bool open_host_relay(Inside *inside, Error *error)
-{
-    int *relay = &inside->handles[HANDLE_RELAY];
-    return !inside->plan->has_relay || (bind_relay_socket(SOCK_STREAM, 0, relay) && listen(*relay, SOMAXCONN) == 0) ||
-           fail(error,
-                "cannot listen on loopback for the jail's connections (%m); bring it up, or use --network loopback");
 }

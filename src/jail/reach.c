@@ -4,13 +4,15 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "base/user.h"
-#include "jail/inside.h"
+#include "jail/capabilities.h"
+#include "jail/identity.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/landlock.h>
 #include <linux/securebits.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/fsuid.h>
 #include <sys/mount.h>

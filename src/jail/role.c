@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <stdalign.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -27,13 +28,24 @@ typedef struct {
     int failure;
 } Launch;
 
-/* Ctrl-C reaches the caller's whole process group, and it is for the front alone to act on it. */
+/*
+ * Ctrl-C reaches the caller's whole process group, and it is for the front alone to act on it. stdout and stderr become
+ * the wrong end of a pipe: a descriptor of the host's /dev/null would allow fchmod on that.
+ */
 __attribute__((no_sanitize("address"))) static bool detach(int socket)
 {
     sigset_t all;
+    int ends[2];
     return sigfillset(&all) == 0 && sigprocmask(SIG_SETMASK, &all, NULL) == 0 && dup2(socket, ROLE_SOCKET) >= 0 &&
-           close_range(ROLE_SOCKET + 1, ~0U, 0) == 0 && open("/dev/null", O_RDWR) == STDOUT_FILENO &&
-           dup(STDOUT_FILENO) == STDERR_FILENO;
+           close_range(ROLE_SOCKET + 1, ~0U, 0) == 0 && pipe(ends) == 0 && dup2(STDOUT_FILENO, STDERR_FILENO) >= 0;
+}
+
+/* /proc names the very file that we were started from. Without /proc there can be a check, but no jail. */
+__attribute__((no_sanitize("address"))) static void start_again(char *const argv[])
+{
+    execve("/proc/self/exe", argv, (char *[]){NULL});
+    if (errno == ENOENT)
+        execve((const char *)getauxval(AT_EXECFN), argv, (char *[]){NULL}); // NOLINT(performance-no-int-to-ptr)
 }
 
 /* It shares the front's memory until the exec, and so can tell why that failed. It never returns from an exec, and so
@@ -42,7 +54,7 @@ __attribute__((no_sanitize("address"))) static int execute(void *argument)
 {
     Launch *launch = argument;
     if (detach(launch->socket) && (!launch->keeps_capabilities || keep_capabilities_across_exec()))
-        execve("/proc/self/exe", (char *[]){(char *)launch->role->name, NULL}, (char *[]){NULL});
+        start_again((char *[]){(char *)launch->role->name, (char *)launch->role->variant, NULL});
     launch->failure = errno;
     return EXIT_FAILURE;
 }
@@ -67,15 +79,26 @@ bool role_start(const Role *role, int namespaces, RoleProcess *process)
     return !launch.failure;
 }
 
-int role_stop(RoleProcess *process)
+int role_kill(RoleProcess *process)
 {
     if (!process->id)
         return -1;
-    int status = kill(process->id, SIGKILL) == 0 ? await_child(process->id) : -1;
+    /* Root without CAP_KILL cannot signal a role of another id, which then ends with its channel. */
+    if (kill(process->id, SIGKILL) != 0)
+        fd_close(&process->channel.socket);
+    int status = await_child(process->id);
     if (status < 0)
         warn_user("cannot end a process of ours: %m");
-    fd_close(&process->channel.socket);
     process->id = 0;
+    return status;
+}
+
+int role_stop(RoleProcess *process)
+{
+    bool is_running = process->id;
+    int status = role_kill(process);
+    if (is_running)
+        fd_close(&process->channel.socket);
     return status;
 }
 
@@ -89,8 +112,11 @@ bool role_lost(const char *name, Error *error)
 }
 
 /* _exit runs no handlers of the libraries, which the filter would stop. */
-_Noreturn void role_run(const Role *role)
+void role_run_if_named(const Role *role, int argc, char **argv)
 {
+    if (argc != (role->variant ? 2 : 1) || !equal(argv[0], role->name) ||
+        (role->variant && !equal(argv[1], role->variant)))
+        return;
     _exit(prctl(PR_SET_NAME, role->name, 0, 0, 0) == 0 ? role->main(&TRUSTING_CHANNEL(ROLE_SOCKET)) : EXIT_FAILURE);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     /* Returns the exit status. Signals are blocked, and stdout and stderr lead nowhere. */
     int (*main)(const Channel *front);
     size_t message_limit; /* for what it sends */
+    const char *variant;  /* its argument, if another role has the same name; else NULL */
 } Role;
 
 /* The front's hold on one. Zero-initialise it. */
@@ -26,13 +27,15 @@ typedef struct {
 
 /* `namespaces` are flags for clone. In a new user namespace it starts with all capabilities there. Sets errno. */
 bool role_start(const Role *role, int namespaces, RoleProcess *process);
+/* Kills and reaps it, but keeps the channel, in which its last messages can still be read. */
+int role_kill(RoleProcess *process);
 /* Kills and reaps it, if it is running. Returns its wait status, or -1. */
 int role_stop(RoleProcess *process);
 /* Explains a failure of its channel, by errno. The code is ERROR_ROLE_LOST. It returns false. */
 bool role_lost(const char *name, Error *error);
 
-/* For main, when the process has been started as that role. */
-_Noreturn void role_run(const Role *role);
+/* For main. It does not return if the process has been started as that role. */
+void role_run_if_named(const Role *role, int argc, char **argv);
 
 /* The role's last step before it reads any of the payload's bytes. From here on it dies with the front, unless it is a
  * cleaner. */

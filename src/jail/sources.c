@@ -1,6 +1,6 @@
-/* Takes detached copies of the host's mounts, with the flags that they will have in the jail. */
+#include "jail/sources.h"
+
 #include "base/fd.h"
-#include "jail/inside.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,7 +38,7 @@ static int copy_tree(const Mount *mount)
     return tree >= 0 && set_attributes(tree, attributes) ? fd_take(&tree) : -1;
 }
 
-static bool comes_from_supervisor(const HostIdentity *host, const Mount *mount)
+static bool needs_roots_rights(const HostIdentity *host, const Mount *mount)
 {
     return host->is_root && (mount->kind == MOUNT_HOST || mount->kind == MOUNT_OVERLAY);
 }
@@ -48,21 +48,23 @@ Mount scratch_source(const JailPlan *plan)
     return (Mount){.kind = MOUNT_HOST, .source = plan->scratch_folder, .writable = true};
 }
 
-int take_source(const Inside *inside, const Mount *mount)
+int take_source(const Init *init, const Mount *mount)
 {
-    return comes_from_supervisor(&inside->host, mount) ? receive_descriptor(inside) : copy_tree(mount);
+    JailOrder order;
+    if (!needs_roots_rights(&init->host, mount) && !(mount->kind == MOUNT_OVERLAY && init->plan->borrows_overlay))
+        return copy_tree(mount);
+    return receive_order(&init->front, init->arena, JAIL_MOUNT, &order, &(Error){0}) ? order.fd : -1;
 }
 
 static bool send_source(Arena *arena, const Mount *mount, OwnerMapping *mapping, Jail *jail, Error *error)
 {
-    if (!mount->source || !comes_from_supervisor(&jail->host, mount))
+    if (!mount->source || !needs_roots_rights(&jail->host, mount))
         return true;
     SCOPED_FD tree = copy_tree(mount);
-    jail->is_denied = tree < 0 && (errno == EPERM || errno == ENOSYS);
     if (tree < 0)
-        return fail(error,
-                    "cannot show %s in the jail (%m); root needs CAP_SYS_ADMIN for this, an ordinary user does not",
-                    mount->source);
+        return fail_as(error, errno == EPERM || errno == ENOSYS ? ERROR_NO_NAMESPACES : ERROR_OTHER,
+                       "cannot show %s in the jail (%m); root needs CAP_SYS_ADMIN for this, an ordinary user does not",
+                       mount->source);
     if (mount->as_owner && !show_as_owner(&jail->host, tree, mapping)) {
         if (mount->writable)
             return fail(error,
@@ -73,17 +75,18 @@ static bool send_source(Arena *arena, const Mount *mount, OwnerMapping *mapping,
             arena, &jail->warnings,
             arena_format(arena, "%s cannot be id-mapped, so only its world-readable files can be read", mount->source));
     }
-    return send_descriptor(jail, tree, error);
+    return jail_send(&jail->init, &(JailOrder){JAIL_MOUNT, tree}, error);
 }
 
-bool send_sources(Arena *arena, const JailPlan *plan, int borrowed, OwnerMapping *mapping, Jail *jail, Error *error)
+bool send_sources(Arena *arena, Jail *jail, const Building *building, Error *error)
 {
-    Mount scratch = scratch_source(plan);
-    if (!send_source(arena, &scratch, mapping, jail, error))
+    Mount scratch = scratch_source(building->plan);
+    if (!send_source(arena, &scratch, building->mapping, jail, error))
         return false;
-    FOR_EACH (mount, plan->mounts)
-        if (mount->kind == MOUNT_OVERLAY && plan->borrows_overlay ? !send_descriptor(jail, borrowed, error)
-                                                                  : !send_source(arena, mount, mapping, jail, error))
+    FOR_EACH (mount, building->mounts)
+        if (mount->kind == MOUNT_OVERLAY && building->plan->borrows_overlay
+                ? !jail_send(&jail->init, &(JailOrder){JAIL_MOUNT, building->overlay}, error)
+                : !send_source(arena, mount, building->mapping, jail, error))
             return false;
     return true;
 }

@@ -139,8 +139,8 @@ const Syscall SYSCALLS[] = {
 
 const RoleSyscalls ROLE_SYSCALLS[ROLE_FILTER_COUNT] = {
     [FILTER_CHECKER] = {"checker", EVERY_ROLE "read write"},
-    /* The rest is for moving a folder into the overlay's upper layer. */
-    [FILTER_GATE] = {"gate", EVERY_GATE "renameat mkdirat fchmod fchownat flistxattr fgetxattr fsetxattr"},
+    /* The rest is for the overlay, such as moving a folder into its upper layer. */
+    [FILTER_GATE] = {"gate", EVERY_GATE "faccessat2 renameat mkdirat fchmod fchownat flistxattr fgetxattr fsetxattr"},
     [FILTER_FALLBACK_GATE] = {"gate without namespaces", EVERY_GATE "socket linkat truncate getpgid"},
     [FILTER_RELAY] = {"relay", EVERY_ROLE "read write writev close fcntl ioctl pipe2 splice socket connect accept4 "
                                           "shutdown sendto recvfrom getsockname getpeername getsockopt setsockopt "

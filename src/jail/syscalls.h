@@ -68,6 +68,10 @@ typedef struct {
     unsigned char folder, path, flags, mode, source_folder, source;
 } Syscall;
 
+/* SECCOMP_IOCTL_NOTIF_SET_FLAGS and its flag, which are newer than Debian 12's headers. */
+#define LISTENER_SET_FLAGS _IOW('!', 4, uint64_t)
+#define LISTENER_SYNC_WAKE_UP 1UL
+
 /* Ends with a row that has no names. */
 extern const Syscall SYSCALLS[];
 

@@ -1,133 +1,125 @@
 #include "meter/descriptors.h"
 
 #include "base/fd.h"
-#include "base/process.h"
-#include "base/units.h"
+#include "meter/buffers.h"
 
 #include <fcntl.h>
 #include <linux/kcmp.h>
-#include <linux/sock_diag.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
-#include <sys/pidfd.h>
-#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-/* What cannot be looked into counts as full, by the kernel's default sizes. An empty one still has its inode. */
-#define UNSEEN_BUFFER (64 * KIB)
-#define UNSEEN_UNIX_SOCKET (256 * KIB)
+/* An empty pipe or socket still has its inode. */
 #define EMPTY_BUFFER (2 * KIB)
-/* Honest threads share their descriptors. This price bounds how long the others can make a survey. */
+/* Honest threads share their descriptors. Charging for those of the others bounds how long they can make a count. */
 #define THREADS_OWN_DESCRIPTOR (4 * KIB)
 
+enum { BUFFERS_AT_ONCE = 128 };
+
 typedef struct {
-    Holdings found;
-    const Patience *patience;
-    uint64_t enough;
+    const Subject *subject;
+    Descriptors found;
     uint64_t unix_sockets;
     bool is_given_up;
-} Surveyor;
+    Buffer waiting[BUFFERS_AT_ONCE]; /* of the table that is being read */
+    size_t waiting_count;
+} Counter;
 
 const char *file_key(Arena *arena, dev_t device, uintmax_t inode)
 {
     return arena_format(arena, "%02x:%02x %ju", major(device), minor(device), inode);
 }
 
-/* One byte can keep a whole page in each of its slots. */
-static uint64_t pipe_bytes(int pipe)
+static void add_waiting_buffers(Counter *counter, pid_t thread)
 {
-    int unread = 0;
-    int capacity = pipe >= 0 && ioctl(pipe, FIONREAD, &unread) == 0 ? fcntl(pipe, F_GETPIPE_SZ) : -1;
-    return capacity < 0 ? UNSEEN_BUFFER : MIN((uint64_t)capacity, (uint64_t)unread * (uint64_t)getpagesize());
+    measure_buffers(thread, counter->waiting, counter->waiting_count);
+    for (const Buffer *buffer = counter->waiting; buffer < counter->waiting + counter->waiting_count; buffer++) {
+        counter->found.in_memory += EMPTY_BUFFER + buffer->bytes;
+        counter->unix_sockets += (buffer->kind == BUFFER_UNIX_SOCKET ? 1U : 0U) + buffer->has_closed_peer;
+    }
+    counter->waiting_count = 0;
 }
 
-static uint64_t socket_bytes(Surveyor *surveyor, int socket, const char *path)
+static BufferKind socket_kind(const char *path)
 {
     char protocol[32] = "";
-    uint32_t memory[SK_MEMINFO_VARS] = {0};
-    bool is_unix =
-        getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1) > 0 && starts_with(protocol, "UNIX");
-    surveyor->unix_sockets += is_unix;
-    if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_MEMINFO, memory, &(socklen_t){sizeof memory}) != 0)
-        return is_unix ? UNSEEN_UNIX_SOCKET : UNSEEN_BUFFER;
-    /* Between Unix sockets the sender pays, even after it is closed. Then it can be seen only from here. */
-    int from_closed_peer = 0;
-    struct pollfd end = {socket, 0};
-    if (is_unix && poll(&end, 1, 0) == 1 && ioctl(socket, FIONREAD, &from_closed_peer) == 0)
-        surveyor->unix_sockets++;
-    return (uint64_t)memory[SK_MEMINFO_RMEM_ALLOC] + (uint64_t)from_closed_peer +
-           MAX(memory[SK_MEMINFO_WMEM_ALLOC], memory[SK_MEMINFO_WMEM_QUEUED]);
+    return getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1) > 0 && starts_with(protocol, "UNIX")
+               ? BUFFER_UNIX_SOCKET
+               : BUFFER_SOCKET;
 }
 
-static void add_descriptor(Surveyor *surveyor, int process, int table, const char *folder, const char *fd)
+static void add_descriptor(Counter *counter, int table, const char *folder, const char *fd)
 {
-    Holdings *found = &surveyor->found;
+    Descriptors *found = &counter->found;
     SCOPED_ARENA scratch = {0};
     struct stat status;
-    if (fstatat(table, fd, &status, 0) != 0 ||
-        !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || (S_ISREG(status.st_mode) && !status.st_nlink)) ||
+    if (fstatat(table, fd, &status, 0) != 0)
+        return;
+    bool counts_memory = !counter->subject->setup->has_cgroup;
+    bool is_deleted = S_ISREG(status.st_mode) && !status.st_nlink;
+    if (!(is_deleted || (counts_memory && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))) ||
         map_get(&found->files, file_key(&scratch, status.st_dev, status.st_ino)))
+        return;
+    const char *name = is_deleted ? read_link(&scratch, table, fd) : "";
+    if (!name || (!counts_memory && starts_with(name, "/memfd:")))
         return;
     char *path = arena_format(&found->arena, "%s/%s", folder, fd);
     map_put(&found->arena, &found->files, file_key(&found->arena, status.st_dev, status.st_ino), path);
-    if (S_ISREG(status.st_mode)) {
-        const char *name = read_link(&scratch, table, fd);
-        if (name)
-            *(starts_with(name, "/memfd:") ? &found->in_memory : &found->in_scratch) +=
-                (uint64_t)status.st_blocks * S_BLKSIZE;
-        return;
-    }
-    int copy = process < 0 ? -1 : pidfd_getfd(process, (int)strtol(fd, NULL, 10), 0);
-    found->in_memory +=
-        EMPTY_BUFFER + (S_ISFIFO(status.st_mode) ? pipe_bytes(copy) : socket_bytes(surveyor, copy, path));
-    close_foreign(&copy);
+    if (is_deleted)
+        *(starts_with(name, "/memfd:") ? &found->in_memory : &found->in_scratch) +=
+            (uint64_t)status.st_blocks * S_BLKSIZE;
+    else
+        counter->waiting[counter->waiting_count++] =
+            (Buffer){(int)strtol(fd, NULL, 10), S_ISFIFO(status.st_mode) ? BUFFER_PIPE : socket_kind(path)};
 }
 
-static void add_table(Surveyor *surveyor, pid_t thread, uint64_t price)
+static void add_table(Counter *counter, pid_t thread, uint64_t price)
 {
-    const char *folder = arena_format(&surveyor->found.arena, "/proc/%d/fd", thread);
-    SCOPED_FD process = pidfd_open(thread, 0);
+    const Subject *subject = counter->subject;
+    const char *folder = arena_format(&counter->found.arena, "%d/fd", thread);
     SCOPED_FOLDER *table = opendir(folder);
-    for (const struct dirent *entry; table && !surveyor->is_given_up && (entry = folder_next(table));) {
-        add_descriptor(surveyor, process, dirfd(table), folder, entry->d_name);
-        surveyor->found.in_memory += price;
-        surveyor->is_given_up = surveyor->found.in_memory > surveyor->enough ||
-                                !surveyor->patience->keep_waiting(surveyor->patience->context);
+    for (const struct dirent *entry; table && !counter->is_given_up && (entry = folder_next(table));) {
+        add_descriptor(counter, dirfd(table), folder, entry->d_name);
+        if (counter->waiting_count == BUFFERS_AT_ONCE)
+            add_waiting_buffers(counter, thread);
+        counter->found.in_memory += price;
+        counter->is_given_up =
+            counter->found.in_memory > subject->setup->limits.memory || !subject->may_go_on(subject->context);
     }
+    add_waiting_buffers(counter, thread);
 }
 
 /* A thread can have descriptors of its own, and has all of them once the first has exited. */
-static void add_process(Surveyor *surveyor, pid_t process)
+static void add_process(Counter *counter, pid_t process)
 {
     SCOPED_ARENA scratch = {0};
-    StringList threads = folder_names(&scratch, arena_format(&scratch, "/proc/%d/task", process));
+    StringList threads = folder_names(&scratch, arena_format(&scratch, "%d/task", process));
     pid_t previous = process;
-    add_table(surveyor, process, 0);
+    add_table(counter, process, 0);
     FOR_EACH (name, threads) {
         pid_t thread = (pid_t)strtol(*name, NULL, 10);
         long differs = thread == process ? 0 : syscall(SYS_kcmp, previous, thread, KCMP_FILES, 0, 0);
         /* Where a container forbids asking, one more thread stands for all. */
         if (differs <= 0 && (!differs || previous != process))
             continue;
-        add_table(surveyor, thread, previous == process ? 0 : THREADS_OWN_DESCRIPTOR);
+        add_table(counter, thread, previous == process ? 0 : THREADS_OWN_DESCRIPTOR);
         previous = thread;
     }
 }
 
 /* The jail's own network counts also those that wait to be accepted, or that travel in a message. */
-static uint64_t all_unix_sockets(const Jail *jail)
+static uint64_t all_unix_sockets(const Members *members)
 {
     enum { COUNT_COLUMN = 2 };
     SCOPED_ARENA scratch = {0};
     Text rest;
     uint64_t count = 0;
-    if (jail->isolation != ISOLATION_NAMESPACES ||
-        !read_file(&scratch, jail->handles[HANDLE_PROCESSES], "1/net/protocols", MIB, &rest))
+    if (!members->has_own_network ||
+        !read_file(&scratch, AT_FDCWD, arena_format(&scratch, "%d/net/protocols", members->init), MIB, &rest))
         return 0;
     while (rest.length) {
         Text line = text_take_line(&rest);
@@ -137,16 +129,16 @@ static uint64_t all_unix_sockets(const Jail *jail)
     return count;
 }
 
-Holdings survey_holdings(const Jail *jail, uint64_t enough, const Patience *patience)
+Descriptors count_descriptors(const Subject *subject)
 {
-    Surveyor surveyor = {.patience = patience, .enough = enough};
-    uint64_t before = all_unix_sockets(jail);
-    surveyor.found.members = list_members(&surveyor.found.arena, jail);
-    FOR_EACH (member, surveyor.found.members)
-        add_process(&surveyor, *member);
+    Counter counter = {subject};
+    uint64_t before = subject->setup->has_cgroup ? 0 : all_unix_sockets(&subject->members);
+    counter.found.members = list_members(&counter.found.arena, &subject->members);
+    FOR_EACH (member, counter.found.members)
+        add_process(&counter, *member);
     /* Those that came or went meanwhile are not hidden. */
-    uint64_t after = before > surveyor.unix_sockets ? all_unix_sockets(jail) : 0;
-    if (after > surveyor.unix_sockets)
-        surveyor.found.guessed = (MIN(before, after) - surveyor.unix_sockets) * UNSEEN_UNIX_SOCKET;
-    return surveyor.found;
+    uint64_t after = before > counter.unix_sockets ? all_unix_sockets(&subject->members) : 0;
+    if (after > counter.unix_sockets)
+        counter.found.guessed = (MIN(before, after) - counter.unix_sockets) * UNSEEN_UNIX_SOCKET;
+    return counter.found;
 }

@@ -1,112 +1,111 @@
-/* The scratch space, in memory or on disk. */
+#include "meter/disk.h"
+
 #include "base/units.h"
-#include "meter/meter.h"
 #include "store/usage.h"
 
 #include <errno.h>
 #include <math.h>
 #include <sys/param.h>
-#include <sys/statfs.h>
+#include <sys/vfs.h>
 
 #define WALK_INTERVAL 0.25
 
 enum { INODE_BYTES = 1024 };
 
-static bool ask_file_system(const Meter *meter, struct statfs *space)
+static bool ask_file_system(Subject *subject, struct statfs *space)
 {
-    if (fstatfs(meter->watch->jail->handles[HANDLE_SCRATCH], space) == 0)
+    if (fstatfs(subject->setup->scratch, space) == 0)
         return true;
-    outcome_decide(meter->outcome, REASON_HOST, "cannot measure the scratch space: %m");
+    pass_limit(subject, REASON_HOST, "cannot measure the scratch space: %m");
     return false;
 }
 
-/* The earlier changes are walked only near the limit, where it matters how much of them the run has replaced. */
-static bool measure(const Watch *watch, DiskUsage *usage)
+static uint64_t free_bytes(const struct statfs *space)
 {
-    int scratch = watch->jail->handles[HANDLE_SCRATCH];
-    if (!usage_add_scratch(usage, scratch))
+    return space->f_bfree * (uint64_t)space->f_bsize;
+}
+
+/* The earlier changes are walked only near the limit, where it matters how much of them the run has replaced. */
+static bool measure(const GateSetup *setup, DiskUsage *usage)
+{
+    if (!usage_add_scratch(usage, setup->scratch))
         return false;
-    if (!watch->disk.earlier_bytes || usage->bytes + watch->disk.earlier_bytes < usage->limit) {
-        usage->bytes += watch->disk.earlier_bytes;
+    if (!setup->disk.earlier_bytes || usage->bytes + setup->disk.earlier_bytes < usage->limit) {
+        usage->bytes += setup->disk.earlier_bytes;
         return true;
     }
-    return usage->bytes >= usage->limit || usage_add_earlier_changes(usage, scratch);
+    return usage->bytes >= usage->limit || usage_add_earlier_changes(usage, setup->scratch);
 }
 
-void meter_begin_disk(Meter *meter)
+void disk_begin(DiskMeter *disk, Subject *subject)
 {
     struct statfs space;
-    if (!meter->watch->disk.start_bytes || !ask_file_system(meter, &space))
-        return;
-    meter->walked_bytes = meter->watch->disk.start_bytes;
-    meter->free_at_walk = space.f_bfree * (uint64_t)space.f_bsize;
-    meter->next_disk_walk = monotonic_now() + WALK_INTERVAL;
+    if (subject->setup->disk.start_bytes && ask_file_system(subject, &space))
+        *disk = (DiskMeter){monotonic_now() + WALK_INTERVAL, free_bytes(&space), subject->setup->disk.start_bytes};
 }
 
-/* A walk is due from time to time, and at once when the file system has lost as much space as the payload has left. */
-void meter_walk_disk(Meter *meter, bool is_last)
+bool disk_walk(DiskMeter *disk, Subject *subject)
 {
     SCOPED_ARENA arena = {0};
     struct statfs space;
-    if (!meter->watch->plan->scratch_folder || meter->is_at_slow_work || !ask_file_system(meter, &space))
-        return;
+    if (!subject->plan->scratch_folder || !ask_file_system(subject, &space))
+        return false;
     double start = monotonic_now();
-    uint64_t limit = meter->watch->disk.limit;
-    uint64_t free_bytes = space.f_bfree * (uint64_t)space.f_bsize;
-    uint64_t lost = meter->free_at_walk > free_bytes ? meter->free_at_walk - free_bytes : 0;
-    if (!is_last && start < meter->next_disk_walk && meter->walked_bytes + lost < limit)
-        return;
-    DiskUsage walk = {&arena, limit, .may_go_on = is_last ? NULL : meter_keep_looking, .context = meter};
-    meter->is_at_slow_work = true;
-    int problem = measure(meter->watch, &walk) ? 0 : errno;
-    meter->is_at_slow_work = false;
-    meter->promised_bytes = 0;
-    if (is_last && !problem && walk.bytes < limit)
-        meter->outcome->disk_at_end = walk.bytes;
+    DiskUsage walk = {&arena, subject->setup->disk.limit, .may_go_on = subject->may_go_on, .context = subject->context};
+    int problem = measure(subject->setup, &walk) ? 0 : errno;
     /* A chmod at the wrong moment can spoil one walk, but not all of them. */
-    if (has_lasted(&meter->unreadable_since, problem == EACCES) || (problem && problem != EACCES))
-        outcome_decide(meter->outcome, REASON_DISK, "the scratch space cannot be measured: %s",
-                       problem == ELOOP ? "its folders are nested over 2048 deep" : strerror(problem));
-    meter->walked_bytes = problem ? MAX(meter->walked_bytes, walk.bytes) : walk.bytes;
-    meter->free_at_walk = free_bytes;
-    meter->next_disk_walk = start + fmax(WALK_INTERVAL, WORK_SHARE * (monotonic_now() - start));
+    if (has_lasted(&disk->unreadable_since, problem == EACCES) || (problem && problem != EACCES))
+        pass_limit(subject, REASON_DISK, "the scratch space cannot be measured: %s",
+                   problem == ELOOP ? "its folders are nested over 2048 deep" : strerror(problem));
+    disk->promised_bytes = 0;
+    disk->walked_bytes = problem ? MAX(disk->walked_bytes, walk.bytes) : walk.bytes;
+    disk->free_at_walk = free_bytes(&space);
+    disk->next_walk = start + fmax(WALK_INTERVAL, WORK_SHARE * (monotonic_now() - start));
+    return !problem && walk.bytes < walk.limit;
 }
 
-static void end_as_full(const Meter *meter, const char *how)
-{
-    outcome_decide(meter->outcome, REASON_DISK, "filled the scratch space%s; the limit is %s (--disk)", how,
-                   describe_size(meter->outcome->arena, meter->watch->limits->disk));
-}
-
-void meter_expect_disk(Meter *meter, uint64_t bytes)
-{
-    uint64_t limit = meter->watch->disk.limit;
-    if (!meter->watch->plan->scratch_folder)
-        return;
-    bytes = MIN(bytes, limit);
-    if (meter->walked_bytes + meter->promised_bytes + bytes >= limit) {
-        meter->next_disk_walk = 0;
-        meter_walk_disk(meter, false);
-    }
-    meter->promised_bytes += bytes;
-    if (meter->walked_bytes + meter->promised_bytes >= limit)
-        end_as_full(meter, "");
-}
-
-uint64_t meter_scratch(Meter *meter)
+/* A walk is due from time to time, and at once when the file system has lost as much space as the payload has left. */
+void disk_walk_if_due(DiskMeter *disk, Subject *subject)
 {
     struct statfs space;
-    Outcome *outcome = meter->outcome;
-    bool is_on_disk = meter->watch->plan->scratch_folder;
-    if (!ask_file_system(meter, &space))
-        return 0;
-    meter->now.disk = is_on_disk ? meter->walked_bytes + meter->holdings.in_scratch
-                                 : (space.f_blocks - space.f_bfree) * (uint64_t)space.f_bsize;
-    outcome->peak.disk = MAX(outcome->peak.disk, meter->now.disk);
+    if (!subject->plan->scratch_folder || !ask_file_system(subject, &space))
+        return;
+    uint64_t lost = disk->free_at_walk - MIN(disk->free_at_walk, free_bytes(&space));
+    if (monotonic_now() >= disk->next_walk || disk->walked_bytes + lost >= subject->setup->disk.limit)
+        (void)disk_walk(disk, subject);
+}
 
-    if (meter->now.disk >= meter->watch->disk.limit)
-        end_as_full(meter, "");
+static void end_as_full(Subject *subject, const char *how)
+{
+    SCOPED_ARENA arena = {0};
+    pass_limit(subject, REASON_DISK, "filled the scratch space%s; the limit is %s (--disk)", how,
+               describe_size(&arena, subject->setup->limits.disk));
+}
+
+void disk_expect(DiskMeter *disk, Subject *subject, uint64_t bytes)
+{
+    uint64_t limit = subject->setup->disk.limit;
+    if (!subject->plan->scratch_folder)
+        return;
+    bytes = MIN(bytes, limit);
+    if (disk->walked_bytes + disk->promised_bytes + bytes >= limit)
+        (void)disk_walk(disk, subject);
+    disk->promised_bytes += bytes;
+    if (disk->walked_bytes + disk->promised_bytes >= limit)
+        end_as_full(subject, "");
+}
+
+uint64_t disk_sample(const DiskMeter *disk, Subject *subject, uint64_t in_deleted_files)
+{
+    struct statfs space;
+    bool is_on_disk = subject->plan->scratch_folder;
+    if (!ask_file_system(subject, &space))
+        return 0;
+    subject->usage.disk = is_on_disk ? disk->walked_bytes + in_deleted_files
+                                     : space.f_blocks * (uint64_t)space.f_bsize - free_bytes(&space);
+    if (subject->usage.disk >= subject->setup->disk.limit)
+        end_as_full(subject, "");
     else if (!is_on_disk && !space.f_ffree)
-        end_as_full(meter, " with small files");
-    return is_on_disk ? 0 : meter->now.disk + (space.f_files - space.f_ffree) * INODE_BYTES;
+        end_as_full(subject, " with small files");
+    return is_on_disk ? 0 : subject->usage.disk + (space.f_files - space.f_ffree) * INODE_BYTES;
 }

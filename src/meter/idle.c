@@ -18,15 +18,15 @@ static uint64_t cpu_nanoseconds_of(IdList members)
     return total;
 }
 
-/* A new process needs one that runs. The count shows one that was born while the list was made. */
-double seconds_still(Stillness *stillness, const Jail *jail, size_t count)
+/* No process is born unless one runs. One that was born while the list was made shows in the count. */
+double seconds_idle(IdleClock *idle, const Members *members, size_t count)
 {
-    if (stillness->cpu_nanoseconds && stillness->members.count == count &&
-        stillness->cpu_nanoseconds == cpu_nanoseconds_of(stillness->members))
-        return monotonic_now() - stillness->since;
-    arena_free(&stillness->arena);
-    stillness->members = list_members(&stillness->arena, jail);
-    stillness->cpu_nanoseconds = cpu_nanoseconds_of(stillness->members);
-    stillness->since = monotonic_now();
+    if (idle->cpu_nanoseconds && idle->members.count == count &&
+        idle->cpu_nanoseconds == cpu_nanoseconds_of(idle->members))
+        return monotonic_now() - idle->since;
+    arena_free(&idle->arena);
+    idle->members = list_members(&idle->arena, members);
+    idle->cpu_nanoseconds = cpu_nanoseconds_of(idle->members);
+    idle->since = monotonic_now();
     return 0;
 }

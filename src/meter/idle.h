@@ -1,7 +1,9 @@
-/* Tells that none of the jail's processes has run, far more cheaply than a look at them. */
+/* Tells that none of the jail's processes has run, far more cheaply than a sample. */
 #pragma once
 
 #include "meter/members.h"
+
+#include <stdint.h>
 
 /* Zero-initialise it, and free its arena. */
 typedef struct {
@@ -9,7 +11,7 @@ typedef struct {
     IdList members;
     uint64_t cpu_nanoseconds;
     double since;
-} Stillness;
+} IdleClock;
 
-/* 0 if one has run since the last call. `count` is how many there were at a look after that call. */
-double seconds_still(Stillness *stillness, const Jail *jail, size_t count);
+/* 0 if one has run since the last call. `count` is how many there were at a sample after that call. */
+double seconds_idle(IdleClock *idle, const Members *members, size_t count);

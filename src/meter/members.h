@@ -1,18 +1,20 @@
-/* Without a PID namespace, the jail's processes are the descendants of its init, which is not one of them. */
+/* The jail's processes. All of the meter reads /proc as the current folder; see work_in_proc. */
 #pragma once
 
-#include "base/process.h"
-#include "jail/jail.h"
+#include "base/text.h"
+
+#include <sys/types.h>
 
 typedef LIST_OF(pid_t) IdList;
 
-/* In the order of their ids. One that is born or orphaned meanwhile may be missed. */
-IdList list_members(Arena *arena, const Jail *jail);
-/* Takes a thread's id too. */
-bool is_member(const Jail *jail, pid_t id);
+typedef struct {
+    pid_t init; /* which is no member */
+    /* In the order of their ids. One that is born meanwhile may be missed. Sets errno. */
+    bool (*list)(Arena *arena, pid_t init, IdList *members);
+    bool has_own_network;
+} Members;
 
-/* Whether a descriptor of some member passes the test, which gets its folder below /proc, and its number. */
-typedef bool DescriptorTest(Arena *arena, const char *process, const char *fd, const char *wanted);
-bool members_hold(const Jail *jail, DescriptorTest *test, const char *wanted);
-/* `wanted` is the inode's number. */
-DescriptorTest is_socket;
+/* For a gate that is PID 1 of a namespace that holds only the jail. */
+bool list_namespace(Arena *arena, pid_t init, IdList *members);
+/* None after a failure. */
+IdList list_members(Arena *arena, const Members *members);

@@ -9,29 +9,24 @@
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-/* An honest one is out of sight for a moment, on its way to another process. */
-#define HIDING_PATIENCE 0.2
+enum { MEMFDS_MAX = 4096, MAPS_BYTES_MAX = 32 * 1024 * 1024 };
 
-enum { MEMFDS_MAX = 4096, NAME_BYTES_MAX = 256, MAPS_BYTES_MAX = 32 * 1024 * 1024 };
-
-int memfds_create(Memfds *memfds, const Caller *caller, const HostIdentity *owner)
+int memfds_add(Memfds *memfds, int file)
 {
-    unsigned flags = (unsigned)caller->arguments[1];
-    const char *name = caller_string(caller, caller->arguments[0], NAME_BYTES_MAX);
-    if (!name || memfds->living.count == MEMFDS_MAX)
-        return name ? ENFILE : errno == ENAMETOOLONG ? EINVAL : errno;
     struct stat status;
-    SCOPED_FD file = memfd_create(name, flags | MFD_CLOEXEC);
-    SCOPED_FD held = file < 0 ? -1 : open(fd_path(file).path, O_PATH | O_CLOEXEC);
-    if (held < 0 || fstat(held, &status) != 0 || (owner->is_root && fchown(file, owner->uid, owner->gid) != 0))
+    if (memfds->living.count == MEMFDS_MAX)
+        return ENFILE;
+    SCOPED_FD held = open(fd_path(file).path, O_PATH | O_CLOEXEC);
+    if (held < 0 || fstat(held, &status) != 0)
         return errno;
     if (!memfds->has_deaths)
         memfds->has_deaths = (memfds->deaths = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) >= 0;
     int watch = memfds->has_deaths ? inotify_add_watch(memfds->deaths, fd_path(file).path, IN_DELETE_SELF) : -1;
     LIST_ADD(&memfds->arena, &memfds->living, (Memfd){fd_take(&held), watch, status.st_dev, status.st_ino});
-    return caller_give(caller, file, flags & MFD_CLOEXEC ? O_CLOEXEC : 0);
+    return 0;
 }
 
 static void forget_the_dead(Memfds *memfds)
@@ -67,7 +62,7 @@ static Map mapped_memfds(Arena *arena, IdList members)
     FOR_EACH (member, members) {
         SCOPED_ARENA scratch = {0};
         Text rest;
-        if (!read_file(&scratch, AT_FDCWD, arena_format(&scratch, "/proc/%d/maps", *member), MAPS_BYTES_MAX, &rest))
+        if (!read_file(&scratch, AT_FDCWD, arena_format(&scratch, "%d/maps", *member), MAPS_BYTES_MAX, &rest))
             continue;
         while (rest.length) {
             const char *line = text_copy(&scratch, text_take_line(&rest));
@@ -80,7 +75,7 @@ static Map mapped_memfds(Arena *arena, IdList members)
     return mapped;
 }
 
-static void take_in_hand(Memfd *memfd, const char *path)
+static void hold_again(Memfd *memfd, const char *path)
 {
     struct stat status;
     SCOPED_FD held = open(path, O_PATH | O_CLOEXEC);
@@ -88,8 +83,9 @@ static void take_in_hand(Memfd *memfd, const char *path)
         memfd->held = fd_take(&held);
 }
 
-/* Returns whether it is in sight. One that was only mapped again cannot be taken in hand, and goes by its length. */
-static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_t largest_file, Holdings *holdings)
+/* Returns whether it is in sight. One that was only mapped again cannot be held, and goes by its length. */
+static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_t largest_file,
+                            Descriptors *descriptors)
 {
     struct stat status;
     if (memfd->held >= 0 && fstat(memfd->held, &status) == 0)
@@ -98,34 +94,34 @@ static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_
         fd_close(&memfd->held);
         return false;
     }
-    holdings->in_memory += MAX(memfd->last_bytes, memfd->held >= 0 ? 0 : MIN(*mapped_length, largest_file));
+    descriptors->in_memory += MAX(memfd->last_bytes, memfd->held >= 0 ? 0 : MIN(*mapped_length, largest_file));
     return true;
 }
 
-void memfds_add_unseen(Memfds *memfds, Holdings *holdings, uint64_t largest_file)
+void memfds_add_unseen(Memfds *memfds, Descriptors *descriptors, uint64_t largest_file)
 {
     Map mapped = {0};
     bool has_read_maps = false;
     double now = monotonic_now();
     FOR_EACH (memfd, memfds->living) {
-        const char *key = file_key(&holdings->arena, memfd->device, memfd->inode);
-        const char *path = map_get(&holdings->files, key);
+        const char *key = file_key(&descriptors->arena, memfd->device, memfd->inode);
+        const char *path = map_get(&descriptors->files, key);
         if (path && memfd->held < 0)
-            take_in_hand(memfd, path);
+            hold_again(memfd, path);
         if (!path && !has_read_maps)
-            mapped = mapped_memfds(&holdings->arena, holdings->members);
+            mapped = mapped_memfds(&descriptors->arena, descriptors->members);
         has_read_maps = has_read_maps || !path;
-        bool is_mapped = !path && count_if_mapped(memfd, map_get(&mapped, key), largest_file, holdings);
+        bool is_mapped = !path && count_if_mapped(memfd, map_get(&mapped, key), largest_file, descriptors);
         if (is_mapped)
-            map_put(&holdings->arena, &holdings->files, key, holdings);
+            map_put(&descriptors->arena, &descriptors->files, key, descriptors);
         memfd->hidden_since = path || is_mapped ? 0 : memfd->hidden_since ? memfd->hidden_since : now;
     }
     forget_the_dead(memfds);
     memfds->has_hidden = false;
     FOR_EACH (memfd, memfds->living) {
         memfds->has_hidden = memfds->has_hidden || memfd->hidden_since;
-        if (memfd->hidden_since && now - memfd->hidden_since > HIDING_PATIENCE)
-            holdings->in_memory += largest_file;
+        if (memfd->hidden_since && now - memfd->hidden_since > PASSING_SECONDS)
+            descriptors->in_memory += largest_file;
     }
 }
 

@@ -1,11 +1,11 @@
 /*
- * A memfd keeps its pages where no descriptor table shows it: in a mapping, in a message, in a process that cannot be
- * read. So the supervisor makes each one, and keeps it in hand while it is in sight. One that it lets go and that
- * does not die is hidden, and counts as large as a file can be.
+ * A memfd can keep its pages where no descriptor table shows it: in a mapping, in a message, or in a process that
+ * cannot be read. So the gate makes each one, and the meter holds a descriptor of it for as long as a process is seen
+ * to. One that is no longer seen, and does not die when the meter lets go, is hidden, and counts as large as a file
+ * can be.
  */
 #pragma once
 
-#include "gate/caller.h"
 #include "meter/descriptors.h"
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     int watch; /* for its death; without one it is forgotten once it is out of sight */
     dev_t device;
     ino_t inode;
-    uint64_t last_bytes; /* when it was last in hand */
+    uint64_t last_bytes; /* when it was last held */
     double hidden_since;
 } Memfd;
 
@@ -26,8 +26,8 @@ typedef struct {
     bool has_hidden;
 } Memfds;
 
-/* Answers memfd_create. */
-int memfds_create(Memfds *memfds, const Caller *caller, const HostIdentity *owner);
-/* Adds those that the survey has not found. */
-void memfds_add_unseen(Memfds *memfds, Holdings *holdings, uint64_t largest_file);
+/* Returns 0 or an errno. */
+int memfds_add(Memfds *memfds, int file);
+/* Adds those that the count has not found. */
+void memfds_add_unseen(Memfds *memfds, Descriptors *descriptors, uint64_t largest_file);
 void memfds_close(Memfds *memfds);

@@ -1,38 +1,43 @@
 #include "meter/meter.h"
 
-#include "base/process.h"
+#include "base/fd.h"
 #include "base/units.h"
+#include "meter/disk.h"
+#include "meter/idle.h"
+#include "meter/memory.h"
 
-#include <math.h>
+#include <errno.h>
+#include <poll.h>
 #include <sys/param.h>
+#include <unistd.h>
 
-/* One core fills huge pages about this fast. The next look is due before that could pass the limit by OVERSHOOT. */
+/* One core fills huge pages about this fast. The next sample is due before that could pass the limit by OVERSHOOT. */
 #define FASTEST_ALLOCATION (16.0 * GIB)
 #define OVERSHOOT (16.0 * MIB)
+#define FIRST_INTERVAL 0.005
 #define LONGEST_INTERVAL 0.025
-#define LONGEST_SLEEP 1.0
-#define PATIENCE 0.2
+#define LONGEST_SLEEP 0.5
 
 /* A shim such as pyenv's briefly needs this many more. */
-enum { SPARE_PROCESSES = 4 };
-enum { CORES_THAT_FILL_THE_BUS = 8 };
+enum { EXTRA_PROCESSES = 4, CORES_THAT_FILL_THE_BUS = 8, STACK_BYTES = 4 * 1024 * 1024 };
 
-bool has_lasted(double *since, bool holds)
-{
-    double now = monotonic_now();
-    *since = !holds ? 0 : *since ? *since : now;
-    return holds && now - *since > PATIENCE;
-}
-
-bool meter_keep_looking(void *context)
-{
-    Meter *meter = context;
-    double now = monotonic_now();
-    if (now < meter->next_look)
-        return !meter->outcome->reason;
-    meter_look(meter);
-    return !meter->outcome->reason && now < meter->deadline && !cancelling_signal();
-}
+struct Meter {
+    Channel to_meter; /* the gate's end; all else is the thread's until it has ended */
+    pthread_t thread;
+    Channel to_gate;
+    Reporter *front;
+    Subject subject;
+    DiskMeter disk;
+    MemoryMeter memory;
+    IdleClock idle;
+    double next_sample;
+    double last_sample;
+    bool is_busy; /* some process was runnable then */
+    Arena last_arena;
+    ProcessList last_processes;
+    double seen_cpu_seconds; /* summed sample by sample */
+    double crowded_since;
+};
 
 /* The time of a child whose parent ignores SIGCHLD is added to no one's, so what was seen of it is kept here. */
 static double cpu_seconds_seen(Meter *meter, ProcessList processes)
@@ -51,110 +56,223 @@ static double cpu_seconds_seen(Meter *meter, ProcessList processes)
     arena_free(&meter->last_arena);
     meter->last_processes = (ProcessList){0};
     FOR_EACH (process, processes)
-        LIST_ADD(&meter->last_arena, &meter->last_processes,
-                 (Process){.id = process->id, .own_cpu_seconds = process->own_cpu_seconds});
+        if (!process->is_init)
+            LIST_ADD(&meter->last_arena, &meter->last_processes,
+                     (Process){.id = process->id, .own_cpu_seconds = process->own_cpu_seconds});
     return meter->seen_cpu_seconds;
 }
 
 static void count_processes(Meter *meter, ProcessList processes)
 {
-    const Watch *watch = meter->watch;
+    Subject *subject = &meter->subject;
+    Usage *usage = &subject->usage;
     unsigned tasks = 0;
-    double cpu_seconds = 0;
-    meter->now.processes = 0;
+    double cpu_seconds = -subject->setup->earlier_cpu_seconds;
+    usage->processes = 0;
     meter->is_busy = false;
     FOR_EACH (process, processes) {
         tasks += process->threads;
         cpu_seconds += process->cpu_seconds;
-        meter->now.processes += process->is_alive && !process->is_init;
+        usage->processes += process->is_alive && !process->is_init;
         meter->is_busy = meter->is_busy || process->is_runnable;
     }
     cpu_seconds = fmax(cpu_seconds, cpu_seconds_seen(meter, processes));
-    meter->now.cpu_seconds = fmax(meter->now.cpu_seconds, cpu_seconds);
-
-    unsigned limit = watch->limits->processes;
-    if (has_lasted(&meter->crowded_since, meter->now.processes > limit) ||
-        meter->now.processes > limit + SPARE_PROCESSES)
-        outcome_decide(meter->outcome, REASON_PROCESSES, "ran %u processes at once; the limit is %u (--processes)",
-                       meter->now.processes, limit);
-    if (tasks >= watch->plan->tasks)
-        outcome_decide(meter->outcome, REASON_PROCESSES,
-                       "ran %u threads at once, all that a limit of %u processes allows (--processes)", tasks, limit);
-    if (cpu_seconds > watch->plan->cpu_seconds)
-        outcome_decide(meter->outcome, REASON_CPU, "used %.2f s of CPU time; the limit is %g s (--cpu times --timeout)",
-                       cpu_seconds, watch->plan->cpu_seconds);
+    usage->cpu_seconds = fmax(usage->cpu_seconds, cpu_seconds);
+    unsigned limit = subject->setup->limits.processes;
+    if (has_lasted(&meter->crowded_since, usage->processes > limit) || usage->processes > limit + EXTRA_PROCESSES)
+        pass_limit(subject, REASON_PROCESSES, "ran %u processes at once; the limit is %u (--processes)",
+                   usage->processes, limit);
+    if (tasks >= subject->plan->tasks)
+        pass_limit(subject, REASON_PROCESSES, TOO_MANY_THREADS, tasks, limit);
+    if (cpu_seconds > subject->plan->cpu_seconds)
+        pass_limit(subject, REASON_CPU, "used %.2f s of CPU time; the limit is %g s (--cpu times --timeout)",
+                   cpu_seconds, subject->plan->cpu_seconds);
 }
 
-void meter_ask_cgroup(Meter *meter)
+static void plan_next_sample(Meter *meter, double least_interval)
 {
-    const Watch *watch = meter->watch;
-    const Cgroup *cgroup = &watch->jail->cgroup;
-    Outcome *outcome = meter->outcome;
-    outcome->peak.cpu_seconds =
-        fmax(outcome->peak.cpu_seconds, (double)cgroup_count(cgroup, "cpu.stat", "usage_usec") / 1e6);
-    if (cgroup_count(cgroup, "memory.events", "oom_kill")) {
-        outcome->peak.memory = MAX(outcome->peak.memory, watch->limits->memory);
-        outcome_decide(outcome, REASON_MEMORY, "ran out of memory; the limit is %s (--memory)",
-                       describe_size(outcome->arena, watch->limits->memory));
-    }
-    if (cgroup_count(cgroup, "pids.events", "max"))
-        outcome_decide(outcome, REASON_PROCESSES,
-                       "ran %u threads at once, all that a limit of %u processes allows (--processes)",
-                       watch->plan->tasks, watch->limits->processes);
+    const Subject *subject = &meter->subject;
+    double rate = FASTEST_ALLOCATION * MIN(subject->plan->cores, CORES_THAT_FILL_THE_BUS);
+    double room = (double)subject->setup->limits.memory - (double)subject->usage.memory + OVERSHOOT;
+    meter->next_sample = monotonic_now() + fmin(fmax(room / rate, least_interval), LONGEST_INTERVAL);
 }
 
-/* What waits for time to pass has had it after a while. Only a peer outside can still fill a buffer. */
+/* This is quick, and calls no slow work. So slow work can call it. */
+static void take_sample(Meter *meter)
+{
+    SCOPED_ARENA arena = {0};
+    Subject *subject = &meter->subject;
+    ProcessList processes = {0};
+    uint64_t before = subject->usage.memory;
+    meter->last_sample = monotonic_now();
+    if (!list_processes(&arena, &subject->members, &processes))
+        pass_limit(subject, REASON_HOST, "cannot measure the payload: %m");
+    count_processes(meter, processes);
+    memory_sample(&meter->memory, subject, processes,
+                  disk_sample(&meter->disk, subject, meter->memory.descriptors.in_scratch));
+    /* Memory that grows fast is worth any effort. */
+    plan_next_sample(meter,
+                     subject->usage.memory > before + MIB ? 0 : WORK_SHARE * (monotonic_now() - meter->last_sample));
+    if (!subject->reason)
+        report(meter->front, (Report){REPORT_SAMPLE, .usage = subject->usage, .is_busy = meter->is_busy});
+}
+
+static bool sample_if_due(void *context)
+{
+    Meter *meter = context;
+    if (monotonic_now() < meter->next_sample)
+        return !meter->subject.reason;
+    take_sample(meter);
+    return !meter->subject.reason && poll(&(struct pollfd){meter->to_gate.socket, 0}, 1, 0) == 0;
+}
+
+/* Once every state that must last has had the time to, an idle jail changes only when a peer fills its buffers. */
 static bool is_asleep(Meter *meter)
 {
     size_t count = meter->last_processes.count;
-    double still = meter->is_busy || !count ? 0 : seconds_still(&meter->stillness, meter->watch->jail, count - 1);
-    bool is_overdue = monotonic_now() >= meter->last_full_look + LONGEST_SLEEP;
-    meter->is_survey_wanted = meter->is_survey_wanted || (count && (!still || is_overdue));
-    return still > 2 * PATIENCE && !is_overdue;
+    double idle = meter->is_busy || !count ? 0 : seconds_idle(&meter->idle, &meter->subject.members, count);
+    bool is_overdue = monotonic_now() >= meter->last_sample + LONGEST_SLEEP;
+    if (count && (!idle || is_overdue))
+        meter->memory.wants_count = true;
+    return idle > 2 * PASSING_SECONDS && !is_overdue;
 }
 
-static void measure_all(Meter *meter)
+static void measure(Meter *meter)
+{
+    if (is_asleep(meter)) {
+        plan_next_sample(meter, 0);
+        return;
+    }
+    meter->next_sample = monotonic_now() + OVERSHOOT / FASTEST_ALLOCATION;
+    memory_count_descriptors(&meter->memory, &meter->subject);
+    disk_walk_if_due(&meter->disk, &meter->subject);
+    take_sample(meter);
+}
+
+typedef enum { NOTICE_MEMFD, NOTICE_SEGMENTS, NOTICE_DISK } NoticeKind;
+
+/* The answer is a notice too. */
+typedef struct {
+    NoticeKind kind;
+    int memfd;
+    uint64_t bytes;
+    int result;
+} Notice;
+
+static void code_notice(Codec *codec, void *value)
+{
+    Notice *notice = value;
+    CODE_ENUM(codec, notice->kind, NOTICE_DISK);
+    code_fd(codec, &notice->memfd);
+    CODE_INTEGER(codec, notice->bytes);
+    CODE_INTEGER(codec, notice->result);
+}
+
+/* A call that has passed a limit gets no answer, so that the payload does nothing more. */
+static bool serve_gate(Meter *meter)
 {
     SCOPED_ARENA arena = {0};
-    ProcessList processes = {0};
-    if (!list_processes(&arena, meter->watch->jail, &processes))
-        outcome_decide(meter->outcome, REASON_HOST, "cannot measure the payload: %m");
-    meter_ask_cgroup(meter);
-    count_processes(meter, processes);
-    meter_memory(meter, processes, meter_scratch(meter));
-
-    Usage *peak = &meter->outcome->peak;
-    peak->cpu_seconds = fmax(peak->cpu_seconds, meter->now.cpu_seconds);
-    peak->memory = MAX(peak->memory, meter->now.memory);
-    peak->processes = MAX(peak->processes, meter->now.processes);
+    Notice notice = {0};
+    if (!channel_receive(&meter->to_gate, &arena, code_notice, &notice)) {
+        if (errno != EPIPE)
+            pass_limit(&meter->subject, REASON_HOST, "cannot measure the payload: %m");
+        return false;
+    }
+    if (notice.kind == NOTICE_MEMFD)
+        notice.result = memfds_add(&meter->memory.memfds, notice.memfd);
+    else if (notice.kind == NOTICE_DISK)
+        disk_expect(&meter->disk, &meter->subject, notice.bytes);
+    meter->memory.wants_count = meter->memory.wants_count || notice.kind == NOTICE_MEMFD;
+    meter->memory.has_segments = meter->memory.has_segments || notice.kind == NOTICE_SEGMENTS;
+    fd_close(&notice.memfd);
+    return !meter->subject.reason && channel_send(&meter->to_gate, code_notice, &notice);
 }
 
-void meter_look(Meter *meter)
+static void report_excess(const Meter *meter)
 {
-    double rate = FASTEST_ALLOCATION * MIN(meter->watch->plan->cores, CORES_THAT_FILL_THE_BUS);
-    double share_of_time = 0;
-    if (!is_asleep(meter)) {
-        meter->next_look = monotonic_now() + OVERSHOOT / FASTEST_ALLOCATION;
-        meter_survey_holdings(meter);
-        meter_walk_disk(meter, false);
-        double start = meter->last_full_look = monotonic_now();
-        uint64_t before = meter->now.memory;
-        measure_all(meter);
-        /* Memory that grows fast is worth any effort. */
-        share_of_time = meter->now.memory > before + MIB ? 0 : WORK_SHARE * (monotonic_now() - start);
+    const Subject *subject = &meter->subject;
+    if (!subject->reason)
+        return;
+    report(meter->front, (Report){REPORT_SAMPLE, .usage = subject->usage, .is_busy = true});
+    report(meter->front, (Report){REPORT_LIMIT, .reason = subject->reason, .text = subject->excess.message});
+}
+
+static void *keep_measuring(void *context)
+{
+    Meter *meter = context;
+    disk_begin(&meter->disk, &meter->subject);
+    while (!meter->subject.reason && (!channel_has_message(&meter->to_gate, meter->next_sample) || serve_gate(meter)))
+        if (monotonic_now() >= meter->next_sample)
+            measure(meter);
+    report_excess(meter);
+    return NULL;
+}
+
+Meter *meter_start(Arena *arena, const JailPlan *plan, const GateSetup *setup, Members members, Reporter *front)
+{
+    Meter *meter = NEW(arena, Meter);
+    pthread_attr_t attributes;
+    *meter = (Meter){.to_meter = TRUSTING_CHANNEL(-1),
+                     .to_gate = TRUSTING_CHANNEL(-1),
+                     .front = front,
+                     .subject = {plan, setup, members, .may_go_on = sample_if_due, .context = meter},
+                     .memory.has_segments = setup->listener < 0,
+                     .next_sample = monotonic_now() + FIRST_INTERVAL};
+    return channel_pair(&meter->to_meter.socket, &meter->to_gate.socket) && !(errno = pthread_attr_init(&attributes)) &&
+                   !(errno = pthread_attr_setstacksize(&attributes, STACK_BYTES)) &&
+                   !(errno = pthread_create(&meter->thread, &attributes, keep_measuring, meter))
+               ? meter
+               : NULL;
+}
+
+static int notify(const Meter *meter, Notice notice)
+{
+    SCOPED_ARENA arena = {0};
+    return channel_send(&meter->to_meter, code_notice, &notice) &&
+                   channel_receive(&meter->to_meter, &arena, code_notice, &notice)
+               ? notice.result
+               : errno;
+}
+
+int meter_add_memfd(const Meter *meter, int memfd)
+{
+    return notify(meter, (Notice){NOTICE_MEMFD, memfd});
+}
+
+int meter_expect_segments(const Meter *meter)
+{
+    return notify(meter, (Notice){NOTICE_SEGMENTS, -1});
+}
+
+int meter_expect_disk(const Meter *meter, uint64_t bytes)
+{
+    return notify(meter, (Notice){NOTICE_DISK, -1, bytes});
+}
+
+/* The last walk can be long, and the front takes a long silence for a failure. */
+static bool show_life(void *context)
+{
+    Meter *meter = context;
+    if (monotonic_now() >= meter->next_sample) {
+        report(meter->front, (Report){REPORT_ACTIVE});
+        meter->next_sample = monotonic_now() + LONGEST_SLEEP;
     }
-    double room = (double)meter->watch->limits->memory - (double)meter->now.memory + OVERSHOOT;
-    meter->next_look = monotonic_now() + fmin(fmax(room / rate, share_of_time), LONGEST_INTERVAL);
+    return true;
 }
 
 void meter_finish(Meter *meter)
 {
-    arena_free(&meter->holdings.arena);
-    meter->holdings = (Holdings){0};
-    memfds_close(&meter->memfds);
-    meter_ask_cgroup(meter);
-    meter_walk_disk(meter, true);
-    meter_scratch(meter);
+    Subject *subject = &meter->subject;
+    fd_close(&meter->to_meter.socket);
+    if (pthread_join(meter->thread, NULL) != 0)
+        _exit(EXIT_JAILEXEC_FAILED);
+    fd_close(&meter->to_gate.socket);
+    memory_close(&meter->memory);
     arena_free(&meter->last_arena);
-    arena_free(&meter->stillness.arena);
+    arena_free(&meter->idle.arena);
+    subject->may_go_on = show_life;
+    uint64_t whole = disk_walk(&meter->disk, subject) ? meter->disk.walked_bytes : 0;
+    (void)disk_sample(&meter->disk, subject, 0);
+    report_excess(meter);
+    report(meter->front, (Report){REPORT_FINISHED, .usage.disk = subject->usage.disk, .bytes = whole});
 }

@@ -7,8 +7,8 @@
 #include <sys/types.h>
 
 typedef struct {
-    long id;
-    long parent;
+    pid_t id;
+    pid_t parent;
     const char *folder; /* below /proc: the process's, or a living thread's if the first has exited */
     bool is_init;
     bool is_alive;
@@ -24,10 +24,11 @@ typedef struct {
 
 typedef LIST_OF(Process) ProcessList;
 
-bool list_processes(Arena *arena, const Jail *jail, ProcessList *processes);
+/* The members, and then init. */
+bool list_processes(Arena *arena, const Members *members, ProcessList *processes);
 
 /* Slower: its fair share, less the mappings that are counted as files. */
-uint64_t proportional_memory(int proc, const Process *process, dev_t scratch, const Holdings *holdings);
+uint64_t proportional_memory(const Process *process, dev_t scratch, const Descriptors *descriptors);
 
 /* The memory in System V segments. */
 uint64_t segment_memory(Arena *arena, int segments);

@@ -109,6 +109,9 @@ typedef struct {
     uint64_t violations_omitted;
 } Outcome;
 
+/* Both the meter and a cgroup can find this. */
+#define TOO_MANY_THREADS "ran %u threads at once, all that a limit of %u processes allows (--processes)"
+
 /* jailexec decides the outcome. The first decision stands; the reason sets the status and the exit code. */
 void outcome_decide(Outcome *outcome, Reason reason, const char *format, ...) __attribute__((format(printf, 3, 4)));
 /* Decides likewise, unless the refusal has no reason. */

@@ -78,13 +78,9 @@ typedef struct {
 
     unsigned user;
 
-    int callers_core;    /* when the plan was sent */
-    bool caller_is_busy; /* its core has work enough while the jail is built */
     unsigned cores;
     unsigned tasks;
     double cpu_seconds;
-    double lifetime;
-    bool merges_output; /* stderr is the same pipe as stdout */
 } JailPlan;
 
 /* Without namespaces nothing is mounted, and the scratch folders and the private copy are used where they lie. */

@@ -201,8 +201,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                        .user = policy->user,
                        .cores = (unsigned)ceil(limits->cpu),
                        .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,
-                       .cpu_seconds = limits->cpu * limits->timeout,
-                       .lifetime = limits->timeout};
+                       .cpu_seconds = limits->cpu * limits->timeout};
     return true;
 }
 

@@ -72,7 +72,7 @@ extern const char *const SHAPE_NAMES[];
 typedef unsigned Set;
 #define SET_OF(member) (1U << (unsigned)(member))
 
-/* The keys of a [rule] section; jailexec-policy(5) says what each means. */
+/* The keys of a [rule] section; jailexec-policy(5) says what each means. See also code_rule. */
 typedef struct {
     const char *id;
     const char *origin; /* "file:line" of the section that last changed it */

@@ -3,18 +3,18 @@
 #include "relay/classify.h"
 
 /* The entries were checked when the policy was loaded. */
-Access access_of(Arena *arena, const Policy *policy)
+Access access_of(Arena *arena, NetworkMode network, StringList allowed_hosts, StringList private_ranges)
 {
-    Access access = {.is_public = policy->network == NETWORK_PUBLIC};
-    if (policy->network < NETWORK_ALLOWLIST)
+    Access access = {.is_public = network == NETWORK_PUBLIC};
+    if (network < NETWORK_ALLOWLIST)
         return access;
     HostRule rule;
     AddressRange range;
     Error ignored;
-    FOR_EACH (text, policy->allowed_hosts)
+    FOR_EACH (text, allowed_hosts)
         if (parse_host_rule(arena, *text, &rule, &ignored))
             LIST_ADD(arena, &access.hosts, rule);
-    FOR_EACH (text, policy->private_ranges)
+    FOR_EACH (text, private_ranges)
         if (parse_range(*text, &range))
             LIST_ADD(arena, &access.private_ranges, range);
     return access;
@@ -53,6 +53,18 @@ bool access_allows_address(const Access *access, Endpoint endpoint)
         if (rule_has_address(rule, endpoint.address) && rule_has_port(rule, endpoint.port))
             return true;
     return is_open_to_all(access, endpoint.port);
+}
+
+bool access_means_localhost(const Access *access, Endpoint endpoint)
+{
+    return address_equal(endpoint.address, address_v4(INADDR_LOOPBACK)) &&
+           access_lists_name(access, "localhost", endpoint.port) && !access_names_exactly(access, endpoint);
+}
+
+bool access_leads_outside(const Access *access, Endpoint endpoint)
+{
+    return !address_is_loopback(endpoint.address) || access_names_exactly(access, endpoint) ||
+           access_means_localhost(access, endpoint);
 }
 
 const char *access_forbids_dialling(const Access *access, Address address)

@@ -58,18 +58,10 @@ static bool judge_address(Relay *relay, Arena *arena, Endpoint destination, Rout
     return false;
 }
 
-/* The jail's hosts file makes an address of this name before we see it. */
-static bool means_localhost(const Relay *relay, Endpoint destination)
-{
-    return address_equal(destination.address, address_v4(INADDR_LOOPBACK)) &&
-           access_lists_name(&relay->access, "localhost", destination.port) &&
-           !access_names_exactly(&relay->access, destination);
-}
-
 static bool judge(Relay *relay, Arena *arena, Endpoint destination, Route *route)
 {
     const Name *name = name_of_stand_in(relay, destination.address);
-    bool is_localhost = means_localhost(relay, destination);
+    bool is_localhost = access_means_localhost(&relay->access, destination);
     route->host = name ? name->text : is_localhost ? "localhost" : format_address(arena, destination.address);
     route->target = format_host_port(arena, route->host, destination.port);
     if (!name && !is_localhost)
@@ -78,13 +70,6 @@ static bool judge(Relay *relay, Arena *arena, Endpoint destination, Route *route
                                  destination.port, route);
     route->proxy = is_localhost ? NULL : route->proxy;
     return is_allowed;
-}
-
-bool relay_takes(Relay *relay, Endpoint destination)
-{
-    return !address_is_loopback(destination.address) ||
-           (relay->setup.policy->allowed_hosts.count && relay_start(relay) &&
-            (access_names_exactly(&relay->access, destination) || means_localhost(relay, destination)));
 }
 
 bool relay_knows(const Relay *relay, Address address)
@@ -114,7 +99,7 @@ int relay_connect(Relay *relay, int socket, Endpoint destination)
     SocketAddress peer;
     Route route = {0};
     int protocol = option_of(socket, SO_PROTOCOL);
-    if (protocol < 0 || !relay_start(relay))
+    if (protocol < 0)
         return errno;
     if (protocol != IPPROTO_TCP)
         return refuse_datagrams(relay, &arena, destination);
@@ -123,12 +108,12 @@ int relay_connect(Relay *relay, int socket, Endpoint destination)
         return EISCONN;
     if (!judge(relay, &arena, destination, &route))
         return EACCES;
-    unsigned limit = relay->setup.policy->limits.connections;
+    unsigned limit = relay->setup->limits.connections;
     if (++relay->connections > limit) {
-        relay->setup.on_excess(relay->setup.context,
+        relay->hooks.on_excess(relay->hooks.context,
                                arena_format(&arena, "made more than the profile's limit of %u connections", limit));
         return EACCES;
     }
     Link *link = link_open(relay, route.host, destination.port, route.addresses, route.proxy);
-    return link && link_attach(relay, link, join_payload(relay->setup.listener, socket)) ? 0 : errno;
+    return link && link_attach(relay, link, join_payload(relay->setup->listener, socket)) ? 0 : errno;
 }

@@ -2,7 +2,6 @@
 #include "relay/parts.h"
 
 #include "base/fd.h"
-#include "base/process.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -30,8 +29,9 @@ static bool start_connecting(int listener, int socket, Endpoint *source)
     if (is_v6)
         (void)setsockopt(socket, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     SocketAddress target = is_v6 ? socket_address_v6(ours) : socket_address(ours);
-    return (connect(socket, &target.any, sizeof target) == 0 || errno == EINPROGRESS || errno == EINTR) &&
-           own_endpoint(socket, source, &is_v6);
+    /* Its owner can make connect wait, by having the answer dropped. */
+    errno = connect_briefly(socket, &target.any, sizeof target);
+    return (!errno || errno == EINPROGRESS || errno == EINTR) && own_endpoint(socket, source, &is_v6);
 }
 
 /* Whatever else has found its way to the listener is turned away. */
@@ -56,7 +56,5 @@ static int accept_from(int listener, Endpoint source)
 int join_payload(int listener, int socket)
 {
     Endpoint source;
-    /* Its owner can make connect wait, by having the answer dropped. */
-    bool is_connecting = interrupt_waits(true) && start_connecting(listener, socket, &source);
-    return interrupt_waits(false) && is_connecting ? accept_from(listener, source) : -1;
+    return start_connecting(listener, socket, &source) ? accept_from(listener, source) : -1;
 }

@@ -178,7 +178,7 @@ Link *link_open(Relay *relay, const char *host, unsigned port, Addresses address
     while (slot < relay->slots_used && relay->links[slot])
         slot++;
     if (slot == LINKS_MAX) {
-        relay->setup.on_excess(relay->setup.context, "held more than 2,048 connections open at once");
+        relay->hooks.on_excess(relay->hooks.context, "held more than 2,048 connections open at once");
         errno = EMFILE;
         return NULL;
     }
@@ -195,7 +195,7 @@ Link *link_open(Relay *relay, const char *host, unsigned port, Addresses address
                    .outer = {-1},
                    .up = FLOW_NEW,
                    .down = FLOW_NEW,
-                   .entry = traffic_add(relay->setup.arena, relay->setup.traffic, host, port)};
+                   .entry = traffic_add(relay->arena, relay->traffic, host, port)};
     memcpy(link->host, host, strnlen(host, HOST_NAME_BYTES_MAX));
     if (link->entry)
         link->entry->is_proxied = proxy;
@@ -250,7 +250,7 @@ static bool inspect_hello(Relay *relay, Link *link)
 static bool pump_up(Relay *relay, Link *link)
 {
     uint64_t before = link->up.taken;
-    uint64_t limit = relay->setup.policy->limits.upload;
+    uint64_t limit = relay->setup->limits.upload;
     size_t most = MIN(limit - MIN(relay->sent, limit), TURN_BYTES);
     bool has_more = flow_pump(&link->up, &link->inner, &link->outer, most, relay->empty_pipe);
     relay_spend(relay, link->up.taken - before);
@@ -314,9 +314,9 @@ void link_close(Relay *relay, Link *link, const char *error)
         link->entry->sent += link->up.delivered;
         link->entry->received += link->down.delivered;
         if (!link->proxy && link->outer.fd >= 0 && !link->entry->address)
-            link->entry->address = format_address(relay->setup.arena, link->dialled);
+            link->entry->address = format_address(relay->arena, link->dialled);
         if (error && !link->entry->error)
-            link->entry->error = arena_string(relay->setup.arena, error);
+            link->entry->error = arena_string(relay->arena, error);
     }
     /* A stream that was cut short must not look whole. */
     close_end(&link->outer, error || link->inner.was_reset || link_has_backlog(link));

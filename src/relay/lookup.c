@@ -1,9 +1,12 @@
 /* Real names, looked up outside with c-ares, and the addresses that stand for them inside. */
 #include "relay/parts.h"
 
+#include "base/fd.h"
 #include "base/units.h"
+#include "relay/hosts.h"
 
 #include <ares.h>
+#include <fcntl.h>
 #include <math.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
@@ -12,7 +15,7 @@
 #define FIRST_STAND_IN 0xC6120001
 #define FRESH_SECONDS 30
 
-enum { NAMES_MAX = 65536, TRY_MILLISECONDS = 2000 };
+enum { NAMES_MAX = 65536, TRY_MILLISECONDS = 2000, HOSTS_BYTES_MAX = 64 * 1024 * 1024 };
 
 static void watch_socket(void *context, ares_socket_t fd, int reads, int writes)
 {
@@ -24,8 +27,9 @@ static void watch_socket(void *context, ares_socket_t fd, int reads, int writes)
         (void)epoll_ctl(relay->events, EPOLL_CTL_ADD, fd, &event);
 }
 
-/* With a search domain or an alias, a name that is not allowed would be looked up. */
-static bool start_resolver(Relay *relay)
+/* With a search domain or an alias, a name that is not allowed would be looked up. Without a resolver, none is found.
+ */
+void lookup_open(Relay *relay)
 {
     /* Behind a proxy there is often no DNS for the outside, and each lookup must wait for that to show. */
     bool is_proxied = relay->proxies.secure.host || relay->proxies.plain.host;
@@ -33,40 +37,58 @@ static bool start_resolver(Relay *relay)
                                    .timeout = TRY_MILLISECONDS,
                                    .tries = is_proxied ? 1 : 2,
                                    .ndomains = 0,
+                                   .lookups = (char[]){"b"},
                                    .sock_state_cb = watch_socket,
                                    .sock_state_cb_data = relay};
-    return relay->resolver || ares_init_options(&relay->resolver, &options,
-                                                ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES |
-                                                    ARES_OPT_DOMAINS | ARES_OPT_SOCK_STATE_CB) == ARES_SUCCESS;
+    if (ares_init_options(&relay->resolver, &options,
+                          ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_DOMAINS | ARES_OPT_LOOKUPS |
+                              ARES_OPT_SOCK_STATE_CB) != ARES_SUCCESS)
+        relay->resolver = NULL;
+    if (!read_file(relay->arena, AT_FDCWD, "/etc/hosts", HOSTS_BYTES_MAX, &relay->hosts))
+        relay->hosts = text_of("");
 }
 
-static void add_addresses(Addresses *addresses, const struct ares_addrinfo *found, int family, unsigned most)
+/* IPv4 comes first, as a broken IPv6 route hangs where a missing IPv4 route fails at once. */
+static void keep_addresses(Name *name, AddressList found)
 {
-    for (const struct ares_addrinfo_node *node = found->nodes; node && addresses->count < most; node = node->ai_next) {
+    Addresses *kept = &name->addresses;
+    kept->count = 0;
+    FOR_EACH (address, found)
+        if (address_is_v4(*address) && kept->count < ADDRESSES_MAX - 2)
+            kept->items[kept->count++] = *address;
+    FOR_EACH (address, found)
+        if (!address_is_v4(*address) && kept->count < ADDRESSES_MAX)
+            kept->items[kept->count++] = *address;
+    name->was_looked_up = true;
+    name->fresh_until = monotonic_now() + FRESH_SECONDS;
+}
+
+static AddressList addresses_in_answer(Arena *arena, const struct ares_addrinfo *answer)
+{
+    AddressList found = {0};
+    for (const struct ares_addrinfo_node *node = answer->nodes; node; node = node->ai_next) {
         SocketAddress given = {.v6 = {0}};
         Endpoint endpoint;
         memcpy(&given, node->ai_addr, MIN(node->ai_addrlen, sizeof given));
-        if (node->ai_family == family && endpoint_of(&given, &endpoint))
-            addresses->items[addresses->count++] = endpoint.address;
+        if (endpoint_of(&given, &endpoint))
+            LIST_ADD(arena, &found, endpoint.address);
     }
+    return found;
 }
 
 /* After a failure the earlier addresses stand. */
 static void note_answer(void *context, int status, int timeouts, struct ares_addrinfo *found)
 {
     (void)timeouts;
+    SCOPED_ARENA arena = {0};
     Name *name = context;
     name->is_pending = false;
     name->was_looked_up = name->relay->has_new_answers = true;
     name->relay->lookups--;
     name->is_unknown = status == ARES_ENOTFOUND || status == ARES_ENODATA || status == ARES_EBADNAME;
-    if (status == ARES_SUCCESS) {
-        /* IPv4 comes first, as a broken IPv6 route hangs where a missing IPv4 route fails at once. */
-        name->addresses.count = 0;
-        add_addresses(&name->addresses, found, AF_INET, ADDRESSES_MAX - 2);
-        add_addresses(&name->addresses, found, AF_INET6, ADDRESSES_MAX);
-    }
-    if (status == ARES_SUCCESS || proxy_for(&name->relay->proxies, name->text, ANY_PORT))
+    if (status == ARES_SUCCESS)
+        keep_addresses(name, addresses_in_answer(&arena, found));
+    else if (proxy_for(&name->relay->proxies, name->text, ANY_PORT))
         name->fresh_until = monotonic_now() + FRESH_SECONDS;
     if (found)
         ares_freeaddrinfo(found);
@@ -74,16 +96,16 @@ static void note_answer(void *context, int status, int timeouts, struct ares_add
 
 static Name *add_name(Relay *relay, const char *text)
 {
-    unsigned most = MIN(relay->setup.policy->limits.connections + 2, NAMES_MAX);
+    unsigned most = MIN(relay->setup->limits.connections + 2, NAMES_MAX);
     if (relay->numbered.count == most) {
-        relay->setup.on_excess(relay->setup.context, "looked up more names than the profile allows connections");
+        relay->hooks.on_excess(relay->hooks.context, "looked up more names than the profile allows connections");
         return NULL;
     }
-    Name *name = NEW(&relay->arena, Name);
+    Name *name = NEW(relay->arena, Name);
     *name =
-        (Name){relay, arena_string(&relay->arena, text), address_v4(FIRST_STAND_IN + (uint32_t)relay->numbered.count)};
-    LIST_ADD(&relay->arena, &relay->numbered, name);
-    map_put(&relay->arena, &relay->names, name->text, name);
+        (Name){relay, arena_string(relay->arena, text), address_v4(FIRST_STAND_IN + (uint32_t)relay->numbered.count)};
+    LIST_ADD(relay->arena, &relay->numbered, name);
+    map_put(relay->arena, &relay->names, name->text, name);
     return name;
 }
 
@@ -91,7 +113,13 @@ Name *lookup_name(Relay *relay, const char *text)
 {
     Name *name = map_get(&relay->names, text);
     name = name ? name : add_name(relay, text);
-    if (!name || name->is_pending || monotonic_now() < name->fresh_until || !start_resolver(relay))
+    if (!name || name->is_pending || monotonic_now() < name->fresh_until)
+        return name;
+    SCOPED_ARENA arena = {0};
+    AddressList listed = addresses_in_hosts(&arena, relay->hosts, text);
+    if (listed.count)
+        keep_addresses(name, listed);
+    if (listed.count || !relay->resolver)
         return name;
     name->is_pending = true;
     relay->lookups++;

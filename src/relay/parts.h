@@ -50,9 +50,14 @@ typedef struct {
 } Link;
 
 struct Relay {
-    RelaySetup setup;
-    Arena arena;
-    int events; /* -1 until the network is first used */
+    const RelaySetup *setup;
+    RelayHooks hooks;
+    Arena *arena;
+    Traffic *traffic;
+    int events;
+    short has_events;
+    short has_questions;
+    Text hosts;
     Access access;
     Proxies proxies;
 
@@ -77,7 +82,6 @@ struct Relay {
 enum { STREAM_EVENT = LINKS_MAX, RESOLVER_EVENT = 2 * LINKS_MAX };
 
 /* relay.c */
-bool relay_start(Relay *relay);
 void relay_refuse(Relay *relay, const char *target, const char *message, const char *flag);
 /* Counts bytes that leave. Returns false, and ends the run, if they are too many. */
 bool relay_spend(Relay *relay, uint64_t bytes);
@@ -85,6 +89,7 @@ bool relay_spend(Relay *relay, uint64_t bytes);
 /* lookup.c. The name is looked up unless its addresses are fresh; NULL if the run has had too many names. */
 Name *lookup_name(Relay *relay, const char *text);
 const Name *name_of_stand_in(const Relay *relay, Address address);
+void lookup_open(Relay *relay);
 void lookup_serve(Relay *relay, int fd);
 double lookup_deadline(const Relay *relay);
 void lookup_close(Relay *relay);

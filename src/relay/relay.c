@@ -6,55 +6,49 @@
 #include <math.h>
 #include <sys/epoll.h>
 
-enum { POLL_STUB, POLL_EVENTS, EVENTS_AT_ONCE = 64 };
+enum { EVENTS_AT_ONCE = 64 };
 
-Relay *relay_open(RelaySetup setup)
+Relay *relay_open(Arena *arena, const RelaySetup *setup, Traffic *traffic, RelayHooks hooks)
 {
-    Relay *relay = NEW(setup.arena, Relay);
-    *relay = (Relay){.setup = setup, .events = -1, .next_deadline = INFINITY, .empty_pipe = {-1, -1}};
-    return relay;
-}
-
-bool relay_start(Relay *relay)
-{
-    if (!relay->links) {
-        relay->access = access_of(&relay->arena, relay->setup.policy);
-        relay->proxies = proxies_from_environment(&relay->arena);
-        relay->links = arena_alloc(&relay->arena, LINKS_MAX, sizeof(Link *));
-    }
-    if (relay->events < 0)
-        relay->events = epoll_create1(EPOLL_CLOEXEC);
-    return relay->events >= 0;
+    Relay *relay = NEW(arena, Relay);
+    *relay = (Relay){setup,
+                     hooks,
+                     arena,
+                     traffic,
+                     .access = access_of(arena, setup->network, setup->allowed_hosts, setup->private_ranges),
+                     .proxies = proxies_from_environment(arena),
+                     .links = arena_alloc(arena, LINKS_MAX, sizeof(Link *)),
+                     .next_deadline = INFINITY,
+                     .empty_pipe = {-1, -1}};
+    lookup_open(relay);
+    relay->events = epoll_create1(EPOLL_CLOEXEC);
+    return relay->events >= 0 ? relay : NULL;
 }
 
 void relay_refuse(Relay *relay, const char *target, const char *message, const char *flag)
 {
     SCOPED_ARENA arena = {0};
-    relay->setup.on_refusal(relay->setup.context, target,
+    relay->hooks.on_refusal(relay->hooks.context, target,
                             flag ? arena_format(&arena, "%s; %s allows it", message, flag) : message);
 }
 
 bool relay_spend(Relay *relay, uint64_t bytes)
 {
     SCOPED_ARENA arena = {0};
-    uint64_t limit = relay->setup.policy->limits.upload;
+    uint64_t limit = relay->setup->limits.upload;
     relay->sent += bytes;
     if (relay->sent > limit)
-        relay->setup.on_excess(
-            relay->setup.context,
+        relay->hooks.on_excess(
+            relay->hooks.context,
             arena_format(&arena, "tried to send more than the profile's limit of %s", describe_size(&arena, limit)));
     return relay->sent <= limit;
 }
 
-void relay_poll(const Relay *relay, struct pollfd polls[RELAY_POLLS])
+void relay_watch(Relay *relay, Loop *loop)
 {
-    polls[POLL_STUB] = (struct pollfd){.fd = relay ? relay->setup.stub : -1, .events = POLLIN};
-    polls[POLL_EVENTS] = (struct pollfd){.fd = relay ? relay->events : -1, .events = POLLIN};
-}
-
-double relay_deadline(const Relay *relay)
-{
-    return !relay ? INFINITY : relay->has_new_answers ? 0 : fmin(relay->next_deadline, lookup_deadline(relay));
+    loop_watch(loop, relay->setup->stub, POLLIN, &relay->has_questions);
+    loop_watch(loop, relay->events, POLLIN, &relay->has_events);
+    loop_wake_at(loop, relay->has_new_answers ? 0 : fmin(relay->next_deadline, lookup_deadline(relay)));
 }
 
 static void serve_unopened(Relay *relay)
@@ -68,15 +62,13 @@ static void serve_unopened(Relay *relay)
     }
 }
 
-bool relay_serve(Relay *relay, const struct pollfd polls[RELAY_POLLS])
+bool relay_serve(Relay *relay)
 {
-    if (!relay)
-        return false;
-    if (polls[POLL_STUB].revents)
+    if (relay->has_questions)
         stub_serve(relay);
     uint64_t sent = relay->sent;
     struct epoll_event events[EVENTS_AT_ONCE];
-    int count = polls[POLL_EVENTS].revents ? epoll_wait(relay->events, events, EVENTS_AT_ONCE, 0) : 0;
+    int count = relay->has_events ? epoll_wait(relay->events, events, EVENTS_AT_ONCE, 0) : 0;
     for (const struct epoll_event *event = events; event < events + count; event++) {
         if (event->data.u64 >= RESOLVER_EVENT)
             lookup_serve(relay, (int)(event->data.u64 - RESOLVER_EVENT));
@@ -99,15 +91,13 @@ bool relay_serve(Relay *relay, const struct pollfd polls[RELAY_POLLS])
 unsigned relay_backlog(const Relay *relay)
 {
     unsigned count = 0;
-    for (unsigned slot = 0; relay && slot < relay->slots_used; slot++)
+    for (unsigned slot = 0; slot < relay->slots_used; slot++)
         count += relay->links[slot] && link_has_backlog(relay->links[slot]);
     return count;
 }
 
 void relay_close(Relay *relay)
 {
-    if (!relay)
-        return;
     for (unsigned slot = 0; slot < relay->slots_used; slot++) {
         Link *link = relay->links[slot];
         if (link)
@@ -121,5 +111,4 @@ void relay_close(Relay *relay)
     fd_close(&relay->events);
     fd_close(&relay->empty_pipe[0]);
     fd_close(&relay->empty_pipe[1]);
-    arena_free(&relay->arena);
 }

@@ -46,7 +46,7 @@ static void reply(const Relay *relay, const Sender *sender, Text echo, DnsCode c
     SCOPED_ARENA arena = {0};
     Text answer = dns_answer(&arena, echo, code, address);
     if (!sender->serial) {
-        (void)sendto(relay->setup.stub, answer.start, answer.length, MSG_DONTWAIT, &sender->address.any,
+        (void)sendto(relay->setup->stub, answer.start, answer.length, MSG_DONTWAIT, &sender->address.any,
                      sizeof sender->address.v4);
     } else if (relay->streams.items[sender->slot].serial == sender->serial) {
         Builder framed = {.arena = &arena};
@@ -73,7 +73,7 @@ static void look_up(Relay *relay, const Sender *sender, const DnsQuery *query)
     } else if (name && relay->questions.count < WAITING_MAX) {
         Question question = {name, *sender, query->echo.length};
         memcpy(question.echo, query->echo.start, query->echo.length);
-        LIST_ADD(&relay->arena, &relay->questions, question);
+        LIST_ADD(relay->arena, &relay->questions, question);
     }
 }
 
@@ -103,11 +103,11 @@ void stub_serve(Relay *relay)
         char packet[DNS_PACKET_MAX];
         Sender sender = {.serial = 0};
         socklen_t size = sizeof sender.address;
-        ssize_t length = recvfrom(relay->setup.stub, packet, sizeof packet, MSG_DONTWAIT, &sender.address.any, &size);
+        ssize_t length = recvfrom(relay->setup->stub, packet, sizeof packet, MSG_DONTWAIT, &sender.address.any, &size);
         DnsQuery query;
         if (length < 0)
             return;
-        if (dns_parse(&arena, (Text){packet, (size_t)length}, &query) && relay_start(relay))
+        if (dns_parse(&arena, (Text){packet, (size_t)length}, &query))
             answer(relay, &arena, &sender, &query);
     }
 }
@@ -119,12 +119,12 @@ int relay_connect_to_stub(Relay *relay, int socket)
         slot++;
     if (slot == LINKS_MAX)
         return ECONNREFUSED;
-    SCOPED_FD fd = relay_start(relay) ? join_payload(relay->setup.listener, socket) : -1;
+    SCOPED_FD fd = join_payload(relay->setup->listener, socket);
     if (fd < 0 ||
         epoll_ctl(relay->events, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.u64 = STREAM_EVENT + slot}}) != 0)
         return errno;
     if (slot == relay->streams.count)
-        LIST_ADD(&relay->arena, &relay->streams, (Stream){0});
+        LIST_ADD(relay->arena, &relay->streams, (Stream){0});
     relay->streams.items[slot] = (Stream){fd_take(&fd), ++relay->streams_made};
     return 0;
 }

@@ -1,32 +1,34 @@
-/*
- * The check, in a child that has no files, no network, and capped time and memory. The child is a fork, so it sees
- * the policies that existed when it started: stop it after loading another.
- */
+/* The front's side of the checker. One serves many requests, and is started again when it has failed. */
 #pragma once
 
 #include "check/check.h"
+#include "jail/role.h"
 
-#include <sys/types.h>
-
-/* Called every few milliseconds of a long wait. Returning false gives the wait up. */
+/* Zero-initialise it. */
 typedef struct {
-    bool (*keep_waiting)(void *context);
-    void *context;
-} Patience;
-
-/* Zero-initialise it. The child starts when it is first needed, and serves until it fails. */
-typedef struct {
-    pid_t child;
-    int socket;
+    RoleProcess process;
+    const Rule *rules; /* that it has been sent */
+    /* The question that is open. Both must last until it is answered. */
+    const CheckContext *context;
+    const CheckInput *input;
     double deadline;
-    const Patience *patience; /* may be NULL */
-    bool is_unavailable;      /* the last failure was the host's, not the code's */
-    bool has_died;            /* in the last failure it ended, rather than being slow or wrong */
-} ConfinedCheck;
+    bool has_waited; /* it was there before the question */
+} Checker;
 
-/* Silence, a malformed answer, or the crash of a new child is a failure. An old child that dies is replaced. */
-bool confined_check(ConfinedCheck *confined, const CheckContext *context, const CheckInput *input, CheckReport *report,
-                    Error *error);
-/* Lets the child end by itself, while other work goes on. Only confined_stop may follow. */
-void confined_dismiss(ConfinedCheck *confined);
-void confined_stop(ConfinedCheck *confined);
+/* Starts it ahead of its first question. A failure shows then. */
+void checker_prepare(Checker *checker);
+
+/* A failure has the code ERROR_UNCHECKABLE if the code may be its cause. Any other is the host's. */
+bool checker_check(Checker *checker, const CheckContext *context, const CheckInput *input, CheckReport *report,
+                   Error *error);
+
+/*
+ * The same in two steps, for an event loop. Take the answer when the channel is readable, or at the deadline. If
+ * `input` is still set after that, a new checker has been asked, and the wait begins again.
+ */
+bool checker_ask(Checker *checker, const CheckContext *context, const CheckInput *input, Error *error);
+bool checker_take_answer(Checker *checker, CheckReport *report, Error *error);
+
+/* Lets it end by itself, while other work goes on. Only checker_stop may follow. */
+void checker_dismiss(Checker *checker);
+void checker_stop(Checker *checker);

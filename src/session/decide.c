@@ -14,7 +14,7 @@ static bool ask_checker(Run *run, Error *error)
     if (!request->is_program)
         LIST_ADD(run->arena, &input.argv, request->file ? request->file : "script");
     list_extend(run->arena, &input.argv, request->argv);
-    return confined_check(&run->session->confined, &run->admission.context, &input, run->report, error);
+    return checker_check(&run->session->checker, &run->admission.context, &input, run->report, error);
 }
 
 static void add_finding(Run *run, const char *rule, const char *subject)
@@ -45,7 +45,7 @@ bool check_request(Run *run)
         run->assessment.is_module = run->report->is_module;
         run->assessment.findings = findings_of(run->arena, run->submission.policy, run->report, run->approved);
         run->assessment.findings_omitted = run->report->omitted;
-    } else if (run->session->confined.is_unavailable) {
+    } else if (failure.code != ERROR_UNCHECKABLE) {
         return fail(&run->error, "%s", failure.message);
     } else {
         add_finding(run, "syntax", arena_format(run->arena, "code: %s", failure.message));
@@ -96,33 +96,4 @@ bool may_run(Run *run)
     outcome->rule = finding->rule->id;
     outcome->hint = finding->hint;
     return false;
-}
-
-GateVerdict judge_start(void *context, Arena *arena, const CheckInput *start, const Patience *patience)
-{
-    Run *run = context;
-    Error failure;
-    GateVerdict verdict = {.violation = {.kind = VIOLATION_EXEC}};
-    ConfinedCheck *confined = &run->session->confined;
-    confined->patience = patience;
-    bool is_judged = confined_check(confined, &run->admission.context, start, run->report, &failure);
-    confined->patience = NULL;
-    if (!is_judged) {
-        verdict.refuses = true;
-        verdict.violation.message = arena_string(arena, failure.message);
-        return verdict;
-    }
-    FindingList findings = findings_of(arena, run->submission.policy, run->report, run->approved);
-    const Finding *decisive = strictest_finding(findings);
-    verdict.refuses = decisive;
-    FOR_EACH (finding, findings) {
-        if (finding->rule->fatal && !finding->is_approved) {
-            decisive = finding;
-            verdict.is_fatal = true;
-        }
-    }
-    if (decisive)
-        verdict.violation = (Violation){VIOLATION_EXEC, .message = decisive->message, .rule = decisive->rule->id,
-                                        .hint = decisive->hint};
-    return verdict;
 }

@@ -3,6 +3,8 @@
 #include "session/steps.h"
 #include "store/run.h"
 
+#include "base/fd.h"
+
 #include <sys/stat.h>
 
 #define SIGN_OF_LIFE_SECONDS 10
@@ -48,11 +50,28 @@ bool make_plan(Run *run)
         !plan_jail(run->arena, storage_plan_request(&run->storage), &run->submission, &run->plan, &run->script,
                    &run->warnings, &run->error))
         return false;
-    run->plan.merges_output = can_merge_output(run->session);
-    run->plan.caller_is_busy = wants_ledger(run);
     run->launch.plan = &run->plan;
     run->launch.workspace = run->admission.prepared->workspace;
     return true;
+}
+
+static bool build_jail(Run *run)
+{
+    Session *session = run->session;
+    SCOPED_FD cgroup = -1;
+    MountList rest;
+    return standby_fit(&session->standby, run->arena, &run->plan, &run->jail, &rest, &run->error) &&
+           (session->cgroups < 0 || cgroup_create(session->cgroups, &run->plan, &run->submission.policy->limits,
+                                                  &run->jail.cgroup, &cgroup, &run->error)) &&
+           jail_build(run->arena, &run->jail,
+                      &(Building){&run->plan, rest, run->storage.borrowed_overlay, cgroup, &session->standby.mapping},
+                      &run->error);
+}
+
+/* It must know which process to wait for. Without namespaces, that shows only when the gate is ready. */
+static bool start_cleaner(Run *run)
+{
+    return cleaner_watch(run->arena, &run->storage.guard, run->jail.last_process, &run->error);
 }
 
 bool start_jail(Run *run)
@@ -66,19 +85,13 @@ bool start_jail(Run *run)
     if (!can_be_workspace(run->admission.prepared->workspace, &run->error) ||
         !standby_take(&session->standby, run->arena, isolation, policy->user, &run->jail, &run->error))
         return false;
-    JailPlan rest;
     session->latest = run->admission.prepared;
     if (!storage_survey(run->arena, session->options, &run->admission, isolation, &run->storage, &run->error))
         return false;
     run->storage.sharing = session->sharing;
     return storage_prepare(&run->storage, &run->jail.host, session->cancellation, &run->workspace, &run->error) &&
-           make_plan(run) && storage_begin_run(&run->storage, &run->plan, &run->error) &&
-           standby_fit(&session->standby, run->arena, &run->plan, &run->jail, &rest, &run->error) &&
-           (session->cgroups < 0 || cgroup_create(session->cgroups, &run->plan, &policy->limits, run->jail.init,
-                                                  &run->jail.cgroup, &run->error)) &&
-           jail_build(run->arena, &rest, run->storage.borrowed_overlay, &session->standby.mapping, &run->jail,
-                      &run->error) &&
-           cleaner_watch(run->arena, &run->storage.guard, run->jail.init, &run->error);
+           make_plan(run) && storage_begin_run(&run->storage, &run->plan, &run->error) && build_jail(run) &&
+           (!run->jail.last_process || start_cleaner(run));
 }
 
 /* The command need not wait for the jail. */
@@ -86,8 +99,11 @@ static bool launch_and_await(Run *run)
 {
     plan_command(run->arena, storage_plan_request(&run->storage), &run->submission, &run->assessment, run->script,
                  &run->launch, &run->warnings);
+    Command command = {run->launch.argv, run->launch.environment, .timeout = run->submission.policy->limits.timeout};
+    if (!run->jail.last_process && !(jail_await_gate(&run->jail, &run->error) && start_cleaner(run)))
+        return false;
     run->began = file_clock_now();
-    return jail_launch(run->arena, &run->jail, run->launch.argv, run->launch.environment, &run->error) &&
+    return jail_run(&run->jail, command, can_merge_output(run->session), &run->error) &&
            jail_await_ready(run->arena, &run->jail, &run->error);
 }
 
@@ -110,7 +126,7 @@ static bool await_strongest_jail(Run *run, bool is_building)
         (run->jail.has_waited && !has_loan && run->error.code != ERROR_BUSY && start_over(run)))
         return true;
     /* That namespaces do not work shows only when they are tried. */
-    if (!run->jail.is_denied || policy->isolation != ISOLATION_AUTO || policy->requires_namespaces)
+    if (run->error.code != ERROR_NO_NAMESPACES || policy->isolation != ISOLATION_AUTO || policy->requires_namespaces)
         return false;
     session->denial = arena_copy(&session->arena, run->error.message, strcspn(run->error.message, ";"));
     return start_over(run);
@@ -153,22 +169,29 @@ void watch_payload(Run *run)
     Session *session = run->session;
     const RunOptions *options = session->options;
     const Request *request = run->submission.request;
-    Watch watch = {.jail = &run->jail,
-                   .plan = &run->plan,
-                   .policy = run->submission.policy,
-                   .limits = &run->submission.policy->limits,
-                   .argv = run->launch.argv,
-                   .is_interpreter = !request->is_program,
-                   .is_audit_only = options->is_audit_only,
-                   .began = run->began,
-                   .disarms_output = options->is_for_people,
-                   .input = request->input,
-                   .input_text = request->input_text,
-                   .raw = {options->is_raw ? &session->raw[0] : NULL, options->is_raw ? &session->raw[1] : NULL},
-                   .records = &session->records,
-                   .cancellation = session->cancellation,
-                   .disk = storage_disk_budget(&run->storage),
-                   .hooks = {run, judge_start, options->streams ? stream_output : NULL, take_sample,
-                             run->storage.has_begun && storage_is_cow(&run->storage) ? note_first_touch : NULL}};
+    bool keeps_bases = run->storage.has_begun && storage_is_cow(&run->storage);
+    Watch watch = {
+        .jail = &run->jail,
+        .plan = &run->plan,
+        .disk = storage_disk_budget(&run->storage),
+        .began = run->began,
+        .cancellation = session->cancellation,
+        .streams = {.limits = &run->submission.policy->limits,
+                    .input = request->input,
+                    .input_text = request->input_text,
+                    .raw = {options->is_raw ? &session->raw[0] : NULL, options->is_raw ? &session->raw[1] : NULL},
+                    .disarms_output = options->is_for_people,
+                    .records = &session->records,
+                    .context = run,
+                    .on_output = options->streams ? stream_output : NULL},
+        .reports = {.checker = &session->checker,
+                    .check = &run->admission.context,
+                    .approved = run->approved,
+                    .argv = run->launch.argv,
+                    .is_interpreter = !request->is_program,
+                    .is_audit_only = options->is_audit_only,
+                    .context = run,
+                    .on_touch = keeps_bases ? note_first_touch : NULL},
+        .on_sample = take_sample};
     watch_run(&watch, &run->outcome);
 }

@@ -48,8 +48,9 @@ static void check_and_run(Run *run)
         return;
     }
     watch_payload(run);
+    jail_release(&run->jail);
     if (!run->session->options->serves_many)
-        confined_dismiss(&run->session->confined);
+        checker_dismiss(&run->session->checker);
 }
 
 static int flush_records(Session *session, int exit_code)

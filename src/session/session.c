@@ -203,7 +203,6 @@ const Prepared *session_policy(Session *session, const char *profile, const char
     if (!prepare(session, profile, prepared, error))
         return NULL;
     LIST_ADD(&session->arena, &session->prepared, prepared);
-    confined_stop(&session->confined);
     return prepared;
 }
 
@@ -229,9 +228,9 @@ static void warm_up_checker(Session *session, const Prepared *prepared)
     Error ignored;
     CheckInput nothing = {.language = LANGUAGE_BASH, .code = text_of("true"), .folder = prepared->start};
     LIST_ADD(&arena, &nothing.argv, "script");
-    if (!session->confined.child)
-        (void)confined_check(&session->confined, &prepared->context, &nothing,
-                             arena_alloc_unset(&arena, 1, sizeof(CheckReport)), &ignored);
+    if (!session->checker.rules)
+        (void)checker_check(&session->checker, &prepared->context, &nothing,
+                            arena_alloc_unset(&arena, 1, sizeof(CheckReport)), &ignored);
 }
 
 void session_use_idle_time(Session *session)
@@ -243,7 +242,7 @@ void session_use_idle_time(Session *session)
     warm_up_checker(session, likely);
     if (session->options->mode == MODE_RUN && likely->workspace && !folder_is_empty(AT_FDCWD, likely->workspace))
         files_start_ahead();
-    if (!standby->jail.init || standby->jail.isolation != ISOLATION_NAMESPACES || standby->frame.is_frame)
+    if (standby->jail.operations != &WITH_NAMESPACES || standby->frame.is_frame)
         return;
     /* No folder's time tells of a new mount. */
     likely->system->found_at = 0;
@@ -267,8 +266,10 @@ bool session_open(Session *session, const RunOptions *options, Error *error)
     /* This may move us, which it can only while we have no children. */
     if (options->mode == MODE_RUN && !cgroup_find_home(options->cgroup, &session->cgroups, error))
         return false;
-    if (!options->serves_many)
+    if (!options->serves_many) {
         session_prepare_jail(session);
+        checker_prepare(&session->checker);
+    }
     if (options->agent && !*options->agent)
         warn_user("warning: --agent-id is empty, so no trust or quota applies");
     const Prepared *own = session->own = session_policy(session, NULL, options->agent, error);
@@ -278,7 +279,7 @@ bool session_open(Session *session, const RunOptions *options, Error *error)
 
 void session_close(Session *session)
 {
-    confined_stop(&session->confined);
+    checker_stop(&session->checker);
     standby_close(&session->standby);
     files_stop_ahead();
     ledger_close(&session->ledger);

@@ -45,7 +45,7 @@ typedef struct {
     const Prepared *own;    /* for the agent and the profile of the command line */
     const Prepared *latest; /* that a jail was planned for, or NULL */
     Ledger *ledger;         /* once a request has needed it */
-    ConfinedCheck confined;
+    Checker checker;
     Standby standby;
     Sharing *sharing;   /* NULL unless other runs may be in the sandbox */
     const char *denial; /* why "auto" has given namespaces up, or NULL */

@@ -2,10 +2,23 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "fallback/jail.h"
+#include "gate/namespaces.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
+
+static const JailOperations *operations_of(Isolation isolation)
+{
+    return isolation == ISOLATION_NAMESPACES ? &WITH_NAMESPACES : &WITHOUT_NAMESPACES;
+}
+
+static bool open_jail(Jail *jail, Isolation isolation, Error *error)
+{
+    const JailOperations *operations = operations_of(isolation);
+    return jail_open(jail, operations, operations == &WITH_NAMESPACES ? &GATE_ROLE : &FALLBACK_GATE_ROLE, error);
+}
 
 void standby_discard(Standby *standby)
 {
@@ -24,30 +37,29 @@ void standby_close(Standby *standby)
 void standby_start(Standby *standby, Isolation isolation, bool may_wait_long)
 {
     Error ignored;
-    if (standby->jail.init)
+    if (standby->jail.operations)
         return;
     standby_discard(standby);
     if ((may_wait_long && (standby->host_mounts = open("/proc/self/mounts", O_RDONLY | O_CLOEXEC)) < 0) ||
-        !jail_prepare(&standby->jail, isolation, &ignored))
+        !open_jail(&standby->jail, isolation, &ignored))
         standby_discard(standby);
 }
 
 static bool send_frame(Standby *standby, Arena *arena, bool as_owner)
 {
     Error ignored;
-    JailPlan part = standby->frame;
-    part.mounts = (MountList){0};
+    Building part = {&standby->frame, .overlay = -1, .cgroup = -1, .mapping = &standby->mapping};
     FOR_EACH (mount, standby->frame.mounts)
         if (mount->as_owner == as_owner)
             LIST_ADD(arena, &part.mounts, *mount);
-    return !part.mounts.count || jail_build(arena, &part, -1, &standby->mapping, &standby->jail, &ignored);
+    return !part.mounts.count || jail_build(arena, &standby->jail, &part, &ignored);
 }
 
 void standby_build_frame(Standby *standby, const char *workspace)
 {
     Error ignored;
     struct stat status;
-    if (!jail_assign_user(&standby->arena, &standby->jail, standby->frame.user, &ignored) ||
+    if (!jail_assign_user(&standby->jail, standby->frame.user, &ignored) ||
         !send_frame(standby, &standby->arena, false))
         standby_discard(standby);
     else if (standby->jail.host.is_root && workspace && stat(workspace, &status) == 0)
@@ -56,20 +68,19 @@ void standby_build_frame(Standby *standby, const char *workspace)
 
 static bool start_anew(Isolation isolation, unsigned user, Jail *jail, Error *error)
 {
-    SCOPED_ARENA arena = {0};
-    return (jail->init || jail_prepare(jail, isolation, error)) && jail_assign_user(&arena, jail, user, error);
+    return (jail->operations || open_jail(jail, isolation, error)) && jail_assign_user(jail, user, error);
 }
 
 /* An init that has spoken or ended has failed, perhaps for a cause that has passed. */
 static bool has_gone_stale(const Standby *standby, const Jail *jail)
 {
-    struct pollfd changes[] = {{standby->host_mounts, POLLPRI}, {jail->control, POLLIN}};
+    struct pollfd changes[] = {{standby->host_mounts, POLLPRI}, {jail->init.socket, POLLIN}};
     return standby->host_mounts >= 0 && poll(changes, COUNT_OF(changes), 0) != 0;
 }
 
 bool standby_take(Standby *standby, Arena *arena, Isolation isolation, unsigned user, Jail *jail, Error *error)
 {
-    if (!standby->jail.init || standby->jail.isolation != isolation || has_gone_stale(standby, &standby->jail) ||
+    if (standby->jail.operations != operations_of(isolation) || has_gone_stale(standby, &standby->jail) ||
         (standby->frame.is_frame && (standby->frame.user != user || !send_frame(standby, arena, true))))
         standby_discard(standby);
     *jail = standby->jail;
@@ -107,15 +118,15 @@ static bool subtract_frame(Arena *arena, const JailPlan *frame, const JailPlan *
            (!frame->scratch_bytes || (frame->scratch_bytes == plan->scratch_bytes && !plan->scratch_folder));
 }
 
-bool standby_fit(Standby *standby, Arena *arena, const JailPlan *plan, Jail *jail, JailPlan *rest, Error *error)
+bool standby_fit(Standby *standby, Arena *arena, const JailPlan *plan, Jail *jail, MountList *rest, Error *error)
 {
     MountList mounts = {0};
-    *rest = *plan;
+    *rest = plan->mounts;
     if (!standby->frame.is_frame)
         return true;
     /* The request may have waited long for its sandbox. */
     if (!has_gone_stale(standby, jail) && subtract_frame(arena, &standby->frame, plan, &mounts)) {
-        rest->mounts = mounts;
+        *rest = mounts;
         return true;
     }
     jail_close(jail);

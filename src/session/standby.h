@@ -25,6 +25,6 @@ void standby_build_frame(Standby *standby, const char *workspace);
 /* Gives the standby jail or a new one, with its user assigned. */
 bool standby_take(Standby *standby, Arena *arena, Isolation isolation, unsigned user, Jail *jail, Error *error);
 /* Gives what is left to build in the jail that was taken, which it replaces if the frame does not fit the plan. */
-bool standby_fit(Standby *standby, Arena *arena, const JailPlan *plan, Jail *jail, JailPlan *rest, Error *error);
+bool standby_fit(Standby *standby, Arena *arena, const JailPlan *plan, Jail *jail, MountList *rest, Error *error);
 void standby_discard(Standby *standby);
 void standby_close(Standby *standby);

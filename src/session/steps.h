@@ -35,7 +35,6 @@ bool check_request(Run *run);
 bool is_refused(const Run *run);
 /* Asks for approval if need be, and decides the outcome if the answer is no. */
 bool may_run(Run *run);
-GateVerdict judge_start(void *context, Arena *arena, const CheckInput *start, const Patience *patience);
 
 /* launch.c */
 bool make_plan(Run *run);

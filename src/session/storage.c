@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "jail/borrow.h"
 #include "store/run.h"
 
 #include <fcntl.h>

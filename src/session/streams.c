@@ -9,52 +9,53 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { POLL_INPUT, POLL_FEED, POLL_OUTPUT, POLL_RAW = POLL_OUTPUT + 2 };
-
 static void end_feed_if_done(Streams *streams)
 {
     if (streams->input < 0 && !streams->feed.length)
-        fd_close(&streams->watch->jail->streams[0]);
+        fd_close(&streams->jail->streams[0]);
 }
 
-void streams_open(Streams *streams, const Watch *watch, Outcome *outcome)
+void streams_open(Streams *streams, const StreamSetup *setup, Jail *jail, Outcome *outcome)
 {
-    *streams = (Streams){.watch = watch, .outcome = outcome, .input = watch->input};
-    queue_add(&streams->feed, watch->input_text);
+    *streams = (Streams){setup, jail, outcome, setup->input};
+    queue_add(&streams->feed, setup->input_text);
     end_feed_if_done(streams);
 }
 
 static bool is_held_back(const Streams *streams, int stream)
 {
-    const Watch *watch = streams->watch;
-    return (watch->raw[stream] && sink_is_full(watch->raw[stream])) ||
-           (watch->hooks.on_output && sink_is_full(watch->records));
+    const StreamSetup *setup = streams->setup;
+    return (setup->raw[stream] && sink_is_full(setup->raw[stream])) ||
+           (setup->on_output && sink_is_full(setup->records));
 }
 
-void streams_poll(const Streams *streams, struct pollfd polls[STREAM_POLLS])
+void streams_watch(Streams *streams, Loop *loop)
 {
-    const int *pipes = streams->watch->jail->streams;
-    polls[POLL_INPUT] = (struct pollfd){.fd = streams->feed.length ? -1 : streams->input, .events = POLLIN};
-    polls[POLL_FEED] = (struct pollfd){.fd = streams->feed.length ? pipes[0] : -1, .events = POLLOUT};
+    const int *pipes = streams->jail->streams;
+    const Sink *records = streams->setup->records;
+    loop_watch(loop, streams->feed.length ? -1 : streams->input, POLLIN, &streams->ready.input);
+    loop_watch(loop, streams->feed.length ? pipes[0] : -1, POLLOUT, &streams->ready.feed);
+    /* With no event asked for, poll still says when the reader has left. */
+    loop_watch(loop, records->fd, records->pending.length ? POLLOUT : 0, &streams->ready.records);
     for (int stream = 0; stream < 2; stream++) {
-        const Sink *raw = streams->watch->raw[stream];
-        polls[POLL_OUTPUT + stream] =
-            (struct pollfd){.fd = is_held_back(streams, stream) ? -1 : pipes[1 + stream], .events = POLLIN};
-        polls[POLL_RAW + stream] = raw ? sink_poll(raw) : (struct pollfd){.fd = -1};
+        const Sink *raw = streams->setup->raw[stream];
+        loop_watch(loop, is_held_back(streams, stream) ? -1 : pipes[1 + stream], POLLIN,
+                   &streams->ready.output[stream]);
+        loop_watch(loop, raw && raw->pending.length ? raw->fd : -1, POLLOUT, &streams->ready.raw[stream]);
     }
 }
 
-static void serve_input(Streams *streams, const struct pollfd polls[STREAM_POLLS])
+static void serve_input(Streams *streams)
 {
-    if (polls[POLL_INPUT].revents) {
+    if (streams->ready.input) {
         ssize_t count = queue_read(&streams->feed, streams->input);
         streams->input_bytes += count > 0 ? (size_t)count : 0;
         if (count == 0 || (count < 0 && errno != EAGAIN))
             streams->input = -1;
     }
-    if (polls[POLL_FEED].revents) {
+    if (streams->ready.feed) {
         Text pending = queue_content(&streams->feed);
-        ssize_t written = write(streams->watch->jail->streams[0], pending.start, pending.length);
+        ssize_t written = write(streams->jail->streams[0], pending.start, pending.length);
         if (written < 0 && errno != EAGAIN)
             outcome_decide(streams->outcome, REASON_HOST, "cannot write to the payload's stdin: %m");
         queue_drop(&streams->feed, written < 0 ? 0 : (size_t)written);
@@ -64,27 +65,27 @@ static void serve_input(Streams *streams, const struct pollfd polls[STREAM_POLLS
 
 static void pass_on(Streams *streams, int stream, bool is_last)
 {
-    const Watch *watch = streams->watch;
+    const StreamSetup *setup = streams->setup;
     SCOPED_ARENA arena = {0};
     Text ready = queue_content(&streams->output[stream]);
     ready.length -= is_last ? 0 : secrets_unfinished(ready);
-    ready.length -= is_last || (watch->raw[stream] && !watch->disarms_output) ? 0 : unfinished_character(ready);
+    ready.length -= is_last || (setup->raw[stream] && !setup->disarms_output) ? 0 : unfinished_character(ready);
     if (!ready.length)
         return;
     Text bytes = secrets_blank(&arena, ready);
-    capture_add(&streams->outcome->output[stream], bytes, watch->limits->max_output);
-    if (watch->raw[stream]) {
-        sink_add(watch->raw[stream], watch->disarms_output ? plain_lines(&arena, bytes) : bytes);
-        sink_push(watch->raw[stream]);
+    capture_add(&streams->outcome->output[stream], bytes, setup->limits->max_output);
+    if (setup->raw[stream]) {
+        sink_add(setup->raw[stream], setup->disarms_output ? plain_lines(&arena, bytes) : bytes);
+        sink_push(setup->raw[stream]);
     }
-    if (watch->hooks.on_output)
-        watch->hooks.on_output(watch->hooks.context, stream, bytes);
+    if (setup->on_output)
+        setup->on_output(setup->context, stream, bytes);
     queue_drop(&streams->output[stream], ready.length);
 }
 
 static bool read_output(Streams *streams, int stream)
 {
-    int *pipe = &streams->watch->jail->streams[1 + stream];
+    int *pipe = &streams->jail->streams[1 + stream];
     ssize_t count = queue_read(&streams->output[stream], *pipe);
     if (count < 0 && errno != EAGAIN)
         outcome_decide(streams->outcome, REASON_HOST, "cannot read the payload's output: %m");
@@ -96,34 +97,39 @@ static bool read_output(Streams *streams, int stream)
 
 static void stop_flood(const Streams *streams)
 {
-    const Limits *limits = streams->watch->limits;
+    const Limits *limits = streams->setup->limits;
     Outcome *outcome = streams->outcome;
     uint64_t limit = MAX(limits->total_output, 2 * limits->max_output);
-    if (!streams->watch->raw[0] && outcome->output[0].total + outcome->output[1].total > limit)
+    if (!streams->setup->raw[0] && outcome->output[0].total + outcome->output[1].total > limit)
         outcome_decide(outcome, REASON_OUTPUT, "wrote over %s of output; write to a file, or use --raw",
                        describe_size(outcome->arena, limit));
 }
 
-bool streams_serve(Streams *streams, const struct pollfd polls[STREAM_POLLS])
+bool streams_serve(Streams *streams)
 {
     bool is_active = false;
-    serve_input(streams, polls);
+    Sink *records = streams->setup->records;
+    if (streams->ready.records)
+        sink_push(records);
+    if (records->error || streams->ready.records & (POLLERR | POLLHUP))
+        outcome_decide(streams->outcome, REASON_HOST, "the reader of the records is gone");
+    serve_input(streams);
     for (int stream = 0; stream < 2; stream++) {
-        Sink *raw = streams->watch->raw[stream];
-        if (polls[POLL_RAW + stream].revents)
+        Sink *raw = streams->setup->raw[stream];
+        if (streams->ready.raw[stream])
             sink_push(raw);
-        if (polls[POLL_OUTPUT + stream].revents)
+        if (streams->ready.output[stream])
             is_active = read_output(streams, stream) || is_active;
         is_active = is_active || is_held_back(streams, stream);
         /* When our reader leaves, the payload's does: it gets SIGPIPE, as it would without us. */
         if (raw && raw->error)
-            fd_close(&streams->watch->jail->streams[1 + stream]);
+            fd_close(&streams->jail->streams[1 + stream]);
     }
     stop_flood(streams);
     return is_active;
 }
 
-void streams_say(Streams *streams, const char *line)
+void streams_add_line(Streams *streams, const char *line)
 {
     queue_add(&streams->output[1], text_of(line));
 }
@@ -133,15 +139,15 @@ void streams_say(Streams *streams, const char *line)
 static void give_back_unread_input(const Streams *streams)
 {
     int in_pipe = 0;
-    if (streams->watch->input >= 0 && ioctl(streams->watch->jail->unread, FIONREAD, &in_pipe) == 0)
-        (void)lseek(streams->watch->input, -(off_t)MIN(streams->feed.length + (size_t)in_pipe, streams->input_bytes),
+    if (streams->setup->input >= 0 && ioctl(streams->jail->unread, FIONREAD, &in_pipe) == 0)
+        (void)lseek(streams->setup->input, -(off_t)MIN(streams->feed.length + (size_t)in_pipe, streams->input_bytes),
                     SEEK_CUR);
 }
 
 void streams_close(Streams *streams)
 {
     for (int stream = 0; stream < 2; stream++) {
-        while (streams->watch->jail->streams[1 + stream] >= 0 && read_output(streams, stream))
+        while (streams->jail->streams[1 + stream] >= 0 && read_output(streams, stream))
             continue;
         pass_on(streams, stream, true);
         queue_free(&streams->output[stream]);

@@ -1,24 +1,40 @@
 /* The payload's stdin, stdout and stderr. They are always pipes, so that it never holds a terminal or a host file. */
 #pragma once
 
-#include "session/watch.h"
-
-enum { STREAM_POLLS = 6 };
+#include "base/loop.h"
+#include "base/sink.h"
+#include "jail/jail.h"
+#include "model/outcome.h"
 
 typedef struct {
-    const Watch *watch;
+    const Limits *limits;
+    int input; /* copied to the payload's stdin; with -1, `input_text` is */
+    Text input_text;
+    Sink *raw[2]; /* NULL, or where stdout and stderr pass through to */
+    bool disarms_output;
+    Sink *records;
+    void *context;
+    void (*on_output)(void *context, int stream, Text bytes); /* may be NULL */
+} StreamSetup;
+
+typedef struct {
+    const StreamSetup *setup;
+    Jail *jail;
     Outcome *outcome;
     int input; /* -1 at its end */
     size_t input_bytes;
     Queue feed;
     Queue output[2]; /* holds an unfinished character or secret between two reads */
+    struct {
+        short input, feed, output[2], raw[2], records;
+    } ready;
 } Streams;
 
-void streams_open(Streams *streams, const Watch *watch, Outcome *outcome);
-void streams_poll(const Streams *streams, struct pollfd polls[STREAM_POLLS]);
+void streams_open(Streams *streams, const StreamSetup *setup, Jail *jail, Outcome *outcome);
+void streams_watch(Streams *streams, Loop *loop);
 /* Returns whether output moved, or waits for a slow reader. */
-bool streams_serve(Streams *streams, const struct pollfd polls[STREAM_POLLS]);
+bool streams_serve(Streams *streams);
 /* Adds a line to the payload's stderr. */
-void streams_say(Streams *streams, const char *line);
+void streams_add_line(Streams *streams, const char *line);
 /* After the payload's death: takes what is left in the pipes. */
 void streams_close(Streams *streams);

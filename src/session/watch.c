@@ -1,47 +1,48 @@
+#include "session/watch.h"
+
+#include "base/fd.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "gate/gate.h"
-#include "meter/leftovers.h"
-#include "meter/meter.h"
-#include "session/streams.h"
+#include "session/relaying.h"
 
 #include <errno.h>
-#include <math.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
-#define FIRST_LOOK 0.005
-#define SAMPLE_INTERVAL 0.5
+#define TICK_SECONDS 0.5
 /* After the payload exits, what it left behind may finish writing, as in "exec > >(tee log)", but only while busy. */
-#define SETTLING_TIME 0.01
-#define LINGERING_MAX 0.5
-#define DELIVERY_PATIENCE 10
+#define SETTLING_SECONDS 0.01
+#define LINGERING_SECONDS 0.5
 
-enum { EXIT_NOT_FOUND = 127 };
-enum {
-    POLL_CONTROL,
-    POLL_LISTENER,
-    POLL_CANCELLATION,
-    POLL_RECORDS,
-    POLL_RELAY,
-    POLL_STREAMS = POLL_RELAY + RELAY_POLLS,
-    POLL_COUNT = POLL_STREAMS + STREAM_POLLS
-};
+/* Silence is counted in ticks, so that a front which was stopped or frozen itself blames nobody. */
+enum { EXIT_NOT_FOUND = 127, SILENT_TICKS_MAX = 20 };
+
+typedef enum {
+    RUNNING,
+    SETTLING,  /* the first process has exited, and others remain */
+    STOPPING,  /* the gate lists them */
+    KILLING,   /* init kills them */
+    FINISHING, /* the gate and the relay send their last reports */
+} Phase;
 
 typedef struct {
     const Watch *watch;
     Outcome *outcome;
+    Loop loop;
     Streams streams;
-    Meter meter;
-    Gate gate;
+    Reports reports;
+    Relaying relay;
+    Phase phase;
     double start;
-    double next_sample;
-    double exited_at; /* 0 while the payload runs */
-    double active_at;
-    bool listener_is_idle;
-    bool is_empty; /* only init is left, and it is leaving */
-    bool is_over;
-} Loop;
+    double deadline;
+    double exited_at;
+    double next_tick;
+    unsigned silent_ticks; /* since the last sign of what the phase waits for */
+    uint64_t largest_process_bytes;
+    double earlier_cpu_seconds;
+    bool has_failed_to_start;
+} Watcher;
 
 static bool writes_to_host(const JailPlan *plan)
 {
@@ -51,31 +52,27 @@ static bool writes_to_host(const JailPlan *plan)
     return false;
 }
 
-static void note_exit(Loop *loop, const JailEvent *event)
+static void note_exit(Watcher *watcher, const JailEvent *event)
 {
-    Outcome *outcome = loop->outcome;
+    Outcome *outcome = watcher->outcome;
     outcome->signal = WIFSIGNALED(event->number) ? WTERMSIG(event->number) : 0;
     outcome->exit_code = outcome->signal ? EXIT_SIGNAL_BASE + outcome->signal : WEXITSTATUS(event->number);
     outcome->status = outcome->exit_code ? STATUS_FAILED : STATUS_OK;
-    outcome->peak.cpu_seconds = fmax(outcome->peak.cpu_seconds, event->cpu_seconds);
-    if (!outcome->peak.processes)
-        outcome->peak = (Usage){outcome->peak.cpu_seconds, event->largest_process_bytes, 0, 1};
-    loop->exited_at = loop->active_at = monotonic_now();
-    loop->is_over = loop->is_empty = !event->others_remain;
-
+    outcome->peak.cpu_seconds = fmax(outcome->peak.cpu_seconds, event->cpu_seconds - watcher->earlier_cpu_seconds);
+    watcher->largest_process_bytes = event->largest_process_bytes;
     /* A shell passes its child's signal on as an exit code. */
     if (outcome->signal == SIGXFSZ ||
-        (outcome->exit_code == EXIT_SIGNAL_BASE + SIGXFSZ && writes_to_host(loop->watch->plan)))
+        (outcome->exit_code == EXIT_SIGNAL_BASE + SIGXFSZ && writes_to_host(watcher->watch->plan)))
         outcome_decide(outcome, REASON_DISK, "a file reached %s, the limit for each file (--disk)",
-                       describe_size(outcome->arena, loop->watch->limits->disk));
+                       describe_size(outcome->arena, watcher->streams.setup->limits->disk));
 }
 
-static void note_failed_start(Loop *loop, int cause)
+static void note_failed_start(Watcher *watcher, int cause)
 {
-    Outcome *outcome = loop->outcome;
-    const char *program = loop->watch->argv.items[0];
-    loop->is_over = true;
-    if (loop->watch->is_interpreter) {
+    Outcome *outcome = watcher->outcome;
+    const char *program = watcher->watch->reports.argv.items[0];
+    watcher->has_failed_to_start = true;
+    if (watcher->watch->reports.is_interpreter) {
         outcome_decide(outcome, REASON_HOST, "cannot start %s (%s); install it, or put it on PATH", program,
                        strerror(cause));
     } else if (outcome->violations.count) {
@@ -86,146 +83,206 @@ static void note_failed_start(Loop *loop, int cause)
     } else {
         outcome->status = STATUS_FAILED;
         outcome->exit_code = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_REFUSED;
-        streams_say(&loop->streams, arena_format(outcome->arena, "jailexec: %s: %s\n", program,
-                                                 cause == ENOENT ? "not found in the jail" : strerror(cause)));
+        streams_add_line(&watcher->streams, arena_format(outcome->arena, "jailexec: %s: %s\n", program,
+                                                         cause == ENOENT ? "not found in the jail" : strerror(cause)));
     }
 }
 
-static double deadline_of(const Loop *loop)
+/* Whether the kernel has enforced a limit. */
+static void ask_cgroup(const Watcher *watcher)
 {
-    return loop->start + loop->watch->limits->timeout;
+    const Cgroup *cgroup = &watcher->watch->jail->cgroup;
+    const Limits *limits = watcher->streams.setup->limits;
+    Outcome *outcome = watcher->outcome;
+    outcome->peak.cpu_seconds =
+        fmax(outcome->peak.cpu_seconds, (double)cgroup_count(cgroup, "cpu.stat", "usage_usec") / 1e6);
+    if (cgroup_count(cgroup, "memory.events", "oom_kill")) {
+        outcome->peak.memory = MAX(outcome->peak.memory, limits->memory);
+        outcome_decide(outcome, REASON_MEMORY, "ran out of memory; the limit is %s (--memory)",
+                       describe_size(outcome->arena, limits->memory));
+    }
+    if (cgroup_count(cgroup, "pids.events", "max"))
+        outcome_decide(outcome, REASON_PROCESSES, TOO_MANY_THREADS, watcher->watch->plan->tasks, limits->processes);
 }
 
-static void time_out(Loop *loop)
+static void time_out(const Watcher *watcher)
 {
-    outcome_decide(loop->outcome, REASON_TIMEOUT, "ran for %g s, which is the limit (--timeout)",
-                   loop->watch->limits->timeout);
+    outcome_decide(watcher->outcome, REASON_TIMEOUT, "ran for %g s, which is the limit (--timeout)",
+                   watcher->streams.setup->limits->timeout);
 }
 
-static void serve_control(Loop *loop)
+/* init also ends by itself, a little after the deadline. */
+static void serve_init(Watcher *watcher)
 {
-    JailEvent event = jail_next_event(loop->watch->jail);
-    meter_ask_cgroup(&loop->meter);
-    if (loop->outcome->reason)
+    JailEvent event;
+    Error error;
+    bool has_event = jail_next_event(watcher->watch->jail, &event, &error);
+    ask_cgroup(watcher);
+    if (!has_event && monotonic_now() >= watcher->deadline)
+        time_out(watcher);
+    else if (!has_event)
+        outcome_decide(watcher->outcome, REASON_HOST, "%s", error.message);
+    if (watcher->outcome->reason || watcher->phase != RUNNING)
         return;
-    if (event.kind == EVENT_EXITED)
-        note_exit(loop, &event);
-    else if (event.kind == EVENT_NOT_STARTED)
-        note_failed_start(loop, event.number);
-    else if (loop->exited_at)
-        loop->is_over = true;
-    else if (monotonic_now() >= deadline_of(loop))
-        time_out(loop);
-    else
-        outcome_decide(loop->outcome, REASON_HOST, "%s", event.error.message);
-}
-
-static void keep_time(Loop *loop)
-{
-    const WatchHooks *hooks = &loop->watch->hooks;
-    double now = monotonic_now();
-    bool may_have_settled = loop->exited_at && now >= loop->active_at + SETTLING_TIME;
-    if (now >= loop->meter.next_look || may_have_settled) {
-        meter_look(&loop->meter);
-        loop->active_at = loop->meter.is_busy ? now : loop->active_at;
-        if (hooks->on_sample && now >= loop->next_sample) {
-            hooks->on_sample(hooks->context, now - loop->start, &loop->meter.now);
-            loop->next_sample = now + SAMPLE_INTERVAL;
-        }
+    if (event.kind == JAIL_NOT_STARTED) {
+        note_failed_start(watcher, event.number);
+        return;
     }
-    if (loop->exited_at)
-        loop->is_over =
-            now >= fmin(loop->active_at + SETTLING_TIME, fmin(loop->exited_at + LINGERING_MAX, deadline_of(loop)));
-    else if (now >= deadline_of(loop))
-        time_out(loop);
+    if (!watcher->has_failed_to_start)
+        note_exit(watcher, &event);
+    watcher->phase = SETTLING;
+    watcher->exited_at = watcher->reports.active_at = monotonic_now();
 }
 
-static bool keep_waiting(void *context)
+static void begin_phase(Watcher *watcher, Phase phase)
 {
-    Loop *loop = context;
-    if (cancelling_signal())
-        outcome_cancel(loop->outcome, cancelling_signal());
-    keep_time(loop);
-    return !loop->outcome->reason && !loop->is_over;
+    Error error;
+    watcher->phase = phase;
+    watcher->silent_ticks = 0;
+    if (phase == KILLING && !jail_end_command(watcher->watch->jail, &error))
+        outcome_decide(watcher->outcome, REASON_HOST, "%s", error.message);
+    if (phase == STOPPING || phase == FINISHING)
+        reports_end(&watcher->reports, phase == STOPPING ? ORDER_STOP : ORDER_FINISH);
+    if (phase == FINISHING)
+        relaying_finish(&watcher->relay, fmax(watcher->deadline - monotonic_now(), 0));
 }
 
-static void turn(Loop *loop)
+static double settling_deadline(const Watcher *watcher)
 {
-    const Watch *watch = loop->watch;
-    struct pollfd polls[POLL_COUNT] = {
-        [POLL_CONTROL] = {.fd = watch->jail->control, .events = POLLIN},
-        [POLL_LISTENER] = {.fd = loop->listener_is_idle ? -1 : watch->jail->handles[HANDLE_LISTENER], .events = POLLIN},
-        [POLL_CANCELLATION] = {.fd = watch->cancellation, .events = POLLIN},
-        /* With no event asked for, poll still says when the reader has left. */
-        [POLL_RECORDS] = {.fd = watch->records->fd, .events = watch->records->pending.length ? POLLOUT : 0},
-    };
-    streams_poll(&loop->streams, polls + POLL_STREAMS);
-    relay_poll(loop->gate.relay, polls + POLL_RELAY);
-    double wake = fmin(loop->meter.next_look, loop->exited_at ? loop->active_at + SETTLING_TIME : deadline_of(loop));
-    if (poll(polls, POLL_COUNT, milliseconds_until(fmin(wake, relay_deadline(loop->gate.relay)))) < 0 && errno != EINTR)
-        outcome_decide(loop->outcome, REASON_HOST, "cannot wait for the payload: %m");
-
-    if (polls[POLL_CANCELLATION].revents)
-        outcome_cancel(loop->outcome, cancelling_signal());
-    if (polls[POLL_RECORDS].revents)
-        sink_push(watch->records);
-    if (watch->records->error || polls[POLL_RECORDS].revents & (POLLERR | POLLHUP))
-        outcome_decide(loop->outcome, REASON_HOST, "the reader of the records is gone");
-    if (streams_serve(&loop->streams, polls + POLL_STREAMS) || polls[POLL_LISTENER].revents & POLLIN)
-        loop->active_at = monotonic_now();
-    relay_serve(loop->gate.relay, polls + POLL_RELAY);
-    if (polls[POLL_LISTENER].revents & POLLIN)
-        gate_serve(&loop->gate);
-    else if (polls[POLL_LISTENER].revents)
-        loop->listener_is_idle = true;
-    if (polls[POLL_CONTROL].revents && !loop->outcome->reason)
-        serve_control(loop);
-    if (!loop->is_over && !loop->outcome->reason)
-        keep_time(loop);
+    return fmin(watcher->exited_at + LINGERING_SECONDS, watcher->deadline);
 }
 
-/* A payload may write and exit before we have even dialled. As a kernel would, we still deliver what it sent. */
-static void deliver_the_rest(Loop *loop)
+static void advance(Watcher *watcher)
 {
-    Relay *relay = loop->gate.relay;
-    double give_up = monotonic_now() + DELIVERY_PATIENCE;
-    while (!loop->outcome->reason && relay_backlog(relay) && monotonic_now() < fmin(give_up, deadline_of(loop))) {
-        struct pollfd polls[RELAY_POLLS + 1] = {[RELAY_POLLS] = {.fd = loop->watch->cancellation, .events = POLLIN}};
-        relay_poll(relay, polls);
-        double wake = fmin(fmin(give_up, deadline_of(loop)), relay_deadline(relay));
-        if (poll(polls, COUNT_OF(polls), milliseconds_until(wake)) < 0 && errno != EINTR)
-            outcome_decide(loop->outcome, REASON_HOST, "cannot wait for the network: %m");
-        if (polls[RELAY_POLLS].revents)
-            outcome_cancel(loop->outcome, cancelling_signal());
-        if (relay_serve(relay, polls))
-            give_up = monotonic_now() + DELIVERY_PATIENCE;
-    }
+    const Reports *reports = &watcher->reports;
+    bool is_empty = watcher->watch->jail->is_empty;
+    if (watcher->phase == RUNNING && monotonic_now() >= watcher->deadline)
+        time_out(watcher);
+    else if (watcher->phase == SETTLING && !is_empty &&
+             (reports->quiet_at >= reports->active_at + SETTLING_SECONDS ||
+              monotonic_now() >= settling_deadline(watcher)))
+        begin_phase(watcher, STOPPING);
+    else if (watcher->phase == STOPPING && reports->has_leftovers)
+        begin_phase(watcher, is_empty ? FINISHING : KILLING);
+    else if ((watcher->phase == SETTLING || watcher->phase == KILLING) && is_empty)
+        begin_phase(watcher, FINISHING);
+}
+
+static void tick(Watcher *watcher)
+{
+    const Watch *watch = watcher->watch;
+    if (watcher->phase <= SETTLING)
+        watch->on_sample(watch->reports.context, monotonic_now() - watcher->start, &watcher->reports.usage);
+    watcher->next_tick = monotonic_now() + TICK_SECONDS;
+    errno = ETIMEDOUT;
+    if (!watcher->reports.has_finished && ++watcher->silent_ticks > SILENT_TICKS_MAX)
+        outcome_lose(watcher->outcome, watcher->phase == KILLING ? "jail's init" : "gate");
+}
+
+static void serve_gate(Watcher *watcher)
+{
+    bool had_sample = watcher->reports.samples;
+    unsigned long samples = watcher->reports.samples;
+    reports_serve_gate(&watcher->reports);
+    /* While we wait for an answer to an order, the meter's samples are no sign of one. */
+    if (watcher->phase != STOPPING && watcher->phase != KILLING)
+        watcher->silent_ticks = 0;
+    if (watcher->reports.samples != samples)
+        ask_cgroup(watcher);
+    if (watcher->reports.samples && !had_sample)
+        watcher->next_tick = 0;
+}
+
+static void turn(Watcher *watcher)
+{
+    const Watch *watch = watcher->watch;
+    Loop *loop = &watcher->loop;
+    short has_event = 0;
+    short has_report = 0;
+    short is_cancelled = 0;
+    loop_watch(loop, watch->jail->is_empty ? -1 : watch->jail->init.socket, POLLIN, &has_event);
+    loop_watch(loop, watcher->reports.has_finished ? -1 : watch->jail->gate.channel.socket, POLLIN, &has_report);
+    loop_watch(loop, watch->cancellation, POLLIN, &is_cancelled);
+    streams_watch(&watcher->streams, loop);
+    reports_watch(&watcher->reports, loop);
+    relaying_watch(&watcher->relay, loop);
+    loop_wake_at(loop, watcher->next_tick);
+    if (watcher->phase <= SETTLING)
+        loop_wake_at(loop, watcher->phase == RUNNING ? watcher->deadline : settling_deadline(watcher));
+    if (!loop_wait(loop))
+        outcome_decide(watcher->outcome, REASON_HOST, "cannot wait for the payload: %m");
+
+    if (is_cancelled)
+        outcome_cancel(watcher->outcome, cancelling_signal());
+    if (streams_serve(&watcher->streams))
+        watcher->reports.active_at = monotonic_now();
+    relaying_serve(&watcher->relay);
+    reports_serve_checker(&watcher->reports);
+    if (has_report && !watcher->outcome->reason)
+        serve_gate(watcher);
+    if (has_event && !watcher->outcome->reason)
+        serve_init(watcher);
+    if (!watcher->outcome->reason && monotonic_now() >= watcher->next_tick)
+        tick(watcher);
+    if (!watcher->outcome->reason)
+        advance(watcher);
+}
+
+static void begin_gate(Watcher *watcher, int relay)
+{
+    const Watch *watch = watcher->watch;
+    const Jail *jail = watch->jail;
+    const Policy *policy = watch->reports.check->policy;
+    GateSetup setup = {.limits = policy->limits,
+                       .disk = watch->disk,
+                       .argv = watch->reports.is_interpreter ? (StringList){0} : watch->reports.argv,
+                       .allowed_hosts = policy->allowed_hosts,
+                       .is_audit_only = watch->reports.is_audit_only,
+                       .wants_bases = watch->reports.on_touch,
+                       .has_cgroup = jail->cgroup.exists,
+                       .landlock_version = jail->landlock_version,
+                       .began = watch->began,
+                       .earlier_cpu_seconds = jail->cpu_seconds,
+                       .root = jail->handles[HANDLE_ROOT],
+                       .scratch = jail->handles[HANDLE_SCRATCH],
+                       .segments = jail->handles[HANDLE_SEGMENTS],
+                       .listener = jail->handles[HANDLE_LISTENER],
+                       .relay = relay};
+    if (!channel_send(&jail->gate.channel, code_order, &(Order){ORDER_BEGIN_GATE, setup}))
+        outcome_lose(watcher->outcome, "gate");
 }
 
 void watch_run(const Watch *watch, Outcome *outcome)
 {
     double start = monotonic_now();
-    Loop loop = {.watch = watch,
-                 .outcome = outcome,
-                 .meter = {.watch = watch,
-                           .outcome = outcome,
-                           .next_look = start + FIRST_LOOK,
-                           .deadline = start + watch->limits->timeout},
-                 .gate = {.watch = watch, .outcome = outcome, .patience = {keep_waiting, &loop}, .meter = &loop.meter},
-                 .start = start};
-    meter_begin_disk(&loop.meter);
-    gate_begin(&loop.gate);
-    streams_open(&loop.streams, watch, outcome);
-    while (!loop.is_over && !outcome->reason)
-        turn(&loop);
-    if (loop.exited_at && !loop.is_empty && !outcome->reason)
-        note_leftovers(watch, outcome);
-    /* An init that is leaving anyway takes the jail apart on another core, while the result is written. */
-    if (!loop.is_empty || watch->jail->isolation != ISOLATION_NAMESPACES || !move_aside(watch->jail->init))
+    Watcher watcher = {watch,
+                       outcome,
+                       NEW_LOOP,
+                       .start = start,
+                       .deadline = start + watch->streams.limits->timeout,
+                       .next_tick = start + TICK_SECONDS,
+                       .earlier_cpu_seconds = watch->jail->cpu_seconds};
+    reports_open(&watcher.reports, &watch->reports, &watch->jail->gate.channel, outcome);
+    SCOPED_FD relay = relaying_open(&watcher.relay, watch->jail, &watcher.reports);
+    if (!outcome->reason)
+        begin_gate(&watcher, relay);
+    fd_close(&relay);
+    streams_open(&watcher.streams, &watch->streams, watch->jail, outcome);
+    while (!outcome->reason && !(watcher.reports.has_finished && relaying_is_over(&watcher.relay)))
+        turn(&watcher);
+    if (outcome->reason) {
+        reports_await_move(&watcher.reports);
         jail_kill(watch->jail);
-    deliver_the_rest(&loop);
-    relay_close(loop.gate.relay);
+        reports_drain(&watcher.reports);
+    }
+    ask_cgroup(&watcher);
+    /* A command that ends before the first sample is known only from what init has reaped. */
+    if (!outcome->peak.processes && watcher.largest_process_bytes)
+        outcome->peak = (Usage){outcome->peak.cpu_seconds, MAX(outcome->peak.memory, watcher.largest_process_bytes),
+                                outcome->peak.disk, 1};
+    relaying_close(&watcher.relay);
+    reports_close(&watcher.reports);
     outcome->seconds = monotonic_now() - start;
-    streams_close(&loop.streams);
-    meter_finish(&loop.meter);
+    streams_close(&watcher.streams);
+    loop_free(&watcher.loop);
 }

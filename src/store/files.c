@@ -181,16 +181,12 @@ static bool leave_the_front(bool becomes_orphan)
     return child == 0;
 }
 
-/* A descriptor of the host's /dev/null would allow fchmod on that, so stdout and stderr become a pipe's wrong end. */
 static bool prepare(const Setup *setup, RoleFilter filter)
 {
-    int ends[2];
     for (size_t index = 0; index < COUNT_OF(VARIABLES); index++)
         if (setup->values[index] && setenv(VARIABLES[index], setup->values[index], true) != 0)
             return false;
-    return pipe(ends) == 0 && dup2(ends[0], STDOUT_FILENO) >= 0 && dup2(ends[0], STDERR_FILENO) >= 0 &&
-           close(ends[0]) == 0 && close(ends[1]) == 0 &&
-           (filter != FILTER_CLEANER || leave_the_front(setup->start.is_orphan));
+    return filter != FILTER_CLEANER || leave_the_front(setup->start.is_orphan);
 }
 
 static int serve(const Channel *channel, RoleFilter filter)

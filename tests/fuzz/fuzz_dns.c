@@ -18,9 +18,9 @@ int pretend_join_payload(int listener, int socket);
 Name *pretend_lookup_name(Relay *relay, const char *text)
 {
     REQUIRE(is_host_name(text) && (equal(text, "example.com") || ends_with(text, ".test")));
-    Name *name = NEW(&relay->arena, Name);
-    *name = (Name){relay, arena_string(&relay->arena, text), .addresses.count = strlen(text) % 2, .is_pending = true};
-    LIST_ADD(&relay->arena, &relay->numbered, name);
+    Name *name = NEW(relay->arena, Name);
+    *name = (Name){relay, arena_string(relay->arena, text), .addresses.count = strlen(text) % 2, .is_pending = true};
+    LIST_ADD(relay->arena, &relay->numbered, name);
     return name;
 }
 
@@ -64,10 +64,12 @@ static void require_whole_answers(int socket)
 
 static void ask_in_a_stream(Arena *arena, Text bytes)
 {
-    Policy policy = {.network = NETWORK_ALLOWLIST,
-                     .allowed_hosts = list_split(arena, "example.com *.test:8000-8010 192.0.2.0/24", " "),
-                     .limits.upload = UINT64_MAX};
-    Relay *relay = relay_open((RelaySetup){arena, &policy, -1, -1, .on_refusal = note_refusal});
+    RelaySetup setup = {.limits.upload = UINT64_MAX,
+                        NETWORK_ALLOWLIST,
+                        list_split(arena, "example.com *.test:8000-8010 192.0.2.0/24", " "),
+                        .stub = -1,
+                        -1};
+    Relay *relay = relay_open(arena, &setup, NULL, (RelayHooks){.on_refusal = note_refusal});
     int ends[2];
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     SCOPED_FD payload = ends[0];

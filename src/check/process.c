@@ -1,0 +1,142 @@
+#include "check/process.h"
+
+#include "base/fd.h"
+#include "base/units.h"
+#include "jail/identity.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#define MEMORY_LIMIT (3 * GIB)
+#define STACK_BYTES (64 * MIB)
+
+/* All that the check reads of a rule. Messages, hints and examples stay in the front. */
+static void code_rule(Codec *codec, Rule *rule)
+{
+    StringList *lists[] = {&rule->programs, &rule->args,  &rule->commands,
+                           &rule->mentions, &rule->paths, &rule->exceptions};
+    code_string(codec, &rule->id);
+    CODE_ENUM(codec, rule->action, RULE_DENY);
+    code_amount(codec, &rule->risk);
+    code_bool(codec, &rule->fatal);
+    for (size_t index = 0; index < COUNT_OF(lists); index++)
+        code_strings(codec, lists[index]);
+    for (Language language = 0; language < LANGUAGE_UNKNOWN; language++) {
+        code_strings(codec, &rule->imports[language]);
+        code_strings(codec, &rule->calls[language]);
+    }
+    CODE_INTEGER(codec, rule->operations);
+    CODE_ENUM(codec, rule->place, PLACE_ESCAPED);
+    CODE_INTEGER(codec, rule->shapes);
+    CODE_INTEGER(codec, rule->networks);
+    CODE_INTEGER(codec, rule->workspace_modes);
+    code_bool(codec, &rule->allows_loopback);
+}
+
+static void code_alias(Codec *codec, PathAlias *alias)
+{
+    code_string(codec, &alias->name);
+    code_string(codec, &alias->target);
+}
+
+void code_check_order(Codec *codec, void *value)
+{
+    CheckOrder *order = value;
+    code_bool(codec, &order->has_rules);
+    if (order->has_rules) {
+        CODE_LIST(codec, order->policy.rules, code_rule);
+        return;
+    }
+    CODE_ENUM(codec, order->policy.network, NETWORK_PUBLIC);
+    CODE_ENUM(codec, order->policy.workspace_mode, WORKSPACE_RW);
+    code_string(codec, &order->context.workspace);
+    code_string(codec, &order->context.home);
+    code_strings(codec, &order->context.writable);
+    code_strings(codec, &order->context.program_folders);
+    CODE_LIST(codec, order->context.aliases, code_alias);
+    CODE_ENUM(codec, order->input.language, LANGUAGE_UNKNOWN);
+    code_text(codec, &order->input.code);
+    code_strings(codec, &order->input.argv);
+    code_bool(codec, &order->input.is_program);
+    code_string(codec, &order->input.folder);
+    code_bool(codec, &order->input.is_starting);
+    code_optional_string(codec, &order->input.real_path);
+    code_optional_string(codec, &order->input.starter);
+}
+
+static void code_excerpt(Codec *codec, char *excerpt, size_t size)
+{
+    const char *string = excerpt;
+    code_string(codec, &string);
+    code_require(codec, strlen(string) < size);
+    if (codec->is_reading && !codec->is_faulty)
+        memcpy(excerpt, string, strlen(string) + 1);
+}
+
+void code_check_report(Codec *codec, void *value)
+{
+    CheckReport *report = value;
+    CODE_ENUM(codec, report->language, LANGUAGE_UNKNOWN);
+    code_bool(codec, &report->is_module);
+    CODE_INTEGER(codec, report->omitted);
+    CODE_ENUM(codec, report->count, FINDINGS_MAX);
+    for (RuleMatch *match = report->findings; match < report->findings + report->count; match++) {
+        CODE_INTEGER(codec, match->rule);
+        CODE_INTEGER(codec, match->line);
+        CODE_INTEGER(codec, match->column);
+        code_require(codec, match->line && match->column);
+        code_excerpt(codec, match->text, sizeof match->text);
+        code_excerpt(codec, match->subject, sizeof match->subject);
+    }
+}
+
+static bool set_soft_limit(__rlimit_resource_t resource, rlim_t value)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0)
+        return false;
+    limit.rlim_cur = MIN(limit.rlim_max, value);
+    return setrlimit(resource, &limit) == 0;
+}
+
+static bool cap_memory(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+    return true; /* its shadow memory is terabytes of address space */
+#else
+    return set_soft_limit(RLIMIT_AS, MEMORY_LIMIT);
+#endif
+}
+
+static int run_checker(const Channel *front)
+{
+    static CheckReport report;
+    Arena rules_arena = {0};
+    Policy policy = {0};
+    Error error;
+    if (!become_nobody(&error))
+        return CHECKER_KEEPS_RIGHTS;
+    if (!close_all_but(&front->socket, 1) || !cap_memory() || !set_soft_limit(RLIMIT_STACK, STACK_BYTES) ||
+        !role_enter_filter(front, FILTER_CHECKER, &error))
+        return CHECKER_UNCONFINED;
+    for (;;) {
+        SCOPED_ARENA arena = {0};
+        CheckOrder order = {.context.policy = &order.policy};
+        if (!channel_receive(front, &arena, code_check_order, &order))
+            return EXIT_SUCCESS;
+        if (order.has_rules) {
+            arena_free(&rules_arena);
+            rules_arena = arena;
+            arena = (Arena){0};
+            policy = order.policy;
+            continue;
+        }
+        order.policy.rules = policy.rules;
+        check(&order.context, &order.input, &report);
+        if (!channel_send(front, code_check_report, &report))
+            return EXIT_SUCCESS;
+    }
+}
+
+const Role CHECKER_ROLE = {"jailexec-check", run_checker, sizeof(CheckReport)};

@@ -1,0 +1,21 @@
+/* The checker's process, and the messages to and from it. It has no files, no network, and capped memory. */
+#pragma once
+
+#include "check/check.h"
+#include "jail/role.h"
+
+extern const Role CHECKER_ROLE;
+
+/* Either the rules, which hold from then on, or something to check. */
+typedef struct {
+    bool has_rules;
+    Policy policy; /* its two modes, and with `has_rules` those */
+    CheckContext context;
+    CheckInput input;
+} CheckOrder;
+
+/* Its exit status when it cannot confine itself. */
+enum { CHECKER_UNCONFINED = 3, CHECKER_KEEPS_RIGHTS };
+
+Coder code_check_order;
+Coder code_check_report;

@@ -1,0 +1,71 @@
+#include "fallback/members.h"
+
+#include "base/fd.h"
+#include "base/process.h"
+#include "base/units.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+static void add_children(Arena *arena, pid_t parent, IdList *members)
+{
+    SCOPED_ARENA scratch = {0};
+    StringList threads = folder_names(&scratch, arena_format(&scratch, "%d/task", parent));
+    FOR_EACH (thread, threads) {
+        Text text;
+        if (!read_file(&scratch, AT_FDCWD, arena_format(&scratch, "%d/task/%s/children", parent, *thread), 4 * MIB,
+                       &text))
+            continue;
+        StringList ids = list_split(&scratch, text.start, " \n");
+        FOR_EACH (id, ids)
+            LIST_ADD(arena, members, (pid_t)strtol(*id, NULL, 10));
+    }
+}
+
+static int compare_ids(const void *first, const void *second)
+{
+    return *(const pid_t *)first - *(const pid_t *)second;
+}
+
+/* One that is orphaned meanwhile may be missed too. */
+bool list_descendants(Arena *arena, pid_t init, IdList *members)
+{
+    IdList found = {0};
+    add_children(arena, init, &found);
+    for (size_t index = 0; index < found.count; index++)
+        add_children(arena, found.items[index], &found);
+    if (found.count)
+        qsort(found.items, found.count, sizeof *found.items, compare_ids);
+    FOR_EACH (id, found)
+        if (id == found.items || *id != id[-1])
+            LIST_ADD(arena, members, *id);
+    return true;
+}
+
+bool is_member(pid_t init, pid_t id)
+{
+    while (id > 1 && (id = (pid_t)status_number(id, "PPid")) != init)
+        continue;
+    return id > 1;
+}
+
+bool members_hold(pid_t init, DescriptorTest *test, const char *wanted)
+{
+    SCOPED_ARENA arena = {0};
+    IdList members = list_members(&arena, &(Members){init, list_descendants});
+    FOR_EACH (member, members) {
+        SCOPED_ARENA scratch = {0};
+        const char *process = arena_format(&scratch, "%d", *member);
+        StringList fds = folder_names(&scratch, arena_format(&scratch, "%s/fd", process));
+        FOR_EACH (fd, fds)
+            if (test(&scratch, process, *fd, wanted))
+                return true;
+    }
+    return false;
+}
+
+bool is_socket(Arena *arena, const char *process, const char *fd, const char *wanted)
+{
+    const char *link = read_link(arena, AT_FDCWD, arena_format(arena, "%s/fd/%s", process, fd));
+    return link && equal(link, arena_format(arena, "socket:[%s]", wanted));
+}

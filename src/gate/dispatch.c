@@ -1,0 +1,124 @@
+#include "gate/dispatch.h"
+
+#include "base/fd.h"
+#include "gate/exec.h"
+#include "gate/file.h"
+#include "gate/network.h"
+#include "gate/sockets.h"
+#include "jail/filter.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <seccomp.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+enum { X32_BIT = 0x40000000, MEMFD_NAME_BYTES_MAX = 256 };
+
+static int refuse(Gate *gate, const char *call, const char *message)
+{
+    gate_violation(gate, (Violation){.kind = VIOLATION_SYSCALL, .target = call, .message = message});
+    return EPERM;
+}
+
+bool asks_for_setuid(const Caller *caller)
+{
+    enum { CREATES_FILE = O_CREAT | (O_TMPFILE & ~O_DIRECTORY) };
+    return caller->call->mode && caller_argument(caller, caller->call->mode) & (S_ISUID | S_ISGID) &&
+           (caller->call->kind != CALL_OPEN || caller_open_flags(caller) & CREATES_FILE);
+}
+
+int gate_forbid(Gate *gate, const Caller *caller)
+{
+    static const char *const reasons[CALL_KIND_COUNT] = {
+        [CALL_CLONE] = "may not create namespaces",
+        [CALL_UNSHARE] = "may not create namespaces",
+        [CALL_IOCTL] =
+            "may not type into a terminal, change its line discipline, reserve disk space or set a file's flags",
+        [CALL_SOCKET] = "may make only Unix, TCP and UDP sockets",
+        [CALL_SOCKET_PAIR] = "may make only Unix, TCP and UDP sockets"};
+    const char *why = asks_for_setuid(caller) ? "may not make a file setuid or setgid" : reasons[caller->call->kind];
+    return refuse(gate, caller->name,
+                  arena_format(caller->arena, "%s %s", caller->name, why ? why : "is not allowed in the jail"));
+}
+
+/* A file that is written directly is the host's, and counts toward nothing but the limit for each file. */
+static int allocate(Gate *gate, const Caller *caller)
+{
+    struct stat status;
+    uint64_t length = caller->arguments[3];
+    if ((int)caller->arguments[1])
+        return EOPNOTSUPP;
+    const char *path = caller_path(caller, (int)caller->arguments[0], "");
+    const Mount *mount = path && *path == '/' ? plan_locate(caller->arena, gate->plan, &path) : NULL;
+    SCOPED_FD file = caller_descriptor(caller, (int)caller->arguments[0]);
+    if (file >= 0 && fstat(file, &status) == 0 && caller->arguments[2] < (uint64_t)status.st_size)
+        length -= MIN(length, (uint64_t)status.st_blocks * S_BLKSIZE);
+    int failure =
+        mount && mount->kind != MOUNT_HOST && (int64_t)length > 0 ? meter_expect_disk(gate->meter, length) : 0;
+    return failure ? failure : GO_ON;
+}
+
+/* The gate makes it, so that the meter knows each one. A cgroup needs no such help. */
+static int make_memfd(Gate *gate, const Caller *caller)
+{
+    unsigned flags = (unsigned)caller->arguments[1];
+    if (gate->setup->has_cgroup)
+        return GO_ON;
+    const char *name = caller_string(caller, caller->arguments[0], MEMFD_NAME_BYTES_MAX);
+    if (!name)
+        return errno == ENAMETOOLONG ? EINVAL : errno;
+    SCOPED_FD file = memfd_create(name, flags | MFD_CLOEXEC);
+    int failure = file < 0 ? errno : meter_add_memfd(gate->meter, file);
+    return failure ? failure : caller_give(caller, file, flags & MFD_CLOEXEC ? O_CLOEXEC : 0);
+}
+
+static int make_segment(Gate *gate, const Caller *caller)
+{
+    (void)caller;
+    int failure = meter_expect_segments(gate->meter);
+    return failure ? failure : GO_ON;
+}
+
+/* With other limits, init could be made to fail. */
+static int set_limit(Gate *gate, const Caller *caller)
+{
+    (void)gate;
+    return (pid_t)caller->arguments[0] == 1 ? NOT_HANDLED : GO_ON;
+}
+
+static Handler *const HANDLERS[CALL_KIND_COUNT] = {
+    [CALL_EXEC] = gate_exec,     [CALL_OPEN] = gate_file,          [CALL_MAKE] = gate_file,
+    [CALL_LINK] = gate_file,     [CALL_RENAME] = gate_file,        [CALL_UNLINK] = gate_file,
+    [CALL_SET_MODE] = gate_file, [CALL_REMOVE_FOLDER] = gate_file, [CALL_SET_LENGTH] = gate_file,
+    [CALL_ALLOCATE] = allocate,  [CALL_MEMFD] = make_memfd,        [CALL_SEGMENT] = make_segment,
+    [CALL_BIND] = gate_bind,     [CALL_CONNECT] = gate_connect,    [CALL_SET_LIMIT] = set_limit};
+
+static const char *name_of(Arena *arena, uint32_t architecture, int number)
+{
+    char *name = number < 0 ? NULL : seccomp_syscall_resolve_num_arch(architecture, number);
+    const char *copy = name ? arena_string(arena, name) : NULL;
+    free(name);
+    return copy;
+}
+
+int gate_answer(Gate *gate, Caller *caller, const struct seccomp_data *data)
+{
+    static const Syscall unlisted = {.kind = CALL_PLAIN};
+    bool is_x32 = data->arch == SCMP_ARCH_X86_64 && data->nr >= X32_BIT;
+    const char *name = name_of(caller->arena, is_x32 ? SCMP_ARCH_X32 : data->arch, data->nr);
+    if (is_x32 || data->arch != seccomp_arch_native())
+        return refuse(gate, name ? name : "unknown", "system calls of another ABI are not allowed in the jail");
+    const Syscall *call = syscall_numbered(data->nr);
+    /* Programs fall back from a call that is newer than we know, as on an older kernel. */
+    if (!call && !name)
+        return ENOSYS;
+    caller->call = call ? call : &unlisted;
+    caller->name = name ? name : call->names;
+    Handler *first = gate->operations->handlers[caller->call->kind];
+    Handler *usual = asks_for_setuid(caller) ? NULL : HANDLERS[caller->call->kind];
+    int result = first ? first(gate, caller) : NOT_HANDLED;
+    result = result == NOT_HANDLED && usual ? usual(gate, caller) : result;
+    return result == NOT_HANDLED ? gate_forbid(gate, caller) : result;
+}

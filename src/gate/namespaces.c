@@ -1,0 +1,107 @@
+#include "gate/namespaces.h"
+
+#include "base/fd.h"
+#include "gate/dispatch.h"
+#include "gate/file.h"
+#include "gate/sockets.h"
+#include "jail/build.h"
+#include "jail/capabilities.h"
+#include "jail/identity.h"
+#include "jail/mounts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/*
+ * On a folder the setgid bit is harmless, and chmod and cp keep it there. The filter cannot tell folders from files,
+ * so the gate makes the change: on a descriptor, through the jail's own mount, and with the payload's own id.
+ */
+static int set_folder_mode(Gate *gate, const Caller *caller)
+{
+    (void)gate;
+    const Syscall *call = caller->call;
+    if (!asks_for_setuid(caller))
+        return NOT_HANDLED;
+    const char *path = caller_given_path(caller, call->folder, call->path);
+    SCOPED_FD folder = path ? caller_open(caller, path, O_DIRECTORY) : -1;
+    return folder >= 0 && chmod(fd_path(folder).path, (mode_t)caller_argument(caller, call->mode) & ALLPERMS) == 0
+               ? 0
+               : NOT_HANDLED;
+}
+
+/* The kernel gives the right error, but a read-only mount does not stop writes to a FIFO. */
+static int judge_change(Gate *gate, Arena *arena, const Target *target, bool removes)
+{
+    (void)removes;
+    if (is_writable(target))
+        return NOT_HANDLED;
+    if (is_harmless_probe(target))
+        return GO_ON;
+    name_refused_change(gate, arena, target);
+    return S_ISFIFO(target->status.st_mode) ? EACCES : GO_ON;
+}
+
+/* The network is the jail's own, so only a socket's path can lead to the host. */
+static int connect_inside(Gate *gate, const Caller *caller, const GivenAddress *given)
+{
+    if (gate->setup->landlock_version >= LANDLOCK_GUARDS_SOCKETS)
+        return GO_ON;
+    if (!given)
+        return errno;
+    return socket_path_in(given) ? connect_to_path(gate, caller, given) : connect_as_given(gate, caller, given);
+}
+
+const GateOperations NAMESPACE_GATE = {
+    true, list_namespace, {[CALL_SET_MODE] = set_folder_mode}, judge_change, connect_inside};
+
+/* The kernel mounts a proc only beside one that hides nothing, so ours must come before init leaves the host's. */
+static bool start_init(Arena *arena, const JailOrder *opening, int *proc, pid_t *init, Error *error)
+{
+    SCOPED_FD socket = opening->fd;
+    if (setsid() < 0 || unshare(CLONE_NEWNS) != 0)
+        return fail(error, "cannot create the jail's namespaces (%m); " NAMESPACES_CURE);
+    *proc = new_proc(arena, "subset=pid");
+    if (*proc < 0)
+        return fail_to_mount(errno == EPERM && new_file_system(arena, "tmpfs", "", 0) >= 0, error);
+    *init = (pid_t)syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, NULL, NULL, NULL, NULL);
+    if (*init == 0)
+        build_and_serve(&(Init){arena, TRUSTING_CHANNEL(socket), opening->host, NULL, -1, {-1}, NO_HANDLES});
+    return *init > 0 || fail(error, "cannot create the jail's namespaces (%m); " NAMESPACES_CURE);
+}
+
+/* Its whole file system is the /proc of the jail's processes. */
+static bool enter_proc(int proc, Error *error)
+{
+    return (work_in_proc(proc) && chroot(".") == 0) || fail_errno(error, "cannot hide the host's files from the gate");
+}
+
+/* CAP_SYS_PTRACE lets it read a payload that is undumpable. It holds only in the jail's user namespace. */
+static int run_gate(const Channel *front)
+{
+    Arena arena = {0};
+    Error error;
+    JailOrder opening;
+    JailOrder order;
+    int proc = -1;
+    pid_t init = 0;
+    if (!receive_order(front, &arena, JAIL_OPEN, &opening, &error) ||
+        !start_init(&arena, &opening, &proc, &init, &error) || !enter_proc(proc, &error) ||
+        !receive_order(front, &arena, JAIL_USER, &order, &error) ||
+        !become_jail_user(&opening.host, order.user, &error)) {
+        error.code = ERROR_NO_NAMESPACES;
+        report_failure(front, &error);
+    }
+    fd_close(&proc);
+    if (!drop_capabilities(CAPABILITY(CAP_SYS_PTRACE), &error) || !role_enter_filter(front, FILTER_GATE, &error))
+        report_failure(front, &error);
+    send_event(front, &(JailEvent){JAIL_READY, init, NO_HANDLES});
+    if (!receive_order(front, &arena, JAIL_PLAN, &order, &error))
+        return EXIT_JAILEXEC_FAILED;
+    gate_serve(front, &NAMESPACE_GATE, &order.plan, init);
+}
+
+const Role GATE_ROLE = {"jailexec-gate", run_gate, REPORT_BYTES_MAX};

@@ -1,0 +1,141 @@
+#include "jail/build.h"
+
+#include "jail/capabilities.h"
+#include "jail/cgroup.h"
+#include "jail/filter.h"
+#include "jail/identity.h"
+#include "jail/mounts.h"
+#include "jail/network.h"
+#include "jail/payload.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The gate's threads have the jail's user too, and so count toward its limit. */
+enum { GATE_TASKS = 3 };
+
+/* The gate has made the user, PID and mount namespaces. */
+static bool enter_namespaces(Error *error)
+{
+    static const char name[] = "jail";
+    if (unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0)
+        return fail(error, "cannot create the jail's namespaces (%m); " NAMESPACES_CURE);
+    return (sethostname(name, strlen(name)) == 0 && setdomainname("", 0) == 0) ||
+           fail_errno(error, "cannot name the jail's host");
+}
+
+/* Being undumpable keeps the payload from our memory and our channel, and hides us in its /proc. */
+static bool prepare(Init *init, Error *error)
+{
+    JailOrder order;
+    return init_detach(init, error) && volunteer_for_oom(error) && enter_namespaces(error) &&
+           ruleset_create(&init->ruleset, false, error) &&
+           receive_order(&init->front, init->arena, JAIL_USER, &order, error) &&
+           become_jail_user(&init->host, order.user, error) &&
+           (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0 || fail_errno(error, "cannot hide the jail's init")) &&
+           set_stage(init, error);
+}
+
+/*
+ * Mounting takes as long as all the other steps, so a thread does it meanwhile. Capabilities and filters are a
+ * thread's own: it keeps what init gives up, and ends before anything runs. Until then the arena and the channel are
+ * its alone.
+ */
+typedef struct {
+    Init init;
+    Error error;
+    pthread_t thread;
+    bool has_built;
+} Mounter;
+
+/* The cores are set here, as init's filter ignores that call. */
+static void *mount_all(void *context)
+{
+    Mounter *mounter = context;
+    Init *init = &mounter->init;
+    mounter->has_built = build_root(init, &mounter->error) && cgroup_enter(&init->cgroup, &mounter->error) &&
+                         keep_cores(init->plan->cores, &mounter->error);
+    return NULL;
+}
+
+static bool start_mounter(const Init *init, Mounter *mounter, Error *error)
+{
+    mounter->init = *init;
+    errno = pthread_create(&mounter->thread, NULL, mount_all, mounter);
+    return !errno || fail_errno(error, "cannot start building the jail");
+}
+
+static bool await_mounter(Init *init, const Mounter *mounter, Error *error)
+{
+    errno = pthread_join(mounter->thread, NULL);
+    if (errno)
+        return fail_errno(error, "cannot wait for the jail's mounts");
+    init->plan = mounter->init.plan;
+    init->handles[HANDLE_SCRATCH] = mounter->init.handles[HANDLE_SCRATCH];
+    init->handles[HANDLE_MOUNTS] = mounter->init.handles[HANDLE_MOUNTS];
+    if (!mounter->has_built)
+        *error = mounter->error;
+    return mounter->has_built;
+}
+
+/* Landlock comes last, as its rules name the mounts. The filter allows that call, and those for the limits. */
+static bool build(Init *init, Error *error)
+{
+    static Mounter mounter;
+    JailFilter filter = init->ruleset.version < LANDLOCK_GUARDS_SOCKETS ? FILTER_OWN_OLD : FILTER_OWN;
+    return start_mounter(init, &mounter, error) && reset_signals(error) &&
+           set_up_network(init->plan, &init->handles[HANDLE_STUB], &init->handles[HANDLE_RELAY], error) &&
+           drop_capabilities(0, error) && enter_jail_filter(filter, &init->handles[HANDLE_LISTENER], error) &&
+           await_mounter(init, &mounter, error) && set_limits(init->plan, GATE_TASKS, error) &&
+           ruleset_enter(&init->ruleset, error);
+}
+
+/* It shares our memory until the exec, and so can tell us why that failed. */
+static int execute(void *argument)
+{
+    Payload *payload = argument;
+    payload_execute(payload);
+    return EXIT_FAILURE;
+}
+
+static pid_t start_command(Init *init, Arena *arena, const Command *command)
+{
+    static alignas(16) char stack[16384];
+    init_report_ready(init);
+    if (!init->has_listener && !receive_order(&init->front, arena, JAIL_GO, &(JailOrder){0}, &(Error){0}))
+        return -1;
+    Payload payload = payload_prepare(arena, command);
+    pid_t first = clone(execute, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &payload);
+    if (first < 0 || payload.failure)
+        send_event(&init->front, &(JailEvent){JAIL_NOT_STARTED, first < 0 ? errno : payload.failure});
+    return first;
+}
+
+/* Here -1 is all of this namespace but ourselves. The kernel lets no fork slip past it. */
+static void kill_all(void)
+{
+    if (kill(-1, SIGKILL) != 0 && errno != ESRCH)
+        _exit(EXIT_JAILEXEC_FAILED);
+    while (TEMP_FAILURE_RETRY(waitpid(-1, NULL, __WALL)) > 0)
+        continue;
+}
+
+_Noreturn void build_and_serve(Init *init)
+{
+    Error error;
+    if (!prepare(init, &error)) {
+        error.code = ERROR_NO_NAMESPACES;
+        report_failure(&init->front, &error);
+    }
+    if (!init_receive_plan(init, &error) || !build(init, &error))
+        report_failure(&init->front, &error);
+    init->has_listener = init->handles[HANDLE_LISTENER] >= 0;
+    init_serve(init, &(InitOperations){start_command, kill_all});
+}

@@ -1,0 +1,77 @@
+#include "jail/control.h"
+
+static void code_mount(Codec *codec, Mount *mount)
+{
+    CODE_ENUM(codec, mount->kind, MOUNT_PIN);
+    code_string(codec, &mount->target);
+    code_optional_string(codec, &mount->source);
+    code_text(codec, &mount->content);
+    CODE_INTEGER(codec, mount->mode);
+    code_bool(codec, &mount->writable);
+    code_bool(codec, &mount->executable);
+    code_bool(codec, &mount->as_owner);
+    code_bool(codec, &mount->is_run_by_host);
+    code_bool(codec, &mount->is_secret);
+    code_bool(codec, &mount->inside_host);
+}
+
+static void code_plan(Codec *codec, JailPlan *plan)
+{
+    CODE_ENUM(codec, plan->isolation, ISOLATION_NONE);
+    CODE_LIST(codec, plan->mounts, code_mount);
+    code_optional_string(codec, &plan->folder);
+    code_optional_string(codec, &plan->start);
+    code_optional_string(codec, &plan->scratch_folder);
+    CODE_INTEGER(codec, plan->scratch_bytes);
+    CODE_ENUM(codec, plan->network, NETWORK_PUBLIC);
+    code_bool(codec, &plan->has_relay);
+    code_bool(codec, &plan->has_earlier_changes);
+    code_bool(codec, &plan->lends_overlay);
+    code_bool(codec, &plan->borrows_overlay);
+    code_bool(codec, &plan->is_frame);
+    CODE_INTEGER(codec, plan->cores);
+    CODE_INTEGER(codec, plan->tasks);
+    code_amount(codec, &plan->cpu_seconds);
+}
+
+static void code_command(Codec *codec, Command *command)
+{
+    code_strings(codec, &command->argv);
+    code_require(codec, command->argv.count);
+    code_strings(codec, &command->environment);
+    for (size_t stream = 0; stream < COUNT_OF(command->streams); stream++)
+        code_fd(codec, &command->streams[stream]);
+    code_amount(codec, &command->timeout);
+}
+
+void code_jail_order(Codec *codec, void *value)
+{
+    JailOrder *order = value;
+    CODE_ENUM(codec, order->kind, JAIL_KILL);
+    if (order->kind == JAIL_OPEN || order->kind == JAIL_PLAN || order->kind == JAIL_MOUNT)
+        code_fd(codec, &order->fd);
+    if (order->kind == JAIL_OPEN) {
+        CODE_INTEGER(codec, order->host.uid);
+        CODE_INTEGER(codec, order->host.gid);
+        code_bool(codec, &order->host.is_root);
+    } else if (order->kind == JAIL_USER) {
+        CODE_INTEGER(codec, order->user);
+    } else if (order->kind == JAIL_PLAN) {
+        code_plan(codec, &order->plan);
+    } else if (order->kind == JAIL_RUN) {
+        code_command(codec, &order->command);
+    }
+}
+
+void code_jail_event(Codec *codec, void *value)
+{
+    JailEvent *event = value;
+    CODE_ENUM(codec, event->kind, JAIL_EMPTY);
+    CODE_INTEGER(codec, event->number);
+    for (size_t handle = 0; event->kind == JAIL_READY && handle < HANDLE_COUNT; handle++)
+        code_fd(codec, &event->handles[handle]);
+    code_bool(codec, &event->others_remain);
+    code_amount(codec, &event->cpu_seconds);
+    CODE_INTEGER(codec, event->largest_process_bytes);
+    code_error(codec, &event->error);
+}

@@ -1,0 +1,39 @@
+/* What every init does, with namespaces or without: it takes the front's orders, and starts, kills and reaps. */
+#pragma once
+
+#include "base/channel.h"
+#include "jail/control.h"
+#include "jail/landlock.h"
+
+typedef struct {
+    Arena *arena;
+    Channel front;
+    HostIdentity host;
+    const JailPlan *plan; /* once it has come */
+    int cgroup;           /* that came with it */
+    Ruleset ruleset;
+    int handles[HANDLE_COUNT]; /* that the front does not have yet */
+    bool has_listener;
+} Init;
+
+/* The gate uses these three too, while it is set up. The first fails unless the order is of that kind. */
+bool receive_order(const Channel *front, Arena *arena, JailOrderKind kind, JailOrder *order, Error *error);
+/* Exits if the front has gone. */
+void send_event(const Channel *front, const JailEvent *event);
+_Noreturn void report_failure(const Channel *front, const Error *error);
+
+/* For a child of the gate: it lets go of the gate's descriptors, and leaves the gate's session. */
+bool init_detach(const Init *init, Error *error);
+bool init_receive_plan(Init *init, Error *error);
+/* Hands the handles over. */
+void init_report_ready(Init *init);
+
+typedef struct {
+    /* Returns the command's first process, which reports READY, or has it reported, before it runs. */
+    pid_t (*start)(Init *init, Arena *arena, const Command *command);
+    /* Returns when init has no child left. */
+    void (*kill_all)(void);
+} InitOperations;
+
+/* Ends, and all commands with it, when the front lets go of its channel. */
+_Noreturn void init_serve(Init *init, const InitOperations *operations);

@@ -1,0 +1,115 @@
+#include "jail/payload.h"
+
+#include "base/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { DESCRIPTORS_MAX = 4096, PENDING_SIGNALS_MAX = 1024 };
+
+bool volunteer_for_oom(Error *error)
+{
+    return write_file(AT_FDCWD, "/proc/self/oom_score_adj", "1000") ||
+           fail(error, "cannot write to /proc/self (%m); mount /proc");
+}
+
+static bool lower_limit(__rlimit_resource_t resource, rlim_t value)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0)
+        return false;
+    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, value);
+    return setrlimit(resource, &limit) == 0;
+}
+
+/* Starts from our own core, which the kernel chose with an eye on the load. */
+bool keep_cores(unsigned count, Error *error)
+{
+    cpu_set_t allowed;
+    cpu_set_t chosen;
+    int first = sched_getcpu();
+    if (first < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return fail_errno(error, "cannot tell which cores may be used");
+    CPU_ZERO(&chosen);
+    for (size_t step = 0; step < CPU_SETSIZE && count; step++) {
+        size_t core = ((size_t)first + step) % CPU_SETSIZE;
+        if (CPU_ISSET(core, &allowed)) {
+            CPU_SET(core, &chosen);
+            count--;
+        }
+    }
+    return sched_setaffinity(getpid(), sizeof chosen, &chosen) == 0 ||
+           fail_errno(error, "cannot limit the jail's cores");
+}
+
+/* The meter enforces the limits. These only bound what can happen between two of its samples. */
+bool set_limits(const JailPlan *plan, uint64_t other_tasks, Error *error)
+{
+    return (lower_limit(RLIMIT_CPU, (rlim_t)ceil(plan->cpu_seconds) + 1) &&
+            lower_limit(RLIMIT_FSIZE, plan->scratch_bytes) && lower_limit(RLIMIT_NPROC, plan->tasks + other_tasks) &&
+            lower_limit(RLIMIT_NOFILE, DESCRIPTORS_MAX) && lower_limit(RLIMIT_SIGPENDING, PENDING_SIGNALS_MAX) &&
+            lower_limit(RLIMIT_CORE, 0) && lower_limit(RLIMIT_RTPRIO, 0) && lower_limit(RLIMIT_NICE, 0)) ||
+           fail_errno(error, "cannot set the jail's limits");
+}
+
+/* libc would refuse the signals that it keeps for itself, which posix_spawn leaves ignored. */
+bool reset_signals(Error *error)
+{
+    static const struct sigaction standard = {.sa_handler = SIG_DFL};
+    for (int number = 1; number < NSIG; number++)
+        if (number != SIGKILL && number != SIGSTOP && syscall(SYS_rt_sigaction, number, &standard, NULL, NSIG / 8) != 0)
+            return fail_errno(error, "cannot reset signal %d", number);
+    return true;
+}
+
+static const char *find_program(Arena *arena, const char *name, StringList environment)
+{
+    const char *search_path = NULL;
+    FOR_EACH (variable, environment)
+        search_path = starts_with(*variable, "PATH=") ? *variable + strlen("PATH=") : search_path;
+    if (strchr(name, '/') || !search_path)
+        return name;
+    StringList folders = list_split(arena, search_path, ":");
+    FOR_EACH (folder, folders) {
+        const char *path = arena_format(arena, "%s/%s", *folder, name);
+        struct stat status;
+        if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode) && access(path, X_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+static char **ended_by_null(Arena *arena, StringList list)
+{
+    StringList copy = list_from(list, 0);
+    LIST_ADD(arena, &copy, NULL);
+    return (char **)copy.items;
+}
+
+Payload payload_prepare(Arena *arena, const Command *command)
+{
+    return (Payload){command, find_program(arena, command->argv.items[0], command->environment),
+                     ended_by_null(arena, command->argv), ended_by_null(arena, command->environment)};
+}
+
+void payload_execute(Payload *payload)
+{
+    const int *streams = payload->command->streams;
+    sigset_t none;
+    errno = ENOENT;
+    if (payload->program && dup2(streams[0], STDIN_FILENO) >= 0 && dup2(streams[1], STDOUT_FILENO) >= 0 &&
+        dup2(streams[2], STDERR_FILENO) >= 0 && close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0 &&
+        sigemptyset(&none) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+        execve(payload->program, payload->argv, payload->environment);
+    payload->failure = errno;
+}

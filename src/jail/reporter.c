@@ -1,0 +1,48 @@
+#include "jail/reporter.h"
+
+#include <unistd.h>
+
+void report(Reporter *reporter, Report message)
+{
+    if (pthread_mutex_lock(&reporter->sending) != 0 || !channel_send(&reporter->channel, code_report, &message) ||
+        pthread_mutex_unlock(&reporter->sending) != 0)
+        _exit(EXIT_JAILEXEC_FAILED);
+}
+
+Order next_order(Reporter *reporter, Arena *arena)
+{
+    Order order = reporter->has_order ? reporter->order : (Order){0};
+    if (!reporter->has_order && !channel_receive(&reporter->channel, arena, code_order, &order))
+        _exit(EXIT_JAILEXEC_FAILED);
+    reporter->has_order = false;
+    reporter->is_ending = order.kind == ORDER_STOP || order.kind == ORDER_FINISH;
+    return order;
+}
+
+/* If an answer comes instead, it is left in `order`. */
+void await_end(Reporter *reporter)
+{
+    SCOPED_ARENA arena = {0};
+    if (reporter->is_ending)
+        return;
+    reporter->order = next_order(reporter, &arena);
+    reporter->has_order = reporter->is_ending;
+}
+
+bool report_and_ask(Reporter *reporter, Report question)
+{
+    question.is_question = true;
+    report(reporter, question);
+    await_end(reporter);
+    return !reporter->is_ending && reporter->order.is_yes;
+}
+
+void report_limit(Reporter *reporter, Reason reason, const char *format, ...)
+{
+    SCOPED_ARENA arena = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_vformat(&arena, format, arguments);
+    va_end(arguments);
+    (void)report_and_ask(reporter, (Report){REPORT_LIMIT, .reason = reason, .text = message});
+}

@@ -1,0 +1,23 @@
+/* Memory: that of the processes, and that behind their descriptors. */
+#pragma once
+
+#include "meter/memfds.h"
+#include "meter/processes.h"
+
+/* Zero-initialise it. */
+typedef struct {
+    Descriptors descriptors; /* as last counted */
+    Memfds memfds;
+    bool has_segments;
+    bool wants_count;
+    bool is_count_fresh;
+    double next_count;
+    double doubtful_since;
+    pid_t child_in_doubt;
+} MemoryMeter;
+
+/* Quick. It updates the usage. `in_scratch` is the memory that the scratch space takes. */
+void memory_sample(MemoryMeter *memory, Subject *subject, ProcessList processes, uint64_t in_scratch);
+/* It can be slow, and does nothing unless a count is wanted and due. */
+void memory_count_descriptors(MemoryMeter *memory, Subject *subject);
+void memory_close(MemoryMeter *memory);

@@ -1,0 +1,108 @@
+/*
+ * What the front says to the gate and to the relay while a command runs, and what they report. They decide nothing
+ * about the result: the front does, from reports that it trusts no further than their coder has checked them.
+ */
+#pragma once
+
+#include "model/outcome.h"
+#include "policy/policy.h"
+
+typedef struct {
+    uint64_t limit;
+    uint64_t earlier_bytes; /* at most this lies in the changes of earlier runs */
+    uint64_t start_bytes;   /* about what the scratch space holds at the start, with those; 0 if that is not known */
+} DiskBudget;
+
+typedef struct {
+    Limits limits;
+    DiskBudget disk;
+    StringList argv; /* empty if it is an interpreter of ours, which runs code that was checked */
+    StringList allowed_hosts;
+    bool is_audit_only;
+    bool wants_bases; /* a sandbox keeps what a file was before its first change */
+    bool has_cgroup;
+    int landlock_version;
+    double began;               /* before the launch, by the clock that stamps files */
+    double earlier_cpu_seconds; /* of the jail's earlier commands */
+    int root;
+    int scratch;
+    int segments;
+    int listener;
+    int relay; /* a channel to it; -1 in a jail with no way out */
+} GateSetup;
+
+typedef struct {
+    Limits limits;
+    NetworkMode network;
+    StringList allowed_hosts;
+    StringList private_ranges;
+    StringList environment; /* the caller's settings for proxies and the resolver */
+    int stub;               /* both are bound where the jail reaches them; without UDP the first is -1 */
+    int listener;
+    int gate; /* a channel to it */
+} RelaySetup;
+
+typedef enum {
+    ORDER_BEGIN_GATE,
+    ORDER_BEGIN_RELAY,
+    ORDER_ANSWER,
+    ORDER_STOP,   /* the gate answers no more calls, and reports what is left running */
+    ORDER_FINISH, /* the payload is gone; each sends its last report */
+} OrderKind;
+
+typedef struct {
+    OrderKind kind;
+    GateSetup gate;
+    RelaySetup relay;
+    bool is_yes;    /* the answer */
+    double seconds; /* that the relay may take to deliver what is left */
+} Order;
+
+typedef struct {
+    StringList argv;  /* as the rules are to see it */
+    StringList shown; /* as the record is to show it */
+    const char *folder;
+    const char *real_path; /* these two may be NULL */
+    const char *starter;
+} ProgramStart;
+
+/* Paths are from the workspace. A question waits for an answer, or for the order that ends the command. */
+typedef enum {
+    REPORT_VIOLATION,     /* a question, as it may be one too many */
+    REPORT_LIMIT,         /* `reason` and `text` */
+    REPORT_TRAFFIC,       /* the relay's last; the rest are the gate's */
+    REPORT_INTERPRETER,   /* it has been started */
+    REPORT_START,         /* a question: may it start? */
+    REPORT_TOUCH,         /* a question if the base is wanted */
+    REPORT_COPY_UP,       /* of the file `text`, with `bytes` */
+    REPORT_FOREIGN_OWNER, /* of a file in the overlay */
+    REPORT_MOVING,        /* a question; until the next, the gate must not be killed */
+    REPORT_MOVED,         /* `text` is the folder, if that failed */
+    REPORT_ACTIVE,        /* the payload is making calls */
+    REPORT_SAMPLE,
+    REPORT_LEFTOVERS,
+    REPORT_FINISHED, /* `usage.disk`, and in `bytes` the same if it was measured whole */
+} ReportKind;
+
+/* The longest report holds an argv twice, and Linux lets that be 2 MiB. */
+enum { REPORT_BYTES_MAX = 24 * 1024 * 1024, LEFTOVERS_MAX = 20, LEFTOVER_BYTES_MAX = 199 };
+
+typedef struct {
+    ReportKind kind;
+    bool is_question;
+    Reason reason;
+    const char *text;
+    uint64_t bytes;
+    Violation violation; /* with no rule */
+    ProgramStart start;
+    Touch touch;
+    bool keeps_content; /* of the base */
+    Usage usage;
+    bool is_busy;          /* some process is runnable */
+    StringList commands;   /* of the leftovers */
+    StringList unfinished; /* the files that they have open for writing */
+    Traffic traffic;
+} Report;
+
+Coder code_order;
+Coder code_report;

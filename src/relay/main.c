@@ -1,0 +1,119 @@
+#include "relay/main.h"
+
+#include "base/fd.h"
+#include "base/units.h"
+#include "jail/identity.h"
+#include "jail/landlock.h"
+#include "jail/reporter.h"
+#include "relay/relay.h"
+#include "relay/request.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* Delivery is given up when no byte has moved for this long. */
+#define DELIVERY_PATIENCE 10
+
+StringList relay_environment(Arena *arena)
+{
+    StringList names =
+        list_split(arena, "https_proxy HTTPS_PROXY http_proxy HTTP_PROXY no_proxy NO_PROXY RES_OPTIONS", " ");
+    StringList variables = {0};
+    FOR_EACH (name, names)
+        if (getenv(*name))
+            LIST_ADD(arena, &variables, arena_format(arena, "%s=%s", *name, getenv(*name)));
+    return variables;
+}
+
+static void report_refusal(void *front, const char *target, const char *message)
+{
+    (void)report_and_ask(front, (Report){REPORT_VIOLATION, .violation = {VIOLATION_NETWORK, target, message}});
+}
+
+static void report_excess(void *front, const char *message)
+{
+    report_limit(front, REASON_BEHAVIOUR, "%s", message);
+}
+
+/* Returns false if the gate has gone, which the front learns by itself. */
+static bool serve_gate(Relay *relay, const Channel *gate)
+{
+    SCOPED_ARENA arena = {0};
+    RelayRequest request = {0};
+    if (!channel_receive(gate, &arena, code_relay_request, &request))
+        return false;
+    request.result = request.kind == RELAY_KNOWS     ? relay_knows(relay, request.destination.address)
+                     : request.kind == RELAY_CONNECT ? relay_connect(relay, request.socket, request.destination)
+                                                     : relay_connect_to_stub(relay, request.socket);
+    fd_close(&request.socket);
+    return channel_send(gate, code_relay_request, &request);
+}
+
+static bool serve(Relay *relay, Reporter *front, Channel gate)
+{
+    SCOPED_LOOP loop = NEW_LOOP;
+    short has_order = 0;
+    while (!has_order && !front->has_order) {
+        short has_request = 0;
+        loop_watch(&loop, front->channel.socket, POLLIN, &has_order);
+        loop_watch(&loop, gate.socket, POLLIN, &has_request);
+        relay_watch(relay, &loop);
+        if (!loop_wait(&loop))
+            return false;
+        (void)relay_serve(relay);
+        if (has_request && !serve_gate(relay, &gate))
+            fd_close(&gate.socket);
+    }
+    return true;
+}
+
+/* A payload may write and exit before we have even dialled. As a kernel would, we still deliver what it sent. */
+static bool deliver_the_rest(Relay *relay, const Reporter *front, double seconds)
+{
+    SCOPED_LOOP loop = NEW_LOOP;
+    double deadline = monotonic_now() + seconds;
+    double give_up = monotonic_now() + DELIVERY_PATIENCE;
+    short is_cut_short = 0;
+    while (!is_cut_short && relay_backlog(relay) && monotonic_now() < fmin(give_up, deadline)) {
+        loop_watch(&loop, front->channel.socket, POLLIN, &is_cut_short);
+        loop_wake_at(&loop, fmin(give_up, deadline));
+        relay_watch(relay, &loop);
+        if (!loop_wait(&loop))
+            return false;
+        give_up = relay_serve(relay) ? monotonic_now() + DELIVERY_PATIENCE : give_up;
+    }
+    return true;
+}
+
+/* Its filter has no call that takes a path. A ruleset that allows no file says so a second time. */
+static bool confine(const Channel *front, Error *error)
+{
+    Ruleset nothing;
+    return become_nobody(error) && ruleset_create(&nothing, false, error) && ruleset_enter(&nothing, error) &&
+           role_enter_filter(front, FILTER_RELAY, error);
+}
+
+static int run_relay(const Channel *channel)
+{
+    Arena arena = {0};
+    Error error;
+    Reporter front = NEW_REPORTER(channel);
+    Order order = next_order(&front, &arena);
+    Report last = {REPORT_TRAFFIC};
+    FOR_EACH (variable, order.relay.environment)
+        if (putenv((char *)*variable) != 0)
+            return EXIT_JAILEXEC_FAILED;
+    Relay *relay = relay_open(&arena, &order.relay, &last.traffic, (RelayHooks){&front, report_refusal, report_excess});
+    if (!(relay || fail_errno(&error, "cannot start the relay")) || !confine(channel, &error)) {
+        report_limit(&front, REASON_HOST, "%s", error.message);
+        return EXIT_JAILEXEC_FAILED;
+    }
+    if (!serve(relay, &front, (Channel){order.relay.gate, RELAY_REQUEST_BYTES_MAX, INFINITY}) ||
+        !deliver_the_rest(relay, &front, next_order(&front, &arena).seconds))
+        return EXIT_JAILEXEC_FAILED;
+    relay_close(relay);
+    report(&front, last);
+    return 0;
+}
+
+const Role RELAY_ROLE = {"jailexec-relay", run_relay, REPORT_BYTES_MAX};

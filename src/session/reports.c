@@ -1,0 +1,300 @@
+#include "session/reports.h"
+
+#include "base/secrets.h"
+#include "base/units.h"
+#include "session/verdict.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+enum { REFUSED_HOSTS_MAX = 4096, REFUSED_HOST_BYTES_MAX = 512 };
+
+void outcome_lose(Outcome *outcome, const char *role)
+{
+    Error error;
+    (void)role_lost(role, &error);
+    outcome_decide(outcome, REASON_HOST, "%s", error.message);
+}
+
+void reports_open(Reports *reports, const ReportSetup *setup, const Channel *gate, Outcome *outcome)
+{
+    *reports = (Reports){setup, gate, outcome};
+}
+
+/* A run that has been ended gets no answer, so that it does nothing more. */
+static void answer_gate(const Reports *reports, bool is_yes)
+{
+    if (!reports->outcome->reason && !reports->is_ending &&
+        !channel_send(reports->gate, code_order, &(Order){ORDER_ANSWER, .is_yes = is_yes}))
+        outcome_lose(reports->outcome, "gate");
+}
+
+/* Honest tools try a refused host again and again, so each counts toward the limit once. */
+static bool is_repeated_refusal(Reports *reports, const Violation *violation)
+{
+    Arena *arena = reports->outcome->arena;
+    if (violation->kind != VIOLATION_NETWORK || strlen(violation->target) > REFUSED_HOST_BYTES_MAX)
+        return false;
+    if (map_get(&reports->refused_hosts, violation->target))
+        return true;
+    if (reports->refused_count < REFUSED_HOSTS_MAX) {
+        reports->refused_count++;
+        map_put(arena, &reports->refused_hosts, arena_string(arena, violation->target), reports);
+    }
+    return false;
+}
+
+static void count_violation(Reports *reports, Violation violation)
+{
+    outcome_add_violation(reports->outcome, violation);
+    if (!reports->setup->is_audit_only && !is_repeated_refusal(reports, &violation) &&
+        ++reports->violations >= reports->setup->check->policy->limits.violations)
+        outcome_decide(reports->outcome, REASON_BEHAVIOUR,
+                       "reached the profile's limit of %u violation%s; the last: %s", reports->violations,
+                       reports->violations == 1 ? "" : "s", violation.message);
+}
+
+bool reports_take_common(Reports *reports, const Report *report)
+{
+    if (report->kind == REPORT_VIOLATION)
+        count_violation(reports, report->violation);
+    if (report->kind == REPORT_LIMIT)
+        outcome_decide(reports->outcome, report->reason, "%s", report->text);
+    return report->kind == REPORT_VIOLATION || report->kind == REPORT_LIMIT;
+}
+
+/* `violation` has no message if the program may start. */
+static void decide_start(Reports *reports, Violation violation, bool is_fatal)
+{
+    bool refuses = violation.message && !reports->setup->is_audit_only;
+    outcome_add_program(reports->outcome, reports->start.shown, refuses);
+    if (is_fatal && refuses)
+        outcome_decide(reports->outcome, REASON_BEHAVIOUR, "%s", violation.message);
+    if (violation.message) {
+        violation.target = list_shell_quote(&reports->start_arena, reports->start.shown);
+        violation.was_allowed = !refuses;
+        count_violation(reports, violation);
+    }
+    reports->active_at = monotonic_now();
+    answer_gate(reports, !refuses);
+    arena_free(&reports->start_arena);
+}
+
+static void take_failed_check(Reports *reports, const Error *error)
+{
+    if (error->code == ERROR_UNCHECKABLE)
+        decide_start(reports, (Violation){VIOLATION_EXEC, .message = error->message}, false);
+    else
+        outcome_decide(reports->outcome, REASON_HOST, "%s", error->message);
+}
+
+static void take_check(Reports *reports, const CheckReport *report)
+{
+    FindingList findings =
+        findings_of(&reports->start_arena, reports->setup->check->policy, report, reports->setup->approved);
+    const Finding *decisive = strictest_finding(findings);
+    bool is_fatal = false;
+    FOR_EACH (finding, findings) {
+        if (finding->rule->fatal && !finding->is_approved) {
+            decisive = finding;
+            is_fatal = true;
+        }
+    }
+    decide_start(reports,
+                 decisive ? (Violation){VIOLATION_EXEC, NULL, decisive->message, decisive->rule->id, decisive->hint}
+                          : (Violation){0},
+                 is_fatal);
+}
+
+void reports_watch(Reports *reports, Loop *loop)
+{
+    const Checker *checker = reports->setup->checker;
+    loop_watch(loop, checker->input ? checker->process.channel.socket : -1, POLLIN, &reports->has_answer);
+    loop_wake_at(loop, checker->input ? checker->deadline : INFINITY);
+}
+
+void reports_serve_checker(Reports *reports)
+{
+    Checker *checker = reports->setup->checker;
+    Error error;
+    if (!checker->input || reports->outcome->reason)
+        return;
+    reports->active_at = monotonic_now();
+    if (!reports->has_answer && monotonic_now() < checker->deadline)
+        return;
+    CheckReport *report = arena_alloc_unset(&reports->start_arena, 1, sizeof *report);
+    if (!checker_take_answer(checker, report, &error))
+        take_failed_check(reports, &error);
+    else if (!checker->input)
+        take_check(reports, report);
+}
+
+/* It takes the arena over, as the question must last until it is answered. */
+static void ask_checker(Reports *reports, Arena *arena, const ProgramStart *start)
+{
+    Error error;
+    arena_free(&reports->start_arena);
+    reports->start_arena = *arena;
+    *arena = (Arena){0};
+    reports->start = *start;
+    reports->question = (CheckInput){.code = text_of(""),
+                                     .argv = start->argv,
+                                     .is_program = true,
+                                     .folder = start->folder,
+                                     .is_starting = true,
+                                     .real_path = start->real_path,
+                                     .starter = start->starter};
+    if (!checker_ask(reports->setup->checker, reports->setup->check, &reports->question, &error))
+        take_failed_check(reports, &error);
+}
+
+static void take_touch(const Reports *reports, const Report *report)
+{
+    Outcome *outcome = reports->outcome;
+    Touch touch = report->touch;
+    touch.path = arena_string(outcome->arena, touch.path);
+    LIST_ADD(outcome->arena, &outcome->touched, touch);
+    if (report->is_question && reports->setup->on_touch && !outcome->reason)
+        reports->setup->on_touch(reports->setup->context, touch.path, report->keeps_content);
+}
+
+static void take_sample(Reports *reports, const Report *report)
+{
+    Usage *peak = &reports->outcome->peak;
+    *peak = (Usage){fmax(peak->cpu_seconds, report->usage.cpu_seconds), MAX(peak->memory, report->usage.memory),
+                    MAX(peak->disk, report->usage.disk), MAX(peak->processes, report->usage.processes)};
+    reports->usage = report->usage;
+    reports->samples++;
+    *(report->is_busy ? &reports->active_at : &reports->quiet_at) = monotonic_now();
+}
+
+static void take_leftovers(Reports *reports, const Report *report)
+{
+    Outcome *outcome = reports->outcome;
+    reports->has_leftovers = true;
+    FOR_EACH (command, report->commands) {
+        /* A secret that the gate has cut in two would no longer be blanked. */
+        Text line = text_of(*command);
+        line.length -= line.length >= LEFTOVER_BYTES_MAX ? secrets_unfinished(line) : 0;
+        LIST_ADD(outcome->arena, &outcome->killed, text_copy(outcome->arena, line));
+    }
+    FOR_EACH (path, report->unfinished)
+        LIST_ADD(outcome->arena, &outcome->unfinished, arena_string(outcome->arena, *path));
+}
+
+/* Paths that are kept once are overwritten in place, so that a flood of reports takes no more memory. */
+static void keep_path(const Reports *reports, const char **kept, const char *path)
+{
+    if (!*kept)
+        *kept = arena_alloc(reports->outcome->arena, PATH_MAX, 1);
+    Text start = utf8_prefix(text_of(path), PATH_MAX - 1);
+    *(char *)mempcpy((char *)*kept, start.start, start.length) = '\0';
+}
+
+/* Returns false for a report that a sound gate would not send now. */
+static bool take_report(Reports *reports, const Report *report)
+{
+    Outcome *outcome = reports->outcome;
+    switch (report->kind) {
+    case REPORT_INTERPRETER:
+        outcome_add_program(outcome, reports->setup->argv, false);
+        return reports->setup->is_interpreter;
+    case REPORT_TOUCH:
+        if (outcome->touched.count == TOUCHED_MAX || strlen(report->touch.path) > 3 * (size_t)PATH_MAX)
+            return false;
+        take_touch(reports, report);
+        return true;
+    case REPORT_COPY_UP:
+        keep_path(reports, &outcome->copied_path, report->text);
+        outcome->copied_bytes = report->bytes;
+        return true;
+    case REPORT_FOREIGN_OWNER:
+        outcome->met_foreign_owner = true;
+        return true;
+    case REPORT_MOVING:
+    case REPORT_MOVED:
+        reports->is_moving = report->kind == REPORT_MOVING && !outcome->reason;
+        if (report->kind == REPORT_MOVED && *report->text)
+            keep_path(reports, &outcome->unrenamed_folder, report->text);
+        return true;
+    case REPORT_ACTIVE:
+        reports->active_at = monotonic_now();
+        return true;
+    case REPORT_SAMPLE:
+        take_sample(reports, report);
+        return true;
+    case REPORT_LEFTOVERS:
+        if (!reports->is_ending || reports->has_leftovers)
+            return false;
+        take_leftovers(reports, report);
+        return true;
+    case REPORT_FINISHED:
+        outcome->peak.disk = MAX(outcome->peak.disk, report->usage.disk);
+        outcome->disk_at_end = MIN(report->bytes, report->usage.disk);
+        reports->has_finished = true;
+        return reports->is_ending;
+    default:
+        return reports_take_common(reports, report);
+    }
+}
+
+static bool receive_report(Reports *reports)
+{
+    SCOPED_ARENA arena = {0};
+    Report report = {0};
+    if (!channel_receive(reports->gate, &arena, code_report, &report))
+        return false;
+    if (report.kind == REPORT_START && !reports->setup->checker->input) {
+        if (!reports->is_ending && !reports->outcome->reason)
+            ask_checker(reports, &arena, &report.start);
+        return true;
+    }
+    if (!take_report(reports, &report)) {
+        errno = EBADMSG;
+        return false;
+    }
+    if (report.is_question)
+        answer_gate(reports, true);
+    return true;
+}
+
+void reports_serve_gate(Reports *reports)
+{
+    if (!receive_report(reports))
+        outcome_lose(reports->outcome, "gate");
+}
+
+/* Its answer would come too late, and be taken for that of the next question. */
+static void drop_question(const Reports *reports)
+{
+    if (reports->setup->checker->input)
+        checker_stop(reports->setup->checker);
+}
+
+void reports_end(Reports *reports, OrderKind kind)
+{
+    reports->is_ending = true;
+    drop_question(reports);
+    if (!channel_send(reports->gate, code_order, &(Order){kind}))
+        outcome_lose(reports->outcome, "gate");
+}
+
+void reports_await_move(Reports *reports)
+{
+    double deadline = monotonic_now() + reports->gate->patience;
+    while (reports->is_moving && monotonic_now() < deadline && channel_has_message(reports->gate, deadline) &&
+           receive_report(reports))
+        continue;
+}
+
+void reports_drain(Reports *reports)
+{
+    while (channel_has_message(reports->gate, 0) && receive_report(reports))
+        continue;
+}
+
+void reports_close(Reports *reports)
+{
+    drop_question(reports);
+    arena_free(&reports->start_arena);
+}

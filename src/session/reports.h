@@ -1,0 +1,62 @@
+/* What the gate and the relay report, turned into the outcome. This is where their questions are decided. */
+#pragma once
+
+#include "base/loop.h"
+#include "base/map.h"
+#include "model/protocol.h"
+#include "session/checker.h"
+
+typedef struct {
+    Checker *checker;
+    const CheckContext *check;
+    StringList approved; /* rules */
+    StringList argv;
+    bool is_interpreter; /* argv is ours, and runs code that was checked */
+    bool is_audit_only;
+    void *context;
+    /* May be NULL. It is called before the payload first changes a path of the workspace that exists. */
+    void (*on_touch)(void *context, const char *path, bool keeps_content);
+} ReportSetup;
+
+typedef struct {
+    const ReportSetup *setup;
+    const Channel *gate;
+    Outcome *outcome;
+    /* What the front's loop goes by. */
+    Usage usage;
+    unsigned long samples;
+    double active_at; /* when the payload was last seen at work */
+    double quiet_at;  /* when it was last seen to rest */
+    bool has_leftovers;
+    bool has_finished;
+    /* The rest is this module's own. */
+    bool is_ending; /* the gate has been told so, and gets no more answers */
+    bool is_moving;
+    unsigned violations;
+    Map refused_hosts;
+    unsigned refused_count;
+    Arena start_arena; /* for the program that is being judged */
+    ProgramStart start;
+    CheckInput question;
+    short has_answer;
+} Reports;
+
+void reports_open(Reports *reports, const ReportSetup *setup, const Channel *gate, Outcome *outcome);
+/* Call when the gate's channel is readable. */
+void reports_serve_gate(Reports *reports);
+/* For the checker's answer on a program. */
+void reports_watch(Reports *reports, Loop *loop);
+void reports_serve_checker(Reports *reports);
+/* Sends the gate an order to stop or to finish. */
+void reports_end(Reports *reports, OrderKind kind);
+
+/* Before the jail is killed: waits until the gate has no folder half moved. */
+void reports_await_move(Reports *reports);
+/* After that: takes what the gate had reported before it died. */
+void reports_drain(Reports *reports);
+void reports_close(Reports *reports);
+
+/* Takes a violation or a limit, which any role may report. Returns false for another kind. */
+bool reports_take_common(Reports *reports, const Report *report);
+/* Ends the run, as the role's channel has failed with errno. */
+void outcome_lose(Outcome *outcome, const char *role);
