@@ -341,21 +341,21 @@ Network
   network::tools_obey_the_allowlist_without_proxy_variables
   network::only_tcp_leaves
   network::nothing_comes_in
-  isolation::the_supervisor_makes_the_allowed_connections
+  isolation::the_relay_makes_the_allowed_connections
   isolation::a_socket_stays_on_the_one_loopback_address
   isolation::nothing_comes_in_from_another_machine
 seccomp
   containment::forbidden_system_calls_are_stopped_and_named
   containment::the_payload_can_never_have_a_listener
   containment::no_setuid_file_is_left_behind
-  isolation::no_lease_can_stall_the_supervisor
+  isolation::no_lease_can_stall_the_gate
 Identity
   containment::there_is_no_privilege
   containment::the_user_inside
   containment::roots_payload_is_nobody_that_the_host_knows
   containment::root_does_not_read_with_roots_rights
   workspace::root_works_in_another_users_workspace_as_that_user
-  isolation::roots_supervisor_lends_no_rights
+  isolation::roots_gate_lends_no_rights
 Inheritance
   containment::the_environment_is_clean
   containment::no_descriptor_is_inherited
@@ -367,7 +367,7 @@ Inheritance
   ledger::the_payload_cannot_reach_a_ledger_that_its_own_run_creates
 Lifetime
   limits::nothing_outlives_jailexec
-  isolation::nothing_outlives_a_warden_that_is_killed
+  isolation::nothing_outlives_a_gate_that_is_killed
   isolation::a_chain_of_forks_that_keeps_moving_is_still_ended
 Freshness, and an own /tmp
   waiting::a_jail_is_used_once

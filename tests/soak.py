@@ -153,7 +153,7 @@ def test_soak(each, adopting):
         assert Path(f"/proc/{holder}/mountinfo").read_text() == mounts
         assert len(soak.own_failures) < soak.counts["none"] / 10000, soak.own_failures[:5]
 
-        # A scratch folder whose keeper was killed too goes with the next run, and a baseline with the next of its mode.
+        # A scratch folder whose cleaner was killed too goes with the next run, and a baseline with the next of its mode.
         for policy, isolation in itertools.product([soak.policy, soak.cramped], ["namespaces", "landlock"]):
             each("--policy", policy, "--profile", "build", "--isolation", isolation, "-c", "true")
         assert each.shell(f"find {soak.scratch}/jailexec-* {small}/jailexec-* -mindepth 1") == ""

@@ -77,7 +77,7 @@ def test_buffers_count(anywhere, kind):
 
 
 def test_tcp_buffers_count(anywhere):
-    # Docker keeps the supervisor from looking into a socket, so there each one counts as 64 KiB.
+    # Docker keeps the meter from looking into a socket, so there each one counts as 64 KiB.
     code = "kept = [socket.socket() for i in range(700)]" if "docker" in anywhere.binary.name else TCP
     assert run(anywhere, code).ending == OVER
 
@@ -110,7 +110,7 @@ def test_what_is_freed_or_small_does_not_count(anywhere, code):
     assert run(anywhere, code, wait=0.4).ending == FINE
 
 
-def test_threads_cannot_bury_the_supervisor_in_descriptors(each):
+def test_threads_cannot_bury_the_meter_in_descriptors(each):
     code = "kept = [os.dup(0) for i in range(4000)]\ndef hold(): libc.unshare(0x400); time.sleep(10)\n"
     code += "for i in range(10): threading.Thread(target=hold, daemon=True).start()"
     assert run(each, code).ending == OVER

@@ -168,7 +168,7 @@ def test_a_request_that_its_worker_never_read_goes_to_another(anywhere, death):
 
 
 @pytest.mark.parametrize("isolation", ["namespaces", "landlock"])
-def test_a_dead_spare_jail_is_replaced(each, isolation):
+def test_a_dead_standby_jail_is_replaced(each, isolation):
     with each.start("--jsonl", "--isolation", isolation) as process:
         checker = checker_of(process.pid)
         init = children_of(process.pid)[0]
@@ -179,7 +179,7 @@ def test_a_dead_spare_jail_is_replaced(each, isolation):
 
 
 @pytest.mark.parametrize("options", [[], ["--sandbox", "s"], ["--isolation", "landlock"]], ids=str)
-def test_a_spare_jail_that_dies_as_it_is_taken_is_replaced(each, options):
+def test_a_standby_jail_that_dies_as_it_is_taken_is_replaced(each, options):
     with each.start("--jsonl", *options) as process:
         checker = checker_of(process.pid)
         eventually(lambda: len(children_of(process.pid)) == 2)

@@ -98,7 +98,7 @@ def test_a_file_that_is_not_shown_cannot_be_held_or_watched(denied, attempt):
     assert (python(denied, code).code, denied.bare("python3", "-c", code).returncode) == (1, 0)
 
 
-def test_no_lease_can_stall_the_supervisor(anywhere):
+def test_no_lease_can_stall_the_gate(anywhere):
     code = "import fcntl, os; fcntl.fcntl(os.open('own', os.O_CREAT), fcntl.F_SETLEASE, fcntl.F_RDLCK)"
     assert "Invalid argument" in python(anywhere, code).result["stderr"]
     assert anywhere.bare("python3", "-c", code).returncode == 0
@@ -110,7 +110,7 @@ def test_a_socket_stays_on_the_one_loopback_address(denied):
     assert "not supported" in python(denied, "import socket; socket.socket(socket.AF_INET6)").result["stderr"]
 
 
-def test_roots_supervisor_lends_no_rights(jx):
+def test_roots_gate_lends_no_rights(jx):
     if os.geteuid() != 0:
         pytest.skip("the tests are not run by root")
     theirs = jx.write("theirs", "tweet", 0o600)
@@ -236,7 +236,7 @@ def test_root_works_in_another_users_workspace(jx):
 
 
 @pytest.mark.parametrize("tool", ["curl -fsS --cacert ca.pem", "python3 get.py", "node get.js"])
-def test_the_supervisor_makes_the_allowed_connections(denied, world, tool):
+def test_the_relay_makes_the_allowed_connections(denied, world, tool):
     world.admit(denied)
     denied.write("get.py", "import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read().decode(), end='')")
     denied.write("get.js", "fetch(process.argv[2]).then(r => r.text()).then(t => process.stdout.write(t))")
@@ -314,12 +314,12 @@ def test_without_namespaces_and_without_its_own_listener_nothing_runs(denied):
     assert "another seccomp listener" in denied("--workspace-mode", "none", "-c", "true").message
 
 
-def test_nothing_outlives_a_warden_that_is_killed(denied):
+def test_nothing_outlives_a_gate_that_is_killed(denied):
     seconds = unique_seconds()
     process = denied.start("-c", f"(setsid sh -c 'sleep {seconds} & sleep {seconds}' &); sleep {seconds}")
     eventually(lambda: len(processes_with(seconds)) == 3)
-    (warden,) = [child for child in children_of(process.pid) if children_of(child)]
-    os.kill(warden, signal.SIGKILL)
+    (gate,) = [child for child in children_of(process.pid) if children_of(child)]
+    os.kill(gate, signal.SIGKILL)
     assert json.loads(process.communicate()[0].splitlines()[-1])["status"] == "error"
     assert processes_with(seconds) == []
 

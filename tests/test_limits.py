@@ -233,7 +233,7 @@ def test_the_run_ends_when_the_reader_of_records_leaves(jx):
     assert not processes_with(seconds)
 
 
-def test_a_stopped_supervisor_does_not_lift_the_timeout(jx):
+def test_a_stopped_front_does_not_lift_the_timeout(jx):
     seconds = unique_seconds()
     with jx.start("--timeout", "1", "-c", f"sleep {seconds}") as process:
         eventually(lambda: processes_with(seconds))

@@ -75,7 +75,7 @@ def test_urgent_data_does_not_stall_a_stream(online):
     assert python(online, code).out == "after\n"
 
 
-def test_500_connections_at_once_lose_nothing_and_the_supervisor_stays_small(each_online):
+def test_500_connections_at_once_lose_nothing_and_jailexec_stays_small(each_online):
     each_online.write(
         "job.py",
         PRELUDE
@@ -191,7 +191,7 @@ print(dial(25).recv(9))"""
     assert {event["name"] for event in world.events("lookup")} == {"www.example.com"}
 
 
-def test_a_socket_that_never_answers_cannot_stall_the_supervisor(online):
+def test_a_socket_that_never_answers_cannot_stall_the_gate(online):
     code = """
 IP_MINTTL = 21
 s = socket.socket(); s.setsockopt(socket.IPPROTO_IP, IP_MINTTL, 255)

@@ -17,7 +17,7 @@ static char *room_for(Queue *queue, size_t count)
         if (queue->bytes)
             memmove(queue->bytes, queue->bytes + queue->first, queue->length);
         queue->first = 0;
-        /* Spare room as large as the content keeps the moves rare. */
+        /* Free room as large as the content keeps the moves rare. */
         if (!queue->bytes || 2 * queue->length + count > queue->capacity) {
             queue->capacity = 2 * queue->length + count + 1;
             queue->bytes = memory_or_exit(realloc(queue->bytes, queue->capacity));

@@ -98,9 +98,9 @@ typedef struct {
 static bool hoist(Removal *removal, int parent, const char *name)
 {
     for (;;) {
-        char spare[32];
-        (void)snprintf(spare, sizeof spare, "deep-%u", removal->hoisted++);
-        if (renameat(parent, name, removal->top, spare) == 0)
+        char new_name[32];
+        (void)snprintf(new_name, sizeof new_name, "deep-%u", removal->hoisted++);
+        if (renameat(parent, name, removal->top, new_name) == 0)
             return true;
         if (errno != EEXIST && errno != ENOTEMPTY && errno != ENOTDIR)
             return false;

@@ -79,7 +79,7 @@ static void report_leftovers(Gate *gate)
 
 static void serve_command(Gate *gate)
 {
-    /* From Linux 6.6 on, a caller and we can take turns on one core, which spares waking another. */
+    /* From Linux 6.6 on, a caller and we can take turns on one core, which avoids waking another. */
     (void)ioctl(gate->setup->listener, LISTENER_SET_FLAGS, LISTENER_SYNC_WAKE_UP);
     gate->network.access = access_of(gate->arena, gate->plan->network, gate->setup->allowed_hosts, (StringList){0});
     gate->meter = meter_start(gate->arena, gate->plan, gate->setup, gate->members, gate->front);

@@ -24,7 +24,7 @@ static bool has_server(const Caller *caller, unsigned port)
     return false;
 }
 
-/* A test suite may start many servers and call each. Telling that is slow, so it begins halfway to the limit. */
+/* A test suite may start many servers and call each. Checking for that is slow, so it begins halfway to the limit. */
 static void count_destination(Gate *gate, const Caller *caller, const char *destination, unsigned port)
 {
     unsigned limit = gate->setup->limits.ports;

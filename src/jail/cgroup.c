@@ -34,8 +34,8 @@ static bool step_aside(Arena *arena, int home)
 {
     const char *present = content_of(arena, home, "cgroup.procs");
     return !equal(present, arena_format(arena, "%d", getpid())) ||
-           ((mkdirat(home, CGROUP_SUPERVISORS, 0755) == 0 || errno == EEXIST) &&
-            write_file(home, CGROUP_SUPERVISORS "/cgroup.procs", present));
+           ((mkdirat(home, CGROUP_FRONTS, 0755) == 0 || errno == EEXIST) &&
+            write_file(home, CGROUP_FRONTS "/cgroup.procs", present));
 }
 
 static bool enable_controllers(Arena *arena, int home)

@@ -48,7 +48,7 @@ static bool has_other_cgroup(Arena *arena, const char *path, const char *own)
     SCOPED_FOLDER *folder = opendir(path);
     for (const struct dirent *entry; folder && (entry = folder_next(folder));)
         if (entry->d_type != DT_REG && !starts_with(entry->d_name, CGROUP_RUN_PREFIX) &&
-            !is_word_in(entry->d_name, CGROUP_SUPERVISORS " .control") &&
+            !is_word_in(entry->d_name, CGROUP_FRONTS " .control") &&
             !equal(path_resolve(arena, path, entry->d_name), own))
             return true;
     return !folder || errno;
@@ -59,8 +59,8 @@ const char *delegated_cgroup(Arena *arena, const char *hierarchy, const char *ow
     const char *home = is_delegated(arena, hierarchy, own) ? own : is_unit(own) ? NULL : path_parent(arena, own);
     if (!home || !is_delegated(arena, hierarchy, home) || is_systemds(home))
         return NULL;
-    /* Whoever else is in it may be its manager. Other supervisors take turns with us, by a lock. */
+    /* Whoever else is in it may be its manager. Other fronts take turns with us, by a lock. */
     bool is_shared = has_other_process(arena, home) || has_other_cgroup(arena, home, own) ||
-                     (!equal(path_name(own), CGROUP_SUPERVISORS) && has_other_process(arena, own));
+                     (!equal(path_name(own), CGROUP_FRONTS) && has_other_process(arena, own));
     return is_shared ? NULL : home;
 }

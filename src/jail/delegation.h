@@ -5,7 +5,8 @@
 
 /* The names of the cgroups that jailexec makes. */
 #define CGROUP_RUN_PREFIX "jailexec-run-"
-#define CGROUP_SUPERVISORS "jailexec-supervisor"
+/* The fronts move into this one. Older releases share it, so the name stays. */
+#define CGROUP_FRONTS "jailexec-supervisor"
 
 /* `own` is the folder of this process's cgroup, below `hierarchy`. Returns it, its parent, or NULL. It only reads. */
 const char *delegated_cgroup(Arena *arena, const char *hierarchy, const char *own);

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { INERT = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV, SPARE_INODES = 1024, BYTES_PER_INODE = 4096 };
+enum { INERT = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV, EXTRA_INODES = 1024, BYTES_PER_INODE = 4096 };
 
 int new_file_system(Arena *arena, const char *type, const char *options, unsigned attributes)
 {
@@ -223,7 +223,7 @@ static int make_scratch(Init *init)
         return take_source(init, &on_disk);
     return new_file_system(init->arena, "tmpfs",
                            arena_format(init->arena, "mode=0700 size=%" PRIu64 " nr_inodes=%" PRIu64,
-                                        plan->scratch_bytes, plan->scratch_bytes / BYTES_PER_INODE + SPARE_INODES),
+                                        plan->scratch_bytes, plan->scratch_bytes / BYTES_PER_INODE + EXTRA_INODES),
                            INERT);
 }
 

@@ -81,9 +81,10 @@ static Violation *first_of_rule(const Outcome *outcome, const char *rule)
 static bool make_room_for(Outcome *outcome, const char *rule)
 {
     Violation *last = &outcome->violations.items[VIOLATIONS_MAX - 1];
-    for (Violation *spare = last; spare > outcome->violations.items && !first_of_rule(outcome, rule); spare--) {
-        if (first_of_rule(outcome, spare->rule) != spare) {
-            *spare = *last;
+    for (Violation *candidate = last; candidate > outcome->violations.items && !first_of_rule(outcome, rule);
+         candidate--) {
+        if (first_of_rule(outcome, candidate->rule) != candidate) {
+            *candidate = *last;
             outcome->violations.count--;
             return true;
         }

@@ -125,34 +125,34 @@ static bool may_be_written(const Planner *planner, const char *folder)
            (around->kind == MOUNT_HOST || planner->request->is_in_sandbox);
 }
 
-static void hide_surveyed(Masker *masker, const Survey *survey)
+static void hide_found(Masker *masker, const SearchResult *search)
 {
     Planner *planner = masker->planner;
     const char *state = planner->prepared->state;
-    StringList secrets = survey->is_cut ? recall_secrets(planner->arena, state, survey->folder) : (StringList){0};
+    StringList secrets = search->is_cut ? recall_secrets(planner->arena, state, search->folder) : (StringList){0};
     Map recalled = {0};
     FOR_EACH (path, secrets)
         map_put(planner->arena, &recalled, *path, &recalled);
     /* A closed folder may hold secrets that were found before, so it is remembered in their place. */
-    StringList found = list_from(survey->closed, 0);
-    list_extend(planner->arena, &found, survey->secrets);
+    StringList found = list_from(search->closed, 0);
+    list_extend(planner->arena, &found, search->secrets);
     FOR_EACH (path, found)
         if (!map_get(&recalled, *path))
             LIST_ADD(planner->arena, &secrets, *path);
-    if (may_be_written(planner, survey->folder))
-        remember_secrets(state, survey->folder, secrets);
-    FOR_EACH (path, survey->closed)
+    if (may_be_written(planner, search->folder))
+        remember_secrets(state, search->folder, secrets);
+    FOR_EACH (path, search->closed)
         add_mask(masker, *path);
     FOR_EACH (path, secrets)
         hide_secret(masker, *path);
-    if (!survey->is_cut)
+    if (!search->is_cut)
         return;
-    hide_secrets_at_top(masker, survey->folder, false);
+    hide_secrets_at_top(masker, search->folder, false);
     LIST_ADD(planner->arena, planner->warnings,
              arena_format(planner->arena,
                           "secrets deep in %s may not be masked: the search stops at %u entries or 1,000 secrets; "
                           "raise mask-budget in a policy's [workspace] section, or name them with --mask",
-                          survey->folder, planner->policy->mask_budget));
+                          search->folder, planner->policy->mask_budget));
 }
 
 static bool hide_given(Masker *masker, Error *error)
@@ -217,12 +217,12 @@ static bool hide_all(Masker *masker, Error *error)
     if (!hide_own_folder(masker, planner->request->scratch_home, error) ||
         !hide_own_folder(masker, prepared->state, error) || !hide_given(masker, error))
         return false;
-    FOR_EACH (survey, planner->request->surveys) {
-        hide_surveyed(masker, survey);
-        hide_secrets_at_top(masker, survey->folder, true);
+    FOR_EACH (search, planner->request->searches) {
+        hide_found(masker, search);
+        hide_secrets_at_top(masker, search->folder, true);
     }
-    FOR_EACH (survey, prepared->toolchain.surveys)
-        hide_surveyed(masker, survey);
+    FOR_EACH (search, prepared->toolchain.searches)
+        hide_found(masker, search);
     if (plan_shows(planner, prepared->context.home))
         hide_secrets_at_top(masker, prepared->context.home, false);
     ignore_placeholders(masker);

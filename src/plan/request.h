@@ -30,7 +30,7 @@ typedef struct {
     bool has_mounts;
     bool is_audit_only;
     bool will_run;
-    Surveys surveys; /* of the workspace, if there is one, and then of the other folders that are shown */
+    SearchResults searches; /* of the workspace, if there is one, and then of the other folders that are shown */
     GuardPins pins;
     const char *scratch_home;
     const char *scratch_folder; /* NULL keeps the scratch space in memory */

@@ -182,14 +182,14 @@ static void find_secrets(Finder *finder, const char *folder)
     static const char bulk[] =
         "include man doc src test pkg pkgs envs versions installs toolchains python[0-9]* plugins";
     const Policy *policy = finder->context->policy;
-    SurveyRules rules = {list_split(finder->arena, ".condarc condarc pip.conf npmrc credentials.toml", " "),
+    SearchRules rules = {list_split(finder->arena, ".condarc condarc pip.conf npmrc credentials.toml", " "),
                          list_split(finder->arena, bulk, " "), .budget = policy->mask_budget, .depth = DEPTH};
     if (equal(path_name(folder), "include"))
         rules.depth = 1;
     list_extend(finder->arena, &rules.secret_files, policy->secret_files);
     list_extend(finder->arena, &rules.skipped_names, policy->dependency_folders);
-    Survey survey = survey_folder(finder->arena, folder, &rules);
-    LIST_ADD(finder->arena, &finder->found.surveys, survey);
+    SearchResult search = search_folder(finder->arena, folder, &rules);
+    LIST_ADD(finder->arena, &finder->found.searches, search);
 }
 
 static StringList outermost(Arena *arena, StringList folders)

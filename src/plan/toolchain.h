@@ -2,12 +2,12 @@
 #pragma once
 
 #include "check/check.h"
-#include "store/survey.h"
+#include "store/search.h"
 
 typedef struct {
     StringList search_path; /* the entries of the caller's PATH that work inside */
     StringList folders;     /* to show, read-only */
-    Surveys surveys;        /* of those */
+    SearchResults searches; /* of those */
     StringList warnings;
     StringList variables; /* NAME=VALUE */
     const char *pyenv;    /* its root, or NULL */

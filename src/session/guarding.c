@@ -24,9 +24,9 @@ bool storage_guard(Storage *storage, StringList *warnings, Error *error)
                             .includes_hooks = storage->options->includes_hooks,
                             .has_mounts = storage->has_mounts,
                             .is_dry_run = storage->options->mode == MODE_DRY_RUN};
-    FOR_EACH (survey, storage->surveys)
-        if (is_written_directly(storage, survey->folder))
-            LIST_ADD(storage->arena, &request.roots, (GuardRoot){survey->folder, survey->folders});
+    FOR_EACH (search, storage->searches)
+        if (is_written_directly(storage, search->folder))
+            LIST_ADD(storage->arena, &request.roots, (GuardRoot){search->folder, search->folders});
     if (!request.roots.count)
         return true;
     FOR_EACH (path, prepared->readable)

@@ -86,7 +86,7 @@ bool start_jail(Run *run)
         !standby_take(&session->standby, run->arena, isolation, policy->user, &run->jail, &run->error))
         return false;
     session->latest = run->admission.prepared;
-    if (!storage_survey(run->arena, session->options, &run->admission, isolation, &run->storage, &run->error))
+    if (!storage_open(run->arena, session->options, &run->admission, isolation, &run->storage, &run->error))
         return false;
     run->storage.sharing = session->sharing;
     return storage_prepare(&run->storage, &run->jail.host, session->cancellation, &run->workspace, &run->error) &&

@@ -96,8 +96,8 @@ static int check_only(Run *run)
     print_for_people(run, describe_findings(run->arena, &run->event));
     if (run->session->options->mode == MODE_DRY_RUN) {
         bool is_planned =
-            storage_survey(run->arena, run->session->options, &run->admission,
-                           session_isolation(run->session, run->submission.policy), &run->storage, &run->error) &&
+            storage_open(run->arena, run->session->options, &run->admission,
+                         session_isolation(run->session, run->submission.policy), &run->storage, &run->error) &&
             make_plan(run);
         if (is_planned)
             plan_command(run->arena, storage_plan_request(&run->storage), &run->submission, &run->assessment,

@@ -17,11 +17,11 @@ bool storage_is_cow(const Storage *storage)
 }
 
 /* Without namespaces, root's payload stays root. Only masks keep it from root's files in another user's folder. */
-static void order_survey(const Storage *storage, const char *folder, bool checks_owners, SurveyOrders *orders)
+static void order_search(const Storage *storage, const char *folder, bool checks_owners, SearchOrders *orders)
 {
     const Policy *policy = &storage->admission->policy;
     const char *state = storage->admission->prepared->state;
-    SurveyRules rules = {policy->secret_files, policy->dependency_folders, .budget = policy->mask_budget,
+    SearchRules rules = {policy->secret_files, policy->dependency_folders, .budget = policy->mask_budget,
                          .checks_owners = checks_owners};
     struct stat status;
     FOR_EACH (known, *orders)
@@ -36,16 +36,16 @@ static void order_survey(const Storage *storage, const char *folder, bool checks
         rules.readers_group = status.st_gid;
         rules.skipped_names = (StringList){0};
     }
-    LIST_ADD(storage->arena, orders, (SurveyOrder){folder, rules});
+    LIST_ADD(storage->arena, orders, (SearchOrder){folder, rules});
 }
 
-bool storage_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation,
-                    Storage *storage, Error *error)
+bool storage_open(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation,
+                  Storage *storage, Error *error)
 {
     const Policy *policy = &admission->policy;
     const char *workspace = admission->prepared->workspace;
     const char *base = path_real(arena, policy->scratch_folder);
-    SurveyOrders orders = {0};
+    SearchOrders orders = {0};
     *storage = STORAGE_CLOSED;
     storage->arena = arena;
     storage->options = options;
@@ -54,18 +54,18 @@ bool storage_survey(Arena *arena, const RunOptions *options, const Admission *ad
     storage->has_mounts = isolation == ISOLATION_NAMESPACES;
     storage->scratch_home = scratch_home(arena, base ? base : policy->scratch_folder);
     if (workspace)
-        order_survey(storage, workspace, storage_is_cow(storage), &orders);
+        order_search(storage, workspace, storage_is_cow(storage), &orders);
     FOR_EACH (path, admission->prepared->writable)
-        order_survey(storage, path->target, false, &orders);
+        order_search(storage, path->target, false, &orders);
     FOR_EACH (path, admission->prepared->readable)
-        order_survey(storage, path->target, false, &orders);
-    if (!survey_confined(arena, &storage->surveyor, orders, &storage->surveys, error))
+        order_search(storage, path->target, false, &orders);
+    if (!search_confined(arena, &storage->searcher, orders, &storage->searches, error))
         return false;
-    const Survey *survey = storage->surveys.items;
+    const SearchResult *search = storage->searches.items;
     storage->is_copy = storage_is_cow(storage) &&
-                       (!storage->has_mounts || (survey && policy->layer != LAYER_OVERLAY &&
-                                                 (policy->layer == LAYER_COPY || survey->has_foreign_owner ||
-                                                  (survey->may_hold_mount && has_mount_below(arena, workspace)))));
+                       (!storage->has_mounts || (search && policy->layer != LAYER_OVERLAY &&
+                                                 (policy->layer == LAYER_COPY || search->has_foreign_owner ||
+                                                  (search->may_hold_mount && has_mount_below(arena, workspace)))));
     return true;
 }
 
@@ -79,7 +79,7 @@ const PlanRequest *storage_plan_request(Storage *storage)
                              .has_mounts = storage->has_mounts,
                              .is_audit_only = storage->options->is_audit_only,
                              .will_run = storage->options->mode == MODE_RUN,
-                             .surveys = storage->surveys,
+                             .searches = storage->searches,
                              .pins = storage->guard.pins,
                              .scratch_home = storage->scratch_home,
                              .scratch_folder = storage->scratch_folder,
@@ -263,7 +263,7 @@ void storage_close(Storage *storage)
     cleaner_close(&storage->guard);
     fd_close(&storage->view);
     fd_close(&storage->borrowed_overlay);
-    files_stop(&storage->surveyor);
+    files_stop(&storage->searcher);
     files_stop(&storage->files);
     client_close(&storage->client);
     scratch_remove(&storage->scratch);

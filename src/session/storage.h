@@ -7,7 +7,7 @@
 #include "store/guard/cleaner.h"
 #include "store/layer.h"
 #include "store/scratch.h"
-#include "store/survey.h"
+#include "store/search.h"
 
 typedef struct {
     Arena *arena;
@@ -15,8 +15,8 @@ typedef struct {
     const Admission *admission;
     Isolation isolation;
     bool has_mounts;
-    Files surveyor;
-    Surveys surveys;
+    Files searcher;
+    SearchResults searches;
     GuardCleaner guard;
     StringList unmasked; /* secrets that are shown because git has them */
     const char *scratch_home;
@@ -38,8 +38,8 @@ typedef struct {
 /* In a jail with namespaces whose layer, if it has one, is an overlay. */
 bool is_scratch_in_memory(const RunOptions *options, const Policy *policy);
 /* Looks, and changes nothing. End with storage_close. */
-bool storage_survey(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation,
-                    Storage *storage, Error *error);
+bool storage_open(Arena *arena, const RunOptions *options, const Admission *admission, Isolation isolation,
+                  Storage *storage, Error *error);
 bool storage_prepare(Storage *storage, const HostIdentity *owner, int cancellation, WorkspaceResult *result,
                      Error *error);
 const PlanRequest *storage_plan_request(Storage *storage);

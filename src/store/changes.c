@@ -157,7 +157,7 @@ void sort_changes(FileChanges *changes)
         qsort(changes->items, changes->count, sizeof *changes->items, compare_changes);
 }
 
-bool change_goes_without_saying(FileChanges changes, const FileChange *change)
+bool change_is_implied(FileChanges changes, const FileChange *change)
 {
     bool has_content = change + 1 < changes.items + changes.count && path_within(change[1].path, change->path);
     return S_ISDIR(change->before | change->after) && has_content && !(change->before && change->after);
@@ -167,6 +167,6 @@ size_t count_changes(FileChanges changes)
 {
     size_t count = 0;
     FOR_EACH (change, changes)
-        count += !change_goes_without_saying(changes, change);
+        count += !change_is_implied(changes, change);
     return count;
 }

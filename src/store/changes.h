@@ -34,5 +34,5 @@ bool is_opaque(int folder);
 int compare_paths(const char *first, const char *second);
 void sort_changes(FileChanges *changes);
 /* A folder that came or went with its content goes without saying. */
-bool change_goes_without_saying(FileChanges changes, const FileChange *change);
+bool change_is_implied(FileChanges changes, const FileChange *change);
 size_t count_changes(FileChanges changes);

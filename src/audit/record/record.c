@@ -189,7 +189,7 @@ static void put_files(json_t *record, FileChanges changes, uint64_t most)
     json_t *files = put_array(record, "files");
     uint64_t count = 0;
     FOR_EACH (change, changes) {
-        if (change_goes_without_saying(changes, change) || ++count > most)
+        if (change_is_implied(changes, change) || ++count > most)
             continue;
         json_t *file = append_object(files);
         put_bytes(file, "path", text_of(change->path));

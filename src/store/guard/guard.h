@@ -7,7 +7,7 @@
 #include "store/guard/baseline.h"
 #include "store/guard/placeholder.h"
 #include "store/guard/sweep.h"
-#include "store/survey.h"
+#include "store/search.h"
 
 /* In the state folder. */
 #define SET_ASIDE "set-aside"

@@ -1,4 +1,4 @@
-#include "store/survey.h"
+#include "store/search.h"
 
 #include "base/fd.h"
 #include "base/path.h"
@@ -25,105 +25,105 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    const SurveyRules *rules;
-    Survey survey;
+    const SearchRules *rules;
+    SearchResult result;
     LIST_OF(Waiting) waiting;
     size_t entries;
     struct stat expected;
     bool may_start_secret[UCHAR_MAX + 1]; /* most names need not be matched against the patterns */
-} Surveyor;
+} Searcher;
 
-static void note_owner(Surveyor *surveyor, int folder, const char *name)
+static void note_owner(Searcher *searcher, int folder, const char *name)
 {
     struct statx status;
-    if (!surveyor->rules->checks_owners || surveyor->entries > OWNERS_CHECKED ||
+    if (!searcher->rules->checks_owners || searcher->entries > OWNERS_CHECKED ||
         statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, STATX_UID | STATX_GID, &status) != 0)
         return;
-    surveyor->survey.has_foreign_owner |=
-        status.stx_uid != surveyor->expected.st_uid || status.stx_gid != surveyor->expected.st_gid;
-    surveyor->survey.may_hold_mount |= !equal(name, ".") && status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+    searcher->result.has_foreign_owner |=
+        status.stx_uid != searcher->expected.st_uid || status.stx_gid != searcher->expected.st_gid;
+    searcher->result.may_hold_mount |= !equal(name, ".") && status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 }
 
 /* A folder named .env is a virtual environment. */
-static bool is_secret(const Surveyor *surveyor, const char *folder, const struct dirent64 *entry)
+static bool is_secret(const Searcher *searcher, const char *folder, const struct dirent64 *entry)
 {
     const char *name = entry->d_name;
-    if (!surveyor->may_start_secret[(unsigned char)*name] || (entry->d_type == DT_DIR && starts_with(name, ".env")) ||
+    if (!searcher->may_start_secret[(unsigned char)*name] || (entry->d_type == DT_DIR && starts_with(name, ".env")) ||
         (starts_with(name, ".env.") && is_word_in(strrchr(name, '.') + 1, "example sample template dist defaults")))
         return false;
-    FOR_EACH (pattern, surveyor->rules->secret_files) {
+    FOR_EACH (pattern, searcher->rules->secret_files) {
         const char *last = path_name(*pattern);
         if (glob_matches(last, name) &&
             (last == *pattern ||
-             glob_matches(arena_format(surveyor->arena, "*/%.*s", (int)(last - *pattern - 1), *pattern), folder)))
+             glob_matches(arena_format(searcher->arena, "*/%.*s", (int)(last - *pattern - 1), *pattern), folder)))
             return true;
     }
     return false;
 }
 
-static bool is_skipped(const Surveyor *surveyor, const char *path)
+static bool is_skipped(const Searcher *searcher, const char *path)
 {
-    FOR_EACH (pattern, surveyor->rules->skipped_names)
+    FOR_EACH (pattern, searcher->rules->skipped_names)
         if (glob_matches(*pattern, path_name(path)))
             return true;
-    return (!surveyor->rules->reader && is_word_in(path_name(path), ".git .env")) ||
-           list_contains(surveyor->rules->skipped_paths, path);
+    return (!searcher->rules->reader && is_word_in(path_name(path), ".git .env")) ||
+           list_contains(searcher->rules->skipped_paths, path);
 }
 
-static bool is_closed_to_reader(const Surveyor *surveyor, int folder, const char *name)
+static bool is_closed_to_reader(const Searcher *searcher, int folder, const char *name)
 {
     struct stat status;
-    return surveyor->rules->reader && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-           !owner_may_read(&(struct stat){.st_uid = surveyor->rules->reader, .st_gid = surveyor->rules->readers_group},
+    return searcher->rules->reader && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           !owner_may_read(&(struct stat){.st_uid = searcher->rules->reader, .st_gid = searcher->rules->readers_group},
                            &status);
 }
 
-static void survey_entry(Surveyor *surveyor, Waiting folder, int fd, const struct dirent64 *entry)
+static void search_entry(Searcher *searcher, Waiting folder, int fd, const struct dirent64 *entry)
 {
-    Survey *survey = &surveyor->survey;
+    SearchResult *result = &searcher->result;
     bool may_be_folder = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
-    StringList *list = is_closed_to_reader(surveyor, fd, entry->d_name) ? &survey->closed
-                       : is_secret(surveyor, folder.path, entry)        ? &survey->secrets
+    StringList *list = is_closed_to_reader(searcher, fd, entry->d_name) ? &result->closed
+                       : is_secret(searcher, folder.path, entry)        ? &result->secrets
                                                                         : NULL;
     if (!list && !may_be_folder)
         return;
-    const char *path = path_resolve(surveyor->arena, folder.path, entry->d_name);
-    if (strlen(path) >= PATH_MAX - 2 || survey->secrets.count + survey->closed.count >= SECRETS_MAX)
-        survey->is_cut = true;
+    const char *path = path_resolve(searcher->arena, folder.path, entry->d_name);
+    if (strlen(path) >= PATH_MAX - 2 || result->secrets.count + result->closed.count >= SECRETS_MAX)
+        result->is_cut = true;
     else if (list)
-        LIST_ADD(surveyor->arena, list, path);
-    else if (folder.depth + 1 == surveyor->rules->depth || is_skipped(surveyor, path))
-        survey->may_hold_mount = true;
+        LIST_ADD(searcher->arena, list, path);
+    else if (folder.depth + 1 == searcher->rules->depth || is_skipped(searcher, path))
+        result->may_hold_mount = true;
     else
-        LIST_ADD(surveyor->arena, &surveyor->waiting, (Waiting){path, folder.depth + 1});
+        LIST_ADD(searcher->arena, &searcher->waiting, (Waiting){path, folder.depth + 1});
 }
 
 /* A payload can open a folder that is ours with chmod, and guess names in one that may be entered. */
-static void note_closed(Surveyor *surveyor, Waiting folder)
+static void note_closed(Searcher *searcher, Waiting folder)
 {
     struct stat status;
     if (lstat(folder.path, &status) != 0 || !S_ISDIR(status.st_mode) ||
         (status.st_uid != file_user() && access(folder.path, X_OK) != 0))
         return;
     if (folder.depth)
-        LIST_ADD(surveyor->arena, &surveyor->survey.closed, folder.path);
+        LIST_ADD(searcher->arena, &searcher->result.closed, folder.path);
     else
-        surveyor->survey.is_cut = true;
+        searcher->result.is_cut = true;
 }
 
 /* The "." makes the open need the right to enter the folder too. Not readdir, which allocates for each folder. */
-static void survey_one(Surveyor *surveyor, Waiting folder)
+static void list_folder(Searcher *searcher, Waiting folder)
 {
     char inside[PATH_MAX + 2];
     memcpy(mempcpy(inside, folder.path, strnlen(folder.path, PATH_MAX - 1)), "/.", sizeof "/.");
     SCOPED_FD fd = open_deep(AT_FDCWD, inside, O_RDONLY | O_DIRECTORY);
     if (fd < 0 && errno == EACCES)
-        note_closed(surveyor, folder);
-    size_t before = surveyor->entries;
+        note_closed(searcher, folder);
+    size_t before = searcher->entries;
     bool has_git = false;
     ssize_t length = 0;
     _Alignas(struct dirent64) char listing[LISTING_BYTES];
-    while (fd >= 0 && surveyor->entries <= surveyor->rules->budget &&
+    while (fd >= 0 && searcher->entries <= searcher->rules->budget &&
            (length = getdents64(fd, listing, sizeof listing)) > 0) {
         const struct dirent64 *entry = NULL;
         for (ssize_t at = 0; at < length; at += entry->d_reclen) {
@@ -131,46 +131,46 @@ static void survey_one(Surveyor *surveyor, Waiting folder)
             if (equal(entry->d_name, ".."))
                 continue;
             has_git = has_git || equal(entry->d_name, ".git") || equal(entry->d_name, "HEAD");
-            note_owner(surveyor, fd, entry->d_name);
-            if (!equal(entry->d_name, ".") && ++surveyor->entries <= surveyor->rules->budget)
-                survey_entry(surveyor, folder, fd, entry);
+            note_owner(searcher, fd, entry->d_name);
+            if (!equal(entry->d_name, ".") && ++searcher->entries <= searcher->rules->budget)
+                search_entry(searcher, folder, fd, entry);
         }
     }
-    surveyor->survey.is_cut |= length < 0 && errno != ENOENT;
-    if (folder.depth && surveyor->entries > before)
-        LIST_ADD(surveyor->arena, &surveyor->survey.folders.all, folder.path);
+    searcher->result.is_cut |= length < 0 && errno != ENOENT;
+    if (folder.depth && searcher->entries > before)
+        LIST_ADD(searcher->arena, &searcher->result.folders.all, folder.path);
     /* The budget may have run out before either name was read. */
-    if (folder.depth && (has_git || surveyor->entries > surveyor->rules->budget))
-        LIST_ADD(surveyor->arena, &surveyor->survey.folders.with_git, folder.path);
+    if (folder.depth && (has_git || searcher->entries > searcher->rules->budget))
+        LIST_ADD(searcher->arena, &searcher->result.folders.with_git, folder.path);
 }
 
-Survey survey_folder(Arena *arena, const char *folder, const SurveyRules *rules)
+SearchResult search_folder(Arena *arena, const char *folder, const SearchRules *rules)
 {
-    Surveyor surveyor = {arena, rules, {folder}, .expected = {.st_uid = file_user(), .st_gid = file_group()}};
+    Searcher searcher = {arena, rules, {folder}, .expected = {.st_uid = file_user(), .st_gid = file_group()}};
     FOR_EACH (pattern, rules->secret_files) {
         unsigned char first = (unsigned char)*path_name(*pattern);
         if (is_one_of((char)first, "*?[\\"))
-            memset(surveyor.may_start_secret, true, sizeof surveyor.may_start_secret);
-        surveyor.may_start_secret[first] = true;
+            memset(searcher.may_start_secret, true, sizeof searcher.may_start_secret);
+        searcher.may_start_secret[first] = true;
     }
-    if (rules->checks_owners && file_user() == 0 && stat(folder, &surveyor.expected) != 0)
-        return surveyor.survey;
-    LIST_ADD(arena, &surveyor.waiting, (Waiting){folder});
-    for (size_t next = 0; next < surveyor.waiting.count && surveyor.entries <= rules->budget; next++)
-        survey_one(&surveyor, surveyor.waiting.items[next]);
-    surveyor.survey.is_cut |= surveyor.entries > rules->budget;
-    surveyor.survey.may_hold_mount |= surveyor.entries >= OWNERS_CHECKED || surveyor.survey.secrets.count;
-    return surveyor.survey;
+    if (rules->checks_owners && file_user() == 0 && stat(folder, &searcher.expected) != 0)
+        return searcher.result;
+    LIST_ADD(arena, &searcher.waiting, (Waiting){folder});
+    for (size_t next = 0; next < searcher.waiting.count && searcher.entries <= rules->budget; next++)
+        list_folder(&searcher, searcher.waiting.items[next]);
+    searcher.result.is_cut |= searcher.entries > rules->budget;
+    searcher.result.may_hold_mount |= searcher.entries >= OWNERS_CHECKED || searcher.result.secrets.count;
+    return searcher.result;
 }
 
 typedef struct {
-    SurveyOrder order;
-    Survey survey;
-} SurveyCall;
+    SearchOrder order;
+    SearchResult result;
+} SearchCall;
 
 static void code_order(Codec *codec, void *call)
 {
-    SurveyOrder *order = &((SurveyCall *)call)->order;
+    SearchOrder *order = &((SearchCall *)call)->order;
     code_string(codec, &order->folder);
     code_strings(codec, &order->rules.secret_files);
     code_strings(codec, &order->rules.skipped_names);
@@ -183,54 +183,54 @@ static void code_order(Codec *codec, void *call)
 }
 
 /* The paths become masks, or are searched by the guards. None can make the jail show anything. */
-static void code_survey(Codec *codec, void *value)
+static void code_result(Codec *codec, void *value)
 {
-    SurveyCall *call = value;
-    Survey *survey = &call->survey;
-    survey->folder = call->order.folder ? call->order.folder : "/";
-    code_paths_within(codec, &survey->secrets, survey->folder);
-    code_paths_within(codec, &survey->closed, survey->folder);
+    SearchCall *call = value;
+    SearchResult *result = &call->result;
+    result->folder = call->order.folder ? call->order.folder : "/";
+    code_paths_within(codec, &result->secrets, result->folder);
+    code_paths_within(codec, &result->closed, result->folder);
 
-    code_paths_within(codec, &survey->folders.all, survey->folder);
-    code_paths_within(codec, &survey->folders.with_git, survey->folder);
-    code_bool(codec, &survey->is_cut);
-    code_bool(codec, &survey->has_foreign_owner);
-    code_bool(codec, &survey->may_hold_mount);
+    code_paths_within(codec, &result->folders.all, result->folder);
+    code_paths_within(codec, &result->folders.with_git, result->folder);
+    code_bool(codec, &result->is_cut);
+    code_bool(codec, &result->has_foreign_owner);
+    code_bool(codec, &result->may_hold_mount);
 }
 
-static bool serve_survey(Arena *arena, void *value, Error *error)
+static bool serve_search(Arena *arena, void *value, Error *error)
 {
-    SurveyCall *call = value;
+    SearchCall *call = value;
     (void)error;
-    call->survey = survey_folder(arena, call->order.folder, &call->order.rules);
+    call->result = search_folder(arena, call->order.folder, &call->order.rules);
     return true;
 }
-FILES_JOB(SURVEY, SurveyCall, serve_survey, code_order, code_survey);
+FILES_JOB(SEARCH, SearchCall, serve_search, code_order, code_result);
 
 /* For a file or an empty folder, in which there is nothing to read. */
-static bool survey_without_walk(const SurveyOrder *order, Survey *survey)
+static bool search_without_walk(const SearchOrder *order, SearchResult *result)
 {
     struct stat status;
     if (stat(order->folder, &status) != 0 || (S_ISDIR(status.st_mode) && !folder_is_empty(AT_FDCWD, order->folder)))
         return false;
-    *survey =
-        (Survey){order->folder, .has_foreign_owner = order->rules.checks_owners && file_user() != 0 &&
-                                                     (status.st_uid != file_user() || status.st_gid != file_group())};
+    *result = (SearchResult){order->folder,
+                             .has_foreign_owner = order->rules.checks_owners && file_user() != 0 &&
+                                                  (status.st_uid != file_user() || status.st_gid != file_group())};
     return true;
 }
 
-bool survey_confined(Arena *arena, Files *files, SurveyOrders orders, Surveys *surveys, Error *error)
+bool search_confined(Arena *arena, Files *files, SearchOrders orders, SearchResults *searches, Error *error)
 {
 
     FilesStart start = {{.only_lists = true}, orders.count ? orders.items->folder : NULL};
     FOR_EACH (order, orders)
         LIST_ADD(arena, &start.reach.readable, order->folder);
     FOR_EACH (order, orders) {
-        SurveyCall call = {*order};
-        if (!survey_without_walk(order, &call.survey) && !((files->is_running || files_start(files, start, error)) &&
-                                                           files_call(files, SURVEY, arena, &call, error)))
+        SearchCall call = {*order};
+        if (!search_without_walk(order, &call.result) && !((files->is_running || files_start(files, start, error)) &&
+                                                           files_call(files, SEARCH, arena, &call, error)))
             return false;
-        LIST_ADD(arena, surveys, call.survey);
+        LIST_ADD(arena, searches, call.result);
     }
     files_dismiss(files);
     return true;

@@ -15,7 +15,7 @@ typedef struct {
     bool checks_owners;
     uid_t reader; /* unless it is 0, what this user and group may not read counts as closed */
     gid_t readers_group;
-} SurveyRules;
+} SearchRules;
 
 typedef struct {
     StringList all;      /* those that were entered and are not empty */
@@ -30,21 +30,21 @@ typedef struct {
     bool is_cut;            /* the budget ran out */
     bool has_foreign_owner; /* among the first entries; for root, the expected owner is the folder's */
     bool may_hold_mount;    /* one was seen, or not everything was */
-} Survey;
+} SearchResult;
 
-typedef LIST_OF(Survey) Surveys;
+typedef LIST_OF(SearchResult) SearchResults;
 
 typedef struct {
     const char *folder;
-    SurveyRules rules;
-} SurveyOrder;
-typedef LIST_OF(SurveyOrder) SurveyOrders;
+    SearchRules rules;
+} SearchOrder;
+typedef LIST_OF(SearchOrder) SearchOrders;
 
 /* In this process, for a folder that no payload has written to. */
-Survey survey_folder(Arena *arena, const char *folder, const SurveyRules *rules);
+SearchResult search_folder(Arena *arena, const char *folder, const SearchRules *rules);
 /* In the role "files", which gets the right to list those folders. If all are empty, it is not started. End with
  * files_stop. */
-bool survey_confined(Arena *arena, Files *files, SurveyOrders orders, Surveys *surveys, Error *error);
+bool search_confined(Arena *arena, Files *files, SearchOrders orders, SearchResults *searches, Error *error);
 
 bool has_mount_below(Arena *arena, const char *folder);
 /* overlayfs cannot keep its upper layer on another overlay, as a container's root is, nor on a remote file system. */
