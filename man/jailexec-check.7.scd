@@ -68,8 +68,8 @@ Python or Node tree, 16 of code inside code, or 20 of wrappers. Folding has a bu
 that grows with the size of the code; once it is spent, values stay unknown. Code that
 multiplies the work, such as a string that runs itself, is refused by the same rule.
 
-The check runs in a child with no files and no network, 3 GiB of address space, and
-10 s plus 5 s for each MiB. A crash or silence there is a refusal. A child that was killed
+The check runs in a process of its own, with no files and no network, 3 GiB of address space, and
+10 s plus 5 s for each MiB. A crash or silence there is a refusal. A checker that was killed
 while it waited is replaced.
 
 # THE EXEC GATE

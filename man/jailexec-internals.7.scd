@@ -10,88 +10,215 @@ jailexec-internals - how jailexec is built, for those who change it
 request > admit > check > plan > jail, watched > result > stdout, ledger
 ```
 
-The filter, *--jsonl*, MCP and the hooks all end in run_request, in src/session/run.c. Start
-reading there.
+The filter, *--jsonl*, MCP and the hooks all end in run_request, in _src/session/run.c_.
+
+Memory comes from arenas that are freed whole. A function that can fail returns false, and
+leaves a code and one sentence for the user in an Error.
 
 [[ *In src/*
 :[ *Job*
 |  cli, mcp, task
 :  turn arguments or messages into requests
-|  report
-:  metrics, the HTML page, Cypher, suggested policies
-|  run
-:  the path above, and the plan of a jail
-|  ledger
-:  SQLite: the chain, trust, quotas, alerts
-|  record
-:  the shapes of requests and records
-|  watch
-:  the event loop: output, the meter, the gate
-|  workspace
-:  layers, the store of a sandbox (see _sandbox.h_), apply, undo
-|  diff
-:  patches, read through a window of fixed size
-|  guard
-:  what the host runs later: its inventory, the sweep after a run, what apply holds back
-|  git
-:  reads git's settings, index and layout
-|  net
-:  the name server and the relay
+|  session
+:  the path above; the front's side of the roles; workers
+|  audit
+:  records, the ledger and reports, made from events
+|  gate, meter
+:  answer the payload's system calls, and measure it
+|  relay
+:  the name server and the connections out
+|  store
+:  layers, sandboxes, diffs, guards, git's files
 |  jail
-:  carries out a plan, which is plain data
+:  carries out a plan; starts and confines the roles
+|  fallback
+:  the same for the modes landlock and none
+|  plan
+:  turns a policy into mounts, masks and a command
 |  check
 :  turns code into actions, and judges those; no I/O
 |  policy
-:  INI to a struct; the profiles of policies/ are parsed at build time
+:  INI to a struct; profiles are parsed at build time
+|  model
+:  plain data: request, plan, reports, outcome
 |  base
-:  arenas, text, errors, descriptors
-
-Memory comes from arenas that are freed whole. A function that can fail returns false, and
-leaves one sentence for the user in an Error.
+:  arenas, text, descriptors, messages, the event loop
 
 # PROCESSES
 
-*The supervisor*
-	is the process that you start. It runs no untrusted code, and parses none.
+```
+front              the caller's rights
+ |- checker        no files, no network
+ |- gate           the payload's id; sees only the jail
+ |   '- init       the payload's rights
+ |       '- payload
+ |- relay          the host's network; no files
+ |- files          a few folders; no network
+ '- cleaner        the same, and it outlives the front
+```
+
+The front is the process that you start. The checker, the gate, the relay, files and the
+cleaner are its _roles_. A role is the same binary started again with no environment, so
+its memory holds nothing of the caller's. It gives up its rights before it reads the
+payload's bytes. Its seccomp allowlist has no exec and no fork; *jailexec-syscalls*(7) prints each.
+*jailexec-security*(7) says what each could do if it were taken over.
+
+[[ *Name in ps*
+:[ *Id, for root*
+:[ *Capabilities*
+:[ *Files*
+|  jailexec
+:  root
+:  the caller's
+:  all
+|  jailexec-check
+:  borrowed
+:  none
+:  none
+|  jailexec-gate
+:  borrowed
+:  SYS_PTRACE
+:  the jail's
+|  (its child, init)
+:  borrowed
+:  none
+:  the jail's
+|  jailexec-relay
+:  borrowed
+:  none
+:  none
+|  jailexec-files
+:  the owner's
+:  over file modes
+:  its reach
+|  jailexec-clean
+:  the owner's
+:  over file modes
+:  its reach
+
+A role's capabilities hold only in a user namespace of its own. For an ordinary caller, all
+of these have the caller's id. Without namespaces, some keep more: see *jailexec-security*(7).
+
+*The front*
+	reads options, policies and requests, plans the jail, keeps the timeout, copies the
+	payload's output, and writes the records. It alone decides a run's result.
 
 *The checker*
-	is its child, with one socket and a filter of a few calls. It judges the code, and
-	then each program that the gate sees starting.
+	judges the code, and then each program that the gate sees starting. One serves many
+	requests. If it dies while it is idle, another takes its place.
+
+*The gate*
+	answers the system calls that the payload's filter hands over. It is PID 1 of an outer
+	PID namespace, so the whole jail dies with it. It clones init, and then makes a _/proc_
+	of that namespace its root directory. The *meter* is a thread of the gate.
 
 *init*
-	is PID 1 of the jail. It starts before the policy is read, on another core. A thread
-	makes the mounts while init drops its capabilities and installs the seccomp filter;
-	Landlock follows when that thread has ended. Without namespaces, the *warden* takes
-	its place.
+	is PID 1 of the jail's own PID namespace, inside the gate's. A thread makes the mounts
+	while init drops its capabilities and installs the filter; Landlock follows when that
+	thread has ended. Then init starts, kills and reaps commands on the front's orders.
 
-*The keeper*
-	removes a scratch space on disk, even after the supervisor's death.
+*The relay*
+	starts at the payload's first lookup or connection out. It reads the hosts file and the
+	resolver's settings once, and can open no file after that.
 
-*The cleaner*
-	sweeps the guarded files in the supervisor's place, if that is killed.
+*files*
+	walks and parses trees that a payload may have made: it searches for secrets, reads git's
+	index, and lists, merges, compares and applies changes. The front starts one when it
+	has such work.
 
-*Workers*
-	are supervisors of their own, one for each of *--jobs* or for each MCP call.
+*A cleaner*
+	is the same, for work that must be done even if the front is killed. One sweeps the
+	guarded files, and one removes a scratch space on disk.
+
+# MESSAGES
+
+Each role, and init, has a socket to the front, and the gate has one to the relay. A message
+has a limit on its size. One function lists its fields, and serves for writing and for
+reading, so no pointer crosses. A message with a field out of range is refused whole.
+
+A role that dies in a run, or sends such a message, ends the run with the reason *host*. There
+is one exception: code that crashes the checker, or exhausts its time, is refused.
+
+# THE BOUNDARY, IN READING ORDER
+
+_src/jail/syscalls.c_
+	The one table of system calls: the payload's, and each role's.
+
+_src/jail/filter_generator.c_
+	Compiles it to seccomp filters at build time, with the conditions on arguments.
+
+_src/base/codec.c_, _src/base/channel.c_
+	How a message is read.
+
+_src/jail/role.c_, _src/jail/identity.c_, _src/jail/capabilities.c_
+	How a role starts, and how a process gives up its id and its capabilities.
+
+_src/jail/control.h_, _src/jail/jail.c_, _src/jail/namespaces.c_
+	The front's orders to a jail: open, build, run, kill.
+
+_src/gate/namespaces.c_
+	The gate starts init, and confines itself.
+
+_src/jail/build.c_
+	init builds the jail. The next two entries are its steps.
+
+_src/jail/sources.c_, _src/jail/mounts.c_
+	The root directory.
+
+_src/jail/network.c_, _src/jail/cgroup.c_, _src/jail/landlock.c_, _src/jail/payload.c_
+	Loopback, the cgroup, Landlock's rules, and the state that the payload starts in.
+
+_src/jail/init.c_
+	init's loop.
+
+_src/gate/dispatch.c_, _src/gate/network.c_, _src/gate/sockets.c_
+	The gate's answers on which the boundary depends.
+
+_src/relay/main.c_, _src/relay/access.c_, _src/relay/connect.c_
+	The relay confines itself, and judges each destination.
+
+_src/jail/reach.c_, _src/store/files.c_
+	How files and the cleaners are confined, and what they may ask of the front.
+
+_src/model/protocol.c_, _src/session/reports.c_, _src/session/watch.c_
+	What the front accepts from the gate and the relay, and its loop during a run.
+
+_src/plan/plan.c_
+	What is shown in the jail. *--dry-run* prints its result.
 
 # THE GATE AND THE METER
 
-The seccomp filters are compiled when jailexec is built. They hand the supervisor every
-exec, connect and change of a file, and whatever is forbidden. Another thread can change
-what the supervisor has read from the caller's memory. So where the boundary depends on an
-answer, it goes by registers, or makes the call itself with its own copy.
+The payload's filter hands the gate every exec, connect and change of a file, and whatever is
+forbidden. Another thread can change what the gate has read from the caller's memory. So where
+the boundary depends on an answer, the gate goes by registers, or makes the call itself with
+its own copy.
 
 The meter reads _/proc_. While no process of the jail has run, it reads only their CPU
 clocks.
 
-# WAITING
+# WITHOUT NAMESPACES
 
-An idle *--jsonl* process or MCP worker builds a _frame_: the namespaces, the filter and the
+Start at _src/fallback/jail.h_. The front uses either kind of jail through JailOperations, and
+the gate through GateOperations.
+
+The gate enters a Landlock ruleset with the payload's paths and a few more, and forks init.
+init adopts all orphans, and kills them when the front lets go. The payload enters a second,
+narrower ruleset. Both the gate and init keep the caller's id.
+
+# WORKERS AND WAITING
+
+*--jobs* and the MCP server share one pool, _src/session/pool.c_. A worker is a fork of the front,
+with the front's rights and roles of its own. *--jobs* reuses its workers. An MCP worker does
+one job, and the next is started ahead. A job goes to another worker only if the first left it
+unread, and at most twice, so nothing runs twice.
+
+An overlay cannot be mounted twice. So while MCP calls overlap, the server holds the first
+run's lock, overlay and mount namespace, and the later runs get a copy of that mount.
+
+An idle *--jsonl* process or worker builds a _frame_: the namespaces, the filter and the
 system's mounts, for a request like the last. The workspace is mounted when the request
 comes. That request is planned as if there were no frame, and if the plan does not hold all
-of the frame, down to the inodes, a new jail is built.
-
-Whatever dies while it waits is replaced. A request goes to another worker only if the first
-left it unread, so nothing runs twice.
+of the frame, down to the inodes, a new jail is built. Whatever dies while it waits is replaced.
 
 # JSON FROM OUTSIDE
 
@@ -119,6 +246,84 @@ count comes from the _outline_, which also finds the id of a message that cannot
 minutes; FUZZ_TARGETS and FUZZ_SECONDS choose less. The seeds are the project's own cases,
 and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed.
 
+[[ *Targets*
+:[ *Their input*
+|  bash, python, node
+:  code for the check
+|  policy, request, mcp
+:  policy files, JSON requests, MCP messages
+|  dns, tls
+:  what the payload sends the relay
+|  git, layer
+:  git's files, and the tree of a layer
+|  files
+:  the messages of files and the cleaners
+
+# GLOSSARY
+
+*base*
+	What a path of the workspace held before a sandbox first changed it.
+
+*borrowed id*
+	The id that root's payload and roles take: 1900000000, or 65534 where that is not mapped.
+
+*finding*
+	A rule that matches, at a place in the code or in a program's arguments.
+
+*frame*
+	The part of a jail that is built before its request comes.
+
+*guard*
+	Protects a file that the host would run later, such as a git hook.
+
+*handle*
+	A descriptor on something inside the jail, such as its root, which init sends the front.
+
+*layer*
+	Where a *cow* run's writes go: an overlay's upper folder, or a private copy.
+
+*mask*
+	Hides a path in the jail.
+
+*order*, *report*
+	A message from the front, and one to it from the gate or the relay.
+
+*outcome*
+	How a run ended. The result record is made from it.
+
+*payload*
+	The untrusted command, with all its processes.
+
+*pin*
+	A mount on a path, so that the payload cannot rename or replace it.
+
+*plan*
+	Plain data that describes a jail: its mounts, user, network and limits.
+
+*reach*
+	The folders that one files process or cleaner may read, and those that it may write.
+
+*role*
+	A confined process of jailexec's with one job.
+
+*sandbox*
+	A named store of changes, which lasts from run to run. It is not the jail.
+
+*scratch space*
+	Holds the jail's _/tmp_, its home and the layer.
+
+*session*
+	What a front keeps from one request to the next.
+
+*standby*
+	The next jail, while it waits for a request.
+
+*sweep*
+	The comparison after a run, which takes back changes to guarded files.
+
+*violation*
+	Something that the running payload tried and the policy forbids.
+
 # SEE ALSO
 
-*jailexec*(1), *jailexec-security*(7)
+*jailexec*(1), *jailexec-security*(7), *jailexec-syscalls*(7)

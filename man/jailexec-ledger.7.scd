@@ -12,7 +12,7 @@ SQLite database that only its owner can read. It holds code and output. *output*
 
 A record is stored before it is printed. If the *check* cannot be stored, the code does
 not run. If the *result* cannot, it is printed without its *ledger* key, and never as a
-success. A run whose supervisor died gets the status *interrupted* from the next
+success. A run whose jailexec died gets the status *interrupted* from the next
 command that opens the ledger.
 
 A crash or SIGKILL loses no record that was printed. After a power cut the ledger is

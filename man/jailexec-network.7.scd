@@ -13,8 +13,12 @@ jailexec --raw --allow-host 127.0.0.1:5432 -- ./migrate
 
 The jail has its own loopback and no route. Its name server answers an allowed
 name with a stand-in address from 198.18.0.0/15. When the payload connects,
-jailexec dials the real address and relays the bytes. So every tool obeys, with
+the relay dials the real address and copies the bytes. So every tool obeys, with
 no proxy setting. Only outgoing TCP is relayed; nothing comes in.
+
+The relay is a confined process, *jailexec-relay*, which starts when the payload first needs
+it. It reads _/etc/hosts_ and the resolver's settings then, and misses later changes to
+them. If it dies, the run ends with the reason *host*.
 
 *allowlist*
 	The hosts of *--allow-host*. The built-in profiles list none.

@@ -64,7 +64,7 @@ jailexec-security - what is a boundary in jailexec, and what is not
 :  for honest code
 
 The jail's tests ran on Linux 7.3, 6.18 and 6.1; 5.19 follows from the kernel's documents.
-The next three sections are about *namespaces*, and *WITHOUT NAMESPACES* says what differs.
+The next four sections are about *namespaces*, and *WITHOUT NAMESPACES* says what differs.
 *TESTS* names the test that holds each promise.
 
 # THE BOUNDARY
@@ -85,7 +85,7 @@ the policy, the kernel and the host's programs are.
 	each of the jail's mounts.
 
 *Network*
-	The jail has no route. Only what jailexec itself dials leaves it, judged on its own
+	The jail has no route. Only what the relay dials leaves it, judged on its own
 	copy of the address. *jailexec-network*(7) says what an allowed host can still be
 	used for.
 
@@ -113,13 +113,64 @@ the policy, the kernel and the host's programs are.
 
 *Lifetime*
 	The kernel kills the jail when jailexec ends, even by SIGKILL. A scratch space on
-	disk is then removed by a keeper process, or else by the next run that needs one.
+	disk is then removed by a cleaner process, or else by the next run that needs one.
 
 *Freshness*
 	A jail is used once. One that was built while jailexec waited for a request shows the
 	host as that request finds it, or is replaced.
 
-Code is parsed in a confined child, never in the supervisor.
+# IF A PROCESS IS TAKEN OVER
+
+jailexec reads what the payload makes in confined processes, which *jailexec-internals*(7)
+draws. This is what a flaw in each would give away. Apart from the front and init, none can
+start a program or a process, or has the caller's environment, terminal or ledger. Each has
+a seccomp allowlist and no capability on the host. Root's take an unprivileged id, unless a
+container offers none or forbids the change.
+
+*The front*, and a worker of *--jobs* or MCP
+	Everything that the caller can do. So it parses no code, system call, packet or
+	layer. It does read requests, policies, the code's encoding and Markdown fence, and the
+	others' messages. It copies the payload's output, blanking secrets and escaping it for
+	JSON. It also looks for secrets at the top of each shown folder, and in toolchains.
+
+*The checker*
+	It can give a false verdict, and read the code and the arguments of later requests to the
+	same front. It has no files and no network, and the jail still holds.
+
+*The gate*, with the meter
+	It can read the payload's memory, with its secrets, take its descriptors, and change what is
+	writable in the jail and its scratch space. It can falsify violations and usage, and stop
+	the sampled limits. It can let the payload make system calls that the filter forbids, and
+	before Landlock ABI 9 reach a host's socket in a shown folder.
+
+	The namespaces, the mounts, Landlock, the relay's allowlist, a cgroup, the timeout and the
+	limit on output still hold. The gate sees no process of the host, and no file that the
+	jail is not given.
+
+*init*
+	It can do what the payload can, and report a false exit status. It reads nothing of the
+	payload's but how its processes ended.
+
+*The relay*
+	It can reach any address by TCP or UDP, the host's loopback included, and so lift the
+	allowlist. It sees the payload's traffic and the proxy's credentials. It can open no file
+	and no Unix socket.
+
+*files*, and a cleaner
+	It can read the folders of its job, and write those that the job changes: the sandbox or
+	the scratch space, the workspace during an apply or an undo, and for the guards' cleaner
+	each *rw* folder. It can keep a secret from being masked, and falsify a diff or the
+	list of changes. It has no network.
+
+	For root it takes the id of the workspace's owner, or the borrowed one if that is root.
+	Within its folders it still acts on files as root does, as a sandbox holds files of several
+	owners. An ordinary user's apply and undo need that user's groups, and so get no namespace:
+	they are confined as under *WITHOUT NAMESPACES*.
+
+	One that serves the guards can also list the names in any folder that the caller can. It gets
+	*HOME*, *XDG_CONFIG_HOME* and *GIT_CONFIG_GLOBAL*, and can ask the front for a copy of any file
+	that looks like one of git's, by its name or its sections. Such settings can hold
+	credentials.
 
 # NOT A BOUNDARY
 
@@ -206,7 +257,7 @@ Code is parsed in a confined child, never in the supervisor.
 
 Without a cgroup (see *--cgroup*), memory, processes and CPU time are sampled, so they can
 be passed between two looks. These are at most 25 ms apart, and closer as memory nears its
-limit. If the supervisor gets SIGSTOP, only the timeout holds. This counts as memory:
+limit. If the front gets SIGSTOP, only the timeout holds. This counts as memory:
 
 [[ *What*
 :[ *How much*
@@ -225,8 +276,8 @@ limit. If the supervisor gets SIGSTOP, only the timeout holds. This counts as me
 |  One that cannot be looked into
 :  64 KiB; a Unix socket 256 KiB
 
-Docker lets the supervisor look into none, so there about 1,000 Unix sockets fill *medium*.
-Nor can it look into a Unix connection that waits to be accepted, or travels in a message.
+Docker blocks the call by which the meter looks into them, so there about 1,000 Unix sockets
+fill *medium*. Nor can the meter look into a Unix connection that waits to be accepted, or travels in a message.
 With tens of thousands of descriptors, a look at them takes up to a second.
 
 Sampling stops accidents and plain abuse; against a determined payload, use a cgroup. It
@@ -243,7 +294,7 @@ misses:
 # WITHOUT NAMESPACES
 
 In mode *landlock* the payload runs as the caller, with no capability, under Landlock
-and a stricter seccomp filter. What neither can judge, the supervisor does for it, on its
+and a stricter seccomp filter. What neither can judge, the gate does for it, on its
 own copy of the arguments: connections, modes and times, _/dev/shm_, terminals, and the
 payload's own part of _/proc_. This needs a seccomp listener, so the mode refuses to run
 below another.
@@ -271,23 +322,37 @@ below another.
 	UDP, IPv6, System V memory, inotify, extended attributes, and folders in _/dev/shm_.
 
 *Processes*
-	A warden outside the jail adopts all of them, and kills them when jailexec ends. If
+	init adopts all of them, and kills them when jailexec ends. If init and the front
 	both get SIGKILL, only the first process is sure to die. A call that names a process is
 	judged by its id, which could be reused in that instant. Without a cgroup, only sampling
 	bounds the forks of root's payload, and sockets that no process holds are not counted.
 
-Mode *none* is no boundary. Where the AppArmor profile is installed, it also passes the
+*jailexec's own processes*
+	The checker and the relay are confined as with namespaces. The gate and init keep the
+	caller's id, so root's stay uid 0. They run under Landlock, with the payload's paths, _/proc_,
+	_/dev/pts_ and the scratch space. They have no capability, unless the payload keeps
+	CAP_DAC_OVERRIDE: then both have that, and the gate has CAP_FOWNER too. init has no seccomp filter.
+
+	A gate that is taken over can still connect to any address, and change the mode and times
+	of any file of the caller's, as Landlock guards neither for it. That can be enough to take over the
+	caller's account.
+
+	Where user namespaces are denied, only Landlock keeps files and the cleaners to their
+	folders. So they can look up any path, and change modes, owners and times as the caller can. For
+	root they then keep CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER and CAP_FSETID on the host.
+
+Mode *none* is no boundary, and its gate is confined by its filter alone. Where the AppArmor profile is installed, it also passes the
 right to make user namespaces on to any user's payload.
 
 # KERNELS
 
 Landlock guards the host's socket paths from ABI 9 on. Before that, in both modes, the
-supervisor makes each connection to a Unix socket, and there are no Unix datagram sockets.
+gate makes each connection to a Unix socket, and there are no Unix datagram sockets.
 A socket that the host makes during the run, in a writable folder and at a name that the
 payload tried to bind, can then be reached.
 
 execve, connect, memfd_create, shmget, fallocate and the calls that change files by name wait for
-the supervisor. In a program whose signal handlers lack SA_RESTART they can, rarely, fail with EINTR.
+the gate. In a program whose signal handlers lack SA_RESTART they can, rarely, fail with EINTR.
 
 # TESTS
 
@@ -374,8 +439,12 @@ Freshness, and an own /tmp
   waiting::the_workspace_is_as_the_request_finds_it
   waiting::the_system_is_as_the_request_finds_it
   waiting::a_stricter_request_gets_a_stricter_jail
-The confined checker
+jailexec's own processes
   containment::the_checker_has_a_filter_and_only_its_socket
+  files_role::it_has_given_up_its_rights
+  files_role::for_root_it_is_the_owner_of_the_workspace
+  files_role::it_holds_nothing_of_the_callers_environment
+  files_role::a_cleaners_descriptors_do_not_lead_out_of_its_folders
 What counts as memory
   limits::memory_outside_the_heap_counts
   hidden_memory::memfds_count_wherever_they_are

@@ -500,6 +500,13 @@ def test_the_tests_that_the_security_page_names_exist():
         assert f"\ndef test_{test}(" in (REPOSITORY / f"tests/test_{file}.py").read_text(), (file, test)
 
 
+def test_the_sources_that_the_manual_names_exist():
+    manual = "".join(page.read_text() for page in REPOSITORY.glob("man/*.scd"))
+    named = set(re.findall(r"src/[\w/]+\.[ch]", manual))
+    assert len(named) > 25
+    assert [path for path in named if not (REPOSITORY / path).is_file()] == []
+
+
 def test_the_binary_is_static_and_hardened(jx):
     if "sanitized" in os.environ.get("JAILEXEC_BINARY", ""):
         pytest.skip("the sanitizer build links shared libraries")
