@@ -168,8 +168,12 @@ build/promtool:
 
 test-tools: build/node/.installed $(if $(shell command -v promtool),,build/promtool)
 
-test-programs: installable test-tools $(GRAMMAR_OBJECTS)
-	+$(SANITIZED) all
+# Each role of this one tries what it has no right to. Nothing installs or packs it.
+$(BUILD)/tests/jailexec-probed: $(BUILD)/tests/probed/probed.o $(OBJECTS) $(GRAMMAR_OBJECTS)
+	$(LINK) -Wl,--wrap=role_enter_filter,--wrap=init_serve -o $@ $^ $(LIBRARIES)
+
+test-programs: installable test-tools $(BUILD)/tests/jailexec-probed
+	+$(SANITIZED) all build/sanitized/tests/jailexec-probed
 
 test: test-programs
 	+$(SANITIZED) unit-test fuzz-replay
@@ -197,7 +201,7 @@ test-release: installable build/apparmor/bookworm/.fetched build/apparmor/trixie
 soak: all
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/soak.py
 
-test-vm: all
+test-vm: all $(BUILD)/tests/jailexec-probed
 	scripts/vm/run $(BUILD)/jailexec
 
 test-vm-short: all
@@ -239,4 +243,4 @@ clean:
 	rm -rf build
 
 include tests/fuzz/fuzz.mk
--include $(OBJECTS:.o=.d) $(BUILD)/src/policy/generator.d $(UNIT_TESTS:=.d)
+-include $(OBJECTS:.o=.d) $(BUILD)/src/policy/generator.d $(UNIT_TESTS:=.d) $(BUILD)/tests/probed/probed.d

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, Run, children_of, eventually, processes_with
+from harness import PATIENCE, Run, eventually
+from roles import holds, roles_of, status_of
 from sandboxes import TRACEABLE, in_box, killed_at, pending, repository, sandbox, tree
 
 FILES, CLEANER = "jailexec-files", "jailexec-clean"
@@ -25,25 +26,6 @@ ROLES = pytest.mark.parametrize(
 def needs_root():
     if os.geteuid() != 0:
         pytest.skip("only root can look into a process that is not dumpable")
-
-
-def roles_of(front, name):
-    """Those that are alive. One that has ended has no command line."""
-    return [Path(f"/proc/{process}") for process in set(processes_with(name)) & set(children_of(front.pid))]
-
-
-def status_of(process):
-    return {line.split(":")[0]: line.split()[1:] for line in (process / "status").read_text().splitlines()}
-
-
-def memory_of(process):
-    with open(process / "mem", "rb", buffering=0) as memory:
-        for line in (process / "maps").read_text().splitlines():
-            start, end = (int(address, 16) for address in line.split()[0].split("-"))
-            # Larger ones are the sanitizer's shadow.
-            if line.split()[1].startswith("rw") and end - start < 1 << 28:
-                memory.seek(start)
-                yield memory.read(end - start)
 
 
 @ROLES
@@ -102,10 +84,6 @@ def test_it_holds_nothing_of_the_callers_environment(each, name, flags):
     canaries = {"PLAIN": uuid.uuid4().hex, "TOKEN": uuid.uuid4().hex}
     each.environment |= canaries
     with each.paused(*flags, "--secret", "TOKEN") as front:
-
-        def holds(process, value):
-            return any(value.encode() in part for part in memory_of(process))
-
         (role,) = roles_of(front, name)
         for canary in canaries.values():
             assert holds(Path(f"/proc/{front.pid}"), canary) and not holds(role, canary)
