@@ -129,6 +129,13 @@ def test_a_secret_is_blanked_in_raw_output_even_in_pieces(jx):
     assert "s3cr" not in jx("--raw", "--secret", "TOKEN", "-c", f"sudo '{TOKEN['TOKEN']}'", env=TOKEN).stderr
 
 
+def test_a_finding_that_is_cut_short_leaves_no_half_of_a_secret(jx):
+    secret = "s3cr" + "et" * 20
+    lines = [f"sudo {'x' * 170} {secret}", f"cat ~/.ssh/{'x' * 85}{secret}"]
+    run = jx("check", "--secret", "T", "-c", "\n".join(lines), env={"T": secret})
+    assert run.raw_stdout.count(b"x" * 85) >= 3 and b"s3cr" not in run.raw_stdout
+
+
 def test_a_secret_that_overlaps_itself_is_blanked_across_reads(jx):
     run = jx("--raw", "--secret", "T", "-c", "printf xabcab; sleep 0.05; printf cab.", env={"T": "abcab"})
     assert run.raw_stdout == b"x[secret]."

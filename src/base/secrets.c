@@ -60,3 +60,13 @@ size_t secrets_unfinished(Text text)
                 held = MAX(held, text.length - cut + back);
     return held;
 }
+
+const char *secrets_trim_cut(Arena *arena, const char *string, size_t limit)
+{
+    /* A cut between two characters can fall this much short of the limit. */
+    enum { CHARACTER_REST_MAX = 3 };
+    Text text = text_of(string);
+    if (text.length + CHARACTER_REST_MAX >= limit)
+        text.length -= secrets_unfinished(text);
+    return text_copy(arena, text);
+}

@@ -1,7 +1,5 @@
 #include "check/checker.h"
 
-#include "base/secrets.h"
-
 #include <stdint.h>
 
 enum { SEARCHED_BYTES_PER_WORK = 32 };
@@ -39,9 +37,7 @@ void checker_search(Checker *checker, const char *value)
 
 static void copy_excerpt(char *excerpt, size_t limit, Text text)
 {
-    /* Secrets are blanked before the text is cut, because the cut could leave half of one. */
-    SCOPED_ARENA arena = {0};
-    text = utf8_prefix(secrets_blank(&arena, utf8_prefix(text, limit + SECRET_BYTES_MAX)), limit);
+    text = utf8_prefix(text, limit);
     memset(excerpt, 0, limit + 1);
     for (size_t at = 0; at < text.length; at++)
         excerpt[at] = (char)(is_one_of(text.start[at], MARKS) ? '*' : text.start[at]);

@@ -172,12 +172,8 @@ static void take_leftovers(Reports *reports, const Report *report)
 {
     Outcome *outcome = reports->outcome;
     reports->has_leftovers = true;
-    FOR_EACH (command, report->commands) {
-        /* A secret that the gate has cut in two would no longer be blanked. */
-        Text line = text_of(*command);
-        line.length -= line.length >= LEFTOVER_BYTES_MAX ? secrets_unfinished(line) : 0;
-        LIST_ADD(outcome->arena, &outcome->killed, text_copy(outcome->arena, line));
-    }
+    FOR_EACH (command, report->commands)
+        LIST_ADD(outcome->arena, &outcome->killed, secrets_trim_cut(outcome->arena, *command, LEFTOVER_BYTES_MAX));
     FOR_EACH (path, report->unfinished)
         LIST_ADD(outcome->arena, &outcome->unfinished, arena_string(outcome->arena, *path));
 }

@@ -2,6 +2,7 @@
 
 #include "audit/record/diagnostic.h"
 #include "base/fd.h"
+#include "base/secrets.h"
 #include "check/value.h"
 
 #include <errno.h>
@@ -31,10 +32,11 @@ FindingList findings_of(Arena *arena, const Policy *policy, const CheckReport *r
 {
     FindingList findings = {0};
     for (const RuleMatch *match = report->findings; match < report->findings + report->count; match++) {
-        Finding finding = make_finding(arena, &policy->rules.items[match->rule], match->subject, approved);
+        const char *subject = secrets_trim_cut(arena, match->subject, FINDING_SUBJECT_MAX);
+        Finding finding = make_finding(arena, &policy->rules.items[match->rule], subject, approved);
         finding.line = match->line;
         finding.column = match->column;
-        finding.text = arena_string(arena, match->text);
+        finding.text = secrets_trim_cut(arena, match->text, FINDING_TEXT_MAX);
         LIST_ADD(arena, &findings, finding);
     }
     return findings;
