@@ -1,5 +1,6 @@
-/* Judges where the payload wants to connect. Every refusal but TLS's is known here, so that connect itself fails. */
-#include "relay/parts.h"
+#include "relay/connect.h"
+
+#include "relay/join.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -11,7 +12,7 @@ typedef struct {
     const Proxy *proxy;
 } Route;
 
-static bool judge_name(Relay *relay, Arena *arena, const Addresses *found, unsigned port, Route *route)
+static bool judge_name(const RelayContext *relay, Arena *arena, const Addresses *found, unsigned port, Route *route)
 {
     if (!access_allows_name(&relay->access, route->host, port)) {
         relay_refuse(relay, route->target, arena_format(arena, "the port %u of %s is not allowed", port, route->host),
@@ -41,7 +42,7 @@ static bool judge_name(Relay *relay, Arena *arena, const Addresses *found, unsig
     return false;
 }
 
-static bool judge_address(Relay *relay, Arena *arena, Endpoint destination, Route *route)
+static bool judge_address(const RelayContext *relay, Arena *arena, Endpoint destination, Route *route)
 {
     const char *kind = access_forbids_dialling(&relay->access, destination.address);
     if (access_names_exactly(&relay->access, destination) ||
@@ -58,9 +59,10 @@ static bool judge_address(Relay *relay, Arena *arena, Endpoint destination, Rout
     return false;
 }
 
-static bool judge(Relay *relay, Arena *arena, Endpoint destination, Route *route)
+static bool judge(const Resolver *resolver, Arena *arena, Endpoint destination, Route *route)
 {
-    const Name *name = name_of_stand_in(relay, destination.address);
+    const RelayContext *relay = resolver->relay;
+    const Name *name = name_of_stand_in(resolver, destination.address);
     bool is_localhost = access_means_localhost(&relay->access, destination);
     route->host = name ? name->text : is_localhost ? "localhost" : format_address(arena, destination.address);
     route->target = format_host_port(arena, route->host, destination.port);
@@ -72,11 +74,6 @@ static bool judge(Relay *relay, Arena *arena, Endpoint destination, Route *route
     return is_allowed;
 }
 
-bool relay_knows(const Relay *relay, Address address)
-{
-    return name_of_stand_in(relay, address);
-}
-
 static int option_of(int socket, int name)
 {
     int value = 0;
@@ -84,17 +81,19 @@ static int option_of(int socket, int name)
 }
 
 /* Resolvers connect a UDP socket just to sort their answers, and a client falls back from QUIC. */
-static int refuse_datagrams(Relay *relay, Arena *arena, Endpoint destination)
+static int refuse_datagrams(const Resolver *resolver, Arena *arena, Endpoint destination)
 {
+    const RelayContext *relay = resolver->relay;
     const char *target = format_host_port(arena, format_address(arena, destination.address), destination.port);
-    if (!relay_knows(relay, destination.address) && !access_allows_address(&relay->access, destination))
+    if (!name_of_stand_in(resolver, destination.address) && !access_allows_address(&relay->access, destination))
         relay_refuse(relay, target,
                      arena_format(arena, "only TCP leaves the jail, so there is no route for UDP to %s", target), NULL);
     return ENETUNREACH;
 }
 
-int relay_connect(Relay *relay, int socket, Endpoint destination)
+int connect_if_allowed(Links *links, int socket, Endpoint destination)
 {
+    const RelayContext *relay = links->relay;
     SCOPED_ARENA arena = {0};
     SocketAddress peer;
     Route route = {0};
@@ -102,18 +101,17 @@ int relay_connect(Relay *relay, int socket, Endpoint destination)
     if (protocol < 0)
         return errno;
     if (protocol != IPPROTO_TCP)
-        return refuse_datagrams(relay, &arena, destination);
+        return refuse_datagrams(links->resolver, &arena, destination);
     /* Some programs connect a second time to learn how the first went. */
     if (getpeername(socket, &peer.any, &(socklen_t){sizeof peer}) == 0)
         return EISCONN;
-    if (!judge(relay, &arena, destination, &route))
+    if (!judge(links->resolver, &arena, destination, &route))
         return EACCES;
     unsigned limit = relay->setup->limits.connections;
-    if (++relay->connections > limit) {
-        relay->hooks.on_excess(relay->hooks.context,
-                               arena_format(&arena, "made more than the profile's limit of %u connections", limit));
+    if (++links->attempts > limit) {
+        relay_exceed(relay, arena_format(&arena, "made more than the profile's limit of %u connections", limit));
         return EACCES;
     }
-    Link *link = link_open(relay, route.host, destination.port, route.addresses, route.proxy);
-    return link && link_attach(relay, link, join_payload(relay->setup->listener, socket)) ? 0 : errno;
+    Link *link = link_open(links, route.host, destination.port, route.addresses, route.proxy);
+    return link && link_attach(links, link, join_payload(relay->setup->listener, socket)) ? 0 : errno;
 }

@@ -1,11 +1,12 @@
-/* Connects a socket of the payload to our listener. The payload still holds it, and may do anything with it. */
-#include "relay/parts.h"
+#include "relay/join.h"
 
+#include "base/address.h"
 #include "base/fd.h"
 #include "base/units.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #define JOINING_SECONDS 0.1

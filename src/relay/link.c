@@ -1,8 +1,8 @@
-/* One connection: dialling, the proxy's tunnel, the TLS server name, and its end. */
-#include "relay/parts.h"
+#include "relay/link.h"
 
 #include "base/fd.h"
 #include "base/units.h"
+#include "relay/flow.h"
 #include "relay/tls.h"
 
 #include <errno.h>
@@ -21,11 +21,32 @@
 /* The first keeps one connection from starving the rest; the second bounds what the kernel queues for a slow reader. */
 enum { TURN_BYTES = 4 * 1024 * 1024, UNSENT_BYTES_MAX = 128 * 1024 };
 
-/* Events are edges. Modifying asks for another, if the socket is ready still. */
-static bool watch_end(const Relay *relay, const Link *link, const End *end, int operation)
+typedef enum { LINK_WAITING, LINK_DIALLING, LINK_TUNNELLING, LINK_OPEN } LinkState;
+
+/* LINK_WAITING is the wait for the proxy's address. */
+struct Link {
+    unsigned slot;
+    LinkState state;
+    double deadline; /* until it is open */
+    char host[HOST_NAME_BYTES_MAX + 1];
+    unsigned port;
+    const Proxy *proxy;
+    Addresses untried;
+    Address dialled;
+    bool awaits_hello;
+    bool is_flushing;
+    End inner;
+    End outer;
+    Flow up;
+    Flow down;
+    Connection *entry; /* may be NULL */
+};
+
+/* Events are edge-triggered. EPOLL_CTL_MOD asks for another, if the socket is still ready. */
+static bool watch_end(const Links *links, const Link *link, const End *end, int operation)
 {
     struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLET, {.u64 = link->slot}};
-    return epoll_ctl(relay->events, operation, end->fd, &event) == 0;
+    return epoll_ctl(links->relay->events, operation, end->fd, &event) == 0;
 }
 
 static bool set_option(int fd, int name, int value)
@@ -33,10 +54,10 @@ static bool set_option(int fd, int name, int value)
     return setsockopt(fd, IPPROTO_TCP, name, &value, sizeof value) == 0;
 }
 
-static bool adopt(const Relay *relay, const Link *link, const End *end)
+static bool adopt(const Links *links, const Link *link, const End *end)
 {
     return set_option(end->fd, TCP_NODELAY, 1) && set_option(end->fd, TCP_NOTSENT_LOWAT, UNSENT_BYTES_MAX) &&
-           watch_end(relay, link, end, EPOLL_CTL_ADD);
+           watch_end(links, link, end, EPOLL_CTL_ADD);
 }
 
 static size_t queued(int fd, unsigned long request)
@@ -45,15 +66,50 @@ static size_t queued(int fd, unsigned long request)
     return ioctl(fd, request, &count) == 0 ? (size_t)count : 0;
 }
 
-static void set_deadline(Relay *relay, Link *link, double seconds)
+static void set_deadline(Links *links, Link *link, double seconds)
 {
     link->deadline = monotonic_now() + seconds;
-    relay->next_deadline = fmin(relay->next_deadline, link->deadline);
+    links->next_deadline = fmin(links->next_deadline, link->deadline);
 }
 
 static bool has_event(const End *end, short event)
 {
     return poll(&(struct pollfd){end->fd, event}, 1, 0) > 0;
+}
+
+static bool link_has_backlog(const Link *link)
+{
+    /* Until its end has come, more may wait in the payload's own socket. */
+    return link->inner.fd >= 0 && !link->outer.is_broken &&
+           (link->up.held.length || link->up.piped || queued(link->inner.fd, SIOCINQ) ||
+            !has_event(&link->inner, POLLRDHUP));
+}
+
+static void close_end(End *end, bool resets)
+{
+    /* Should this fail, the peer sees an ordinary end. */
+    if (resets && end->fd >= 0)
+        (void)setsockopt(end->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    fd_close(&end->fd);
+}
+
+static void link_close(Links *links, Link *link, const char *error)
+{
+    if (link->entry) {
+        link->entry->sent += link->up.delivered;
+        link->entry->received += link->down.delivered;
+        if (!link->proxy && link->outer.fd >= 0 && !link->entry->address)
+            link->entry->address = format_address(links->relay->arena, link->dialled);
+        if (error && !link->entry->error)
+            link->entry->error = arena_string(links->relay->arena, error);
+    }
+    /* A stream that was cut short must not look whole. */
+    close_end(&link->outer, error || link->inner.was_reset || link_has_backlog(link));
+    close_end(&link->inner, error);
+    flow_close(&link->up);
+    flow_close(&link->down);
+    links->slots[link->slot] = NULL;
+    free(link);
 }
 
 static bool is_connected(const End *end)
@@ -68,13 +124,13 @@ static int progress_of(const Link *link)
     if (!has_event(&link->outer, POLLOUT))
         return monotonic_now() < link->deadline ? EINPROGRESS : ETIMEDOUT;
     int cause = 0;
-    /* A server may have had its say and gone already. */
+    /* A server may have sent its data and closed already. */
     if (is_connected(&link->outer) || queued(link->outer.fd, SIOCINQ))
         return 0;
     return getsockopt(link->outer.fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause}) == 0 ? cause : errno;
 }
 
-static int dial_next(Relay *relay, Link *link)
+static int dial_next(Links *links, Link *link)
 {
     Address address = link->untried.items[0];
     memmove(link->untried.items, link->untried.items + 1, --link->untried.count * sizeof address);
@@ -83,20 +139,20 @@ static int dial_next(Relay *relay, Link *link)
     fd_close(&link->outer.fd);
     link->outer.fd = socket(target.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (link->outer.fd < 0 || (connect(link->outer.fd, &target.any, sizeof target) != 0 && errno != EINPROGRESS) ||
-        !adopt(relay, link, &link->outer))
+        !adopt(links, link, &link->outer))
         return errno;
-    set_deadline(relay, link, link->untried.count ? NEXT_ADDRESS_SECONDS : DIALLING_SECONDS);
+    set_deadline(links, link, link->untried.count ? NEXT_ADDRESS_SECONDS : DIALLING_SECONDS);
     return progress_of(link);
 }
 
-static void find_proxy(Relay *relay, Link *link)
+static void find_proxy(Links *links, Link *link)
 {
     if (parse_address(link->proxy->host, link->untried.items)) {
         link->untried.count = 1;
     } else {
         /* Looking it up again after a failure would never end. */
-        const Name *name =
-            link->deadline ? map_get(&relay->names, link->proxy->host) : lookup_name(relay, link->proxy->host);
+        const Name *name = link->deadline ? map_get(&links->resolver->names, link->proxy->host)
+                                          : lookup_name(links->resolver, link->proxy->host);
         link->deadline = INFINITY;
         if (name && name->is_pending)
             return;
@@ -106,26 +162,26 @@ static void find_proxy(Relay *relay, Link *link)
 }
 
 /* A slow address is given up only for one that does not fail at once. */
-static int try_addresses(Relay *relay, Link *link)
+static int try_addresses(Links *links, Link *link)
 {
     int cause = link->outer.fd < 0 ? EHOSTUNREACH : progress_of(link);
     SCOPED_FD slow = cause == ETIMEDOUT && link->untried.count ? fd_take(&link->outer.fd) : -1;
     Address slow_address = link->dialled;
     while (cause && cause != EINPROGRESS && link->untried.count)
-        cause = dial_next(relay, link);
+        cause = dial_next(links, link);
     if (slow < 0 || !cause || cause == EINPROGRESS)
         return cause;
     fd_close(&link->outer.fd);
     link->outer.fd = fd_take(&slow);
     link->dialled = slow_address;
-    set_deadline(relay, link, DIALLING_SECONDS);
+    set_deadline(links, link, DIALLING_SECONDS);
     return progress_of(link);
 }
 
 /* Like tunnel, it returns 0 to go on or to wait, or else an errno. */
-static int dial(Relay *relay, Link *link)
+static int dial(Links *links, Link *link)
 {
-    int cause = try_addresses(relay, link);
+    int cause = try_addresses(links, link);
     if (cause)
         return cause == EINPROGRESS ? 0 : cause;
     link->state = link->proxy ? LINK_TUNNELLING : LINK_OPEN;
@@ -133,7 +189,7 @@ static int dial(Relay *relay, Link *link)
         return 0;
     SCOPED_ARENA arena = {0};
     Text request = tunnel_request(&arena, link->proxy, link->host, link->port);
-    set_deadline(relay, link, DIALLING_SECONDS);
+    set_deadline(links, link, DIALLING_SECONDS);
     return send(link->outer.fd, request.start, request.length, MSG_NOSIGNAL) == (ssize_t)request.length ? 0
                                                                                                         : ECONNRESET;
 }
@@ -153,18 +209,18 @@ static int tunnel(Link *link, int *status)
 }
 
 /* Returns false, with errno set, if the link is gone. */
-static bool establish(Relay *relay, Link *link)
+static bool establish(Links *links, Link *link)
 {
     SCOPED_ARENA arena = {0};
     int status = 0;
     if (link->state == LINK_WAITING)
-        find_proxy(relay, link);
-    int cause = link->state == LINK_DIALLING ? dial(relay, link) : 0;
+        find_proxy(links, link);
+    int cause = link->state == LINK_DIALLING ? dial(links, link) : 0;
     if (link->state == LINK_TUNNELLING && !cause)
         cause = tunnel(link, &status);
     if (!cause)
         return true;
-    link_close(relay, link,
+    link_close(links, link,
                status > 0    ? arena_format(&arena, "the proxy answered with the status %d", status)
                : link->proxy ? arena_format(&arena, "the proxy: %s", strerror(cause))
                              : strerror(cause));
@@ -172,19 +228,19 @@ static bool establish(Relay *relay, Link *link)
     return false;
 }
 
-Link *link_open(Relay *relay, const char *host, unsigned port, Addresses addresses, const Proxy *proxy)
+Link *link_open(Links *links, const char *host, unsigned port, Addresses addresses, const Proxy *proxy)
 {
     unsigned slot = 0;
-    while (slot < relay->slots_used && relay->links[slot])
+    while (slot < links->slots_used && links->slots[slot])
         slot++;
     if (slot == LINKS_MAX) {
-        relay->hooks.on_excess(relay->hooks.context, "held more than 2,048 connections open at once");
+        relay_exceed(links->relay, "held more than 2,048 connections open at once");
         errno = EMFILE;
         return NULL;
     }
-    Link *link = relay->links[slot] = memory_or_exit(malloc(sizeof *link));
+    Link *link = links->slots[slot] = memory_or_exit(malloc(sizeof *link));
     Address literal;
-    relay->slots_used = MAX(relay->slots_used, slot + 1);
+    links->slots_used = MAX(links->slots_used, slot + 1);
     *link = (Link){.slot = slot,
                    .state = proxy ? LINK_WAITING : LINK_DIALLING,
                    .port = port,
@@ -195,30 +251,30 @@ Link *link_open(Relay *relay, const char *host, unsigned port, Addresses address
                    .outer = {-1},
                    .up = FLOW_NEW,
                    .down = FLOW_NEW,
-                   .entry = traffic_add(relay->arena, relay->traffic, host, port)};
+                   .entry = traffic_add(links->relay->arena, links->traffic, host, port)};
     memcpy(link->host, host, strnlen(host, HOST_NAME_BYTES_MAX));
     if (link->entry)
         link->entry->is_proxied = proxy;
     if (!proxy || !proxy->problem)
-        return establish(relay, link) ? link : NULL;
-    link_close(relay, link, proxy->problem);
+        return establish(links, link) ? link : NULL;
+    link_close(links, link, proxy->problem);
     errno = ENETUNREACH;
     return NULL;
 }
 
-bool link_attach(Relay *relay, Link *link, int inner)
+bool link_attach(Links *links, Link *link, int inner)
 {
     link->inner.fd = inner;
-    if (inner >= 0 && adopt(relay, link, &link->inner))
+    if (inner >= 0 && adopt(links, link, &link->inner))
         return true;
     int cause = errno;
-    link_close(relay, link, strerror(cause));
+    link_close(links, link, strerror(cause));
     errno = cause;
     return false;
 }
 
 /* Holds the payload's first bytes back until they have shown which server they are for. False if the link is gone. */
-static bool inspect_hello(Relay *relay, Link *link)
+static bool inspect_hello(Links *links, Link *link)
 {
     SCOPED_ARENA arena = {0};
     Text name;
@@ -234,28 +290,28 @@ static bool inspect_hello(Relay *relay, Link *link)
     const char *target = format_host_port(&arena, link->host, link->port);
     const char *other = format_host_port(&arena, named, link->port);
     if (state != HELLO_MALFORMED && equal(named, link->host)) {
-        link->awaits_hello = !relay_spend(relay, link->up.taken);
+        link->awaits_hello = !relay_spend(links->relay, link->up.taken);
         return true;
     }
     bool is_name = state != HELLO_MALFORMED && is_host_name(named);
     const char *why = is_name
                           ? arena_format(&arena, "TLS asks for the server %s on a connection to %s", named, link->host)
                           : arena_format(&arena, "the TLS greeting to %s names no server plainly", link->host);
-    relay_refuse(relay, is_name ? other : target, why,
+    relay_refuse(links->relay, is_name ? other : target, why,
                  is_name ? arena_format(&arena, "--allow-host %s, with a connection to that name,", other) : NULL);
-    link_close(relay, link, why);
+    link_close(links, link, why);
     return false;
 }
 
-static bool pump_up(Relay *relay, Link *link)
+static bool pump_up(Links *links, Link *link)
 {
     uint64_t before = link->up.taken;
-    uint64_t limit = relay->setup->limits.upload;
-    size_t most = MIN(limit - MIN(relay->sent, limit), TURN_BYTES);
-    bool has_more = flow_pump(&link->up, &link->inner, &link->outer, most, relay->empty_pipe);
-    relay_spend(relay, link->up.taken - before);
+    uint64_t limit = links->relay->setup->limits.upload;
+    size_t most = MIN(limit - MIN(links->relay->sent, limit), TURN_BYTES);
+    bool has_more = flow_pump(&link->up, &link->inner, &link->outer, most, links->empty_pipe);
+    relay_spend(links->relay, link->up.taken - before);
     /* At the limit, the end of the stream may still pass. A byte may not. */
-    if (has_more && !most && flow_hold(&link->up, &link->inner, 1) && !relay_spend(relay, 1)) {
+    if (has_more && !most && flow_hold(&link->up, &link->inner, 1) && !relay_spend(links->relay, 1)) {
         flow_close(&link->up);
         link->inner.was_reset = true;
     }
@@ -263,66 +319,80 @@ static bool pump_up(Relay *relay, Link *link)
 }
 
 /* A reset drops what is unsent, so the end that is left gets all that came before it first. */
-static bool has_outlived(const Relay *relay, Link *link, const End *broken, const Flow *last, End *left)
+static bool has_outlived(const Links *links, Link *link, const End *broken, const Flow *last, End *left)
 {
     if (!broken->is_broken || !last->is_done)
         return false;
     if (left->is_broken || !is_connected(left) || !queued(left->fd, SIOCOUTQNSD))
         return true;
     bool is_watched = link->is_flushing ||
-                      (set_option(left->fd, TCP_NOTSENT_LOWAT, 1) && watch_end(relay, link, left, EPOLL_CTL_MOD));
+                      (set_option(left->fd, TCP_NOTSENT_LOWAT, 1) && watch_end(links, link, left, EPOLL_CTL_MOD));
     link->is_flushing = true;
     return !is_watched;
 }
 
-void link_serve(Relay *relay, Link *link)
+static void link_serve(Links *links, Link *link)
 {
-    if ((link->state != LINK_OPEN && !establish(relay, link)) || link->state != LINK_OPEN ||
-        (link->awaits_hello && !inspect_hello(relay, link)))
+    if ((link->state != LINK_OPEN && !establish(links, link)) || link->state != LINK_OPEN ||
+        (link->awaits_hello && !inspect_hello(links, link)))
         return;
-    bool has_more = !link->awaits_hello && pump_up(relay, link);
-    has_more |= flow_pump(&link->down, &link->outer, &link->inner, TURN_BYTES, relay->empty_pipe);
-    if (has_outlived(relay, link, &link->outer, &link->down, &link->inner))
-        link_close(relay, link, link->outer.was_reset ? strerror(ECONNRESET) : NULL);
-    else if (has_outlived(relay, link, &link->inner, &link->up, &link->outer) ||
+    bool has_more = !link->awaits_hello && pump_up(links, link);
+    has_more |= flow_pump(&link->down, &link->outer, &link->inner, TURN_BYTES, links->empty_pipe);
+    if (has_outlived(links, link, &link->outer, &link->down, &link->inner))
+        link_close(links, link, link->outer.was_reset ? strerror(ECONNRESET) : NULL);
+    else if (has_outlived(links, link, &link->inner, &link->up, &link->outer) ||
              (link->up.is_done && link->down.is_done && !link->inner.was_reset && !link->outer.was_reset))
-        link_close(relay, link, NULL);
-    else if (has_more && !(watch_end(relay, link, &link->inner, EPOLL_CTL_MOD) &&
-                           watch_end(relay, link, &link->outer, EPOLL_CTL_MOD)))
-        link_close(relay, link, strerror(errno));
+        link_close(links, link, NULL);
+    else if (has_more && !(watch_end(links, link, &link->inner, EPOLL_CTL_MOD) &&
+                           watch_end(links, link, &link->outer, EPOLL_CTL_MOD)))
+        link_close(links, link, strerror(errno));
 }
 
-bool link_has_backlog(const Link *link)
+Links links_new(RelayContext *relay, Resolver *resolver, Traffic *traffic)
 {
-    /* Until its end has come, more may wait in the payload's own socket. */
-    return link->inner.fd >= 0 && !link->outer.is_broken &&
-           (link->up.held.length || link->up.piped || queued(link->inner.fd, SIOCINQ) ||
-            !has_event(&link->inner, POLLRDHUP));
+    return (Links){relay,
+                   resolver,
+                   traffic,
+                   arena_alloc(relay->arena, LINKS_MAX, sizeof(Link *)),
+                   .next_deadline = INFINITY,
+                   .empty_pipe = {-1, -1}};
 }
 
-static void close_end(End *end, bool resets)
+void links_serve(Links *links, size_t slot)
 {
-    /* Should this fail, the peer sees an ordinary end. */
-    if (resets && end->fd >= 0)
-        (void)setsockopt(end->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
-    fd_close(&end->fd);
+    if (links->slots[slot])
+        link_serve(links, links->slots[slot]);
 }
 
-void link_close(Relay *relay, Link *link, const char *error)
+void links_serve_unopened(Links *links)
 {
-    if (link->entry) {
-        link->entry->sent += link->up.delivered;
-        link->entry->received += link->down.delivered;
-        if (!link->proxy && link->outer.fd >= 0 && !link->entry->address)
-            link->entry->address = format_address(relay->arena, link->dialled);
-        if (error && !link->entry->error)
-            link->entry->error = arena_string(relay->arena, error);
+    links->next_deadline = INFINITY;
+    for (unsigned slot = 0; slot < links->slots_used; slot++) {
+        if (links->slots[slot] && links->slots[slot]->state != LINK_OPEN)
+            link_serve(links, links->slots[slot]);
+        if (links->slots[slot] && links->slots[slot]->state != LINK_OPEN)
+            links->next_deadline = fmin(links->next_deadline, links->slots[slot]->deadline);
     }
-    /* A stream that was cut short must not look whole. */
-    close_end(&link->outer, error || link->inner.was_reset || link_has_backlog(link));
-    close_end(&link->inner, error);
-    flow_close(&link->up);
-    flow_close(&link->down);
-    relay->links[link->slot] = NULL;
-    free(link);
+}
+
+unsigned links_backlog(const Links *links)
+{
+    unsigned count = 0;
+    for (unsigned slot = 0; slot < links->slots_used; slot++)
+        count += links->slots[slot] && link_has_backlog(links->slots[slot]);
+    return count;
+}
+
+void links_close(Links *links)
+{
+    for (unsigned slot = 0; slot < links->slots_used; slot++) {
+        Link *link = links->slots[slot];
+        if (link)
+            link_close(links, link,
+                       link_has_backlog(link)     ? "the run ended before all that it had sent was delivered"
+                       : link->state != LINK_OPEN ? "the run ended before the connection was made"
+                                                  : NULL);
+    }
+    fd_close(&links->empty_pipe[0]);
+    fd_close(&links->empty_pipe[1]);
 }

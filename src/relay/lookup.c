@@ -1,5 +1,4 @@
-/* Real names, looked up outside with c-ares, and the addresses that stand for them inside. */
-#include "relay/parts.h"
+#include "relay/lookup.h"
 
 #include "base/fd.h"
 #include "base/units.h"
@@ -19,7 +18,7 @@ enum { NAMES_MAX = 65536, TRY_MILLISECONDS = 2000, HOSTS_BYTES_MAX = 64 * 1024 *
 
 static void watch_socket(void *context, ares_socket_t fd, int reads, int writes)
 {
-    const Relay *relay = context;
+    const RelayContext *relay = context;
     struct epoll_event event = {(reads ? EPOLLIN : 0) | (writes ? EPOLLOUT : 0),
                                 {.u64 = RESOLVER_EVENT + (unsigned)fd}};
     /* If it cannot be watched, the lookup times out. */
@@ -27,10 +26,10 @@ static void watch_socket(void *context, ares_socket_t fd, int reads, int writes)
         (void)epoll_ctl(relay->events, EPOLL_CTL_ADD, fd, &event);
 }
 
-/* With a search domain or an alias, a name that is not allowed would be looked up. Without a resolver, none is found.
- */
-void lookup_open(Relay *relay)
+/* No search domain or alias is used, as it would look up a name that is not allowed. */
+void lookup_open(Resolver *resolver, const RelayContext *relay)
 {
+    *resolver = (Resolver){relay};
     /* Behind a proxy there is often no DNS for the outside, and each lookup must wait for that to show. */
     bool is_proxied = relay->proxies.secure.host || relay->proxies.plain.host;
     struct ares_options options = {.flags = ARES_FLAG_NOSEARCH | ARES_FLAG_NOALIASES,
@@ -39,13 +38,13 @@ void lookup_open(Relay *relay)
                                    .ndomains = 0,
                                    .lookups = (char[]){"b"},
                                    .sock_state_cb = watch_socket,
-                                   .sock_state_cb_data = relay};
-    if (ares_init_options(&relay->resolver, &options,
+                                   .sock_state_cb_data = (void *)relay};
+    if (ares_init_options(&resolver->channel, &options,
                           ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_DOMAINS | ARES_OPT_LOOKUPS |
                               ARES_OPT_SOCK_STATE_CB) != ARES_SUCCESS)
-        relay->resolver = NULL;
-    if (!read_file(relay->arena, AT_FDCWD, "/etc/hosts", HOSTS_BYTES_MAX, &relay->hosts))
-        relay->hosts = text_of("");
+        resolver->channel = NULL;
+    if (!read_file(relay->arena, AT_FDCWD, "/etc/hosts", HOSTS_BYTES_MAX, &resolver->hosts))
+        resolver->hosts = text_of("");
 }
 
 /* IPv4 comes first, as a broken IPv6 route hangs where a missing IPv4 route fails at once. */
@@ -83,75 +82,85 @@ static void note_answer(void *context, int status, int timeouts, struct ares_add
     SCOPED_ARENA arena = {0};
     Name *name = context;
     name->is_pending = false;
-    name->was_looked_up = name->relay->has_new_answers = true;
-    name->relay->lookups--;
+    name->was_looked_up = name->resolver->has_new_answers = true;
+    name->resolver->lookups--;
     name->is_unknown = status == ARES_ENOTFOUND || status == ARES_ENODATA || status == ARES_EBADNAME;
     if (status == ARES_SUCCESS)
         keep_addresses(name, addresses_in_answer(&arena, found));
-    else if (proxy_for(&name->relay->proxies, name->text, ANY_PORT))
+    else if (proxy_for(&name->resolver->relay->proxies, name->text, ANY_PORT))
         name->fresh_until = monotonic_now() + FRESH_SECONDS;
     if (found)
         ares_freeaddrinfo(found);
 }
 
-static Name *add_name(Relay *relay, const char *text)
+static Name *add_name(Resolver *resolver, const char *text)
 {
-    unsigned most = MIN(relay->setup->limits.connections + 2, NAMES_MAX);
-    if (relay->numbered.count == most) {
-        relay->hooks.on_excess(relay->hooks.context, "looked up more names than the profile allows connections");
+    unsigned most = MIN(resolver->relay->setup->limits.connections + 2, NAMES_MAX);
+    if (resolver->numbered.count == most) {
+        relay_exceed(resolver->relay, "looked up more names than the profile allows connections");
         return NULL;
     }
-    Name *name = NEW(relay->arena, Name);
-    *name =
-        (Name){relay, arena_string(relay->arena, text), address_v4(FIRST_STAND_IN + (uint32_t)relay->numbered.count)};
-    LIST_ADD(relay->arena, &relay->numbered, name);
-    map_put(relay->arena, &relay->names, name->text, name);
+    Name *name = NEW(resolver->relay->arena, Name);
+    *name = (Name){resolver, arena_string(resolver->relay->arena, text),
+                   address_v4(FIRST_STAND_IN + (uint32_t)resolver->numbered.count)};
+    LIST_ADD(resolver->relay->arena, &resolver->numbered, name);
+    map_put(resolver->relay->arena, &resolver->names, name->text, name);
     return name;
 }
 
-Name *lookup_name(Relay *relay, const char *text)
+Name *lookup_name(Resolver *resolver, const char *text)
 {
-    Name *name = map_get(&relay->names, text);
-    name = name ? name : add_name(relay, text);
+    Name *name = map_get(&resolver->names, text);
+    name = name ? name : add_name(resolver, text);
     if (!name || name->is_pending || monotonic_now() < name->fresh_until)
         return name;
     SCOPED_ARENA arena = {0};
-    AddressList listed = addresses_in_hosts(&arena, relay->hosts, text);
+    AddressList listed = addresses_in_hosts(&arena, resolver->hosts, text);
     if (listed.count)
         keep_addresses(name, listed);
-    if (listed.count || !relay->resolver)
+    if (listed.count || !resolver->channel)
         return name;
     name->is_pending = true;
-    relay->lookups++;
-    ares_getaddrinfo(relay->resolver, text, NULL, &(struct ares_addrinfo_hints){.ai_flags = ARES_AI_NOSORT},
+    resolver->lookups++;
+    ares_getaddrinfo(resolver->channel, text, NULL, &(struct ares_addrinfo_hints){.ai_flags = ARES_AI_NOSORT},
                      note_answer, name);
     return name;
 }
 
-const Name *name_of_stand_in(const Relay *relay, Address address)
+const Name *name_of_stand_in(const Resolver *resolver, Address address)
 {
     uint32_t number = address_v4_number(address) - FIRST_STAND_IN;
-    const Name *name = address_is_v4(address) && number < relay->numbered.count ? relay->numbered.items[number] : NULL;
+    const Name *name =
+        address_is_v4(address) && number < resolver->numbered.count ? resolver->numbered.items[number] : NULL;
     /* A stand-in is easy to guess, and must not lead anywhere before the real addresses can be judged. */
     return name && name->was_looked_up ? name : NULL;
 }
 
-void lookup_serve(Relay *relay, int fd)
+bool is_left_to_proxy(const RelayContext *relay, const char *name, unsigned port)
 {
-    if (relay->resolver)
-        ares_process_fd(relay->resolver, fd, fd);
+    /* Nobody means such a name by "public", and the proxy would look for it in its own network. */
+    const char *last_dot = strrchr(name, '.');
+    bool is_internal =
+        !last_dot || is_word_in(last_dot + 1, "localhost localdomain local internal lan home corp arpa svc");
+    return proxy_for(&relay->proxies, name, port) && (!is_internal || access_lists_name(&relay->access, name, port));
 }
 
-double lookup_deadline(const Relay *relay)
+void lookup_serve(Resolver *resolver, int fd)
+{
+    if (resolver->channel)
+        ares_process_fd(resolver->channel, fd, fd);
+}
+
+double lookup_deadline(const Resolver *resolver)
 {
     struct timeval wait;
-    if (!relay->lookups || !ares_timeout(relay->resolver, NULL, &wait))
+    if (!resolver->lookups || !ares_timeout(resolver->channel, NULL, &wait))
         return INFINITY;
     return monotonic_now() + (double)wait.tv_sec + (double)wait.tv_usec / 1e6;
 }
 
-void lookup_close(Relay *relay)
+void lookup_close(Resolver *resolver)
 {
-    if (relay->resolver)
-        ares_destroy(relay->resolver);
+    if (resolver->channel)
+        ares_destroy(resolver->channel);
 }

@@ -1,8 +1,8 @@
-/* The jail's name server. Only allowed names go further, and of a question nothing but its name. */
-#include "relay/parts.h"
+#include "relay/stub.h"
 
 #include "base/fd.h"
 #include "relay/dns.h"
+#include "relay/join.h"
 #include "relay/wire.h"
 
 #include <errno.h>
@@ -31,101 +31,93 @@ struct Question {
     char echo[ECHO_BYTES_MAX];
 };
 
-bool is_left_to_proxy(const Relay *relay, const char *name, unsigned port)
-{
-    /* Nobody means such a name by "public", and the proxy would look for it in its own network. */
-    const char *last_dot = strrchr(name, '.');
-    bool is_internal =
-        !last_dot || is_word_in(last_dot + 1, "localhost localdomain local internal lan home corp arpa svc");
-    return proxy_for(&relay->proxies, name, port) && (!is_internal || access_lists_name(&relay->access, name, port));
-}
-
 /* A reply that does not fit is lost, as on any network. */
-static void reply(const Relay *relay, const Sender *sender, Text echo, DnsCode code, const Address *address)
+static void reply(const Stub *stub, const Sender *sender, Text echo, DnsCode code, const Address *address)
 {
     SCOPED_ARENA arena = {0};
     Text answer = dns_answer(&arena, echo, code, address);
     if (!sender->serial) {
-        (void)sendto(relay->setup->stub, answer.start, answer.length, MSG_DONTWAIT, &sender->address.any,
+        (void)sendto(stub->relay->setup->stub, answer.start, answer.length, MSG_DONTWAIT, &sender->address.any,
                      sizeof sender->address.v4);
-    } else if (relay->streams.items[sender->slot].serial == sender->serial) {
+    } else if (stub->streams.items[sender->slot].serial == sender->serial) {
         Builder framed = {.arena = &arena};
         builder_add(&framed, (Text){(char[]){(char)(answer.length >> 8), (char)answer.length}, 2});
         builder_add(&framed, answer);
-        (void)send(relay->streams.items[sender->slot].fd, framed.bytes, framed.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+        (void)send(stub->streams.items[sender->slot].fd, framed.bytes, framed.length, MSG_DONTWAIT | MSG_NOSIGNAL);
     }
 }
 
-static void reply_for(const Relay *relay, const Sender *sender, Text echo, const Name *name)
+static void reply_for(const Stub *stub, const Sender *sender, Text echo, const Name *name)
 {
-    if (name->addresses.count || is_left_to_proxy(relay, name->text, ANY_PORT))
-        reply(relay, sender, echo, DNS_OK, &name->stand_in);
+    if (name->addresses.count || is_left_to_proxy(stub->relay, name->text, ANY_PORT))
+        reply(stub, sender, echo, DNS_OK, &name->stand_in);
     else
-        reply(relay, sender, echo, name->is_unknown ? DNS_NO_SUCH_NAME : DNS_FAILED, NULL);
+        reply(stub, sender, echo, name->is_unknown ? DNS_NO_SUCH_NAME : DNS_FAILED, NULL);
 }
 
 /* A question for which there is no room is dropped, and its asker tries again. */
-static void look_up(Relay *relay, const Sender *sender, const DnsQuery *query)
+static void look_up(Stub *stub, const Sender *sender, const DnsQuery *query)
 {
-    const Name *name = lookup_name(relay, query->name);
+    const Name *name = lookup_name(stub->resolver, query->name);
     if (name && !name->is_pending) {
-        reply_for(relay, sender, query->echo, name);
-    } else if (name && relay->questions.count < WAITING_MAX) {
+        reply_for(stub, sender, query->echo, name);
+    } else if (name && stub->questions.count < WAITING_MAX) {
         Question question = {name, *sender, query->echo.length};
         memcpy(question.echo, query->echo.start, query->echo.length);
-        LIST_ADD(relay->arena, &relay->questions, question);
+        LIST_ADD(stub->relay->arena, &stub->questions, question);
     }
 }
 
-static void answer(Relay *relay, Arena *arena, const Sender *sender, const DnsQuery *query)
+static void answer(Stub *stub, Arena *arena, const Sender *sender, const DnsQuery *query)
 {
     if (query->problem) {
-        reply(relay, sender, query->echo, query->problem, NULL);
+        reply(stub, sender, query->echo, query->problem, NULL);
         return;
     }
     /* Servers ask for the name of their own address as they start. */
     bool is_name =
         is_host_name(query->name) && !ends_with(query->name, ".in-addr.arpa") && !ends_with(query->name, ".ip6.arpa");
-    bool is_allowed = is_name && access_allows_name(&relay->access, query->name, ANY_PORT);
+    bool is_allowed = is_name && access_allows_name(&stub->relay->access, query->name, ANY_PORT);
     if (is_name && !is_allowed)
-        relay_refuse(relay, query->name, arena_format(arena, "%s is not on the allowlist", query->name),
+        relay_refuse(stub->relay, query->name, arena_format(arena, "%s is not on the allowlist", query->name),
                      arena_format(arena, "--allow-host %s", query->name));
-    if (is_allowed && query->type == DNS_TYPE_A && relay_spend(relay, strlen(query->name)))
-        look_up(relay, sender, query);
+    if (is_allowed && query->type == DNS_TYPE_A && relay_spend(stub->relay, strlen(query->name)))
+        look_up(stub, sender, query);
     else
-        reply(relay, sender, query->echo, is_allowed ? DNS_OK : DNS_NO_SUCH_NAME, NULL);
+        reply(stub, sender, query->echo, is_allowed ? DNS_OK : DNS_NO_SUCH_NAME, NULL);
 }
 
-void stub_serve(Relay *relay)
+void stub_serve(Stub *stub)
 {
     for (int turn = 0; turn < QUESTIONS_AT_ONCE; turn++) {
         SCOPED_ARENA arena = {0};
         char packet[DNS_PACKET_MAX];
         Sender sender = {.serial = 0};
         socklen_t size = sizeof sender.address;
-        ssize_t length = recvfrom(relay->setup->stub, packet, sizeof packet, MSG_DONTWAIT, &sender.address.any, &size);
+        ssize_t length =
+            recvfrom(stub->relay->setup->stub, packet, sizeof packet, MSG_DONTWAIT, &sender.address.any, &size);
         DnsQuery query;
         if (length < 0)
             return;
         if (dns_parse(&arena, (Text){packet, (size_t)length}, &query))
-            answer(relay, &arena, &sender, &query);
+            answer(stub, &arena, &sender, &query);
     }
 }
 
-int relay_connect_to_stub(Relay *relay, int socket)
+int stub_connect(Stub *stub, int socket)
 {
     size_t slot = 0;
-    while (slot < relay->streams.count && relay->streams.items[slot].fd >= 0)
+    while (slot < stub->streams.count && stub->streams.items[slot].fd >= 0)
         slot++;
     if (slot == LINKS_MAX)
         return ECONNREFUSED;
-    SCOPED_FD fd = join_payload(relay->setup->listener, socket);
-    if (fd < 0 ||
-        epoll_ctl(relay->events, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.u64 = STREAM_EVENT + slot}}) != 0)
+    SCOPED_FD fd = join_payload(stub->relay->setup->listener, socket);
+    if (fd < 0 || epoll_ctl(stub->relay->events, EPOLL_CTL_ADD, fd,
+                            &(struct epoll_event){EPOLLIN, {.u64 = STREAM_EVENT + slot}}) != 0)
         return errno;
-    if (slot == relay->streams.count)
-        LIST_ADD(relay->arena, &relay->streams, (Stream){0});
-    relay->streams.items[slot] = (Stream){fd_take(&fd), ++relay->streams_made};
+    if (slot == stub->streams.count)
+        LIST_ADD(stub->relay->arena, &stub->streams, (Stream){0});
+    stub->streams.items[slot] = (Stream){fd_take(&fd), ++stub->streams_made};
     return 0;
 }
 
@@ -136,9 +128,9 @@ static void close_stream(Stream *stream)
     stream->serial = 0;
 }
 
-void stub_serve_stream(Relay *relay, size_t slot)
+void stub_serve_stream(Stub *stub, size_t slot)
 {
-    Stream *stream = &relay->streams.items[slot];
+    Stream *stream = &stub->streams.items[slot];
     char bytes[DNS_PACKET_MAX];
     ssize_t count = recv(stream->fd, bytes, sizeof bytes, MSG_DONTWAIT);
     if (count > 0)
@@ -150,27 +142,27 @@ void stub_serve_stream(Relay *relay, size_t slot)
         if (wire.is_short)
             break;
         if (dns_parse(&arena, packet, &query))
-            answer(relay, &arena, &(Sender){.serial = stream->serial, .slot = slot}, &query);
+            answer(stub, &arena, &(Sender){.serial = stream->serial, .slot = slot}, &query);
         queue_drop(&stream->received, packet.length + 2);
     }
     if (!count || (count < 0 && errno != EAGAIN) || stream->received.length > DNS_PACKET_MAX)
         close_stream(stream);
 }
 
-void stub_close(Relay *relay)
+void stub_close(Stub *stub)
 {
-    FOR_EACH (stream, relay->streams)
+    FOR_EACH (stream, stub->streams)
         close_stream(stream);
 }
 
-void stub_answer_waiting(Relay *relay)
+void stub_answer_waiting(Stub *stub)
 {
     size_t waiting = 0;
-    FOR_EACH (question, relay->questions) {
+    FOR_EACH (question, stub->questions) {
         if (question->name->is_pending)
-            relay->questions.items[waiting++] = *question;
+            stub->questions.items[waiting++] = *question;
         else
-            reply_for(relay, &question->sender, (Text){question->echo, question->length}, question->name);
+            reply_for(stub, &question->sender, (Text){question->echo, question->length}, question->name);
     }
-    relay->questions.count = waiting;
+    stub->questions.count = waiting;
 }

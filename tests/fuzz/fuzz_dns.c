@@ -3,24 +3,26 @@
 
 #include "base/fd.h"
 #include "relay/dns.h"
-#include "relay/parts.h"
+#include "relay/stub.h"
 #include "relay/wire.h"
 
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum { HEADER_BYTES = 12, RECORD_BYTES = 16, STREAM_BYTES_MAX = 4096 };
 
 /* The linker puts these in place of lookup_name and join_payload. */
-Name *pretend_lookup_name(Relay *relay, const char *text);
+Name *pretend_lookup_name(Resolver *resolver, const char *text);
 int pretend_join_payload(int listener, int socket);
 
-Name *pretend_lookup_name(Relay *relay, const char *text)
+Name *pretend_lookup_name(Resolver *resolver, const char *text)
 {
     REQUIRE(is_host_name(text) && (equal(text, "example.com") || ends_with(text, ".test")));
-    Name *name = NEW(relay->arena, Name);
-    *name = (Name){relay, arena_string(relay->arena, text), .addresses.count = strlen(text) % 2, .is_pending = true};
-    LIST_ADD(relay->arena, &relay->numbered, name);
+    Name *name = NEW(resolver->relay->arena, Name);
+    *name = (Name){resolver, arena_string(resolver->relay->arena, text), .addresses.count = strlen(text) % 2,
+                   .is_pending = true};
+    LIST_ADD(resolver->relay->arena, &resolver->numbered, name);
     return name;
 }
 
@@ -69,20 +71,28 @@ static void ask_in_a_stream(Arena *arena, Text bytes)
                         list_split(arena, "example.com *.test:8000-8010 192.0.2.0/24", " "),
                         .stub = -1,
                         -1};
-    Relay *relay = relay_open(arena, &setup, NULL, (RelayHooks){.on_refusal = note_refusal});
+    RelayContext relay = {&setup,
+                          {.on_refusal = note_refusal},
+                          arena,
+                          access_of(arena, setup.network, setup.allowed_hosts, (StringList){0}),
+                          proxies_from_environment(arena),
+                          epoll_create1(EPOLL_CLOEXEC)};
+    Resolver resolver = {&relay};
+    Stub server = {&relay, &resolver};
     int ends[2];
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     SCOPED_FD payload = ends[0];
     SCOPED_FD stub = ends[1];
-    REQUIRE(relay_connect_to_stub(relay, stub) == 0 && write_all(payload, bytes));
+    REQUIRE(stub_connect(&server, stub) == 0 && write_all(payload, bytes));
     for (size_t served = 0; served < bytes.length; served += DNS_PACKET_MAX)
-        stub_serve_stream(relay, 0);
-    FOR_EACH (name, relay->numbered)
+        stub_serve_stream(&server, 0);
+    FOR_EACH (name, resolver.numbered)
         (*name)->is_pending = false;
-    stub_answer_waiting(relay);
-    REQUIRE(!relay->questions.count);
+    stub_answer_waiting(&server);
+    REQUIRE(!server.questions.count);
     require_whole_answers(payload);
-    relay_close(relay);
+    stub_close(&server);
+    fd_close(&relay.events);
 }
 
 void fuzz(Arena *arena, Text input)

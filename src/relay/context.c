@@ -1,0 +1,26 @@
+#include "relay/context.h"
+
+#include "base/units.h"
+
+void relay_refuse(const RelayContext *relay, const char *target, const char *message, const char *flag)
+{
+    SCOPED_ARENA arena = {0};
+    relay->hooks.on_refusal(relay->hooks.context, target,
+                            flag ? arena_format(&arena, "%s; %s allows it", message, flag) : message);
+}
+
+void relay_exceed(const RelayContext *relay, const char *message)
+{
+    relay->hooks.on_excess(relay->hooks.context, message);
+}
+
+bool relay_spend(RelayContext *relay, uint64_t bytes)
+{
+    SCOPED_ARENA arena = {0};
+    uint64_t limit = relay->setup->limits.upload;
+    relay->sent += bytes;
+    if (relay->sent > limit)
+        relay_exceed(relay, arena_format(&arena, "tried to send more than the profile's limit of %s",
+                                         describe_size(&arena, limit)));
+    return relay->sent <= limit;
+}
