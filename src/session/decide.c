@@ -1,7 +1,7 @@
-/* Whether code may run: before the run, and at each program that it starts. */
-#include "session/steps.h"
+#include "session/decide.h"
 
 #include "audit/record/diagnostic.h"
+#include "session/emit.h"
 #include "session/verdict.h"
 
 static bool ask_checker(Run *run, Error *error)

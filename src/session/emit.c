@@ -1,7 +1,7 @@
-/* A request's records, on their way to the ledger and to the caller. */
-#include "session/steps.h"
+#include "session/emit.h"
 
 #include "audit/record/diagnostic.h"
+#include "session/decide.h"
 
 void print_for_people(Run *run, Text text)
 {

@@ -1,9 +1,8 @@
-/* Building the jail, starting the payload in it, and watching that. */
-#include "session/guarding.h"
-#include "session/steps.h"
-#include "store/run.h"
+#include "session/launch.h"
 
 #include "base/fd.h"
+#include "session/guarding.h"
+#include "store/run.h"
 
 #include <sys/stat.h>
 

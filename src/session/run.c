@@ -1,9 +1,12 @@
-#include "session/steps.h"
+#include "session/run.h"
 
 #include "audit/record/diagnostic.h"
 #include "base/fd.h"
 #include "base/process.h"
 #include "session/collect.h"
+#include "session/decide.h"
+#include "session/emit.h"
+#include "session/launch.h"
 
 #include <errno.h>
 
