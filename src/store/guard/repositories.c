@@ -29,7 +29,7 @@ static bool is_git_folder(const Scanner *scanner, const char *folder)
 void scan_enqueue(Scanner *scanner, Repository repository)
 {
     repository.trail.repository = repository.folder;
-    if (scan_visit(scanner, repository.is_stored ? "stored" : repository.work_tree, repository.folder))
+    if (scan_is_new(scanner, repository.is_stored ? "stored" : repository.work_tree, repository.folder))
         LIST_ADD(scanner->arena, &scanner->waiting, repository);
 }
 
@@ -108,7 +108,7 @@ static void scan_submodule(Scanner *scanner, const char *folder, const char *pat
     Resolved top = view_find(scanner->view, scanner->arena, folder, path);
     if (top.is_denied)
         scan_follow(scanner, folder, path, &trail);
-    if (!S_ISDIR(top.status.st_mode) || !scan_visit(scanner, is_sparse ? "sparse" : "submodule", top.path))
+    if (!S_ISDIR(top.status.st_mode) || !scan_is_new(scanner, is_sparse ? "sparse" : "submodule", top.path))
         return;
     scan_work_tree(scanner, top.path, trail);
     if (!is_sparse || !path_within(top.path, scanner->scope->root))
@@ -174,7 +174,7 @@ static void scan_git_folders(Scanner *scanner, const char *folder, const char *n
     trail.pins = false;
     Resolved found = scan_follow(scanner, folder, name, &trail);
     if (!S_ISDIR(found.status.st_mode) || !path_within(found.path, scanner->scope->root) ||
-        !scan_visit(scanner, "git folders", found.path))
+        !scan_is_new(scanner, "git folders", found.path))
         return;
     if (has(scanner, found.path, "HEAD") || has(scanner, found.path, "commondir"))
         scan_enqueue(scanner, (Repository){found.path, found.path, trail, .is_stored = true});
@@ -221,9 +221,9 @@ static void scan_repository(Scanner *scanner, Repository repository)
     /* Git's older ways to say where a remote points. */
     scan_tree(scanner, common, "remotes", trail);
     scan_tree(scanner, common, "branches", trail);
-    if (scan_visit(scanner, "links", repository.folder))
+    if (scan_is_new(scanner, "links", repository.folder))
         scan_links(scanner, repository.folder, repository.trail, true);
-    if (scan_visit(scanner, "links", common))
+    if (scan_is_new(scanner, "links", common))
         scan_links(scanner, common, trail, true);
     if (!equal(repository.folder, repository.work_tree))
         scan_submodules(scanner, &repository);

@@ -1,4 +1,4 @@
-/* An inventory in the making, and the steps that find and describe its files. */
+/* Adds files to an inventory, within a budget. Its callers choose the paths; it follows links, and describes each. */
 #pragma once
 
 #include "store/guard/inventory.h"
@@ -45,4 +45,4 @@ StringList scan_folders_and_links(Scanner *scanner, const Resolved *folder, Trai
 /* A file of up to 1 MiB, while the budget lasts. */
 bool scan_read(Scanner *scanner, const char *path, Text *content);
 /* True only the first time for a purpose and a path, and while the budget lasts. */
-bool scan_visit(Scanner *scanner, const char *purpose, const char *path);
+bool scan_is_new(Scanner *scanner, const char *purpose, const char *path);

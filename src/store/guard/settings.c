@@ -40,7 +40,7 @@ static const char *local_path_of(const char *remote)
 static void scan_remote(Scanner *scanner, const Repository *repository, const char *remote, Trail trail)
 {
     const char *path = local_path_of(remote);
-    if (!path || !scan_visit(scanner, arena_format(scanner->arena, "remote\n%s", repository->work_tree), path))
+    if (!path || !scan_is_new(scanner, arena_format(scanner->arena, "remote\n%s", repository->work_tree), path))
         return;
     size_t length = strlen(path);
     while (length > 1 && path[length - 1] == '/')
@@ -157,7 +157,7 @@ static void scan_settings(Scanner *scanner, const Repository *repository, const 
     trail.pins = false;
     Resolved found = scan_follow(scanner, "/", path, &trail);
     const char *purpose = repository ? arena_format(arena, "settings\n%s", repository->work_tree) : "settings";
-    if (!found.status.st_mode || depth > INCLUDE_DEPTH_MAX || !scan_visit(scanner, purpose, found.path))
+    if (!found.status.st_mode || depth > INCLUDE_DEPTH_MAX || !scan_is_new(scanner, purpose, found.path))
         return;
     SettingsFile *file = read_settings(scanner, found.path);
     if (!view_spend(scanner->view, SETTING_COST * file->settings.count + (size_t)found.status.st_size))
