@@ -39,11 +39,6 @@ int await_child(pid_t child)
     return TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child ? status : -1;
 }
 
-bool end_child(pid_t child)
-{
-    return kill(child, SIGKILL) == 0 && await_child(child) >= 0;
-}
-
 long status_number(pid_t thread, const char *label)
 {
     SCOPED_ARENA arena = {0};

@@ -9,8 +9,6 @@
 pid_t fork_connected(int *socket);
 /* Returns the wait status, or -1. */
 int await_child(pid_t child);
-/* Kills and reaps. */
-bool end_child(pid_t child);
 /* The last number after `label` in the thread's status file, or 0. */
 long status_number(pid_t thread, const char *label);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -64,7 +65,8 @@ bool sink_flush(Sink *sink, int interrupt)
 {
     int timeout = -1;
     for (sink_push(sink); sink->pending.length; sink_push(sink)) {
-        struct pollfd events[] = {sink_poll(sink), {.fd = timeout < 0 ? interrupt : -1, .events = POLLIN}};
+        struct pollfd events[] = {{.fd = sink->fd, .events = POLLOUT},
+                                  {.fd = timeout < 0 ? interrupt : -1, .events = POLLIN}};
         int ready = poll(events, COUNT_OF(events), timeout);
         if (ready == 0 || (ready < 0 && errno != EINTR))
             give_up(sink, ready == 0 ? ETIMEDOUT : errno);
@@ -78,9 +80,4 @@ bool sink_flush(Sink *sink, int interrupt)
 bool sink_is_full(const Sink *sink)
 {
     return sink->pending.length >= FULL_BYTES;
-}
-
-struct pollfd sink_poll(const Sink *sink)
-{
-    return (struct pollfd){.fd = sink->pending.length ? sink->fd : -1, .events = POLLOUT};
 }

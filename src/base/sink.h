@@ -3,8 +3,6 @@
 
 #include "base/queue.h"
 
-#include <poll.h>
-
 typedef struct {
     int fd;    /* -1 discards everything */
     int error; /* errno of the write that failed; from then on everything is discarded */
@@ -18,5 +16,3 @@ void sink_push(Sink *sink);
 bool sink_flush(Sink *sink, int interrupt);
 /* Whether the producer should pause. */
 bool sink_is_full(const Sink *sink);
-/* What to poll before sink_push; its descriptor is -1 when nothing is pending. */
-struct pollfd sink_poll(const Sink *sink);

@@ -9,6 +9,7 @@
 #include "session/run.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -39,7 +39,7 @@ static int set_times(const Caller *caller, CallKind kind, uint64_t address, cons
                      0);
 }
 
-/* No owner ever changes. Root's tools, such as tar, take a refusal for a failure, and so get none. */
+/* The owner never changes. For root the call still succeeds, as tar and its like would fail otherwise. */
 static int keep_owner(const __u64 *values, const struct stat *status)
 {
     bool is_same = ((uid_t)values[0] == (uid_t)-1 || (uid_t)values[0] == status->st_uid) &&

@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 
-/* What says nothing of other processes. The gate opens a process's own files for it. */
+/* These files show nothing of other processes. A process's own files are opened for it by the gate. */
 static const char PROC_FILES[] =
     "cpuinfo meminfo stat uptime loadavg version filesystems vmstat sys/vm sys/fs sys/kernel/random "
     "sys/kernel/osrelease sys/kernel/pid_max sys/kernel/ngroups_max sys/net/core sys/crypto";
@@ -59,7 +59,7 @@ static bool grant_mount(const Granter *granter, const Mount *mount, Error *error
     case MOUNT_HOST:
         return grant_around_masks(granter, mount->source, mount, error);
     case MOUNT_COPY:
-        /* A venv and its like name the original. */
+        /* The original stays readable, as a venv holds absolute paths into it. */
         return grant(granter, plan_real_path(arena, granter->plan, mount->target), mount, error) &&
                grant_around_masks(granter, mount->source, &reading, error);
     case MOUNT_SCRATCH:

@@ -28,7 +28,7 @@ Capabilities payloads_capabilities(const JailPlan *plan)
     return 0;
 }
 
-/* The caller's other tasks count toward the cap too. They are at most all that there are. */
+/* RLIMIT_NPROC also counts the caller's other tasks. The host's total is an upper bound for those. */
 static uint64_t tasks_elsewhere(Arena *arena)
 {
     Text load;
@@ -99,8 +99,7 @@ static bool adopt_orphans(Error *error)
     return prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0 || fail_errno(error, "cannot adopt the payload's orphans");
 }
 
-/* On the host's loopback others can reach the relay too, and are turned away. Names are asked for through it, by TCP.
- */
+/* The host's processes can reach this socket too, and the relay turns them away. DNS uses it as well, over TCP. */
 static bool open_handles(Init *init, Error *error)
 {
     int *handles = init->handles;

@@ -20,7 +20,7 @@ static bool adopt_orphans(Error *error)
     return prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0 || fail_errno(error, "cannot stand in for the jail's init");
 }
 
-/* Other roles have a filter too, but share our session. */
+/* The payload has more filters than we do, and its own session. A role has the first, but not the second. */
 static bool is_payloads(pid_t child)
 {
     return getsid(child) != getsid(0) &&

@@ -27,7 +27,7 @@ static int compare_ids(const void *first, const void *second)
     return *(const pid_t *)first - *(const pid_t *)second;
 }
 
-/* One that is orphaned meanwhile may be missed too. */
+/* A process that gets a new parent during the walk may be missed. */
 bool list_descendants(Arena *arena, pid_t init, IdList *members)
 {
     IdList found = {0};

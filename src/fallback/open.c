@@ -29,7 +29,7 @@ static int give_made_up(const Caller *caller, Text content, int flags)
     return caller_give(caller, readable, flags);
 }
 
-/* Programs see that such a file exists, and then fail if they cannot read it. Empty is the nearest to absent. */
+/* Programs can stat such a file, and then fail if they cannot read it. So it reads as empty. */
 static bool is_unshown_setting(const Caller *caller, const JailPlan *plan, const char *path)
 {
     struct stat status;
@@ -163,7 +163,7 @@ int open_confined(Gate *gate, const Caller *caller)
         return give_made_up(caller, mount->content, flags);
     if (!mount && is_unshown_setting(caller, gate->plan, path))
         return give_made_up(caller, text_of(""), flags);
-    /* In a writable folder this is all that a mask is, and the result says so. */
+    /* In a writable folder Landlock cannot enforce a mask, so only this check does. The result warns of that. */
     return mount && mount->kind == MOUNT_MASK ? EACCES : GO_ON;
 }
 

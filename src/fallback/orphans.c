@@ -22,7 +22,7 @@ bool end_children(bool (*is_chosen)(pid_t child))
         pid_t child = (pid_t)strtol(*id, NULL, 10);
         if (!is_chosen(child))
             continue;
-        /* A whole group cannot outrun the signal by forking. A failure means that it has gone. */
+        /* Killing the whole group also catches a process that is forking. If getpgid fails, the child has gone. */
         pid_t group = getpgid(child);
         if (group > 1 && group != getpgrp())
             (void)kill(-group, SIGKILL);

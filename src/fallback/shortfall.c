@@ -37,7 +37,7 @@ bool plan_shortfall(Planner *planner, Error *error)
                         around->target,
                         is_ours ? "name another place with --state or a policy's scratch-folder"
                                 : "move it out, or use --workspace-mode cow");
-        /* The sweep at the end of the run makes up for a guard's pin. */
+        /* A guarded path needs no warning, as the sweep puts it back at the end of the run. */
         if (!list_contains(planner->request->pins.paths, mount->target))
             LIST_ADD(planner->arena, &exposed, mount->target);
     }

@@ -51,7 +51,7 @@ int make_stand_in(const Caller *caller, int fd)
                            equal(kind, "UNIX") ? SOCK_SEQPACKET : SOCK_STREAM);
 }
 
-/* Only SO_REUSEPORT comes here, and whatever has its number on another level. */
+/* The filter sends only SO_REUSEPORT's number here. That option is ignored; on another level the number is allowed. */
 int set_socket_option(Gate *gate, const Caller *caller)
 {
     (void)gate;
@@ -92,7 +92,10 @@ static bool is_own_port(const Gate *gate, Arena *arena, const struct sockaddr_in
     return is_served;
 }
 
-/* The table shows a name as it is, so a payload could write whole lines into it. One line of the host's is a no. */
+/*
+ * /proc/net/unix does not escape names, so a payload can forge lines in it. So one matching line that is not the jail's
+ * is enough to refuse.
+ */
 static bool is_own_abstract_name(const Gate *gate, Arena *arena, Text name)
 {
     enum { FLAGS = 3, INODE = 6, NAME };

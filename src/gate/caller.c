@@ -22,13 +22,13 @@ uint64_t caller_argument(const Caller *caller, unsigned position)
     return caller->arguments[position - 1];
 }
 
-/* creat has no argument for them. */
+/* creat takes no flags, so they are filled in. */
 int caller_open_flags(const Caller *caller)
 {
     return caller->call->flags ? (int)caller_argument(caller, caller->call->flags) : O_WRONLY | O_CREAT | O_TRUNC;
 }
 
-/* If it still waits, its id has not passed to a process of the host, and what was read is its own. */
+/* While the call is still pending, the caller's id cannot have been reused, so what was read is the caller's. */
 static bool still_waits(const Caller *caller)
 {
     return ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &caller->notification) == 0;
@@ -112,7 +112,7 @@ const char *caller_link(const Caller *caller, const char *name)
     return target && still_waits(caller) ? target : NULL;
 }
 
-/* These mean one thing to the caller and another to us. */
+/* Resolves /proc/self and /dev/fd for the caller. Opened here, they would name the gate's own process. */
 static const char *without_self(const Caller *caller, const char *path)
 {
     static const char *const prefixes[][2] = {{"/proc/self/", ""}, {"/proc/thread-self/", ""}, {"/dev/fd/", "fd/"}};

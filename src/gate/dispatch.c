@@ -81,7 +81,7 @@ static int make_segment(Gate *gate, const Caller *caller)
     return failure ? failure : GO_ON;
 }
 
-/* With other limits, init could be made to fail. */
+/* The payload may not change init's limits, as that could make init fail. */
 static int set_limit(Gate *gate, const Caller *caller)
 {
     (void)gate;

@@ -41,8 +41,7 @@ static void serve_call(Gate *gate)
         report_limit(gate->front, REASON_HOST, "cannot answer the jail's system calls: %m");
 }
 
-/* Returns when the front has an order. A process that waits for us looks idle to the meter, so we say that it is not.
- */
+/* Returns when the front has an order. A payload that waits for us looks idle to the meter, so we report activity. */
 static void serve_calls(Gate *gate)
 {
     SCOPED_LOOP loop = NEW_LOOP;
@@ -79,7 +78,7 @@ static void report_leftovers(Gate *gate)
 
 static void serve_command(Gate *gate)
 {
-    /* From Linux 6.6 on, a caller and we can take turns on one core, which avoids waking another. */
+    /* From Linux 6.6 on, the gate and the calling process can take turns on one core, which is faster. */
     (void)ioctl(gate->setup->listener, LISTENER_SET_FLAGS, LISTENER_SYNC_WAKE_UP);
     gate->network.access = access_of(gate->arena, gate->plan->network, gate->setup->allowed_hosts, (StringList){0});
     gate->meter = meter_start(gate->arena, gate->plan, gate->setup, gate->members, gate->front);

@@ -41,7 +41,10 @@ void note_copy_up(Gate *gate, Arena *arena, const Target *file)
                      describe_size(arena, limit));
 }
 
-/* The link would be to the copy, which git takes for tampering. When a link fails, git copies the file instead. */
+/*
+ * overlayfs would link to a copy of the object, which git takes for tampering. If the link fails, git copies the file
+ * instead.
+ */
 bool breaks_gits_link(const Gate *gate, const Caller *caller, const Target *source)
 {
     const char *program = strstr(source->path, "/objects/") && !layer_has(gate, SCRATCH_LAYER, source->path)
@@ -125,8 +128,7 @@ static bool lift_into_layer(Gate *gate, Arena *arena, const char *path)
            renameat(parent, aside, parent, name) == 0;
 }
 
-/* overlayfs gives a folder that is merged from several layers one link. So does Btrfs for any, which only costs time.
- */
+/* A folder that is merged from several layers has a link count of 1. On Btrfs all have, which only costs time. */
 void prepare_rename(Gate *gate, Arena *arena, const Target *folder)
 {
     const char *path = path_below(folder->path, gate->plan->folder);

@@ -68,7 +68,9 @@ static bool is_own_socket_file(const Gate *gate, Arena *arena, int file)
     const Mount *mount = real ? plan_locate(arena, plan, &path) : NULL;
     if (!mount || !mount->writable || statx(file, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0)
         return false;
-    /* Without mounts between them, a host's socket can be moved into the scratch space. */
+    /*
+     * Without namespaces, the payload can move a host's socket into the scratch space. So the socket's age counts too.
+     */
     bool is_new = status.stx_mask & STATX_BTIME &&
                   (double)status.stx_btime.tv_sec + status.stx_btime.tv_nsec / 1e9 >= gate->setup->began;
     return (mount->kind != MOUNT_HOST && gate->operations->has_namespaces) ||

@@ -44,9 +44,9 @@ static bool prepare(Init *init, Error *error)
 }
 
 /*
- * Mounting takes as long as all the other steps, so a thread does it meanwhile. Capabilities and filters are a
- * thread's own: it keeps what init gives up, and ends before anything runs. Until then the arena and the channel are
- * its alone.
+ * Mounting takes as long as all the other steps, so a thread does it meanwhile. Capabilities and filters belong to a
+ * thread: this one keeps the rights that init gives up, and ends before the payload starts. Until then, only it may use
+ * the arena and the channel.
  */
 typedef struct {
     Init init;
@@ -55,7 +55,7 @@ typedef struct {
     bool has_built;
 } Mounter;
 
-/* The cores are set here, as init's filter ignores that call. */
+/* The cores are set in this thread, as init's filter makes sched_setaffinity do nothing. */
 static void *mount_all(void *context)
 {
     Mounter *mounter = context;
@@ -97,7 +97,7 @@ static bool build(Init *init, Error *error)
            ruleset_enter(&init->ruleset, error);
 }
 
-/* It shares our memory until the exec, and so can tell us why that failed. */
+/* The child shares our memory until the exec, so it can leave errno in `payload` if that fails. */
 static int execute(void *argument)
 {
     Payload *payload = argument;

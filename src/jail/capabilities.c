@@ -8,7 +8,7 @@
 
 enum { CAPABILITY_BITS = 64 };
 
-/* libcap-ng remembers the id of the thread that first used it, and a clone is another. */
+/* libcap-ng caches the id of the first thread that used it, which is wrong after a clone. */
 static bool read_own_capabilities(void)
 {
     capng_setpid(gettid());
@@ -28,8 +28,8 @@ bool clear_capabilities(void)
 }
 
 /*
- * Whoever may not shrink the bounding set has no use of it either, as no_new_privs keeps an exec from gaining any. The
- * kernel empties the ambient set together with the inheritable one.
+ * Shrinking the bounding set needs CAP_SETPCAP. Without that the set stays, which is harmless, as no_new_privs keeps an
+ * exec from gaining any capability. The kernel empties the ambient set together with the inheritable one.
  */
 bool drop_capabilities(Capabilities kept, Error *error)
 {

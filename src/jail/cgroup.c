@@ -29,7 +29,10 @@ static const char *content_of(Arena *arena, int folder, const char *name)
     return read_file(arena, folder, name, FILE_BYTES_MAX, &content) ? text_copy(arena, text_trim(content)) : "";
 }
 
-/* A cgroup with processes of its own can have no controllers below it. We make way, but move nobody else. */
+/*
+ * A cgroup that holds processes cannot give controllers to its children. So we move ourselves, and only ourselves, into
+ * a child.
+ */
 static bool step_aside(Arena *arena, int home)
 {
     const char *present = content_of(arena, home, "cgroup.procs");
@@ -96,7 +99,7 @@ bool cgroup_find_home(const char *given, int *home, Error *error)
                 given, errno == EMEDIUMTYPE ? "it is none" : strerror(errno));
 }
 
-/* Only memory is required of the host. */
+/* Only the memory controller is required. Another controller's file may be missing. */
 static bool set_if_present(int folder, const char *name, const char *value)
 {
     return write_file(folder, name, value) || errno == ENOENT;

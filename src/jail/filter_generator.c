@@ -211,7 +211,7 @@ static void add_mode_rules(scmp_filter_ctx filter, const Syscall *call, bool has
                  has_bits(call->flags - 1U, CREATES_FILE | (has_gate ? O_ACCMODE | O_TRUNC : 0), 0));
 }
 
-/* A lease would stall whoever opens the file next, the gate included. An owner gets SIGIO. */
+/* A lease would stall whoever opens the file next, the gate included. F_SETOWN could aim SIGIO at another process. */
 static void add_fcntl_rules(scmp_filter_ctx filter, unsigned traits)
 {
     static const uint32_t commands[] = {F_SETLEASE, F_SETOWN, F_SETOWN_EX};
@@ -255,7 +255,7 @@ static void add_conditions(scmp_filter_ctx filter, const Syscall *call, const ch
         add_unix_rules(filter, name, traits);
         break;
     case CALL_SET_OPTION:
-        /* With it the payload could take the connections of a server of the same user. */
+        /* With SO_REUSEPORT the payload could take connections from a host's server of the same user. */
         allow_all_but(filter, (Exceptions){name, 2, (uint32_t[]){SO_REUSEPORT}, 1}, 0, 0);
         break;
     case CALL_SEND:
@@ -263,7 +263,9 @@ static void add_conditions(scmp_filter_ctx filter, const Syscall *call, const ch
         refuse_flag(filter, name, call->flags - 1U, MSG_FASTOPEN, EOPNOTSUPP);
         break;
     case CALL_SECCOMP:
-        /* The kernel refuses a second listener only while the gate's is open. Its own would allow a payload anything.
+        /*
+         * A listener of its own would let a payload allow itself any call. The kernel refuses a second one only while
+         * the gate's is open.
          */
         refuse_flag(filter, name, 1, SECCOMP_FILTER_FLAG_NEW_LISTENER, EBUSY);
         break;
@@ -272,7 +274,7 @@ static void add_conditions(scmp_filter_ctx filter, const Syscall *call, const ch
         allow_if(filter, name, has_bits(0, NEW_NAMESPACES | (call->kind == CALL_UNSHARE ? CLONE_NEWTIME : 0), 0));
         break;
     case CALL_SET_LIMIT:
-        /* Another process could be init. */
+        /* A process may set its own limits. For any other target, the gate checks that it is not init. */
         allow_if(filter, name, is(0, 0));
         break;
     case CALL_PERSONALITY:

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The front keeps the time. Ours is for when it cannot, as after SIGSTOP. */
+/* The front enforces the timeout. init does too, this much later, in case the front has been stopped. */
 #define GRACE_SECONDS 2
 
 bool receive_order(const Channel *front, Arena *arena, JailOrderKind kind, JailOrder *order, Error *error)
@@ -27,7 +27,7 @@ void send_event(const Channel *front, const JailEvent *event)
         _exit(EXIT_JAILEXEC_FAILED);
 }
 
-/* The front may still be mapping our ids. If we went now, it would report that failure and not the cause. */
+/* The front may still be mapping our ids. If we exited now, that would fail and hide the real cause. */
 _Noreturn void report_failure(const Channel *front, const Error *error)
 {
     char ignored[4096];

@@ -171,7 +171,7 @@ bool jail_end_command(const Jail *jail, Error *error)
     return jail_send(&jail->init, &(JailOrder){JAIL_KILL}, error);
 }
 
-/* Each ends when its channel does. If one does not, jail_close kills it. */
+/* init and the gate exit when their channels close. If they do not, jail_close kills them. */
 void jail_release(Jail *jail)
 {
     assert(jail->is_empty);

@@ -31,7 +31,7 @@ enum {
     ON_FILES = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_EXECUTE | DEVICE_USE,
 };
 
-/* Reaching a socket is granted nowhere: the kernel still allows those that the jail itself made. */
+/* No rule grants RIGHT_REACH_SOCKET. The kernel still allows the sockets that the jail itself made. */
 static uint64_t handled_rights(int version)
 {
     return (((uint64_t)LANDLOCK_ACCESS_FS_REFER << 1) - 1) | (version >= TRUNCATE_VERSION ? RIGHT_TRUNCATE : 0) |

@@ -32,7 +32,7 @@ static bool lower_limit(__rlimit_resource_t resource, rlim_t value)
     return setrlimit(resource, &limit) == 0;
 }
 
-/* Starts from our own core, which the kernel chose with an eye on the load. */
+/* Starts from the current core, as the kernel has chosen that one by load. */
 bool keep_cores(unsigned count, Error *error)
 {
     cpu_set_t allowed;
@@ -62,7 +62,7 @@ bool set_limits(const JailPlan *plan, uint64_t other_tasks, Error *error)
            fail_errno(error, "cannot set the jail's limits");
 }
 
-/* libc would refuse the signals that it keeps for itself, which posix_spawn leaves ignored. */
+/* It makes the raw call, as libc refuses to reset its internal signals, which posix_spawn leaves ignored. */
 bool reset_signals(Error *error)
 {
     static const struct sigaction standard = {.sa_handler = SIG_DFL};

@@ -6,6 +6,7 @@
 #include "base/user.h"
 #include "jail/capabilities.h"
 #include "jail/identity.h"
+#include "jail/mounts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -129,14 +130,6 @@ static int copy_mount(int folder, const char *path, bool is_writable)
     return tree >= 0 && restrict_mount(tree, is_writable) ? fd_take(&tree) : -1;
 }
 
-static int empty_mount(unsigned flags)
-{
-    SCOPED_FD system = fsopen("tmpfs", FSOPEN_CLOEXEC);
-    return system >= 0 && fsconfig(system, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0
-               ? fsmount(system, FSMOUNT_CLOEXEC, flags)
-               : -1;
-}
-
 static bool attach(int tree, int folder, const char *path)
 {
     return tree >= 0 && move_mount(tree, "", folder, path, MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
@@ -154,7 +147,7 @@ static bool cover_folders_above(Arena *arena, Folders folders)
         for (const char *path = folder->path; folder->is_writable && !equal(path = path_parent(arena, path), "/");)
             LIST_ADD(arena, &above, open_deep(AT_FDCWD, path, O_PATH | O_DIRECTORY));
     FOR_EACH (fd, above) {
-        SCOPED_FD cover = empty_mount(MOUNT_ATTR_RDONLY);
+        SCOPED_FD cover = new_file_system(arena, "tmpfs", "", MOUNT_ATTR_RDONLY);
         is_covered = is_covered && attach(cover, *fd, "");
         fd_close(fd);
     }
@@ -162,9 +155,9 @@ static bool cover_folders_above(Arena *arena, Folders folders)
 }
 
 /* Of /proc only our descriptors are shown. /proc/self/exe would lead to a writable mount of the host. */
-static bool show_descriptors(int descriptors)
+static bool show_descriptors(Arena *arena, int descriptors)
 {
-    SCOPED_FD proc = empty_mount(0);
+    SCOPED_FD proc = new_file_system(arena, "tmpfs", "", 0);
     return (mkdir("proc", 0755) == 0 || errno == EEXIST) && attach(proc, AT_FDCWD, "proc") &&
            mkdir("proc/own", 0755) == 0 && mkdir("proc/own/fd", 0755) == 0 && symlink("own", "proc/self") == 0 &&
            attach(descriptors, AT_FDCWD, "proc/own/fd") && restrict_mount(proc, false);
@@ -178,12 +171,12 @@ static bool change_root(Arena *arena, const Reach *reach, Folders folders, Error
                                 : -1;
     if (descriptors < 0)
         return fail_as(error, ERROR_NO_NAMESPACES, "cannot mount: %m");
-    SCOPED_FD root = reach->sees_names ? copy_mount(AT_FDCWD, "/", false) : empty_mount(0);
+    SCOPED_FD root = reach->sees_names ? copy_mount(AT_FDCWD, "/", false) : new_file_system(arena, "tmpfs", "", 0);
     bool is_built = root >= 0;
     FOR_EACH (folder, folders)
         is_built = is_built && (folder->copy = copy_mount(folder->fd, "", folder->is_writable)) >= 0;
     is_built = is_built && (!reach->moves_across || cover_folders_above(arena, folders)) &&
-               attach(root, AT_FDCWD, "/") && fchdir(root) == 0 && show_descriptors(descriptors);
+               attach(root, AT_FDCWD, "/") && fchdir(root) == 0 && show_descriptors(arena, descriptors);
     FOR_EACH (folder, folders) {
         is_built = is_built && make_private_folders(arena, folder->path + 1) &&
                    attach(folder->copy, AT_FDCWD, folder->path + 1);
@@ -222,7 +215,10 @@ static bool enter_landlock(const Reach *reach, Folders folders)
     return is_built && syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
 }
 
-/* The secure bit keeps the capabilities through the change, and in access(2). setfsuid returns the earlier id. */
+/*
+ * The secure bit keeps the capabilities through the change of id, and in access(2). setfsuid reports no error, so it is
+ * called again to read the id back.
+ */
 static bool become(uid_t user, gid_t group)
 {
     gid_t callers_group = getegid();

@@ -19,7 +19,7 @@ Order next_order(Reporter *reporter, Arena *arena)
     return order;
 }
 
-/* If an answer comes instead, it is left in `order`. */
+/* If the front sends an answer and not the end, the answer is left in `order`. */
 void await_end(Reporter *reporter)
 {
     SCOPED_ARENA arena = {0};

@@ -15,7 +15,10 @@
 
 /* An empty pipe or socket still has its inode. */
 #define EMPTY_BUFFER (2 * KIB)
-/* Honest threads share their descriptors. Charging for those of the others bounds how long they can make a count. */
+/*
+ * Threads normally share one descriptor table. Each descriptor in a table of a thread's own is charged this much, so
+ * that a payload cannot make the count slow for free.
+ */
 #define THREADS_OWN_DESCRIPTOR (4 * KIB)
 
 enum { BUFFERS_AT_ONCE = 128 };
@@ -103,7 +106,7 @@ static void add_process(Counter *counter, pid_t process)
     FOR_EACH (name, threads) {
         pid_t thread = (pid_t)strtol(*name, NULL, 10);
         long differs = thread == process ? 0 : syscall(SYS_kcmp, previous, thread, KCMP_FILES, 0, 0);
-        /* Where a container forbids asking, one more thread stands for all. */
+        /* Where a container forbids kcmp, only one more thread's table is read. */
         if (differs <= 0 && (!differs || previous != process))
             continue;
         add_table(counter, thread, previous == process ? 0 : THREADS_OWN_DESCRIPTOR);
@@ -136,7 +139,7 @@ Descriptors count_descriptors(const Subject *subject)
     counter.found.members = list_members(&counter.found.arena, &subject->members);
     FOR_EACH (member, counter.found.members)
         add_process(&counter, *member);
-    /* Those that came or went meanwhile are not hidden. */
+    /* Counting before and after keeps sockets that opened or closed meanwhile from looking hidden. */
     uint64_t after = before > counter.unix_sockets ? all_unix_sockets(&subject->members) : 0;
     if (after > counter.unix_sockets)
         counter.found.guessed = (MIN(before, after) - counter.unix_sockets) * UNSEEN_UNIX_SOCKET;

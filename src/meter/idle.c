@@ -18,7 +18,7 @@ static uint64_t cpu_nanoseconds_of(IdList members)
     return total;
 }
 
-/* No process is born unless one runs. One that was born while the list was made shows in the count. */
+/* If no known process has run, none can have forked. One that began while the list was made changes `count`. */
 double seconds_idle(IdleClock *idle, const Members *members, size_t count)
 {
     if (idle->cpu_nanoseconds && idle->members.count == count &&

@@ -55,8 +55,8 @@ static uint64_t exact_memory(MemoryMeter *memory, ProcessList processes, dev_t s
         first_in_doubt = first_in_doubt || differs > 0 ? first_in_doubt : process->id;
     }
     /*
-     * A doubt counts only if it lasts for the same child. Otherwise a large program that starts many short ones would
-     * be charged its own memory twice.
+     * Memory that a child may share with its parent is charged only if the same child shows it for a while. Otherwise a
+     * large program that starts many short ones would be charged its own memory twice.
      */
     memory->doubtful_since = first_in_doubt == memory->child_in_doubt ? memory->doubtful_since : 0;
     memory->child_in_doubt = first_in_doubt;

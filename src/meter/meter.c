@@ -97,7 +97,7 @@ static void plan_next_sample(Meter *meter, double least_interval)
     meter->next_sample = monotonic_now() + fmin(fmax(room / rate, least_interval), LONGEST_INTERVAL);
 }
 
-/* This is quick, and calls no slow work. So slow work can call it. */
+/* The disk walk and the descriptor count call this while they run, so it must start neither. */
 static void take_sample(Meter *meter)
 {
     SCOPED_ARENA arena = {0};
@@ -110,7 +110,7 @@ static void take_sample(Meter *meter)
     count_processes(meter, processes);
     memory_sample(&meter->memory, subject, processes,
                   disk_sample(&meter->disk, subject, meter->memory.descriptors.in_scratch));
-    /* Memory that grows fast is worth any effort. */
+    /* While memory grows fast, the next sample is not put off to save CPU time. */
     plan_next_sample(meter,
                      subject->usage.memory > before + MIB ? 0 : WORK_SHARE * (monotonic_now() - meter->last_sample));
     if (!subject->reason)
@@ -126,7 +126,10 @@ static bool sample_if_due(void *context)
     return !meter->subject.reason && poll(&(struct pollfd){meter->to_gate.socket, 0}, 1, 0) == 0;
 }
 
-/* Once every state that must last has had the time to, an idle jail changes only when a peer fills its buffers. */
+/*
+ * Some limits count only after they have been passed for PASSING_SECONDS. A jail that has been idle for longer can
+ * change only when a peer fills its buffers, so it is sampled rarely.
+ */
 static bool is_asleep(Meter *meter)
 {
     size_t count = meter->last_processes.count;
@@ -151,7 +154,7 @@ static void measure(Meter *meter)
 
 typedef enum { NOTICE_MEMFD, NOTICE_SEGMENTS, NOTICE_DISK } NoticeKind;
 
-/* The answer is a notice too. */
+/* A message from the gate to the meter. The answer has the same shape. */
 typedef struct {
     NoticeKind kind;
     int memfd;

@@ -16,8 +16,7 @@ Meter *meter_start(Arena *arena, const JailPlan *plan, const GateSetup *setup, M
 /* Call after the payload's death. It sends the last report. */
 void meter_finish(Meter *meter);
 
-/* What the gate tells it of the payload's calls. Each waits for the meter, and returns 0 or an errno for the payload.
- */
+/* The gate reports these calls of the payload. Each waits for the meter, and returns 0 or the payload's errno. */
 int meter_add_memfd(const Meter *meter, int memfd);
 int meter_expect_segments(const Meter *meter);
 int meter_expect_disk(const Meter *meter, uint64_t bytes);

@@ -187,7 +187,7 @@ static void keep_path(const Reports *reports, const char **kept, const char *pat
     *(char *)mempcpy((char *)*kept, start.start, start.length) = '\0';
 }
 
-/* Returns false for a report that a sound gate would not send now. */
+/* Returns false for a report that a working gate would not send now. */
 static bool take_report(Reports *reports, const Report *report)
 {
     Outcome *outcome = reports->outcome;

@@ -184,7 +184,7 @@ static void serve_gate(Watcher *watcher)
     bool had_sample = watcher->reports.samples;
     unsigned long samples = watcher->reports.samples;
     reports_serve_gate(&watcher->reports);
-    /* While we wait for an answer to an order, the meter's samples are no sign of one. */
+    /* While an order waits for its answer, the meter's samples do not count as a sign of life. */
     if (watcher->phase != STOPPING && watcher->phase != KILLING)
         watcher->silent_ticks = 0;
     if (watcher->reports.samples != samples)
