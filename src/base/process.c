@@ -39,6 +39,12 @@ int await_child(pid_t child)
     return TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child ? status : -1;
 }
 
+const char *nonempty_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
 long status_number(pid_t thread, const char *label)
 {
     SCOPED_ARENA arena = {0};

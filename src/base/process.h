@@ -1,4 +1,4 @@
-/* Child processes and the signals that cancel work. */
+/* Child processes, the environment, and the signals that cancel work. */
 #pragma once
 
 #include <sched.h>
@@ -9,6 +9,8 @@
 pid_t fork_connected(int *socket);
 /* Returns the wait status, or -1. */
 int await_child(pid_t child);
+/* The variable of our own environment, or NULL if it is unset or empty. */
+const char *nonempty_variable(const char *name);
 /* The last number after `label` in the thread's status file, or 0. */
 long status_number(pid_t thread, const char *label);
 

@@ -1,4 +1,5 @@
 #include "cli/options.h"
+#include "base/process.h"
 
 #include <stdlib.h>
 
@@ -224,18 +225,12 @@ bool has_no_foreign_option(const Options *options, const char *own, Error *error
     return true;
 }
 
-static const char *from_environment(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 bool load_policy_sources(Arena *arena, Options *options, Error *error)
 {
     PolicySources *sources = &options->run.sources;
-    const char *standing_policy = from_environment("JAILEXEC_POLICY");
+    const char *standing_policy = nonempty_variable("JAILEXEC_POLICY");
     if (!sources->profile)
-        sources->profile = from_environment("JAILEXEC_PROFILE");
+        sources->profile = nonempty_variable("JAILEXEC_PROFILE");
     if (standing_policy && !policy_add_file(arena, sources, standing_policy, error))
         return false;
     FOR_EACH (file, options->policy_files)

@@ -7,6 +7,7 @@
 #include "store/entry.h"
 #include "store/fingerprint.h"
 #include "store/journal.h"
+#include "store/notes.h"
 #include "store/run.h"
 #include "store/store.h"
 #include "store/usage.h"
@@ -24,11 +25,6 @@ typedef struct {
     LIST_OF(Journal) journals;
 } Migration;
 
-static bool read_old_strings(Sandbox *sandbox, const char *name, StringList *strings)
-{
-    return read_strings(sandbox->arena, sandbox->own.root, name, strings) || errno == ENOENT;
-}
-
 static void set_base(Migration *migration, const char *path, const char *fingerprint)
 {
     if (!map_get(&migration->bases, path))
@@ -40,8 +36,8 @@ static bool read_bases(Migration *migration)
 {
     StringList bases = {0};
     StringList conflicts = {0};
-    if (!read_old_strings(migration->sandbox, "bases", &bases) ||
-        !read_old_strings(migration->sandbox, "conflicts", &conflicts))
+    if (!read_noted_paths(migration->sandbox, "bases", &bases) ||
+        !read_noted_paths(migration->sandbox, "conflicts", &conflicts))
         return false;
     FOR_EACH (path, conflicts)
         set_base(migration, *path, "?");

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/secrets.h"
 #include "policy/host.h"
 #include "policy/task.h"
@@ -64,20 +65,14 @@ static void show_program(Setup *setup, const char *program)
         set(setup, "ro", top ? text_copy(setup->arena, text_between(program, top + strlen(packages) - 1)) : program);
 }
 
-static const char *value_of(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static bool pass_keys(Setup *setup, const TaskAgent *agent)
 {
     StringList missing = {0};
     FOR_EACH (line, agent->keys) {
         StringList words = list_split(setup->arena, *line, " \t");
-        if (!value_of(words.items[0]))
+        if (!nonempty_variable(words.items[0]))
             LIST_ADD(setup->arena, &missing, words.items[0]);
-        for (size_t index = 0; value_of(words.items[0]) && index < words.count; index++)
+        for (size_t index = 0; nonempty_variable(words.items[0]) && index < words.count; index++)
             set(setup, index ? "allow-host" : "secret", words.items[index]);
     }
     return !missing.count || missing.count < agent->keys.count ||
@@ -87,7 +82,7 @@ static bool pass_keys(Setup *setup, const TaskAgent *agent)
 
 static bool allow_endpoint(Setup *setup, const char *name)
 {
-    const char *url = value_of(name);
+    const char *url = nonempty_variable(name);
     const char *host = url ? strstr(url, "://") : NULL;
     HostRule rule;
     if (!url)
@@ -164,7 +159,7 @@ bool blank_task_keys(Arena *arena, const PolicySources *sources, Error *error)
         return false;
     FOR_EACH (agent, agents) {
         FOR_EACH (line, agent->keys) {
-            const char *key = value_of(list_split(arena, *line, " \t").items[0]);
+            const char *key = nonempty_variable(list_split(arena, *line, " \t").items[0]);
             if (key && strlen(key) >= SECRET_BYTES_MIN && strlen(key) <= SECRET_BYTES_MAX && !secrets_add(key))
                 return fail(error, "there are too many secrets");
         }
