@@ -3,8 +3,6 @@
 #include "cli/reader.h"
 #include "store/client.h"
 
-#include <errno.h>
-
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -12,7 +12,6 @@
 #include "store/store.h"
 #include "task/task.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -8,7 +8,6 @@
 #include "jail/network.h"
 #include "jail/payload.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>

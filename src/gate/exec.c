@@ -4,7 +4,6 @@
 #include "base/path.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 
 /* The rules know the workspace, /tmp and the home by the plan's names, wherever they really lie. */

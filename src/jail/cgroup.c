@@ -2,7 +2,6 @@
 
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/units.h"
 #include "jail/delegation.h"
 
 #include <errno.h>

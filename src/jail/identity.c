@@ -11,8 +11,6 @@
 #include <signal.h>
 #include <stdalign.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -12,7 +12,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { DESCRIPTORS_MAX = 4096, PENDING_SIGNALS_MAX = 1024 };

@@ -3,8 +3,6 @@
 #include "base/units.h"
 #include "model/outcome.h"
 
-#include <math.h>
-
 enum { SPELLED_BYTES_MAX = 1400 * 1024, SHORTENED_BYTES = 200 * 1024 };
 
 static json_t *text_block(Text text)

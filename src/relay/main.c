@@ -8,7 +8,6 @@
 #include "relay/relay.h"
 #include "relay/request.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 /* Delivery is given up when no byte has moved for this long. */

@@ -3,7 +3,6 @@
 #include "base/fd.h"
 #include "session/run.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

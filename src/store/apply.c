@@ -13,7 +13,6 @@
 #include "store/swap.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 

@@ -1,13 +1,10 @@
 #include "store/client.h"
 
-#include "base/fd.h"
-#include "base/path.h"
 #include "store/commands.h"
 #include "store/facts.h"
 #include "store/run.h"
 
 #include <assert.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 

@@ -1,7 +1,6 @@
 #include "store/database.h"
 
 #include "base/embed.h"
-#include "base/text.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,13 +1,11 @@
 #include "store/journal.h"
 
-#include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
 #include "store/fingerprint.h"
 #include "store/git/paths.h"
 #include "store/swap.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>

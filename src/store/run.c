@@ -1,7 +1,6 @@
 #include "store/run.h"
 
 #include "base/fd.h"
-#include "base/path.h"
 #include "base/tree.h"
 #include "base/units.h"
 #include "base/user.h"

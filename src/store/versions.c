@@ -2,7 +2,6 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "base/units.h"
 #include "base/user.h"
 #include "store/entry.h"
 #include "store/facts.h"

@@ -5,8 +5,6 @@
 #include "session/helper.h"
 #include "store/entry.h"
 #include "store/git/paths.h"
-#include "store/lifecycle.h"
-#include "store/store.h"
 #include "task/task.h"
 
 #include <errno.h>

@@ -2,7 +2,6 @@
 #include "check/bash/expand.h"
 #include "check/engine.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 /* Trying every prefix against a pattern is quadratic. */

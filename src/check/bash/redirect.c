@@ -1,5 +1,4 @@
 #include "check/bash/words.h"
-#include "check/escape.h"
 
 #include <ctype.h>
 

@@ -1,7 +1,6 @@
 #include "store/guard/baseline.h"
 
 #include "base/fd.h"
-#include "base/path.h"
 #include "store/entry.h"
 
 #include <errno.h>

@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "base/units.h"
 
-#include <fcntl.h>
 #include <sodium.h>
 
 /* What was pinned after the baseline was taken may be another run's doing, so that is still swept. */
