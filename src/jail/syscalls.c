@@ -126,7 +126,7 @@ const Syscall SYSCALLS[] = {
                "getrandom sysinfo read write lseek close fcntl ioctl openat openat2 fstat newfstatat statx fstatfs "  \
                "getdents64 readlink readlinkat getxattr chmod fchmodat process_vm_readv pidfd_open pidfd_getfd kcmp " \
                "clock_getres memfd_create inotify_init1 inotify_add_watch socketpair shutdown connect getsockopt "    \
-               "setsockopt utimensat unlinkat "
+               "setsockopt utimensat unlinkat sched_getaffinity "
 
 /* It reads and writes files, and SQLite locks and sleeps. */
 #define EVERY_FILES                                                                                             \
