@@ -134,7 +134,8 @@ def test_they_hold_no_descriptor_of_the_callers(caller):
 def test_they_hold_nothing_of_the_callers_environment(caller):
     canaries = {"PLAIN": uuid.uuid4().hex, "TOKEN": uuid.uuid4().hex}
     caller.environment |= canaries
-    with caller.paused(*NETWORK, "--secret", "TOKEN", before=USE_THE_RELAY) as front:
+    # The words that env passes on lie right before its environment, so the gate reads a page with both.
+    with caller.paused(*NETWORK, "--secret", "TOKEN", before=f"{USE_THE_RELAY}; env /bin/true") as front:
         roles = find_roles(front)
         (payload,) = children_of(roles["init"].name)
         processes = roles | {"front": Path(f"/proc/{front.pid}"), "payload": Path(f"/proc/{payload}")}

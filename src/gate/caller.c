@@ -51,6 +51,14 @@ typedef struct {
     char bytes[SMALLEST_PAGE];
 } Page;
 
+/* Beside the string that was wanted, a page may hold the payload's secrets. */
+static void wipe_page(Page *page)
+{
+    explicit_bzero(page->bytes, sizeof page->bytes);
+}
+
+#define SCOPED_PAGE __attribute__((cleanup(wipe_page))) Page
+
 /* From `address` to the end of its page; empty if that cannot be read. */
 static Text rest_of_page(const Caller *caller, Page *page, uint64_t address)
 {
@@ -80,20 +88,22 @@ static const char *read_string(const Caller *caller, Page *page, uint64_t addres
 
 const char *caller_string(const Caller *caller, uint64_t address, size_t limit)
 {
-    return read_string(caller, NEW(caller->arena, Page), address, limit);
+    SCOPED_PAGE page = {0};
+    return read_string(caller, &page, address, limit);
 }
 
 bool caller_strings(const Caller *caller, uint64_t address, StringList *strings)
 {
-    Page *pages = arena_alloc(caller->arena, 2, sizeof *pages);
+    SCOPED_PAGE pointers = {0};
+    SCOPED_PAGE words = {0};
     errno = EFAULT;
     for (size_t total = 0; address; address += sizeof(uintptr_t)) {
         uintptr_t pointer = 0;
-        Text rest = rest_of_page(caller, &pages[0], address);
+        Text rest = rest_of_page(caller, &pointers, address);
         if (rest.length < sizeof pointer)
             return false;
         memcpy(&pointer, rest.start, sizeof pointer);
-        const char *string = pointer ? read_string(caller, &pages[1], pointer, ARGUMENT_BYTES_MAX) : NULL;
+        const char *string = pointer ? read_string(caller, &words, pointer, ARGUMENT_BYTES_MAX) : NULL;
         if (!string)
             return !pointer;
         LIST_ADD(caller->arena, strings, string);
