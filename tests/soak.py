@@ -10,6 +10,7 @@ import json
 import os
 import random
 import signal
+import socketserver
 import subprocess
 import threading
 import time
@@ -19,6 +20,7 @@ from pathlib import Path
 import pytest
 
 from harness import PATIENCE, children_of, eventually, processes_with, small_disk, unique_seconds
+from roles import status_of
 
 RUNS = int(os.environ.get("SOAK_RUNS", 5000))
 AT_ONCE = 50
@@ -39,26 +41,66 @@ PAYLOADS = [
 ]
 PLAIN_PAYLOADS = [payload for payload in PAYLOADS if not payload[1]]
 SETTINGS = [[], [], ["--isolation", "landlock"], ["--profile", "task"], ["--ledger"], ["--stream"]]
-FAULTS = ["none"] * 14 + ["kill", "kill", "kill a child", "closed", "unread", "descriptors", "disk"]
+FAULTS = ["none"] * 14 + ["kill a role"] * 5 + ["kill"] * 2
+FAULTS += ["kill a child", "closed", "unread", "descriptors", "disk"]
+
+
+def kill_if_child(parent, child):
+    """The id may have passed to a stranger meanwhile."""
+    with contextlib.suppress(OSError), os.fdopen(os.pidfd_open(child)) as handle:
+        if child in children_of(parent):
+            signal.pidfd_send_signal(handle.fileno(), signal.SIGKILL)
 
 
 def kill_a_child(parent, chance):
-    with contextlib.suppress(OSError, IndexError):
-        child = chance.choice(children_of(parent))
-        with os.fdopen(os.pidfd_open(child)) as handle:
-            if child in children_of(parent):
-                signal.pidfd_send_signal(handle.fileno(), signal.SIGKILL)
+    with contextlib.suppress(IndexError):
+        kill_if_child(parent, chance.choice(children_of(parent)))
+
+
+def roles_below(parent, parents_name=""):
+    """Each one's name, its parent and its id. A worker has roles of its own, and init is named like the gate."""
+    for child in children_of(parent):
+        with contextlib.suppress(OSError):
+            name = status_of(Path(f"/proc/{child}"))["Name"][0]
+            if name.startswith("jailexec-"):
+                yield "init" if name == parents_name else name.removeprefix("jailexec-"), parent, child
+            if name.startswith("jailexec"):
+                yield from roles_below(child, name)
+
+
+def kill_a_role(process, chance):
+    """Gives its name. Most live only briefly, so this waits for the chosen kind, and after a while takes any."""
+    wanted = chance.choice(["check", "gate", "init", "relay", "files", "clean"])
+    deadline = time.monotonic() + chance.expovariate(1)
+    while process.poll() is None:
+        if roles := [role for role in roles_below(process.pid) if role[0] == wanted or time.monotonic() > deadline]:
+            name, parent, role = chance.choice(roles)
+            kill_if_child(parent, role)
+            return name
+        if time.monotonic() > deadline + 1:
+            break
+        time.sleep(0.01)
+    return "none"
+
+
+def is_uncheckable(result):
+    """A checker may have died of the code, so its death is a refusal."""
+    return result["status"] == "denied" and "crashed" in result["reason"]["message"]
 
 
 class Soak:
-    def __init__(self, caller, small):
+    def __init__(self, caller, small, port):
         self.caller = caller
         self.scratch = caller.outside / "scratch"
         self.scratch.mkdir()
         self.small = small
         self.policy = caller.policy(f"[jail]\nscratch-folder = {self.scratch}\n")
         self.cramped = caller.policy(f"[jail]\nscratch-folder = {small}\n")
+        fetch = f"curl --silent --fail 127.0.0.1:{port} && sleep 0.5"
+        online = fetch, ["--network", "allowlist", "--allow-host", f"127.0.0.1:{port}"], "ok"
+        self.payloads = [*PAYLOADS, online, online]
         self.counts = collections.Counter()
+        self.killed = collections.Counter()
         self.own_failures = []
         self.lock = threading.Lock()
 
@@ -82,12 +124,20 @@ class Soak:
             options = [*options, "--policy", self.cramped, "--state", self.small / "state"]
         prefix = ["prlimit", f"--nofile={chance.randrange(4, 32)}"] if fault == "descriptors" else []
         if number % 10:
-            code, own, status = chance.choice(PAYLOADS)
+            code, own, status = chance.choice(self.payloads)
             return self.start(*options, *own, "-c", code, prefix=prefix), b"", [status]
         batch = chance.choices(PLAIN_PAYLOADS, k=3)
         lines = "".join(json.dumps({"id": index, "code": code}) + "\n" for index, (code, _, _) in enumerate(batch))
         process = self.start(*options, "--jsonl", "--jobs", chance.choice("12"), prefix=prefix)
         return process, lines.encode(), [status for _, _, status in batch]
+
+    def kill_role(self, process, lines, chance):
+        with contextlib.suppress(BrokenPipeError):
+            os.write(process.stdin.fileno(), lines)
+        time.sleep(chance.expovariate(chance.choice([10, 1000])))
+        name = kill_a_role(process, chance)
+        with self.lock:
+            self.killed[name] += 1
 
     def run(self, number):
         chance = random.Random(number)
@@ -98,7 +148,10 @@ class Soak:
         process, lines, expected = self.begin(number, fault, chance)
         if fault == "closed":
             process.stdout.close()
-        if fault.startswith("kill"):
+        if fault == "kill a role":
+            self.kill_role(process, lines, chance)
+            lines = b""
+        elif fault.startswith("kill"):
             with contextlib.suppress(BrokenPipeError):
                 os.write(process.stdin.fileno(), lines)
             lines = b""
@@ -120,6 +173,9 @@ class Soak:
         assert len(results) == len(expected) or has_not_started or process.returncode == -signal.SIGKILL, story
         if fault == "none" and [result["status"] for result in results] != expected:
             self.own_failures.append(story)
+        for result, status in zip(results, expected * (fault == "kill a role")):
+            ending = result["status"], result.get("reason", {}).get("kind")
+            assert ending[0] == status or ending == ("error", "host") or is_uncheckable(result), story
 
     def count(self, fault, requests):
         with self.lock:
@@ -132,6 +188,24 @@ def adopting():
     assert ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
 
 
+class Greeter(socketserver.StreamRequestHandler):
+    def handle(self):
+        with contextlib.suppress(OSError):
+            while self.rfile.readline().strip():
+                continue
+            self.wfile.write(b"HTTP/1.0 204 No Content\r\n\r\n")
+
+
+@pytest.fixture
+def port():
+    """Of a server on loopback, for the runs that are to have a relay."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Greeter) as server:
+        server.socket.listen(AT_ONCE)
+        threading.Thread(target=server.serve_forever).start()
+        yield server.server_address[1]
+        server.shutdown()
+
+
 def living_children():
     with contextlib.suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
@@ -139,21 +213,22 @@ def living_children():
     return children_of(os.getpid())
 
 
-def test_soak(each, adopting):
+def test_soak(each, adopting, port):
     small = each.outside / "small"
     with small_disk(each, small, "300k") as holder:
         mounts = Path(f"/proc/{holder}/mountinfo").read_text()
         temporary = set(Path("/tmp").iterdir())
-        soak = Soak(each, small)
+        soak = Soak(each, small, port)
         each.own()
         with ThreadPoolExecutor(AT_ONCE) as pool:
             list(pool.map(soak.run, range(RUNS)))
         print(f"\nrequests by fault: {dict(soak.counts)}; own failures: {len(soak.own_failures)}")
+        print(f"roles killed: {dict(soak.killed)}")
         eventually(lambda: living_children() == [holder])
         assert Path(f"/proc/{holder}/mountinfo").read_text() == mounts
         assert len(soak.own_failures) < soak.counts["none"] / 10000, soak.own_failures[:5]
 
-        # A scratch folder whose cleaner was killed too goes with the next run, and a baseline with the next of its mode.
+        # A scratch folder whose cleaner was killed too goes with the next run, a baseline with the next of its mode.
         for policy, isolation in itertools.product([soak.policy, soak.cramped], ["namespaces", "landlock"]):
             each("--policy", policy, "--profile", "build", "--isolation", isolation, "-c", "true")
         assert each.shell(f"find {soak.scratch}/jailexec-* {small}/jailexec-* -mindepth 1") == ""
