@@ -15,6 +15,9 @@ The filter, *--jsonl*, MCP and the hooks all end in run_request, in _src/session
 Memory comes from arenas that are freed whole. A function that can fail returns false, and
 leaves a code and one sentence for the user in an Error.
 
+A folder includes only the headers of those after it in this table. The one exception is the
+part of planning that lies in _src/fallback/shortfall.c_.
+
 [[ *In src/*
 :[ *Job*
 |  cli, mcp, task
@@ -23,24 +26,24 @@ leaves a code and one sentence for the user in an Error.
 :  the path above; the front's side of the roles; workers
 |  audit
 :  records, the ledger and reports, made from events
+|  plan
+:  turns a policy into mounts, masks and a command
+|  fallback
+:  all that differs in the modes landlock and none
 |  gate, meter
 :  answer the payload's system calls, and measure it
 |  relay
 :  the name server and the connections out
 |  store
 :  layers, sandboxes, diffs, guards, git's files
-|  jail
-:  carries out a plan; starts and confines the roles
-|  fallback
-:  the same for the modes landlock and none
-|  plan
-:  turns a policy into mounts, masks and a command
 |  check
 :  turns code into actions, and judges those; no I/O
-|  policy
-:  INI to a struct; profiles are parsed at build time
+|  jail
+:  carries out a plan; starts and confines the roles
 |  model
 :  plain data: request, plan, reports, outcome
+|  policy
+:  INI to a struct; profiles are parsed at build time
 |  base
 :  arenas, text, descriptors, messages, the event loop
 

@@ -2,6 +2,7 @@
 
 #include "relay/classify.h"
 #include "relay/dns.h"
+#include "relay/hosts.h"
 #include "relay/proxy.h"
 #include "relay/tls.h"
 
@@ -106,6 +107,40 @@ static void no_proxy_takes_names_ranges_and_ports(void **state)
     assert_null(proxy_for(&proxies, "c.test", 81));
 }
 
+static void the_hosts_file_gives_every_address_of_a_whole_name(void **state)
+{
+    (void)state;
+    Text table = BYTES("# 192.0.2.9 one.test\n"
+                       "192.0.2.1 one.test\tAlias.Test  # 192.0.2.9 two.test\n"
+                       "\n"
+                       "  2001:db8::1\tONE.test\r\n"
+                       "192.0.2.999 one.test bad.test\n"
+                       "bare.test\n"
+                       "192.0.2.2 someone.test one.test.example.com\n"
+                       "192.0.2.3 last.test#no newline");
+    static const char *const cases[][2] = {{"one.test", "192.0.2.1 2001:db8::1"},
+                                           {"alias.test", "192.0.2.1"},
+                                           {"last.test", "192.0.2.3"},
+                                           {"localhost", "127.0.0.1"},
+                                           {"two.test", ""},
+                                           {"bad.test", ""},
+                                           {"bare.test", ""},
+                                           {"test", ""},
+                                           {"192.0.2.1", ""},
+                                           {"", ""}};
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
+        AddressList found = addresses_in_hosts(&arena, table, cases[index][0]);
+        StringList expected = list_split(&arena, cases[index][1], " ");
+        assert_int_equal(found.count, expected.count);
+        for (size_t place = 0; place < found.count; place++) {
+            Address address;
+            assert_true(parse_address(expected.items[place], &address) && address_equal(address, found.items[place]));
+        }
+    }
+    AddressList listed = addresses_in_hosts(&arena, BYTES("::1 localhost\n"), "localhost");
+    assert_true(listed.count == 1 && !address_is_v4(listed.items[0]));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -113,6 +148,7 @@ int main(void)
         cmocka_unit_test(a_cut_query_is_never_a_question),
         cmocka_unit_test(a_hello_has_one_name_or_none),
         cmocka_unit_test(no_proxy_takes_names_ranges_and_ports),
+        cmocka_unit_test(the_hosts_file_gives_every_address_of_a_whole_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
