@@ -245,6 +245,9 @@ count comes from the _outline_, which also finds the id of a message that cannot
 |  test-agents
 :  real agents against a scripted model
 
+The tests also link _tests/probed/probed.c_ into a binary that is never installed. In it a role,
+once confined, tries to open a canary file, to connect and to start a program.
+
 "make fuzz" needs clang and libclang-rt-14-dev, and gives each target of tests/fuzz ten
 minutes; FUZZ_TARGETS and FUZZ_SECONDS choose less. The seeds are the project's own cases,
 and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed.
@@ -261,6 +264,10 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 :  git's files, and the tree of a layer
 |  files
 :  the messages of files and the cleaners
+|  messages
+:  all other messages between the processes
+|  gate
+:  system calls, with their arguments in memory
 
 # GLOSSARY
 

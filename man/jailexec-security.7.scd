@@ -440,6 +440,13 @@ Freshness, and an own /tmp
   waiting::the_system_is_as_the_request_finds_it
   waiting::a_stricter_request_gets_a_stricter_jail
 jailexec's own processes
+  roles::each_thread_of_each_role_has_given_up_its_rights
+  roles::what_their_roots_show
+  roles::they_hold_no_descriptor_of_the_callers
+  roles::they_hold_nothing_of_the_callers_environment
+  roles::a_death_ends_the_run_closed
+  probed_roles::confined_each_attempt_fails
+  probed_roles::nonsense_ends_the_run_closed
   containment::the_checker_has_a_filter_and_only_its_socket
   files_role::it_has_given_up_its_rights
   files_role::for_root_it_is_the_owner_of_the_workspace

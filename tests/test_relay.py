@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import eventually
+from roles import roles_of, status_of
 
 PRELUDE = """
 import errno, hashlib, os, random, socket, ssl, struct, threading, time
@@ -88,11 +89,12 @@ print({hashlib.sha256(peer.makefile("rb").read()).hexdigest() for peer in peers}
     )
     process = each_online.start("--raw", "--allow-host", "www.example.com:19", "--", "python3", "job.py")
     assert process.stdout.readline() == b"full\n"
-    status = Path(f"/proc/{process.pid}/status").read_text()
+    (relay,) = roles_of(process, "jailexec-relay")
+    kib = sum(int(status_of(each)["RssAnon"][0]) for each in (Path(f"/proc/{process.pid}"), relay))
     assert process.communicate(b"\n") == (f"{ {sha256(BLOCK)} }\n".encode(), b"")
     # The sanitizers' own memory would swamp the figure.
     if b"__asan_init" not in each_online.binary.read_bytes():
-        assert "jailexec" in status and int(re.search(r"RssAnon:\s*(\d+)", status)[1]) < 8 * 1024
+        assert kib < 8 * 1024
 
 
 def test_threads_connect_too_and_a_flood_hides_no_host(online):

@@ -17,7 +17,7 @@ class Server:
     def __init__(self, process):
         self.process = process
 
-    def spare(self):
+    def standby(self):
         """The next jail's init, once its frame stands."""
 
         def framed():
@@ -31,7 +31,7 @@ class Server:
         return framed()[0]
 
     def send(self, code, **more):
-        init = self.spare()
+        init = self.standby()
         self.process.stdin.write(json.dumps({"code": code} | more).encode() + b"\n")
         self.process.stdin.flush()
         return init
@@ -75,10 +75,10 @@ def test_a_jail_is_used_once(each):
 def test_the_workspace_is_as_the_request_finds_it(each, mode):
     each.write("old", "1")
     with waiting(each, "--workspace-mode", mode) as server:
-        server.spare()
+        server.standby()
         each.shell("echo new > new; rm old; echo KEY=1 > .env")
         assert server.out("ls; cat new; cat .env || echo masked") == "new\nnew\nmasked\n"
-        server.spare()
+        server.standby()
         each.shell("cd ..; mv project gone; mkdir -m 750 project; echo other > project/other")
         assert server.out("ls; stat -c %a .") == "other\n750\n"
 
@@ -88,10 +88,10 @@ def test_the_system_is_as_the_request_finds_it(each):
     each.write(shown / "replaced", "1\n")
     each.base.chmod(0o755)
     with waiting(each, "--policy", each.policy(f"[jail]\nsystem = {shown}/replaced {shown}/new*")) as server:
-        server.spare()
+        server.standby()
         each.shell(f"cd {shown}; echo 2 > next; mv next replaced")
         assert server.out(f"cat {shown}/*") == "2\n"
-        server.spare()
+        server.standby()
         each.write(shown / "newer", "3\n")
         assert server.out(f"cat {shown}/*") == "3\n2\n"
 
@@ -101,7 +101,7 @@ def test_a_mount_that_came_meanwhile_is_seen(each):
         pytest.skip("only root can mount where the caller is an ordinary user")
     each.write("mounted/covered", "")
     with small_disk(each, each.outside, "1m") as holder, waiting(each, "--workspace-mode", "ro") as server:
-        server.spare()
+        server.standby()
         each.write(each.home / "other/shown", "")
         bind = f"nsenter --target={holder} --mount mount --bind {each.home}/other {each.workspace}/mounted"
         assert os.system(bind) == 0
@@ -118,7 +118,7 @@ def test_a_stricter_request_gets_a_stricter_jail(each):
 
 def test_a_jail_that_was_killed_while_it_waited_is_replaced(each):
     with waiting(each) as server:
-        init = server.spare()
+        init = server.standby()
         os.kill(init, signal.SIGKILL)
         assert select.select([os.pidfd_open(init)], [], [], PATIENCE)[0]
         server.process.stdin.write(b'{"code": "echo ran"}\n')
@@ -135,7 +135,7 @@ def test_a_folder_that_is_swapped_while_the_request_waits_for_its_sandbox(each):
         each.write(f"{top}/shown/.env", "KEY=1")
         with waiting(each, "--sandbox", "s", "--ro", f"{top}/shown") as server:
             server.out("true")
-            server.spare()
+            server.standby()
             lock = os.open(each.state / "sandboxes/s", os.O_RDONLY)
             fcntl.flock(lock, fcntl.LOCK_EX)
             init = server.send(f"ls -A {top}/shown")
