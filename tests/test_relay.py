@@ -1,7 +1,6 @@
 """The relay loses no bytes, stays small, and survives whatever the payload sends it."""
 import hashlib
 import random
-import re
 from pathlib import Path
 
 import pytest
