@@ -329,13 +329,14 @@ static scmp_filter_ctx new_filter(uint32_t otherwise)
 {
     scmp_filter_ctx filter = seccomp_init(otherwise);
     require(filter && seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, otherwise) == 0, "a new filter");
+    /* The kernel runs a new filter once for each call that exists, and so a long chain is slow to install. */
+    require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0, "a binary tree");
     return filter;
 }
 
 static scmp_filter_ctx jail_filter(unsigned traits)
 {
     scmp_filter_ctx filter = new_filter(traits & HAS_GATE ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPERM));
-    require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0, "a binary tree");
     for (const Syscall *call = SYSCALLS; call->names; call++) {
         FOR_EACH_NAME (name, call->names)
             add_call(filter, call, name, traits);
