@@ -94,7 +94,10 @@ static int conclude_failure(Run *run, Reason reason, const char *message)
 
 static int check_only(Run *run)
 {
-    if (!check_request(run) || !emit_check(run))
+    bool is_checked = check_request(run);
+    if (!run->session->options->serves_many)
+        checker_dismiss(&run->session->checker);
+    if (!is_checked || !emit_check(run))
         return conclude_failure(run, REASON_HOST, run->error.message);
     print_for_people(run, describe_findings(run->arena, &run->event));
     if (run->session->options->mode == MODE_DRY_RUN) {

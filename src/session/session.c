@@ -240,7 +240,8 @@ void session_use_idle_time(Session *session)
     const Prepared *likely = session->latest ? session->latest : session->own;
     session_prepare_jail(session);
     warm_up_checker(session, likely);
-    if (session->options->mode == MODE_RUN && likely->workspace && !folder_is_empty(AT_FDCWD, likely->workspace))
+    if (session->options->mode == MODE_RUN &&
+        (session->options->sandbox || (likely->workspace && !folder_is_empty(AT_FDCWD, likely->workspace))))
         files_start_ahead();
     if (standby->jail.operations != &WITH_NAMESPACES || standby->frame.is_frame)
         return;
