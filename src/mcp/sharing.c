@@ -58,11 +58,14 @@ bool sharing_serve(SharedSandbox *shared, SandboxUse *use, int control)
     int loan[LOAN_COUNT];
     if (receive_with_fds(control, &packet, 1, loan, LOAN_COUNT) != 1)
         return false;
-    if (packet == PACKET_LEND) {
+    if (packet == PACKET_LEND && *use == USE_STAYING) {
         close_loan(shared->loan);
         memcpy(shared->loan, loan, sizeof loan);
         return true;
     }
+    close_loan(loan);
+    if (packet == PACKET_LEND)
+        return true;
     if (packet == PACKET_BORROW)
         return send_packet(control, 0, shared->loan, shared->loan[LOAN_OVERLAY] < 0 ? 1 : LOAN_COUNT);
     begin_to_leave(shared, use);
