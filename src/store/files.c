@@ -24,16 +24,7 @@ enum { NOBODY = 65534 };
 
 /* All that the role learns of the caller's environment: where git's own settings are. */
 static const char *const VARIABLES[] = {"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"};
-
-typedef struct {
-    FilesStart start;
-    const char *values[COUNT_OF(VARIABLES)];
-} Setup;
-
-typedef struct {
-    size_t job;
-    void *call;
-} Order;
+static_assert(COUNT_OF(VARIABLES) == COUNT_OF((FilesSetup){0}.values), "a value for each");
 
 void code_nothing(Codec *codec, void *call)
 {
@@ -74,18 +65,18 @@ void code_paths_within(Codec *codec, StringList *paths, const char *folder)
                      !codec->is_reading || (**path == '/' && is_plain_path(*path + 1) && path_within(*path, folder)));
 }
 
-static void code_setup(Codec *codec, void *value)
+void code_files_setup(Codec *codec, void *value)
 {
-    Setup *setup = value;
+    FilesSetup *setup = value;
     code_reach(codec, &setup->start.reach);
     code_bool(codec, &setup->start.is_orphan);
     for (size_t index = 0; index < COUNT_OF(VARIABLES); index++)
         code_optional_string(codec, &setup->values[index]);
 }
 
-static void code_order(Codec *codec, void *value)
+void code_files_order(Codec *codec, void *value)
 {
-    Order *order = value;
+    FilesOrder *order = value;
     CODE_INTEGER(codec, order->job);
     code_require(codec, order->job < (size_t)(FILES_JOBS_END - FILES_JOBS));
     if (codec->is_faulty)
@@ -181,7 +172,7 @@ static bool leave_the_front(bool becomes_orphan)
     return child == 0;
 }
 
-static bool prepare(const Setup *setup, RoleFilter filter)
+static bool prepare(const FilesSetup *setup, RoleFilter filter)
 {
     for (size_t index = 0; index < COUNT_OF(VARIABLES); index++)
         if (setup->values[index] && setenv(VARIABLES[index], setup->values[index], true) != 0)
@@ -192,18 +183,18 @@ static bool prepare(const Setup *setup, RoleFilter filter)
 static int serve(const Channel *channel, RoleFilter filter)
 {
     static Arena arena;
-    Setup setup = {0};
+    FilesSetup setup = {0};
     FilesMessage ready = {FILES_DONE};
     front = channel;
     redirect_warnings(forward_warning);
-    if (!channel_receive(front, &arena, code_setup, &setup))
+    if (!channel_receive(front, &arena, code_files_setup, &setup))
         return EXIT_FAILURE;
     ready.has_succeeded = (prepare(&setup, filter) || fail_errno(&ready.error, "cannot prepare the work on files")) &&
                           reach_enter(&arena, &setup.start.reach, &ready.error) &&
                           role_enter_filter(front, filter, &ready.error);
     if (!channel_send(front, code_files_message, &ready) || !ready.has_succeeded)
         return EXIT_FAILURE;
-    for (Order order = {0}; channel_receive(front, &arena, code_order, &order);) {
+    for (FilesOrder order = {0}; channel_receive(front, &arena, code_files_order, &order);) {
         FilesMessage done = {FILES_DONE, .job = FILES_JOBS[order.job], .call = order.call};
         done.has_succeeded = done.job->run(&arena, order.call, &done.error);
         if (!channel_send(front, code_files_message, &done))
@@ -354,7 +345,7 @@ static bool start_process(const FilesStart *start, RoleProcess *process)
     return true;
 }
 
-static bool start_once(Files *files, const Setup *setup, Error *error)
+static bool start_once(Files *files, const FilesSetup *setup, Error *error)
 {
     SCOPED_ARENA arena = {0};
     const Reach *reach = &setup->start.reach;
@@ -364,7 +355,7 @@ static bool start_once(Files *files, const Setup *setup, Error *error)
         return fail_as(error, is_denied ? ERROR_NO_NAMESPACES : ERROR_OTHER,
                        "cannot start the process that works on files: %m");
     }
-    if (!channel_send(&files->process.channel, code_setup, setup))
+    if (!channel_send(&files->process.channel, code_files_setup, setup))
         return lose(files, error);
     if (!await_results(files, NULL, &arena, NULL, error))
         return false;
@@ -375,7 +366,7 @@ static bool start_once(Files *files, const Setup *setup, Error *error)
 
 bool files_start(Files *files, FilesStart start, Error *error)
 {
-    Setup setup = {start};
+    FilesSetup setup = {start};
     assert(!files->is_running && (start.is_cleaner || !start.is_orphan));
     for (size_t index = 0; index < COUNT_OF(VARIABLES); index++)
         setup.values[index] = start.reach.sees_names ? getenv(VARIABLES[index]) : NULL;
@@ -403,11 +394,11 @@ bool files_start(Files *files, FilesStart start, Error *error)
 
 bool files_call(Files *files, const FilesJob *job, Arena *arena, void *call, Error *error)
 {
-    Order order = {0, call};
+    FilesOrder order = {0, call};
     while (FILES_JOBS[order.job] != job)
         order.job++;
     errno = EPIPE;
-    return files->is_running && channel_send(&files->process.channel, code_order, &order)
+    return files->is_running && channel_send(&files->process.channel, code_files_order, &order)
                ? await_results(files, job, arena, call, error)
                : lose(files, error);
 }

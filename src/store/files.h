@@ -76,7 +76,20 @@ void code_file_changes(Codec *codec, FileChanges *changes);
 /* Each path must be absolute and plain, and lie in `folder`. */
 void code_paths_within(Codec *codec, StringList *paths, const char *folder);
 
-/* What the role sends. It is here for the fuzzer. */
+/* The messages are here for the fuzzer. The front sends a setup, and then an order for each job. */
+typedef struct {
+    FilesStart start;
+    const char *values[3]; /* of the variables that name git's own settings */
+} FilesSetup;
+void code_files_setup(Codec *codec, void *value);
+
+typedef struct {
+    size_t job;
+    void *call;
+} FilesOrder;
+void code_files_order(Codec *codec, void *value);
+
+/* What the role sends. */
 typedef struct {
     enum { FILES_DONE, FILES_WARNING, FILES_OUTPUT, FILES_WANTS_FILE, FILES_WANTS_LEASE } kind;
     Text text;

@@ -11,7 +11,11 @@ FUZZ_SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recov
 # The functions that a target replaces with its own pretend_NAME.
 PRETENDED_dns := lookup_name join_payload
 PRETENDED_mcp := pool_submit drop_if_unchanged randombytes_buf monotonic_now
-PRETENCES = $(foreach name,$(PRETENDED_$*),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=pretend_$(name))
+PRETENDED_gate := process_vm_readv ioctl pidfd_open pidfd_getfd getxattr getpgid readlinkat open __open_2 openat chmod \
+                  truncate utimensat unlinkat linkat renameat entry_copy connect channel_send channel_receive \
+                  meter_add_memfd meter_expect_segments meter_expect_disk
+# A fortified build calls __open_2 for open.
+PRETENCES = $(foreach name,$(PRETENDED_$*),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=pretend_$(name:__%_2=%))
 
 .PHONY: fuzz fuzzers fuzz-replay
 
@@ -20,7 +24,7 @@ fuzz: $(FUZZ_SEEDS)/.written $(GRAMMAR_OBJECTS)
 	set -e; for target in $(FUZZ_TARGETS); do \
 	    mkdir -p build/fuzz/corpus/$$target; \
 	    build/fuzz/fuzz_$$target -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 \
-	        -dict=$(FUZZ_SEEDS)/$$target.dict -artifact_prefix=build/fuzz/$$target- $(FUZZ_FLAGS) \
+	        -dict=$(FUZZ_SEEDS)/$$target.dict -artifact_prefix="$$PWD"/build/fuzz/$$target- $(FUZZ_FLAGS) \
 	        build/fuzz/corpus/$$target $(FUZZ_SEEDS)/$$target; \
 	done
 

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import struct
 import sys
 from pathlib import Path
 
@@ -135,7 +136,7 @@ def git_seeds():
 
 def files_seeds():
     """Zeros are empty strings and lists, so some length of them is a whole call for each job."""
-    for job in range(16):
+    for job in range(24):
         for length in range(0, 130):
             yield bytes([job]) + bytes(length)
     for path in [b"a/b\0" + bytes(8), b"/top/a\0"]:
@@ -147,6 +148,96 @@ def layer_seeds():
     for kind in range(7):
         for earlier in range(2):
             yield bytes([earlier, 3, 0, 0, 0, 1, 1, 4, 0, 0, 1, 13, 1, 3 * kind + 2, 0, 0, 2, 1, 9])
+
+
+def packed(*fields):
+    """As base/codec.h writes them. An int is an enum or an unsigned, and a list has its count in front."""
+    forms = {
+        bytes: lambda field: field,
+        bool: lambda field: bytes([field]),
+        int: lambda field: struct.pack("I", field),
+        float: lambda field: struct.pack("d", field),
+        str: lambda field: field.encode() + b"\0",
+        tuple: lambda field: packed(*field),
+        list: lambda field: struct.pack("Q", len(field)) + packed(*field),
+    }
+    return b"".join(forms[type(field)](field) for field in fields)
+
+
+def messages():
+    """For each coder, messages with their numbers of descriptors."""
+    size, text, words, some = bytes(8), struct.pack("Q", 2) + b"a\0\0", ["a", ""], (True, "/a")
+    limits = (size, size, 1, 2, 3, size)
+    plan = (1, [(2, "/a", some, text, 0o644, bytes(6))], some, False, some, size, 1, bytes(5), 1, 64, 1.5)
+    gate = (limits, bytes(24), words, words, bytes(3), 9, 1.0, 0.0, b"\1" * 5)
+    relay = (limits, 2, words, words, words, b"\1" * 3)
+    rule = ("id", 1, 0.5, True, (words,) * 12, 0, 1, 0, 0, 0, True)
+    question = (1, 1, "/w", "/h", words, words, [("a", "/b")], 0, text, words, True, "/w", True, some, False)
+    sample = (0.5, size, size, 3, True, size)
+    reports = [(1, "a", "b", some, False), (6, "a"), ([("a", 80, some, False, True, size, size, size)], 0), ()]
+    reports += [(words, words, "/", some, False), ("a/b", 0o644, bytes(24), True), ("a/.b", size), (), (), ("", size)]
+    reports += [(), sample, (words, ["a/b"]), sample]
+    orders = [(1, (0, True, 1, 1, True)), (0, (1, 1000)), (1, (2, True, plan)), (1, (3, True)), (0, 5), (0, 6)]
+    yield orders + [(3, (4, words, words, b"\1" * 3, 1.0))]
+    yield [(7, (0, 9, b"\1" * 7, False, 0.0, size, "", 0)), (0, (1, 0, True, 1.5, size, "long" * 300, 2))]
+    yield [(5, (0, gate, False, 0.0)), (3, (1, relay, False, 0.0)), (0, (2, True, 0.0)), (0, (4, False, 1.5))]
+    yield [(0, (kind, True, report)) for kind, report in enumerate(reports)]
+    yield [(1, (1, True, bytes(16), 80, 0)), (0, (0, False, bytes(16), 65535, 4095))]
+    yield [(0, (True, [rule])), (0, (False, question))]
+    yield [(0, (0, False, 0, 2, (0, 1, 1, "rm", "a") * 2))]
+    yield [(1, (words, words, True, True, bytes(5), 1, 1, True, some, False, some))]
+    yield [(8, (struct.pack("Q", job), fill * 200)) for job in range(24) for fill in [b"\0", b"\1\0"]]
+    yield [(1, True), (0, False)]
+
+
+def messages_seeds():
+    for choice, samples in enumerate(messages()):
+        for count, fields in samples:
+            body = packed(fields)
+            yield bytes([choice, count, 0]) + body
+            yield bytes([choice, count, 1, 4, 0]) + struct.pack("Q", len(body)) + body
+            yield bytes([choice, 8, 1, 4, 1]) + struct.pack("Q", len(body)) + body
+    for packets in [b"\0\3\1\0\2\0", b"\0\1\1\0\0\3", b"\0\4", b"\1\1", b"\2\1", b"\2\0\0\3"]:
+        yield bytes([choice + 1, 0, 0]) + packets
+
+
+def gate_calls():
+    """Groups of calls, on the files and the servers that fuzz_gate.c makes up."""
+    here = -100
+    paths = "a d d/objects d/objects/a .env .git/hooks/a up/other loop pipe /host/a /host/pinned /usr/pipe /tmp/a "
+    paths += "/etc/hosts /etc/other /scratch/layer/b /dev/shm/a /dev/pts/0 /dev/fd/2/a /proc /proc/self/status"
+    for path in paths.split():
+        yield [("openat", here, path, *how) for how in [(0, 0), (2, 0), (0o1101, 0o644), (0o101, 0o4755)]]
+        yield [("fchmodat", here, path, mode) for mode in [0o600, 0o2755]] + [("452", 2, path, 0o600, 0x100)]
+        yield [("truncate", path, 1), ("fchownat", here, path, -1, 1), ("utimensat", here, path, bytes(32))]
+        yield [("mkdirat", here, path), ("unlinkat", here, path), ("linkat", here, path, here, path + "2")]
+        yield [("renameat2", here, path, here, "d", 2), ("execve", path, ["a", "/tmp/b"]), ("execve", path, 1)]
+    addresses = [b"\1\0" + name for name in [b"/tmp/a", b"/host/new", b"/scratch/tmp/a", b"\0own", b"\0hosts"]]
+    for host, port in [("7f000001", 8080), ("7f000001", 80), ("7f000035", 53), ("c0000201", 80), ("c0000202", 0)]:
+        addresses.append(b"\2\0" + port.to_bytes(2, "big") + bytes.fromhex(host) + bytes(8))
+        addresses.append(b"\x0a\0" + port.to_bytes(2, "big") + bytes(14) + bytes.fromhex("ffff" + host) + bytes(4))
+    yield from ([(name, 0, address, len(address)) for name in ["bind", "connect"]] for address in addresses)
+    yield [("connect", 0, address, len(address)) for address in addresses]
+    yield [("socket", 2, 1), ("socket", 10, 1), ("setsockopt", 0, 1, 15), ("memfd_create", "a", 1), ("shmget",)]
+    yield [("fallocate", 1, 0, 0, 9999), ("fchmod", 1, 0o600), ("utime", "/host/a", bytes(16)), ("execveat", 1, "", [])]
+    yield [("kill", 3), ("kill", -3), ("fcntl", 0, 8, 3), ("setpriority", 0, 2), ("ioprio_set", 1), ("prlimit64", 1)]
+    yield [("mount",), ("unshare",), ("9999",), ("0x40000001",), ("-1",)]
+
+
+def gate_seeds():
+    def argument(value):
+        if isinstance(value, int):
+            return b"\0" + struct.pack("h", value)
+        if isinstance(value, list):
+            return b"\4" + "\0".join(value).encode() + b"|"
+        return b"\2" + (value if isinstance(value, bytes) else value.encode()) + b"|"
+
+    def call(name, *arguments):
+        return name.encode() + b"|\0" + b"".join(map(argument, (arguments + (0,) * 6)[:6]))
+
+    for group in gate_calls():
+        for settings in [b"\6\2", b"\7\2", b"\xe2\xfd", b"\xe1\0"]:
+            yield settings + b"".join(call(*each) for each in group)
 
 
 def dictionary(patterns, is_json):
@@ -174,6 +265,8 @@ TARGETS = {
     "tls": (tls_seeds(), ["src/relay/proxy.c"]),
     "git": (git_seeds(), ["src/store/git/*.c"]),
     "files": (files_seeds(), ["src/store/files.c"]),
+    "messages": (messages_seeds(), ["src/model/protocol.c"]),
+    "gate": (gate_seeds(), ["src/jail/syscalls.c", "src/gate/*.c", "src/fallback/open.c", "tests/fuzz/fuzz_gate.c"]),
     "layer": (layer_seeds(), ["src/store/changes.c"]),
 }
 
