@@ -272,8 +272,7 @@ bool pretend_channel_send(const Channel *channel, Coder *coder, void *value)
     codec.is_reading = true;
     codec.unread = builder_text(&codec.written);
     REQUIRE(codec.unread.length <= channel->limit);
-    REQUIRE(coder == code_report ? codec_read(&codec, coder, &(Report){0})
-                                 : codec_read(&codec, coder, &(RelayRequest){0}));
+    REQUIRE(codec_read(&codec, coder, arena_alloc(current.arena, 1, MAX(sizeof(Report), sizeof(RelayRequest)))));
     return true;
 }
 
@@ -327,7 +326,7 @@ static void make_tree(Arena *arena)
     const char *made = mkdtemp(arena_string(arena, "/tmp/jailexec-fuzz-XXXXXX"));
     REQUIRE(made && realpath(made, top) && atexit(remove_tree) == 0);
     for (size_t index = 0; index < COUNT_OF(TREE); index++)
-        make_entry(arena, TREE[index][0], TREE[index][1]);
+        make_entry(arena, TREE[index][0], TREE[index][1] ? TREE[index][1] : "");
     root = open_deep(AT_FDCWD, top, O_PATH);
     scratch = open_beneath(root, "scratch", O_PATH);
 }
