@@ -73,10 +73,20 @@ bool jail_build(Arena *arena, Jail *jail, const Building *building, Error *error
     return jail->operations->build(arena, jail, building, error);
 }
 
+static void close_handles(int *handles)
+{
+    for (size_t handle = 0; handle < HANDLE_COUNT; handle++)
+        fd_close(&handles[handle]);
+}
+
 bool jail_await_gate(Jail *jail, Error *error)
 {
     JailEvent event;
-    jail->is_gate_ready = receive_event(&jail->gate.channel, "gate", &event, error);
+    if (!receive_event(&jail->gate.channel, "gate", &event, error))
+        return false;
+    close_handles(event.handles);
+    errno = EBADMSG;
+    jail->is_gate_ready = (event.kind == JAIL_READY && event.number > 0) || role_lost("gate", error);
     if (jail->is_gate_ready && !jail->last_process)
         jail->last_process = event.number;
     return jail->is_gate_ready;
@@ -156,8 +166,8 @@ bool jail_go_ahead(const Jail *jail, Error *error)
 bool jail_next_event(Jail *jail, JailEvent *event, Error *error)
 {
     bool is_received = receive_event(&jail->init, "jail's init", event, error);
-    for (size_t handle = 0; is_received && handle < HANDLE_COUNT; handle++)
-        fd_close(&event->handles[handle]);
+    if (is_received)
+        close_handles(event->handles);
     errno = EBADMSG;
     if (!is_received || event->kind == JAIL_READY)
         return is_received && role_lost("jail's init", error);
@@ -171,10 +181,15 @@ bool jail_end_command(const Jail *jail, Error *error)
     return jail_send(&jail->init, &(JailOrder){JAIL_KILL}, error);
 }
 
-/* init and the gate exit when their channels close. If they do not, jail_close kills them. */
+/*
+ * init and the gate exit when their channels close. But a gate that was taken over could stay, and write to the
+ * workspace after the guards have looked, so it is killed. That fails only for root without CAP_KILL.
+ */
 void jail_release(Jail *jail)
 {
     assert(jail->is_empty);
+    if (jail->gate.id)
+        (void)kill(jail->gate.id, SIGKILL);
     fd_close(&jail->init.socket);
     fd_close(&jail->gate.channel.socket);
 }
@@ -192,8 +207,7 @@ void jail_close(Jail *jail)
     if (!jail->is_empty)
         jail_kill(jail);
     close_streams(jail);
-    for (size_t handle = 0; handle < HANDLE_COUNT; handle++)
-        fd_close(&jail->handles[handle]);
+    close_handles(jail->handles);
     jail_kill(jail);
     fd_close(&jail->init.socket);
     fd_close(&jail->gate.channel.socket);

@@ -60,7 +60,8 @@ void outcome_add_program(Outcome *outcome, StringList argv, bool was_refused)
     Program program = {.was_refused = was_refused};
     size_t bytes = 0;
     for (size_t index = 0; index < argv.count && index < ARGUMENTS_MAX && bytes < ARGV_BYTES_MAX; index++) {
-        const char *kept = text_copy(outcome->arena, excerpt(outcome->arena, argv.items[index]));
+        SCOPED_ARENA arena = {0};
+        const char *kept = text_copy(outcome->arena, excerpt(&arena, argv.items[index]));
         LIST_ADD(outcome->arena, &program.argv, kept);
         program.is_cut = program.is_cut || strlen(argv.items[index]) > ARGUMENT_BYTES_MAX;
         bytes += strlen(kept);

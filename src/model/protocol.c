@@ -68,12 +68,18 @@ static void code_path(Codec *codec, const char **path)
     }
 }
 
+static bool is_sentence(const char *string)
+{
+    return !string || strlen(string) <= SENTENCE_BYTES_MAX;
+}
+
 static void code_violation(Codec *codec, Violation *violation)
 {
     CODE_ENUM(codec, violation->kind, VIOLATION_NETWORK);
     code_string(codec, &violation->target);
     code_string(codec, &violation->message);
     code_optional_string(codec, &violation->hint);
+    code_require(codec, is_sentence(violation->message) && is_sentence(violation->hint));
     code_bool(codec, &violation->was_allowed);
 }
 
@@ -132,6 +138,7 @@ static void code_limit(Codec *codec, Report *report)
     CODE_ENUM(codec, report->reason, REASON_HOST);
     code_require(codec, allowed & SET_OF(report->reason));
     code_string(codec, &report->text);
+    code_require(codec, is_sentence(report->text));
 }
 
 void code_report(Codec *codec, void *value)

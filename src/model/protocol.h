@@ -86,6 +86,8 @@ typedef enum {
 
 /* The longest report holds an argv twice, and Linux lets that be 2 MiB. */
 enum { REPORT_BYTES_MAX = 24 * 1024 * 1024, LEFTOVERS_MAX = 20, LEFTOVER_BYTES_MAX = 199 };
+/* The front keeps each message and hint. One holds two paths at most, of up to three times PATH_MAX. */
+enum { SENTENCE_BYTES_MAX = 32 * 1024 };
 
 typedef struct {
     ReportKind kind;

@@ -225,10 +225,12 @@ static bool take_report(Reports *reports, const Report *report)
         take_leftovers(reports, report);
         return true;
     case REPORT_FINISHED:
+        if (!reports->may_finish)
+            return false;
         outcome->peak.disk = MAX(outcome->peak.disk, report->usage.disk);
         outcome->disk_at_end = MIN(report->bytes, report->usage.disk);
         reports->has_finished = true;
-        return reports->is_ending;
+        return true;
     default:
         return reports_take_common(reports, report);
     }
@@ -270,6 +272,7 @@ static void drop_question(const Reports *reports)
 void reports_end(Reports *reports, OrderKind kind)
 {
     reports->is_ending = true;
+    reports->may_finish = kind == ORDER_FINISH;
     drop_question(reports);
     if (!channel_send(reports->gate, code_order, &(Order){kind}))
         outcome_lose(reports->outcome, "gate");

@@ -31,6 +31,7 @@ typedef struct {
     bool has_finished;
     /* The rest is this module's own. */
     bool is_ending; /* the gate has been told so, and gets no more answers */
+    bool may_finish;
     bool is_moving;
     unsigned violations;
     Map refused_hosts;

@@ -83,7 +83,8 @@ static void pass_on(Streams *streams, int stream, bool is_last)
     queue_drop(&streams->output[stream], ready.length);
 }
 
-static bool read_output(Streams *streams, int stream)
+/* Returns the number of bytes. */
+static size_t read_output(Streams *streams, int stream)
 {
     int *pipe = &streams->jail->streams[1 + stream];
     ssize_t count = queue_read(&streams->output[stream], *pipe);
@@ -92,7 +93,7 @@ static bool read_output(Streams *streams, int stream)
     if (count == 0)
         fd_close(pipe);
     pass_on(streams, stream, false);
-    return count > 0;
+    return count > 0 ? (size_t)count : 0;
 }
 
 static void stop_flood(const Streams *streams)
@@ -144,11 +145,21 @@ static void give_back_unread_input(const Streams *streams)
                     SEEK_CUR);
 }
 
+/* Only what is there now. A process outside the payload may hold the pipe too, and never stop writing. */
+static void drain_output(Streams *streams, int stream)
+{
+    int pipe = streams->jail->streams[1 + stream];
+    int left = 0;
+    if (pipe >= 0 && ioctl(pipe, FIONREAD, &left) != 0)
+        outcome_decide(streams->outcome, REASON_HOST, "cannot read the payload's output: %m");
+    for (size_t count = 1; left > 0 && count; left -= (int)count)
+        count = read_output(streams, stream);
+}
+
 void streams_close(Streams *streams)
 {
     for (int stream = 0; stream < 2; stream++) {
-        while (streams->jail->streams[1 + stream] >= 0 && read_output(streams, stream))
-            continue;
+        drain_output(streams, stream);
         pass_on(streams, stream, true);
         queue_free(&streams->output[stream]);
     }

@@ -17,6 +17,8 @@
 
 /* Silence is counted in ticks, so that a front which was stopped or frozen itself blames nobody. */
 enum { EXIT_NOT_FOUND = 127, SILENT_TICKS_MAX = 20 };
+/* The gate's last walk of the scratch space can be long, but its signs of life must not hold the front for ever. */
+enum { FINISHING_TICKS_MAX = 600 };
 
 typedef enum {
     RUNNING,
@@ -39,6 +41,7 @@ typedef struct {
     double exited_at;
     double next_tick;
     unsigned silent_ticks; /* since the last sign of what the phase waits for */
+    unsigned finishing_ticks;
     uint64_t largest_process_bytes;
     double earlier_cpu_seconds;
     bool has_failed_to_start;
@@ -175,7 +178,9 @@ static void tick(Watcher *watcher)
         watch->on_sample(watch->reports.context, monotonic_now() - watcher->start, &watcher->reports.usage);
     watcher->next_tick = monotonic_now() + TICK_SECONDS;
     errno = ETIMEDOUT;
-    if (!watcher->reports.has_finished && ++watcher->silent_ticks > SILENT_TICKS_MAX)
+    watcher->finishing_ticks += watcher->phase == FINISHING;
+    if (!watcher->reports.has_finished &&
+        (++watcher->silent_ticks > SILENT_TICKS_MAX || watcher->finishing_ticks > FINISHING_TICKS_MAX))
         outcome_lose(watcher->outcome, watcher->phase == KILLING ? "jail's init" : "gate");
 }
 
