@@ -51,9 +51,11 @@ static void check_and_run(Run *run)
         return;
     }
     watch_payload(run);
-    jail_release(&run->jail);
-    if (!run->session->options->serves_many)
+    /* Whoever waits for our exit gains if these end now. Whoever waits for the result would only lose the cores. */
+    if (!run->session->options->serves_many) {
+        jail_release(&run->jail);
         checker_dismiss(&run->session->checker);
+    }
 }
 
 static int flush_records(Session *session, int exit_code)
