@@ -14,8 +14,8 @@ from checker import check_growth, check_rate
 from latency import batch, large_workspace, one_check, start_up, waiting
 from ledger import ledger
 from network import download, unused_network
+from overhead import at_rest, endurance, overshoot
 from sandboxes import full_sandbox, large_diff
-from supervisor import at_rest, endurance, overshoot
 from workloads import raw_output, real_work
 
 HERE = Path(__file__).resolve().parent

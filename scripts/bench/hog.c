@@ -35,7 +35,7 @@ int main(int argc, char **argv)
     share = strtoul(argv[1], NULL, 10) * MIB / threads;
     filled = mmap(NULL, sizeof *filled, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     pthread_t thread;
-    /* The supervisor looks least at a payload that has been asleep. */
+    /* The meter looks least at a payload that has been asleep. */
     usleep(500000);
     while (filled != MAP_FAILED && threads--)
         if (pthread_create(&thread, NULL, fill, NULL) != 0)
