@@ -131,7 +131,7 @@ static int change_shared_memory_file(int folder, const char *name)
 ssize_t pretend_process_vm_readv(pid_t thread, const struct iovec *ours, size_t count, const struct iovec *theirs)
 {
     size_t offset = (uintptr_t)theirs->iov_base - PAGE;
-    size_t mapped = current.settings & IS_CLOSED ? PAGE : current.memory.length;
+    size_t mapped = current.settings & IS_CLOSED ? MIN(PAGE, current.memory.length) : current.memory.length;
     REQUIRE(thread == CALLER && count == 1 && ours->iov_len == theirs->iov_len);
     if (ours->iov_len && offset >= mapped)
         return failure(offset < current.memory.length ? EPERM : EFAULT);
