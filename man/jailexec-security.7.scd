@@ -139,9 +139,9 @@ container offers none or forbids the change.
 
 *The gate*, with the meter
 	It can read the payload's memory, with its secrets, take its descriptors, and change what is
-	writable in the jail and its scratch space. It can falsify violations and usage, and stop
-	the sampled limits. It can let the payload make system calls that the filter forbids, and
-	before Landlock ABI 9 reach a host's socket in a shown folder.
+	writable in the jail and its scratch space. It can falsify violations, usage and the exit
+	status, and stop the sampled limits. It can let the payload make system calls that the
+	filter forbids, and before Landlock ABI 9 reach a host's socket in a shown folder.
 
 	The namespaces, the mounts, Landlock, the relay's allowlist, a cgroup, the timeout and the
 	limit on output still hold. The gate sees no process of the host, and no file that the

@@ -367,10 +367,25 @@ static void allow_values(scmp_filter_ctx filter, const char *name, unsigned argu
         allow_if(filter, name, is(argument, *values));
 }
 
+/*
+ * The relay gets no Unix socket, with which it could reach the host's services. It asks netlink which addresses are the
+ * host's own. A gate without namespaces makes only what it hands to the payload.
+ */
+static void add_role_sockets(scmp_filter_ctx filter, RoleFilter role)
+{
+    if (role == FILTER_RELAY) {
+        add_internet_rules(filter, AF_INET, 0);
+        add_internet_rules(filter, AF_INET6, 0);
+        add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+        return;
+    }
+    add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", AF_INET, SOCK_STREAM, 0);
+    add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", AF_UNIX, SOCK_STREAM, 0);
+    add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", AF_UNIX, SOCK_SEQPACKET, 0);
+}
+
 static void add_role_call(scmp_filter_ctx filter, RoleFilter role, const char *name)
 {
-    /* The relay gets no Unix socket, with which it could reach the host's services. */
-    uint32_t other_family = role == FILTER_RELAY ? AF_INET6 : AF_UNIX;
     bool works_on_files = role == FILTER_FILES || role == FILTER_CLEANER;
     if (strcmp(name, "mmap") == 0 || strcmp(name, "mprotect") == 0)
         allow_if(filter, name, has_bits(2, PROT_EXEC, 0));
@@ -393,7 +408,7 @@ static void add_role_call(scmp_filter_ctx filter, RoleFilter role, const char *n
     else if (strcmp(name, "socketpair") == 0)
         add_socket_rule(filter, SCMP_ACT_ALLOW, name, AF_UNIX, SOCK_STREAM, 0);
     else if (strcmp(name, "socket") == 0)
-        allow_values(filter, name, 0, (uint32_t[]){AF_INET, other_family, 0});
+        add_role_sockets(filter, role);
     else
         add_rule(filter, SCMP_ACT_ALLOW, name, 0, NULL);
 }
@@ -406,9 +421,6 @@ static scmp_filter_ctx role_filter(RoleFilter role)
         add_role_call(filter, role, name);
     if (role != FILTER_CHECKER)
         add_rule(filter, SCMP_ACT_ERRNO(ENOSYS), "clone3", 0, NULL);
-    /* It asks the kernel which addresses are the host's own. */
-    if (role == FILTER_RELAY)
-        add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
     return filter;
 }
 

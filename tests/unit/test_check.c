@@ -4,8 +4,6 @@
 #include "check/command/programs.h"
 #include "check/pattern.h"
 #include "jail/filter.h"
-#include "policy/load.h"
-#include "session/checker.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -70,23 +68,6 @@ static void the_parser_filter_kills_whoever_opens_a_file(void **state)
     assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS);
 }
 
-static void a_killed_checker_is_replaced_at_once(void **state)
-{
-    (void)state;
-    static CheckReport report;
-    Error error;
-    ConfinedCheck confined = {0};
-    CheckInput input = {.language = LANGUAGE_BASH, .code = text_of("sudo ls"), .folder = CONTEXT.workspace};
-    assert_true(policy_load(&arena, &(PolicySources){0}, "medium", NULL, &policy, &error));
-    assert_true(confined_check(&confined, &CONTEXT, &input, &report, &error));
-
-    assert_int_equal(kill(confined.child, SIGKILL), 0);
-    report = (CheckReport){0};
-    assert_true(confined_check(&confined, &CONTEXT, &input, &report, &error));
-    assert_string_equal(policy.rules.items[report.findings[0].rule].id, "privilege.escalate");
-    confined_stop(&confined);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -95,7 +76,6 @@ int main(void)
         cmocka_unit_test(command_patterns_read_options_as_getopt_does),
         cmocka_unit_test(only_literal_loopback_addresses_count),
         cmocka_unit_test(the_parser_filter_kills_whoever_opens_a_file),
-        cmocka_unit_test(a_killed_checker_is_replaced_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

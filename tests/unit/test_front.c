@@ -1,12 +1,17 @@
-/* The front against a gate that talks nonsense or will not stop. The test holds the gate's end of each channel. */
+/* The front against roles that die, talk nonsense or will not stop. The test holds the gate's end of each channel. */
 #include "unit.h"
 
 #include "base/fd.h"
+#include "base/process.h"
 #include "base/units.h"
+#include "check/process.h"
+#include "policy/load.h"
 #include "session/reports.h"
 #include "session/streams.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -126,14 +131,59 @@ static void a_gate_is_ready_when_it_names_its_init(void **state)
     assert_false(takes_gate_for_ready((JailEvent){JAIL_EXITED, 2}));
 }
 
-int main(void)
+static void a_killed_checker_is_replaced_at_once(void **state)
 {
+    (void)state;
+    static CheckReport report;
+    static Policy policy;
+    Error error;
+    Checker checker = {0};
+    CheckContext context = {.policy = &policy, .workspace = "/home/me/work", .home = "/home/me"};
+    CheckInput input = {.language = LANGUAGE_BASH, .code = text_of("sudo ls"), .folder = context.workspace};
+    assert_true(policy_load(&arena, &(PolicySources){0}, "medium", NULL, &policy, &error));
+    assert_true(checker_check(&checker, &context, &input, &report, &error));
+
+    assert_int_equal(kill(checker.process.id, SIGKILL), 0);
+    report = (CheckReport){0};
+    assert_true(checker_check(&checker, &context, &input, &report, &error));
+    assert_string_equal(policy.rules.items[report.findings[0].rule].id, "privilege.escalate");
+    checker_stop(&checker);
+}
+
+static bool may_make_socket(RoleFilter role, int family, int type, int protocol)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!enter_role_filter(role) ? 2 : socket(family, type | SOCK_CLOEXEC, protocol) >= 0 || errno != EPERM);
+    int status = await_child(child);
+    assert_true(WIFEXITED(status) && WEXITSTATUS(status) < 2);
+    return WEXITSTATUS(status);
+}
+
+static void a_role_makes_only_the_sockets_of_its_job(void **state)
+{
+    (void)state;
+    assert_true(may_make_socket(FILTER_RELAY, AF_INET6, SOCK_STREAM, 0));
+    assert_true(may_make_socket(FILTER_RELAY, AF_INET, SOCK_DGRAM, IPPROTO_UDP));
+    assert_false(may_make_socket(FILTER_RELAY, AF_INET, SOCK_DGRAM, IPPROTO_UDPLITE));
+    assert_false(may_make_socket(FILTER_RELAY, AF_UNIX, SOCK_STREAM, 0));
+    assert_true(may_make_socket(FILTER_FALLBACK_GATE, AF_UNIX, SOCK_SEQPACKET, 0));
+    assert_false(may_make_socket(FILTER_FALLBACK_GATE, AF_UNIX, SOCK_DGRAM, 0));
+    assert_false(may_make_socket(FILTER_FALLBACK_GATE, AF_INET, SOCK_DGRAM, 0));
+    assert_false(may_make_socket(FILTER_GATE, AF_INET, SOCK_STREAM, 0));
+}
+
+int main(int argc, char **argv)
+{
+    role_run_if_named(&CHECKER_ROLE, argc, argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_gate_finishes_only_when_it_is_told_to),
         cmocka_unit_test(a_violation_has_a_bounded_size),
         cmocka_unit_test(output_is_not_followed_after_the_payloads_death),
         cmocka_unit_test(a_released_gate_cannot_stay),
         cmocka_unit_test(a_gate_is_ready_when_it_names_its_init),
+        cmocka_unit_test(a_killed_checker_is_replaced_at_once),
+        cmocka_unit_test(a_role_makes_only_the_sockets_of_its_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
