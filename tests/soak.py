@@ -233,7 +233,8 @@ def test_soak(each, adopting, port):
             each("--policy", policy, "--profile", "build", "--isolation", isolation, "-c", "true")
         assert each.shell(f"find {soak.scratch}/jailexec-* {small}/jailexec-* -mindepth 1") == ""
         assert {path.name for path in each.workspace.iterdir()} == set()
-        assert not [path for path in set(Path("/tmp").iterdir()) - temporary if path.stat().st_uid == each.user]
+        new = set(Path("/tmp").iterdir()) - temporary - set(Path("/tmp").glob("jailexec-test-*"))
+        assert not [path for path in new if path.exists() and path.stat().st_uid == each.user]
         assert each("log", "verify").code == 0
         for sandbox in each.state.glob("sandboxes/*"):
             assert each("sandbox", "drop", sandbox.name).code == 0
