@@ -185,7 +185,7 @@ test-sanitized: test-programs
 
 # For qemu-user, which has no seccomp. Nothing installs or packs this.
 $(BUILD)/tests/jailexec-unconfined: $(BUILD)/tests/emulated/unconfined.o $(OBJECTS) $(GRAMMAR_OBJECTS)
-	$(LINK) -Wl,--wrap=enter_role_filter,--defsym=__wrap_enter_role_filter=skip_role_filter -o $@ $^ $(LIBRARIES)
+	$(LINK) -Wl,--wrap=enter_role_filter,--wrap=execve -o $@ $^ $(LIBRARIES)
 
 # One parser from before the userns rule and one from after, each with the C library that it needs.
 APPARMOR_bookworm := 3.0

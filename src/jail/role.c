@@ -56,7 +56,7 @@ __attribute__((no_sanitize("address"))) static int execute(void *argument)
     if (detach(launch->socket) && (!launch->keeps_capabilities || keep_capabilities_across_exec()))
         start_again((char *[]){(char *)launch->role->name, (char *)launch->role->variant, NULL});
     launch->failure = errno;
-    return EXIT_FAILURE;
+    return ROLE_NOT_STARTED;
 }
 
 bool role_start(const Role *role, int namespaces, RoleProcess *process)

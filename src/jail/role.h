@@ -19,6 +19,9 @@ typedef struct {
     const char *variant;  /* its argument, if another role has the same name; else NULL */
 } Role;
 
+/* The exit status after a failed exec. Under an emulator, role_start cannot tell of that. */
+enum { ROLE_NOT_STARTED = 127 };
+
 /* The front's hold on one. Zero-initialise it. */
 typedef struct {
     pid_t id; /* 0 if it is not running */

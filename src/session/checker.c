@@ -41,6 +41,8 @@ static bool give_up(Checker *checker, Error *error)
         return fail(error, "cannot confine the checker; use Linux 5.19 or later, built with seccomp");
     if (WIFEXITED(status) && WEXITSTATUS(status) == CHECKER_KEEPS_RIGHTS)
         return fail(error, "cannot confine the checker: it cannot give up its id or its capabilities");
+    if (WIFEXITED(status) && WEXITSTATUS(status) == ROLE_NOT_STARTED)
+        return fail(error, "cannot start the checker: this program cannot be run again");
     if (cause == EPIPE && lost.has_waited)
         return checker_ask(checker, lost.context, lost.input, error);
     if (cause != EPIPE && cause != ETIMEDOUT)
