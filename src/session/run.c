@@ -55,6 +55,8 @@ static void check_and_run(Run *run)
     if (!run->session->options->serves_many) {
         jail_release(&run->jail);
         checker_dismiss(&run->session->checker);
+    } else if (run->storage.guard.files.is_running) {
+        jail_release(&run->jail); /* the gate must be gone before the guards look */
     }
 }
 
