@@ -9,6 +9,7 @@ import pytest
 
 from harness import children_of, eventually, processes_with, refusing_rules, unique_seconds
 from mcp_client import Client
+from roles import roles_of
 
 SIGNALS = pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGTERM], ids=["KILL", "TERM"])
 
@@ -181,10 +182,12 @@ def test_a_dead_standby_jail_is_replaced(each, isolation):
 @pytest.mark.parametrize("options", [[], ["--sandbox", "s"], ["--isolation", "landlock"]], ids=str)
 def test_a_standby_jail_that_dies_as_it_is_taken_is_replaced(each, options):
     with each.start("--jsonl", *options) as process:
-        checker = checker_of(process.pid)
-        eventually(lambda: len(children_of(process.pid)) == 2)
-        with stopped(children_of(process.pid)[0]):
-            assert children_of(process.pid)[0] != checker
+        checker_of(process.pid)
+        eventually(lambda: roles_of(process, "jailexec-gate"))
+        (gate,) = roles_of(process, "jailexec-gate")
+        # The front waits for init to be ready. Without namespaces there is no init before the request.
+        eventually(lambda: "landlock" in options or children_of(gate.name))
+        with stopped(int(gate.name) if "landlock" in options else children_of(gate.name)[0]):
             send(process, "echo ran >> log; cat log")
             assert json.loads(process.stdout.readline())["type"] == "check"
         assert result_of(process)["stdout"] == "ran\n"
