@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, Run, children_of, processes_with, unique_seconds
+from harness import PATIENCE, Run, children_of, eventually, processes_with, unique_seconds
 from roles import NETWORK, USE_THE_RELAY, holds, is_alive, named_children, roles_of, status_of
 
 BORROWED_ID = 1900000000
@@ -161,3 +161,14 @@ def test_a_death_ends_the_run_closed(caller, name):
     assert run.ending == ("error", "host", 125) and run.message.startswith("lost the ")
     assert not processes_with(seconds) and not any(map(is_alive, roles.values()))
     assert not (caller.workspace / "late").exists()
+
+
+def test_a_jail_that_is_closed_as_it_starts_leaves_no_zombie(each):
+    """A refusal comes while the gate is at work, and now and then before it has named its init."""
+    with each.start("--jsonl", "--isolation", "landlock") as front:
+        for _ in range(200):
+            front.stdin.write(b'{"code": "sudo --version"}\n')
+            front.stdin.flush()
+            while json.loads(front.stdout.readline())["type"] != "result":
+                continue
+        eventually(lambda: len(children_of(front.pid)) == 2)

@@ -4,8 +4,10 @@
 #include "base/process.h"
 #include "fallback/orphans.h"
 
+#include <errno.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static bool build(Arena *arena, Jail *jail, const Building *building, Error *error)
@@ -31,13 +33,14 @@ static bool is_payloads(pid_t child)
 static void kill_all(Jail *jail)
 {
     Error error;
+    pid_t gates_group = jail->gate.id;
     bool has_adopted = adopt_orphans(&error);
     /* This fails only if the channel is closed already. */
     (void)shutdown(jail->init.socket, SHUT_RDWR);
     (void)role_kill(&jail->gate);
-    /* The dead gate's report may still name its init. */
+    /* Before the gate has named its init there is no payload, but there may be an init, in the gate's group. */
     if (!jail->last_process)
-        (void)jail_await_gate(jail, &error);
+        (void)TEMP_FAILURE_RETRY(waitpid(-gates_group, NULL, 0));
     int status = jail->last_process ? await_child(jail->last_process) : 0;
     while (status && end_children(is_payloads))
         continue;

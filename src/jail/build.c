@@ -35,8 +35,8 @@ static bool enter_namespaces(Error *error)
 static bool prepare(Init *init, Error *error)
 {
     JailOrder order;
-    return init_detach(init, error) && volunteer_for_oom(error) && enter_namespaces(error) &&
-           ruleset_create(&init->ruleset, false, error) &&
+    return init_detach(init, error) && (setsid() >= 0 || fail_errno(error, "cannot leave the gate's session")) &&
+           volunteer_for_oom(error) && enter_namespaces(error) && ruleset_create(&init->ruleset, false, error) &&
            receive_order(&init->front, init->arena, JAIL_USER, &order, error) &&
            become_jail_user(&init->host, order.user, error) &&
            (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0 || fail_errno(error, "cannot hide the jail's init")) &&

@@ -41,7 +41,7 @@ _Noreturn void report_failure(const Channel *front, const Error *error)
 bool init_detach(const Init *init, Error *error)
 {
     int kept[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, init->front.socket, init->cgroup, init->ruleset.fd};
-    return (dup2(STDOUT_FILENO, STDIN_FILENO) >= 0 && close_all_but(kept, COUNT_OF(kept)) && setsid() >= 0) ||
+    return (dup2(STDOUT_FILENO, STDIN_FILENO) >= 0 && close_all_but(kept, COUNT_OF(kept))) ||
            fail_errno(error, "cannot detach the jail from the caller");
 }
 

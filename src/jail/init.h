@@ -22,7 +22,7 @@ bool receive_order(const Channel *front, Arena *arena, JailOrderKind kind, JailO
 void send_event(const Channel *front, const JailEvent *event);
 _Noreturn void report_failure(const Channel *front, const Error *error);
 
-/* For a child of the gate: it lets go of the gate's descriptors, and leaves the gate's session. */
+/* For a child of the gate: it lets go of the gate's descriptors. */
 bool init_detach(const Init *init, Error *error);
 bool init_receive_plan(Init *init, Error *error);
 /* Hands the handles over. */
