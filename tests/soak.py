@@ -64,7 +64,8 @@ def roles_below(parent, parents_name=""):
             name = status_of(Path(f"/proc/{child}"))["Name"][0]
             if name.startswith("jailexec-"):
                 yield "init" if name == parents_name else name.removeprefix("jailexec-"), parent, child
-            if name.startswith("jailexec"):
+            # Until its exec, the payload has init's name.
+            if name.startswith("jailexec") and not name == parents_name == "jailexec-gate":
                 yield from roles_below(child, name)
 
 
