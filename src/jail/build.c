@@ -65,11 +65,25 @@ static void *mount_all(void *context)
     return NULL;
 }
 
+/* The scheduler tends to leave a new thread on its parent's core, where the two would only take turns. */
+static int avoid_our_core(pthread_attr_t *attributes)
+{
+    cpu_set_t others;
+    int ours = sched_getcpu();
+    if (ours < 0 || sched_getaffinity(0, sizeof others, &others) != 0)
+        return errno;
+    CPU_CLR((size_t)ours, &others);
+    return CPU_COUNT(&others) ? pthread_attr_setaffinity_np(attributes, sizeof others, &others) : 0;
+}
+
 static bool start_mounter(const Init *init, Mounter *mounter, Error *error)
 {
+    pthread_attr_t attributes;
     mounter->init = *init;
-    errno = pthread_create(&mounter->thread, NULL, mount_all, mounter);
-    return !errno || fail_errno(error, "cannot start building the jail");
+    return (!(errno = pthread_attr_init(&attributes)) &&
+            (init->plan->is_frame || !(errno = avoid_our_core(&attributes))) &&
+            !(errno = pthread_create(&mounter->thread, &attributes, mount_all, mounter))) ||
+           fail_errno(error, "cannot start building the jail");
 }
 
 static bool await_mounter(Init *init, const Mounter *mounter, Error *error)

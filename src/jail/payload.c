@@ -37,7 +37,7 @@ bool keep_cores(unsigned count, Error *error)
     cpu_set_t allowed;
     cpu_set_t chosen;
     int first = sched_getcpu();
-    if (first < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    if (first < 0 || sched_getaffinity(getpid(), sizeof allowed, &allowed) != 0)
         return fail_errno(error, "cannot tell which cores may be used");
     CPU_ZERO(&chosen);
     for (size_t step = 0; step < CPU_SETSIZE && count; step++) {
