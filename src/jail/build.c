@@ -25,7 +25,7 @@ enum { GATE_TASKS = 3 };
 static bool enter_namespaces(Error *error)
 {
     static const char name[] = "jail";
-    if (unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0)
+    if (unshare(CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0)
         return fail(error, "cannot create the jail's namespaces (%m); " NAMESPACES_CURE);
     return (sethostname(name, strlen(name)) == 0 && setdomainname("", 0) == 0) ||
            fail_errno(error, "cannot name the jail's host");
@@ -99,13 +99,20 @@ static bool await_mounter(Init *init, const Mounter *mounter, Error *error)
     return mounter->has_built;
 }
 
+/* The slowest of the namespaces, and no mount depends on it. */
+static bool enter_network(Init *init, Error *error)
+{
+    return (unshare(CLONE_NEWNET) == 0 ||
+            fail_as(error, ERROR_NO_NAMESPACES, "cannot create the jail's namespaces (%m); " NAMESPACES_CURE)) &&
+           set_up_network(init->plan, &init->handles[HANDLE_STUB], &init->handles[HANDLE_RELAY], error);
+}
+
 /* Landlock comes last, as its rules name the mounts. The filter allows that call, and those for the limits. */
 static bool build(Init *init, Error *error)
 {
     static Mounter mounter;
     JailFilter filter = init->ruleset.version < LANDLOCK_GUARDS_SOCKETS ? FILTER_OWN_OLD : FILTER_OWN;
-    return start_mounter(init, &mounter, error) && reset_signals(error) &&
-           set_up_network(init->plan, &init->handles[HANDLE_STUB], &init->handles[HANDLE_RELAY], error) &&
+    return start_mounter(init, &mounter, error) && reset_signals(error) && enter_network(init, error) &&
            drop_capabilities(0, error) && enter_jail_filter(filter, &init->handles[HANDLE_LISTENER], error) &&
            await_mounter(init, &mounter, error) && set_limits(init->plan, GATE_TASKS, error) &&
            ruleset_enter(&init->ruleset, error);
