@@ -145,7 +145,8 @@ container offers none or forbids the change.
 
 	The namespaces, the mounts, Landlock, the relay's allowlist, a cgroup, the timeout and the
 	limit on output still hold. The gate sees no process of the host, and no file that the
-	jail is not given.
+	jail is not given, but for jailexec's own binary. If the caller owns that and is not root,
+	the gate can change its mode.
 
 *init*
 	It can do what the payload can, and report a false exit status. It reads nothing of the
