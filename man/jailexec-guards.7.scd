@@ -99,7 +99,8 @@ the folder stay masked even then. *--ro* _file_ shows a secret on purpose.
 
 Git in the jail ignores masked paths. A tracked file is not masked while git has its exact
 content, or a payload wrote that content. Once you edit it, it is masked, and the result says
-so. The untracked files beside it are always masked.
+so. Where files are not watched, an edit of yours while a payload can read the file counts as
+the payload's. The untracked files beside it are always masked.
 
 # TOOLCHAINS
 

@@ -70,7 +70,7 @@ error with file and line.
 *scratch-exec*: whether programs in the scratch space can run.++
 *scratch-folder*: where a scratch space of over 256m is kept, and any without
 	namespaces.++
-*isolation*: as the flag.++
+*isolation*, *watch-files*: as the flags.++
 *require-namespaces*: refuse to run in a weaker mode.++
 *require-gate*: refuse to run where the exec gate cannot work.
 

@@ -352,8 +352,14 @@ gate makes each connection to a Unix socket, and there are no Unix datagram sock
 A socket that the host makes during the run, in a writable folder and at a name that the
 payload tried to bind, can then be reached.
 
-execve, connect, memfd_create, shmget, fallocate and the calls that change files by name wait for
-the gate. In a program whose signal handlers lack SA_RESTART they can, rarely, fail with EINTR.
+execve, connect, memfd_create, shmget and fallocate wait for the gate, and so do the calls that
+change files by name, where files are watched (*--watch-files*). In a program whose signal
+handlers lack SA_RESTART, a call that waits can fail with EINTR.
+
+Where files are not watched, the mounts and Landlock refuse the same writes, but no violation
+is counted. Two things still wait: opening a file that may exist for both reading and writing,
+as it may be setuid; and links and renames in a copy-on-write layer. *auto* also watches when a
+read-only host folder lies below a writable one, as it may hold a FIFO.
 
 # TESTS
 

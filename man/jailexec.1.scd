@@ -143,7 +143,8 @@ The payload sees the system's programs read-only, a short list of files from
 _/etc_, its scratch space, and the workspace at its own path, to which
 _/workspace_ links. Its home is _/jailexec/home_. Git commits as "jailexec",
 unless the repository or *--env* names someone. pip and "npm -g" install into the
-home.
+home. For code, PYTHONUNBUFFERED and PYTHONDONTWRITEBYTECODE are set, so that a kill loses no
+output; a program after *--* gets neither.
 
 Toolchains on the caller's *PATH* (a venv, pyenv, nvm, rustup, conda, a JDK) are
 shown read-only, less their credential files. Packages from "pip install --user"
@@ -154,6 +155,13 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	default Docker and on Ubuntu 24.04. *none* only checks, limits and records, and is
 	never chosen for you. *high* accepts only *namespaces*. *jailexec-security*(7)
 	compares them.
+
+*--watch-files* *auto*|*always*|*never*
+	Whether calls that change files wait while jailexec notes them. That gives a result its
+	*files* and its refused writes, and a sandbox the exact base of each change. It also makes
+	such calls slower, and a signal can end the wait with EINTR, which Python raises as
+	InterruptedError. *auto*, the default, watches when records are printed or stored, and in
+	a sandbox; *high* always does. Without namespaces, files are always watched.
 
 *--workspace* _dir_
 	The default is the current folder.

@@ -236,6 +236,7 @@ def children_of(process):
 
 def eventually(condition, patience=PATIENCE / 8):
     deadline = time.monotonic() + patience
-    while not condition():
+    while not (outcome := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+    return outcome

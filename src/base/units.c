@@ -75,12 +75,17 @@ const char *describe_size(Arena *arena, uint64_t bytes)
     return arena_format(arena, "%" PRIu64 " %s", (bytes + unit - 1) / unit, unit == KIB ? "KiB" : "MiB");
 }
 
+double seconds_of(struct timespec time)
+{
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
 static double now_by(clockid_t clock)
 {
     struct timespec now;
     if (clock_gettime(clock, &now) != 0)
         abort();
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return seconds_of(now);
 }
 
 double calendar_now(void)

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #define KIB ((uint64_t)1024)
 #define MIB (1024 * KIB)
@@ -20,6 +21,7 @@ const char *format_size(Arena *arena, uint64_t bytes);
 /* "271 MiB": rounded up, for messages. */
 const char *describe_size(Arena *arena, uint64_t bytes);
 
+double seconds_of(struct timespec time);
 /* Seconds since 1970. */
 double calendar_now(void);
 /* The same by the coarser clock that stamps files. */

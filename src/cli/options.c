@@ -44,6 +44,7 @@ static const OptionSpec OPTIONS[] = {
 
     {HEADING, .help = "The jail"},
     {SETTING, "--isolation", "MODE", .help = "auto (default), namespaces, landlock or none"},
+    {SETTING, "--watch-files", "WHEN", .help = "note changes to files: auto (if records are kept), always or never"},
     {STRING, "--cgroup", "PATH", IN(run.cgroup), "a cgroup v2 folder to enforce the limits below, or none"},
     {SETTING, "--workspace", "DIR", .help = "the folder to work in (default: this one)"},
     {STRING, "--start-in", "DIR", IN(run.start), "a folder of the workspace to start in"},

@@ -107,10 +107,13 @@ int gate_answer(Gate *gate, Caller *caller, const struct seccomp_data *data)
 {
     static const Syscall unlisted = {.kind = CALL_PLAIN};
     bool is_x32 = data->arch == SCMP_ARCH_X86_64 && data->nr >= X32_BIT;
-    const char *name = name_of(caller->arena, is_x32 ? SCMP_ARCH_X32 : data->arch, data->nr);
-    if (is_x32 || data->arch != seccomp_arch_native())
+    bool is_foreign = is_x32 || data->arch != seccomp_arch_native();
+    const Syscall *call = is_foreign ? NULL : syscall_numbered(data->nr);
+    /* libseccomp's search is slow, and the frequent calls each have a row of their own. */
+    const char *name =
+        call && call->path ? call->names : name_of(caller->arena, is_x32 ? SCMP_ARCH_X32 : data->arch, data->nr);
+    if (is_foreign)
         return refuse(gate, name ? name : "unknown", "system calls of another ABI are not allowed in the jail");
-    const Syscall *call = syscall_numbered(data->nr);
     /* Programs fall back from a call that is newer than we know, as on an older kernel. */
     if (!call && !name)
         return ENOSYS;

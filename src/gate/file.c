@@ -7,20 +7,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool find_target(const Gate *gate, const Caller *caller, unsigned folder, unsigned position, bool follows,
-                        Target *target)
+static bool follow_links(const Caller *caller, const char *path, bool follows, Target *target)
 {
-    const char *path = caller_given_path(caller, folder, position);
-    if (!path || *path != '/')
-        return false;
-    *target = (Target){.path = path_resolve(caller->arena, "/", path), .has_folder = true};
-    if ((path_within(target->path, "/dev") && !path_within(target->path, "/dev/shm")) ||
-        path_within(target->path, "/proc"))
-        return false;
     SCOPED_FD found = caller_open(caller, path, follows ? 0 : O_NOFOLLOW);
     const char *name = found >= 0 ? "." : path_name(target->path);
     if (found >= 0 && fstat(found, &target->status) != 0)
@@ -28,8 +21,38 @@ static bool find_target(const Gate *gate, const Caller *caller, unsigned folder,
     if (found < 0)
         found = caller_open(caller, path_parent(caller->arena, target->path), O_DIRECTORY);
     const char *real = fd_real_path(caller->arena, found);
-    target->has_folder = real;
     target->path = real ? path_resolve(caller->arena, real, name) : target->path;
+    return true;
+}
+
+/* Most paths lead through no link, and so are what they seem. One call tells. */
+static bool look_up(const Caller *caller, const char *path, bool follows, Target *target)
+{
+    SCOPED_FD found =
+        open_resolving(caller->root, path, O_PATH | (follows ? 0 : O_NOFOLLOW), RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+    if (found >= 0)
+        return fstat(found, &target->status) == 0;
+    return errno == ENOENT || follow_links(caller, path, follows, target);
+}
+
+static bool has_folder(const Caller *caller, const Target *target)
+{
+    SCOPED_FD folder = caller_open(caller, path_parent(caller->arena, target->path), O_DIRECTORY);
+    return folder >= 0;
+}
+
+static bool find_target(const Gate *gate, const Caller *caller, unsigned folder, unsigned position, bool follows,
+                        Target *target)
+{
+    const char *path = caller_given_path(caller, folder, position);
+    if (!path || *path != '/')
+        return false;
+    *target = (Target){.path = path_resolve(caller->arena, "/", path)};
+    if ((path_within(target->path, "/dev") && !path_within(target->path, "/dev/shm")) ||
+        path_within(target->path, "/proc"))
+        return false;
+    if (!look_up(caller, path, follows, target))
+        return false;
     target->mount = plan_locate(caller->arena, gate->plan, &target->path);
     return true;
 }
@@ -125,7 +148,7 @@ static int judge_target(Gate *gate, const Caller *caller, const Target *target, 
     if (answer != NOT_HANDLED)
         return answer;
     MountKind kind = target->mount->kind;
-    bool is_direct = kind == MOUNT_HOST && target->has_folder;
+    bool is_direct = kind == MOUNT_HOST;
     if (kind == MOUNT_OVERLAY)
         note_foreign_owner(gate, target);
     if (kind == MOUNT_OVERLAY || kind == MOUNT_COPY || is_direct)
@@ -150,7 +173,7 @@ static int judge_rename(Gate *gate, const Caller *caller, const Target *source, 
 {
     int answer = judge_target(gate, caller, source, true);
     answer = answer == GO_ON ? judge_target(gate, caller, target, false) : answer;
-    if (answer != GO_ON || source->mount != target->mount || !target->has_folder)
+    if (answer != GO_ON || source->mount != target->mount || (!target->status.st_mode && !has_folder(caller, target)))
         return answer;
     prepare_to_move(gate, caller->arena, source);
     if (caller->call->flags && caller_argument(caller, caller->call->flags) & RENAME_EXCHANGE)

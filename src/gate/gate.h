@@ -21,7 +21,6 @@ typedef struct {
     const char *path;   /* in the jail, with links followed */
     struct stat status; /* a mode of 0 if nothing is there */
     const Mount *mount; /* NULL for the jail's own root */
-    bool has_folder;
 } Target;
 
 /* The gate's copy of an address that the payload has given. */

@@ -111,9 +111,9 @@ static bool enter_network(Init *init, Error *error)
 static bool build(Init *init, Error *error)
 {
     static Mounter mounter;
-    JailFilter filter = init->ruleset.version < LANDLOCK_GUARDS_SOCKETS ? FILTER_OWN_OLD : FILTER_OWN;
     return start_mounter(init, &mounter, error) && reset_signals(error) && enter_network(init, error) &&
-           drop_capabilities(0, error) && enter_jail_filter(filter, &init->handles[HANDLE_LISTENER], error) &&
+           drop_capabilities(0, error) &&
+           enter_jail_filter(init_filter_traits(init), &init->handles[HANDLE_LISTENER], error) &&
            await_mounter(init, &mounter, error) && set_limits(init->plan, GATE_TASKS, error) &&
            ruleset_enter(&init->ruleset, error);
 }

@@ -16,14 +16,15 @@ static int install(const struct sock_fprog *filter, unsigned long flags)
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, filter);
 }
 
-bool enter_jail_filter(JailFilter kind, int *listener, Error *error)
+bool enter_jail_filter(unsigned traits, int *listener, Error *error)
 {
     /* Once the gate has a notification, no signal handler can make the call fail with EINTR. */
-    *listener = install(&JAIL_FILTERS[kind], SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
-    if (*listener < 0 && errno == EBUSY && kind != FILTER_OWN && kind != FILTER_OWN_OLD)
+    *listener =
+        install(&JAIL_FILTERS[traits], SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
+    if (*listener < 0 && errno == EBUSY && traits & (SHARES_HOST | FORBIDS_NOTHING))
         return fail(error, "another seccomp listener is in place, and without namespaces the jail needs its own; run "
                            "outside the other sandbox");
-    if (*listener >= 0 || (errno == EBUSY && install(&JAIL_FILTERS[FILTER_WITHOUT_GATE], 0) == 0))
+    if (*listener >= 0 || (errno == EBUSY && install(&JAIL_FILTERS[0], 0) == 0))
         return true;
     return fail(error, "cannot install the seccomp filter (%m); use Linux 5.19 or later, built with seccomp");
 }

@@ -5,7 +5,7 @@
 #include "jail/syscalls.h"
 
 /* Under another listener, a jail with namespaces gets -1 and a filter that refuses instead of asking. Others fail. */
-bool enter_jail_filter(JailFilter kind, int *listener, Error *error);
+bool enter_jail_filter(unsigned traits, int *listener, Error *error);
 bool enter_role_filter(RoleFilter role);
 
 /* The table's row for a call of this architecture, or NULL. */

@@ -25,8 +25,6 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-enum { HAS_GATE = 1, SHARES_HOST = 2, HAS_OLD_LANDLOCK = 4 };
-
 enum {
     NEW_NAMESPACES =
         CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP,
@@ -200,15 +198,32 @@ static void add_socket_rules(scmp_filter_ctx filter, unsigned traits)
     refuse_if(filter, "socket", EAFNOSUPPORT, is(0, AF_NETLINK));
 }
 
+/*
+ * Writing to a file, or truncating it, clears its setuid bit, but a change through mmap does not. So the gate always
+ * sees a file that may exist being opened for both reading and writing, which mmap needs.
+ */
+static void add_unwatched_opens(scmp_filter_ctx filter, const Syscall *call, struct scmp_arg_cmp is_plain_mode)
+{
+    static const uint32_t cases[][2] = {
+        {O_RDWR, 0}, {O_TRUNC, O_TRUNC}, {O_CREAT | O_EXCL, O_CREAT | O_EXCL}, {O_TMPFILE, O_TMPFILE}};
+    for (size_t index = 0; index < COUNT_OF(cases); index++)
+        add_rule(filter, SCMP_ACT_ALLOW, call->names, 2,
+                 (struct scmp_arg_cmp[]){has_bits(call->flags - 1U, cases[index][0], cases[index][1]), is_plain_mode});
+}
+
 /* No call may ask for the setuid or setgid bit. A gate also wants to see each path that is changed. */
-static void add_mode_rules(scmp_filter_ctx filter, const Syscall *call, bool has_gate)
+static void add_mode_rules(scmp_filter_ctx filter, const Syscall *call, unsigned traits)
 {
     enum { CREATES_FILE = O_CREAT | (O_TMPFILE & ~O_DIRECTORY) };
-    if (!has_gate || !call->path)
-        allow_if(filter, call->names, has_bits(call->mode - 1U, S_ISUID | S_ISGID, 0));
-    if (call->kind == CALL_OPEN && call->flags)
+    struct scmp_arg_cmp is_plain_mode = has_bits(call->mode - 1U, S_ISUID | S_ISGID, 0);
+    bool has_open_flags = call->kind == CALL_OPEN && call->flags;
+    if (has_open_flags && traits & SKIPS_FILES)
+        add_unwatched_opens(filter, call, is_plain_mode);
+    else if (!(traits & HAS_GATE) || traits & SKIPS_FILES || !call->path)
+        allow_if(filter, call->names, is_plain_mode);
+    if (has_open_flags)
         allow_if(filter, call->names,
-                 has_bits(call->flags - 1U, CREATES_FILE | (has_gate ? O_ACCMODE | O_TRUNC : 0), 0));
+                 has_bits(call->flags - 1U, CREATES_FILE | (traits & HAS_GATE ? O_ACCMODE | O_TRUNC : 0), 0));
 }
 
 /* A lease would stall whoever opens the file next, the gate included. F_SETOWN could aim SIGIO at another process. */
@@ -283,12 +298,20 @@ static void add_conditions(scmp_filter_ctx filter, const Syscall *call, const ch
         break;
     default:
         require(call->mode, name);
-        add_mode_rules(filter, call, traits & HAS_GATE);
+        add_mode_rules(filter, call, traits);
     }
+}
+
+static bool is_skipped(const Syscall *call, unsigned traits)
+{
+    return call->usual == WATCHED && call->path && call->kind != CALL_EXEC &&
+           traits & (call->source ? SKIPS_MOVES : SKIPS_FILES);
 }
 
 static Treatment treatment_of(const Syscall *call, unsigned traits)
 {
+    if (is_skipped(call, traits))
+        return ALLOWED;
     if (traits & SHARES_HOST && traits & HAS_OLD_LANDLOCK && call->shared_old)
         return call->shared_old;
     if (traits & HAS_OLD_LANDLOCK && call->old)
@@ -436,28 +459,34 @@ static void print_filter(const char *name, unsigned number, scmp_filter_ctx filt
     seccomp_release(filter);
 }
 
-static void print_list(const char *name, unsigned count)
+static bool can_occur(unsigned traits)
 {
-    printf("static const struct sock_fprog %sS[] = {\n", name);
-    for (unsigned number = 0; number < count; number++)
-        printf("    {COUNT_OF(%s_%u), (struct sock_filter *)%s_%u},\n", name, number, name, number);
-    printf("};\n");
+    if (traits & FORBIDS_NOTHING || !(traits & HAS_GATE))
+        return !(traits & ~(unsigned)FORBIDS_NOTHING);
+    return traits & SKIPS_FILES ? !(traits & SHARES_HOST) : !(traits & SKIPS_MOVES);
+}
+
+static void print_entry(const char *name, unsigned number)
+{
+    printf("    [%u] = {COUNT_OF(%s_%u), (struct sock_filter *)%s_%u},\n", number, name, number, name, number);
 }
 
 static void print_code(void)
 {
-    static const unsigned traits[] = {[FILTER_OWN] = HAS_GATE,
-                                      [FILTER_OWN_OLD] = HAS_GATE | HAS_OLD_LANDLOCK,
-                                      [FILTER_SHARED] = HAS_GATE | SHARES_HOST,
-                                      [FILTER_SHARED_OLD] = HAS_GATE | SHARES_HOST | HAS_OLD_LANDLOCK,
-                                      [FILTER_WITHOUT_GATE] = 0};
-    for (JailFilter kind = 0; kind < JAIL_FILTER_COUNT; kind++)
-        print_filter("JAIL_FILTER", kind, kind == FILTER_OPEN ? open_filter() : jail_filter(traits[kind]));
-    print_list("JAIL_FILTER", JAIL_FILTER_COUNT);
+    for (unsigned traits = 0; traits < JAIL_FILTER_COUNT; traits++)
+        if (can_occur(traits))
+            print_filter("JAIL_FILTER", traits, traits & FORBIDS_NOTHING ? open_filter() : jail_filter(traits));
     for (RoleFilter role = 0; role < ROLE_FILTER_COUNT; role++)
         print_filter("ROLE_FILTER", role, role_filter(role));
-    print_list("ROLE_FILTER", ROLE_FILTER_COUNT);
-    printf("static const unsigned char SYSCALL_ROWS[] = {\n");
+    printf(
+        "/* The kernel refuses an empty one. */\nstatic const struct sock_fprog JAIL_FILTERS[JAIL_FILTER_COUNT] = {\n");
+    for (unsigned traits = 0; traits < JAIL_FILTER_COUNT; traits++)
+        if (can_occur(traits))
+            print_entry("JAIL_FILTER", traits);
+    printf("};\nstatic const struct sock_fprog ROLE_FILTERS[] = {\n");
+    for (RoleFilter role = 0; role < ROLE_FILTER_COUNT; role++)
+        print_entry("ROLE_FILTER", role);
+    printf("};\nstatic const unsigned char SYSCALL_ROWS[] = {\n");
     for (int number = 0; number <= LAST_COMMON_SYSCALL; number++)
         printf("    %u,\n", row_of(number));
     printf("};\n");
@@ -490,6 +519,7 @@ static void print_section(const char *title, unsigned traits, unsigned compared)
 static void print_manual(void)
 {
     print_section("THE PAYLOAD", 0, 0);
+    print_section("WHAT DIFFERS WHERE FILES ARE NOT WATCHED", SKIPS_FILES | SKIPS_MOVES, 0);
     print_section("WHAT DIFFERS WITHOUT NAMESPACES", SHARES_HOST, 0);
     print_section("WHAT DIFFERS BEFORE LANDLOCK ABI 9", HAS_OLD_LANDLOCK, 0);
     print_section("WHAT DIFFERS FURTHER WHERE BOTH HOLD", SHARES_HOST | HAS_OLD_LANDLOCK, SHARES_HOST);

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/loop.h"
 #include "base/units.h"
+#include "jail/syscalls.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -53,6 +54,13 @@ bool init_receive_plan(Init *init, Error *error)
     init->plan = &order->plan;
     init->cgroup = order->fd;
     return true;
+}
+
+unsigned init_filter_traits(const Init *init)
+{
+    static const unsigned skipped[] = {[WATCH_MOVES] = SKIPS_FILES, [WATCH_NO_FILES] = SKIPS_FILES | SKIPS_MOVES};
+    return HAS_GATE | skipped[init->plan->watching] |
+           (init->ruleset.version < LANDLOCK_GUARDS_SOCKETS ? HAS_OLD_LANDLOCK : 0);
 }
 
 void init_report_ready(Init *init)

@@ -25,6 +25,8 @@ _Noreturn void report_failure(const Channel *front, const Error *error);
 /* For a child of the gate: it lets go of the gate's descriptors. */
 bool init_detach(const Init *init, Error *error);
 bool init_receive_plan(Init *init, Error *error);
+/* Those that the plan and the kernel call for. */
+unsigned init_filter_traits(const Init *init);
 /* Hands the handles over. */
 void init_report_ready(Init *init);
 

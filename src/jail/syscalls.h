@@ -75,16 +75,16 @@ typedef struct {
 /* Ends with a row that has no names. */
 extern const Syscall SYSCALLS[];
 
-/* The payload's. "Own" is with namespaces and "shared" without; "open" is for mode none. */
+/* The payload has a filter for each set of these that can occur. */
 typedef enum {
-    FILTER_OWN,
-    FILTER_OWN_OLD,
-    FILTER_SHARED,
-    FILTER_SHARED_OLD,
-    FILTER_WITHOUT_GATE,
-    FILTER_OPEN,
-    JAIL_FILTER_COUNT,
-} JailFilter;
+    HAS_GATE = 1 << 0,
+    SHARES_HOST = 1 << 1, /* there are no namespaces */
+    HAS_OLD_LANDLOCK = 1 << 2,
+    SKIPS_FILES = 1 << 3, /* the gate is not shown how files are opened, made and deleted */
+    SKIPS_MOVES = 1 << 4, /* nor how they are linked and renamed */
+    FORBIDS_NOTHING = 1 << 5,
+    JAIL_FILTER_COUNT = 1 << 6,
+} FilterTrait;
 
 typedef enum {
     FILTER_CHECKER,

@@ -62,6 +62,9 @@ typedef struct {
     bool has_all_ids; /* we are not in a container that maps only some */
 } HostIdentity;
 
+/* Which changes to files wait for the gate. An overlay needs its help with links and renames. */
+typedef enum { WATCH_ALL_FILES, WATCH_MOVES, WATCH_NO_FILES } Watching;
+
 typedef struct {
     Isolation isolation; /* never "auto" */
     MountList mounts;    /* a folder comes before what lies in it */
@@ -71,6 +74,7 @@ typedef struct {
     uint64_t scratch_bytes;     /* in a frame, 0 leaves the scratch space for later */
     NetworkMode network;
     bool has_relay;
+    Watching watching;
     bool has_earlier_changes; /* which lie between the overlay's layer and the workspace */
     bool lends_overlay;
     bool borrows_overlay;

@@ -53,19 +53,19 @@ static void add_search_path(Arena *arena, const PlanRequest *request, bool runs_
         LIST_ADD(arena, settings, arena_format(arena, "PYENV_VERSION=%s", choice.version));
 }
 
-static StringList plan_environment(Arena *arena, const PlanRequest *request, bool runs_python,
+static StringList plan_environment(Arena *arena, const PlanRequest *request, bool is_code, bool runs_python,
                                    bool imports_from_workspace, StringList *warnings)
 {
     const Prepared *prepared = request->prepared;
     const char *folder = request->folder;
-    /* Unbuffered, so that what Python printed is not lost with a kill; no bytecode, so that `files` is the payload's.
-     */
     StringList environment = list_split(arena,
                                         "HOME=" JAIL_HOME " USER=" JAIL_USER_NAME " LOGNAME=" JAIL_USER_NAME
-                                        " SHELL=/bin/bash LANG=C.UTF-8 TERM=dumb GIT_CONFIG_SYSTEM=/etc/gitconfig "
-                                        "PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1",
+                                        " SHELL=/bin/bash LANG=C.UTF-8 TERM=dumb GIT_CONFIG_SYSTEM=/etc/gitconfig",
                                         " ");
     StringList settings = {0};
+    /* Unbuffered, so that a kill loses nothing that was printed; no bytecode, so that `files` is the payload's. */
+    if (is_code)
+        list_extend(arena, &settings, list_split(arena, "PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1", " "));
     add_search_path(arena, request, runs_python, &settings);
     LIST_ADD(arena, &settings, arena_format(arena, "PWD=%s", prepared->start));
     LIST_ADD(arena, &settings, equal(folder, "/tmp") ? "TMPDIR=" JAIL_HOME : "TMPDIR=/tmp");
@@ -144,7 +144,7 @@ void plan_command(Arena *arena, const PlanRequest *request, const Submission *su
     }
     list_extend(arena, &launch->argv, submission->request->argv);
     bool runs_python = script && assessment->language == LANGUAGE_PYTHON;
-    launch->environment = plan_environment(arena, request, runs_python, runs_python && has_no_folder, warnings);
+    launch->environment = plan_environment(arena, request, script, runs_python, runs_python && has_no_folder, warnings);
     if (!request->has_mounts)
         use_real_paths(arena, launch->plan, launch->environment);
 }

@@ -6,6 +6,7 @@
 #include "plan/masks.h"
 #include "plan/pins.h"
 #include "plan/system.h"
+#include "plan/watching.h"
 #include "store/git/layout.h"
 
 #include <math.h>
@@ -175,6 +176,8 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     plan_system(&planner, has_relay);
     if (!add_host_paths(&planner, error))
         return false;
+    Watching watching = plan_watching(&planner);
+    explain_watching(&planner, watching);
     list_extend(arena, warnings, request->prepared->toolchain.warnings);
     *script = submission->request->is_program ? NULL : add_script(&planner, submission);
     if (!plan_masks(&planner, error))
@@ -197,7 +200,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                        .scratch_bytes = limits->disk,
                        .network = policy->network,
                        .has_relay = has_relay,
-
+                       .watching = watching,
                        .user = policy->user,
                        .cores = (unsigned)ceil(limits->cpu),
                        .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,
@@ -228,6 +231,7 @@ bool plan_frame(Arena *arena, const Prepared *prepared, bool is_audit_only, bool
     plan_system(&planner, frame->has_relay);
     if (!add_host_paths(&planner, error))
         return false;
+    frame->watching = plan_watching(&planner);
     StringList later = {0};
     MountList all = arrange(&planner);
     FOR_EACH (mount, all) {

@@ -18,6 +18,7 @@ typedef struct {
     StringList masked;
     StringList guarded; /* absolute, with links left as they are */
     const char *state;  /* NULL if there is no home to put it in */
+    bool is_recorded;   /* records are printed or stored, or a sandbox keeps the changes */
     Toolchain toolchain;
     SystemPaths *system;
 } Prepared;

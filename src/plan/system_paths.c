@@ -65,8 +65,7 @@ static bool is_current(const SystemPaths *known)
 {
     struct stat status;
     FOR_EACH (folder, known->folders)
-        if (stat(*folder, &status) == 0 &&
-            (double)status.st_ctim.tv_sec + (double)status.st_ctim.tv_nsec / 1e9 >= known->found_at)
+        if (stat(*folder, &status) == 0 && seconds_of(status.st_ctim) >= known->found_at)
             return false;
     return known->found_at && known->found_at <= file_clock_now();
 }

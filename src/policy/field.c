@@ -51,6 +51,7 @@ const Field FIELDS[] = {
     {"jail", "require-gate", NULL, FIELD_SWITCH, POLICY(requires_gate)},
     {"jail", "require-namespaces", NULL, FIELD_SWITCH, POLICY(requires_namespaces)},
     {"jail", "isolation", "isolation", FIELD_CHOICE, POLICY(isolation), .names = ISOLATION_NAMES},
+    {"jail", "watch-files", "watch-files", FIELD_CHOICE, POLICY(watch_files), .names = WATCH_MODE_NAMES},
     {"jail", "system", NULL, FIELD_WORDS, POLICY(system_paths)},
 
     {"ledger", "enabled", NULL, FIELD_SWITCH, POLICY(ledger.is_enabled)},

@@ -9,6 +9,7 @@ const char *const ALERT_NAMES[] = {"repeated_failures", "privilege_escalation", 
                                    "resource_pressure", "unusual_program",      "quarantine",   NULL};
 const char *const ISOLATION_NAMES[] = {"auto", "namespaces", "landlock", "none", NULL};
 const char *const LAYER_KIND_NAMES[] = {"auto", "overlay", "copy", NULL};
+const char *const WATCH_MODE_NAMES[] = {"never", "auto", "always", NULL};
 const char *const RULE_ACTION_NAMES[] = {"off", "note", "ask", "deny", NULL};
 const char *const LANGUAGE_NAMES[] = {"bash", "python", "node", NULL};
 const char *const OPERATION_NAMES[] = {"read", "write", "delete", "delete-tree", "change", "move", "list", "use", NULL};
@@ -75,6 +76,7 @@ void policy_cap(Policy *policy, const Policy *ceiling)
     policy->quota = ceiling->quota;
     policy->workspace_mode = MIN(policy->workspace_mode, ceiling->workspace_mode);
     policy->network = MIN(policy->network, ceiling->network);
+    policy->watch_files = MAX(policy->watch_files, ceiling->watch_files);
     policy->scratch_executable = policy->scratch_executable && ceiling->scratch_executable;
     policy->requires_namespaces = policy->requires_namespaces || ceiling->requires_namespaces;
     policy->requires_gate = policy->requires_gate || ceiling->requires_gate;

@@ -23,6 +23,7 @@ typedef enum {
 
 typedef enum { ISOLATION_AUTO, ISOLATION_NAMESPACES, ISOLATION_LANDLOCK, ISOLATION_NONE } Isolation;
 typedef enum { LAYER_AUTO, LAYER_OVERLAY, LAYER_COPY } LayerKind;
+typedef enum { WATCH_NEVER, WATCH_AUTO, WATCH_ALWAYS } WatchMode;
 
 typedef enum { RULE_OFF, RULE_NOTE, RULE_ASK, RULE_DENY } RuleAction;
 typedef enum { LANGUAGE_BASH, LANGUAGE_PYTHON, LANGUAGE_NODE, LANGUAGE_UNKNOWN } Language;
@@ -62,6 +63,7 @@ extern const char *const RISK_LEVEL_NAMES[];
 extern const char *const ALERT_NAMES[];
 extern const char *const ISOLATION_NAMES[];
 extern const char *const LAYER_KIND_NAMES[];
+extern const char *const WATCH_MODE_NAMES[];
 extern const char *const RULE_ACTION_NAMES[];
 extern const char *const LANGUAGE_NAMES[];
 extern const char *const OPERATION_NAMES[];
@@ -195,6 +197,7 @@ typedef struct {
     bool requires_gate;
     bool requires_namespaces;
     Isolation isolation;
+    WatchMode watch_files;
     const char *scratch_folder;
     StringList system_paths;
 

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/units.h"
 #include "plan/mask_memory.h"
 #include "store/conflict.h"
 #include "store/run.h"
@@ -177,9 +178,34 @@ static void sweep(Storage *storage, const Collection *into)
                        done.failures.items[0]);
 }
 
+/* Nobody has noted who changed them. But the payload could read each of them all along. */
+static FileChanges unmasked_changes(const Storage *storage, double began)
+{
+    FileChanges changes = {0};
+    struct stat status;
+    FOR_EACH (path, storage->unmasked)
+        if (path_within(*path, storage->admission->prepared->workspace) && lstat(*path, &status) == 0 &&
+            seconds_of(status.st_ctim) >= began)
+            LIST_ADD(storage->arena, &changes,
+                     (FileChange){path_below(*path, storage->admission->prepared->workspace)});
+    return changes;
+}
+
+static void collect_direct_changes(Storage *storage, const Collection *into)
+{
+    const char *path = storage->admission->prepared->workspace;
+    bool was_watched = into->plan->watching == WATCH_ALL_FILES;
+    if (!path || !(was_watched ? into->outcome->touched.count : storage->unmasked.count))
+        return;
+    SCOPED_FD workspace = open_deep(AT_FDCWD, path, O_PATH | O_DIRECTORY);
+    if (was_watched)
+        into->result->changes = touched_changes(storage, into->outcome, workspace);
+    note_contents_seen(storage, was_watched ? into->result->changes : unmasked_changes(storage, into->began), workspace,
+                       "");
+}
+
 void storage_conclude(Storage *storage, Jail *jail, const Collection *into)
 {
-    const Outcome *outcome = into->outcome;
     sweep(storage, into);
     explain_layer(storage, into);
     if (storage->has_begun)
@@ -187,10 +213,6 @@ void storage_conclude(Storage *storage, Jail *jail, const Collection *into)
     else if (storage_is_cow(storage) && into->has_jail)
         list_layer(storage, jail, into);
     into->result->has_dropped = storage_is_cow(storage) && !into->result->sandbox && into->result->changes.count;
-    if (!storage_is_cow(storage) && outcome->touched.count) {
-        const char *path = storage->admission->prepared->workspace;
-        SCOPED_FD workspace = path ? open_deep(AT_FDCWD, path, O_PATH | O_DIRECTORY) : -1;
-        into->result->changes = touched_changes(storage, outcome, workspace);
-        note_contents_seen(storage, into->result->changes, workspace, "");
-    }
+    if (!storage_is_cow(storage) && into->has_jail)
+        collect_direct_changes(storage, into);
 }

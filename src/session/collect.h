@@ -9,6 +9,8 @@ typedef struct {
     Outcome *outcome;
     WorkspaceResult *result;
     StringList *warnings;
+    const JailPlan *plan;
+    double began; /* by the clock that stamps files */
 } Collection;
 
 /* Lists the changes, and keeps or applies them. It may close the jail. */

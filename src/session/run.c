@@ -75,8 +75,9 @@ static int conclude(Run *run)
     Session *session = run->session;
     Outcome *outcome = &run->outcome;
     if (run->storage.admission)
-        storage_conclude(&run->storage, &run->jail,
-                         &(Collection){run->launch.has_jail, outcome, &run->workspace, &run->warnings});
+        storage_conclude(
+            &run->storage, &run->jail,
+            &(Collection){run->launch.has_jail, outcome, &run->workspace, &run->warnings, &run->plan, run->began});
     if (!sink_flush(&session->raw[0], session->cancellation) && session->raw[0].error != EPIPE)
         outcome_decide(outcome, REASON_HOST, "cannot write the payload's output: %s", strerror(session->raw[0].error));
     emit_result(run);

@@ -175,6 +175,9 @@ static bool prepare(Session *session, const char *profile, Prepared *prepared, E
         if (!policy_rule(&prepared->policy, *id))
             return fail(error, "--approve: there is no rule '%s'; 'jailexec policy show' lists them", *id);
 
+    const RunOptions *options = session->options;
+    prepared->is_recorded = session->records.fd >= 0 || options->wants_ledger || options->agent ||
+                            prepared->policy.ledger.is_enabled || options->sandbox || options->applies;
     context->program_folders = list_split(arena, "/usr:/bin:/sbin:/nix/store", ":");
     list_extend(arena, &context->program_folders, callers_search_path(arena));
     if (session->options->mode == MODE_RUN || session->options->mode == MODE_DRY_RUN) {

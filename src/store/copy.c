@@ -37,11 +37,6 @@ typedef struct {
     int failure;
 } Copier;
 
-static double seconds_of(struct timespec time)
-{
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 static TreeStep stop(int *failure, int cause)
 {
     *failure = cause;

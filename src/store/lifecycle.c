@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/tree.h"
+#include "base/units.h"
 #include "jail/reach.h"
 #include "store/entry.h"
 #include "store/facts.h"
@@ -68,7 +69,7 @@ uint64_t sandbox_bytes(const Sandbox *sandbox)
 double sandbox_last_use(const Sandbox *sandbox)
 {
     struct stat status;
-    return stat(sandbox->path, &status) == 0 ? (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9 : 0;
+    return stat(sandbox->path, &status) == 0 ? seconds_of(status.st_mtim) : 0;
 }
 
 bool sandbox_empty(Sandbox *sandbox, Error *error)
