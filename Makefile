@@ -53,7 +53,7 @@ INSTALLED := $(BUILD)/jailexec $(MANUAL) $(BUILD)/completions/jailexec.bash $(BU
 C_FILES := $(sort $(shell find src tests scripts -name '*.[ch]'))
 
 .PHONY: all man installable install dist deb test test-programs test-sanitized test-release test-vm test-vm-short \
-        test-agents test-tools unit-test lint format bench soak clean
+        test-agents test-dependencies unit-test lint format bench soak clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -166,13 +166,13 @@ build/promtool:
 	dpkg-deb --fsys-tarfile build/prometheus/*.deb | tar --extract --to-stdout ./usr/bin/promtool >$@
 	chmod +x $@ && rm -r build/prometheus
 
-test-tools: build/node/.installed $(if $(shell command -v promtool),,build/promtool)
+test-dependencies: build/node/.installed $(if $(shell command -v promtool),,build/promtool)
 
 # Each role of this one tries what it has no right to. Nothing installs or packs it.
 $(BUILD)/tests/jailexec-probed: $(BUILD)/tests/probed/probed.o $(OBJECTS) $(GRAMMAR_OBJECTS)
 	$(LINK) -Wl,--wrap=role_enter_filter,--wrap=init_serve -o $@ $^ $(LIBRARIES)
 
-test-programs: installable test-tools $(BUILD)/tests/jailexec-probed
+test-programs: installable test-dependencies $(BUILD)/tests/jailexec-probed
 	+$(SANITIZED) all build/sanitized/tests/jailexec-probed
 
 test: test-programs

@@ -195,7 +195,7 @@ def small_disk(caller, folder, size):
 def node_script(name):
     """The words that run a script of tests/node beside its packages."""
     packages = REPOSITORY / "build/node"
-    assert (packages / "node_modules").is_dir(), "run: make test-tools"
+    assert (packages / "node_modules").is_dir(), "run: make test-dependencies"
     return [shutil.which("node"), "--preserve-symlinks-main", packages / "scripts" / name]
 
 
