@@ -112,7 +112,7 @@ The other keys are those of [agent] in *jailexec-policy*(5), such as *env*, *all
 *jailexec hook* *claude-code*|*codex*|*gemini* [_option_...] is that client's before-tool
 hook; *jailexec-recipes*(7) has the settings. It refuses what the policy denies, and
 rewrites the rest to run under "jailexec --raw" with the same options. Unless you choose
-otherwise, that is the profile *build* with the public network, and the workspace is the
+otherwise, that is the profile *dev*, and the workspace is the
 folder that the client was started in. Each command has its own _/tmp_ and home, and a
 *cd* does not last. The profile's timeout also ends a command in the background.
 

@@ -119,7 +119,8 @@ claim has none. To require an id or a justification, set *action = deny* on the 
 
 	*severe-risk* (0.8), *quarantine-after* (3), *quarantine-window* (1d): a run is a severe
 	violation if a rule of that risk denied it or stopped a program in it. In quarantine
-	every run is refused until *agent release*.
+	every run is refused until *agent release*. Where *quarantine-after* is *unlimited*, as
+	on *dev*, no run counts toward one; a quarantine that began elsewhere still holds.
 
 # QUOTAS
 

@@ -47,6 +47,11 @@ error with file and line.
 	allowed names.++
 *connections*, *upload*: the connections to the outside, and the bytes sent on them.
 
+	*memory* and *cpu* may be a percentage, here and in flags and requests. 100% of
+	memory is the machine's, and 100% of CPU is every core in the caller's affinity
+	mask; or, if it is lower, the limit of the caller's cgroup or of one above it.
+	*violations*, *connections*, the quotas and *quarantine-after* may be *unlimited*.
+
 *[workspace]*
 	*path* and *mode*: as *--workspace* and *--workspace-mode*.++
 *ro*, *rw*, *mask*, *guard*: as the flags, one path a line.++

@@ -287,54 +287,63 @@ That result has the line's *id*, if one can be found; an id that is a fraction, 
 or not valid text comes back as a string of its spelling.
 
 A request may only tighten what the operator set, field by field, and its
-*profile* may only move along *low*, *medium*, *high*. One that asks for more is
+*profile* may only move along *dev*, *low*, *medium*, *high*. One that asks for more is
 refused by the rule *request.loosens*, even under *--audit-only*. Its *agent_id*
 is recorded as a claim.
 
 # PROFILES
 
 The first three are named for the risk of the code. *strict* is another name for
-*high*, and *trusted* for *low*.
+*high*, and *trusted* for *low*. *build* is for CI steps, and *task* for an unattended
+agent. *dev* is for a person's own coding agent on their own machine, and is the hooks'
+default. It has no quota and starts no quarantine, and *--profile auto* never picks it.
 
 [[ *Profile*
 :[ *high*
 :[ *medium*
 :[ *low*
 :[ *build*
+:[ *dev*
 :[ *task*
 |  Memory
 :  128m
 :  256m
 :  512m
 :  1g
+:  50%
 :  4g
 |  CPU
 :  0.25
 :  0.5
 :  1
 :  2
+:  100%
 :  2
 |  Timeout
 :  60s
 :  120s
 :  300s
 :  120s
+:  1h
 :  600s
 |  Processes
 :  5
 :  20
 :  50
 :  256
+:  4096
 :  512
 |  Disk
 :  16m, noexec
 :  100m
 :  256m
 :  1g
+:  20g
 :  10g
 |  Workspace
 :  ro
 :  cow
+:  rw
 :  rw
 :  rw
 :  cow
@@ -344,9 +353,11 @@ The first three are named for the risk of the code. *strict* is another name for
 :  public
 :  allowlist
 :  public
+:  public
 |  User
 :  65534
 :  65534
+:  1000
 :  1000
 :  1000
 :  1000
@@ -355,36 +366,42 @@ The first three are named for the risk of the code. *strict* is another name for
 :  20
 :  100
 :  100
+:  unlimited
 :  1000
 |  Ports
 :  16
 :  64
 :  256
 :  256
+:  65536
 :  256
 |  Connections
 :  100
 :  2000
 :  10000
 :  50000
+:  unlimited
 :  50000
 |  Upload
 :  1m
 :  100m
 :  1g
 :  4g
+:  20g
 :  4g
 |  Runs an hour
 :  20
 :  100
 :  500
 :  500
+:  unlimited
 :  500
 |  CPU an hour
 :  3m
 :  10m
 :  1h
 :  1h
+:  unlimited
 :  1h
 
 *jailexec-check*(7) says what each refuses.

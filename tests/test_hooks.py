@@ -63,7 +63,7 @@ def test_the_rewritten_command_runs_in_the_jail_and_its_writes_last(each, client
     assert (each.workspace / "note").read_text() == """it's "$(quoted)" \\ `é`\n"""
 
 
-def test_the_default_is_build_with_the_public_network_unless_the_operator_says_otherwise(online):
+def test_the_default_is_dev_unless_the_operator_says_otherwise(online):
     def fetches(*options, **more):
         return through(online, "codex", "curl -fs www.example.org/hello", *options, **more).returncode == 0
 
@@ -74,7 +74,7 @@ def test_the_default_is_build_with_the_public_network_unless_the_operator_says_o
     )
     assert not fetches(env={"JAILEXEC_POLICY": "listed.ini"})
     assert through(online, "codex", "true", "--agent-id", "ann", "--state", "../state").returncode == 0
-    assert online("log", "--state", "../state").check["profile"] == "build"
+    assert online("log", "--state", "../state").check["profile"] == "dev"
 
 
 @EACH_CLIENT

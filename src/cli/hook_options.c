@@ -18,11 +18,11 @@ static const char *absolute(Arena *arena, const char *path)
     return here && *path != '~' ? path_resolve(arena, here, path) : path;
 }
 
-static bool is_named_by_files(const RunOptions *options, const char *section, const char *keys)
+static bool is_profile_named_by_files(const RunOptions *options)
 {
     FOR_EACH (entry, options->sources.entries) {
         bool is_agents = options->agent && equal(entry->section, "agent") && equal(entry->label, options->agent);
-        if (entry->key && (is_agents || equal(entry->section, section)) && is_word_in(entry->key, keys))
+        if (entry->key && (is_agents || equal(entry->section, "profile")) && is_word_in(entry->key, "name profile"))
             return true;
     }
     return false;
@@ -31,14 +31,10 @@ static bool is_named_by_files(const RunOptions *options, const char *section, co
 /* A default applies only if the operator has not set it, by an option or in a policy. */
 static void add_profile(Arena *arena, const Options *given, StringList *words)
 {
-    if (given->run.sources.profile) {
+    if (given->run.sources.profile)
         add_option(arena, words, "--profile", given->run.sources.profile);
-    } else if (!is_named_by_files(&given->run, "profile", "name profile")) {
-        add_option(arena, words, "--profile", "build");
-        if (!is_named_by_files(&given->run, "network", "mode network allow allow-host") &&
-            !list_contains(given->given, "--allow-host"))
-            add_option(arena, words, "--network", "public");
-    }
+    else if (!is_profile_named_by_files(&given->run))
+        add_option(arena, words, "--profile", "dev");
 }
 
 static bool add_given(Arena *arena, const Options *given, StringList *words, Error *error)

@@ -25,7 +25,7 @@ static const OptionSpec OPTIONS[] = {
     {STRING, "--jobs", "N", IN(jobs), "requests to run at once (default 1, in order)"},
 
     {HEADING, .help = "Policy"},
-    {STRING, "--profile", "NAME", IN(run.sources.profile), "high, medium (default), low, build, task or auto"},
+    {STRING, "--profile", "NAME", IN(run.sources.profile), "high, medium (default), low, build, dev, task or auto"},
     {STRING, "--risk-level", "NAME", IN(run.sources.profile), "the same as --profile"},
     {LIST, "--policy", "FILE", IN(policy_files), "an INI file laid over the profile; repeatable"},
     {LIST, "--approve", "RULE", IN(run.approved), "let an 'ask' rule through; repeatable"},

@@ -1,8 +1,10 @@
 #include "policy/builtin.h"
 
+#include "policy/field.h"
 #include "profiles.inc"
 
 #include <assert.h>
+#include <stdlib.h>
 
 Policy builtin_profile(Arena *arena, const char *name)
 {
@@ -16,5 +18,10 @@ Policy builtin_profile(Arena *arena, const char *name)
         words[word] = PROFILES[index].words[word] + bases[PROFILES[index].bases[word]];
     Policy policy;
     memcpy(&policy, words, sizeof policy);
+    Error error;
+    for (size_t share = 0; share < policy.shares.count; share += 2)
+        if (!field_store(arena, field_of_flag(policy.shares.items[share]), &policy, policy.shares.items[share + 1],
+                         &error))
+            abort();
     return policy;
 }

@@ -2,8 +2,10 @@
 
 #include "base/units.h"
 #include "policy/host.h"
+#include "policy/machine.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #define POLICY(member) .offset = offsetof(Policy, member)
 #define RULE(member) .offset = offsetof(Rule, member)
@@ -11,19 +13,19 @@
 #define WINDOW RANGE(0.001, WINDOW_SECONDS_MAX)
 #define SEPARATORS " \t\v\f,"
 
-enum { MANY = 1000000000, DAY = 86400 };
+enum { DAY = 86400 };
 
 const Field FIELDS[] = {
     {"limits", "timeout", "timeout", FIELD_DURATION, POLICY(limits.timeout), RANGE(0.001, 720 * 3600)},
-    {"limits", "memory", "memory", FIELD_SIZE, POLICY(limits.memory), RANGE(MIB, 65536 * GIB)},
-    {"limits", "cpu", "cpu", FIELD_NUMBER, POLICY(limits.cpu), RANGE(0.01, 1024)},
+    {"limits", "memory", "memory", FIELD_SIZE, POLICY(limits.memory), RANGE(MIB, 65536 * GIB), .whole = machine_memory},
+    {"limits", "cpu", "cpu", FIELD_NUMBER, POLICY(limits.cpu), RANGE(0.01, 1024), .whole = machine_cores},
     {"limits", "processes", "processes", FIELD_COUNT, POLICY(limits.processes), RANGE(1, 100000)},
     {"limits", "disk", "disk", FIELD_SIZE, POLICY(limits.disk), RANGE(64 * KIB, 65536 * GIB)},
     {"limits", "max-output", "max-output", FIELD_SIZE, POLICY(limits.max_output), RANGE(1, 256 * MIB)},
     {"limits", "total-output", NULL, FIELD_SIZE, POLICY(limits.total_output), RANGE(1, 65536 * GIB)},
-    {"limits", "violations", NULL, FIELD_COUNT, POLICY(limits.violations), RANGE(1, MANY)},
+    {"limits", "violations", NULL, FIELD_COUNT, POLICY(limits.violations), RANGE(1, UNLIMITED)},
     {"limits", "ports", NULL, FIELD_COUNT, POLICY(limits.ports), RANGE(1, 65536)},
-    {"limits", "connections", NULL, FIELD_COUNT, POLICY(limits.connections), RANGE(1, MANY)},
+    {"limits", "connections", NULL, FIELD_COUNT, POLICY(limits.connections), RANGE(1, UNLIMITED)},
     {"limits", "upload", NULL, FIELD_SIZE, POLICY(limits.upload), RANGE(1, 65536 * GIB)},
 
     {"workspace", "path", "workspace", FIELD_PATH, POLICY(workspace)},
@@ -34,7 +36,7 @@ const Field FIELDS[] = {
     {"workspace", "guard", "guard", FIELD_PATHS, POLICY(guarded)},
     {"workspace", "secret-files", NULL, FIELD_WORDS, POLICY(secret_files)},
     {"workspace", "dependency-folders", NULL, FIELD_WORDS, POLICY(dependency_folders)},
-    {"workspace", "mask-budget", NULL, FIELD_COUNT, POLICY(mask_budget), RANGE(1, MANY)},
+    {"workspace", "mask-budget", NULL, FIELD_COUNT, POLICY(mask_budget), RANGE(1, UNLIMITED)},
     {"workspace", "layer", "layer", FIELD_CHOICE, POLICY(layer), .names = LAYER_KIND_NAMES},
 
     {"network", "mode", "network", FIELD_CHOICE, POLICY(network), .names = NETWORK_MODE_NAMES},
@@ -67,14 +69,14 @@ const Field FIELDS[] = {
     {"trust", "high-risk", NULL, FIELD_NUMBER, POLICY(trust.high_risk), RANGE(0, 1)},
     {"trust", "auto-ceiling", NULL, FIELD_CHOICE, POLICY(trust.ceiling), .names = RISK_LEVEL_NAMES},
     {"trust", "severe-risk", NULL, FIELD_NUMBER, POLICY(trust.severe_risk), RANGE(0, 1)},
-    {"trust", "quarantine-after", NULL, FIELD_COUNT, POLICY(trust.quarantine_after), RANGE(1, MANY)},
+    {"trust", "quarantine-after", NULL, FIELD_COUNT, POLICY(trust.quarantine_after), RANGE(1, UNLIMITED)},
     {"trust", "quarantine-window", NULL, FIELD_DURATION, POLICY(trust.quarantine_window), WINDOW},
 
     {"quota", "window", NULL, FIELD_DURATION, POLICY(quota.window), WINDOW},
-    {"quota", "runs", NULL, FIELD_COUNT, POLICY(quota.runs), RANGE(1, MANY)},
-    {"quota", "cpu-time", NULL, FIELD_DURATION, POLICY(quota.cpu_time), RANGE(0.001, MANY)},
-    {"quota", "overall-runs", NULL, FIELD_COUNT, POLICY(quota.overall_runs), RANGE(1, MANY)},
-    {"quota", "at-once", NULL, FIELD_COUNT, POLICY(quota.at_once), RANGE(1, MANY)},
+    {"quota", "runs", NULL, FIELD_COUNT, POLICY(quota.runs), RANGE(1, UNLIMITED)},
+    {"quota", "cpu-time", NULL, FIELD_DURATION, POLICY(quota.cpu_time), RANGE(0.001, UNLIMITED)},
+    {"quota", "overall-runs", NULL, FIELD_COUNT, POLICY(quota.overall_runs), RANGE(1, UNLIMITED)},
+    {"quota", "at-once", NULL, FIELD_COUNT, POLICY(quota.at_once), RANGE(1, UNLIMITED)},
 
     {"alerts", "command", NULL, FIELD_TEXT, POLICY(alerts.command)},
     {"alerts", "command-timeout", NULL, FIELD_DURATION, POLICY(alerts.command_timeout), RANGE(0.001, DAY)},
@@ -83,9 +85,9 @@ const Field FIELDS[] = {
     {"alerts", "repeated-failures", NULL, FIELD_COUNT, POLICY(alerts.repeated_failures), RANGE(1, RECENT_RUNS_MAX)},
     {"alerts", "failure-rate", NULL, FIELD_NUMBER, POLICY(alerts.failure_rate), RANGE(0, 1)},
     {"alerts", "failure-rate-runs", NULL, FIELD_COUNT, POLICY(alerts.failure_rate_runs), RANGE(1, RECENT_RUNS_MAX)},
-    {"alerts", "execution-rate", NULL, FIELD_COUNT, POLICY(alerts.execution_rate), RANGE(1, MANY)},
+    {"alerts", "execution-rate", NULL, FIELD_COUNT, POLICY(alerts.execution_rate), RANGE(1, UNLIMITED)},
     {"alerts", "resource-pressure", NULL, FIELD_NUMBER, POLICY(alerts.resource_pressure), RANGE(0, 1)},
-    {"alerts", "history-runs", NULL, FIELD_COUNT, POLICY(alerts.history_runs), RANGE(1, MANY)},
+    {"alerts", "history-runs", NULL, FIELD_COUNT, POLICY(alerts.history_runs), RANGE(1, UNLIMITED)},
     {"alerts", "unusual-risk", NULL, FIELD_NUMBER, POLICY(alerts.unusual_risk), RANGE(0, 1)},
     {"alerts", "risky-programs", NULL, FIELD_WORDS, POLICY(alerts.risky_programs)},
 
@@ -152,6 +154,25 @@ bool field_is_list(const Field *field)
     return field->type >= FIELD_WORDS || field->type == FIELD_SET;
 }
 
+bool field_is_share(const Field *field, const char *value)
+{
+    return field->whole && ends_with(value, "%");
+}
+
+static bool store_share(Arena *arena, const Field *field, void *slot, const char *value, Error *error)
+{
+    double percent = 0;
+    if (!parse_number(text_copy(arena, (Text){value, strlen(value) - 1}), &percent) || percent <= 0 || percent > 100)
+        return fail(error, "'%s' is not a percentage above 0%% and up to 100%%", value);
+    double share = fmin(fmax(field->whole() * percent / 100, field->minimum), field->maximum);
+    /* Rounded, so that "policy show" prints it briefly and exactly. */
+    if (field->type == FIELD_SIZE)
+        *(uint64_t *)slot = (uint64_t)share / MIB * MIB;
+    else
+        *(double *)slot = round(share * 100) / 100;
+    return true;
+}
+
 static const char *format_quantity(Arena *arena, FieldType type, double quantity)
 {
     if (type == FIELD_SIZE)
@@ -167,7 +188,13 @@ static bool store_quantity(Arena *arena, const Field *field, void *slot, const c
                                         [FIELD_COUNT] = "a whole number"};
     uint64_t bytes = 0;
     double quantity = 0;
-    bool parsed = field->type == FIELD_SIZE       ? parse_size(value, &bytes)
+    if (field_is_share(field, value))
+        return store_share(arena, field, slot, value, error);
+    bool is_unlimited = field->maximum == UNLIMITED && strcasecmp(value, "unlimited") == 0;
+    if (is_unlimited)
+        quantity = UNLIMITED;
+    bool parsed = is_unlimited                    ? true
+                  : field->type == FIELD_SIZE     ? parse_size(value, &bytes)
                   : field->type == FIELD_DURATION ? parse_duration(value, &quantity)
                                                   : parse_number(value, &quantity);
     quantity += (double)bytes;
@@ -315,7 +342,10 @@ StringList field_values(Arena *arena, const Field *field, const void *owner)
     case FIELD_DURATION:
     case FIELD_NUMBER:
     case FIELD_COUNT:
-        LIST_ADD(arena, &values, format_quantity(arena, field->type, quantity_of(field, owner)));
+        LIST_ADD(arena, &values,
+                 field->maximum == UNLIMITED && quantity_of(field, owner) == UNLIMITED
+                     ? "unlimited"
+                     : format_quantity(arena, field->type, quantity_of(field, owner)));
         return values;
     case FIELD_SWITCH:
         LIST_ADD(arena, &values, SWITCH_NAMES[*(const bool *)slot]);

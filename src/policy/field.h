@@ -32,6 +32,7 @@ typedef struct {
     double minimum;
     double maximum;
     const char *const *names;
+    double (*whole)(void); /* what 100% is, if the value may be a percentage */
 } Field;
 
 /* Ends with a field whose section is NULL. */
@@ -43,6 +44,8 @@ const Field *field_of_flag(const char *flag);
 const char *field_name_for_agent(const Field *field);
 const Field *field_for_agent(const char *name);
 bool field_is_list(const Field *field);
+/* Whether the value is a percentage of the machine, and so known only when jailexec runs. */
+bool field_is_share(const Field *field, const char *value);
 
 /* `owner` is the Policy or Rule. A value is added to a list, and the empty value empties it. */
 bool field_store(Arena *arena, const Field *field, void *owner, const char *value, Error *error);

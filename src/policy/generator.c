@@ -95,6 +95,7 @@ static void print_profile(const Policy *policy, Builder *strings)
     Image image = {.count = sizeof *policy / WORD, .strings = strings};
     put_string(&image, offsetof(Policy, profile), policy->profile);
     put_strings(&image, offsetof(Policy, emptied_lists), &policy->emptied_lists);
+    put_strings(&image, offsetof(Policy, shares), &policy->shares);
     put_fields(&image, 0, policy, false);
     size_t at = put_list(&image, offsetof(Policy, rules), policy->rules.count, sizeof(Rule));
     FOR_EACH (rule, policy->rules) {
@@ -113,7 +114,7 @@ static void print_profile(const Policy *policy, Builder *strings)
 
 int main(void)
 {
-    static const char *const names[] = {"high", "medium", "low", "build", "task"};
+    static const char *const names[] = {"high", "medium", "low", "build", "dev", "task"};
     SCOPED_ARENA arena = {0};
     Builder strings = {.arena = &arena};
     /* Only "jailexec task" needs agents.ini, and parses it then. Here it is checked as a user's file is. */

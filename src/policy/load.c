@@ -181,7 +181,7 @@ static bool end_layer(Loader *loader)
     return true;
 }
 
-static bool apply_key(Loader *loader, const IniEntry *entry)
+static bool apply_key(Loader *loader, const IniEntry *entry, bool built_in)
 {
     if (equal(entry->section, "task") && equal(entry->key, "argv") && strpbrk(entry->value, "\"'"))
         return fail(loader->error, "argv: its words are split at spaces, and take no quotes; put more in a script");
@@ -198,6 +198,12 @@ static bool apply_key(Loader *loader, const IniEntry *entry)
     if (is_quoted(field, entry->value))
         return fail(loader->error, "%s: write the value without quotes", entry->key);
 
+    /* Built-in profiles are read on the machine that builds jailexec, whose size must not be stored. */
+    if (built_in && field_is_share(field, entry->value)) {
+        LIST_ADD(loader->arena, &loader->policy->shares, field->flag);
+        LIST_ADD(loader->arena, &loader->policy->shares, entry->value);
+        return true;
+    }
     Rule *rule = equal(entry->section, "rule") ? loader->rule : NULL;
     if (field_is_list(field) && !*entry->value)
         LIST_ADD(loader->arena, &loader->policy->emptied_lists,
@@ -208,7 +214,7 @@ static bool apply_key(Loader *loader, const IniEntry *entry)
 
 static bool apply_entry(Loader *loader, const IniEntry *entry, bool built_in)
 {
-    bool applied = entry->key ? apply_key(loader, entry) : open_section(loader, entry, built_in);
+    bool applied = entry->key ? apply_key(loader, entry, built_in) : open_section(loader, entry, built_in);
     return applied || fail_at(entry, loader->error);
 }
 

@@ -28,18 +28,18 @@ int name_index(const char *const *names, const char *name)
 
 const char *profile_named(const char *name, Error *error)
 {
-    static const char *const given[] = {"high", "strict", "medium", "low", "trusted", "build", "task", NULL};
-    static const char *const meant[] = {"high", "high", "medium", "low", "low", "build", "task"};
+    static const char *const given[] = {"high", "strict", "medium", "low", "trusted", "build", "dev", "task", NULL};
+    static const char *const meant[] = {"high", "high", "medium", "low", "low", "build", "dev", "task"};
     int index = name_index(given, name);
     if (index >= 0)
         return meant[index];
-    error_set(error, "there is no profile '%s'; use high, medium, low, build or task", name);
+    error_set(error, "there is no profile '%s'; use high, medium, low, build, dev or task", name);
     return NULL;
 }
 
 bool profile_tightens(const char *from, const char *to)
 {
-    static const char *const scale[] = {"low", "medium", "high", NULL};
+    static const char *const scale[] = {"dev", "low", "medium", "high", NULL};
     int start = name_index(scale, from);
     return equal(from, to) || (start >= 0 && name_index(scale, to) > start);
 }
@@ -72,8 +72,9 @@ void policy_cap(Policy *policy, const Policy *ceiling)
     limits->ports = MIN(limits->ports, ceiling->limits.ports);
     limits->connections = MIN(limits->connections, ceiling->limits.connections);
     limits->upload = MIN(limits->upload, ceiling->limits.upload);
-    /* The quota belongs to the agent, so a request for a tighter profile does not lower it. */
+    /* Quota and quarantine belong to the agent, so a request for a tighter profile does not change them. */
     policy->quota = ceiling->quota;
+    policy->trust.quarantine_after = ceiling->trust.quarantine_after;
     policy->workspace_mode = MIN(policy->workspace_mode, ceiling->workspace_mode);
     policy->network = MIN(policy->network, ceiling->network);
     policy->watch_files = MAX(policy->watch_files, ceiling->watch_files);

@@ -118,6 +118,9 @@ typedef struct {
     uint64_t upload;
 } Limits;
 
+/* The highest count, which no run reaches. A policy writes it "unlimited". */
+enum { UNLIMITED = 1000000000 };
+
 /* How far back quotas and alerts can look. */
 enum { WINDOW_SECONDS_MAX = 7 * 86400, RECENT_RUNS_MAX = 5000 };
 
@@ -205,6 +208,7 @@ typedef struct {
 
     StringList files;         /* the policy files that went into it */
     StringList emptied_lists; /* "section key" of each list that a file emptied */
+    StringList shares;        /* a built-in profile's percentages, to be resolved when it is loaded: flag, value, ... */
 } Policy;
 
 /* The index of `name`, in any letter case, or -1. */

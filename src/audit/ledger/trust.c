@@ -76,7 +76,7 @@ bool trust_settle(const LedgerEntry *entry, Standing *standing)
     double trust = fmin(fmax(standing->trust + change_of(settings, event->outcome), 0), 1);
     standing->trust = round(trust * TRUST_STEPS) / TRUST_STEPS;
     bool starts_quarantine = false;
-    if (*standing->id && !standing->quarantined_at && is_severe(event)) {
+    if (*standing->id && !standing->quarantined_at && settings->quarantine_after != UNLIMITED && is_severe(event)) {
         db_run(entry->ledger, "INSERT INTO strikes VALUES(?, ?)", VALUES(STRING(standing->id), NUMBER(calendar_now())));
         starts_quarantine = strikes_of(entry->ledger, settings, standing->id) >= settings->quarantine_after;
     }
