@@ -76,9 +76,12 @@ that are looked up count toward both. So does holding over 2,048 connections ope
 # PROXIES
 
 If the caller has *https_proxy* or *HTTPS_PROXY*, of the
-form [http://][_user_:_password_@]_host_[:_port_], connections go through it with CONNECT.
-On port 80 *http_proxy* or *HTTP_PROXY* comes first; that is a CONNECT too, which some
-proxies refuse. *no_proxy* or *NO_PROXY* lists names with all below them, addresses,
+form [http://][_user_:_password_@]_host_[:_port_], connections go through it with CONNECT;
+with socks5:// or socks5h://, by SOCKS 5. On port 80 *http_proxy* or *HTTP_PROXY* comes first;
+that is a CONNECT too, which some proxies refuse. *all_proxy* or *ALL_PROXY* stands in for either
+that is not set. The proxy's own name is looked up with the host's search domains.
+
+*no_proxy* or *NO_PROXY* lists names with all below them, addresses,
 ranges, or \*. A proxy that fails is not bypassed. A proxy variable that holds
 credentials never enters the jail, even with *--env*.
 

@@ -7,6 +7,7 @@ import base64
 import functools
 import hashlib
 import http.server
+import ipaddress
 import json
 import random
 import socket
@@ -105,18 +106,42 @@ def greet(peer, *_):
     note("after-greeting", text=peer.makefile().read())
 
 
-def proxy(peer, *_):
+def socks(peer):
+    """Returns the target and the login. It wants a password if the client offers one."""
+
+    def take(count=None):
+        count = take(1)[0] if count is None else count
+        return peer.recv(count, socket.MSG_WAITALL) if count else b""
+
+    user = None
+    wants_login = take(1) and 2 in take()
+    peer.sendall(bytes([5, 2 * wants_login]))
+    if wants_login:
+        user = take(1) and f"{take().decode()}:{take().decode()}"
+        peer.sendall(b"\1\0")
+    kind = take(4)[3]
+    host = take().decode() if kind == 3 else str(ipaddress.ip_address(take(4 if kind == 1 else 16)))
+    return f"{host}:{int.from_bytes(take(2), 'big')}", user
+
+
+def http_connect(peer):
     head = b""
     while not head.endswith(b"\r\n\r\n"):
         head += peer.recv(1) or sys.exit()
     target = head.split()[1].decode()
     user = head.partition(b"Proxy-Authorization: Basic ")[2].split()[:1]
-    note("tunnel", target=target, user=base64.b64decode(user[0]).decode() if user else None)
+    return target, base64.b64decode(user[0]).decode() if user else None
+
+
+def proxy(peer, *_):
+    is_socks = peer.recv(1, socket.MSG_PEEK) == b"\5"
+    target, user = socks(peer) if is_socks else http_connect(peer)
+    note("tunnel", target=target, user=user)
     if target.startswith("banned."):
-        peer.sendall(b"HTTP/1.1 407 for the proxy's eyes\r\n\r\n")
+        peer.sendall(b"\5\2\0\1" + bytes(6) if is_socks else b"HTTP/1.1 407 for the proxy's eyes\r\n\r\n")
         return
     onward = socket.create_connection((PUBLIC, int(target.rpartition(":")[2])))
-    peer.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+    peer.sendall(b"\5\0\0\3\4name\0\0" if is_socks else b"HTTP/1.1 200 OK\r\n\r\n")
     upward = threading.Thread(target=copy, args=(peer, onward), daemon=True)
     upward.start()
     copy(onward, peer)

@@ -282,6 +282,23 @@ def test_the_callers_proxy_is_used_and_its_credentials_stay_outside(each_online,
     assert run.out.endswith("hello\n") and b"ss-word" not in run.raw_stdout and "was not passed in" in run.stderr
 
 
+@pytest.mark.parametrize(
+    "variables, user",
+    [
+        ({"http_proxy": "http://proxy:3128"}, None),
+        ({"ALL_PROXY": "http://me:word@203.0.113.10:3128"}, "me:word"),
+        ({"all_proxy": "socks5h://proxy:3128"}, None),
+        ({"ALL_PROXY": "SOCKS5://me:p%40ss@203.0.113.10:3128/"}, "me:p@ss"),
+        ({"ALL_PROXY": "203.0.113.10:81", "http_proxy": "203.0.113.10:3128"}, None),
+    ],
+)
+def test_a_proxy_is_found_however_the_caller_names_it(online, world, variables, user):
+    targets = [("www.example.com", 80), ("203.0.113.10", 80), ("proxy", 80)]
+    assert dial(online, targets, "--network", "public", env=variables)[1] == ["hello", "hello", "unknown"]
+    tunnels = [(event["target"], event["user"]) for event in world.events("tunnel")]
+    assert tunnels == [("www.example.com:80", user), ("203.0.113.10:80", user)]
+
+
 def test_a_proxy_is_no_way_into_a_private_network(online, world):
     targets = [(host, 80) for host in "private.example.com mixed.example.com 10.9.0.10 intranet wiki.internal".split()]
     answers = dial(online, targets, "--network", "public", env={"https_proxy": "203.0.113.10:3128"})[1]
@@ -305,7 +322,8 @@ def test_a_stand_in_leads_nowhere_before_its_name_is_looked_up(online, world):
         ("http://203.0.113.10:3128", "status 407"),
         ("http://203.0.113.10:81", "the proxy: Connection refused"),
         ("http://missing.example.com:3128", "the proxy: No route"),
-        ("socks5://me:secret@203.0.113.10:3128", "HTTPS_PROXY is not of the form"),
+        ("socks5://me:secret@203.0.113.10:3128", "the proxy's rules forbid it"),
+        ("socks4://me:secret@203.0.113.10:3128", "HTTPS_PROXY is not of the form"),
     ],
 )
 def test_a_proxy_that_fails_is_never_bypassed(online, world, proxy, cause):

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/units.h"
 #include "relay/flow.h"
+#include "relay/socks.h"
 #include "relay/tls.h"
 
 #include <errno.h>
@@ -31,6 +32,7 @@ struct Link {
     char host[HOST_NAME_BYTES_MAX + 1];
     unsigned port;
     const Proxy *proxy;
+    SocksStep socks_step;
     Addresses untried;
     Address dialled;
     bool awaits_hello;
@@ -151,12 +153,11 @@ static void find_proxy(Links *links, Link *link)
         link->untried.count = 1;
     } else {
         /* Looking it up again after a failure would never end. */
-        const Name *name = link->deadline ? map_get(&links->resolver->names, link->proxy->host)
-                                          : lookup_name(links->resolver, link->proxy->host);
+        const Name *name = lookup_proxy(links->resolver, link->proxy, !link->deadline);
         link->deadline = INFINITY;
-        if (name && name->is_pending)
+        if (name->is_pending)
             return;
-        link->untried = name ? name->addresses : (Addresses){0};
+        link->untried = name->addresses;
     }
     link->state = LINK_DIALLING;
 }
@@ -178,6 +179,15 @@ static int try_addresses(Links *links, Link *link)
     return progress_of(link);
 }
 
+static int ask_proxy(const Link *link)
+{
+    SCOPED_ARENA arena = {0};
+    Text request = link->proxy->is_socks ? socks_request(&arena, link->socks_step, link->proxy, link->host, link->port)
+                                         : tunnel_request(&arena, link->proxy, link->host, link->port);
+    return send(link->outer.fd, request.start, request.length, MSG_NOSIGNAL) == (ssize_t)request.length ? 0
+                                                                                                        : ECONNRESET;
+}
+
 /* Like tunnel, it returns 0 to go on or to wait, or else an errno. */
 static int dial(Links *links, Link *link)
 {
@@ -187,11 +197,33 @@ static int dial(Links *links, Link *link)
     link->state = link->proxy ? LINK_TUNNELLING : LINK_OPEN;
     if (!link->proxy)
         return 0;
-    SCOPED_ARENA arena = {0};
-    Text request = tunnel_request(&arena, link->proxy, link->host, link->port);
     set_deadline(links, link, DIALLING_SECONDS);
-    return send(link->outer.fd, request.start, request.length, MSG_NOSIGNAL) == (ssize_t)request.length ? 0
-                                                                                                        : ECONNRESET;
+    return ask_proxy(link);
+}
+
+static int await_proxy(const Link *link)
+{
+    return link->down.has_ended ? ECONNRESET : monotonic_now() < link->deadline ? 0 : ETIMEDOUT;
+}
+
+static int tunnel_by_socks(Link *link, const char **problem)
+{
+    while (link->socks_step != SOCKS_OPEN) {
+        SocksReply reply = read_socks_reply(link->socks_step, link->proxy, queue_content(&link->down.held));
+        *problem = reply.problem;
+        if (reply.problem)
+            return EPROTO;
+        if (!reply.length && !flow_hold(&link->down, &link->outer, SIZE_MAX))
+            return await_proxy(link);
+        if (!reply.length)
+            continue;
+        queue_drop(&link->down.held, reply.length);
+        link->socks_step = reply.next;
+        if (reply.next != SOCKS_OPEN && ask_proxy(link) != 0)
+            return ECONNRESET;
+    }
+    link->state = LINK_OPEN;
+    return 0;
 }
 
 /* Nothing of the proxy's own reply reaches the payload. */
@@ -200,7 +232,7 @@ static int tunnel(Link *link, int *status)
     size_t length = 0;
     while (!(*status = read_tunnel_reply(queue_content(&link->down.held), &length)))
         if (!flow_hold(&link->down, &link->outer, SIZE_MAX))
-            return link->down.has_ended ? ECONNRESET : monotonic_now() < link->deadline ? 0 : ETIMEDOUT;
+            return await_proxy(link);
     if (*status / 100 != 2)
         return EPROTO;
     queue_drop(&link->down.held, length);
@@ -213,15 +245,17 @@ static bool establish(Links *links, Link *link)
 {
     SCOPED_ARENA arena = {0};
     int status = 0;
+    const char *problem = NULL;
     if (link->state == LINK_WAITING)
         find_proxy(links, link);
     int cause = link->state == LINK_DIALLING ? dial(links, link) : 0;
     if (link->state == LINK_TUNNELLING && !cause)
-        cause = tunnel(link, &status);
+        cause = link->proxy->is_socks ? tunnel_by_socks(link, &problem) : tunnel(link, &status);
     if (!cause)
         return true;
     link_close(links, link,
-               status > 0    ? arena_format(&arena, "the proxy answered with the status %d", status)
+               problem       ? problem
+               : status > 0  ? arena_format(&arena, "the proxy answered with the status %d", status)
                : link->proxy ? arena_format(&arena, "the proxy: %s", strerror(cause))
                              : strerror(cause));
     errno = cause;

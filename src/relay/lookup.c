@@ -26,23 +26,33 @@ static void watch_socket(void *context, ares_socket_t fd, int reads, int writes)
         (void)epoll_ctl(relay->events, EPOLL_CTL_ADD, fd, &event);
 }
 
-/* No search domain or alias is used, as it would look up a name that is not allowed. */
-void lookup_open(Resolver *resolver, const RelayContext *relay)
+static ares_channel open_channel(const RelayContext *relay, bool searches, int tries)
 {
-    *resolver = (Resolver){relay};
-    /* Behind a proxy there is often no DNS for the outside, and each lookup must wait for that to show. */
-    bool is_proxied = relay->proxies.secure.host || relay->proxies.plain.host;
-    struct ares_options options = {.flags = ARES_FLAG_NOSEARCH | ARES_FLAG_NOALIASES,
+    ares_channel channel;
+    struct ares_options options = {.flags = (searches ? 0 : ARES_FLAG_NOSEARCH) | ARES_FLAG_NOALIASES,
                                    .timeout = TRY_MILLISECONDS,
-                                   .tries = is_proxied ? 1 : 2,
+                                   .tries = tries,
                                    .ndomains = 0,
                                    .lookups = (char[]){"b"},
                                    .sock_state_cb = watch_socket,
                                    .sock_state_cb_data = (void *)relay};
-    if (ares_init_options(&resolver->channel, &options,
-                          ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_DOMAINS | ARES_OPT_LOOKUPS |
-                              ARES_OPT_SOCK_STATE_CB) != ARES_SUCCESS)
-        resolver->channel = NULL;
+    int given = ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_LOOKUPS | ARES_OPT_SOCK_STATE_CB;
+    return ares_init_options(&channel, &options, given | (searches ? 0 : ARES_OPT_DOMAINS)) == ARES_SUCCESS ? channel
+                                                                                                            : NULL;
+}
+
+void lookup_open(Resolver *resolver, const RelayContext *relay)
+{
+    const Proxies *proxies = &relay->proxies;
+    bool is_proxied = proxies->secure.host || proxies->plain.host;
+    /*
+     * The payload's names get no search domain, as that would look up a name that is not allowed. Behind a proxy there
+     * is often no DNS for the outside, and each lookup must wait for that to show.
+     */
+    *resolver = (Resolver){relay,
+                           open_channel(relay, false, is_proxied ? 1 : 2),
+                           is_proxied ? open_channel(relay, true, 2) : NULL,
+                           {{resolver, proxies->secure.host}, {resolver, proxies->plain.host}}};
     if (!read_file(relay->arena, AT_FDCWD, "/etc/hosts", HOSTS_BYTES_MAX, &resolver->hosts))
         resolver->hosts = text_of("");
 }
@@ -108,22 +118,36 @@ static Name *add_name(Resolver *resolver, const char *text)
     return name;
 }
 
+static void refresh(Name *name, ares_channel channel)
+{
+    if (name->is_pending || monotonic_now() < name->fresh_until)
+        return;
+    SCOPED_ARENA arena = {0};
+    AddressList listed = addresses_in_hosts(&arena, name->resolver->hosts, name->text);
+    if (listed.count)
+        keep_addresses(name, listed);
+    if (listed.count || !channel)
+        return;
+    name->is_pending = true;
+    name->resolver->lookups++;
+    ares_getaddrinfo(channel, name->text, NULL, &(struct ares_addrinfo_hints){.ai_flags = ARES_AI_NOSORT}, note_answer,
+                     name);
+}
+
 Name *lookup_name(Resolver *resolver, const char *text)
 {
     Name *name = map_get(&resolver->names, text);
     name = name ? name : add_name(resolver, text);
-    if (!name || name->is_pending || monotonic_now() < name->fresh_until)
-        return name;
-    SCOPED_ARENA arena = {0};
-    AddressList listed = addresses_in_hosts(&arena, resolver->hosts, text);
-    if (listed.count)
-        keep_addresses(name, listed);
-    if (listed.count || !resolver->channel)
-        return name;
-    name->is_pending = true;
-    resolver->lookups++;
-    ares_getaddrinfo(resolver->channel, text, NULL, &(struct ares_addrinfo_hints){.ai_flags = ARES_AI_NOSORT},
-                     note_answer, name);
+    if (name)
+        refresh(name, resolver->channel);
+    return name;
+}
+
+const Name *lookup_proxy(Resolver *resolver, const Proxy *proxy, bool may_ask)
+{
+    Name *name = &resolver->proxies[proxy == &resolver->relay->proxies.plain];
+    if (may_ask)
+        refresh(name, resolver->searching_channel);
     return name;
 }
 
@@ -147,20 +171,31 @@ bool is_left_to_proxy(const RelayContext *relay, const char *name, unsigned port
 
 void lookup_serve(Resolver *resolver, int fd)
 {
+    /* A channel passes over a socket that is not its own. */
     if (resolver->channel)
         ares_process_fd(resolver->channel, fd, fd);
+    if (resolver->searching_channel)
+        ares_process_fd(resolver->searching_channel, fd, fd);
+}
+
+static double deadline_of(ares_channel channel)
+{
+    struct timeval wait;
+    if (!channel || !ares_timeout(channel, NULL, &wait))
+        return INFINITY;
+    return monotonic_now() + (double)wait.tv_sec + (double)wait.tv_usec / 1e6;
 }
 
 double lookup_deadline(const Resolver *resolver)
 {
-    struct timeval wait;
-    if (!resolver->lookups || !ares_timeout(resolver->channel, NULL, &wait))
-        return INFINITY;
-    return monotonic_now() + (double)wait.tv_sec + (double)wait.tv_usec / 1e6;
+    return resolver->lookups ? fmin(deadline_of(resolver->channel), deadline_of(resolver->searching_channel))
+                             : INFINITY;
 }
 
 void lookup_close(Resolver *resolver)
 {
     if (resolver->channel)
         ares_destroy(resolver->channel);
+    if (resolver->searching_channel)
+        ares_destroy(resolver->searching_channel);
 }

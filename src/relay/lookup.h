@@ -27,6 +27,8 @@ typedef struct {
 struct Resolver {
     const RelayContext *relay;
     struct ares_channeldata *channel;
+    struct ares_channeldata *searching_channel; /* uses the search domains; for the proxies' own names alone */
+    Name proxies[2];                            /* the secure one, then the plain one */
     Text hosts;
     Map names;
     LIST_OF(Name *) numbered; /* by their stand-in addresses */
@@ -38,6 +40,8 @@ struct Resolver {
 void lookup_open(Resolver *resolver, const RelayContext *relay);
 /* The name is looked up unless its addresses are fresh; NULL if the run has had too many names. */
 Name *lookup_name(Resolver *resolver, const char *text);
+/* The name of one of the relay's proxies. If `may_ask`, it is looked up unless its addresses are fresh. */
+const Name *lookup_proxy(Resolver *resolver, const Proxy *proxy, bool may_ask);
 const Name *name_of_stand_in(const Resolver *resolver, Address address);
 /* Whether a name that has no address here may be left to a proxy. */
 bool is_left_to_proxy(const RelayContext *relay, const char *name, unsigned port);

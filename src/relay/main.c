@@ -15,8 +15,10 @@
 
 StringList relay_environment(Arena *arena)
 {
-    StringList names =
-        list_split(arena, "https_proxy HTTPS_PROXY http_proxy HTTP_PROXY no_proxy NO_PROXY RES_OPTIONS", " ");
+    StringList names = list_split(
+        arena,
+        "https_proxy HTTPS_PROXY http_proxy HTTP_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY RES_OPTIONS LOCALDOMAIN",
+        " ");
     StringList variables = {0};
     FOR_EACH (name, names)
         if (getenv(*name))

@@ -1,10 +1,11 @@
 #include "relay/proxy.h"
 
 #include "policy/host.h"
+#include "relay/socks.h"
 
 #include <sodium.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <sys/param.h>
 
 /* The port is curl's default. */
 enum { DEFAULT_PORT = 1080, REPLY_BYTES_MAX = 16384 };
@@ -16,7 +17,7 @@ static const char *variable(Arena *arena, const char *name)
     return text_copy(arena, text_trim(text_of(value ? value : "")));
 }
 
-static const char *authorization_of(Arena *arena, Text user)
+static Text percent_decoded(Arena *arena, Text user)
 {
     Builder plain = {.arena = arena};
     for (const char *at = user.start; at < text_end(user); at++) {
@@ -26,8 +27,7 @@ static const char *authorization_of(Arena *arena, Text user)
         builder_add_char(&plain, (char)(is_escape ? byte : *at));
         at += is_escape ? 2 : 0;
     }
-    builder_add_string(&plain, memchr(user.start, ':', user.length) ? "" : ":");
-    return arena_format(arena, "Proxy-Authorization: Basic %s\r\n", base64_of(arena, builder_text(&plain)));
+    return (Text){builder_string(&plain), plain.length};
 }
 
 /* No message repeats the value, which may hold a password. */
@@ -37,23 +37,35 @@ static Proxy read_proxy(Arena *arena, const char *name)
     if (!*url)
         return (Proxy){0};
     const char *scheme_end = strstr(url, "://");
+    const char *scheme = scheme_end ? lower_case(arena, text_copy(arena, text_between(url, scheme_end))) : "http";
     const char *authority = scheme_end ? scheme_end + 3 : url;
     const char *at = strrchr(authority, '@');
     const char *host = at ? at + 1 : authority;
+    Proxy proxy = {.is_socks = is_word_in(scheme, "socks5 socks5h socks")};
+    if (at) {
+        const char *colon = memchr(authority, ':', (size_t)(at - authority));
+        proxy.user = percent_decoded(arena, text_between(authority, colon ? colon : at));
+        proxy.password = percent_decoded(arena, text_between(colon ? colon + 1 : at, at));
+    }
     HostRule rule;
     Error ignored;
-    if ((scheme_end && strncasecmp(url, "http://", strlen("http://")) != 0) ||
+    if (!(proxy.is_socks ? MAX(proxy.user.length, proxy.password.length) <= SOCKS_FIELD_MAX : equal(scheme, "http")) ||
         !parse_host_rule(arena, text_copy(arena, text_between(host, strchrnul(host, '/'))), &rule, &ignored))
-        return (Proxy){"", .problem =
-                               arena_format(arena, "%s is not of the form http://[USER:PASSWORD@]HOST[:PORT]", name)};
-    return (Proxy){rule.name ? rule.name : format_address(arena, rule.range.first),
-                   rule.first_port ? rule.first_port : DEFAULT_PORT,
-                   at ? authorization_of(arena, text_between(authority, at)) : ""};
+        return (Proxy){"", .problem = arena_format(arena,
+                                                   "%s is not of the form http://[USER:PASSWORD@]HOST[:PORT], or the "
+                                                   "same with socks5://",
+                                                   name)};
+    proxy.host = rule.name ? rule.name : format_address(arena, rule.range.first);
+    proxy.port = rule.first_port ? rule.first_port : DEFAULT_PORT;
+    return proxy;
 }
 
 Proxies proxies_from_environment(Arena *arena)
 {
-    return (Proxies){read_proxy(arena, "HTTPS_PROXY"), read_proxy(arena, "HTTP_PROXY"),
+    Proxy secure = read_proxy(arena, "HTTPS_PROXY");
+    Proxy plain = read_proxy(arena, "HTTP_PROXY");
+    Proxy any = read_proxy(arena, "ALL_PROXY");
+    return (Proxies){secure.host ? secure : any, plain.host ? plain : any,
                      list_split(arena, variable(arena, "NO_PROXY"), ", \t")};
 }
 
@@ -90,11 +102,22 @@ bool holds_proxy_credentials(const char *name, const char *value)
     return value && strcasestr(name, "proxy") && strchr(value, '@');
 }
 
+static const char *authorization_of(Arena *arena, const Proxy *proxy)
+{
+    if (!proxy->user.start)
+        return "";
+    Builder login = {.arena = arena};
+    builder_add(&login, proxy->user);
+    builder_add_char(&login, ':');
+    builder_add(&login, proxy->password);
+    return arena_format(arena, "Proxy-Authorization: Basic %s\r\n", base64_of(arena, builder_text(&login)));
+}
+
 Text tunnel_request(Arena *arena, const Proxy *proxy, const char *host, unsigned port)
 {
     const char *target = format_host_port(arena, host, port);
-    return text_of(
-        arena_format(arena, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", target, target, proxy->authorization));
+    return text_of(arena_format(arena, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", target, target,
+                                authorization_of(arena, proxy)));
 }
 
 int read_tunnel_reply(Text bytes, size_t *length)

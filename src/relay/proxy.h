@@ -1,4 +1,4 @@
-/* The caller's HTTP proxy, as its environment names it. No I/O. */
+/* The caller's proxy, as its environment names it. No I/O. */
 #pragma once
 
 #include "base/address.h"
@@ -6,8 +6,10 @@
 typedef struct {
     const char *host; /* NULL if there is no proxy */
     unsigned port;
-    const char *authorization; /* a header line, or "" */
-    const char *problem;       /* why it cannot be used, or NULL */
+    bool is_socks;
+    Text user; /* with no start if there is no login */
+    Text password;
+    const char *problem; /* why it cannot be used, or NULL */
 } Proxy;
 
 typedef struct {
