@@ -110,8 +110,36 @@ _lib64_, _libexec_, _include_ and _share_ beside it are, and nothing if it lies 
 your home. Secrets are looked for four levels deep in these folders, but not among headers,
 documents, packages and installed versions.
 
-An entry of *PATH* that leaves the workspace through a link is dropped, with a warning,
-as a payload could have made the link.
+The same program runs as outside. Where another would take its place, a warning names
+both, and the flag that shows the right one.
+
+*Links*
+	The links on the way to a folder on *PATH*, to *JAVA_HOME* and to *GOROOT* are there too.
+	A link in such a folder brings its program: with the installation if that lies in a _bin_ or
+	in _node_modules_, and else alone. A link that a payload could have made shows nothing. That is
+	one in the workspace, in a *--rw* folder, or in a folder of programs in another repository.
+	An entry of *PATH* that leaves the workspace through a link is dropped, with a warning.
+
+*Version managers*
+	asdf, goenv, jenv, mise, nodenv, pyenv, rbenv, rustup, uv and Volta are told where your
+	installations are, and get the variables that choose a version. They cannot install more
+	unless *--rw* opens that folder. The files that choose, such as _.tool-versions_, are copied in
+	from your home and from the folders above the workspace. Of mise's, only the choice of tools
+	is: variables and tasks stay out. In the jail, mise trusts every file.
+
+*A project's venvs*
+	The Python that a venv in the workspace rests on is shown, if it is a real installation of
+	Python. If it is not, or the venv is a link to a hidden place, the venv is read-only and the
+	result warns: uv would delete it. Venvs are found by the search for secrets.
+
+*pnpm*
+	gets an empty store at the path of yours, so that _node_modules_ stays valid on both sides.
+	*--rw* _store_ shares yours, and without namespaces only that works.
+
+# LINKED PATHS
+
+If you reach the workspace through a link, by *PWD*, *HOME* or *--workspace*, the jail has that
+link too. Both spellings work, and the check reads them alike.
 
 # FILES
 

@@ -10,6 +10,7 @@
 #include "fallback/peers.h"
 #include "fallback/sockets.h"
 #include "gate/file.h"
+#include "jail/mounts.h"
 #include "jail/payload.h"
 
 #include <errno.h>
@@ -81,7 +82,7 @@ static const GateOperations UNCONFINED_GATE = {
     false, list_descendants, {[CALL_OPEN] = open_unconfined}, judge_unconfined_change};
 
 /* git asks whether its settings exist before it opens them, so they cannot be made up at the gate. */
-static bool fill_scratch(const JailPlan *plan, Error *error)
+static bool fill_scratch(Arena *arena, const JailPlan *plan, Error *error)
 {
     SCOPED_FD scratch = open(plan->scratch_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     FOR_EACH (mount, plan->mounts) {
@@ -89,6 +90,7 @@ static bool fill_scratch(const JailPlan *plan, Error *error)
                              ? openat(scratch, SCRATCH_GIT_SETTINGS, O_WRONLY | O_CREAT | O_CLOEXEC, 0600)
                              : -1;
         if ((mount->kind == MOUNT_SCRATCH && mkdirat(scratch, mount->source, 0700) != 0 && errno != EEXIST) ||
+            (mount->kind == MOUNT_FILE && mount->writable && !write_scratch_file(arena, scratch, plan, mount)) ||
             (equal(mount->target, GIT_SETTINGS) && !write_all(file, mount->content)))
             return fail_errno(error, "cannot prepare the scratch space %s", plan->scratch_folder);
     }
@@ -141,7 +143,7 @@ static int run_gate(const Channel *front)
     bool is_confined = plan->isolation == ISOLATION_LANDLOCK;
     Init init = {&arena, TRUSTING_CHANNEL(opening.fd), opening.host, plan, order.fd, {-1}, NO_HANDLES};
     bool is_ready = (setsid() >= 0 || fail_errno(&error, "cannot detach the jail from the caller")) &&
-                    volunteer_for_oom(&error) && fill_scratch(plan, &error) &&
+                    volunteer_for_oom(&error) && fill_scratch(&arena, plan, &error) &&
                     (!is_confined || enter_landlock(&init, &error)) && start_init(&init, &id, &error);
     fd_close(&init.front.socket);
     if (!is_ready || (is_confined && !drop_to_payloads_rights(plan, &error)) || !enter_proc(&error) ||

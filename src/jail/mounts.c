@@ -69,16 +69,38 @@ static bool create_file(int parent, const char *name, Text content, mode_t mode)
     return file >= 0 && write_all(file, content);
 }
 
-static int open_folder(const Init *init, const char *path, bool may_create)
+/* A sandbox's scratch space still holds what an earlier run was given, and a run beside ours may give it again. */
+static bool replace_entry(int parent, const Mount *mount)
 {
-    int root = init->handles[HANDLE_ROOT];
+    const char *name = path_name(mount->target);
+    for (bool is_retry = false;; is_retry = true) {
+        if (mount->kind == MOUNT_LINK ? symlinkat(mount->source, parent, name) == 0
+                                      : create_file(parent, name, mount->content, mount->mode))
+            return true;
+        if (errno != EEXIST || is_retry)
+            return errno == EEXIST;
+        if (unlinkat(parent, name, 0) != 0 && errno != ENOENT)
+            return false;
+    }
+}
+
+static int open_folder(Arena *arena, int root, const char *path, bool may_create)
+{
     int folder = open_beneath(root, path + 1, O_PATH | O_DIRECTORY);
     if (folder >= 0 || errno != ENOENT || !may_create)
         return folder;
-    SCOPED_FD parent = open_folder(init, path_parent(init->arena, path), true);
+    SCOPED_FD parent = open_folder(arena, root, path_parent(arena, path), true);
     return parent >= 0 && mkdirat(parent, path_name(path), 0755) == 0
                ? open_beneath(root, path + 1, O_PATH | O_DIRECTORY)
                : -1;
+}
+
+bool write_scratch_file(Arena *arena, int scratch, const JailPlan *plan, const Mount *file)
+{
+    const Mount *around = mount_around(plan->mounts, file->target, false);
+    const char *path = arena_format(arena, "/%s/%s", around->source, path_below(file->target, around->target));
+    SCOPED_FD parent = open_folder(arena, scratch, path_parent(arena, path), true);
+    return parent >= 0 && replace_entry(parent, file);
 }
 
 /* overlayfs refuses a lower layer that lies inside another, as a sandbox does in a home. It does not see that through a
@@ -185,9 +207,9 @@ static bool carry_out(Init *init, const Mount *mount, int parent, Error *error)
     if (parent < 0)
         return fail_mount(mount, error);
     if (mount->kind == MOUNT_LINK)
-        return symlinkat(mount->source, parent, path_name(mount->target)) == 0 || fail_mount(mount, error);
+        return replace_entry(parent, mount) || fail_mount(mount, error);
     if (mount->kind == MOUNT_FILE && !mount->inside_host) {
-        if (!create_file(parent, path_name(mount->target), mount->content, mount->mode))
+        if (!replace_entry(parent, mount))
             return fail_mount(mount, error);
         SCOPED_FD file = open_beneath(parent, path_name(mount->target), O_PATH);
         return ruleset_allow(&init->ruleset, file, mount, error);
@@ -206,7 +228,7 @@ static bool carry_out_all(Init *init, Error *error)
         const char *path = path_parent(init->arena, mount->target);
         if (parent < 0 || !equal(path, parent_path)) {
             fd_close(&parent);
-            parent = open_folder(init, path, !mount->inside_host);
+            parent = open_folder(init->arena, init->handles[HANDLE_ROOT], path, !mount->inside_host);
             parent_path = path;
         }
         if (!carry_out(init, mount, parent, error))

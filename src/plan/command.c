@@ -3,6 +3,7 @@
 #include "check/value.h"
 #include "plan/layout.h"
 #include "plan/plan.h"
+#include "plan/version_files.h"
 #include "relay/proxy.h"
 
 #include <stdlib.h>
@@ -40,7 +41,7 @@ static void set_variable(Arena *arena, StringList *environment, const char *assi
 static void add_search_path(Arena *arena, const PlanRequest *request, bool runs_python, StringList *settings)
 {
     const Toolchain *toolchain = &request->prepared->toolchain;
-    PyenvChoice choice = pyenv_choice(arena, toolchain, request->folder);
+    PyenvChoice choice = pyenv_choice(arena, toolchain, request->folder, request->prepared->start);
     StringList folders = {0};
     FOR_EACH (folder, toolchain->search_path) {
         if (runs_python && choice.programs && equal(*folder, path_resolve(arena, toolchain->pyenv, "shims")))
@@ -49,7 +50,8 @@ static void add_search_path(Arena *arena, const PlanRequest *request, bool runs_
     }
     LIST_ADD(arena, &folders, JAIL_HOME "/.local/bin");
     LIST_ADD(arena, settings, arena_format(arena, "PATH=%s", list_join(arena, folders, ":")));
-    if (choice.is_out_of_sight)
+    /* A private copy without mounts does not lie below that file. */
+    if (choice.is_from_above && request->is_copy && !request->has_mounts)
         LIST_ADD(arena, settings, arena_format(arena, "PYENV_VERSION=%s", choice.version));
 }
 
@@ -67,7 +69,8 @@ static StringList plan_environment(Arena *arena, const PlanRequest *request, boo
     if (is_code)
         list_extend(arena, &settings, list_split(arena, "PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1", " "));
     add_search_path(arena, request, runs_python, &settings);
-    LIST_ADD(arena, &settings, arena_format(arena, "PWD=%s", prepared->start));
+    LIST_ADD(arena, &settings,
+             arena_format(arena, "PWD=%s", request->has_mounts ? prepared->spelling.start : prepared->start));
     LIST_ADD(arena, &settings, equal(folder, "/tmp") ? "TMPDIR=" JAIL_HOME : "TMPDIR=/tmp");
     /* The system is read-only, so packages install into the home, where nothing can break. */
     LIST_ADD(arena, &settings, "PIP_BREAK_SYSTEM_PACKAGES=1");

@@ -221,7 +221,7 @@ static bool hide_all(Masker *masker, Error *error)
         hide_found(masker, search);
         hide_secrets_at_top(masker, search->folder, true);
     }
-    FOR_EACH (search, prepared->toolchain.searches)
+    FOR_EACH (search, planner->toolchain_searches)
         hide_found(masker, search);
     if (plan_shows(planner, prepared->context.home))
         hide_secrets_at_top(masker, prepared->context.home, false);

@@ -6,6 +6,7 @@
 #include "plan/masks.h"
 #include "plan/pins.h"
 #include "plan/system.h"
+#include "plan/toolchain_mounts.h"
 #include "plan/watching.h"
 #include "store/git/layout.h"
 
@@ -14,20 +15,6 @@
 
 /* The process limit counts processes. Threads get this far higher cap, which also bounds a fork bomb. */
 enum { BASE_TASKS = 256, TASKS_PER_PROCESS = 8 };
-
-static Mount host_mount(const char *path, bool writable, struct stat *status)
-{
-    if (stat(path, status) != 0)
-        *status = (struct stat){0};
-    return (Mount){.kind = MOUNT_HOST,
-                   .target = path,
-                   .source = path,
-                   .device = status->st_dev,
-                   .inode = status->st_ino,
-                   .writable = writable,
-                   .executable = true,
-                   .as_owner = true};
-}
 
 static bool may_show(const char *path, const char *what, const char *cure, Error *error)
 {
@@ -121,19 +108,10 @@ static MountList arrange(const Planner *planner)
     return ordered;
 }
 
-static void add_toolchain(Planner *planner, const char *folder)
-{
-    struct stat status;
-    Mount mount = host_mount(folder, false, &status);
-    mount.as_owner = (status.st_mode & (S_IROTH | S_IXOTH)) != (S_IROTH | S_IXOTH);
-    plan_mount(planner, mount);
-}
-
 static bool add_host_paths(Planner *planner, Error *error)
 {
     const Prepared *prepared = planner->prepared;
-    FOR_EACH (folder, prepared->toolchain.folders)
-        add_toolchain(planner, *folder);
+    plan_toolchain(planner);
     if (prepared->workspace)
         plan_mount(planner, (Mount){.kind = MOUNT_LINK, .target = JAIL_WORKSPACE, .source = prepared->workspace});
     if (!add_workspace(planner, error))
@@ -144,6 +122,8 @@ static bool add_host_paths(Planner *planner, Error *error)
     FOR_EACH (path, prepared->readable)
         if (!add_given(planner, path, false, error))
             return false;
+    FOR_EACH (link, prepared->spelling.links)
+        plan_host_link(planner, *link);
     return true;
 }
 
@@ -176,6 +156,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     plan_system(&planner, has_relay);
     if (!add_host_paths(&planner, error))
         return false;
+    plan_project_tools(&planner);
     Watching watching = plan_watching(&planner);
     explain_watching(&planner, watching);
     list_extend(arena, warnings, request->prepared->toolchain.warnings);

@@ -10,10 +10,15 @@ typedef struct {
     const PlanRequest *request;
     MountList mounts;
     StringList *warnings;
+    SearchResults toolchain_searches;
 } Planner;
 
+/* `status` gets the path's, or zeros. */
+Mount host_mount(const char *path, bool writable, struct stat *status);
 /* It takes the place of whatever was planned for the same path. */
 void plan_mount(Planner *planner, Mount added);
+/* Gives the jail the link that the host has there, unless the place is taken. */
+void plan_host_link(Planner *planner, const char *path);
 /* Whether the jail shows the host's file there. */
 bool plan_shows(const Planner *planner, const char *path);
 /* Whether the payload could put another file there. */

@@ -1,6 +1,7 @@
 /* All that a plan is made from. Plain data. */
 #pragma once
 
+#include "plan/spelling.h"
 #include "plan/system_paths.h"
 #include "plan/toolchain.h"
 #include "store/guard/guard.h"
@@ -19,6 +20,7 @@ typedef struct {
     StringList guarded; /* absolute, with links left as they are */
     const char *state;  /* NULL if there is no home to put it in */
     bool is_recorded;   /* records are printed or stored, or a sandbox keeps the changes */
+    Spelling spelling;
     Toolchain toolchain;
     SystemPaths *system;
 } Prepared;

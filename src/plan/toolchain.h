@@ -5,25 +5,21 @@
 #include "store/search.h"
 
 typedef struct {
+    StringList readable;    /* by --ro */
+    StringList writable;    /* where a payload may have written, in this run or in an earlier one */
     StringList search_path; /* the entries of the caller's PATH that work inside */
-    StringList folders;     /* to show, read-only */
-    SearchResults searches; /* of those */
+    StringList folders;     /* to show, read-only; a program that stands alone is among them */
+    StringList links;       /* the host's, on the way to those */
+    SearchResults searches; /* of the folders */
     StringList warnings;
-    StringList variables; /* NAME=VALUE */
-    const char *pyenv;    /* its root, or NULL */
+    StringList variables;      /* NAME=VALUE */
+    StringList version_files;  /* the names of the files by which the caller's version managers choose */
+    const char *pyenv;         /* its root, or NULL */
+    const char *mise_settings; /* its folder of settings, or NULL */
+    const char *pnpm_store;    /* or NULL */
 } Toolchain;
 
 /* The absolute entries of PATH. */
 StringList callers_search_path(Arena *arena);
 
-/* `writable` holds the folders that a payload may have written to. */
-Toolchain find_toolchain(Arena *arena, const CheckContext *context, StringList writable);
-
-typedef struct {
-    const char *version;  /* NULL if pyenv is not in use */
-    const char *programs; /* its bin folder, or NULL if it has none */
-    bool is_out_of_sight; /* the file that chose it lies above the workspace, where the shim cannot see it */
-} PyenvChoice;
-
-/* The Python that pyenv would choose in `workspace`. */
-PyenvChoice pyenv_choice(Arena *arena, const Toolchain *toolchain, const char *workspace);
+Toolchain find_toolchain(Arena *arena, const CheckContext *context, StringList readable, StringList writable);

@@ -178,10 +178,17 @@ static bool prepare(Session *session, const char *profile, Prepared *prepared, E
     const RunOptions *options = session->options;
     prepared->is_recorded = session->records.fd >= 0 || options->wants_ledger || options->agent ||
                             prepared->policy.ledger.is_enabled || options->sandbox || options->applies;
+    StringList writable = ever_writable(arena, prepared);
+    const char *named[] = {with_home(arena, context->home, prepared->policy.workspace), options->start};
+    prepared->spelling =
+        find_spelling(arena, context, prepared->start, (StringList){named, options->start ? 2 : 1}, writable);
     context->program_folders = list_split(arena, "/usr:/bin:/sbin:/nix/store", ":");
     list_extend(arena, &context->program_folders, callers_search_path(arena));
     if (session->options->mode == MODE_RUN || session->options->mode == MODE_DRY_RUN) {
-        prepared->toolchain = find_toolchain(arena, context, ever_writable(arena, prepared));
+        StringList readable = {0};
+        FOR_EACH (path, prepared->readable)
+            LIST_ADD(arena, &readable, path->target);
+        prepared->toolchain = find_toolchain(arena, context, readable, writable);
         list_extend(arena, &context->program_folders, prepared->toolchain.folders);
     }
     return true;

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* Asking for an entry's owner costs several times as much as reading its name. */
-enum { LISTING_BYTES = 16384, OWNERS_CHECKED = 64, SECRETS_MAX = 1000 };
+enum { LISTING_BYTES = 16384, OWNERS_CHECKED = 64, SECRETS_MAX = 1000, VENVS_MAX = 100 };
 
 typedef struct {
     const char *path;
@@ -78,6 +78,20 @@ static bool is_closed_to_reader(const Searcher *searcher, int folder, const char
                            &status);
 }
 
+/* Most are among the folders that are not entered, and those are known only by their names. */
+static void note_venv(Searcher *searcher, const char *folder, const struct dirent64 *entry)
+{
+    const char *name = entry->d_name;
+    if (!is_one_of(*name, ".vp") || searcher->result.venvs.count >= VENVS_MAX)
+        return;
+    const char *venv = equal(name, "pyvenv.cfg") ? folder
+                       : entry->d_type != DT_REG && is_word_in(name, ".venv venv .env")
+                           ? path_resolve(searcher->arena, folder, name)
+                           : NULL;
+    if (venv && strlen(venv) < PATH_MAX - 2 && !list_contains(searcher->result.venvs, venv))
+        LIST_ADD(searcher->arena, &searcher->result.venvs, venv);
+}
+
 static void search_entry(Searcher *searcher, Waiting folder, int fd, const struct dirent64 *entry)
 {
     SearchResult *result = &searcher->result;
@@ -85,6 +99,7 @@ static void search_entry(Searcher *searcher, Waiting folder, int fd, const struc
     StringList *list = is_closed_to_reader(searcher, fd, entry->d_name) ? &result->closed
                        : is_secret(searcher, folder.path, entry)        ? &result->secrets
                                                                         : NULL;
+    note_venv(searcher, folder.path, entry);
     if (!list && !may_be_folder)
         return;
     const char *path = path_resolve(searcher->arena, folder.path, entry->d_name);
@@ -182,7 +197,7 @@ static void code_order(Codec *codec, void *call)
     CODE_INTEGER(codec, order->rules.readers_group);
 }
 
-/* The paths become masks, or are searched by the guards. None can make the jail show anything. */
+/* The paths become masks, or are searched by the guards. A venv shows only what a payload could have it show. */
 static void code_result(Codec *codec, void *value)
 {
     SearchCall *call = value;
@@ -190,7 +205,7 @@ static void code_result(Codec *codec, void *value)
     result->folder = call->order.folder ? call->order.folder : "/";
     code_paths_within(codec, &result->secrets, result->folder);
     code_paths_within(codec, &result->closed, result->folder);
-
+    code_paths_within(codec, &result->venvs, result->folder);
     code_paths_within(codec, &result->folders.all, result->folder);
     code_paths_within(codec, &result->folders.with_git, result->folder);
     code_bool(codec, &result->is_cut);

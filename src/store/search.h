@@ -26,6 +26,7 @@ typedef struct {
     const char *folder;
     StringList secrets;
     StringList closed; /* what cannot be listed, and so may hold anything */
+    StringList venvs;  /* by their names or their marks; some may be none */
     Subfolders folders;
     bool is_cut;            /* the budget ran out */
     bool has_foreign_owner; /* among the first entries; for root, the expected owner is the folder's */
