@@ -89,8 +89,9 @@ and git in the scratch space is not asked about.
 A forbidden system call fails with EPERM and is a violation; so is a connection
 that has no route, and a write to what is read-only, which names the flag that allows
 it. Calls that honest programs try and do without fail quietly:
-clone3, openat2, io_uring, memory policies and keys, System V semaphores and message
-queues, netlink, and calls newer than jailexec.
+clone3, openat2, io_uring, memory policies and keys, POSIX message queues, netlink other than
+routing, and calls newer than jailexec. On *high* and without namespaces, so do routing netlink
+and making System V semaphores and queues.
 
 A run ends with the reason *behaviour* when it reaches the profile's count of
 violations, which on *high* is one; when it tries more ports than the profile

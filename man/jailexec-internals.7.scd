@@ -191,6 +191,9 @@ _src/plan/plan.c_
 
 # THE GATE AND THE METER
 
+Where the policy has *extra-calls*, a short filter is joined to the front of the payload's. So
+those calls do not double the number of filters, and that of *high* stands alone.
+
 The payload's filter hands the gate every exec, connect and change of a file, and whatever is
 forbidden. Another thread can change what the gate has read from the caller's memory. So where
 the boundary depends on an answer, the gate goes by registers, or makes the call itself with

@@ -73,6 +73,8 @@ error with file and line.
 *system*: paths that are shown read-only if they exist, with no more rights than
 	any user has. The last component may hold wildcards.++
 *scratch-exec*: whether programs in the scratch space can run.++
+*extra-calls*: whether tracing, routing netlink, ping and System V semaphores and queues
+	work, and the limit on open files can be raised. See *jailexec-syscalls*(7).++
 *scratch-folder*: where a scratch space of over 256m is kept, and any without
 	namespaces.++
 *isolation*, *watch-files*: as the flags.++

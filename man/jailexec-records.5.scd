@@ -76,7 +76,7 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 *isolation*, *workspace*
 	Only if a jail was built. The first has *mode*, *layers*, *memory* (*sampled* or
 	*cgroup*), *network* (what the jail really had; *host* in mode *none*), *landlock_abi*,
-	and in mode *landlock* what it *lacks*. The second has *mode*, *path* and *kept*,
+	and in mode *landlock* what it *lacks* (see below). The second has *mode*, *path* and *kept*,
 	and where they apply *sandbox*, *applied*, and a *hint* on keeping dropped changes.
 
 *files*
@@ -146,6 +146,33 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 *verify*
 	*status* (*ok* or *broken*), *records*, *chains*, and where they apply *message*, *chain*,
 	*seq* and *problem*: *changed*, *removed*, *reordered*, *added*, *rewritten* or *pruned*.
+
+# WHAT MODE LANDLOCK LACKS
+
+[[ *In lacks*
+:[ *What that means*
+|  own_tmp
+:  _/tmp_ is the host's; use *$TMPDIR*
+|  own_user
+:  the payload has the caller's id
+|  own_loopback
+:  the host can reach the payload's servers
+|  hidden_metadata
+:  stat(2) sees the whole host
+|  udp, ipv6, ping
+:  there are no such sockets
+|  musl_dns
+:  a program built on musl cannot look up names, as it needs UDP
+|  netlink
+:  interfaces cannot be listed, as by ip or os.networkInterfaces()
+|  sysv_ipc
+:  no System V memory, semaphores or queues; use fakeroot-tcp
+|  xattrs
+:  no extended attributes
+|  sysfs
+:  most files in _/sys_ read as empty
+|  inotify
+:  only where *extra-calls* is off
 
 # SEE ALSO
 

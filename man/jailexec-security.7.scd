@@ -94,9 +94,13 @@ the policy, the kernel and the host's programs are.
 	It repeats the mounts' rights, except those that are narrower than a folder above.
 
 *seccomp*
-	An allowlist. It leaves out other ABIs, new namespaces, mounts, ptrace, keyrings,
-	BPF, file leases, typing into a terminal, sockets other than Unix, TCP and UDP, a
+	An allowlist. It leaves out other ABIs, new namespaces, mounts, keyrings,
+	BPF, file leases, typing into a terminal, raw and packet sockets, a
 	seccomp listener of the payload's own, and the setuid and setgid bits on files.
+
+	Except on *high*, the payload's processes can trace each other, and no others. They also have routing
+	netlink, ping, and System V semaphores and queues, all in the jail's own namespaces.
+	*jailexec-syscalls*(7) says why each is safe.
 
 *Identity*
 	No capabilities, and no way to gain any. A root caller's payload runs as the host
@@ -176,8 +180,8 @@ container offers none or forbids the change.
 # NOT A BOUNDARY
 
 *The check and the exec gate*
-	Code can hide what it does, and a thread can change an argv after the gate has
-	read it. Under another program's seccomp listener the gate and all watching
+	Code can hide what it does, and a thread or a tracer can change an argv after the gate has
+	read it. A tracer can also make an allowed program do anything that it could do itself. Under another program's seccomp listener the gate and all watching
 	of writes are off, and the network is loopback at most; the result says so, and *high* refuses to run.
 
 *Masks*
@@ -268,6 +272,8 @@ limit. If the front gets SIGSTOP, only the timeout holds. This counts as memory:
 :  their size, and 1 KiB an inode
 |  System V segments
 :  their pages, mapped or not
+|  System V semaphores, messages
+:  128 bytes each, and twice a message's text
 |  memfds
 :  their pages, wherever they are held
 |  A memfd out of sight for 0.2 s
@@ -288,6 +294,7 @@ misses:
   that are only mapped;
 - TCP buffers that no process holds, and pipes in a message or in a process that cannot be
   read. Only the kernel's own caps bound these;
+- the kernel's memory for open files. A process can have one for each 16 KiB of *--memory*;
 - enlarged buffers that cannot be looked into;
 - hidden memfds, under another seccomp listener or where inotify is used up;
 - the CPU time of very short children that nobody waits for.
@@ -320,7 +327,11 @@ below another.
 	those servers; other machines cannot.
 
 *Absent*
-	UDP, IPv6, System V memory, inotify, extended attributes, and folders in _/dev/shm_.
+	What the result's *lacks* names, which *jailexec-records*(5) explains, and folders in _/dev/shm_.
+
+*inotify*
+	The gate adds each watch, and only on what the jail shows. In Docker it knows an instance only
+	in the process that made it, and by its first descriptor.
 
 *Processes*
 	init adopts all of them, and kills them when jailexec ends. If init and the front
@@ -352,7 +363,7 @@ gate makes each connection to a Unix socket, and there are no Unix datagram sock
 A socket that the host makes during the run, in a writable folder and at a name that the
 payload tried to bind, can then be reached.
 
-execve, connect, memfd_create, shmget and fallocate wait for the gate, and so do the calls that
+execve, connect, memfd_create, chown, fallocate and making a System V object wait for the gate, and so do the calls that
 change files by name, where files are watched (*--watch-files*). In a program whose signal
 handlers lack SA_RESTART, a call that waits can fail with EINTR.
 
@@ -421,6 +432,14 @@ seccomp
   containment::the_payload_can_never_have_a_listener
   containment::no_setuid_file_is_left_behind
   isolation::no_lease_can_stall_the_gate
+Tracing, and the other extra calls
+  system_calls::only_the_payload_can_be_traced_or_read
+  system_calls::a_call_that_a_tracer_changes_is_filtered_again
+  system_calls::a_tracer_cannot_be_held_at_its_exit
+  system_calls::a_process_that_its_own_child_traces_is_still_ended
+  system_calls::routing_netlink_shows_loopback_and_changes_nothing
+  system_calls::system_v_objects_count_as_memory
+  system_calls::high_has_none_of_the_extra_calls
 Identity
   containment::there_is_no_privilege
   containment::the_user_inside

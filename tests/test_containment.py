@@ -252,7 +252,7 @@ def test_the_terminal_cannot_be_reached(jx):
 
 
 @pytest.mark.parametrize(
-    "call", "unshare clone setns inject inject-high i386 x32 keyctl ptrace mount fsopen bpf vsock packet raw".split()
+    "call", "unshare clone setns inject inject-high i386 x32 keyctl mount fsopen bpf vsock packet raw".split()
 )
 def test_forbidden_system_calls_are_stopped_and_named(anywhere, call):
     probe = anywhere.programs / "probe"
@@ -292,6 +292,7 @@ KNOWN_SOCKETS = {
     *[("socket", family, STREAM, number) for family in (INET, INET6) for number in (0, 6, 262)],
     *[("socket", family, DGRAM, number) for family in (INET, INET6) for number in (0, 17)],
 }
+PING_SOCKETS = {("socket", INET, DGRAM, socket.IPPROTO_ICMP), ("socket", INET6, DGRAM, socket.IPPROTO_ICMPV6)}
 
 
 def assert_only_known_sockets(caller, flags):
@@ -305,11 +306,12 @@ def assert_only_known_sockets(caller, flags):
 
     # Not SCTP or DCCP here, for which the kernel would load a module.
     assert caller.bare(*make([("socket", UNIX, socket.SOCK_RAW, 0)])).stdout == b"done\n"
-    protocols = 0, 1, 6, 17, 33, 132, 136, 262
+    protocols = 0, 1, 6, 17, 33, 58, 132, 136, 262
     kinds = list(itertools.product(["socket", "socketpair"], [UNIX, INET, INET6], range(16), protocols))
     run = caller("--audit-only", "--", *make(kinds))
     answers = dict(zip(kinds, run.out.split(), strict=True))
-    assert {kind for kind in kinds if answers[kind] != "EPERM"} == KNOWN_SOCKETS
+    known = KNOWN_SOCKETS | PING_SOCKETS if caller.has_namespaces else KNOWN_SOCKETS
+    assert {kind for kind in kinds if answers[kind] != "EPERM"} == known
     assert {answers["socket", family, STREAM, 0] for family in (UNIX, INET)} == {"done"}
     assert answers["socket", INET, DGRAM, 0] == ("done" if caller.has_namespaces else "EPROTONOSUPPORT")
     return run

@@ -62,7 +62,7 @@ def test_each_thread_of_each_role_has_given_up_its_rights(caller):
     expected = {"checker": rights(nobody), "relay": rights(nobody)}
     if caller.has_namespaces:
         # The gate's capability holds in the jail's user namespace, and so not on the host.
-        expected["gate"] = rights(nobody, CAP_SYS_PTRACE, namespaces={"user", "mnt", "pid"})
+        expected["gate"] = rights(nobody, CAP_SYS_PTRACE, namespaces={"user", "mnt", "pid", "ipc"})
         expected["init"] = rights(nobody, namespaces=NAMESPACES)
     else:
         # They need the payload's id to read and to kill it. A filter of init's would be the payload's as well.

@@ -9,6 +9,7 @@
 #include "fallback/open.h"
 #include "fallback/peers.h"
 #include "fallback/sockets.h"
+#include "fallback/watches.h"
 #include "gate/file.h"
 #include "jail/mounts.h"
 #include "jail/payload.h"
@@ -65,6 +66,8 @@ const GateOperations LANDLOCK_GATE = {false,
                                        [CALL_SET_MICROSECONDS] = set_attribute,
                                        [CALL_SET_NANOSECONDS] = set_attribute,
                                        [CALL_SET_LENGTH] = set_attribute,
+                                       [CALL_NEW_WATCHER] = make_watcher,
+                                       [CALL_ADD_WATCH] = add_watch,
                                        [CALL_SOCKET] = make_socket,
                                        [CALL_SET_OPTION] = set_socket_option,
                                        [CALL_FCNTL] = act_on_process,

@@ -41,9 +41,9 @@ static bool confine(Init *init, Error *error)
     if (init->ruleset.fd < 0)
         return (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 ||
                 fail_errno(error, "cannot give up gaining privileges")) &&
-               enter_jail_filter(FORBIDS_NOTHING, listener, error);
+               enter_jail_filter(FORBIDS_NOTHING, false, listener, error);
     return ruleset_enter(&init->ruleset, error) &&
-           enter_jail_filter(init_filter_traits(init) | SHARES_HOST, listener, error);
+           enter_jail_filter(init_filter_traits(init) | SHARES_HOST, init->plan->has_extra_calls, listener, error);
 }
 
 static _Noreturn void become_payload(Init *init, Arena *arena, const Command *command)

@@ -7,14 +7,14 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-static void add_children(Arena *arena, pid_t parent, IdList *members)
+void add_children(Arena *arena, pid_t parent, IdList *members)
 {
     SCOPED_ARENA scratch = {0};
-    StringList threads = folder_names(&scratch, arena_format(&scratch, "%d/task", parent));
+    StringList threads = folder_names(&scratch, arena_format(&scratch, "%s%d/task", proc_folder(), parent));
     FOR_EACH (thread, threads) {
         Text text;
-        if (!read_file(&scratch, AT_FDCWD, arena_format(&scratch, "%d/task/%s/children", parent, *thread), 4 * MIB,
-                       &text))
+        if (!read_file(&scratch, AT_FDCWD,
+                       arena_format(&scratch, "%s%d/task/%s/children", proc_folder(), parent, *thread), 4 * MIB, &text))
             continue;
         StringList ids = list_split(&scratch, text.start, " \n");
         FOR_EACH (id, ids)

@@ -6,5 +6,5 @@
 
 #define CHILDREN "/proc/thread-self/children"
 
-/* Kills and reaps the chosen children, whose own children are then ours. Returns whether there were any. */
+/* Kills the chosen children, and reaps those that have ended. Call it again for as long as it finds any. */
 bool end_children(bool (*is_chosen)(pid_t child));

@@ -158,11 +158,22 @@ static int open_process(const Caller *caller)
     return process >= 0 ? process : pidfd_open((pid_t)status_number(caller->thread, "Tgid"), 0);
 }
 
-int caller_give(const Caller *caller, int fd, int flags)
+int caller_give_numbered(const Caller *caller, int fd, int flags)
 {
     struct seccomp_notif_addfd request = {caller->notification, SECCOMP_ADDFD_FLAG_SEND, (unsigned)fd, 0,
                                           (unsigned)flags & O_CLOEXEC};
-    return fd >= 0 && ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request) >= 0 ? ANSWERED : errno;
+    return fd >= 0 ? ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request) : -1;
+}
+
+int caller_give(const Caller *caller, int fd, int flags)
+{
+    return caller_give_numbered(caller, fd, flags) >= 0 ? ANSWERED : errno;
+}
+
+int caller_return(const Caller *caller, int value)
+{
+    struct seccomp_notif_resp response = {.id = caller->notification, .val = value};
+    return ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0 ? ANSWERED : errno;
 }
 
 bool caller_replace(const Caller *caller, int fd, int socket)

@@ -31,6 +31,10 @@ int caller_open_flags(const Caller *caller);
 
 /* Answers with a copy of `fd`, close-on-exec if `flags` say so. With -1, the answer is errno. */
 int caller_give(const Caller *caller, int fd, int flags);
+/* The same, but it returns the number that the caller got, or -1. */
+int caller_give_numbered(const Caller *caller, int fd, int flags);
+/* Ends the call with that result. Returns an answer. */
+int caller_return(const Caller *caller, int value);
 
 /* These fail with errno set. */
 bool caller_read(const Caller *caller, uint64_t address, void *buffer, size_t length);

@@ -5,6 +5,7 @@
 #include "gate/file.h"
 #include "gate/network.h"
 #include "gate/sockets.h"
+#include "gate/trace.h"
 #include "jail/filter.h"
 
 #include <errno.h>
@@ -36,6 +37,7 @@ int gate_forbid(Gate *gate, const Caller *caller)
         [CALL_UNSHARE] = "may not create namespaces",
         [CALL_IOCTL] =
             "may not type into a terminal, change its line discipline, reserve disk space or set a file's flags",
+        [CALL_TRACE] = "may not hold a thread at its exit if that thread is a tracer, or the caller is traced",
         [CALL_SOCKET] = "may make only Unix, TCP and UDP sockets",
         [CALL_SOCKET_PAIR] = "may make only Unix, TCP and UDP sockets"};
     const char *why = asks_for_setuid(caller) ? "may not make a file setuid or setgid" : reasons[caller->call->kind];
@@ -74,10 +76,10 @@ static int make_memfd(Gate *gate, const Caller *caller)
     return failure ? failure : caller_give(caller, file, flags & MFD_CLOEXEC ? O_CLOEXEC : 0);
 }
 
-static int make_segment(Gate *gate, const Caller *caller)
+static int make_ipc_object(Gate *gate, const Caller *caller)
 {
     (void)caller;
-    int failure = meter_expect_segments(gate->meter);
+    int failure = meter_expect_ipc(gate->meter);
     return failure ? failure : GO_ON;
 }
 
@@ -92,8 +94,9 @@ static Handler *const HANDLERS[CALL_KIND_COUNT] = {
     [CALL_EXEC] = gate_exec,     [CALL_OPEN] = gate_file,          [CALL_MAKE] = gate_file,
     [CALL_LINK] = gate_file,     [CALL_RENAME] = gate_file,        [CALL_UNLINK] = gate_file,
     [CALL_SET_MODE] = gate_file, [CALL_REMOVE_FOLDER] = gate_file, [CALL_SET_LENGTH] = gate_file,
-    [CALL_ALLOCATE] = allocate,  [CALL_MEMFD] = make_memfd,        [CALL_SEGMENT] = make_segment,
-    [CALL_BIND] = gate_bind,     [CALL_CONNECT] = gate_connect,    [CALL_SET_LIMIT] = set_limit};
+    [CALL_ALLOCATE] = allocate,  [CALL_MEMFD] = make_memfd,        [CALL_MAKE_IPC] = make_ipc_object,
+    [CALL_BIND] = gate_bind,     [CALL_CONNECT] = gate_connect,    [CALL_SET_LIMIT] = set_limit,
+    [CALL_TRACE] = gate_trace};
 
 static const char *name_of(Arena *arena, uint32_t architecture, int number)
 {
@@ -108,7 +111,7 @@ int gate_answer(Gate *gate, Caller *caller, const struct seccomp_data *data)
     static const Syscall unlisted = {.kind = CALL_PLAIN};
     bool is_x32 = data->arch == SCMP_ARCH_X86_64 && data->nr >= X32_BIT;
     bool is_foreign = is_x32 || data->arch != seccomp_arch_native();
-    const Syscall *call = is_foreign ? NULL : syscall_numbered(data->nr);
+    const Syscall *call = is_foreign ? NULL : syscall_numbered(data->nr, gate->plan->has_extra_calls);
     /* libseccomp's search is slow, and the frequent calls each have a row of their own. */
     const char *name =
         call && call->path ? call->names : name_of(caller->arena, is_x32 ? SCMP_ARCH_X32 : data->arch, data->nr);

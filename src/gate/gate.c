@@ -103,7 +103,7 @@ _Noreturn void gate_serve(const Channel *front, const GateOperations *operations
             _exit(EXIT_JAILEXEC_FAILED);
         serve_command(&(Gate){&arena, operations, plan, setup,
                               (Members){init, operations->list_members, operations->has_namespaces}, &reporter});
-        int *fds[] = {&setup->root, &setup->scratch, &setup->segments, &setup->listener, &setup->relay};
+        int *fds[] = {&setup->root, &setup->scratch, &setup->listener, &setup->relay};
         for (size_t index = 0; index < COUNT_OF(fds); index++)
             fd_close(fds[index]);
     }

@@ -70,6 +70,10 @@ struct Gate {
         Map bound; /* paths of Unix sockets */
         uint64_t bound_count;
     } network;
+    struct {
+        Map ids; /* of those that hold other threads at their exits */
+        unsigned count;
+    } tracers;
 };
 
 /* Serves one command after another, until the front lets go. The current folder must be /proc. */

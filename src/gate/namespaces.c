@@ -33,6 +33,20 @@ static int set_folder_mode(Gate *gate, const Caller *caller)
                : NOT_HANDLED;
 }
 
+/* The jail maps one id, and the kernel says EINVAL to any other. Programs expect EPERM, once the file is found. */
+static int set_owner(Gate *gate, const Caller *caller)
+{
+    (void)gate;
+    const Syscall *call = caller->call;
+    const __u64 *ids = caller->arguments + (call->path ? call->path : call->folder);
+    if (((uid_t)ids[0] == (uid_t)-1 || (uid_t)ids[0] == geteuid()) &&
+        ((gid_t)ids[1] == (gid_t)-1 || (gid_t)ids[1] == geteuid()))
+        return GO_ON;
+    const char *path = caller_given_path(caller, call->folder, call->path);
+    SCOPED_FD file = path && call->path ? caller_open(caller, path, O_NOFOLLOW) : -1;
+    return !path || (call->path && file < 0) ? GO_ON : EPERM;
+}
+
 /* The kernel gives the right error, but a read-only mount does not stop writes to a FIFO. */
 static int judge_change(Gate *gate, Arena *arena, const Target *target, bool removes)
 {
@@ -55,14 +69,18 @@ static int connect_inside(Gate *gate, const Caller *caller, const GivenAddress *
     return socket_path_in(given) ? connect_to_path(gate, caller, given) : connect_as_given(gate, caller, given);
 }
 
-const GateOperations NAMESPACE_GATE = {
-    true, list_namespace, {[CALL_SET_MODE] = set_folder_mode}, judge_change, connect_inside};
+const GateOperations NAMESPACE_GATE = {true,
+                                       list_namespace,
+                                       {[CALL_SET_MODE] = set_folder_mode, [CALL_SET_OWNER] = set_owner},
+                                       judge_change,
+                                       connect_inside};
 
 /* The kernel mounts a proc only beside one that hides nothing, so ours must come before init leaves the host's. */
 static bool start_init(Arena *arena, const JailOrder *opening, int *proc, pid_t *init, Error *error)
 {
     SCOPED_FD socket = opening->fd;
-    if (setsid() < 0 || unshare(CLONE_NEWNS) != 0)
+    /* The meter shares the jail's IPC namespace, to read its totals. */
+    if (setsid() < 0 || unshare(CLONE_NEWNS | CLONE_NEWIPC) != 0)
         return fail(error, "cannot create the jail's namespaces (%m); " NAMESPACES_CURE);
     *proc = new_proc(arena, "subset=pid");
     if (*proc < 0)

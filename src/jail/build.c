@@ -1,5 +1,6 @@
 #include "jail/build.h"
 
+#include "base/fd.h"
 #include "jail/capabilities.h"
 #include "jail/cgroup.h"
 #include "jail/filter.h"
@@ -9,6 +10,7 @@
 #include "jail/payload.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -21,11 +23,11 @@
 /* The gate's threads have the jail's user too, and so count toward its limit. */
 enum { GATE_TASKS = 3 };
 
-/* The gate has made the user, PID and mount namespaces. */
+/* The gate has made the user, PID, mount and IPC namespaces. */
 static bool enter_namespaces(Error *error)
 {
     static const char name[] = "jail";
-    if (unshare(CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0)
+    if (unshare(CLONE_NEWUTS | CLONE_NEWCGROUP) != 0)
         return fail(error, "cannot create the jail's namespaces (%m); " NAMESPACES_CURE);
     return (sethostname(name, strlen(name)) == 0 && setdomainname("", 0) == 0) ||
            fail_errno(error, "cannot name the jail's host");
@@ -100,20 +102,23 @@ static bool await_mounter(Init *init, const Mounter *mounter, Error *error)
 }
 
 /* The slowest of the namespaces, and no mount depends on it. */
-static bool enter_network(Init *init, Error *error)
+static bool enter_network(Init *init, int settings, Error *error)
 {
     return (unshare(CLONE_NEWNET) == 0 ||
             fail_as(error, ERROR_NO_NAMESPACES, "cannot create the jail's namespaces (%m); " NAMESPACES_CURE)) &&
-           set_up_network(init->plan, &init->handles[HANDLE_STUB], &init->handles[HANDLE_RELAY], error);
+           set_up_network(init->plan, settings, &init->handles[HANDLE_STUB], &init->handles[HANDLE_RELAY], error);
 }
 
 /* Landlock comes last, as its rules name the mounts. The filter allows that call, and those for the limits. */
 static bool build(Init *init, Error *error)
 {
     static Mounter mounter;
-    return start_mounter(init, &mounter, error) && reset_signals(error) && enter_network(init, error) &&
+    /* Opened first, as the mounter takes the host's /proc away. */
+    SCOPED_FD settings = open("/proc/sys", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return start_mounter(init, &mounter, error) && reset_signals(error) && enter_network(init, settings, error) &&
            drop_capabilities(0, error) &&
-           enter_jail_filter(init_filter_traits(init), &init->handles[HANDLE_LISTENER], error) &&
+           enter_jail_filter(init_filter_traits(init), init->plan->has_extra_calls, &init->handles[HANDLE_LISTENER],
+                             error) &&
            await_mounter(init, &mounter, error) && set_limits(init->plan, GATE_TASKS, error) &&
            ruleset_enter(&init->ruleset, error);
 }

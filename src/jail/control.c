@@ -26,12 +26,14 @@ static void code_plan(Codec *codec, JailPlan *plan)
     CODE_ENUM(codec, plan->network, NETWORK_PUBLIC);
     code_bool(codec, &plan->has_relay);
     CODE_ENUM(codec, plan->watching, WATCH_NO_FILES);
+    code_bool(codec, &plan->has_extra_calls);
     code_bool(codec, &plan->has_earlier_changes);
     code_bool(codec, &plan->lends_overlay);
     code_bool(codec, &plan->borrows_overlay);
     code_bool(codec, &plan->is_frame);
     CODE_INTEGER(codec, plan->cores);
     CODE_INTEGER(codec, plan->tasks);
+    CODE_INTEGER(codec, plan->descriptors);
     code_amount(codec, &plan->cpu_seconds);
 }
 

@@ -18,7 +18,6 @@
 typedef enum {
     HANDLE_ROOT,
     HANDLE_SCRATCH,
-    HANDLE_SEGMENTS, /* /proc/sysvipc/shm, which shows the IPC namespace of whoever opened it */
     HANDLE_LISTENER, /* seccomp notifications; -1 under someone else's listener */
     HANDLE_STUB,     /* the relay's sockets; -1 in a jail with no way out */
     HANDLE_RELAY,
@@ -26,9 +25,9 @@ typedef enum {
     HANDLE_COUNT,
 } Handle;
 
-#define NO_HANDLES                 \
-    {                              \
-        -1, -1, -1, -1, -1, -1, -1 \
+#define NO_HANDLES             \
+    {                          \
+        -1, -1, -1, -1, -1, -1 \
     }
 
 static_assert(sizeof((int[])NO_HANDLES) == HANDLE_COUNT * sizeof(int), "a handle that is left out would be stdin");

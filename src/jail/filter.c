@@ -2,9 +2,11 @@
 
 #include "base/arena.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,15 +18,29 @@ static int install(const struct sock_fprog *filter, unsigned long flags)
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, filter);
 }
 
-bool enter_jail_filter(unsigned traits, int *listener, Error *error)
+/* A filter's jumps are relative, so one can be put in front of another. */
+static int install_for_jail(unsigned traits, bool has_extra_calls, unsigned long flags)
+{
+    struct sock_filter steps[2 * FILTER_STEPS_MAX];
+    const struct sock_fprog *extra = &EXTRA_FILTERS[traits & EXTRA_FILTER_TRAITS];
+    const struct sock_fprog *usual = &JAIL_FILTERS[traits];
+    if (!has_extra_calls)
+        return install(usual, flags);
+    assert(usual->len);
+    memcpy(steps, extra->filter, extra->len * sizeof *steps);
+    memcpy(steps + extra->len, usual->filter, usual->len * sizeof *steps);
+    return install(&(struct sock_fprog){(unsigned short)(extra->len + usual->len), steps}, flags);
+}
+
+bool enter_jail_filter(unsigned traits, bool has_extra_calls, int *listener, Error *error)
 {
     /* Once the gate has a notification, no signal handler can make the call fail with EINTR. */
-    *listener =
-        install(&JAIL_FILTERS[traits], SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
+    *listener = install_for_jail(traits, has_extra_calls,
+                                 SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
     if (*listener < 0 && errno == EBUSY && traits & (SHARES_HOST | FORBIDS_NOTHING))
         return fail(error, "another seccomp listener is in place, and without namespaces the jail needs its own; run "
                            "outside the other sandbox");
-    if (*listener >= 0 || (errno == EBUSY && install(&JAIL_FILTERS[0], 0) == 0))
+    if (*listener >= 0 || (errno == EBUSY && install_for_jail(0, has_extra_calls, 0) == 0))
         return true;
     return fail(error, "cannot install the seccomp filter (%m); use Linux 5.19 or later, built with seccomp");
 }
@@ -34,8 +50,13 @@ bool enter_role_filter(RoleFilter role)
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && install(&ROLE_FILTERS[role], 0) == 0;
 }
 
-const Syscall *syscall_numbered(int number)
+const Syscall *syscall_numbered(int number, bool has_extra_calls)
 {
-    unsigned row = (unsigned)number < COUNT_OF(SYSCALL_ROWS) ? SYSCALL_ROWS[number] : 0;
-    return row ? &SYSCALLS[row - 1] : NULL;
+    if ((unsigned)number >= COUNT_OF(SYSCALL_ROWS))
+        return NULL;
+    const Syscall *usual = SYSCALL_ROWS[number] ? &SYSCALLS[SYSCALL_ROWS[number] - 1] : NULL;
+    /* An extra row does not repeat what the usual one says of a call's arguments. */
+    if (!has_extra_calls || !EXTRA_SYSCALL_ROWS[number] || (usual && usual->kind != CALL_PLAIN))
+        return usual;
+    return &EXTRA_SYSCALLS[EXTRA_SYSCALL_ROWS[number] - 1];
 }

@@ -22,6 +22,11 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
+#include <sys/personality.h>
+#include <sys/ptrace.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -30,7 +35,11 @@ enum {
         CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP,
 
     LAST_COMMON_SYSCALL = 511,
+    OLD_SET_OPTIONS = 21, /* PTRACE_OLDSETOPTIONS, which some architectures have */
 };
+
+/* Stands for the end of the filter of the extra calls, where the next one begins. */
+#define FALL_THROUGH SCMP_ACT_LOG
 
 /* These have one number on every architecture, and libseccomp may be too old to know them. */
 static const struct {
@@ -336,13 +345,13 @@ static void add_call(scmp_filter_ctx filter, const Syscall *call, const char *na
 }
 
 /* Counts from 1, so that 0 is a call that the table does not list. */
-static unsigned row_of(int number)
+static unsigned row_of(const Syscall *table, int number)
 {
     unsigned row = 0;
-    for (const Syscall *call = SYSCALLS; call->names; call++) {
+    for (const Syscall *call = table; call->names; call++) {
         FOR_EACH_NAME (name, call->names) {
             require(!row || number_of(name) != number, name);
-            row = number_of(name) == number ? (unsigned)(call - SYSCALLS) + 1 : row;
+            row = number_of(name) == number ? (unsigned)(call - table) + 1 : row;
         }
     }
     return row;
@@ -367,9 +376,57 @@ static scmp_filter_ctx jail_filter(unsigned traits)
     /* Calls that are newer than libseccomp get ENOSYS, as the gate would answer. */
     for (int number = number_of("clone3"); !(traits & HAS_GATE) && number <= LAST_COMMON_SYSCALL; number++) {
         char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
-        require(name || row_of(number) || seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), number, 0) == 0,
+        require(name || row_of(SYSCALLS, number) || seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), number, 0) == 0,
                 "a newer call");
         free(name);
+    }
+    return filter;
+}
+
+/* ZeroMQ takes EOPNOTSUPP to mean that there are no interfaces to list, and aborts on other errors. */
+static void add_extra_sockets(scmp_filter_ctx filter, unsigned traits)
+{
+    uint32_t on_netlink = traits & SHARES_HOST ? SCMP_ACT_ERRNO(EOPNOTSUPP) : SCMP_ACT_ALLOW;
+    add_socket_rule(filter, on_netlink, "socket", AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+    add_socket_rule(filter, on_netlink, "socket", AF_NETLINK, SOCK_DGRAM, NETLINK_ROUTE);
+    if (traits & SHARES_HOST)
+        return;
+    add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", AF_INET, SOCK_DGRAM, IPPROTO_ICMP);
+    add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", AF_INET6, SOCK_DGRAM, IPPROTO_ICMPV6);
+}
+
+/* The gate judges the requests that set options, if they ask for a stop at the exit. */
+static void add_trace_rules(scmp_filter_ctx filter)
+{
+    static const uint32_t setting[] = {PTRACE_SETOPTIONS, PTRACE_SEIZE, OLD_SET_OPTIONS};
+    allow_all_but(filter, (Exceptions){"ptrace", 0, setting, COUNT_OF(setting)}, 0, 0);
+    allow_if(filter, "ptrace", has_bits(3, PTRACE_O_TRACEEXIT, 0));
+}
+
+static void add_extra_call(scmp_filter_ctx filter, const Syscall *call, const char *name, unsigned traits)
+{
+    Treatment treatment = traits & SHARES_HOST ? call->shared : call->usual;
+    require(call->why_safe, name);
+    if (treatment == AS_USUAL)
+        return;
+    if (treatment != CONDITIONAL)
+        add_rule(filter, treatment != ALLOWED && traits & HAS_GATE ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, name, 0, NULL);
+    else if (call->kind == CALL_SOCKET)
+        add_extra_sockets(filter, traits);
+    else if (call->kind == CALL_TRACE)
+        add_trace_rules(filter);
+    else if (call->kind == CALL_PERSONALITY)
+        allow_if(filter, name, has_bits(0, ~(uint32_t)(ADDR_NO_RANDOMIZE | PER_LINUX32), 0));
+    else
+        require(false, name);
+}
+
+static scmp_filter_ctx extra_filter(unsigned traits)
+{
+    scmp_filter_ctx filter = new_filter(FALL_THROUGH);
+    for (const Syscall *call = EXTRA_SYSCALLS; call->names; call++) {
+        FOR_EACH_NAME (name, call->names)
+            add_extra_call(filter, call, name, traits);
     }
     return filter;
 }
@@ -428,6 +485,12 @@ static void add_role_call(scmp_filter_ctx filter, RoleFilter role, const char *n
     else if (strcmp(name, "fcntl") == 0)
         allow_values(filter, name, 1,
                      (uint32_t[]){F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC, F_GETPIPE_SZ, 0});
+    else if (strcmp(name, "shmctl") == 0)
+        allow_if(filter, name, is(1, SHM_INFO));
+    else if (strcmp(name, "semctl") == 0)
+        allow_if(filter, name, is(2, SEM_INFO));
+    else if (strcmp(name, "msgctl") == 0)
+        allow_if(filter, name, is(1, MSG_INFO));
     else if (strcmp(name, "socketpair") == 0)
         add_socket_rule(filter, SCMP_ACT_ALLOW, name, AF_UNIX, SOCK_STREAM, 0);
     else if (strcmp(name, "socket") == 0)
@@ -449,13 +512,19 @@ static scmp_filter_ctx role_filter(RoleFilter role)
 
 static void print_filter(const char *name, unsigned number, scmp_filter_ctx filter)
 {
+    static struct sock_filter steps[BPF_MAXINSNS];
     FILE *compiled = tmpfile();
     require(compiled && seccomp_export_bpf(filter, fileno(compiled)) == 0 && fseek(compiled, 0, SEEK_SET) == 0, name);
+    size_t count = fread(steps, sizeof *steps, COUNT_OF(steps), compiled);
+    require(count <= FILTER_STEPS_MAX && !ferror(compiled) && fclose(compiled) == 0, name);
     printf("static const struct sock_filter %s_%u[] = {\n", name, number);
-    for (struct sock_filter step; fread(&step, sizeof step, 1, compiled) == 1;)
+    for (size_t index = 0; index < count; index++) {
+        struct sock_filter step = steps[index];
+        if (step.code == (BPF_RET | BPF_K) && step.k == FALL_THROUGH)
+            step = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA, (uint32_t)(count - index - 1));
         printf("    {%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
+    }
     printf("};\n");
-    require(!ferror(compiled) && fclose(compiled) == 0, name);
     seccomp_release(filter);
 }
 
@@ -469,6 +538,26 @@ static bool can_occur(unsigned traits)
 static void print_entry(const char *name, unsigned number)
 {
     printf("    [%u] = {COUNT_OF(%s_%u), (struct sock_filter *)%s_%u},\n", number, name, number, name, number);
+}
+
+static void print_rows(const char *name, const Syscall *table)
+{
+    printf("static const unsigned char %s[] = {\n", name);
+    for (int number = 0; number <= LAST_COMMON_SYSCALL; number++)
+        printf("    %u,\n", row_of(table, number));
+    printf("};\n");
+}
+
+static void print_extra_filters(void)
+{
+    for (unsigned traits = 0; traits <= EXTRA_FILTER_TRAITS; traits++)
+        if (can_occur(traits))
+            print_filter("EXTRA_FILTER", traits, extra_filter(traits));
+    printf("static const struct sock_fprog EXTRA_FILTERS[] = {\n");
+    for (unsigned traits = 0; traits <= EXTRA_FILTER_TRAITS; traits++)
+        if (can_occur(traits))
+            print_entry("EXTRA_FILTER", traits);
+    printf("};\n");
 }
 
 static void print_code(void)
@@ -486,10 +575,10 @@ static void print_code(void)
     printf("};\nstatic const struct sock_fprog ROLE_FILTERS[] = {\n");
     for (RoleFilter role = 0; role < ROLE_FILTER_COUNT; role++)
         print_entry("ROLE_FILTER", role);
-    printf("};\nstatic const unsigned char SYSCALL_ROWS[] = {\n");
-    for (int number = 0; number <= LAST_COMMON_SYSCALL; number++)
-        printf("    %u,\n", row_of(number));
     printf("};\n");
+    print_extra_filters();
+    print_rows("SYSCALL_ROWS", SYSCALLS);
+    print_rows("EXTRA_SYSCALL_ROWS", EXTRA_SYSCALLS);
 }
 
 /* scdoc takes an underscore at the edge of a word for markup, and no name has one there. */
@@ -523,6 +612,9 @@ static void print_manual(void)
     print_section("WHAT DIFFERS WITHOUT NAMESPACES", SHARES_HOST, 0);
     print_section("WHAT DIFFERS BEFORE LANDLOCK ABI 9", HAS_OLD_LANDLOCK, 0);
     print_section("WHAT DIFFERS FURTHER WHERE BOTH HOLD", SHARES_HOST | HAS_OLD_LANDLOCK, SHARES_HOST);
+    printf("\n# EXTRA CALLS, AND WHY THEY ARE SAFE\n");
+    for (const Syscall *call = EXTRA_SYSCALLS; call->names; call++)
+        printf("\n*%s*\n\t%s\n", call->names, call->why_safe);
     printf("\n# THE ROLES\n");
     for (RoleFilter role = 0; role < ROLE_FILTER_COUNT; role++)
         printf("\n*%s*\n\t%s\n", ROLE_SYSCALLS[role].name, ROLE_SYSCALLS[role].calls);

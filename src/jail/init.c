@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -92,13 +93,24 @@ static void report_end(const Init *init, JailEventKind kind, int status, bool ot
                             .largest_process_bytes = (uint64_t)usage.ru_maxrss * KIB});
 }
 
+/* PTRACE_TRACEME makes us the tracer of a child or an orphan. It goes on as if it had not asked. */
+static void let_go(pid_t tracee, int signal)
+{
+    /* This fails only if it has been killed. */
+    (void)ptrace(PTRACE_DETACH, tracee, 0L, (long)(signal == SIGTRAP ? 0 : signal));
+}
+
 static void reap(const Init *init, Running *running)
 {
     int status = 0;
     int first_status = -1;
     pid_t reaped = 0;
-    while ((reaped = waitpid(-1, &status, __WALL | WNOHANG)) > 0)
-        first_status = reaped == running->first ? status : first_status;
+    while ((reaped = waitpid(-1, &status, __WALL | WNOHANG)) > 0) {
+        if (WIFSTOPPED(status))
+            let_go(reaped, WSTOPSIG(status));
+        else if (reaped == running->first)
+            first_status = status;
+    }
     bool others_remain = reaped == 0;
     if (first_status >= 0)
         report_end(init, JAIL_EXITED, first_status, others_remain);

@@ -262,9 +262,6 @@ static bool mount_stage(Init *init)
 
 bool set_stage(Init *init, Error *error)
 {
-    init->handles[HANDLE_SEGMENTS] = open("/proc/sysvipc/shm", O_RDONLY | O_CLOEXEC);
-    if (init->handles[HANDLE_SEGMENTS] < 0)
-        return fail_errno(error, "cannot open the jail's /proc/sysvipc/shm");
     if (!mount_stage(init))
         return fail_to_mount(false, error);
     return ruleset_allow(&init->ruleset, init->handles[HANDLE_ROOT], NULL, error);

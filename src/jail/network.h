@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "model/plan.h"
 
-bool set_up_network(const JailPlan *plan, int *stub, int *relay, Error *error);
+/* `settings` is /proc/sys. */
+bool set_up_network(const JailPlan *plan, int settings, int *stub, int *relay, Error *error);
 /* Binds a new socket to the relay's address. */
 bool bind_relay_socket(int type, unsigned port, int *fd);

@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { DESCRIPTORS_MAX = 4096, PENDING_SIGNALS_MAX = 1024 };
+enum { PENDING_SIGNALS_MAX = 1024 };
 
 bool volunteer_for_oom(Error *error)
 {
@@ -22,13 +22,16 @@ bool volunteer_for_oom(Error *error)
            fail(error, "cannot write to /proc/self (%m); mount /proc");
 }
 
-static bool lower_limit(__rlimit_resource_t resource, rlim_t value)
+static bool lower_limits(__rlimit_resource_t resource, rlim_t soft, rlim_t hard)
 {
     struct rlimit limit;
-    if (getrlimit(resource, &limit) != 0)
-        return false;
-    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, value);
-    return setrlimit(resource, &limit) == 0;
+    return getrlimit(resource, &limit) == 0 &&
+           setrlimit(resource, &(struct rlimit){MIN(limit.rlim_max, soft), MIN(limit.rlim_max, hard)}) == 0;
+}
+
+static bool lower_limit(__rlimit_resource_t resource, rlim_t value)
+{
+    return lower_limits(resource, value, value);
 }
 
 /* Starts from the current core, as the kernel has chosen that one by load. */
@@ -56,8 +59,9 @@ bool set_limits(const JailPlan *plan, uint64_t other_tasks, Error *error)
 {
     return (lower_limit(RLIMIT_CPU, (rlim_t)ceil(plan->cpu_seconds) + 1) &&
             lower_limit(RLIMIT_FSIZE, plan->scratch_bytes) && lower_limit(RLIMIT_NPROC, plan->tasks + other_tasks) &&
-            lower_limit(RLIMIT_NOFILE, DESCRIPTORS_MAX) && lower_limit(RLIMIT_SIGPENDING, PENDING_SIGNALS_MAX) &&
-            lower_limit(RLIMIT_CORE, 0) && lower_limit(RLIMIT_RTPRIO, 0) && lower_limit(RLIMIT_NICE, 0)) ||
+            lower_limits(RLIMIT_NOFILE, USUAL_DESCRIPTORS, plan->descriptors) &&
+            lower_limit(RLIMIT_SIGPENDING, PENDING_SIGNALS_MAX) && lower_limit(RLIMIT_CORE, 0) &&
+            lower_limit(RLIMIT_RTPRIO, 0) && lower_limit(RLIMIT_NICE, 0)) ||
            fail_errno(error, "cannot set the jail's limits");
 }
 

@@ -53,7 +53,7 @@ const Syscall SYSCALLS[] = {
      "map_shadow_stack",
      CALL_PLAIN, ALLOWED},
     {"memfd_create", CALL_MEMFD, WATCHED},
-    {"shmget", CALL_SEGMENT, WATCHED, .shared = ABSENT},
+    {"shmget", CALL_MAKE_IPC, WATCHED, .shared = ABSENT},
     {"shmat shmdt shmctl", CALL_PLAIN, ALLOWED, .shared = ABSENT},
 
     /* Processes */
@@ -116,6 +116,42 @@ const Syscall SYSCALLS[] = {
     {NULL},
 };
 
+const Syscall EXTRA_SYSCALLS[] = {
+    {"ptrace", CALL_TRACE, CONDITIONAL, CONDITIONAL,
+     .why_safe =
+         "For debuggers, strace and the sanitizers' leak check. Landlock lets a process trace only those in its "
+         "own domain or a narrower one, so only the payload's. With namespaces init shares that domain, but is "
+         "not dumpable, and the gate has no id in the jail. Since Linux 4.8 the filter runs after a tracer has "
+         "changed a call, and suspending it needs CAP_SYS_ADMIN. Threads that held each other at their exits "
+         "could never be killed. So the gate refuses PTRACE_O_TRACEEXIT to a thread that is traced, and on one "
+         "that has asked for it."},
+    {"process_vm_readv process_vm_writev", CALL_PLAIN, ALLOWED, ALLOWED,
+     .why_safe = "For the same tools. The kernel checks them as it does an attach. They can change an argument after "
+                 "the gate has read it, as a thread always could."},
+    {"personality", CALL_PERSONALITY, CONDITIONAL, CONDITIONAL,
+     .why_safe = "ADDR_NO_RANDOMIZE and PER_LINUX32, for gdb, setarch and ThreadSanitizer. They change only the "
+                 "caller's own address layout and the machine's name. Calls of another ABI stay forbidden."},
+    {"socket", CALL_SOCKET, CONDITIONAL, CONDITIONAL,
+     .why_safe = "Routing netlink, by which programs list interfaces and addresses, and ICMP echo sockets, for ping. "
+                 "Both reach only the jail's own network, which has no route out, and each change through netlink "
+                 "needs CAP_NET_ADMIN. Without namespaces they would reach the host's, and are refused."},
+    {"semget msgget", CALL_MAKE_IPC, WATCHED,
+     .why_safe = "System V semaphores and message queues, for fakeroot and databases. They belong to the jail's own "
+                 "IPC namespace, end with it, and count as memory. Without namespaces they would be the host's, and "
+                 "are absent."},
+    {"semop semtimedop semctl msgsnd msgrcv msgctl", CALL_PLAIN, ALLOWED,
+     .why_safe = "They act only on those objects. Raising a queue's size needs CAP_SYS_RESOURCE."},
+    {"chown lchown fchown fchownat", CALL_SET_OWNER, JUDGED,
+     .why_safe = "Nothing more is allowed. The gate refuses another owner with EPERM, as for any user, where a user "
+                 "namespace would say EINVAL. fakeroot depends on that."},
+    {"inotify_init inotify_init1", CALL_NEW_WATCHER, .shared = JUDGED,
+     .why_safe = "Without namespaces the gate makes the instance, so that it can add the watches."},
+    {"inotify_add_watch", CALL_ADD_WATCH, .shared = JUDGED,
+     .why_safe = "Landlock does not judge a watch. So without namespaces the gate opens the path, checks that the jail "
+                 "shows it, and adds the watch to that very file."},
+    {NULL},
+};
+
 /* Memory, the clock, and the channel to the front. */
 #define EVERY_ROLE \
     "brk mmap munmap mremap madvise clock_gettime restart_syscall sigaltstack exit_group sendmsg recvmsg poll ppoll "
@@ -139,8 +175,9 @@ const Syscall SYSCALLS[] = {
 
 const RoleSyscalls ROLE_SYSCALLS[ROLE_FILTER_COUNT] = {
     [FILTER_CHECKER] = {"checker", EVERY_ROLE "read write"},
-    /* The rest is for the overlay, such as moving a folder into its upper layer. */
-    [FILTER_GATE] = {"gate", EVERY_GATE "faccessat2 renameat mkdirat fchmod fchownat flistxattr fgetxattr fsetxattr"},
+    /* The meter reads the totals of System V IPC. The rest is for the overlay, such as moving a folder up. */
+    [FILTER_GATE] = {"gate", EVERY_GATE "shmctl semctl msgctl faccessat2 renameat mkdirat fchmod fchownat flistxattr "
+                                        "fgetxattr fsetxattr"},
     [FILTER_FALLBACK_GATE] = {"gate without namespaces", EVERY_GATE "socket linkat truncate getpgid"},
     [FILTER_RELAY] = {"relay", EVERY_ROLE "read write writev close fcntl ioctl pipe2 splice socket connect accept4 "
                                           "shutdown sendto recvfrom getsockname getpeername getsockopt setsockopt "

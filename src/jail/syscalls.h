@@ -38,7 +38,9 @@ typedef enum {
     CALL_IOCTL,
     CALL_FCNTL,
     CALL_MEMFD,
-    CALL_SEGMENT,
+    CALL_MAKE_IPC,
+    CALL_NEW_WATCHER,
+    CALL_ADD_WATCH,
     CALL_SOCKET,
     CALL_SOCKET_PAIR,
     CALL_SET_OPTION,
@@ -49,6 +51,7 @@ typedef enum {
     CALL_UNSHARE,
     CALL_SECCOMP,
     CALL_PERSONALITY,
+    CALL_TRACE,
     CALL_SET_LIMIT,
     CALL_KILL,
     CALL_ON_PROCESS,
@@ -66,14 +69,20 @@ typedef struct {
     Treatment shared_old; /* where both hold */
     /* The positions of its arguments, counted from 1 so that 0 is none. A link or a rename also has a source. */
     unsigned char folder, path, flags, mode, source_folder, source;
+    const char *why_safe; /* of an extra call, for the manual */
 } Syscall;
 
 /* SECCOMP_IOCTL_NOTIF_SET_FLAGS and its flag, which are newer than Debian 12's headers. */
 #define LISTENER_SET_FLAGS _IOW('!', 4, uint64_t)
 #define LISTENER_SYNC_WAKE_UP 1UL
 
-/* Ends with a row that has no names. */
+/* Each ends with a row that has no names. */
 extern const Syscall SYSCALLS[];
+/*
+ * What all profiles but "high" allow as well. These rows make a short filter of their own, which is put in front of the
+ * other. What it does not match, and a row that is AS_USUAL, falls through to that.
+ */
+extern const Syscall EXTRA_SYSCALLS[];
 
 /* The payload has a filter for each set of these that can occur. */
 typedef enum {
@@ -85,6 +94,12 @@ typedef enum {
     FORBIDS_NOTHING = 1 << 5,
     JAIL_FILTER_COUNT = 1 << 6,
 } FilterTrait;
+
+/* The traits on which the filter of the extra calls depends. */
+enum { EXTRA_FILTER_TRAITS = HAS_GATE | SHARES_HOST };
+
+/* Half of what the kernel takes, so that any two filters can be joined. */
+enum { FILTER_STEPS_MAX = 2048 };
 
 typedef enum {
     FILTER_CHECKER,

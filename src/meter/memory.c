@@ -1,6 +1,7 @@
 #include "meter/memory.h"
 
 #include "base/units.h"
+#include "meter/ipc.h"
 
 #include <linux/kcmp.h>
 #include <sys/param.h>
@@ -68,8 +69,7 @@ void memory_sample(MemoryMeter *memory, Subject *subject, ProcessList processes,
     SCOPED_ARENA arena = {0};
     const Descriptors *descriptors = &memory->descriptors;
     uint64_t limit = subject->setup->limits.memory;
-    uint64_t in_files = in_scratch + descriptors->in_memory +
-                        (memory->has_segments ? segment_memory(&arena, subject->setup->segments) : 0);
+    uint64_t in_files = in_scratch + descriptors->in_memory + (memory->has_ipc ? ipc_memory(subject, processes) : 0);
     uint64_t total = in_files;
     /* What an earlier count found may have moved into a process since. */
     uint64_t doubtful = memory->is_count_fresh ? 0 : descriptors->in_memory;

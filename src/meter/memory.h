@@ -8,7 +8,7 @@
 typedef struct {
     Descriptors descriptors; /* as last counted */
     Memfds memfds;
-    bool has_segments;
+    bool has_ipc; /* the payload may have made System V objects */
     bool wants_count;
     bool is_count_fresh;
     double next_count;

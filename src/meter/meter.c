@@ -152,7 +152,7 @@ static void measure(Meter *meter)
     take_sample(meter);
 }
 
-typedef enum { NOTICE_MEMFD, NOTICE_SEGMENTS, NOTICE_DISK } NoticeKind;
+typedef enum { NOTICE_MEMFD, NOTICE_IPC, NOTICE_DISK } NoticeKind;
 
 /* A message from the gate to the meter. The answer has the same shape. */
 typedef struct {
@@ -186,7 +186,7 @@ static bool serve_gate(Meter *meter)
     else if (notice.kind == NOTICE_DISK)
         disk_expect(&meter->disk, &meter->subject, notice.bytes);
     meter->memory.wants_count = meter->memory.wants_count || notice.kind == NOTICE_MEMFD;
-    meter->memory.has_segments = meter->memory.has_segments || notice.kind == NOTICE_SEGMENTS;
+    meter->memory.has_ipc = meter->memory.has_ipc || notice.kind == NOTICE_IPC;
     fd_close(&notice.memfd);
     return !meter->subject.reason && channel_send(&meter->to_gate, code_notice, &notice);
 }
@@ -219,7 +219,7 @@ Meter *meter_start(Arena *arena, const JailPlan *plan, const GateSetup *setup, M
                      .to_gate = TRUSTING_CHANNEL(-1),
                      .front = front,
                      .subject = {plan, setup, members, .may_go_on = sample_if_due, .context = meter},
-                     .memory.has_segments = setup->listener < 0,
+                     .memory.has_ipc = setup->listener < 0,
                      .next_sample = monotonic_now() + FIRST_INTERVAL};
     return channel_pair(&meter->to_meter.socket, &meter->to_gate.socket) && !(errno = pthread_attr_init(&attributes)) &&
                    !(errno = pthread_attr_setstacksize(&attributes, STACK_BYTES)) &&
@@ -242,9 +242,9 @@ int meter_add_memfd(const Meter *meter, int memfd)
     return notify(meter, (Notice){NOTICE_MEMFD, memfd});
 }
 
-int meter_expect_segments(const Meter *meter)
+int meter_expect_ipc(const Meter *meter)
 {
-    return notify(meter, (Notice){NOTICE_SEGMENTS, -1});
+    return notify(meter, (Notice){NOTICE_IPC, -1});
 }
 
 int meter_expect_disk(const Meter *meter, uint64_t bytes)

@@ -18,5 +18,5 @@ void meter_finish(Meter *meter);
 
 /* The gate reports these calls of the payload. Each waits for the meter, and returns 0 or the payload's errno. */
 int meter_add_memfd(const Meter *meter, int memfd);
-int meter_expect_segments(const Meter *meter);
+int meter_expect_ipc(const Meter *meter);
 int meter_expect_disk(const Meter *meter, uint64_t bytes);

@@ -11,7 +11,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { FORKED_WITHOUT_EXEC = 0x40, SEGMENT_RSS_COLUMN = 14 };
+enum { FORKED_WITHOUT_EXEC = 0x40 };
 
 /* The fields of /proc/PID/stat, counted from the one after the state; see proc(5). */
 enum { STAT_PARENT, STAT_FLAGS = 5, STAT_TIMES = 10, STAT_THREADS = 16, STAT_ADDRESS_SPACE = 19, STAT_COUNT };
@@ -140,18 +140,4 @@ uint64_t proportional_memory(const Process *process, dev_t scratch, const Descri
     const char *status = read_entry(&arena, process->folder, "status");
     return kibibytes_after(rollup, "\nPss_Anon:") + kibibytes_after(rollup, "\nSwapPss:") +
            (shared > in_files ? shared - in_files : 0) + (status ? kibibytes_after(status, "\nVmPTE:") : 0);
-}
-
-uint64_t segment_memory(Arena *arena, int segments)
-{
-    Text rest;
-    if (segments < 0 || lseek(segments, 0, SEEK_SET) != 0 || !read_all(arena, segments, SIZE_MAX, &rest))
-        return 0;
-    uint64_t total = 0;
-    for (text_take_line(&rest); rest.length;) {
-        StringList columns = list_split(arena, text_copy(arena, text_take_line(&rest)), " ");
-        for (size_t column = SEGMENT_RSS_COLUMN; column < columns.count; column++)
-            total += strtoull(columns.items[column], NULL, 10);
-    }
-    return total;
 }

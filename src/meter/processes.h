@@ -29,6 +29,3 @@ bool list_processes(Arena *arena, const Members *members, ProcessList *processes
 
 /* Slower: its fair share, less the mappings that are counted as files. */
 uint64_t proportional_memory(const Process *process, dev_t scratch, const Descriptors *descriptors);
-
-/* The memory in System V segments. */
-uint64_t segment_memory(Arena *arena, int segments);

@@ -62,6 +62,9 @@ typedef struct {
     bool has_all_ids; /* we are not in a container that maps only some */
 } HostIdentity;
 
+/* The limit on open files that a payload starts with. */
+enum { USUAL_DESCRIPTORS = 4096 };
+
 /* Which changes to files wait for the gate. An overlay needs its help with links and renames. */
 typedef enum { WATCH_ALL_FILES, WATCH_MOVES, WATCH_NO_FILES } Watching;
 
@@ -75,6 +78,7 @@ typedef struct {
     NetworkMode network;
     bool has_relay;
     Watching watching;
+    bool has_extra_calls;
     bool has_earlier_changes; /* which lie between the overlay's layer and the workspace */
     bool lends_overlay;
     bool borrows_overlay;
@@ -84,6 +88,7 @@ typedef struct {
 
     unsigned cores;
     unsigned tasks;
+    uint64_t descriptors; /* as far as a process may raise its limit */
     double cpu_seconds;
 } JailPlan;
 

@@ -28,7 +28,6 @@ static void code_gate_setup(Codec *codec, GateSetup *setup)
     code_amount(codec, &setup->earlier_cpu_seconds);
     code_fd(codec, &setup->root);
     code_fd(codec, &setup->scratch);
-    code_fd(codec, &setup->segments);
     code_fd(codec, &setup->listener);
     code_fd(codec, &setup->relay);
 }

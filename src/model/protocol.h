@@ -26,7 +26,6 @@ typedef struct {
     double earlier_cpu_seconds; /* of the jail's earlier commands */
     int root;
     int scratch;
-    int segments;
     int listener;
     int relay; /* a channel to it; -1 in a jail with no way out */
 } GateSetup;

@@ -11,6 +11,7 @@
 #include "store/git/layout.h"
 
 #include <math.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 /* The process limit counts processes. Threads get this far higher cap, which also bounds a fork bomb. */
@@ -146,6 +147,13 @@ static bool needs_relay(const PlanRequest *request)
            (policy->network > NETWORK_LOOPBACK || (policy->network == NETWORK_LOOPBACK && request->is_audit_only));
 }
 
+/* An open file takes some of the kernel's memory, which sampling cannot see. So their number goes by the limit. */
+static uint64_t most_descriptors(const Policy *policy)
+{
+    enum { MEMORY_PER_DESCRIPTOR = 16384 };
+    return MAX(USUAL_DESCRIPTORS, policy->has_extra_calls ? policy->limits.memory / MEMORY_PER_DESCRIPTOR : 0);
+}
+
 bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submission, JailPlan *plan,
                const char **script, StringList *warnings, Error *error)
 {
@@ -182,9 +190,11 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                        .network = policy->network,
                        .has_relay = has_relay,
                        .watching = watching,
+                       .has_extra_calls = policy->has_extra_calls,
                        .user = policy->user,
                        .cores = (unsigned)ceil(limits->cpu),
                        .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,
+                       .descriptors = most_descriptors(policy),
                        .cpu_seconds = limits->cpu * limits->timeout};
     return true;
 }
@@ -207,6 +217,7 @@ bool plan_frame(Arena *arena, const Prepared *prepared, bool is_audit_only, bool
                         .scratch_bytes = has_scratch ? policy->limits.disk : 0,
                         .network = policy->network,
                         .has_relay = needs_relay(&request),
+                        .has_extra_calls = policy->has_extra_calls,
                         .is_frame = true,
                         .user = policy->user};
     plan_system(&planner, frame->has_relay);

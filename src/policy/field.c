@@ -49,6 +49,7 @@ const Field FIELDS[] = {
 
     {"jail", "user", NULL, FIELD_COUNT, POLICY(user), RANGE(1, 65534)},
     {"jail", "scratch-exec", NULL, FIELD_SWITCH, POLICY(scratch_executable)},
+    {"jail", "extra-calls", NULL, FIELD_SWITCH, POLICY(has_extra_calls)},
     {"jail", "scratch-folder", NULL, FIELD_PATH, POLICY(scratch_folder)},
     {"jail", "require-gate", NULL, FIELD_SWITCH, POLICY(requires_gate)},
     {"jail", "require-namespaces", NULL, FIELD_SWITCH, POLICY(requires_namespaces)},

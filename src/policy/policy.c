@@ -79,6 +79,7 @@ void policy_cap(Policy *policy, const Policy *ceiling)
     policy->network = MIN(policy->network, ceiling->network);
     policy->watch_files = MAX(policy->watch_files, ceiling->watch_files);
     policy->scratch_executable = policy->scratch_executable && ceiling->scratch_executable;
+    policy->has_extra_calls = policy->has_extra_calls && ceiling->has_extra_calls;
     policy->requires_namespaces = policy->requires_namespaces || ceiling->requires_namespaces;
     policy->requires_gate = policy->requires_gate || ceiling->requires_gate;
 }

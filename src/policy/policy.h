@@ -197,6 +197,7 @@ typedef struct {
 
     unsigned user;
     bool scratch_executable;
+    bool has_extra_calls;
     bool requires_gate;
     bool requires_namespaces;
     Isolation isolation;

@@ -115,7 +115,7 @@ static bool subtract_frame(Arena *arena, const JailPlan *frame, const JailPlan *
         }
     }
     return matched == frame->mounts.count && frame->network == plan->network && frame->has_relay == plan->has_relay &&
-           frame->watching == plan->watching &&
+           frame->watching == plan->watching && frame->has_extra_calls == plan->has_extra_calls &&
            (!frame->scratch_bytes || (frame->scratch_bytes == plan->scratch_bytes && !plan->scratch_folder));
 }
 

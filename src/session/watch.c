@@ -250,7 +250,6 @@ static void begin_gate(Watcher *watcher, int relay)
                        .earlier_cpu_seconds = jail->cpu_seconds,
                        .root = jail->handles[HANDLE_ROOT],
                        .scratch = jail->handles[HANDLE_SCRATCH],
-                       .segments = jail->handles[HANDLE_SEGMENTS],
                        .listener = jail->handles[HANDLE_LISTENER],
                        .relay = relay};
     if (!channel_send(&jail->gate.channel, code_order, &(Order){ORDER_BEGIN_GATE, setup}))

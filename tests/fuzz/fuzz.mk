@@ -13,7 +13,7 @@ PRETENDED_dns := lookup_name join_payload
 PRETENDED_mcp := pool_submit drop_if_unchanged randombytes_buf monotonic_now
 PRETENDED_gate := process_vm_readv ioctl pidfd_open pidfd_getfd getxattr getpgid readlinkat open __open_2 openat chmod \
                   truncate utimensat unlinkat linkat renameat entry_copy connect channel_send channel_receive \
-                  meter_add_memfd meter_expect_segments meter_expect_disk
+                  meter_add_memfd meter_expect_ipc meter_expect_disk
 # A fortified build calls __open_2 for open.
 PRETENCES = $(foreach name,$(PRETENDED_$*),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=pretend_$(name:__%_2=%))
 

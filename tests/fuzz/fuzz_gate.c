@@ -293,7 +293,7 @@ static int ask_meter(void)
 }
 
 int pretend_meter_add_memfd(void) __attribute__((alias("ask_meter")));
-int pretend_meter_expect_segments(void) __attribute__((alias("ask_meter")));
+int pretend_meter_expect_ipc(void) __attribute__((alias("ask_meter")));
 int pretend_meter_expect_disk(void) __attribute__((alias("ask_meter")));
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)

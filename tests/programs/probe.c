@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/keyctl.h>
+#include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <pthread.h>
@@ -81,7 +82,6 @@ static long make_call(const char *name)
     CALL("i386", other_abi());
     CALL("x32", syscall(0x40000000 | 39));
     CALL("keyctl", syscall(SYS_keyctl, KEYCTL_GET_KEYRING_ID, KEY_SPEC_THREAD_KEYRING, 0));
-    CALL("ptrace", syscall(SYS_ptrace, -1, 0, 0, 0));
     CALL("mount", syscall(SYS_mount, NULL, "/nonexistent", NULL, 0, NULL));
     CALL("bpf", syscall(SYS_bpf, -1, NULL, 0));
     CALL("vsock", socket(AF_VSOCK, SOCK_STREAM, 0));
@@ -91,7 +91,7 @@ static long make_call(const char *name)
     CALL("fsopen", syscall(SYS_fsopen, "none", 0));
     CALL("filter", syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL));
     CALL("listener", syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, NULL));
-    CALL("netlink", socket(AF_NETLINK, SOCK_RAW, 0));
+    CALL("netlink", socket(AF_NETLINK, SOCK_RAW, NETLINK_KOBJECT_UEVENT));
     CALL("io_uring_setup", syscall(SYS_io_uring_setup, 0, NULL));
     CALL("get_mempolicy", syscall(SYS_get_mempolicy, NULL, NULL, 0, NULL, 0));
     CALL("pkey_alloc", syscall(SYS_pkey_alloc, 0, 0));

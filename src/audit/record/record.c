@@ -55,6 +55,16 @@ Text check_record(Arena *arena, const Event *event)
     return finish_record(arena, record, request);
 }
 
+static StringList what_landlock_lacks(Arena *arena, const JailPlan *plan)
+{
+    StringList lacks = list_split(
+        arena, "own_tmp own_user own_loopback udp ipv6 hidden_metadata musl_dns netlink ping sysv_ipc xattrs sysfs",
+        " ");
+    if (!plan->has_extra_calls)
+        LIST_ADD(arena, &lacks, "inotify");
+    return lacks;
+}
+
 static void put_isolation(json_t *record, const Event *event)
 {
     static const char *const layers[] = {[ISOLATION_NAMESPACES] = "user mount pid net ipc uts cgroup landlock seccomp",
@@ -69,8 +79,7 @@ static void put_isolation(json_t *record, const Event *event)
     put_string(isolation, "network",
                mode == ISOLATION_NONE ? "host" : NETWORK_MODE_NAMES[event->launch->plan->network]);
     if (mode == ISOLATION_LANDLOCK)
-        put(isolation, "lacks",
-            json_of_strings(list_split(&arena, "own_tmp own_user own_loopback udp ipv6 inotify hidden_metadata", " ")));
+        put(isolation, "lacks", json_of_strings(what_landlock_lacks(&arena, event->launch->plan)));
     if (event->launch->landlock_version)
         put_count(isolation, "landlock_abi", (unsigned)event->launch->landlock_version);
 }
