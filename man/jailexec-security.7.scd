@@ -308,7 +308,8 @@ payload's own part of _/proc_. This needs a seccomp listener, so the mode refuse
 below another.
 
 *Files*
-	The host's _/tmp_ cannot be written: use *$TMPDIR*, or *--rw /tmp*. *cow* is a private
+	The host's _/tmp_ cannot be written: use *$TMPDIR*, or *--rw /tmp*. Only a file without a name,
+	as tmpfile(3) makes, goes to the scratch space by itself. *cow* is a private
 	copy at another path, capped by *--disk* and without the masked files; the original is
 	read-only. A file in _/etc_ that is not shown reads as empty. stat(2) and readlink(2)
 	see the whole host. Root keeps CAP_DAC_OVERRIDE, within what is shown, if a shown

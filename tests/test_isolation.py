@@ -165,6 +165,14 @@ def test_a_chain_of_forks_that_keeps_moving_is_still_ended(denied):
     assert not processes_with(mark) and not (denied.workspace / "alive").exists()
 
 
+def test_a_file_without_a_name_in_tmp_is_made_in_the_scratch_space(denied):
+    code = (
+        "import os; fd = os.open('/tmp', os.O_TMPFILE | os.O_RDWR | os.O_EXCL, 0o600); os.write(fd, b'42')\n"
+        "print(os.pread(fd, 2, 0), os.path.dirname(os.readlink(f'/proc/self/fd/{fd}')) == os.environ['TMPDIR'])"
+    )
+    assert denied("--language", "python", "-c", code).out == "b'42' True\n"
+
+
 def test_the_hosts_shared_folders_and_terminals_stay_the_hosts(denied):
     name = f"/dev/shm/{denied.base.name}"
     master, terminal = os.openpty()

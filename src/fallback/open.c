@@ -105,6 +105,21 @@ static int give_shared_memory(const Gate *gate, const Caller *caller, const char
                                                                                 : caller_give(caller, file, flags);
 }
 
+/* tmpfile(3) ignores $TMPDIR. Its file has no name, so nothing can tell that it is made in the scratch space. */
+static const char *folder_for_unnamed_file(const Gate *gate, const char *path, int flags)
+{
+    const Mount *mount = (flags & O_TMPFILE) == O_TMPFILE ? mount_around(gate->plan->mounts, path, true) : NULL;
+    return mount && mount->kind == MOUNT_SCRATCH && equal(mount->target, path) ? mount->source : NULL;
+}
+
+static int give_unnamed_file(const Gate *gate, const Caller *caller, const char *folder, int flags)
+{
+    SCOPED_FD file = openat(gate->setup->scratch, folder,
+                            (flags & (O_ACCMODE | O_EXCL | O_APPEND)) | O_TMPFILE | O_NOFOLLOW | O_CLOEXEC,
+                            (mode_t)caller_argument(caller, caller->call->mode) & (S_IRUSR | S_IWUSR));
+    return caller_give(caller, file, flags);
+}
+
 static const char *given_shared_memory(const Gate *gate, const Caller *caller, unsigned position)
 {
     return shared_memory_name(gate, caller->arena, caller_string(caller, caller_argument(caller, position), PATH_MAX));
@@ -149,6 +164,9 @@ int open_confined(Gate *gate, const Caller *caller)
     const char *path = opened_path(caller);
     if (!path)
         return GO_ON;
+    const char *folder = folder_for_unnamed_file(gate, path, flags);
+    if (folder)
+        return give_unnamed_file(gate, caller, folder, flags);
     const char *name = shared_memory_name(gate, caller->arena, path);
     if (name)
         return give_shared_memory(gate, caller, name, flags, (mode_t)caller_argument(caller, caller->call->mode));
