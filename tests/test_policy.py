@@ -55,9 +55,8 @@ def test_what_is_shown_reads_back_as_the_same_policy(jx, profile):
     own = jx.policy(TERRAFORM + "[rule privilege.escalate]\nprogram =\nprogram = doas\n[environment]\nenv = A=b ; c")
     text = jx("policy", "show", "--profile", profile, "--policy", own).raw_stdout
     again = jx("policy", "show", "--policy", jx.policy(text)).raw_stdout
-    assert set(again.splitlines()) - {b"fatal = no", b"allow-loopback = no", b"place = anywhere"} <= set(
-        text.splitlines()
-    )
+    defaults = {b"fatal = no", b"allow-loopback = no", b"allow-own = no", b"allow-git = no", b"place = anywhere"}
+    assert set(again.splitlines()) - defaults <= set(text.splitlines())
     assert set(text.splitlines()) <= set(again.splitlines())
 
 

@@ -17,8 +17,11 @@ typedef struct {
     const char *workspace;
     const char *home;
     StringList writable;        /* outside the workspace, yet given to the payload */
+    StringList readable;        /* the same, read-only */
     StringList program_folders; /* where installed programs lie, as opposed to the payload's own */
     LIST_OF(PathAlias) aliases; /* other names for the workspace and the home */
+    bool knows_secrets;         /* the run has begun, and the search before it saw everything */
+    StringList secrets;         /* what that search found */
 } CheckContext;
 
 typedef struct {

@@ -21,6 +21,8 @@ typedef struct {
     unsigned nesting;  /* of code in code */
     unsigned wrapping; /* of commands in commands */
     bool is_real_name; /* a link's target is being judged, after the link's own name */
+    bool is_guessing;  /* the action follows from an option that is only a guess */
+    Map made;          /* the paths that the code has made so far */
     size_t fuel;       /* what checker_spend has left */
     size_t work;
     size_t work_max;
@@ -49,6 +51,8 @@ typedef struct {
 typedef struct {
     const char *name; /* "-f" or "--force" */
     const char *value;
+    bool is_spelled_out; /* the program has an option of just this name, so it abbreviates no other */
+    bool is_guess;       /* it may be part of another option's name or value */
 } Option;
 
 typedef struct {
@@ -58,6 +62,7 @@ typedef struct {
     StringList operands;
     bool is_builtin;
     bool only_loopback; /* every address that it names is a literal loopback one */
+    bool is_for_git;    /* it is ssh, and carries git's protocol alone */
 } Command;
 
 /* Later findings point at `span`, if it is part of the input. Returns the site so far, to go back to. */

@@ -1,6 +1,7 @@
 #include "check/engine.h"
 
 #include "base/path.h"
+#include "check/own.h"
 #include "check/pattern.h"
 
 #include <limits.h>
@@ -31,7 +32,7 @@ static bool is_in_force(const Checker *checker, const Rule *rule, bool only_loop
 {
     const Policy *policy = checker->context->policy;
     return rule_is_in_force(rule, policy->network, effective_mode(checker)) &&
-           !(rule->allows_loopback && only_loopback && policy->network != NETWORK_NONE);
+           !(rule->allows_loopback && only_loopback && has_own_loopback(policy));
 }
 
 static bool names_program(Checker *checker, const char *pattern, const Command *command)
@@ -49,6 +50,11 @@ static bool is_excepted(Checker *checker, const Rule *rule, const Command *comma
     const char *path = command->argv.items[0];
     bool installed = !strchr(path, '/') || (*path == '/' && path_within_any(path_resolve(checker->arena, "/", path),
                                                                             checker->context->program_folders));
+    if (rule->allows_git && command->is_for_git)
+        return true;
+    FOR_EACH (pattern, rule->excepted_commands)
+        if (installed && command_matches(*pattern, command))
+            return true;
     FOR_EACH (pattern, rule->exceptions)
         if ((installed || strchr(*pattern, '/')) && names_program(checker, *pattern, command))
             return true;
@@ -161,7 +167,15 @@ static bool matches_path(const CheckContext *context, const Rule *rule, const ch
 
 static bool is_loopback_device(const char *path)
 {
-    return glob_matches("/dev/*/127.*", path) || glob_matches("/dev/*/localhost/*", path);
+    return glob_matches("/dev/*/127.*", path) || glob_matches("/dev/*/localhost/*", path) ||
+           glob_matches("/dev/*/::1/*", path);
+}
+
+static bool is_excepted_as_own(Checker *checker, const Rule *rule, Operation operation, const char *folder,
+                               const char *path)
+{
+    const char *resolved = rule->allows_own ? checker_resolve(checker, folder, path) : UNKNOWN;
+    return *resolved == '/' && is_own_path(checker, operation, path_resolve(checker->arena, folder, path), resolved);
 }
 
 void judge_path(Checker *checker, Operation operation, const char *folder, const char *path)
@@ -176,16 +190,31 @@ void judge_path(Checker *checker, Operation operation, const char *folder, const
         judge_shape(checker, SHAPE_UNKNOWN_TARGET, "");
 
     Place place = place_of(checker, folder, path, resolved);
-    FOR_EACH (rule, checker->context->policy->rules)
-        if (rule->paths.count && (!rule->operations || rule->operations & SET_OF(operation)) && place >= rule->place &&
-            is_in_force(checker, rule, is_loopback_device(resolved)) && matches_path(checker->context, rule, resolved))
+    FOR_EACH (rule, checker->context->policy->rules) {
+        bool matches = rule->paths.count && (!rule->operations || rule->operations & SET_OF(operation)) &&
+                       place >= rule->place && is_in_force(checker, rule, is_loopback_device(resolved)) &&
+                       matches_path(checker->context, rule, resolved) &&
+                       !is_excepted_as_own(checker, rule, operation, folder, path);
+        if (matches && checker->is_guessing)
+            judge_shape(checker, SHAPE_UNKNOWN_OPTION, resolved);
+        else if (matches)
             checker_report(checker, rule, rule->place == PLACE_ESCAPED ? path : resolved);
+    }
+}
+
+void judge_making(Checker *checker, const char *folder, const char *path)
+{
+    judge_path(checker, OPERATION_WRITE, folder, path);
+    if (*path && !checker->is_guessing)
+        note_made(checker, checker_resolve(checker, folder, path));
 }
 
 void judge_path_as(Checker *checker, char role, const char *folder, const char *path)
 {
     static const char roles[] = "rwdDcmlu"; /* in the order of Operation */
-    if (is_one_of(role, roles))
+    if (role == 'n')
+        judge_making(checker, folder, path);
+    else if (is_one_of(role, roles))
         judge_path(checker, (Operation)(strchr(roles, role) - roles), folder, path);
 }
 

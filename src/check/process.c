@@ -14,8 +14,8 @@
 /* All that the check reads of a rule. Messages, hints and examples stay in the front. */
 static void code_rule(Codec *codec, Rule *rule)
 {
-    StringList *lists[] = {&rule->programs, &rule->args,  &rule->commands,
-                           &rule->mentions, &rule->paths, &rule->exceptions};
+    StringList *lists[] = {&rule->programs, &rule->args,       &rule->commands,         &rule->mentions,
+                           &rule->paths,    &rule->exceptions, &rule->excepted_commands};
     code_string(codec, &rule->id);
     CODE_ENUM(codec, rule->action, RULE_DENY);
     code_amount(codec, &rule->risk);
@@ -32,6 +32,8 @@ static void code_rule(Codec *codec, Rule *rule)
     CODE_INTEGER(codec, rule->networks);
     CODE_INTEGER(codec, rule->workspace_modes);
     code_bool(codec, &rule->allows_loopback);
+    code_bool(codec, &rule->allows_own);
+    code_bool(codec, &rule->allows_git);
 }
 
 static void code_alias(Codec *codec, PathAlias *alias)
@@ -46,13 +48,19 @@ void code_check_order(Codec *codec, void *value)
     code_bool(codec, &order->has_rules);
     if (order->has_rules) {
         CODE_LIST(codec, order->policy.rules, code_rule);
+        code_strings(codec, &order->policy.secret_files);
+        code_strings(codec, &order->policy.dependency_folders);
         return;
     }
     CODE_ENUM(codec, order->policy.network, NETWORK_PUBLIC);
     CODE_ENUM(codec, order->policy.workspace_mode, WORKSPACE_RW);
+    CODE_ENUM(codec, order->policy.isolation, ISOLATION_NONE);
     code_string(codec, &order->context.workspace);
     code_string(codec, &order->context.home);
     code_strings(codec, &order->context.writable);
+    code_strings(codec, &order->context.readable);
+    code_bool(codec, &order->context.knows_secrets);
+    code_strings(codec, &order->context.secrets);
     code_strings(codec, &order->context.program_folders);
     CODE_LIST(codec, order->context.aliases, code_alias);
     CODE_ENUM(codec, order->input.language, LANGUAGE_UNKNOWN);
@@ -133,6 +141,8 @@ static int run_checker(const Channel *front)
             continue;
         }
         order.policy.rules = policy.rules;
+        order.policy.secret_files = policy.secret_files;
+        order.policy.dependency_folders = policy.dependency_folders;
         check(&order.context, &order.input, &report);
         if (!channel_send(front, code_check_report, &report))
             return EXIT_SUCCESS;

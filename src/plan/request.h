@@ -7,8 +7,9 @@
 #include "store/guard/guard.h"
 
 /* A policy, with the host's paths that it names resolved once. */
-typedef struct {
-    const char *agent; /* NULL unless the policy has a section for it */
+typedef struct Prepared {
+    const struct Prepared *ceiling; /* NULL unless some rules were raised to that one's */
+    const char *agent;              /* NULL unless the policy has a section for it */
     Policy policy;
     CheckContext context;
     const char *workspace;       /* on the host; NULL if it has none to show */

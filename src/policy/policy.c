@@ -14,9 +14,13 @@ const char *const RULE_ACTION_NAMES[] = {"off", "note", "ask", "deny", NULL};
 const char *const LANGUAGE_NAMES[] = {"bash", "python", "node", NULL};
 const char *const OPERATION_NAMES[] = {"read", "write", "delete", "delete-tree", "change", "move", "list", "use", NULL};
 const char *const PLACE_NAMES[] = {"anywhere", "outside", "escaped", NULL};
-const char *const SHAPE_NAMES[] = {"syntax-error",   "nested-syntax-error", "loosening",       "fork-bomb",
-                                   "endless-copy",   "foreign-code",        "unknown-program", "unknown-code",
-                                   "unknown-target", "anonymous",           "unjustified",     NULL};
+const char *const SHAPE_NAMES[] = {"syntax-error",   "nested-syntax-error",
+                                   "loosening",      "fork-bomb",
+                                   "endless-copy",   "foreign-code",
+                                   "database-wipe",  "unknown-program",
+                                   "unknown-code",   "unknown-target",
+                                   "unknown-option", "anonymous",
+                                   "unjustified",    NULL};
 
 int name_index(const char *const *names, const char *name)
 {
@@ -56,6 +60,23 @@ bool rule_is_in_force(const Rule *rule, NetworkMode network, WorkspaceMode works
 {
     return rule->action != RULE_OFF && (!rule->networks || rule->networks & SET_OF(network)) &&
            (!rule->workspace_modes || rule->workspace_modes & SET_OF(workspace_mode));
+}
+
+bool policy_raise_rules(Arena *arena, Policy *policy, const Policy *ceiling)
+{
+    bool is_copied = false;
+    for (size_t index = 0; index < policy->rules.count; index++) {
+        const Rule *least = policy_rule(ceiling, policy->rules.items[index].id);
+        if (!least || least->action <= policy->rules.items[index].action)
+            continue;
+        if (!is_copied)
+            policy->rules.items = memcpy(arena_alloc(arena, policy->rules.count, sizeof(Rule)), policy->rules.items,
+                                         policy->rules.count * sizeof(Rule));
+        is_copied = true;
+        policy->rules.capacity = 0;
+        policy->rules.items[index].action = least->action;
+    }
+    return is_copied;
 }
 
 void policy_cap(Policy *policy, const Policy *ceiling)

@@ -49,9 +49,11 @@ typedef enum {
     SHAPE_FORK_BOMB,
     SHAPE_ENDLESS_COPY,
     SHAPE_FOREIGN_CODE,
+    SHAPE_DATABASE_WIPE,
     SHAPE_UNKNOWN_PROGRAM,
     SHAPE_UNKNOWN_CODE,
     SHAPE_UNKNOWN_TARGET,
+    SHAPE_UNKNOWN_OPTION,
     SHAPE_ANONYMOUS,
     SHAPE_UNJUSTIFIED,
 } Shape;
@@ -96,9 +98,12 @@ typedef struct {
     Set shapes;
 
     StringList exceptions;
+    StringList excepted_commands;
     Set networks;
     Set workspace_modes;
     bool allows_loopback;
+    bool allows_own;
+    bool allows_git;
 
     StringList examples;
     StringList counterexamples;
@@ -225,5 +230,7 @@ bool profile_tightens(const char *from, const char *to);
 
 Rule *policy_rule(const Policy *policy, const char *id);
 bool rule_is_in_force(const Rule *rule, NetworkMode network, WorkspaceMode workspace_mode);
+/* Makes each rule's action no milder than in `ceiling`, in a copy of the rules. Returns whether any was milder. */
+bool policy_raise_rules(Arena *arena, Policy *policy, const Policy *ceiling);
 /* Makes each limit and mode of `policy` no looser than in `ceiling`. */
 void policy_cap(Policy *policy, const Policy *ceiling);

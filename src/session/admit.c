@@ -30,7 +30,7 @@ static bool choose_policy(Session *session, Arena *arena, const char *profile, c
         return false;
     admission->prepared = ceiling;
     if (wanted && profile_tightens(ceiling->policy.profile, wanted))
-        admission->prepared = session_policy(session, wanted, agent, error);
+        admission->prepared = session_policy_under(session, ceiling, wanted, error);
     else if (wanted)
         admission->loosening = arena_format(arena, "profile %s instead of %s", wanted, ceiling->policy.profile);
     if (!admission->prepared)

@@ -163,6 +163,18 @@ bool launch(Run *run, bool is_building)
     return storage_lend(&run->storage, &run->jail, &run->plan, &run->error) && jail_go_ahead(&run->jail, &run->error);
 }
 
+/* With these, the exec gate tells the host's secrets from files of the same name that the payload makes. */
+static void tell_check_of_secrets(Run *run)
+{
+    CheckContext *context = &run->admission.context;
+    context->knows_secrets = true;
+    FOR_EACH (search, run->storage.searches) {
+        context->knows_secrets = context->knows_secrets && !search->is_cut;
+        list_extend(run->arena, &context->secrets, search->secrets);
+        list_extend(run->arena, &context->secrets, search->closed);
+    }
+}
+
 void watch_payload(Run *run)
 {
     Session *session = run->session;
@@ -192,5 +204,6 @@ void watch_payload(Run *run)
                     .context = run,
                     .on_touch = keeps_bases ? note_first_touch : NULL},
         .on_sample = take_sample};
+    tell_check_of_secrets(run);
     watch_run(&watch, &run->outcome);
 }

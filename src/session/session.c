@@ -85,6 +85,8 @@ static bool resolve_paths(Arena *arena, Prepared *prepared, Error *error)
         if (!resolve_given(arena, context->home, *given, "cannot use --ro", &path, error))
             return false;
         LIST_ADD(arena, &prepared->readable, path);
+        LIST_ADD(arena, &context->readable, path.name);
+        LIST_ADD(arena, &context->readable, path.target);
     }
     FOR_EACH (given, prepared->policy.writable) {
         if (!resolve_given(arena, context->home, *given, "cannot use --rw", &path, error))
@@ -214,6 +216,26 @@ const Prepared *session_policy(Session *session, const char *profile, const char
         return NULL;
     LIST_ADD(&session->arena, &session->prepared, prepared);
     return prepared;
+}
+
+const Prepared *session_policy_under(Session *session, const Prepared *ceiling, const char *profile, Error *error)
+{
+    Arena *arena = &session->arena;
+    FOR_EACH (known, session->prepared)
+        if ((*known)->ceiling == ceiling && equal((*known)->policy.profile, profile))
+            return *known;
+    const Prepared *plain = session_policy(session, profile, ceiling->agent, error);
+    Policy policy = plain ? plain->policy : (Policy){0};
+    if (!plain || !policy_raise_rules(arena, &policy, &ceiling->policy))
+        return plain;
+    Prepared *raised = NEW(arena, Prepared);
+    *raised = *plain;
+    raised->ceiling = ceiling;
+    raised->policy = policy;
+    raised->context.policy = &raised->policy;
+    raised->system = NEW(arena, SystemPaths);
+    LIST_ADD(arena, &session->prepared, raised);
+    return raised;
 }
 
 Isolation session_isolation(const Session *session, const Policy *policy)

@@ -71,3 +71,5 @@ void session_use_idle_time(Session *session);
 
 /* `profile` NULL means the one that the operator chose for `agent`, which may be NULL too. */
 const Prepared *session_policy(Session *session, const char *profile, const char *agent, Error *error);
+/* The profile that a request has asked for, with no rule milder than in the operator's `ceiling`. */
+const Prepared *session_policy_under(Session *session, const Prepared *ceiling, const char *profile, Error *error);

@@ -21,6 +21,7 @@ typedef struct {
     const char *end;
     unsigned depth;
     bool in_substitution;
+    bool ends_at_brace;   /* that substitution is ${ ...; } */
     HeredocList heredocs; /* whose bodies start after the next newline */
     SyntaxError *error;
     jmp_buf *on_error;

@@ -8,7 +8,7 @@ enum { CALL_DEPTH_MAX = 200 };
 
 static void redirect_output(Shell *shell, const Redirect *redirect, const char *target)
 {
-    judge_path(shell->checker, OPERATION_WRITE, shell->around.folder, target);
+    judge_path_as(shell->checker, ends_with(redirect->operator, ">>") ? 'w' : 'n', shell->around.folder, target);
     if (redirect->fd >= 0 && redirect->fd != 1)
         return;
     shell->output = NULL;

@@ -471,10 +471,12 @@ Statement *read_commands(Lexer *lexer)
     for (;;) {
         lexer_skip_blanks(lexer);
         tokenizer.at = lexer->at;
-        if (lexer->in_substitution && !tokenizer.open.count && lexer_take(lexer, ")"))
+        if (lexer->in_substitution && !tokenizer.open.count && lexer_take(lexer, lexer->ends_at_brace ? "}" : ")"))
             break;
         if (lexer->at == lexer->end && lexer->in_substitution)
-            lexer_fail(lexer, start - 1, "the closing ) is missing");
+            lexer_fail(lexer, start - 1,
+                       lexer->ends_at_brace ? "the closing } is missing; it needs a ; before it"
+                                            : "the closing ) is missing");
         if (lexer->at == lexer->end)
             break;
         Redirect *redirect = read_redirect(lexer);

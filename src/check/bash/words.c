@@ -139,12 +139,13 @@ static void read_backticks(Reader *reader, Quoting quoting)
 }
 
 /* Heredocs that were opened before the substitution start after it. */
-static void read_substitution(Reader *reader, PartKind kind, Quoting quoting)
+static void read_substitution(Reader *reader, PartKind kind, Quoting quoting, char closer)
 {
     Lexer *lexer = reader->lexer;
     Lexer inner = *lexer;
     inner.heredocs = (HeredocList){0};
     inner.in_substitution = true;
+    inner.ends_at_brace = closer == '}';
     read_all_commands(&inner, add_part(reader, kind, quoting));
     /* Versions of bash disagree on where such a body starts. */
     if (inner.heredocs.count)
@@ -191,8 +192,11 @@ static void read_braced_parameter(Reader *reader, Quoting quoting)
     static const char *const operators[] = {":-", ":=", ":+", ":?", "##", "%%", "//", "^^", ",,",
                                             "-",  "=",  "+",  "?",  "#",  "%",  "/",  ":"};
     Lexer *lexer = reader->lexer;
-    if (is_one_of(lexer_peek(lexer), " \t\n|"))
-        lexer_fail(lexer, lexer->at - 1, "write $(...) to substitute a command");
+    /* Since bash 5.3, ${ ...; } and ${| ...; } substitute commands. */
+    if (lexer_take(lexer, "|") || is_one_of(lexer_peek(lexer), " \t\n")) {
+        read_substitution(reader, PART_COMMANDS, quoting, '}');
+        return;
+    }
     Part *part = add_part(reader, PART_PARAMETER, quoting);
     if (is_one_of(lexer_peek(lexer), "#!") && !lexer_sees(lexer, "#}") && !lexer_sees(lexer, "!}"))
         part->prefix = *lexer->at++;
@@ -222,7 +226,7 @@ static void read_dollar(Reader *reader, Quoting quoting)
     if (computed) {
         add_part(reader, PART_COMPUTED, quoting)->operand = computed;
     } else if (lexer_take(lexer, "(")) {
-        read_substitution(reader, PART_COMMANDS, quoting);
+        read_substitution(reader, PART_COMMANDS, quoting, ')');
     } else if (lexer_take(lexer, "{")) {
         read_braced_parameter(reader, quoting);
     } else if (takes_quotes && lexer_take(lexer, "'")) {
@@ -265,7 +269,7 @@ static void read_unit(Reader *reader, Quoting quoting)
     else if (first == '\'' && quoting == POROUS)
         add_part(reader, PART_COMPUTED, quoting)->operand = word_of_template(lexer, take_quoted(lexer, '\'', false));
     else if ((first == '<' || first == '>') && quoting == BARE && lexer_take(lexer, "("))
-        read_substitution(reader, first == '<' ? PART_INPUT_PIPE : PART_OUTPUT_PIPE, quoting);
+        read_substitution(reader, first == '<' ? PART_INPUT_PIPE : PART_OUTPUT_PIPE, quoting, ')');
     else
         builder_add_char(text_builder(reader, quoting != BARE), first);
 }

@@ -26,9 +26,12 @@ bool is_loopback_address(const char *address)
 
 static const char *judge_named(Checker *checker, StringList argv, Surroundings around)
 {
+    judge_database_client(checker, argv, around);
     const char *output = judge_wrapper(checker, argv, around);
     output = output ? output : judge_interpreter(checker, argv, around);
     output = output ? output : judge_find(checker, argv, around);
+    output = output ? output : judge_git(checker, argv, around);
+    output = output ? output : judge_remote(checker, argv, around);
     return output ? output : judge_file_program(checker, argv, around);
 }
 

@@ -10,14 +10,15 @@ typedef struct {
     Surroundings around;
     Command command;
     const char *roles;
+    const FileProgram *program;
 } Invocation;
 
 struct FileProgram {
     const char *names;
     /* A letter of judge_path_as for each operand, the last for all the rest. After '>', that of the final operand. */
     const char *roles;
-    const char *valued; /* the options that take a value, files included */
-    const char *reads;  /* those whose value is a file that is read */
+    OptionSyntax syntax;
+    const char *reads; /* the options whose value is a file that is read */
     const char *writes;
     const char *replaces_first; /* options that stand in for the first operand, as grep's -e */
     void (*refine)(Invocation *invocation);
@@ -32,6 +33,48 @@ static void refine_rm(Invocation *invocation)
 {
     if (has_option(&invocation->command, "-r -R --recursive"))
         invocation->roles = "D";
+}
+
+static void refine_tee(Invocation *invocation)
+{
+    if (has_option(&invocation->command, "-a --append"))
+        invocation->roles = "w";
+}
+
+/* Some of jq's options take a name and a value. yq takes a subcommand before the filter. */
+static void refine_jq(Invocation *invocation)
+{
+    StringList argv = invocation->command.argv;
+    StringList rest = {0};
+    for (size_t index = 0; index < argv.count; index++) {
+        const char *word = argv.items[index];
+        bool names_file = is_word_in(word, "--slurpfile --rawfile --argfile");
+        if (names_file && index + 2 < argv.count)
+            touch(invocation, OPERATION_READ, argv.items[index + 2]);
+        if (names_file || is_word_in(word, "--arg --argjson"))
+            index += 2;
+        else if (index != 1 || !is_word_in(word, "e eval ea eval-all"))
+            LIST_ADD(invocation->checker->arena, &rest, word);
+    }
+    invocation->command = parse_by_syntax(invocation->checker->arena, rest, invocation->program->syntax);
+    invocation->command.argv = argv;
+    if (has_option(&invocation->command, "--args --jsonargs"))
+        invocation->roles = "--";
+}
+
+/* The patterns after -x or -i run up to the next option. */
+static void refine_zip(Invocation *invocation)
+{
+    StringList argv = invocation->command.argv;
+    StringList rest = {0};
+    bool is_pattern = false;
+    FOR_EACH (word, argv) {
+        is_pattern = **word == '-' ? is_word_in(*word, "-x -i --exclude --include") : is_pattern;
+        if (!is_pattern)
+            LIST_ADD(invocation->checker->arena, &rest, *word);
+    }
+    invocation->command.operands =
+        parse_by_syntax(invocation->checker->arena, rest, invocation->program->syntax).operands;
 }
 
 static void refine_sed(Invocation *invocation)
@@ -85,8 +128,8 @@ static void refine_copy(Invocation *invocation)
         if (is_endless_device(*source) && equal(invocation->command.name, "cp"))
             report_endless(invocation);
         if (target && !starts_with(target, "/dev/") && !equal(path_name(*source), "*"))
-            touch(invocation, OPERATION_WRITE,
-                  arena_format(invocation->checker->arena, "%s/%s", target, path_name(*source)));
+            judge_making(invocation->checker, invocation->around.folder,
+                         arena_format(invocation->checker->arena, "%s/%s", target, path_name(*source)));
     }
 }
 
@@ -120,17 +163,30 @@ static void refine_dd(Invocation *invocation)
         report_endless(invocation);
 }
 
+/* "tar xfC x.tar out" is "tar -x -f x.tar -C out". */
+static StringList with_dashes(Arena *arena, StringList argv, const char *letters)
+{
+    StringList dashed = {0};
+    size_t next = 2;
+    LIST_ADD(arena, &dashed, argv.items[0]);
+    for (const char *letter = argv.items[1]; *letter; letter++) {
+        const char *known = strchr(letters, *letter);
+        LIST_ADD(arena, &dashed, arena_format(arena, "-%c", *letter));
+        if (known && known[1] == ':' && next < argv.count)
+            LIST_ADD(arena, &dashed, argv.items[next++]);
+    }
+    list_extend(arena, &dashed, list_from(argv, next));
+    return dashed;
+}
+
 static void refine_tar(Invocation *invocation)
 {
     Command *command = &invocation->command;
-    /* "tar czf x.tgz" is "tar -czf x.tgz". */
-    if (command->argv.count > 1 && *command->argv.items[1] != '-') {
-        StringList dashed = {0};
-        list_extend(invocation->checker->arena, &dashed, command->argv);
-        dashed.items[1] = arena_format(invocation->checker->arena, "-%s", dashed.items[1]);
+    if (command->argv.count > 1 && *command->argv.items[1] != '-')
         *command =
-            parse_command(invocation->checker->arena, dashed, "-f --file -C --directory --exclude", OPTIONS_ANYWHERE);
-    }
+            parse_by_syntax(invocation->checker->arena,
+                            with_dashes(invocation->checker->arena, command->argv, invocation->program->syntax.letters),
+                            invocation->program->syntax);
     bool packs = has_option(command, "-c --create -r --append -u --update");
     const char *archive = option_value(command, "-f --file");
     const char *folder = option_value(command, "-C --directory");
@@ -138,7 +194,7 @@ static void refine_tar(Invocation *invocation)
         touch(invocation, packs ? OPERATION_WRITE : OPERATION_READ, archive);
     if (folder)
         invocation->around.folder = checker_resolve(invocation->checker, invocation->around.folder, folder);
-    if (has_option(command, "-x --extract"))
+    if (has_option(command, "-x --extract") && !has_option(command, "-O --to-stdout --to-command"))
         touch(invocation, OPERATION_WRITE, ".");
     invocation->roles = packs ? "r" : "-";
 }
@@ -162,68 +218,120 @@ static void refine_client(Invocation *invocation)
 
 static const FileProgram FILE_PROGRAMS[] = {
     {"cat", "r", .refine = refine_cat},
-    {"ls stat du df file tree readlink realpath wc namei lsattr getfacl", "l", .valued = "-I --ignore --exclude"},
+    {"ls stat du df file tree readlink realpath wc namei lsattr getfacl", "l", {"-I --ignore --exclude"}},
     {"echo printf basename dirname expr seq sleep date tr which whereis test [ true false pgrep pkill kill man",
      .roles = "-"},
-    {"grep egrep fgrep zgrep rg ag ack", "-r",
-     "-e --regexp -f --file -m --max-count -A -B -C -d -D --include --exclude --exclude-dir -g --glob -t --type",
-     .reads = "-f --file", .replaces_first = "-e --regexp -f --file --files"},
-    {"head tail", "r", .valued = "-n --lines -c --bytes"},
-    {"sed", "-r", "-e --expression -f --file", .reads = "-f --file", .replaces_first = "-e --expression -f --file",
+    {"grep egrep fgrep zgrep",
+     "-r",
+     {"--regexp --file --max-count --after-context --before-context --context --devices --directories --include "
+      "--exclude --exclude-dir --exclude-from --label --binary-files --group-separator",
+      "e:f:m:A:B:C:d:D:abcEFGhHiIlLnoPqrRsTUvVwxyzZ0123456789"},
+     .reads = "-f --file",
+     .replaces_first = "-e --regexp -f --file"},
+    {"rg",
+     "-r",
+     {"--regexp --file --max-count --after-context --before-context --context --glob --iglob --type --type-not "
+      "--type-add --replace --threads --max-columns --max-depth --max-filesize --encoding --color --colors --sort "
+      "--sortr --ignore-file --engine --pre",
+      "e:f:m:A:B:C:d:E:g:j:M:r:t:T:abcFhHiIlLnNopPqsSuUvVwxz0."},
+     .reads = "-f --file",
+     .replaces_first = "-e --regexp -f --file --files"},
+    {"ag ack", "-r", {"-m --max-count -A -B -C -g -G --depth --ignore --ignore-dir --type"}, .replaces_first = "-g"},
+    {"head tail", "r", {"-n --lines -c --bytes"}},
+    {"sed",
+     "-r",
+     {"--expression --file --line-length", "e:f:l:i::bEnrsuz"},
+     .reads = "-f --file",
+     .replaces_first = "-e --expression -f --file",
      .refine = refine_sed},
-    {"awk gawk mawk nawk", "-r", "-F -v -f -i", .reads = "-f", .replaces_first = "-f"},
-    {"jq yq", "-r", "-f --from-file --arg --argjson --indent", .replaces_first = "-f --from-file"},
-    {"sort shuf", "r", "-k -t -S -T -o --output", .writes = "-o --output"},
-    {"cut paste join column", "r", .valued = "-d -f -c -b -s"},
-    {"base32 base64 bat bzcat cmp comm diff expand fmt fold hexdump iconv less more nl od pr rev split strings tac "
+    {"awk gawk mawk nawk",
+     "-r",
+     {"--field-separator --assign --file --source --include", "e:f:F:i:l:v:W:E:bcMnNOPrsSV"},
+     .reads = "-f --file",
+     .replaces_first = "-e --source -f --file"},
+    {"jq yq", "-r", {"-f --from-file -L -I -o -p --indent"}, .replaces_first = "-f --from-file", .refine = refine_jq},
+    {"sort",
+     "r",
+     {"--key --field-separator --buffer-size --temporary-directory --output --parallel", "k:o:S:t:T:bcCdfghimMnrRsuVz"},
+     .writes = "-o --output"},
+    {"shuf", "r", {"--input-range --head-count --output --random-source", "i:n:o:erz"}, .writes = "-o --output"},
+    {"cut paste join column", "r", {"-d --delimiter --delimiters -f --fields -c -b -s"}},
+    {"diff", "r", {"-x --exclude -X --exclude-from -I --ignore-matching-lines -L --label -F -C -U -W"}},
+    {"base32 base64 bat bzcat cmp comm expand fmt fold hexdump iconv less more nl od pr rev split strings tac "
      "uniq xxd xzcat zcat nano vi view vim emacs",
      .roles = "r"},
-    {"tee mkfifo mknod", .roles = "w"},
-    {"touch mkdir truncate fallocate", "w", .valued = "-d --date -r --reference -t -m --mode -s --size -l --length"},
+    {"tee", "n", .refine = refine_tee},
+    {"mkdir", "n", {"-m --mode"}},
+    {"mkfifo mknod", "w", {"-m --mode"}},
+    {"touch truncate fallocate", "w", {"-d --date -r --reference -t -s --size -l --length --offset"}},
     {"rm", "d", .refine = refine_rm},
     {"unlink", .roles = "d"},
     {"rmdir", .roles = "w"}, /* it removes only what is empty */
     {"rimraf", .roles = "D"},
-    {"shred wipefs blkdiscard", "w", .valued = "-n -s"},
-    {"cp install", "r>w", "-t --target-directory -S -m --mode -o -g", .writes = "-t --target-directory",
+    {"shred wipefs blkdiscard", "w", {"-n --iterations -s --size --random-source"}},
+    {"cp install",
+     "r>n",
+     {"--target-directory --suffix --mode --owner --group --no-preserve --sparse", "t:S:m:o:g:abcCdDfHilLnpPrRsTuvxZ"},
+     .writes = "-t --target-directory",
      .refine = refine_copy},
-    {"mv", "m>w", "-t --target-directory -S", .writes = "-t --target-directory", .refine = refine_copy},
-    {"ln", "->w", "-t --target-directory -S", .writes = "-t --target-directory"},
-    {"rsync", "r>w", "-e --rsh --exclude --include --filter -f", .refine = refine_rsync},
+    {"mv",
+     "m>n",
+     {"--target-directory --suffix", "t:S:bfinTuvZ"},
+     .writes = "-t --target-directory",
+     .refine = refine_copy},
+    {"ln", "->w", {"--target-directory --suffix", "t:S:bdfFiLnPrsTv"}, .writes = "-t --target-directory"},
+    {"rsync",
+     "r>w",
+     {"-e --rsh -f --filter -B -M -T --exclude --include --exclude-from --include-from --files-from --chmod --chown "
+      "--link-dest --compare-dest --copy-dest --backup-dir --suffix --log-file --out-format --max-size --min-size "
+      "--bwlimit --timeout --info"},
+     .refine = refine_rsync},
     {"chmod", "-c", .refine = refine_chmod},
     {"chown chgrp chattr", "-c", .replaces_first = "--reference"},
-    {"setfacl", "c", .valued = "-m -M -x -X"},
+    {"setfacl", "c", {"-m -M -x -X"}},
     {"dd", "-", .refine = refine_dd},
     {"yes", "-", .refine = refine_yes},
-    {"tar", "-", "-f --file -C --directory --exclude", .refine = refine_tar},
-    {"zip", "wr", .valued = "-x -i -P"},
-    {"unzip", "r-", "-d -P", .writes = "-d"},
-    {"git", "u",
-     .valued = "-C -c --git-dir --work-tree --namespace -m --message -F --file -b -B -e --exclude --grep --source -G"},
-    {"curl", "-",
-     "-A --user-agent -b --cookie -c --cookie-jar -C -d --data --data-raw --data-binary --data-urlencode -D "
-     "--dump-header -e --referer -E -F --form -H --header --json -K --config -m --max-time --connect-timeout -o "
-     "--output "
-     "--output-dir -r --range --retry --retry-delay --retry-max-time -T --upload-file -u --user -w --write-out -x "
-     "--proxy -X --request --url --cacert --noproxy --max-redirs --limit-rate",
-     .reads = "-T --upload-file -K --config", .writes = "-o --output --output-dir -D --dump-header -c --cookie-jar",
+    {"tar",
+     "-",
+     {"--file --directory --exclude --exclude-from --files-from --transform --strip-components --owner --group "
+      "--mtime --mode --sort --format --use-compress-program --to-command",
+      "b:C:f:F:g:H:I:K:L:N:T:V:X:aABcdGhijJklmMnoOpPrRsStuUvwWxzZ"},
+     .refine = refine_tar},
+    {"zip", "wr", {"-b -n -P -t -Z"}, .refine = refine_zip},
+    {"unzip", "r-", {"", "d:P:O:I:abcCDfjKlLMnopqtTuUvVWxXzZ"}, .writes = "-d"},
+    {"curl",
+     "-",
+     {"--user-agent --cookie --cookie-jar --continue-at --data --data-raw --data-ascii --data-binary --data-urlencode "
+      "--dump-header --referer --cert --key --form --form-string --header --json --config --max-time "
+      "--connect-timeout --output --output-dir --range --retry --retry-delay --retry-max-time --upload-file --user "
+      "--write-out --proxy --request --url --url-query --cacert --noproxy --max-redirs --limit-rate --max-filesize "
+      "--oauth2-bearer --proto --trace --trace-ascii --stderr",
+      "A:b:c:C:d:D:e:E:F:H:K:m:o:P:Q:r:t:T:u:U:w:x:X:y:Y:z:aBfgGhiIjJklLMnNOpqRsSvVZ012346#"},
+     .reads = "-T --upload-file -K --config",
+     .writes = "-o --output --output-dir -D --dump-header -c --cookie-jar",
      .refine = refine_client},
-    {"wget", "-",
-     "-O --output-document -o --output-file -a -P --directory-prefix -t --tries -T --timeout -U --user-agent -w "
-     "--header --post-data --post-file -i --input-file",
-     .reads = "--post-file -i --input-file", .writes = "-O --output-document -o --output-file -a -P --directory-prefix",
+    {"wget",
+     "-",
+     {"--output-document --output-file --directory-prefix --tries --timeout --user-agent --wait --waitretry --header "
+      "--post-data --post-file --body-data --method --input-file --user --password --level --accept --reject",
+      "a:A:B:D:e:i:I:l:n:o:O:P:Q:R:t:T:U:w:X:bcdEFhHkKLmNpqrSvVx46"},
+     .reads = "--post-file -i --input-file",
+     .writes = "-O --output-document -o --output-file -a -P --directory-prefix",
      .refine = refine_client},
-    {"cc gcc g++ c++ clang clang++ rustc", "u", "-o -I -L -D", .writes = "-o"},
+    {"cc c++ gcc g++ gfortran clang clang++ rustc",
+     "u",
+     {"-o -I -L -D -U -x -isystem -iquote -idirafter -isysroot -MF -MT -MQ -Xlinker", .has_whole_words = true},
+     .writes = "-o"},
 };
 
 static const FileProgram UNKNOWN_PROGRAM = {.roles = "u"};
 
-static void judge_operand(const Invocation *invocation, char role, const char *operand)
+void judge_argument(Checker *checker, char role, const char *folder, const char *word)
 {
     /* For an unknown program a word is taken for a path only if it looks like one. */
-    bool is_prose = role == 'u' && (strpbrk(operand, " \n") || strstr(operand, "://"));
-    if (!is_prose && !equal(operand, "-"))
-        judge_path_as(invocation->checker, role, invocation->around.folder, operand);
+    bool is_prose = role == 'u' && (strpbrk(word, " \n") || strstr(word, "://"));
+    if (!is_prose && !equal(word, "-"))
+        judge_path_as(checker, role, folder, word);
 }
 
 static void judge_operands(const Invocation *invocation, const FileProgram *program)
@@ -236,8 +344,8 @@ static void judge_operands(const Invocation *invocation, const FileProgram *prog
     StringList operands = invocation->command.operands;
     for (size_t index = 0; index < operands.count; index++) {
         bool is_final = final && index && index + 1 == operands.count;
-        judge_operand(invocation, *(is_final ? final + 1 : &roles[index < last_role ? index : last_role]),
-                      operands.items[index]);
+        judge_argument(invocation->checker, *(is_final ? final + 1 : &roles[index < last_role ? index : last_role]),
+                       invocation->around.folder, operands.items[index]);
     }
 }
 
@@ -249,17 +357,22 @@ const char *judge_file_program(Checker *checker, StringList argv, Surroundings a
         if (is_word_in(name, FILE_PROGRAMS[index].names))
             program = &FILE_PROGRAMS[index];
 
-    const char *valued = program->valued ? program->valued : "";
-    Invocation invocation = {checker, around, parse_command(checker->arena, argv, valued, OPTIONS_ANYWHERE),
-                             program->roles};
+    Invocation invocation = {checker, around, parse_by_syntax(checker->arena, argv, program->syntax), program->roles,
+                             program};
     if (program->refine)
         program->refine(&invocation);
     judge_run(checker, &invocation.command);
     judge_operands(&invocation, program);
     FOR_EACH (option, invocation.command.options) {
         bool reads = option_is(option, program->reads);
+        checker->is_guessing = option->is_guess;
         if (option->value && (reads || option_is(option, program->writes) || program == &UNKNOWN_PROGRAM))
-            judge_operand(&invocation, (char)(reads ? 'r' : program->writes ? 'w' : 'u'), option->value);
+            judge_argument(checker,
+                           (char)(reads             ? 'r'
+                                  : program->writes ? 'w'
+                                                    : 'u'),
+                           invocation.around.folder, option->value);
     }
+    checker->is_guessing = false;
     return output_of(checker, &invocation.command, around);
 }

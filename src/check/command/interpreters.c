@@ -8,10 +8,11 @@ typedef struct {
     const char *names; /* a version number may follow each */
     Language language;
     const char *valued;
-    const char *code;   /* options whose value is the code */
-    const char *module; /* options whose value is run as a program */
-    const char *loads;  /* options whose value is imported */
-    const char *inert;  /* options with which nothing runs */
+    const char *code;    /* options whose value is the code */
+    const char *module;  /* options whose value is run as a program */
+    const char *loads;   /* options whose value is imported */
+    const char *inert;   /* options with which nothing runs */
+    const char *letters; /* as in OptionSyntax */
 } Interpreter;
 
 static const Interpreter INTERPRETERS[] = {
@@ -22,7 +23,8 @@ static const Interpreter INTERPRETERS[] = {
      "-e --eval -p --print -pe -r --require --import --input-type --loader -C --conditions",
      .code = "-e --eval -p --print -pe", .loads = "-r --require --import",
      .inert = "-c --check -v --version -h --help"},
-    {"perl", LANGUAGE_UNKNOWN, "-e -E -I -M", .code = "-e -E", .inert = "-v"},
+    {"perl", LANGUAGE_UNKNOWN, "-e -E -I -M", .code = "-e -E", .inert = "-v",
+     .letters = "e:E:I:i::m::M::F::x::C::D::V::acdfghlnpsStTuUvwWX0123456789"},
     {"ruby lua luajit Rscript bun", LANGUAGE_UNKNOWN, "-e -I -r", .code = "-e", .inert = "-v --version"},
     {"php", LANGUAGE_UNKNOWN, "-r -R -d -c", .code = "-r -R", .inert = "-v --version"},
     {"fish csh tcsh pwsh tclsh", LANGUAGE_UNKNOWN, "-c", .code = "-c"},
@@ -74,7 +76,8 @@ static Command parse_invocation(Checker *checker, const Interpreter *interpreter
                 (glob_matches("-[cm]", argv.items[next - 1]) || glob_matches("-[!-]*[cm]", argv.items[next - 1]) ||
                  glob_matches("-[cm]?*", word));
     }
-    Command command = parse_command(checker->arena, own, interpreter->valued, OPTIONS_FIRST);
+    Command command = parse_by_syntax(
+        checker->arena, own, (OptionSyntax){interpreter->valued, interpreter->letters, .order = OPTIONS_FIRST});
     list_extend(checker->arena, &command.operands, list_from(argv, next));
     command.argv = argv;
     return command;

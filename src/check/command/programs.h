@@ -13,8 +13,15 @@ const char *judge_command(Checker *checker, StringList argv, Surroundings around
 const char *judge_wrapper(Checker *checker, StringList argv, Surroundings around);
 const char *judge_interpreter(Checker *checker, StringList argv, Surroundings around);
 const char *judge_find(Checker *checker, StringList argv, Surroundings around);
+const char *judge_git(Checker *checker, StringList argv, Surroundings around);
+const char *judge_remote(Checker *checker, StringList argv, Surroundings around);
 /* This one takes any program. */
 const char *judge_file_program(Checker *checker, StringList argv, Surroundings around);
+
+/* Judges the statements that a database's client is given. Other programs are passed over. */
+void judge_database_client(Checker *checker, StringList argv, Surroundings around);
+/* judge_path_as for an argument, which may be "-" or no path at all. */
+void judge_argument(Checker *checker, char role, const char *folder, const char *word);
 
 /* Judges a command of find or xargs with `item` for the placeholder. Items after the first are charged as work. */
 void judge_filled_in(Checker *checker, StringList template, const char *placeholder, const char *item,

@@ -36,10 +36,13 @@ static const Wrapper WRAPPERS[] = {
     {"parallel", "-j --jobs -n -N -I -a -d -S -P -L", .joins = true},
     {"script", "-c --command -E -B -I -O -T -m -o", .skipped = 1, .code = "-c --command"},
     {"su runuser", "-c --command -g -G -s --shell -u", .skipped = 1, .code = "-c --command"},
-    {"npx bunx uvx", "-p --package -c --call --from --with", .code = "-c --call"},
+    {"npx bunx uvx", "-p --package -c --call -w --workspace --prefix --from --with --python", .code = "-c --call"},
     {"uv poetry pipenv pdm hatch conda mamba micromamba pipx",
-     "-n --name -p --prefix --python --with --project --extra", .subcommand = "run"},
-    {"bundle npm pnpm yarn", "-c --call -p --package", .subcommand = "exec", .code = "-c --call"},
+     "-n --name -p --prefix --python --with --with-requirements --project --directory --package --extra --group "
+     "--only-group --no-group --env-file --spec --cwd",
+     .subcommand = "run"},
+    {"bundle npm pnpm yarn", "-c --call -p --package -w --workspace --filter", .subcommand = "exec dlx x",
+     .code = "-c --call"},
 };
 
 static StringList take_variables(Checker *checker, StringList words, Surroundings *around)
@@ -92,11 +95,11 @@ static StringList xargs_items(Checker *checker, const Command *command, const ch
 
 static const char *judge_xargs(Checker *checker, StringList argv, Surroundings around)
 {
-    Command command = parse_command(
-        checker->arena, argv, "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars",
-        OPTIONS_FIRST);
+    OptionSyntax syntax = {"--arg-file --delimiter --max-args --max-procs --max-chars",
+                           "a:d:E:I:J:L:n:P:s:e::i::l::0oprtx", .order = OPTIONS_FIRST};
+    Command command = parse_by_syntax(checker->arena, argv, syntax);
     judge_run(checker, &command);
-    const char *placeholder = option_value(&command, "-I -J --replace");
+    const char *placeholder = option_value(&command, "-I -i -J --replace");
     if (!placeholder && has_option(&command, "-i --replace"))
         placeholder = "{}";
     const char *input = around.input;
@@ -137,7 +140,7 @@ const char *judge_wrapper(Checker *checker, StringList argv, Surroundings around
     while (!is_word_in(name, wrapper->names))
         if (++wrapper == WRAPPERS + COUNT_OF(WRAPPERS))
             return NULL;
-    if (wrapper->subcommand && (argv.count < 2 || !equal(argv.items[1], wrapper->subcommand)))
+    if (wrapper->subcommand && (argv.count < 2 || !is_word_in(argv.items[1], wrapper->subcommand)))
         return NULL;
 
     Command command = parse_command(checker->arena, argv, wrapper->valued, OPTIONS_FIRST);

@@ -89,7 +89,9 @@ Value *effect_open(Script *script, const ApiCall *call)
     const char *letters = is_text(mode) ? mode->text : "r";
     /* A mode made of constants, as in os.O_WRONLY | os.O_CREAT, counts as writing unless it is plainly read-only. */
     bool has_flags = !is_text(mode) && call->detail && !(mode->kind == VALUE_NAME && ends_with(mode->text, "O_RDONLY"));
-    if (has_flags || strpbrk(letters, "wax+"))
+    if (strpbrk(letters, "wx"))
+        judge_making(script->checker, script->around.folder, path);
+    else if (has_flags || strpbrk(letters, "a+"))
         judge_path(script->checker, OPERATION_WRITE, script->around.folder, path);
     if (strchr(letters, 'r'))
         judge_path(script->checker, OPERATION_READ, script->around.folder, path);

@@ -93,7 +93,8 @@ static Value *call_path_method(Script *script, Value *path, const char *method, 
 {
     static const Api methods[] = {
         {"", "read_text read_bytes", effect_files, "r"},
-        {"", "write_text write_bytes touch mkdir symlink_to hardlink_to", effect_files, "w"},
+        {"", "write_text write_bytes mkdir", effect_files, "n"},
+        {"", "touch symlink_to hardlink_to", effect_files, "w"},
         {"", "unlink rmdir", effect_files, "d"},
         {"", "chmod lchmod", effect_files, "c"},
         {"", "rename replace move", effect_files, "mw"},
