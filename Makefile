@@ -53,7 +53,7 @@ INSTALLED := $(BUILD)/jailexec $(MANUAL) $(BUILD)/completions/jailexec.bash $(BU
 C_FILES := $(sort $(shell find src tests scripts -name '*.[ch]'))
 
 .PHONY: all man installable install dist deb test test-programs test-sanitized test-release test-vm test-vm-short \
-        test-agents test-dependencies unit-test lint format bench soak clean
+        test-agents test-tools test-dependencies unit-test lint format bench soak clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -216,6 +216,12 @@ build/agents/.installed: $(wildcard tests/agents/*.json)
 test-agents: all build/agents/.installed
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/real_agents.py
 
+# CALLER=root runs the programs as root. ONLY=tmux chooses among them.
+test-tools: all
+	tests/tools/install build/servers
+	JAILEXEC_BINARY=$(BUILD)/jailexec CALLER=$(CALLER) $(PYTHON) -m pytest -q -ra -n $$(nproc) --dist loadgroup \
+	    -p no:cacheprovider --tb=short tests/real_tools.py -k '$(ONLY)'
+
 # The analyzer's budget of steps for one function. Loops over strings use up any budget, and clang's own, 225000,
 # takes three times as long.
 TIDY_STEPS ?= 75000
@@ -228,7 +234,7 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy $(BUILD)/generated/
 
 lint: $(TIDY_STAMPS)
 	clang-format --dry-run --Werror $(C_FILES)
-	shellcheck .ci/run src/mcp/run-tests.sh scripts/packaging/completion.bash \
+	shellcheck .ci/run src/mcp/run-tests.sh tests/tools/install scripts/packaging/completion.bash \
 	    $$(grep -rlE '^#!(/usr/bin/env bash|/bin/sh)' scripts)
 	$(PYTHON) -m flake8 scripts tests
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts/bench/*.py scripts/packaging/*.py

@@ -245,6 +245,8 @@ count comes from the _outline_, which also finds the id of a message that cannot
 :  libFuzzer, on all that reads outside bytes
 |  test-sanitized, test-vm, test-release
 :  see *jailexec-install*(7)
+|  test-tools
+:  real programs, bare and jailed; see *jailexec-tools*(7)
 |  test-agents
 :  real agents against a scripted model
 

@@ -441,5 +441,5 @@ is ignored, as the payload would run on unwatched.
 
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
 *jailexec-guards*(7), *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-security*(7),
-*jailexec-ledger*(7), *jailexec-agents*(7), *jailexec-recipes*(7),
+*jailexec-ledger*(7), *jailexec-agents*(7), *jailexec-recipes*(7), *jailexec-tools*(7),
 *jailexec-install*(7), *jailexec-figures*(7), *jailexec-internals*(7)
