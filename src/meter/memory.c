@@ -12,6 +12,9 @@
 /* A payload that makes the count slow must not buy itself a long time unseen. */
 #define LONGEST_PAUSE 0.1
 
+/* The quick sum is reported if at most one part in this many of it can be counted twice. */
+enum { TOLERATED_SHARE = 32 };
+
 void memory_count_descriptors(MemoryMeter *memory, Subject *subject)
 {
     double start = monotonic_now();
@@ -39,10 +42,13 @@ static bool may_share_parents_memory(const Process *process, ProcessList all)
 }
 
 /* A sum of resident sizes counts shared pages many times. `doubtful` gets what may still be counted twice. */
-static uint64_t exact_memory(MemoryMeter *memory, ProcessList processes, dev_t scratch, uint64_t *doubtful)
+static uint64_t exact_memory(MemoryMeter *memory, ProcessList processes, dev_t scratch, uint64_t *doubtful,
+                             pid_t *first_in_doubt)
 {
+    SCOPED_ARENA arena = {0};
+    double start = monotonic_now();
+    uint64_t *sure_shares = arena_alloc(&arena, processes.count, sizeof *sure_shares);
     uint64_t total = 0;
-    pid_t first_in_doubt = 0;
     FOR_EACH (process, processes) {
         /* kcmp gives 0 for the same memory, and fails where a container forbids it. */
         long differs = process->resident && may_share_parents_memory(process, processes)
@@ -53,8 +59,53 @@ static uint64_t exact_memory(MemoryMeter *memory, ProcessList processes, dev_t s
         uint64_t share = proportional_memory(process, scratch, &memory->descriptors);
         total += share;
         *doubtful += differs < 0 ? share : 0;
-        first_in_doubt = first_in_doubt || differs > 0 ? first_in_doubt : process->id;
+        sure_shares[process - processes.items] = differs < 0 ? 0 : share;
+        *first_in_doubt = *first_in_doubt || differs > 0 ? *first_in_doubt : process->id;
     }
+    /* The share of a process that left during the sum went to the others, and may have been counted again there. */
+    memory->settled_shares = 0;
+    for (size_t index = 0; index < processes.count; index++)
+        if (sure_shares[index] && !has_left_its_memory(&processes.items[index]))
+            memory->settled_shares += sure_shares[index];
+    memory->next_exact_sum = monotonic_now() + WORK_SHARE * (monotonic_now() - start);
+    return total;
+}
+
+/* What the processes hold for sure. One that has started a program shares anonymous memory only with its own forks. */
+static uint64_t least_memory(ProcessList processes)
+{
+    uint64_t sum = 0;
+    uint64_t largest = 0;
+    FOR_EACH (process, processes) {
+        sum += process->has_not_executed ? 0 : process->resident - process->in_shared_files;
+        largest = MAX(largest, process->anonymous);
+    }
+    return MAX(sum, largest);
+}
+
+/*
+ * The processes' memory for the records, with shared pages counted once, as the limit counts them. The exact sum is
+ * slow, so it is made only when the quick one may be far off, and the last one serves until the next is due.
+ */
+static uint64_t reported_memory(MemoryMeter *memory, const Subject *subject, ProcessList processes)
+{
+    uint64_t most = 0;
+    FOR_EACH (process, processes)
+        most += process->resident;
+    uint64_t least = least_memory(processes);
+    if (most - least <= most / TOLERATED_SHARE)
+        return most;
+    struct stat scratch;
+    uint64_t doubtful = 0;
+    if (monotonic_now() >= memory->next_exact_sum && fstat(subject->setup->scratch, &scratch) == 0)
+        (void)exact_memory(memory, processes, scratch.st_dev, &doubtful, &(pid_t){0});
+    return MAX(least, MIN(most, memory->settled_shares));
+}
+
+static uint64_t memory_to_judge(MemoryMeter *memory, ProcessList processes, dev_t scratch, uint64_t *doubtful)
+{
+    pid_t first_in_doubt = 0;
+    uint64_t total = exact_memory(memory, processes, scratch, doubtful, &first_in_doubt);
     /*
      * Memory that a child may share with its parent is charged only if the same child shows it for a while. Otherwise a
      * large program that starts many short ones would be charged its own memory twice.
@@ -84,13 +135,15 @@ void memory_sample(MemoryMeter *memory, Subject *subject, ProcessList processes,
     if (at_least - doubtful > limit)
         total = at_least;
     else if (total > limit && fstat(subject->setup->scratch, &scratch) == 0)
-        total = in_files + exact_memory(memory, processes, scratch.st_dev, &doubtful);
+        total = in_files + memory_to_judge(memory, processes, scratch.st_dev, &doubtful);
     /* Sockets that come and go are missed too, so the guess counts only if it lasts. */
     bool may_be_over = total + descriptors->guessed > limit;
     bool is_over = has_lasted(&memory->doubtful_since, may_be_over) || total - doubtful > limit;
     memory->wants_count = memory->wants_count || may_be_over;
     total += is_over ? descriptors->guessed : 0;
-    subject->usage.memory = total > limit && !is_over ? total - doubtful : total;
+    memory->at_most = total > limit && !is_over ? total - doubtful : total;
+    subject->usage.memory =
+        is_over ? total : MIN(memory->at_most, in_files + reported_memory(memory, subject, processes));
     if (is_over)
         pass_limit(subject, REASON_MEMORY, "used %s; the limit is %s (--memory)", describe_size(&arena, total),
                    describe_size(&arena, limit));

@@ -14,6 +14,9 @@ typedef struct {
     double next_count;
     double doubtful_since;
     pid_t child_in_doubt;
+    uint64_t at_most; /* the use, perhaps with shared pages counted many times; it sets the pace of the samples */
+    uint64_t settled_shares; /* of the processes, at the last exact sum */
+    double next_exact_sum;
 } MemoryMeter;
 
 /* Quick. It updates the usage. `in_scratch` is the memory that the scratch space takes. */

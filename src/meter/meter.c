@@ -93,7 +93,7 @@ static void plan_next_sample(Meter *meter, double least_interval)
 {
     const Subject *subject = &meter->subject;
     double rate = FASTEST_ALLOCATION * MIN(subject->plan->cores, CORES_THAT_FILL_THE_BUS);
-    double room = (double)subject->setup->limits.memory - (double)subject->usage.memory + OVERSHOOT;
+    double room = (double)subject->setup->limits.memory - (double)meter->memory.at_most + OVERSHOOT;
     meter->next_sample = monotonic_now() + fmin(fmax(room / rate, least_interval), LONGEST_INTERVAL);
 }
 
@@ -103,7 +103,7 @@ static void take_sample(Meter *meter)
     SCOPED_ARENA arena = {0};
     Subject *subject = &meter->subject;
     ProcessList processes = {0};
-    uint64_t before = subject->usage.memory;
+    uint64_t before = meter->memory.at_most;
     meter->last_sample = monotonic_now();
     if (!list_processes(&arena, &subject->members, &processes))
         pass_limit(subject, REASON_HOST, "cannot measure the payload: %m");
@@ -112,7 +112,7 @@ static void take_sample(Meter *meter)
                   disk_sample(&meter->disk, subject, meter->memory.descriptors.in_scratch));
     /* While memory grows fast, the next sample is not put off to save CPU time. */
     plan_next_sample(meter,
-                     subject->usage.memory > before + MIB ? 0 : WORK_SHARE * (monotonic_now() - meter->last_sample));
+                     meter->memory.at_most > before + MIB ? 0 : WORK_SHARE * (monotonic_now() - meter->last_sample));
     if (!subject->reason)
         report(meter->front, (Report){REPORT_SAMPLE, .usage = subject->usage, .is_busy = meter->is_busy});
 }

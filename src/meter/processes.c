@@ -70,8 +70,9 @@ static bool read_process(Arena *arena, pid_t id, pid_t init, Process *process)
     const char *status = process->is_alive && !process->is_init ? read_entry(arena, process->folder, "status") : NULL;
     if (status) {
         process->anonymous = kibibytes_after(status, "\nRssAnon:");
-        process->resident = process->anonymous + kibibytes_after(status, "\nRssShmem:") +
-                            kibibytes_after(status, "\nVmSwap:") + kibibytes_after(status, "\nVmPTE:");
+        process->in_shared_files = kibibytes_after(status, "\nRssShmem:");
+        process->resident = process->anonymous + process->in_shared_files + kibibytes_after(status, "\nVmSwap:") +
+                            kibibytes_after(status, "\nVmPTE:");
     }
     return true;
 }
@@ -140,4 +141,12 @@ uint64_t proportional_memory(const Process *process, dev_t scratch, const Descri
     const char *status = read_entry(&arena, process->folder, "status");
     return kibibytes_after(rollup, "\nPss_Anon:") + kibibytes_after(rollup, "\nSwapPss:") +
            (shared > in_files ? shared - in_files : 0) + (status ? kibibytes_after(status, "\nVmPTE:") : 0);
+}
+
+bool has_left_its_memory(const Process *process)
+{
+    SCOPED_ARENA arena = {0};
+    Process now;
+    return !read_process(&arena, process->id, 0, &now) || !now.resident ||
+           now.has_not_executed != process->has_not_executed;
 }

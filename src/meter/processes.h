@@ -19,7 +19,8 @@ typedef struct {
     double cpu_seconds; /* with that of the children that it has reaped */
     uint64_t address_space;
     uint64_t anonymous;
-    uint64_t resident; /* its anonymous and shared memory, however many others share it */
+    uint64_t in_shared_files; /* mapped from files in memory */
+    uint64_t resident;        /* its anonymous and shared memory, however many others share it */
 } Process;
 
 typedef LIST_OF(Process) ProcessList;
@@ -29,3 +30,6 @@ bool list_processes(Arena *arena, const Members *members, ProcessList *processes
 
 /* Slower: its fair share, less the mappings that are counted as files. */
 uint64_t proportional_memory(const Process *process, dev_t scratch, const Descriptors *descriptors);
+
+/* Whether it has exited or started another program since it was listed. */
+bool has_left_its_memory(const Process *process);
