@@ -9,17 +9,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-static void end_feed_if_done(Streams *streams)
-{
-    if (streams->input < 0 && !streams->feed.length)
-        fd_close(&streams->jail->streams[0]);
-}
-
 void streams_open(Streams *streams, const StreamSetup *setup, Jail *jail, Outcome *outcome)
 {
-    *streams = (Streams){setup, jail, outcome, setup->input};
-    queue_add(&streams->feed, setup->input_text);
-    end_feed_if_done(streams);
+    *streams = (Streams){setup, jail, outcome};
+    feed_open(&streams->feed, setup->input, setup->input_text, &jail->streams[0], jail->unread);
 }
 
 static bool is_held_back(const Streams *streams, int stream)
@@ -33,8 +26,7 @@ void streams_watch(Streams *streams, Loop *loop)
 {
     const int *pipes = streams->jail->streams;
     const Sink *records = streams->setup->records;
-    loop_watch(loop, streams->feed.length ? -1 : streams->input, POLLIN, &streams->ready.input);
-    loop_watch(loop, streams->feed.length ? pipes[0] : -1, POLLOUT, &streams->ready.feed);
+    feed_watch(&streams->feed, loop);
     /* With no event asked for, poll still says when the reader has left. */
     loop_watch(loop, records->fd, records->pending.length ? POLLOUT : 0, &streams->ready.records);
     for (int stream = 0; stream < 2; stream++) {
@@ -43,24 +35,6 @@ void streams_watch(Streams *streams, Loop *loop)
                    &streams->ready.output[stream]);
         loop_watch(loop, raw && raw->pending.length ? raw->fd : -1, POLLOUT, &streams->ready.raw[stream]);
     }
-}
-
-static void serve_input(Streams *streams)
-{
-    if (streams->ready.input) {
-        ssize_t count = queue_read(&streams->feed, streams->input);
-        streams->input_bytes += count > 0 ? (size_t)count : 0;
-        if (count == 0 || (count < 0 && errno != EAGAIN))
-            streams->input = -1;
-    }
-    if (streams->ready.feed) {
-        Text pending = queue_content(&streams->feed);
-        ssize_t written = write(streams->jail->streams[0], pending.start, pending.length);
-        if (written < 0 && errno != EAGAIN)
-            outcome_decide(streams->outcome, REASON_HOST, "cannot write to the payload's stdin: %m");
-        queue_drop(&streams->feed, written < 0 ? 0 : (size_t)written);
-    }
-    end_feed_if_done(streams);
 }
 
 static void pass_on(Streams *streams, int stream, bool is_last)
@@ -114,7 +88,8 @@ bool streams_serve(Streams *streams)
         sink_push(records);
     if (records->error || streams->ready.records & (POLLERR | POLLHUP))
         outcome_decide(streams->outcome, REASON_HOST, "the reader of the records is gone");
-    serve_input(streams);
+    if (!feed_serve(&streams->feed))
+        outcome_decide(streams->outcome, REASON_HOST, "cannot write to the payload's stdin: %m");
     for (int stream = 0; stream < 2; stream++) {
         Sink *raw = streams->setup->raw[stream];
         if (streams->ready.raw[stream])
@@ -135,16 +110,6 @@ void streams_add_line(Streams *streams, const char *line)
     queue_add(&streams->output[1], text_of(line));
 }
 
-/* So that "while read line; do jailexec ...; done < file" loses no lines. It cannot work on a pipe. The
- * payload can write into its own stdin, so never more goes back than was taken. */
-static void give_back_unread_input(const Streams *streams)
-{
-    int in_pipe = 0;
-    if (streams->setup->input >= 0 && ioctl(streams->jail->unread, FIONREAD, &in_pipe) == 0)
-        (void)lseek(streams->setup->input, -(off_t)MIN(streams->feed.length + (size_t)in_pipe, streams->input_bytes),
-                    SEEK_CUR);
-}
-
 /* Only what is there now. A process outside the payload may hold the pipe too, and never stop writing. */
 static void drain_output(Streams *streams, int stream)
 {
@@ -163,6 +128,5 @@ void streams_close(Streams *streams)
         pass_on(streams, stream, true);
         queue_free(&streams->output[stream]);
     }
-    give_back_unread_input(streams);
-    queue_free(&streams->feed);
+    feed_close(&streams->feed);
 }

@@ -5,6 +5,7 @@
 #include "base/sink.h"
 #include "jail/jail.h"
 #include "model/outcome.h"
+#include "session/feed.h"
 
 typedef struct {
     const Limits *limits;
@@ -21,12 +22,10 @@ typedef struct {
     const StreamSetup *setup;
     Jail *jail;
     Outcome *outcome;
-    int input; /* -1 at its end */
-    size_t input_bytes;
-    Queue feed;
+    Feed feed;
     Queue output[2]; /* holds an unfinished character or secret between two reads */
     struct {
-        short input, feed, output[2], raw[2], records;
+        short output[2], raw[2], records;
     } ready;
 } Streams;
 
