@@ -43,6 +43,11 @@ cannot be read counts as no.
 *cleanup_sandbox*(session_id)
 	Ends what runs there, and deletes the sandbox. If it has an apply to undo, that stays.
 
+A result's text is its structured content as JSON, in at most 16 KiB. Past that, or past
+100 files, the text has *files_by_folder* in place of the files, the start and the end of long
+output, and the first items of other lists; *cut* says which. The structured content is not
+shortened with it. The text of *download_files* is always whole.
+
 An *ask* verdict goes to the person through elicitation, with the code. Only a yes to
 that very call lets it run. It is refused if the client cannot ask, or if
 *require_approval* is false.

@@ -108,7 +108,9 @@ of these have the caller's id. Without namespaces, some keep more: see *jailexec
 
 *The checker*
 	judges the code, and then each program that the gate sees starting. One serves many
-	requests. If it dies while it is idle, another takes its place.
+	requests. If it dies while it is idle, another takes its place. Input with the marks of a
+	Markdown fence goes to it twice: first it says which pieces are code, and then it judges
+	the text that the front has joined from them.
 
 *The gate*
 	answers the system calls that the payload's filter hands over. It is PID 1 of an outer

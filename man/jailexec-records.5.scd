@@ -32,7 +32,8 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 
 *code*, *sha256*
 	The text that was checked and will run, and its hash. For a program it is the
-	argv, quoted for a shell. *argv*, *args* and *file* appear where they apply.
+	argv, quoted for a shell. *argv*, *args* and *file* appear where they apply. Of a
+	model's reply it is the joined blocks, and *warnings* names those that were left out.
 
 *verdict*
 	*allow*, *ask* or *deny*.
@@ -43,7 +44,8 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 
 *findings*
 	Each has *rule*, *action* (*note*, *ask* or *deny*), *line*, *column* (from 1, in
-	characters), *text*, *message* and *hint*; and *approved* after *--approve*.
+	characters), *text*, *message* and *hint*; and *approved* after *--approve*. In a
+	reply, *line* and *column* count in the reply, not in *code*.
 
 *check_only*
 	Under *jailexec check* and *--dry-run*: no result follows.
@@ -71,7 +73,7 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 
 *duration_ms*, *usage*
 	*usage* has *cpu_ms*, *memory_peak_bytes*, *processes_peak* and *disk_peak_bytes*. The
-	peaks are sampled.
+	peaks are sampled. Memory counts as for *--memory*, with shared pages once.
 
 *isolation*, *workspace*
 	Only if a jail was built. The first has *mode*, *layers*, *memory* (*sampled* or
@@ -85,6 +87,11 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 	or its mode changed. In *rw* mode, and where MCP calls overlap, this is best effort:
 	it covers the first 100,000
 	paths, and a renamed folder stands for its content.
+
+*files_by_folder*
+	Only if *files* is cut. It counts all the changes in at most 40 entries, each with *path*
+	and any of *created*, *modified* and *deleted*. A path is a file, "_folder_/" for all
+	below it, or "_folder_/\*" for the files directly in it.
 
 *programs*
 	Every program start, with *argv*; and *refused*, or *truncated* if a long argv was

@@ -133,7 +133,7 @@ container offers none or forbids the change.
 
 *The front*, and a worker of *--jobs* or MCP
 	Everything that the caller can do. So it parses no code, system call, packet or
-	layer. It does read requests, policies, the code's encoding and Markdown fence, and the
+	layer. It does read requests, policies, the code's encoding and its #! line, and the
 	others' messages. It copies the payload's output, blanking secrets and escaping it for
 	JSON. It also looks for secrets at the top of each shown folder, and in toolchains.
 

@@ -40,14 +40,22 @@ exits 1 if no jail can be built.
 
 # INPUT
 
-Without other input all of stdin is one script. A _file_ is any operand with a
-"." or a "/"; "-" is stdin. Unless stdin carries the code or the requests, the
-payload gets its content through a pipe. What the payload leaves unread is given
-back if stdin is a file, and lost if it is a pipe.
+Without other input all of stdin is the code: a script, or a model's whole reply (see
+*REPLIES*). A _file_ is any operand with a "." or a "/"; "-" is stdin.
 
-Code is UTF-8 text of at most 8 MiB, without NUL. A BOM, CRLF line ends
-throughout, and one Markdown fence around the code are removed. What remains is
-what is checked, recorded and run. Other input gets an *error* result.
+Unless stdin carries the code or the requests, the payload gets its content through a
+pipe. What the payload does not read is left for the next reader, if stdin is a file, a
+pipe or a stream socket. The exceptions:
+
+- Lines typed on a terminal during the run are consumed.
+- Once the payload has read 4 MiB from a pipe or a socket, or has resized its own pipe,
+  jailexec reads ahead for speed: by 64 KiB and the size of that pipe.
+- If another process reads the same pipe during the run, both may get the same bytes.
+
+Code is UTF-8 text of at most 8 MiB, without NUL. A BOM, and CRLF line ends
+throughout, are removed. What remains is what is checked, recorded and run. Other input
+gets an *error* result. Python and Node may mix their line ends. Bash that does is refused
+with the line, unless each CRLF is in a string, a heredoc or a comment.
 
 A _file_ that is visible in the jail runs at its own path, read-only. Other code
 runs from _/jailexec/script_, and Python and Node find the workspace's modules.
@@ -62,7 +70,10 @@ a file.
 
 *--language* *bash*|*python*|*node*
 	Else the shebang decides, then the fence's tag, then the file's ending.
-	Failing those it is bash, unless it fails as bash and parses as Python.
+	Failing those it is bash if it parses as bash, unless it has a statement such as
+	"import math" or "const x = 1" and parses as Python or Node. Between those two,
+	well-known names such as _print_ and _console_ decide, and then Python. In a reply,
+	this option picks the blocks that run.
 
 *--jsonl*
 	Read one request a line, and answer each as it arrives. See *REQUESTS*. While it
@@ -70,6 +81,43 @@ a file.
 
 *--jobs* _n_
 	Run up to _n_ requests at once, 256 at most. The default is 1, in order.
+
+# REPLIES
+
+Where a Markdown fence opens outside any heredoc or string, the input is a reply, however
+it came in. Its blocks of bash, Python or Node are joined in order, and that text is checked,
+recorded and run. Prose and other blocks never run; a warning names the blocks that were
+left out. Findings count lines in the reply, and an interpreter's own messages in the joined
+code. Input that begins with "#!" is always a script.
+
+Fences are those of CommonMark: three or more backticks or tildes, also in lists and quotes.
+The first word after the fence is the tag, in any letter case.
+
+[[ *Block*
+:[ *What runs*
+|  bash, sh, shell; python, py; node, js, javascript
+:  all of it
+|  console, or bash that begins with "$ "
+:  the commands after the prompts, as bash
+|  no tag
+:  all of it, if it is the only block
+|  Python that begins with ">>> ", beside other blocks
+:  nothing
+|  in an HTML comment or <think>, or indented as code
+:  nothing
+|  any other tag
+:  nothing
+
+Input that is one block and nothing else also runs if its tag is *text* or *console*, or
+whatever its tag under *--language*.
+
+These are errors, and nothing runs: blocks in two languages without *--language*; no block
+to run; a block of code that is not closed, as it may have been cut short; and text that
+can be read both as a script and as a reply.
+
+Unlike in CommonMark, a fence inside a heredoc or a Python string of a block does not close
+the block, nor does that of an example inside a *markdown* block. Code may be indented less
+than its list item.
 
 # POLICY
 

@@ -97,7 +97,6 @@ def test_a_fence_may_hold_markdown(jx):
         (b'\xef\xbb\xbf{\n "argv": ["ls"]\n}', "--jsonl"),
         (b"```sh\nls\n", "not closed"),
         (b"echo a\recho b\r", "carriage"),
-        (b"```sh\nls\n```\nThat lists it.", "text follows"),
         (b"#!/usr/bin/perl\n1", "perl"),
         (b"```ruby\n1\n```", "ruby"),
     ],

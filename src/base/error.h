@@ -11,6 +11,7 @@ typedef enum {
     ERROR_NO_NAMESPACES, /* this host gives us none that work */
     ERROR_ROLE_LOST,     /* a process of ours has died, is silent, or talks nonsense */
     ERROR_UNCHECKABLE,   /* the code has made the checker crash, or run out of time or memory */
+    ERROR_NO_CHECKER,    /* the host is why the code could not be read */
     ERROR_BUSY,          /* another command has kept the sandbox for too long */
     ERROR_ABSENT,
     ERROR_TOO_LARGE,

@@ -1,6 +1,8 @@
 #include "check/bash/bash.h"
 #include "check/command/programs.h"
+#include "check/detect.h"
 #include "check/engine.h"
+#include "check/line_ends.h"
 #include "check/nested.h"
 #include "check/script/languages.h"
 
@@ -79,29 +81,40 @@ static void report_syntax_error(Checker *checker, const SyntaxError *error)
                 arena_format(checker->arena, "%s: %s", LANGUAGE_NAMES[checker->report->language], error->message));
 }
 
+static bool is_on_later_line(const char *at, const char *other)
+{
+    return at > other && memchr(other, '\n', (size_t)(at - other));
+}
+
+/* Of code that parses in no language, the one whose error is on the latest line was probably meant. */
+static bool is_likelier(Text code, Language language, const SyntaxError *error, const SyntaxError *so_far)
+{
+    return is_on_later_line(error->at, so_far->at) ||
+           (!is_on_later_line(so_far->at, error->at) && language == language_by_names(code));
+}
+
 static void judge_script(Checker *checker, Surroundings around)
 {
     const CheckInput *input = checker->input;
-    bool guessing = input->language == LANGUAGE_UNKNOWN;
-    Reading reading = {checker, guessing ? LANGUAGE_BASH : input->language, input->argv, around};
-    SyntaxError error = {0};
-    checker->report->language = reading.language;
-    if (read_code(&reading, input->code, &error))
-        return;
-
-    if (guessing && !error.past_limit) {
-        SyntaxError as_python = {0};
-        reading.language = LANGUAGE_PYTHON;
-        bool parsed = read_code(&reading, input->code, &as_python);
-        /* If it parses as neither language, the one whose error is on a later line was probably meant. */
-        if (parsed || (as_python.at > error.at && memchr(error.at, '\n', (size_t)(as_python.at - error.at)))) {
-            checker->report->language = LANGUAGE_PYTHON;
-            error = as_python;
-        }
-        if (parsed)
+    Guesses guesses =
+        input->language == LANGUAGE_UNKNOWN ? guess_languages(checker, input->code) : (Guesses){{input->language}, 1};
+    Language likeliest = guesses.languages[0];
+    SyntaxError its_error = {0};
+    for (size_t index = 0; index < guesses.count && !its_error.past_limit; index++) {
+        Reading reading = {checker, guesses.languages[index], input->argv, around};
+        SyntaxError error = {0};
+        checker->report->language = reading.language;
+        if (read_code(&reading, input->code, &error))
             return;
+        if (!index || is_likelier(input->code, reading.language, &error, &its_error)) {
+            likeliest = reading.language;
+            its_error = error;
+        }
     }
-    report_syntax_error(checker, &error);
+    if (likeliest == LANGUAGE_BASH)
+        blame_line_ends(checker, input->code, &its_error);
+    checker->report->language = likeliest;
+    report_syntax_error(checker, &its_error);
 }
 
 static void judge_input(Checker *checker)

@@ -25,7 +25,7 @@ typedef struct {
 } CheckContext;
 
 typedef struct {
-    Language language; /* of the code; LANGUAGE_UNKNOWN means bash, unless it fails as bash and parses as Python */
+    Language language; /* of the code; LANGUAGE_UNKNOWN has it detected */
     Text code;         /* with an argv, the text that findings point at */
     StringList argv;   /* the program and its arguments; with code, the script's arguments */
     bool is_program;
@@ -35,6 +35,8 @@ typedef struct {
     bool is_starting;
     const char *real_path; /* its file, with links followed */
     const char *starter;   /* the program that starts it */
+
+    bool seeks_reply; /* the checker's process answers with read_reply, instead of a check */
 } CheckInput;
 
 enum { FINDINGS_MAX = 100, FINDING_TEXT_MAX = 200, FINDING_SUBJECT_MAX = 120 };

@@ -71,6 +71,7 @@ void code_check_order(Codec *codec, void *value)
     code_bool(codec, &order->input.is_starting);
     code_optional_string(codec, &order->input.real_path);
     code_optional_string(codec, &order->input.starter);
+    code_bool(codec, &order->input.seeks_reply);
 }
 
 static void code_excerpt(Codec *codec, char *excerpt, size_t size)
@@ -99,6 +100,23 @@ void code_check_report(Codec *codec, void *value)
     }
 }
 
+static void code_piece(Codec *codec, Piece *piece)
+{
+    CODE_INTEGER(codec, piece->offset);
+    CODE_INTEGER(codec, piece->length);
+}
+
+void code_reply(Codec *codec, void *value)
+{
+    Reply *reply = value;
+    code_bool(codec, &reply->is_reply);
+    code_optional_string(codec, &reply->problem);
+    code_optional_string(codec, &reply->left_out);
+    code_require(codec, !reply->left_out || strlen(reply->left_out) < KIB);
+    CODE_ENUM(codec, reply->language, LANGUAGE_UNKNOWN);
+    CODE_LIST(codec, reply->pieces, code_piece);
+}
+
 static bool set_soft_limit(__rlimit_resource_t resource, rlim_t value)
 {
     struct rlimit limit;
@@ -117,9 +135,19 @@ static bool cap_memory(void)
 #endif
 }
 
-static int run_checker(const Channel *front)
+static bool answer(const Channel *front, Arena *arena, const CheckOrder *order)
 {
     static CheckReport report;
+    if (order->input.seeks_reply) {
+        Reply reply = read_reply(arena, order->input.code, order->input.language);
+        return channel_send(front, code_reply, &reply);
+    }
+    check(&order->context, &order->input, &report);
+    return channel_send(front, code_check_report, &report);
+}
+
+static int run_checker(const Channel *front)
+{
     Arena rules_arena = {0};
     Policy policy = {0};
     Error error;
@@ -143,10 +171,9 @@ static int run_checker(const Channel *front)
         order.policy.rules = policy.rules;
         order.policy.secret_files = policy.secret_files;
         order.policy.dependency_folders = policy.dependency_folders;
-        check(&order.context, &order.input, &report);
-        if (!channel_send(front, code_check_report, &report))
+        if (!answer(front, &arena, &order))
             return EXIT_SUCCESS;
     }
 }
 
-const Role CHECKER_ROLE = {"jailexec-check", run_checker, sizeof(CheckReport)};
+const Role CHECKER_ROLE = {"jailexec-check", run_checker, sizeof(CheckReport) + PIECES_MAX * sizeof(Piece)};

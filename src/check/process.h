@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/check.h"
+#include "check/reply/reply.h"
 #include "jail/role.h"
 
 extern const Role CHECKER_ROLE;
@@ -19,3 +20,4 @@ enum { CHECKER_UNCONFINED = 3, CHECKER_KEEPS_RIGHTS };
 
 Coder code_check_order;
 Coder code_check_report;
+Coder code_reply;

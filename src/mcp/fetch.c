@@ -1,5 +1,6 @@
 #include "mcp/fetch.h"
 
+#include "audit/record/folders.h"
 #include "base/fd.h"
 #include "base/secrets.h"
 #include "task/task.h"
@@ -99,15 +100,21 @@ static json_t *fetch(Download *download, const json_t *arguments)
     return answer;
 }
 
-static json_t *list(FileChanges results)
+static json_t *list(Arena *arena, FileChanges results)
 {
     json_t *files = json_array();
-    for (size_t index = 0; index < MIN(results.count, FILES_MAX); index++)
-        append(files, pack("{so ss}", "path", json_of_text(text_of(results.items[index].path)), "change",
-                           results.items[index].before ? "modified" : "created"));
+    ChangedPaths all = {0};
+    FOR_EACH (result, results) {
+        const char *change = result->before ? "modified" : "created";
+        LIST_ADD(arena, &all, (ChangedPath){result->path, change});
+        if (all.count <= FILES_MAX)
+            append(files, pack("{so ss}", "path", json_of_text(text_of(result->path)), "change", change));
+    }
     json_t *answer = pack("{ss so}", "status", "ok", "files", files);
-    if (results.count > FILES_MAX)
+    if (results.count > FILES_MAX) {
         put_count(put_object(answer, "omitted"), "files", results.count - FILES_MAX);
+        put(answer, "files_by_folder", count_by_folder(all));
+    }
     return answer;
 }
 
@@ -126,7 +133,7 @@ json_t *work_on_files(Arena *arena, const Session *session, Tool tool, const cha
                                                      : sandbox_results(&download.client, &download.results, error)));
     json_t *answer = !is_done               ? NULL
                      : tool == TOOL_CLEANUP ? pack("{sb}", "removed", true)
-                     : tool == TOOL_STATUS  ? list(download.results)
+                     : tool == TOOL_STATUS  ? list(arena, download.results)
                                             : fetch(&download, arguments);
     client_close(&download.client);
     return answer;

@@ -1,6 +1,7 @@
 #include "mcp/results.h"
 
 #include "base/units.h"
+#include "mcp/digest.h"
 #include "model/outcome.h"
 
 enum { SPELLED_BYTES_MAX = 1400 * 1024, SHORTENED_BYTES = 200 * 1024 };
@@ -33,20 +34,24 @@ static void shorten_output(json_t *structured)
     }
 }
 
-/* Older clients show the model only the text, so the text repeats everything. A reason comes first, as a sentence. */
-static json_t *tool_result(json_t *structured, bool is_error)
+/*
+ * Older clients have only the text, so it repeats the structured content. A reason comes first, as a sentence. A
+ * download is no use unless it is whole.
+ */
+static json_t *tool_result(Tool tool, json_t *structured, bool is_error)
 {
     SCOPED_ARENA arena = {0};
     const json_t *reason = json_object_get(structured, "reason");
     const char *rule = string_in(reason, "rule");
     const char *hint = string_in(reason, "hint");
     json_t *content = json_array();
+    Text text = tool == TOOL_DOWNLOAD ? text_trim(json_line(&arena, structured, NULL)) : digest_of(&arena, structured);
     shorten_output(structured);
     if (is_error && reason)
         append(content,
                text_block(text_of(arena_format(&arena, "%s%s%s%s%s%s", string_in(reason, "message"), *rule ? " [" : "",
                                                rule, *rule ? "]" : "", *hint ? "\nHint: " : "", hint))));
-    append(content, text_block(text_trim(json_line(&arena, structured, NULL))));
+    append(content, text_block(text));
     return pack("{so so sb}", "content", content, "structuredContent", structured, "isError", is_error);
 }
 
@@ -97,7 +102,7 @@ static json_t *session_result(const Tools *tools, const Call *call)
                 : is_running            ? monotonic_now() - call->start
                                         : call->seconds,
                 1000);
-    return tool_result(session, is_word_in(status, "failed timeout"));
+    return tool_result(call->tool, session, is_word_in(status, "failed timeout"));
 }
 
 json_t *result_of_call(const Tools *tools, const Call *call)
@@ -115,5 +120,5 @@ json_t *result_of_call(const Tools *tools, const Call *call)
         put_string(structured, "session_id", call->sandbox);
     if (call->check && equal(status, "denied"))
         put(structured, "findings", json_incref(json_object_get(call->check, "findings")));
-    return tool_result(structured, runs_in_sandbox(call->tool) && !is_word_in(status, "ok failed"));
+    return tool_result(call->tool, structured, runs_in_sandbox(call->tool) && !is_word_in(status, "ok failed"));
 }

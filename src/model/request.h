@@ -31,6 +31,13 @@ typedef struct {
     const char *justification;
 } Request;
 
+/* From this line of the code on, its lines are those of the input from `input_line` on. */
+typedef struct {
+    unsigned code_line;
+    unsigned input_line;
+    unsigned indent; /* the characters that were taken from the start of the first */
+} Origin;
+
 /* A request as it was admitted: who sent it, and the policy and the code that apply. */
 typedef struct {
     const Request *request;
@@ -43,4 +50,8 @@ typedef struct {
     const Policy *policy; /* NULL if the request could not be admitted */
     Language language;    /* LANGUAGE_UNKNOWN leaves it to the check */
     Text code;            /* as it is checked and run */
+
+    Text input;              /* what findings point into: the code, or the reply that it was taken from */
+    LIST_OF(Origin) origins; /* empty unless it was a reply */
+    const char *left_out;    /* a warning of the reply's other blocks, or NULL */
 } Submission;

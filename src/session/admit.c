@@ -67,7 +67,7 @@ static bool take_program(Arena *arena, Submission *submission, Error *error)
     FOR_EACH (word, argv)
         if (strlen(*word) > ARGUMENT_BYTES_MAX)
             return fail(error, "an argument is over 128 KiB, which Linux cannot pass on; send it as code or on stdin");
-    submission->code = text_of(list_shell_quote(arena, argv));
+    submission->code = submission->input = text_of(list_shell_quote(arena, argv));
     submission->language = LANGUAGE_UNKNOWN;
     return submission->code.length <= CODE_BYTES_MAX || fail(error, "the arguments are over 8 MiB");
 }
@@ -84,5 +84,5 @@ bool admit(Session *session, Arena *arena, const char *profile, const char *tigh
         admission->policy.limits.timeout = request->usual_timeout;
     return apply_settings(arena, request->settings, admission, error) &&
            (request->is_program ? take_program(arena, submission, error)
-                                : clean_source(arena, request, &submission->code, &submission->language, error));
+                                : clean_source(arena, &session->checker, &admission->context, submission, error));
 }

@@ -96,3 +96,30 @@ bool checker_check(Checker *checker, const CheckContext *context, const CheckInp
     }
     return goes_on;
 }
+
+static bool take_reply(Checker *checker, Arena *arena, Reply *reply, Error *error)
+{
+    const Channel *channel = &checker->process.channel;
+    *reply = (Reply){0};
+    if (!channel_has_message(channel, checker->deadline) || !channel_receive(channel, arena, code_reply, reply))
+        return give_up(checker, error);
+    errno = EBADMSG;
+    size_t end = 0;
+    FOR_EACH (piece, reply->pieces) {
+        if (piece->offset < end || (size_t)piece->offset + piece->length > checker->input->code.length)
+            return give_up(checker, error);
+        end = (size_t)piece->offset + piece->length;
+    }
+    checker->input = NULL;
+    return true;
+}
+
+bool checker_read_reply(Checker *checker, Arena *arena, const CheckContext *context, Text text, Language wanted,
+                        Reply *reply, Error *error)
+{
+    CheckInput input = {wanted, text, .folder = "", .seeks_reply = true};
+    bool goes_on = checker_ask(checker, context, &input, error);
+    while (goes_on && checker->input)
+        goes_on = take_reply(checker, arena, reply, error);
+    return goes_on;
+}

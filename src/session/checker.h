@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/check.h"
+#include "check/reply/reply.h"
 #include "jail/role.h"
 
 /* Zero-initialise it. */
@@ -28,6 +29,10 @@ bool checker_check(Checker *checker, const CheckContext *context, const CheckInp
  */
 bool checker_ask(Checker *checker, const CheckContext *context, const CheckInput *input, Error *error);
 bool checker_take_answer(Checker *checker, CheckReport *report, Error *error);
+
+/* Asks for the code in a text that may be a model's reply. The pieces lie within the text, in order. */
+bool checker_read_reply(Checker *checker, Arena *arena, const CheckContext *context, Text text, Language wanted,
+                        Reply *reply, Error *error);
 
 /* Lets it end by itself, while other work goes on. Only checker_stop may follow. */
 void checker_dismiss(Checker *checker);

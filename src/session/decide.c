@@ -2,6 +2,7 @@
 
 #include "audit/record/diagnostic.h"
 #include "session/emit.h"
+#include "session/source.h"
 #include "session/verdict.h"
 
 static bool ask_checker(Run *run, Error *error)
@@ -45,6 +46,8 @@ bool check_request(Run *run)
         run->assessment.is_module = run->report->is_module;
         run->assessment.findings = findings_of(run->arena, run->submission.policy, run->report, run->approved);
         run->assessment.findings_omitted = run->report->omitted;
+        FOR_EACH (finding, run->assessment.findings)
+            locate_in_input(&run->submission, finding);
     } else if (failure.code != ERROR_UNCHECKABLE) {
         return fail(&run->error, "%s", failure.message);
     } else {

@@ -148,6 +148,8 @@ bool launch(Run *run, bool is_building)
     if (!await_strongest_jail(run, is_building))
         return false;
     name_weaker_isolation(run);
+    if (run->submission.left_out)
+        LIST_ADD(run->arena, &run->warnings, run->submission.left_out);
     if (run->submission.policy->requires_gate && run->jail.handles[HANDLE_LISTENER] < 0)
         return fail(&run->error,
                     "another seccomp listener is in place, and this profile needs the exec gate; run outside "

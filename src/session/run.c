@@ -201,7 +201,7 @@ int run_request(Session *session, const Request *request)
     Run *run = begin_run(session, &arena, request);
     Reason reason = REASON_NONE;
     if (!admit_request(run, &reason))
-        return conclude_failure(run, reason, run->error.message);
+        return conclude_failure(run, run->error.code == ERROR_NO_CHECKER ? REASON_HOST : reason, run->error.message);
     if (run->submission.is_check_only)
         return check_only(run);
     check_and_run(run);

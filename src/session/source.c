@@ -1,7 +1,7 @@
 #include "session/source.h"
 
 #include "base/path.h"
-#include "check/command/programs.h"
+#include "check/command/interpreters.h"
 
 static size_t line_of(Text code, size_t offset)
 {
@@ -43,42 +43,55 @@ static Text with_plain_line_ends(Arena *arena, Text code)
     return has_newline || length < code.length ? (Text){plain, length} : code;
 }
 
-static size_t fence_length(Text line, char mark)
+static void join_pieces(Arena *arena, const Reply *reply, Submission *submission)
 {
-    size_t length = 0;
-    while (length < line.length && line.start[length] == mark)
-        length++;
-    return length;
+    Builder code = {.arena = arena};
+    Origin next = {1, 1, 0};
+    const char *at = submission->input.start;
+    FOR_EACH (piece, reply->pieces) {
+        Text text = {submission->input.start + piece->offset, piece->length};
+        for (; at < text.start; at++) {
+            next.input_line += *at == '\n';
+            next.indent = *at == '\n' ? 0 : next.indent + ((*at & 0xC0) != 0x80);
+        }
+        LIST_ADD(arena, &submission->origins, next);
+        next.code_line += (unsigned)line_of(text, text.length) - 1;
+        builder_add(&code, text);
+    }
+    submission->code = with_plain_line_ends(arena, builder_text(&code));
 }
 
-static bool remove_fence(Arena *arena, Text *code, const char **tag, Error *error)
+/* `tagged` gets the language that the fences name. Only the checker reads the text for more than a fence's marks. */
+static bool take_from_reply(Arena *arena, Checker *checker, const CheckContext *context, Submission *submission,
+                            Language *tagged, Error *error)
 {
-    Text rest = text_trim(*code);
-    if (!text_starts_with(rest, "```") && !text_starts_with(rest, "~~~"))
+    Text input = submission->input;
+    Reply reply = {0};
+    if (!memmem(input.start, input.length, "```", 3) && !memmem(input.start, input.length, "~~~", 3))
         return true;
-    char mark = *rest.start;
-    Text opening = text_take_line(&rest);
-    size_t length = fence_length(opening, mark);
-    Text info = text_trim(text_after(opening, length));
-    *tag = arena_copy(arena, info.start, strcspn(text_copy(arena, info), " \t"));
+    if (!checker_read_reply(checker, arena, context, input, submission->language, &reply, error))
+        return error->code == ERROR_UNCHECKABLE ? fail(error, "cannot tell a script from a reply: %s", error->message)
+                                                : fail_as(error, ERROR_NO_CHECKER, "%s", error->message);
+    if (reply.problem)
+        return fail(error, "%s", reply.problem);
+    if (!reply.is_reply)
+        return true;
+    join_pieces(arena, &reply, submission);
+    submission->left_out = reply.left_out;
+    *tagged = reply.language;
+    return check_encoding(submission->code, error);
+}
 
-    /* A tagged fence inside the code, as in a heredoc of Markdown, is closed by the next bare fence. */
-    const char *start = rest.start;
-    for (bool in_inner = false; rest.length;) {
-        const char *line_start = rest.start;
-        Text line = text_trim(text_take_line(&rest));
-        if (fence_length(line, mark) < length)
-            continue;
-        bool is_bare = fence_length(line, mark) == line.length;
-        if (is_bare && !rest.length) {
-            *code = text_between(start, line_start);
-            return true;
-        }
-        if (is_bare && !in_inner)
-            return fail(error, "text follows the Markdown fence that closes the code; send one block alone");
-        in_inner = !is_bare;
-    }
-    return fail(error, "the Markdown fence around the code is not closed; the code may have been cut short");
+void locate_in_input(const Submission *submission, Finding *finding)
+{
+    const Origin *nearest = NULL;
+    FOR_EACH (origin, submission->origins)
+        if (origin->code_line <= finding->line)
+            nearest = origin;
+    if (!nearest)
+        return;
+    finding->column += finding->line == nearest->code_line ? nearest->indent : 0;
+    finding->line += nearest->input_line - nearest->code_line;
 }
 
 static bool language_of_shebang(Arena *arena, Text code, Language *language, Error *error)
@@ -98,14 +111,13 @@ static bool language_of_shebang(Arena *arena, Text code, Language *language, Err
     return true;
 }
 
-static bool choose_language(Arena *arena, const Request *request, Text code, const char *tag, Language *language,
+static bool choose_language(Arena *arena, const Request *request, Text code, Language tagged, Language *language,
                             Error *error)
 {
     if (*language == LANGUAGE_UNKNOWN && !language_of_shebang(arena, code, language, error))
         return false;
-    if (*language == LANGUAGE_UNKNOWN && *tag && !is_word_in(lower_case(arena, tag), "text txt plaintext console") &&
-        !parse_language(tag, language, error))
-        return fail(error, "the Markdown fence's language %s", error->message);
+    if (*language == LANGUAGE_UNKNOWN)
+        *language = tagged;
     const char *ending = request->file ? strrchr(path_name(request->file), '.') : NULL;
     Error unknown_ending;
     if (*language == LANGUAGE_UNKNOWN && ending)
@@ -113,19 +125,22 @@ static bool choose_language(Arena *arena, const Request *request, Text code, con
     return true;
 }
 
-bool clean_source(Arena *arena, const Request *request, Text *code, Language *language, Error *error)
+bool clean_source(Arena *arena, Checker *checker, const CheckContext *context, Submission *submission, Error *error)
 {
-    const char *tag = "";
+    const Request *request = submission->request;
+    Language tagged = LANGUAGE_UNKNOWN;
     if (!check_encoding(request->code, error))
         return false;
-    *code = with_plain_line_ends(arena, text_without_bom(request->code));
-    if (!remove_fence(arena, code, &tag, error))
-        return false;
-    if (!text_trim(*code).length)
-        return fail(error, "the code is empty");
-    if (is_request_text(*code))
-        return fail(error, "this is a JSON request, not code; pass --jsonl, and one request a line on stdin");
-    if (!memchr(code->start, '\n', code->length) && memchr(code->start, '\r', code->length))
+    Text input = with_plain_line_ends(arena, text_without_bom(request->code));
+    submission->code = submission->input = input;
+    submission->origins.count = 0;
+    if (text_trim(input).length && !memchr(input.start, '\n', input.length) && memchr(input.start, '\r', input.length))
         return fail(error, "the lines end in lone carriage returns; save the code with LF or CRLF line ends");
-    return choose_language(arena, request, *code, tag, language, error);
+    if (!take_from_reply(arena, checker, context, submission, &tagged, error))
+        return false;
+    if (!text_trim(submission->code).length)
+        return fail(error, "the code is empty");
+    if (is_request_text(submission->code))
+        return fail(error, "this is a JSON request, not code; pass --jsonl, and one request a line on stdin");
+    return choose_language(arena, request, submission->code, tagged, &submission->language, error);
 }

@@ -1,6 +1,7 @@
 #include "checker.h"
 
 #include "check/check.h"
+#include "check/reply/reply.h"
 #include "policy/load.h"
 
 static const char *const PROFILES[] = {"low", "medium", "high", "build"};
@@ -55,6 +56,17 @@ static void require_sound_report(const CheckReport *report, const Policy *policy
     }
 }
 
+static void require_sound_reply(Arena *arena, Text input, Language wanted)
+{
+    Reply reply = read_reply(arena, input, wanted);
+    size_t end = 0;
+    FOR_EACH (piece, reply.pieces) {
+        REQUIRE(piece->offset >= end);
+        end = (size_t)piece->offset + piece->length;
+    }
+    REQUIRE(end <= input.length && reply.pieces.count <= PIECES_MAX);
+}
+
 void fuzz_checker(Arena *arena, Text input, Language language, const char *interpreter)
 {
     static CheckReport report;
@@ -65,6 +77,8 @@ void fuzz_checker(Arena *arena, Text input, Language language, const char *inter
         question.argv = list_split(arena, "script /etc -rf", " ");
     else
         question = program_start(arena, input, interpreter);
+    if (!question.is_program)
+        require_sound_reply(arena, question.code, language == LANGUAGE_BASH ? LANGUAGE_UNKNOWN : language);
     question.folder = context->workspace;
     check(context, &question, &report);
     require_sound_report(&report, context->policy, question.code);

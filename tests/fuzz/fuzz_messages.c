@@ -35,6 +35,7 @@ static const Kind KINDS[] = {
     {code_files_setup, sizeof(FilesSetup)},
     {code_files_order, sizeof(FilesOrder)},
     {code_descriptor, sizeof(int)},
+    {code_reply, sizeof(Reply)},
 };
 
 static bool is_same(Text one, Text other)

@@ -66,7 +66,7 @@ Text describe_findings(Arena *arena, const Event *event)
                                                                    : "error";
         add_line(&out, "%s:%u:%u: %s: %s [%s]", source, finding->line, finding->column, severity, finding->message,
                  finding->rule->id);
-        add_excerpt(&out, event->submission->code, finding);
+        add_excerpt(&out, event->submission->input, finding);
         if (finding->hint)
             add_line(&out, "      = hint: %s", finding->hint);
     }
@@ -82,7 +82,7 @@ Text describe_question(Arena *arena, const Event *event)
             continue;
         add_line(&out, "Needs your approval: %s [%s, line %u]", finding->message, finding->rule->id, finding->line);
         if (event->submission->code.length > QUESTION_BYTES)
-            add_excerpt(&out, event->submission->code, finding);
+            add_excerpt(&out, event->submission->input, finding);
     }
 
     Text shown = utf8_prefix(event->submission->code, QUESTION_BYTES);

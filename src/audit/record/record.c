@@ -1,6 +1,7 @@
 #include "audit/record/record.h"
 
 #include "audit/record/envelope.h"
+#include "audit/record/folders.h"
 #include "audit/record/seal.h"
 #include "store/changes.h"
 
@@ -50,6 +51,8 @@ Text check_record(Arena *arena, const Event *event)
         put_flag(item, "approved", finding->is_approved);
     }
     put_omitted(record, "findings", event->assessment->findings_omitted);
+    if (event->submission->left_out)
+        append(put_array(record, "warnings"), json_of_text(text_of(event->submission->left_out)));
     put_flag(record, "check_only", event->submission->is_check_only);
     put_caller(record, event->submission);
     return finish_record(arena, record, request);
@@ -195,17 +198,24 @@ static void put_output(json_t *record, const Outcome *outcome)
 
 static void put_files(json_t *record, FileChanges changes, uint64_t most)
 {
+    SCOPED_ARENA arena = {0};
     json_t *files = put_array(record, "files");
-    uint64_t count = 0;
+    ChangedPaths all = {0};
     FOR_EACH (change, changes) {
-        if (change_is_implied(changes, change) || ++count > most)
+        if (change_is_implied(changes, change))
+            continue;
+        const char *kind = !change->before ? "created" : !change->after ? "deleted" : "modified";
+        LIST_ADD(&arena, &all, (ChangedPath){change->path, kind});
+        if (all.count > most)
             continue;
         json_t *file = append_object(files);
         put_bytes(file, "path", text_of(change->path));
-        put_string(file, "change", !change->before ? "created" : !change->after ? "deleted" : "modified");
+        put_string(file, "change", kind);
         put_flag(file, "folder", S_ISDIR(change->after ? change->after : change->before));
     }
-    put_omitted(record, "files", count - json_array_size(files));
+    put_omitted(record, "files", all.count - json_array_size(files));
+    if (all.count > most)
+        put(record, "files_by_folder", count_by_folder(all));
 }
 
 static void put_programs(json_t *record, const Outcome *outcome)

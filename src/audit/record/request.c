@@ -21,22 +21,6 @@ Request request_new(Arena *arena)
     return (Request){.id = id, .language = LANGUAGE_UNKNOWN, .input = -1};
 }
 
-bool parse_language(const char *name, Language *language, Error *error)
-{
-    static const char *const aliases[][6] = {
-        [LANGUAGE_BASH] = {"bash", "sh", "shell", "dash"},
-        [LANGUAGE_PYTHON] = {"python", "python3", "py"},
-        [LANGUAGE_NODE] = {"node", "javascript", "js", "mjs", "cjs"},
-    };
-    for (size_t index = 0; index < COUNT_OF(aliases); index++) {
-        if (name_index(aliases[index], name) >= 0) {
-            *language = (Language)index;
-            return true;
-        }
-    }
-    return fail(error, "'%s' is not one of: bash, python, node", name);
-}
-
 static bool read_text(const Parser *parser, const json_t *value, Text *text)
 {
     if (!json_is_string(value))

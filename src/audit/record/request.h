@@ -4,6 +4,7 @@
 #include "audit/record/json.h"
 #include "audit/record/lines.h"
 #include "model/request.h"
+#include "policy/language.h"
 
 #define REQUEST_BYTES_MAX (64 * MIB)
 #define REQUEST_LIMITS ((LineLimits){REQUEST_BYTES_MAX, JSON_VALUES_MAX})
@@ -17,6 +18,3 @@ Request request_of_outline(Arena *arena, const Outline *outline);
 bool request_parse(Arena *arena, Text line, Request *request, Error *error);
 /* Whether text that was given as code is really one or more requests. */
 bool is_request_text(Text text);
-
-/* Takes a language's name or a common alias, in any letter case. */
-bool parse_language(const char *name, Language *language, Error *error);

@@ -1,5 +1,6 @@
 #include "check/bash/tokens.h"
 #include "check/bash/words.h"
+#include "check/line_ends.h"
 
 char lexer_peek(Lexer *lexer)
 {
@@ -49,6 +50,12 @@ _Noreturn void lexer_fail(Lexer *lexer, const char *at, const char *message)
     lexer->error->at = at;
     lexer->error->message = message;
     longjmp(*lexer->on_error, 1);
+}
+
+void lexer_refuse_crlf(Lexer *lexer, const char *at)
+{
+    if (lexer->end - at >= 2 && at[0] == '\r' && at[1] == '\n' && !lexer->checker->nesting)
+        lexer_fail(lexer, at, MIXED_LINE_ENDS);
 }
 
 void lexer_descend(Lexer *lexer)

@@ -36,6 +36,8 @@ void lexer_skip_blanks(Lexer *lexer);
 /* Skips newlines too, with the heredocs that follow them. */
 void lexer_skip_lines(Lexer *lexer);
 _Noreturn void lexer_fail(Lexer *lexer, const char *at, const char *message);
+/* Fails if `at` is the CR of a CRLF. Bash would make it part of a word, which nobody means. */
+void lexer_refuse_crlf(Lexer *lexer, const char *at);
 void lexer_descend(Lexer *lexer);
 /* Runs `read` on other text. Returns NULL, or the message of the error that it met there. */
 typedef void LexerTask(Lexer *lexer, void *result);

@@ -113,6 +113,8 @@ static Text read_body(Lexer *lexer, const Heredoc *heredoc)
             line = text_after(line, 1);
         if (text_is(line, heredoc->delimiter))
             break;
+        if (is_unjoined && text_starts_with(line, heredoc->delimiter))
+            lexer_refuse_crlf(lexer, line.start + delimiter_length);
         /* Inside $(...), "END)" ends the body, and the rest of its line is code again. */
         if (lexer->in_substitution && text_starts_with(line, heredoc->delimiter) &&
             memchr(line.start + delimiter_length, ')', line.length - delimiter_length)) {

@@ -255,6 +255,8 @@ static void read_backslash(Reader *reader, Quoting quoting)
 static void read_unit(Reader *reader, Quoting quoting)
 {
     Lexer *lexer = reader->lexer;
+    if (quoting == BARE)
+        lexer_refuse_crlf(lexer, lexer->at + (*lexer->at == '\\'));
     char first = *lexer->at++;
     if (first == '\\')
         read_backslash(reader, quoting);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/command/arguments.h"
+#include "check/command/interpreters.h"
 
 /* Judges a program start with all that follows from it, and returns its output as a value. */
 const char *judge_command(Checker *checker, StringList argv, Surroundings around);
@@ -30,7 +31,6 @@ void judge_filled_in(Checker *checker, StringList template, const char *placehol
 /* The code in a script that is really a pipe or stdin; NULL for a file on disk, whose reading is judged. */
 const char *read_script_file(Checker *checker, const char *path, Surroundings around);
 /* The language that a program of this name runs, or LANGUAGE_UNKNOWN. */
-Language language_of_interpreter(const char *name);
 
 const char *output_of(Checker *checker, const Command *command, Surroundings around);
 

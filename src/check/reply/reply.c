@@ -1,0 +1,189 @@
+#include "check/reply/reply.h"
+
+#include "check/reply/literals.h"
+#include "check/reply/markdown.h"
+#include "check/reply/script.h"
+
+#define TRANSCRIPT_TAGS "console terminal shell-session sh-session shellsession bash-session"
+
+enum { NAMED_BLOCKS_MAX = 5 };
+
+/* The length of a prompt such as "$ " or "me@host:~$ " at the start of the line, or 0. */
+static size_t prompt_length(Text line)
+{
+    const char *blank = memchr(line.start, ' ', line.length);
+    size_t length = blank ? (size_t)(blank - line.start) : 0;
+    bool is_prompt = length && blank[-1] == '$' &&
+                     (length == 1 || (memchr(line.start, '@', length) && !memchr(line.start, '=', length)));
+    return is_prompt ? length + 1 : 0;
+}
+
+static Text first_line_of(const Block *block)
+{
+    FOR_EACH (line, block->lines)
+        if (text_trim(*line).length)
+            return *line;
+    return text_of("");
+}
+
+static bool is_transcript(const Block *block)
+{
+    if (block->language == LANGUAGE_BASH || !*block->tag)
+        return prompt_length(first_line_of(block));
+    FOR_EACH (line, block->lines)
+        if (prompt_length(*line))
+            return is_word_in(block->tag, TRANSCRIPT_TAGS);
+    return false;
+}
+
+static bool ends_with_any(Arena *arena, Text line, const char *const *endings)
+{
+    const char *trimmed = text_copy(arena, text_trim(line));
+    while (*endings && !ends_with(trimmed, *endings))
+        endings++;
+    return *endings;
+}
+
+/* A transcript's commands follow a prompt. Its other lines are their output, unless they continue a command. */
+static TextList commands_of(Arena *arena, TextList lines)
+{
+    static const char *const joiners[] = {"\\", "|", "&&", NULL};
+    static const char *const openers[] = {" do", ";do", " then", ";then", "{", NULL};
+    TextList commands = {0};
+    Literals literals = {0};
+    bool is_unfinished = false;
+    bool is_compound = false;
+    FOR_EACH (line, lines) {
+        bool has_second_prompt = text_starts_with(*line, "> ");
+        bool continues = is_unfinished || (is_compound && has_second_prompt);
+        is_compound = is_compound && continues;
+        if (!continues && !prompt_length(*line))
+            continue;
+        Text command = text_after(*line, !continues ? prompt_length(*line) : has_second_prompt ? strlen("> ") : 0);
+        LIST_ADD(arena, &commands, command);
+        Text rest = command;
+        literals_read_line(&literals, text_take_line(&rest));
+        is_unfinished = literals_are_open(&literals) || ends_with_any(arena, command, joiners);
+        is_compound = is_compound || ends_with_any(arena, command, openers);
+    }
+    return commands;
+}
+
+/* Afterwards a block has a language only if it could run. */
+static void settle_language(Arena *arena, Block *block, bool is_only_block)
+{
+    Text first = first_line_of(block);
+    if (block->is_hidden || !first.length || (text_starts_with(first, ">>> ") && !is_only_block)) {
+        block->language = LANGUAGE_UNKNOWN;
+    } else if ((*block->tag || is_only_block) && is_transcript(block)) {
+        block->language = LANGUAGE_BASH;
+        block->lines = commands_of(arena, block->lines);
+    }
+}
+
+/* Beside other blocks, one that names no language is most often their output. */
+static bool runs_by_itself(const Block *block, Language wanted)
+{
+    if (block->is_whole_text && (wanted != LANGUAGE_UNKNOWN || is_word_in(block->tag, "text txt plaintext console")))
+        return true;
+    return !block->is_hidden && !*block->tag && block->language == LANGUAGE_UNKNOWN;
+}
+
+static bool choose_language(BlockList blocks, Language *language, Error *error)
+{
+    const Block *first = NULL;
+    FOR_EACH (block, blocks) {
+        if (block->language == LANGUAGE_UNKNOWN)
+            continue;
+        first = first ? first : block;
+        if (block->language != first->language)
+            return fail(error, "the reply has %s in line %u and %s in line %u; pick one with --language",
+                        LANGUAGE_NAMES[first->language], first->line, LANGUAGE_NAMES[block->language], block->line);
+        *language = block->language;
+    }
+    return true;
+}
+
+static const char *name_blocks(Arena *arena, BlockList blocks)
+{
+    Builder names = {.arena = arena};
+    for (size_t index = 0; index < blocks.count && index < NAMED_BLOCKS_MAX; index++) {
+        const Block *block = &blocks.items[index];
+        builder_format(&names, "%s%s in line %u%s", index ? ", " : "", *block->tag ? block->tag : "no language",
+                       block->line,
+                       block->is_hidden   ? " (indented, or in a comment or reasoning)"
+                       : block->is_closed ? ""
+                                          : " (not closed)");
+    }
+    if (blocks.count > NAMED_BLOCKS_MAX)
+        builder_format(&names, ", and %zu more", blocks.count - NAMED_BLOCKS_MAX);
+    return builder_string(&names);
+}
+
+static bool add_pieces(Arena *arena, Text input, const Block *block, Reply *reply, Error *error)
+{
+    /* CommonMark ends such a block with the text. But "rm -r /tmp/build", cut short, is "rm -r /tmp". */
+    if (!block->is_closed)
+        return fail(error, "the Markdown fence in line %u is not closed; the code may have been cut short",
+                    block->line);
+    Builder code = {.arena = arena};
+    FOR_EACH (line, block->lines) {
+        unsigned offset = (unsigned)(line->start - input.start);
+        Piece *last = reply->pieces.count ? &reply->pieces.items[reply->pieces.count - 1] : NULL;
+        if (last && last->offset + last->length == offset)
+            last->length += (unsigned)line->length;
+        else
+            LIST_ADD(arena, &reply->pieces, (Piece){offset, (unsigned)line->length});
+        builder_add(&code, *line);
+    }
+    if (has_stray_fence(arena, builder_text(&code)))
+        return fail(error,
+                    "the Markdown fence in line %u is not closed before the next one, or the code between them has a "
+                    "syntax error",
+                    block->line);
+    return reply->pieces.count <= PIECES_MAX ||
+           fail(error, "the reply has over 100,000 blocks and indented lines of code; send the code alone");
+}
+
+static bool take_code(Arena *arena, Text input, Language wanted, Reply *reply, Error *error)
+{
+    BlockList blocks = {0};
+    BlockList left_out = {0};
+    if (!read_blocks(arena, input, &blocks, error))
+        return false;
+    if (!blocks.count)
+        return fail(error,
+                    "the Markdown fence is not closed, or shares its line with the code; give each its own line");
+    FOR_EACH (block, blocks)
+        settle_language(arena, block, blocks.count == 1);
+    if (wanted == LANGUAGE_UNKNOWN && !choose_language(blocks, &reply->language, error))
+        return false;
+    FOR_EACH (block, blocks) {
+        bool runs = (block->language != LANGUAGE_UNKNOWN && block->language == reply->language) ||
+                    (blocks.count == 1 && runs_by_itself(block, wanted));
+        if (runs && !add_pieces(arena, input, block, reply, error))
+            return false;
+        if (!runs && first_line_of(block).length)
+            LIST_ADD(arena, &left_out, *block);
+    }
+    if (!left_out.count)
+        return true;
+    if (!reply->pieces.count)
+        return fail(error, "the reply has no block of %s; it has: %s. Name the language after the opening fence",
+                    wanted == LANGUAGE_UNKNOWN ? "bash, python or node" : LANGUAGE_NAMES[wanted],
+                    name_blocks(arena, left_out));
+    reply->left_out = arena_format(arena, "%zu fenced %s of the reply %s left out: %s", left_out.count,
+                                   left_out.count == 1 ? "block" : "blocks", left_out.count == 1 ? "was" : "were",
+                                   name_blocks(arena, left_out));
+    return true;
+}
+
+Reply read_reply(Arena *arena, Text input, Language wanted)
+{
+    Reply reply = {.language = wanted};
+    Error error;
+    if (tell_reply_from_script(arena, input, &reply.is_reply, &error) &&
+        (!reply.is_reply || take_code(arena, input, wanted, &reply, &error)))
+        return reply;
+    return (Reply){.is_reply = true, .problem = arena_string(arena, error.message)};
+}
