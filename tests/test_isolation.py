@@ -232,6 +232,14 @@ def test_the_gate_knows_the_copy_for_the_workspace(denied):
     )
 
 
+def test_the_gate_knows_the_jails_own_folders_within_a_shells_code(denied):
+    denied.write("Makefile", "clean:\n\tcd . && rm -rf $(CURDIR)/out $(TMPDIR)/out && echo >$(HOME)/out\n")
+    assert denied("--", "make", "-s").out == ""
+    denied.write(".git/HEAD", "")
+    denied.write("Makefile", "clean:\n\tcd . && rm -rf $(CURDIR)/.git\n")
+    assert [item["rule"] for item in denied("--", "make", "-s").violations("exec")] == ["delete.git"]
+
+
 def test_root_works_in_another_users_workspace(jx):
     if os.geteuid() != 0:
         pytest.skip("the tests are not run by root")

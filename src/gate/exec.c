@@ -14,11 +14,37 @@ static const char *planned_path(Arena *arena, const JailPlan *plan, const char *
     return path;
 }
 
+/*
+ * The same for paths within a word, such as the code of "sh -c". A planned name that would need quoting there is not
+ * put in, and the rules then take that path for the host's.
+ */
+static const char *planned_word(Arena *arena, const JailPlan *plan, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.@/";
+    word = planned_path(arena, plan, word);
+    if (plan->isolation == ISOLATION_NAMESPACES || !plan->scratch_folder)
+        return word;
+    const char *scratch = arena_format(arena, "%s/", plan->scratch_folder);
+    Builder result = {.arena = arena};
+    for (const char *found; (found = strstr(word, scratch));) {
+        const char *end = found + strlen(scratch);
+        while (*end && *end != '/' && strchr(plain, *end))
+            end++;
+        const char *real = text_copy(arena, text_between(found, end));
+        const char *planned = planned_path(arena, plan, real);
+        builder_add(&result, text_between(word, found));
+        builder_add_string(&result, planned[strspn(planned, plain)] ? real : planned);
+        word = end;
+    }
+    builder_add_string(&result, word);
+    return builder_string(&result);
+}
+
 static int ask_front(Gate *gate, Arena *arena, ProgramStart start)
 {
     StringList argv = {0};
     FOR_EACH (word, start.argv)
-        LIST_ADD(arena, &argv, planned_path(arena, gate->plan, *word));
+        LIST_ADD(arena, &argv, planned_word(arena, gate->plan, *word));
     start.argv = argv;
     start.folder = planned_path(arena, gate->plan, start.folder);
     start.real_path = planned_path(arena, gate->plan, start.real_path);
