@@ -38,7 +38,7 @@ each one bare and in three jails:
 |  jailexec
 :  all
 :  Fails, for the same reason.
-:  Give the inner one *--isolation none*. The outer jail still holds.
+:  Run the code with *bash* or its interpreter. It is in a jail already.
 |  chromium-sandbox
 :  all
 :  Fails, for the same reason.
