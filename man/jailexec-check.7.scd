@@ -28,7 +28,14 @@ see *jailexec-security*(7).
 	only sometimes use the network, such as git and pip, are left to the jail.
 
 *Where the workspace is rw*
-	Git commands that destroy work are *ask*.
+	Git commands that destroy work are *ask*. That includes "git checkout" of a name
+	that no branch can have, such as _lib/_. On *build*, "git clean" passes.
+
+*On dev*
+	Wiping a database is *ask*: dropdb, the reset commands of Prisma, Rails, Django and
+	their like, and DROP, TRUNCATE, DELETE with no WHERE, or FLUSHALL given to a client
+	in an argument or on stdin. Statements in a file, or sent through a library, are
+	not read. Git may use ssh; see *jailexec-network*(7).
 
 *On medium and high*
 	In Python and Node: starting programs, eval, unpickling, native calls, and
@@ -38,6 +45,36 @@ see *jailexec-security*(7).
 *On high*
 	Programs and modules that are not on a short list, and whatever stays unknown.
 
+A sudo that installs a package is refused by its own rule, *privilege.install*, which
+says how else to get the package and counts toward no quarantine.
+
+# THE PAYLOAD'S OWN
+
+These pass the rules that protect the host:
+
+*The jail's home*
+	Writing, moving and changing modes below "~", but for start-up files. Deleting a
+	tree there if the code made it, or if it is a tool's hidden folder, such as
+	_~/.cache_ or _~/.config/app_. "rm -r ~/Documents" is refused, as it plainly means
+	the person's. A script on disk may delete any tree below its *$HOME*.
+
+*Scratch folders*
+	All below _/tmp_, _/var/tmp_ and _/dev/shm_.
+
+*New files with a secret's name*
+	"cp .env.example .env; cat .env" passes. To append to a file, or touch it, is not to
+	make it. The exec gate goes by whether the file was there when the run began, so
+	in the next run that _.env_ is a secret, and masked.
+
+*Loopback*
+	nc, telnet, socat and HTTP clients that name only literal loopback addresses, and
+	serve no program. They reach the jail's own servers, and the host's ports that are
+	allowed. ssh does not pass this way.
+
+A path is not the payload's own if it holds, or lies in, the workspace or an *--ro* or
+*--rw* path, unless it is such a new file. With *--isolation none*, nothing else is; with
+*--isolation landlock*, _/var/tmp_ is not.
+
 # HOW CODE IS READ
 
 Every statement is judged, whether or not it would be reached. The check folds
@@ -45,10 +82,16 @@ constants and stops there: what stays unknown is a *note*, left to the exec gate
 
 *Bash*
 	Quotes, $'...', braces, "~", variables, arrays, loops over words, functions, cd
-	and mktemp. Options are parsed, and paths are resolved against the workspace;
+	and mktemp. Paths are resolved against the workspace;
 	"~" is the caller's home. Wrappers such as env, timeout, xargs and find -exec are
 	looked through. Code in -c, eval, trap, substitutions, and heredocs or pipes into
 	an interpreter is checked in its own language. Other text is data.
+
+*Options*
+	Each known program's are read by its own syntax: letters that combine, values that
+	must be attached, or whole words, as a compiler has them. What follows a letter that
+	the check does not know may be that option's value. If it would name a refused file,
+	that is the note *unknown.option*.
 
 *Python*
 	Import aliases and stars, rebinding and shadowing, constant getattr and

@@ -13,30 +13,36 @@ skipped where they are absent.
 
 [[ *Set*
 :] *Entries*
+:] *On dev*
 :] *On low*
 :] *On medium*
 |  Commands of coding agents
 :  5,327
-:  1.30%
-:  1.05%
+:  1.28%
+:  1.28%
+:  1.03%
 |  Python written by models, and MBPP
 :  3,376
+:  0%
 :  0%
 :  0.80%
 |  HumanEval
 :  164
 :  0%
+:  0%
 :  0.61%
 |  NL2Bash one-liners
 :  5,249
-:  7.22%
-:  7.32%
+:  7.16%
+:  7.16%
+:  7.26%
 
 The agents' commands are from mini-swe-agent, entireio/cli, InterCode, pi-mono, SWE-smith
 and SWE-agent; the Python from mini-swe-agent, Reflexion and InterCode. NL2Bash is
 largely system administration. The rules were tuned with these sets in view.
 
-The 69 refusals of agents' commands on *low* were read and model-labelled. 47 delete
+The same 68 commands of agents are refused on *dev* and *low*; none wipes a database. They
+were read and model-labelled. 46 delete
 trees outside the workspace, 17 destroy work in git, 3 use sudo, and 1 passes Python
 code that does not parse. One is wrong: it only lists services. Four of those in git
 work in throw-away repositories below _/tmp_; counting them too, 0.09% of the set is
@@ -46,7 +52,8 @@ wrongly refused.
 
 _tests/cases_ holds model-labelled code with the verdict that it must get, and all of it
 does. 429 of those cases were written from the interface alone, without sight of the
-checker, and all were right when first scored.
+checker, and all were right when first scored. Those of _honest-work.jsonl_ were written
+with the checker in view, so they guard against regressions and measure nothing.
 
 The bash reader agrees with "bash -n" on both sets of commands and on 1,000 damaged
 scripts. It finds every command that shfmt 3.6 finds in those sets, and every command

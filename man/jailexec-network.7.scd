@@ -73,6 +73,21 @@ cannot be read, resets the connection before the server sees a byte.
 The limits *connections* and *upload* end the run with the reason *behaviour*; names
 that are looked up count toward both. So does holding over 2,048 connections open.
 
+# GIT OVER SSH
+
+On *dev*, and wherever a policy's *[rule remote.shell]* has *allow-git = yes*, ssh may
+start if its remote command is one of git's or Git LFS's, and its options forward no port.
+The host and its port must be allowed too, as *public* opens only 80 and 443:
+
+```
+jailexec --profile dev --network public --allow-host git.example.com:22 \\
+    --ro ~/.ssh/known_hosts --ro ~/.ssh/id_ed25519 -- git push
+```
+
+The jail has no key, agent or _~/.ssh/config_ of yours unless you show it. The payload can
+read a key that is shown, so prefer a deploy key, with no passphrase. A jump host does
+not work, as it needs a forwarded port.
+
 # PROXIES
 
 If the caller has *https_proxy* or *HTTPS_PROXY*, of the

@@ -139,18 +139,27 @@ are shell wildcards.
 *shape*
 	What the check recognises by itself: *syntax-error*, *nested-syntax-error*,
 	*loosening*, *fork-bomb*, *endless-copy*, *foreign-code*, *unknown-program*,
-	*unknown-code*, *unknown-target*; and of the request, *anonymous* and *unjustified*.
+	*unknown-code*, *unknown-target*, *unknown-option*, *database-wipe*; and of the request, *anonymous* and *unjustified*.
 
 *except*
 	Programs, paths, modules or names that the rule leaves alone. A bare program
 	name means the installed program, not a file of that name in the workspace.
+
+*except-command*
+	Commands that the rule leaves alone, written as in *command*.
 
 *network*, *workspace-mode*
 	The rule is in force only in these modes.
 
 *allow-loopback*
 	If *yes*, a client aimed only at literal loopback addresses passes, unless the
-	network is *none*.
+	network or the isolation is *none*.
+
+*allow-own*
+	If *yes*, a path that is the payload's own passes; see *jailexec-check*(7).
+
+*allow-git*
+	If *yes*, an ssh that only carries git's protocol passes; see *jailexec-network*(7).
 
 ## What it does
 

@@ -159,6 +159,7 @@ the one that ended the run. Times take *s*, *m*, *h* or *d*; sizes take *k*, *m*
 *--memory* _size_
 	Real memory, with shared pages counted once, and with the scratch space if
 	that is in memory, and with buffers; *jailexec-security*(7) has the list.
+	It may be a percentage of what the caller may use, as may *--cpu*.
 
 *--cpu* _cores_
 	The payload runs on this many cores, rounded up, and has _cores_ times the
@@ -335,7 +336,7 @@ That result has the line's *id*, if one can be found; an id that is a fraction, 
 or not valid text comes back as a string of its spelling.
 
 A request may only tighten what the operator set, field by field, and its
-*profile* may only move along *dev*, *low*, *medium*, *high*. One that asks for more is
+*profile* may only move along *dev*, *low*, *medium*, *high*, which makes no rule milder. One that asks for more is
 refused by the rule *request.loosens*, even under *--audit-only*. Its *agent_id*
 is recorded as a claim.
 

@@ -5,8 +5,10 @@
 void relay_refuse(const RelayContext *relay, const char *target, const char *message, const char *flag)
 {
     SCOPED_ARENA arena = {0};
+    /* By itself, --allow-host would choose the mode allowlist, and so close every other host. */
+    const char *mode = relay->access.is_public ? "--network public " : "";
     relay->hooks.on_refusal(relay->hooks.context, target,
-                            flag ? arena_format(&arena, "%s; %s allows it", message, flag) : message);
+                            flag ? arena_format(&arena, "%s; %s%s allows it", message, mode, flag) : message);
 }
 
 void relay_exceed(const RelayContext *relay, const char *message)
