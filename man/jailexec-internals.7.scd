@@ -28,6 +28,8 @@ part of planning that lies in _src/fallback/shortfall.c_.
 :  records, the ledger and reports, made from events
 |  plan
 :  turns a policy into mounts, masks and a command
+|  settings
+:  reads the caller's settings, and names those that a run lacked
 |  fallback
 :  all that differs in the modes landlock and none
 |  gate, meter
@@ -269,6 +271,8 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 :  what the payload sends the relay
 |  git, layer
 :  git's files, and the tree of a layer
+|  settings
+:  the caller's settings files
 |  files
 :  the messages of files and the cleaners
 |  messages
@@ -328,6 +332,9 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 
 *scratch space*
 	Holds the jail's _/tmp_, its home and the layer.
+
+*seed*
+	A file or a link that is put into the jail's home before the payload starts.
 
 *session*
 	What a front keeps from one request to the next.

@@ -66,6 +66,7 @@ error with file and line.
 
 *[environment]*
 	*env*, *secret*: as the flags, one variable a line.++
+*caller-settings*: as the flag.++
 *inherit*: names of variables that are passed in if the caller has them.
 
 *[jail]*

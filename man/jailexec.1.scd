@@ -191,7 +191,7 @@ the one that ended the run. Times take *s*, *m*, *h* or *d*; sizes take *k*, *m*
 The payload sees the system's programs read-only, a short list of files from
 _/etc_, its scratch space, and the workspace at its own path, to which
 _/workspace_ links. Its home is _/jailexec/home_. Git commits as "jailexec",
-unless the repository or *--env* names someone. pip and "npm -g" install into the
+unless your settings, the repository or *--env* name someone. pip and "npm -g" install into the
 home. For code, PYTHONUNBUFFERED and PYTHONDONTWRITEBYTECODE are set, so that a kill loses no
 output; a program after *--* gets neither.
 
@@ -227,7 +227,8 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	How *cow* is done; see *jailexec-sandbox*(7).
 
 *--ro* _path_, *--rw* _path_
-	Show more of the host, at the same path. Repeatable.
+	Show more of the host, at the same path. A path below your home is also linked from the same
+	place below the jail's home. Repeatable.
 
 *--mask* _path_
 	Make a file or a folder unreadable, beside the secrets that always are; see
@@ -237,12 +238,16 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	Keep a path as it is: the payload can read it, but cannot create, change or replace it.
 	Repeatable. It need not exist.
 
+*--caller-settings* *yes*|*no*
+	Carry in your git settings, mirrors, certificate authorities, locale and editor, less their
+	credentials. The default is *yes* on *dev*, *build* and *low*. See *jailexec-settings*(7).
+
 *--secret* _name_
 	Pass a variable in, and print "[secret]" for its value in every record and
 	in raw output. The value must be 4 to 16,384 bytes long. Repeatable.
 
 *--env* _name_[=_value_]
-	Pass a variable in. Repeatable. Otherwise the environment is clean.
+	Pass a variable in. Repeatable. Otherwise the environment is clean, but for your settings.
 
 *--network* *none*|*loopback*|*allowlist*|*public*
 	*loopback* is the jail's own, not the host's. See *jailexec-network*(7).
@@ -490,5 +495,5 @@ is ignored, as the payload would run on unwatched.
 
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
 *jailexec-guards*(7), *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-security*(7),
-*jailexec-ledger*(7), *jailexec-agents*(7), *jailexec-recipes*(7), *jailexec-tools*(7),
+*jailexec-settings*(7), *jailexec-ledger*(7), *jailexec-agents*(7), *jailexec-recipes*(7), *jailexec-tools*(7),
 *jailexec-install*(7), *jailexec-figures*(7), *jailexec-internals*(7)

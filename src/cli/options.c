@@ -55,6 +55,7 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--mask", "PATH", .help = "make a path unreadable; repeatable"},
     {SETTING, "--guard", "PATH", .help = "keep a path as it is, even a missing one; repeatable"},
     {SETTING, "--env", "NAME[=VALUE]", .help = "pass a variable in; repeatable"},
+    {SETTING, "--caller-settings", "WHETHER", .help = "carry in your git settings, mirrors and authorities: yes or no"},
     {SETTING, "--secret", "NAME", .help = "pass a variable in, and blank its value in all output"},
     {SETTING, "--network", "MODE", .help = "none, loopback, allowlist or public"},
     {SETTING, "--allow-host", "HOST[:PORT]", .help = "a name, *.name, address or range to reach; repeatable"},

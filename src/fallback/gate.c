@@ -13,9 +13,12 @@
 #include "gate/file.h"
 #include "jail/mounts.h"
 #include "jail/payload.h"
+#include "jail/seeds.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static bool holds_protected_path(const JailPlan *plan, const char *path)
@@ -84,20 +87,28 @@ const GateOperations LANDLOCK_GATE = {false,
 static const GateOperations UNCONFINED_GATE = {
     false, list_descendants, {[CALL_OPEN] = open_unconfined}, judge_unconfined_change};
 
-/* git asks whether its settings exist before it opens them, so they cannot be made up at the gate. */
+/* It is renamed into place, as another run in the sandbox may be reading the old one. */
+static bool put_file(Arena *arena, const char *path, Text content)
+{
+    char *temporary = arena_format(arena, "%s.XXXXXX", path);
+    SCOPED_FD file = make_private_folders(arena, path_parent(arena, path)) ? mkostemp(temporary, O_CLOEXEC) : -1;
+    return file >= 0 && write_all(file, content) && rename(temporary, path) == 0;
+}
+
+/* Programs ask whether their settings exist before they open them, so those cannot be made up at the gate. */
 static bool fill_scratch(Arena *arena, const JailPlan *plan, Error *error)
 {
     SCOPED_FD scratch = open(plan->scratch_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     FOR_EACH (mount, plan->mounts) {
-        SCOPED_FD file = equal(mount->target, GIT_SETTINGS)
-                             ? openat(scratch, SCRATCH_GIT_SETTINGS, O_WRONLY | O_CREAT | O_CLOEXEC, 0600)
-                             : -1;
+        const char *name = equal(mount->target, GIT_SETTINGS) ? SCRATCH_GIT_SETTINGS
+                           : path_within(mount->target, SETTINGS_FOLDER)
+                               ? arena_format(arena, SCRATCH_SETTINGS "/%s", path_below(mount->target, SETTINGS_FOLDER))
+                               : NULL;
         if ((mount->kind == MOUNT_SCRATCH && mkdirat(scratch, mount->source, 0700) != 0 && errno != EEXIST) ||
-            (mount->kind == MOUNT_FILE && mount->writable && !write_scratch_file(arena, scratch, plan, mount)) ||
-            (equal(mount->target, GIT_SETTINGS) && !write_all(file, mount->content)))
+            (name && !put_file(arena, path_resolve(arena, plan->scratch_folder, name), mount->content)))
             return fail_errno(error, "cannot prepare the scratch space %s", plan->scratch_folder);
     }
-    return true;
+    return sow_home(arena, scratch, plan->seeds, error);
 }
 
 /* The gate connects for the payload, so its own ruleset cannot forbid that. */

@@ -82,7 +82,8 @@ bool grant_paths(Arena *arena, const Ruleset *ruleset, const JailPlan *plan, Err
             return false;
     return grant(granter, "/dev/random", &(Mount){.kind = MOUNT_DEVICE, .target = "/dev/random"}, error) &&
            grant(granter, path_resolve(granter->arena, granter->plan->scratch_folder, SCRATCH_GIT_SETTINGS), &reading,
-                 error);
+                 error) &&
+           grant(granter, path_resolve(arena, plan->scratch_folder, SCRATCH_SETTINGS), &reading, error);
 }
 
 bool grant_gates_paths(Arena *arena, const Ruleset *ruleset, const JailPlan *plan, Error *error)

@@ -15,12 +15,20 @@ static void code_mount(Codec *codec, Mount *mount)
     code_bool(codec, &mount->inside_host);
 }
 
+static void code_seed(Codec *codec, Seed *seed)
+{
+    code_string(codec, &seed->path);
+    code_optional_string(codec, &seed->link);
+    code_text(codec, &seed->content);
+}
+
 static void code_plan(Codec *codec, JailPlan *plan)
 {
     CODE_ENUM(codec, plan->isolation, ISOLATION_NONE);
     CODE_LIST(codec, plan->mounts, code_mount);
     code_optional_string(codec, &plan->folder);
     code_optional_string(codec, &plan->start);
+    CODE_LIST(codec, plan->seeds, code_seed);
     code_optional_string(codec, &plan->scratch_folder);
     CODE_INTEGER(codec, plan->scratch_bytes);
     CODE_ENUM(codec, plan->network, NETWORK_PUBLIC);

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "jail/seeds.h"
 #include "jail/sources.h"
 
 #include <errno.h>
@@ -289,7 +290,7 @@ bool build_root(Init *init, Error *error)
     while (init->plan->is_frame)
         if (!mount_planned(init, error) || !init_receive_plan(init, error))
             return false;
-    if (!mount_planned(init, error))
+    if (!mount_planned(init, error) || !sow_home(init->arena, init->handles[HANDLE_SCRATCH], init->plan->seeds, error))
         return false;
     umask(callers_mask);
     if (init->plan->lends_overlay &&

@@ -50,6 +50,20 @@ bool mount_shows_host(const Mount *mount);
 
 #define GIT_SETTINGS "/etc/gitconfig"
 #define SCRATCH_GIT_SETTINGS "gitconfig"
+#define SCRATCH_HOME "home"
+#define SCRATCH_SEEDS "seeds" /* lists those of the last run: each path, followed by a NUL */
+/* The files of the caller's settings. Without namespaces they lie in the scratch space. */
+#define SETTINGS_FOLDER "/jailexec/settings"
+#define SCRATCH_SETTINGS "settings"
+
+/* A file or a link that the jail's home has when the payload starts. The payload may change it. */
+typedef struct {
+    const char *path; /* from the home */
+    const char *link; /* where it leads; NULL for a file */
+    Text content;
+} Seed;
+
+typedef LIST_OF(Seed) Seeds;
 
 /* Where the relay's two sockets are bound. The payload could not bind these ports, so they are in nobody's way. */
 #define RELAY_ADDRESS "127.0.0.53"
@@ -73,6 +87,8 @@ typedef struct {
     MountList mounts;    /* a folder comes before what lies in it */
     const char *folder;  /* the workspace */
     const char *start;
+    Seeds seeds;
+    StringList variables;       /* of the caller's settings; they stay in the front */
     const char *scratch_folder; /* on disk; NULL keeps the scratch space in memory */
     uint64_t scratch_bytes;     /* in a frame, 0 leaves the scratch space for later */
     NetworkMode network;

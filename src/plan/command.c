@@ -55,8 +55,8 @@ static void add_search_path(Arena *arena, const PlanRequest *request, bool runs_
         LIST_ADD(arena, settings, arena_format(arena, "PYENV_VERSION=%s", choice.version));
 }
 
-static StringList plan_environment(Arena *arena, const PlanRequest *request, bool is_code, bool runs_python,
-                                   bool imports_from_workspace, StringList *warnings)
+static StringList plan_environment(Arena *arena, const PlanRequest *request, const JailPlan *plan, bool is_code,
+                                   bool runs_python, bool imports_from_workspace, StringList *warnings)
 {
     const Prepared *prepared = request->prepared;
     const char *folder = request->folder;
@@ -77,6 +77,7 @@ static StringList plan_environment(Arena *arena, const PlanRequest *request, boo
     LIST_ADD(arena, &settings, "NPM_CONFIG_PREFIX=" JAIL_HOME "/.local");
     LIST_ADD(arena, &settings, "NODE_PATH=" JAIL_HOME "/.local/lib/node_modules");
     list_extend(arena, &settings, prepared->toolchain.variables);
+    list_extend(arena, &settings, plan->variables);
     list_extend(arena, &settings, request->policy->inherited_variables);
     list_extend(arena, &settings, request->policy->variables);
     list_extend(arena, &settings, request->policy->secrets);
@@ -147,7 +148,8 @@ void plan_command(Arena *arena, const PlanRequest *request, const Submission *su
     }
     list_extend(arena, &launch->argv, submission->request->argv);
     bool runs_python = script && assessment->language == LANGUAGE_PYTHON;
-    launch->environment = plan_environment(arena, request, script, runs_python, runs_python && has_no_folder, warnings);
+    launch->environment =
+        plan_environment(arena, request, launch->plan, script, runs_python, runs_python && has_no_folder, warnings);
     if (!request->has_mounts)
         use_real_paths(arena, launch->plan, launch->environment);
 }

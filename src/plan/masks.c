@@ -223,6 +223,8 @@ static bool hide_all(Masker *masker, Error *error)
     }
     FOR_EACH (search, planner->toolchain_searches)
         hide_found(masker, search);
+    FOR_EACH (search, planner->searches)
+        hide_found(masker, search);
     if (plan_shows(planner, prepared->context.home))
         hide_secrets_at_top(masker, prepared->context.home, false);
     ignore_placeholders(masker);

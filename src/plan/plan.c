@@ -5,6 +5,7 @@
 #include "plan/layout.h"
 #include "plan/masks.h"
 #include "plan/pins.h"
+#include "plan/settings.h"
 #include "plan/system.h"
 #include "plan/toolchain_mounts.h"
 #include "plan/watching.h"
@@ -165,12 +166,15 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     if (!add_host_paths(&planner, error))
         return false;
     plan_project_tools(&planner);
+    if (!plan_settings(&planner, error))
+        return false;
     Watching watching = plan_watching(&planner);
     explain_watching(&planner, watching);
     list_extend(arena, warnings, request->prepared->toolchain.warnings);
     *script = submission->request->is_program ? NULL : add_script(&planner, submission);
     if (!plan_masks(&planner, error))
         return false;
+    plan_settings_files(&planner);
     plan_pins(&planner);
     explain_linked_work_tree(&planner);
     if (request->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error))
@@ -180,6 +184,8 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                        .mounts = arrange(&planner),
                        .folder = request->folder,
                        .start = request->prepared->start,
+                       .seeds = plan_seeds(&planner),
+                       .variables = planner.settings.variables,
                        .has_earlier_changes = request->is_in_sandbox,
                        .lends_overlay = request->lends_overlay,
                        .borrows_overlay = request->borrows_overlay,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/request.h"
+#include "settings/settings.h"
 
 typedef struct {
     Arena *arena;
@@ -10,6 +11,8 @@ typedef struct {
     const PlanRequest *request;
     MountList mounts;
     StringList *warnings;
+    Settings settings;      /* the caller's */
+    SearchResults searches; /* of the folders that those name */
     SearchResults toolchain_searches;
 } Planner;
 

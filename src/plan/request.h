@@ -17,6 +17,7 @@ typedef struct Prepared {
     LIST_OF(PathAlias) readable; /* each as it was given, and its real path */
     LIST_OF(PathAlias) writable;
     LIST_OF(PathAlias) policy_files;
+    StringList ever_writable; /* where a payload may have written, in this run or in an earlier one */
     StringList masked;
     StringList guarded; /* absolute, with links left as they are */
     const char *state;  /* NULL if there is no home to put it in */

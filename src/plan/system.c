@@ -1,6 +1,9 @@
 #include "plan/system.h"
 
+#include "base/path.h"
 #include "plan/layout.h"
+#include "plan/settings.h"
+#include "store/git/config.h"
 
 #include <unistd.h>
 
@@ -55,6 +58,21 @@ static void add_file(Arena *arena, const char *target, const char *content, Moun
     LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_FILE, .target = target, .content = text_of(content), .mode = 0644});
 }
 
+/* The caller's are included, so that this file is the same for each run, and can be in a frame. */
+static const char *git_settings(const Planner *planner)
+{
+    Builder text = {.arena = planner->arena};
+    builder_add_string(&text,
+                       "[user]\nname = jailexec\nemail = jailexec@localhost\n[core]\nexcludesFile = " JAIL_GIT_IGNORE
+                       "\n[safe]\ndirectory = *\n");
+    if (planner->policy->carries_settings)
+        git_config_add(&text,
+                       &(GitSetting){"include.path",
+                                     path_resolve(planner->arena, settings_folder(planner->arena, planner->request),
+                                                  CARRIED_GIT_SETTINGS)});
+    return builder_string(&text);
+}
+
 void plan_system(Planner *planner, bool has_relay)
 {
     Arena *arena = planner->arena;
@@ -65,7 +83,7 @@ void plan_system(Planner *planner, bool has_relay)
     add_scratch(arena, policy, "/tmp", "tmp", 01777, mounts);
     LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_LINK, .target = "/var/tmp", .source = "/tmp"});
     add_scratch(arena, policy, "/dev/shm", "shm", 01777, mounts);
-    add_scratch(arena, policy, JAIL_HOME, "home", 0700, mounts);
+    add_scratch(arena, policy, JAIL_HOME, SCRATCH_HOME, 0700, mounts);
     if (policy->workspace_mode == WORKSPACE_NONE)
         add_scratch(arena, policy, JAIL_WORKSPACE, "workspace", 0755, mounts);
 
@@ -90,8 +108,5 @@ void plan_system(Planner *planner, bool has_relay)
                  arena_format(arena, "nameserver " RELAY_ADDRESS "\nsearch .\noptions timeout:3 attempts:5%s\n",
                               is_own ? "" : " use-vc"),
                  mounts);
-    add_file(arena, GIT_SETTINGS,
-             "[user]\nname = jailexec\nemail = jailexec@localhost\n[core]\nexcludesFile = " JAIL_GIT_IGNORE
-             "\n[safe]\ndirectory = *\n",
-             mounts);
+    add_file(arena, GIT_SETTINGS, git_settings(planner), mounts);
 }

@@ -46,6 +46,7 @@ const Field FIELDS[] = {
     {"environment", "env", "env", FIELD_VARIABLES, POLICY(variables)},
     {"environment", "secret", "secret", FIELD_VARIABLES, POLICY(secrets)},
     {"environment", "inherit", NULL, FIELD_WORDS, POLICY(inherited_variables)},
+    {"environment", "caller-settings", "caller-settings", FIELD_SWITCH, POLICY(carries_settings)},
 
     {"jail", "user", NULL, FIELD_COUNT, POLICY(user), RANGE(1, 65534)},
     {"jail", "scratch-exec", NULL, FIELD_SWITCH, POLICY(scratch_executable)},

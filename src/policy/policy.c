@@ -98,6 +98,7 @@ void policy_cap(Policy *policy, const Policy *ceiling)
     policy->trust.quarantine_after = ceiling->trust.quarantine_after;
     policy->workspace_mode = MIN(policy->workspace_mode, ceiling->workspace_mode);
     policy->network = MIN(policy->network, ceiling->network);
+    policy->carries_settings = policy->carries_settings && ceiling->carries_settings;
     policy->watch_files = MAX(policy->watch_files, ceiling->watch_files);
     policy->scratch_executable = policy->scratch_executable && ceiling->scratch_executable;
     policy->has_extra_calls = policy->has_extra_calls && ceiling->has_extra_calls;

@@ -199,6 +199,7 @@ typedef struct {
     StringList variables;
     StringList secrets;
     StringList inherited_variables;
+    bool carries_settings;
 
     unsigned user;
     bool scratch_executable;

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "session/guarding.h"
+#include "session/settings.h"
 #include "store/run.h"
 
 #include <sys/stat.h>
@@ -160,6 +161,7 @@ bool launch(Run *run, bool is_building)
     if (run->jail.handles[HANDLE_RELAY] < 0 && run->plan.has_relay)
         run->plan.network = NETWORK_LOOPBACK;
     list_extend(run->arena, &run->warnings, run->jail.warnings);
+    settings_begin(run);
     for (; !run->session->options->is_quiet && run->warnings_shown < run->warnings.count; run->warnings_shown++)
         warn_user("warning: %s", run->warnings.items[run->warnings_shown]);
     return storage_lend(&run->storage, &run->jail, &run->plan, &run->error) && jail_go_ahead(&run->jail, &run->error);
@@ -204,8 +206,10 @@ void watch_payload(Run *run)
                     .is_interpreter = !request->is_program,
                     .is_audit_only = options->is_audit_only,
                     .context = run,
-                    .on_touch = keeps_bases ? note_first_touch : NULL},
+                    .on_touch = keeps_bases ? note_first_touch : NULL,
+                    .on_start = settings_note_start},
         .on_sample = take_sample};
     tell_check_of_secrets(run);
     watch_run(&watch, &run->outcome);
+    settings_conclude(run);
 }

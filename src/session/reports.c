@@ -68,6 +68,8 @@ static void decide_start(Reports *reports, Violation violation, bool is_fatal)
 {
     bool refuses = violation.message && !reports->setup->is_audit_only;
     outcome_add_program(reports->outcome, reports->start.shown, refuses);
+    if (!refuses && reports->setup->on_start)
+        reports->setup->on_start(reports->setup->context, reports->start.argv, reports->start.folder);
     if (is_fatal && refuses)
         outcome_decide(reports->outcome, REASON_BEHAVIOUR, "%s", violation.message);
     if (violation.message) {

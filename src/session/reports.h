@@ -16,6 +16,8 @@ typedef struct {
     void *context;
     /* May be NULL. It is called before the payload first changes a path of the workspace that exists. */
     void (*on_touch)(void *context, const char *path, bool keeps_content);
+    /* May be NULL. It is called for each program that may start. */
+    void (*on_start)(void *context, StringList argv, const char *folder);
 } ReportSetup;
 
 typedef struct {

@@ -178,9 +178,10 @@ static bool prepare(Session *session, const char *profile, Prepared *prepared, E
             return fail(error, "--approve: there is no rule '%s'; 'jailexec policy show' lists them", *id);
 
     const RunOptions *options = session->options;
+    prepared->ever_writable = ever_writable(arena, prepared);
     prepared->is_recorded = session->records.fd >= 0 || options->wants_ledger || options->agent ||
                             prepared->policy.ledger.is_enabled || options->sandbox || options->applies;
-    StringList writable = ever_writable(arena, prepared);
+    StringList writable = prepared->ever_writable;
     const char *named[] = {with_home(arena, context->home, prepared->policy.workspace), options->start};
     prepared->spelling =
         find_spelling(arena, context, prepared->start, (StringList){named, options->start ? 2 : 1}, writable);

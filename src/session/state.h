@@ -5,6 +5,7 @@
 #include "session/run.h"
 #include "session/storage.h"
 #include "session/watch.h"
+#include "settings/uses.h"
 
 typedef struct {
     Session *session;
@@ -25,6 +26,7 @@ typedef struct {
     Storage storage;
     Jail jail;
     LedgerEntry entry; /* without a ledger, nothing is stored */
+    ToolUses uses;     /* by settings.c */
     double began;
     double last_sign_of_life;
     Error error; /* of the step that last failed */

@@ -122,6 +122,17 @@ def tls_seeds():
     yield b"\x80HTTP/1.0 407 No\r\nProxy-Authenticate: Basic\r\n\r\n"
 
 
+def settings_seeds():
+    yield b"\0[url \"https://a:b@example.com/\"]\ninsteadOf = a:\n"
+    yield b"\1[global]\nindex-url = https://a:b@example.com/t/c?d\n  more\n"
+    yield b"\2@a:registry=\"https://example.com\" ; b\nca[]=c\n[d]\ne\n"
+    yield b"\3\"a\" 'b'\nc d\n"
+    yield b"\4a.b = [1, {c = '''d'''}] # e\n[[f]]\n[f.g]\nh = \"\\u00e9\"\n"
+    yield b"\5---\na:\n- b # c\n- d: [e, {f: 'g'}]\n:h:\n  i: \"j\"\n"
+    yield b"\6<?xml?><!-- a --><b c='d'><e>&amp;&#65;<![CDATA[f]]></e><g/></b>"
+    yield b"\7-----BEGIN CERTIFICATE-----\nYQ==\n-----END CERTIFICATE-----\n-----BEGIN PRIVATE KEY-----\n"
+
+
 def git_seeds():
     yield b'\xef\xbb\xbf[core] x = y \\\r\n[other] ; z\n[remote "a\\"b"]\n\turl = "c#d" \\t\n[a.B]flag'
     for version, flags in [(2, b"\0%c"), (3, b"\x40%c\0\0"), (4, b"\0%c")]:
@@ -264,6 +275,7 @@ TARGETS = {
     "dns": (dns_seeds(), ["src/relay/stub.c"]),
     "tls": (tls_seeds(), ["src/relay/proxy.c"]),
     "git": (git_seeds(), ["src/store/git/*.c"]),
+    "settings": (settings_seeds(), ["src/settings/formats/*.c", "src/settings/credentials.c"]),
     "files": (files_seeds(), ["src/store/files.c"]),
     "messages": (messages_seeds(), ["src/model/protocol.c"]),
     "gate": (gate_seeds(), ["src/jail/syscalls.c", "src/gate/*.c", "src/fallback/open.c", "tests/fuzz/fuzz_gate.c"]),

@@ -137,6 +137,12 @@ Text plan_record(Arena *arena, const Event *event)
     FOR_EACH (variable, event->launch->environment)
         append(names, json_of_text((Text){*variable, strcspn(*variable, "=")}));
     put_mounts(record, event->launch->plan);
+    json_t *home = put_array(record, "home");
+    FOR_EACH (seed, event->launch->plan->seeds) {
+        json_t *item = append_object(home);
+        put_string(item, "path", seed->path);
+        put_string(item, "source", seed->link);
+    }
     put(record, "warnings", json_of_strings(*event->warnings));
     return finish_record(arena, record, event->submission->request);
 }

@@ -1,0 +1,11 @@
+/* The certificate authorities that the caller trusts. Only certificates are copied, never a key beside them. */
+#pragma once
+
+#include "settings/reader.h"
+
+/*
+ * `value` names a file of certificates or a folder of them. Returns where the jail has those, or NULL if there are
+ * none. A word such as "false" comes back as it is.
+ */
+const char *carry_certificates(Reader *reader, const char *value);
+void carry_certificate_variables(Reader *reader);

@@ -1,0 +1,32 @@
+#include "settings/settings.h"
+
+#include "settings/certificates.h"
+#include "settings/credentials.h"
+#include "settings/git.h"
+#include "settings/packages.h"
+
+#define LOCALE_VARIABLES                                                                                            \
+    "LANG LANGUAGE LC_ALL LC_ADDRESS LC_COLLATE LC_CTYPE LC_IDENTIFICATION LC_MEASUREMENT LC_MESSAGES LC_MONETARY " \
+    "LC_NAME LC_NUMERIC LC_PAPER LC_TELEPHONE LC_TIME"
+#define EDITOR_VARIABLES "EDITOR VISUAL GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_MERGE_AUTOEDIT"
+
+static void carry_plain_variables(Reader *reader)
+{
+    StringList names = list_split(reader->arena, LOCALE_VARIABLES " " EDITOR_VARIABLES " " GIT_IDENTITY_VARIABLES, " ");
+    FOR_EACH (name, names) {
+        const char *value = variable_value(*name);
+        if (value && (is_word_in(*name, GIT_IDENTITY_VARIABLES) || !may_hold_credential(reader->arena, value)))
+            carry_variable(reader, *name, value);
+    }
+}
+
+bool read_settings(Arena *arena, const SettingsScope *scope, Settings *settings, Error *error)
+{
+    Reader reader = {arena, scope};
+    carry_plain_variables(&reader);
+    carry_certificate_variables(&reader);
+    carry_git_settings(&reader, read_git_settings(&reader));
+    carry_package_settings(&reader);
+    *settings = reader.settings;
+    return reader_close(&reader, error);
+}
