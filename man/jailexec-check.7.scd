@@ -141,6 +141,12 @@ violations, which on *high* is one; when it tries more ports than the profile
 allows, servers of its own aside; or when a program's argv holds a mining pool's URL
 or a miner's name.
 
+Honest tools try things and do without. A refused write, a refused host, and a call that is
+refused only for its arguments therefore count once, however often they are repeated.
+A probe counts toward no limit and costs no trust, and is marked *harmless*. Probes are the making of
+a file with "tmp" or "temp" in its name or "cache" in its path, where nothing is guarded or masked;
+and the calls perf_event_open, adjtimex, clock_adjtime and syslog.
+
 # SEE ALSO
 
 *jailexec*(1), *jailexec-policy*(5), *jailexec-figures*(7)

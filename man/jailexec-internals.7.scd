@@ -113,6 +113,7 @@ of these have the caller's id. Without namespaces, some keep more: see *jailexec
 	requests. If it dies while it is idle, another takes its place. Input with the marks of a
 	Markdown fence goes to it twice: first it says which pieces are code, and then it judges
 	the text that the front has joined from them.
+	After a failure it picks the paths out of the output, for the hint.
 
 *The gate*
 	answers the system calls that the payload's filter hands over. It is PID 1 of an outer
@@ -265,6 +266,8 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 :[ *Their input*
 |  bash, python, node
 :  code for the check
+|  output
+:  a failed command's output
 |  policy, request, mcp
 :  policy files, JSON requests, MCP messages
 |  dns, tls

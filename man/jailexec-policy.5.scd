@@ -79,6 +79,7 @@ error with file and line.
 *scratch-folder*: where a scratch space of over 256m is kept, and any without
 	namespaces.++
 *isolation*, *watch-files*: as the flags.++
+*path-hints*: whether a hint may say that a path exists on the host. No on *high*.++
 *require-namespaces*: refuse to run in a weaker mode.++
 *require-gate*: refuse to run where the exec gate cannot work.
 

@@ -67,6 +67,10 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 	*timeout*, *cpu*, *memory*, *processes*, *disk*, *output*, *behaviour*, *cancelled*, *input*
 	and *host*. A quota adds *retry_after_s*.
 
+*hint*
+	With the status *failed*, if the jail seems to be the cause: what to do about it.
+	See HINTS in *jailexec*(1).
+
 *stdout*, *stderr*, *truncated*
 	Past *--max-output* the start and the end are kept, and *omitted* has
 	*stdout_bytes* or *stderr_bytes*.
@@ -103,7 +107,7 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 *violations*
 	What the jail stopped, with *kind* (*exec*, *syscall*, *file*, *network*), *target*, *message*
 	and *count*; where they apply, *rule* and *hint*. *allowed* marks what *--audit-only*
-	let through. A guarded file that was set aside after the run is of kind *file*.
+	let through, and *harmless* a probe that counts toward no limit. A guarded file that was set aside after the run is of kind *file*.
 
 *network*
 	Each connection to the outside, with *host*, *port*, *bytes_sent*, *bytes_received* and

@@ -198,6 +198,12 @@ container offers none or forbids the change.
 	*PATH* while you work in another, an earlier payload in the first can have made it a link to
 	another _bin_, or made that project look like an installation.
 
+*Hints*
+	A hint tells whether one path exists on the host, and where its links lead. The payload chooses
+	that path, by printing it and failing, so whoever reads the result can learn one name for each run.
+	Paths that match *secret-files* or *--mask* are never confirmed, and *path-hints = no* turns
+	this off, as on *high*. The payload also chooses which flag is suggested, so read a hint before you follow it.
+
 *--secret*
 	Blanks the exact value. A payload that encodes it, or writes it to a file, gets
 	it out. *sandbox diff* blanks it only if the variable is set there too; *apply* never does.

@@ -311,8 +311,9 @@ See *jailexec-agents*(7).
 
 *--raw*
 	Pass the payload's stdout and stderr through, whole and unfiltered but for
-	secrets. Refusals
-	and limits are explained on stderr. No records are printed.
+	secrets. Refusals and limits are explained on stderr. No records are printed.
+	A run that succeeds adds nothing, unless a program was refused, a change was
+	dropped or set aside, or there is a warning.
 
 *--audit-fd* _n_
 	Write the records to this descriptor; with *--raw* it must be 3 or above.
@@ -325,6 +326,27 @@ See *jailexec-agents*(7).
 
 *--help*, *--version*
 	Print that, and exit.
+
+# HINTS
+
+When a command fails because of the jail, the result has one *hint*. With *--raw* it is the
+last line of stderr:
+
+```
+$ jailexec --raw -c 'cat /srv/data/a.csv'
+cat: /srv/data/a.csv: No such file or directory
+jailexec: hint: /srv/data/a.csv is on the host, but the jail does not show it;
+--ro /srv/data/a.csv shows it
+```
+
+There are hints for a path that is not shown, a refused write, and a refused system call.
+jailexec takes the path from the last 16 KiB of each output stream, or from the code if nothing was
+printed, and gives the hint only if the host has that path. So a tool that fails without
+naming the path gets none. A relative path is taken from the folder where the command started.
+
+A tool that makes namespaces of its own cannot work in the jail: bubblewrap, podman, a browser's
+sandbox, or jailexec itself. Turn the tool's own sandbox off, or run that step outside
+the jail or with *--isolation none*.
 
 # REQUESTS
 

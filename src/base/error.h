@@ -3,7 +3,13 @@
 
 #include "base/codec.h"
 
-enum { EXIT_TIMED_OUT = 124, EXIT_JAILEXEC_FAILED = 125, EXIT_REFUSED = 126, EXIT_SIGNAL_BASE = 128 };
+enum {
+    EXIT_TIMED_OUT = 124,
+    EXIT_JAILEXEC_FAILED = 125,
+    EXIT_REFUSED = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_SIGNAL_BASE = 128
+};
 
 /* For a caller that acts on the cause. It never reads the sentence. */
 typedef enum {

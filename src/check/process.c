@@ -45,6 +45,12 @@ static void code_alias(Codec *codec, PathAlias *alias)
 void code_check_order(Codec *codec, void *value)
 {
     CheckOrder *order = value;
+    code_bool(codec, &order->has_output);
+    if (order->has_output) {
+        code_text(codec, &order->output);
+        code_text(codec, &order->input.code);
+        return;
+    }
     code_bool(codec, &order->has_rules);
     if (order->has_rules) {
         CODE_LIST(codec, order->policy.rules, code_rule);
@@ -166,6 +172,12 @@ static int run_checker(const Channel *front)
             rules_arena = arena;
             arena = (Arena){0};
             policy = order.policy;
+            continue;
+        }
+        if (order.has_output) {
+            Complaints complaints = find_complaints(&arena, order.output, order.input.code);
+            if (!channel_send(front, code_complaints, &complaints))
+                return EXIT_SUCCESS;
             continue;
         }
         order.policy.rules = policy.rules;

@@ -38,7 +38,7 @@ static int judge_confined_change(Gate *gate, Arena *arena, const Target *target,
         return removes && target->mount->kind == MOUNT_HOST && holds_protected_path(gate->plan, target->path)
                    ? EBUSY
                    : NOT_HANDLED;
-    if (is_harmless_probe(target))
+    if (is_routine_cache(target))
         return GO_ON;
     const Mount *planned = target->mount ? NULL : mount_around(gate->plan->mounts, target->path, true);
     if (planned)

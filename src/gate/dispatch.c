@@ -4,6 +4,7 @@
 #include "gate/exec.h"
 #include "gate/file.h"
 #include "gate/network.h"
+#include "gate/refusal.h"
 #include "gate/sockets.h"
 #include "gate/trace.h"
 #include "jail/filter.h"
@@ -17,9 +18,9 @@
 
 enum { X32_BIT = 0x40000000, MEMFD_NAME_BYTES_MAX = 256 };
 
-static int refuse(Gate *gate, const char *call, const char *message)
+static int refuse(Gate *gate, Violation refusal)
 {
-    gate_violation(gate, (Violation){.kind = VIOLATION_SYSCALL, .target = call, .message = message});
+    gate_violation(gate, refusal);
     return EPERM;
 }
 
@@ -33,16 +34,20 @@ bool asks_for_setuid(const Caller *caller)
 int gate_forbid(Gate *gate, const Caller *caller)
 {
     static const char *const reasons[CALL_KIND_COUNT] = {
-        [CALL_CLONE] = "may not create namespaces",
-        [CALL_UNSHARE] = "may not create namespaces",
         [CALL_IOCTL] =
             "may not type into a terminal, change its line discipline, reserve disk space or set a file's flags",
         [CALL_TRACE] = "may not hold a thread at its exit if that thread is a tracer, or the caller is traced",
         [CALL_SOCKET] = "may make only Unix, TCP and UDP sockets",
         [CALL_SOCKET_PAIR] = "may make only Unix, TCP and UDP sockets"};
     const char *why = asks_for_setuid(caller) ? "may not make a file setuid or setgid" : reasons[caller->call->kind];
-    return refuse(gate, caller->name,
-                  arena_format(caller->arena, "%s %s", caller->name, why ? why : "is not allowed in the jail"));
+    Violation refusal = caller->call->kind == CALL_CLONE || caller->call->kind == CALL_UNSHARE
+                            ? namespace_refusal(caller->arena, caller->name)
+                            : call_refusal(caller->arena, caller->name, why ? why : "is not allowed in the jail");
+    /* Runtimes and libraries ask for these to learn what the machine has, and do without. */
+    refusal.is_harmless = is_word_in(caller->name, "perf_event_open adjtimex clock_adjtime syslog");
+    /* A call that is in the table was refused only for its arguments, as when tar restores each file's mode. */
+    refusal.is_retried = caller->call->names;
+    return refuse(gate, refusal);
 }
 
 /* A file that is written directly is the host's, and counts toward nothing but the limit for each file. */
@@ -116,7 +121,9 @@ int gate_answer(Gate *gate, Caller *caller, const struct seccomp_data *data)
     const char *name =
         call && call->path ? call->names : name_of(caller->arena, is_x32 ? SCMP_ARCH_X32 : data->arch, data->nr);
     if (is_foreign)
-        return refuse(gate, name ? name : "unknown", "system calls of another ABI are not allowed in the jail");
+        return refuse(gate,
+                      (Violation){VIOLATION_SYSCALL, name ? name : "unknown",
+                                  "system calls of another ABI are not allowed in the jail", .hint = RUN_IT_OUTSIDE});
     /* Programs fall back from a call that is newer than we know, as on an older kernel. */
     if (!call && !name)
         return ENOSYS;

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "gate/overlay.h"
+#include "gate/refusal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,40 +63,32 @@ bool is_writable(const Target *target)
     return target->mount && target->mount->writable;
 }
 
-bool is_harmless_probe(const Target *target)
+bool is_routine_cache(const Target *target)
 {
     return strstr(target->path, "/__pycache__") || path_within(target->path, "/var/cache") ||
            ends_with(target->path, "/.uuid") || starts_with(target->path, "/tmp/hsperfdata_");
 }
 
+/* Nothing that is protected by name is ever probed by chance. */
+static void report_refusal(Gate *gate, const Target *target, Violation refusal)
+{
+    bool is_protected = target->mount && !mount_shows_host(target->mount) && target->mount->kind != MOUNT_SCRATCH;
+    refusal.is_harmless = !target->status.st_mode && !is_protected && looks_like_probe(target->path);
+    refusal.is_retried = true;
+    refusal.hint = refusal.is_harmless ? NULL : refusal.hint;
+    gate_violation(gate, refusal);
+}
+
 void refuse_change(Gate *gate, const Target *target, const char *message, const char *hint)
 {
-    gate_violation(gate, (Violation){.kind = VIOLATION_FILE, .target = target->path, .message = message, .hint = hint});
+    report_refusal(gate, target, (Violation){VIOLATION_FILE, target->path, message, .hint = hint});
 }
 
 void name_refused_change(Gate *gate, Arena *arena, const Target *target)
 {
-    const Mount *mount = target->mount;
     const char *folder = S_ISREG(target->status.st_mode) ? target->path : path_parent(arena, target->path);
     const char *flag = arena_format(arena, "--rw %s", equal(folder, "/") ? target->path : folder);
-    if (mount && equal(mount->target, gate->plan->folder))
-        flag = "--workspace-mode cow or rw";
-    if (mount && mount->kind == MOUNT_PIN && mount->is_run_by_host)
-        refuse_change(gate, target,
-                      arena_format(arena, "%s is read-only, as the host runs it; --include-hooks allows the change",
-                                   target->path),
-                      "leave it to the operator");
-    else if (mount && mount->is_secret)
-        refuse_change(gate, target,
-                      arena_format(arena, "%s is masked, as it may hold secrets; --rw %s allows the change",
-                                   target->path, mount->target),
-                      "leave it to the operator");
-    else if (mount && (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_FILE))
-        refuse_change(gate, target, arena_format(arena, "%s is protected from the payload", target->path),
-                      "leave it to the operator");
-    else
-        refuse_change(gate, target, arena_format(arena, "%s cannot be written; %s allows that", target->path, flag),
-                      arena_format(arena, "write to the workspace or to /tmp, or ask the operator for %s", flag));
+    report_refusal(gate, target, change_refusal(arena, gate->plan, target->mount, target->path, flag));
 }
 
 static void note_touch(Gate *gate, const Target *target, bool removes)

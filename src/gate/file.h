@@ -10,8 +10,8 @@
 Handler gate_file;
 
 bool is_writable(const Target *target);
-/* Python, Java and fontconfig try to write their caches, and do without. */
-bool is_harmless_probe(const Target *target);
+/* Python, Java and fontconfig try to write these in most runs, so they are not even recorded. */
+bool is_routine_cache(const Target *target);
 /* Both report a violation. The first finds the cause and the cure by itself. */
 void name_refused_change(Gate *gate, Arena *arena, const Target *target);
 void refuse_change(Gate *gate, const Target *target, const char *message, const char *hint);

@@ -53,7 +53,7 @@ static int judge_change(Gate *gate, Arena *arena, const Target *target, bool rem
     (void)removes;
     if (is_writable(target))
         return NOT_HANDLED;
-    if (is_harmless_probe(target))
+    if (is_routine_cache(target))
         return GO_ON;
     name_refused_change(gate, arena, target);
     return S_ISFIFO(target->status.st_mode) ? EACCES : GO_ON;

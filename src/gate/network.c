@@ -75,7 +75,7 @@ static int connect_through_relay(Gate *gate, int socket, const void *destination
 static void name_missing_route(Gate *gate, Arena *arena, const char *destination, const char *flag)
 {
     const char *message = arena_format(arena, "the jail has no route to %s; %s allows it", destination, flag);
-    gate_violation(gate, (Violation){VIOLATION_NETWORK, destination, message});
+    gate_violation(gate, (Violation){VIOLATION_NETWORK, destination, message, .is_retried = true});
 }
 
 int gate_connect(Gate *gate, const Caller *caller)

@@ -17,6 +17,7 @@ void outcome_decide(Outcome *outcome, Reason reason, const char *format, ...)
     va_end(arguments);
     outcome->reason = reason;
     outcome->signal = 0;
+    outcome->hint = NULL;
     if (reason <= REASON_QUARANTINE) {
         outcome->status = STATUS_DENIED;
         outcome->exit_code = EXIT_REFUSED;

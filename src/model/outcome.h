@@ -46,6 +46,9 @@ typedef struct {
     const char *rule; /* these two may be NULL */
     const char *hint;
     bool was_allowed; /* under --audit-only */
+    bool is_harmless; /* a probe, which counts toward no limit and costs no trust */
+    bool is_retried;  /* honest tools try it again and again, so it counts once */
+    bool is_undone;   /* it succeeded, and was taken back when the run ended */
     unsigned count;
 } Violation;
 
@@ -87,7 +90,7 @@ typedef struct {
     Reason reason;
     const char *message;
     const char *rule;
-    const char *hint;
+    const char *hint;     /* of the reason; without one, of a failure that the jail has caused */
     unsigned retry_after; /* seconds, or 0 */
 
     double seconds;

@@ -80,6 +80,8 @@ static void code_violation(Codec *codec, Violation *violation)
     code_optional_string(codec, &violation->hint);
     code_require(codec, is_sentence(violation->message) && is_sentence(violation->hint));
     code_bool(codec, &violation->was_allowed);
+    code_bool(codec, &violation->is_harmless);
+    code_bool(codec, &violation->is_retried);
 }
 
 static void code_start(Codec *codec, ProgramStart *start)

@@ -52,6 +52,7 @@ const Field FIELDS[] = {
     {"jail", "scratch-exec", NULL, FIELD_SWITCH, POLICY(scratch_executable)},
     {"jail", "extra-calls", NULL, FIELD_SWITCH, POLICY(has_extra_calls)},
     {"jail", "scratch-folder", NULL, FIELD_PATH, POLICY(scratch_folder)},
+    {"jail", "path-hints", NULL, FIELD_SWITCH, POLICY(has_path_hints)},
     {"jail", "require-gate", NULL, FIELD_SWITCH, POLICY(requires_gate)},
     {"jail", "require-namespaces", NULL, FIELD_SWITCH, POLICY(requires_namespaces)},
     {"jail", "isolation", "isolation", FIELD_CHOICE, POLICY(isolation), .names = ISOLATION_NAMES},

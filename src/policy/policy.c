@@ -103,5 +103,6 @@ void policy_cap(Policy *policy, const Policy *ceiling)
     policy->scratch_executable = policy->scratch_executable && ceiling->scratch_executable;
     policy->has_extra_calls = policy->has_extra_calls && ceiling->has_extra_calls;
     policy->requires_namespaces = policy->requires_namespaces || ceiling->requires_namespaces;
+    policy->has_path_hints = policy->has_path_hints && ceiling->has_path_hints;
     policy->requires_gate = policy->requires_gate || ceiling->requires_gate;
 }

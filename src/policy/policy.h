@@ -204,6 +204,7 @@ typedef struct {
     unsigned user;
     bool scratch_executable;
     bool has_extra_calls;
+    bool has_path_hints;
     bool requires_gate;
     bool requires_namespaces;
     Isolation isolation;

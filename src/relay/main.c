@@ -28,7 +28,8 @@ StringList relay_environment(Arena *arena)
 
 static void report_refusal(void *front, const char *target, const char *message)
 {
-    (void)report_and_ask(front, (Report){REPORT_VIOLATION, .violation = {VIOLATION_NETWORK, target, message}});
+    (void)report_and_ask(
+        front, (Report){REPORT_VIOLATION, .violation = {VIOLATION_NETWORK, target, message, .is_retried = true}});
 }
 
 static void report_excess(void *front, const char *message)

@@ -123,3 +123,17 @@ bool checker_read_reply(Checker *checker, Arena *arena, const CheckContext *cont
         goes_on = take_reply(checker, arena, reply, error);
     return goes_on;
 }
+
+bool checker_find_complaints(Checker *checker, Arena *arena, Text output, Text code, Complaints *complaints)
+{
+    const Channel *channel = &checker->process.channel;
+    CheckOrder order = {.has_output = true, .output = output, .input.code = code};
+    assert(!checker->input);
+    checker_prepare(checker);
+    if (checker->process.id && channel_send(channel, code_check_order, &order) &&
+        channel_has_message(channel, monotonic_now() + BASE_SECONDS) &&
+        channel_receive(channel, arena, code_complaints, complaints))
+        return true;
+    checker_stop(checker);
+    return false;
+}

@@ -163,8 +163,8 @@ static void sweep(Storage *storage, const Collection *into)
     Sweep done = cleaner_sweep(storage->arena, &storage->guard);
     cleaner_close(&storage->guard);
     FOR_EACH (file, done.set_aside)
-        outcome_add_violation(
-            into->outcome, (Violation){VIOLATION_FILE, file->path, file->message, .hint = "leave it to the operator"});
+        outcome_add_violation(into->outcome, (Violation){VIOLATION_FILE, file->path, file->message,
+                                                         .hint = "leave it to the operator", .is_undone = true});
     list_extend(storage->arena, into->warnings, done.warnings);
     /* The list of violations may be full, and the run may have its reason already. */
     for (size_t index = 0; into->outcome->violations_omitted && index < done.set_aside.count && index < VIOLATIONS_MAX;

@@ -5,6 +5,8 @@
 #include "session/settings.h"
 #include "store/run.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #define SIGN_OF_LIFE_SECONDS 10
@@ -128,6 +130,10 @@ static bool await_strongest_jail(Run *run, bool is_building)
     /* That namespaces do not work shows only when they are tried. */
     if (run->error.code != ERROR_NO_NAMESPACES || policy->isolation != ISOLATION_AUTO || policy->requires_namespaces)
         return false;
+    SCOPED_FD root = open_resolving(AT_FDCWD, "/", O_PATH, 0);
+    if (root < 0 && errno == ENOSYS)
+        return fail(&run->error, "jailexec cannot run inside another jail that withholds openat2, as its own does; run "
+                                 "this command outside");
     session->denial = arena_copy(&session->arena, run->error.message, strcspn(run->error.message, ";"));
     return start_over(run);
 }

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-enum { REFUSED_HOSTS_MAX = 4096, REFUSED_HOST_BYTES_MAX = 512 };
+enum { RETRIED_MAX = 4096, RETRIED_BYTES_MAX = 512 };
 
 void outcome_lose(Outcome *outcome, const char *role)
 {
@@ -29,17 +29,16 @@ static void answer_gate(const Reports *reports, bool is_yes)
         outcome_lose(reports->outcome, "gate");
 }
 
-/* Honest tools try a refused host again and again, so each counts toward the limit once. */
 static bool is_repeated_refusal(Reports *reports, const Violation *violation)
 {
     Arena *arena = reports->outcome->arena;
-    if (violation->kind != VIOLATION_NETWORK || strlen(violation->target) > REFUSED_HOST_BYTES_MAX)
+    if (!violation->is_retried || strlen(violation->target) > RETRIED_BYTES_MAX)
         return false;
-    if (map_get(&reports->refused_hosts, violation->target))
+    if (map_get(&reports->retried, violation->target))
         return true;
-    if (reports->refused_count < REFUSED_HOSTS_MAX) {
-        reports->refused_count++;
-        map_put(arena, &reports->refused_hosts, arena_string(arena, violation->target), reports);
+    if (reports->retried_count < RETRIED_MAX) {
+        reports->retried_count++;
+        map_put(arena, &reports->retried, arena_string(arena, violation->target), reports);
     }
     return false;
 }
@@ -47,7 +46,7 @@ static bool is_repeated_refusal(Reports *reports, const Violation *violation)
 static void count_violation(Reports *reports, Violation violation)
 {
     outcome_add_violation(reports->outcome, violation);
-    if (!reports->setup->is_audit_only && !is_repeated_refusal(reports, &violation) &&
+    if (!reports->setup->is_audit_only && !violation.is_harmless && !is_repeated_refusal(reports, &violation) &&
         ++reports->violations >= reports->setup->check->policy->limits.violations)
         outcome_decide(reports->outcome, REASON_BEHAVIOUR,
                        "reached the profile's limit of %u violation%s; the last: %s", reports->violations,

@@ -36,8 +36,8 @@ typedef struct {
     bool may_finish;
     bool is_moving;
     unsigned violations;
-    Map refused_hosts;
-    unsigned refused_count;
+    Map retried;
+    unsigned retried_count;
     Arena start_arena; /* for the program that is being judged */
     ProgramStart start;
     CheckInput question;

@@ -6,6 +6,7 @@
 #include "session/collect.h"
 #include "session/decide.h"
 #include "session/emit.h"
+#include "session/hint.h"
 #include "session/launch.h"
 
 #include <errno.h>
@@ -51,6 +52,7 @@ static void check_and_run(Run *run)
         return;
     }
     watch_payload(run);
+    find_hint(run);
     /* Whoever waits for our exit gains if these end now. Whoever waits for the result would only lose the cores. */
     if (!run->session->options->serves_many) {
         jail_release(&run->jail);

@@ -16,7 +16,7 @@
 #define LINGERING_SECONDS 0.5
 
 /* Silence is counted in ticks, so that a front which was stopped or frozen itself blames nobody. */
-enum { EXIT_NOT_FOUND = 127, SILENT_TICKS_MAX = 20 };
+enum { SILENT_TICKS_MAX = 20 };
 /* The gate's last walk of the scratch space can be long, but its signs of life must not hold the front for ever. */
 enum { FINISHING_TICKS_MAX = 600 };
 

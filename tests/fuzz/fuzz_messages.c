@@ -36,6 +36,7 @@ static const Kind KINDS[] = {
     {code_files_order, sizeof(FilesOrder)},
     {code_descriptor, sizeof(int)},
     {code_reply, sizeof(Reply)},
+    {code_complaints, sizeof(Complaints)},
 };
 
 static bool is_same(Text one, Text other)

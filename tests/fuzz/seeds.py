@@ -185,7 +185,8 @@ def messages():
     rule = ("id", 1, 0.5, True, (words,) * 12, 0, 1, 0, 0, 0, True)
     question = (1, 1, "/w", "/h", words, words, [("a", "/b")], 0, text, words, True, "/w", True, some, False)
     sample = (0.5, size, size, 3, True, size)
-    reports = [(1, "a", "b", some, False), (6, "a"), ([("a", 80, some, False, True, size, size, size)], 0), ()]
+    reports = [(1, "a", "b", some, False, False, True), (6, "a")]
+    reports += [([("a", 80, some, False, True, size, size, size)], 0), ()]
     reports += [(words, words, "/", some, False), ("a/b", 0o644, bytes(24), True), ("a/.b", size), (), (), ("", size)]
     reports += [(), sample, (words, ["a/b"]), sample]
     orders = [(1, (0, True, 1, 1, True)), (0, (1, 1000)), (1, (2, True, plan)), (1, (3, True)), (0, 5), (0, 6)]
@@ -194,11 +195,12 @@ def messages():
     yield [(5, (0, gate, False, 0.0)), (3, (1, relay, False, 0.0)), (0, (2, True, 0.0)), (0, (4, False, 1.5))]
     yield [(0, (kind, True, report)) for kind, report in enumerate(reports)]
     yield [(1, (1, True, bytes(16), 80, 0)), (0, (0, False, bytes(16), 65535, 4095))]
-    yield [(0, (True, [rule])), (0, (False, question))]
+    yield [(0, (False, True, [rule])), (0, (False, False, question)), (0, (True, text, text))]
     yield [(0, (0, False, 0, 2, (0, 1, 1, "rm", "a") * 2))]
     yield [(1, (words, words, True, True, bytes(5), 1, 1, True, some, False, some))]
     yield [(8, (struct.pack("Q", job), fill * 200)) for job in range(24) for fill in [b"\0", b"\1\0"]]
     yield [(1, True), (0, False)]
+    yield [(0, ([("/a", 2)], True, False))]
 
 
 def messages_seeds():
@@ -265,10 +267,23 @@ def dictionary(patterns, is_json):
     return "".join(json.dumps(word) + "\n" for word in sorted(words))
 
 
+def output_seeds():
+    outputs = [
+        "cat: /srv/a b: No such file or directory",
+        "touch: cannot touch \u2018../a\u2019: Read-only file system",
+        "job: line 3: /srv/a: Permission denied",
+        "    open(path, 'w')\nFileNotFoundError: [Errno 2] No such file or directory: '/srv/a'",
+        "Error: ENOENT, open 'file:///srv/a'\n    at writeFileSync (node:fs:1:2)",
+    ]
+    code = b"echo >/srv/a; open('../a', 'w')"
+    return [bytes([share]) + output.encode() + b"\n" + code for output in outputs for share in (0, 170, 255)]
+
+
 TARGETS = {
     "bash": (code_seeds("bash"), ["src/check/bash/*.c", "src/check/command/*.c"]),
     "python": (code_seeds("python"), ["src/check/script/[!n]*.c", "src/check/mend.c"]),
     "node": (code_seeds("node"), ["src/check/script/[!p]*.c", "src/check/mend.c"]),
+    "output": (output_seeds(), ["src/check/complaints.c"]),
     "policy": (policy_seeds(), ["src/policy/*.c", "src/base/units.c"]),
     "request": (request_seeds(), ["src/audit/record/request.c", "src/audit/record/summary.c", "src/session/source.c"]),
     "mcp": (mcp_seeds(), ["src/mcp/protocol.c", "src/mcp/approval.c", "src/mcp/tools.json"]),

@@ -45,7 +45,7 @@ bool is_agents_doing(const Outcome *outcome)
 static double change_of(const TrustSettings *settings, const Outcome *outcome)
 {
     FOR_EACH (violation, outcome->violations)
-        if (!violation->was_allowed)
+        if (!violation->was_allowed && !violation->is_harmless)
             return -settings->penalty;
     if (!is_agents_doing(outcome))
         return 0;

@@ -96,15 +96,28 @@ Text describe_question(Arena *arena, const Event *event)
     return builder_text(&out);
 }
 
+/* The payload has met an error of its own for a refused write or call. If that ended it, the hint says so. */
+static bool is_worth_a_line(const Outcome *outcome, const Violation *violation)
+{
+    if (violation->was_allowed || violation->is_undone || violation->kind == VIOLATION_EXEC)
+        return true;
+    if (violation->is_harmless || outcome->status == STATUS_OK)
+        return false;
+    return violation->kind == VIOLATION_NETWORK || outcome->status != STATUS_FAILED;
+}
+
 Text describe_outcome(Arena *arena, const Event *event, size_t warnings_shown)
 {
     const Outcome *outcome = event->outcome;
+    bool has_hint = outcome->hint && !outcome->reason;
     Builder out = {.arena = arena};
     FOR_EACH (violation, outcome->violations) {
+        if (!is_worth_a_line(outcome, violation))
+            continue;
         add_line(&out, "jailexec: %s %s: %s%s%s%s", violation->was_allowed ? "would stop" : "stopped",
                  violation->target, violation->message, violation->rule ? " [" : "",
                  violation->rule ? violation->rule : "", violation->rule ? "]" : "");
-        if (violation->hint)
+        if (violation->hint && !has_hint)
             add_line(&out, "jailexec: hint: %s", violation->hint);
     }
     /* The payload saw at most a reset connection, so only we can say why it failed. */
@@ -121,6 +134,8 @@ Text describe_outcome(Arena *arena, const Event *event, size_t warnings_shown)
         add_line(&out, "jailexec: " HOW_TO_KEEP);
     if (event->workspace->is_applied && event->workspace->sandbox)
         add_line(&out, "jailexec: applied; 'jailexec sandbox undo %s' takes it back", event->workspace->sandbox);
+    if (has_hint)
+        add_line(&out, "jailexec: hint: %s", outcome->hint);
     if (outcome->reason && outcome->reason != REASON_POLICY)
         add_line(&out, "jailexec: %s", outcome->message);
     return builder_text(&out);

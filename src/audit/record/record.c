@@ -177,8 +177,10 @@ static void put_reason(json_t *record, const Outcome *outcome)
         [REASON_INPUT] = "input",         [REASON_HOST] = "host",
         [REASON_RATE] = "rate",           [REASON_QUARANTINE] = "quarantine",
     };
-    if (!outcome->reason)
+    if (!outcome->reason) {
+        put_string(record, "hint", outcome->hint);
         return;
+    }
     json_t *reason = put_object(record, "reason");
     put_string(reason, "kind", kinds[outcome->reason]);
     put_string(reason, "message", outcome->message);
@@ -267,6 +269,7 @@ static void put_violations(json_t *record, const Outcome *outcome)
         put_string(item, "hint", violation->hint);
         put_count(item, "count", violation->count);
         put_flag(item, "allowed", violation->was_allowed);
+        put_flag(item, "harmless", violation->is_harmless);
     }
     put_omitted(record, "violations", outcome->violations_omitted);
 }

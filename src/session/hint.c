@@ -1,0 +1,100 @@
+#include "session/hint.h"
+
+#include "base/path.h"
+#include "base/secrets.h"
+#include "gate/refusal.h"
+#include "session/path_hint.h"
+
+/* Of each stream. A tool says last why it gave up. */
+enum { TAIL_BYTES = 16 * 1024, CODE_BYTES = 64 * 1024 };
+
+static Text tail_of_output(Arena *arena, const Outcome *outcome)
+{
+    Builder tail = {.arena = arena};
+    for (size_t stream = 0; stream < COUNT_OF(outcome->output); stream++) {
+        Text text = capture_text(arena, &outcome->output[stream]);
+        builder_add(&tail, text_after(text, text.length > TAIL_BYTES ? text.length - TAIL_BYTES : 0));
+        builder_add_string(&tail, text.length ? "\n" : "");
+    }
+    return builder_text(&tail);
+}
+
+/* A hint is a courtesy, so a checker that fails here only costs the hint. */
+static Complaints read_output(Run *run)
+{
+    SCOPED_ARENA arena = {0};
+    Complaints complaints = {0};
+    Text output = tail_of_output(&arena, &run->outcome);
+    Text code = secrets_blank(&arena, utf8_prefix(run->submission.code, CODE_BYTES));
+    if (!output.length && !memchr(code.start, '/', code.length))
+        return complaints;
+    return checker_find_complaints(&run->session->checker, run->arena, output, code, &complaints) ? complaints
+                                                                                                  : (Complaints){0};
+}
+
+static const Violation *last_refused(const Outcome *outcome, ViolationKind kind)
+{
+    const Violation *last = NULL;
+    FOR_EACH (violation, outcome->violations)
+        if (violation->kind == kind && !violation->was_allowed && !violation->is_harmless)
+            last = violation;
+    return last;
+}
+
+static const char *hint_for(Run *run, Complaint complaint)
+{
+    if (!run->submission.policy->has_path_hints || run->plan.isolation == ISOLATION_NONE)
+        return NULL;
+    if (complaint.use == USE_UNKNOWN && run->outcome.exit_code == EXIT_NOT_FOUND)
+        complaint.use = USE_READ;
+    FOR_EACH (violation, run->outcome.violations)
+        if (violation->kind == VIOLATION_FILE && complaint.use < USE_WRITE &&
+            equal(violation->target, path_resolve(run->arena, run->plan.start, complaint.path)))
+            complaint.use = USE_WRITE;
+    return hint_for_path(run->arena, run->admission.prepared, &run->plan, complaint);
+}
+
+static const char *in_full(Arena *arena, const Violation *violation)
+{
+    return violation->hint ? arena_format(arena, "%s; %s", violation->message, violation->hint) : violation->message;
+}
+
+/* From the surest evidence to the weakest. */
+static const char *choose_hint(Run *run)
+{
+    const Outcome *outcome = &run->outcome;
+    FOR_EACH (violation, outcome->violations)
+        if (is_about_namespaces(violation))
+            return in_full(run->arena, violation);
+    const Violation *start = last_refused(outcome, VIOLATION_EXEC);
+    if (start)
+        return start->hint;
+    Complaints complaints = read_output(run);
+    FOR_EACH (complaint, complaints.paths) {
+        const char *hint = hint_for(run, *complaint);
+        if (hint)
+            return hint;
+    }
+    /* Its message names the flag, and is printed with every failure. */
+    if (last_refused(outcome, VIOLATION_NETWORK))
+        return NULL;
+    const Violation *write = last_refused(outcome, VIOLATION_FILE);
+    const char *hint = write ? hint_for(run, (Complaint){write->target, USE_WRITE}) : NULL;
+    if (write)
+        return hint ? hint : write->message;
+    const Violation *call = last_refused(outcome, VIOLATION_SYSCALL);
+    if (call || run->plan.isolation == ISOLATION_NONE)
+        return call ? in_full(run->arena, call) : NULL;
+    if (complaints.met_read_only && run->plan.watching != WATCH_ALL_FILES)
+        return "a write was refused, and the output does not say where; --watch-files always names the path and the "
+               "flag";
+    return complaints.met_missing_call ? "a system call that the jail withholds may be the cause, as "
+                                         "jailexec-syscalls(7) lists; " RUN_IT_OUTSIDE
+                                       : NULL;
+}
+
+void find_hint(Run *run)
+{
+    if (run->outcome.status == STATUS_FAILED)
+        run->outcome.hint = choose_hint(run);
+}

@@ -1,0 +1,176 @@
+#include "session/path_hint.h"
+
+#include "base/path.h"
+#include "gate/refusal.h"
+#include "plan/layout.h"
+#include "store/view.h"
+
+#include <unistd.h>
+
+typedef struct {
+    Arena *arena;
+    const Prepared *prepared;
+    const JailPlan *plan;
+    const char *named;  /* the host's path, as the payload spelled it */
+    Resolved found;     /* where that leads on the host */
+    const Mount *mount; /* what the jail has there */
+} Suspect;
+
+static bool is_shown(const Suspect *suspect, const char *path)
+{
+    return mount_shows_host(mount_around(suspect->plan->mounts, path, true));
+}
+
+static bool is_jails_link(const Suspect *suspect, const char *path)
+{
+    FOR_EACH (mount, suspect->plan->mounts)
+        if (mount->kind == MOUNT_LINK && equal(mount->target, path))
+            return true;
+    return false;
+}
+
+static bool shows_links(const Suspect *suspect)
+{
+    FOR_EACH (link, suspect->found.links)
+        if (!is_shown(suspect, *link) && !is_jails_link(suspect, *link))
+            return false;
+    return true;
+}
+
+/* Such a folder is in the jail, if only to lead to what is shown. */
+static bool leads_to_mount(const Suspect *suspect, const char *folder)
+{
+    FOR_EACH (mount, suspect->plan->mounts)
+        if (path_within(mount->target, folder))
+            return true;
+    return false;
+}
+
+static bool is_secret(const Suspect *suspect, const char *path)
+{
+    const Prepared *prepared = suspect->prepared;
+    const char *folder = arena_format(suspect->arena, "%s/", path);
+    FOR_EACH (pattern, prepared->policy.secret_files)
+        if (glob_matches(arena_format(suspect->arena, "*/%s/*", *pattern), folder))
+            return true;
+    return path_within_any(path, prepared->masked) || (prepared->state && path_within(path, prepared->state));
+}
+
+/* The home and the system's top folders hold far more than any command needs. */
+static bool is_too_wide(const Suspect *suspect, const char *folder)
+{
+    return path_within(suspect->prepared->context.home, folder) || !strchr(folder + 1, '/');
+}
+
+/* Root may read everything, but should be told to show only what is public or lies outside the system's settings. */
+static bool may_read(const Suspect *suspect)
+{
+    return access(suspect->found.path, R_OK) == 0 &&
+           (suspect->found.status.st_mode & S_IROTH || !path_within(suspect->found.path, "/etc"));
+}
+
+static const char *flag(const Suspect *suspect, const char *name, const char *path)
+{
+    return arena_format(suspect->arena, "%s %s", name,
+                        list_shell_quote(suspect->arena, (StringList){.items = &path, .count = 1}));
+}
+
+/* A flag with the spelling that the payload used also shows the links on the way. */
+static const char *path_to_show(const Suspect *suspect)
+{
+    return shows_links(suspect) || is_shown(suspect, suspect->named) ? suspect->found.path : suspect->named;
+}
+
+static const char *hint_for_read(const Suspect *suspect)
+{
+    Arena *arena = suspect->arena;
+    const char *path = path_to_show(suspect);
+    if (!suspect->found.is_whole || !suspect->found.status.st_mode || !may_read(suspect) ||
+        (mount_shows_host(suspect->mount) && shows_links(suspect)) || leads_to_mount(suspect, path) ||
+        is_too_wide(suspect, path))
+        return NULL;
+    /* A program needs the libraries that were installed with it. */
+    const char *folder = path_parent(arena, path);
+    const char *prefix = path_parent(arena, folder);
+    bool is_installed = equal(path_name(folder), "bin") && !is_too_wide(suspect, prefix) && !strstr(prefix, "/.local");
+    return arena_format(arena, "%s is on the host, but the jail does not show it; %s shows it", path,
+                        flag(suspect, "--ro", is_installed ? prefix : path));
+}
+
+/* Tools replace a file by making another beside it, so they need the folder. */
+static const char *hint_for_write(const Suspect *suspect)
+{
+    Arena *arena = suspect->arena;
+    const Resolved *found = &suspect->found;
+    const char *path = path_to_show(suspect);
+    const char *folder = path_parent(arena, path);
+    bool exists = found->status.st_mode;
+    if (!found->is_whole || (mount_shows_host(suspect->mount) && suspect->mount->writable && shows_links(suspect)) ||
+        (suspect->mount && suspect->mount->kind == MOUNT_SCRATCH && equal(folder, suspect->mount->target)))
+        return NULL;
+    bool is_itself = S_ISDIR(found->status.st_mode) || is_too_wide(suspect, folder);
+    const char *opened = is_itself ? path : folder;
+    bool is_in_workspace = suspect->mount && equal(suspect->mount->target, suspect->plan->folder);
+    if (is_too_wide(suspect, opened) || access(is_itself && !exists ? folder : opened, W_OK) != 0)
+        return is_in_workspace ? NULL : arena_format(arena, "%s cannot be written; use the workspace or $TMPDIR", path);
+    if (is_itself && !exists && !is_in_workspace)
+        return arena_format(arena, "%s cannot be written; make it on the host, and then %s allows that", path,
+                            flag(suspect, "--rw", path));
+    return change_refusal(arena, suspect->plan, suspect->mount, path, flag(suspect, "--rw", opened)).message;
+}
+
+/* For what the jail shows in another way than the host has it. */
+static const char *hint_for_cover(const Suspect *suspect, bool writes)
+{
+    const Mount *mount = suspect->mount;
+    if (writes)
+        return change_refusal(suspect->arena, suspect->plan, mount, suspect->found.path, "").message;
+    if (mount->kind != MOUNT_MASK)
+        return NULL;
+    return mount->is_secret ? arena_format(suspect->arena, "%s is masked, as it may hold secrets; %s shows it",
+                                           mount->target, flag(suspect, "--ro", mount->target))
+                            : arena_format(suspect->arena, "%s is masked, and no flag shows it", mount->target);
+}
+
+static const char *host_path(Arena *arena, const Prepared *prepared, const JailPlan *plan, Complaint *complaint)
+{
+    const char *path = starts_with(complaint->path, "~/") ? path_resolve(arena, JAIL_HOME, complaint->path + 2)
+                                                          : path_resolve(arena, plan->start, complaint->path);
+    (void)plan_locate(arena, plan, &path);
+    if (path_within(path, JAIL_WORKSPACE) && prepared->workspace && !path_within(path, prepared->workspace))
+        return path_resolve(arena, prepared->workspace, path_below(path, JAIL_WORKSPACE));
+    if (!path_within(path, JAIL_HOME))
+        return path;
+    /* The jail's home can be written, so all that can fail there is to find what the caller's home has. */
+    complaint->use = USE_READ;
+    return path_resolve(arena, prepared->context.home, path_below(path, JAIL_HOME));
+}
+
+const char *hint_for_path(Arena *arena, const Prepared *prepared, const JailPlan *plan, Complaint complaint)
+{
+    Suspect suspect = {arena, prepared, plan, host_path(arena, prepared, plan, &complaint)};
+    if (path_within(suspect.named, "/proc") || path_within(suspect.named, JAIL_FOLDER))
+        return NULL;
+    suspect.found = view_resolve(&HOST_VIEW, arena, "/", suspect.named);
+    const char *real = suspect.found.path;
+    const Mount *mount = suspect.mount = mount_around(plan->mounts, real, true);
+    mode_t mode = suspect.found.status.st_mode;
+    if (mount && (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_FILE))
+        return hint_for_cover(&suspect, complaint.use >= USE_WRITE);
+    if ((mount && !mount_shows_host(mount) && mount->kind != MOUNT_SCRATCH) || path_within(real, "/proc") ||
+        is_secret(&suspect, suspect.named) || is_secret(&suspect, real))
+        return NULL;
+    if (S_ISSOCK(mode) || S_ISCHR(mode) || S_ISBLK(mode))
+        return arena_format(arena, "%s is a %s of the host, which no jail can use; run this step outside the jail",
+                            real, S_ISSOCK(mode) ? "socket" : "device");
+    if (path_within(real, "/dev") && !path_within(real, "/dev/shm"))
+        return NULL;
+    /* A tool that makes the folders on the way was refused at the first of them. */
+    if (complaint.use == USE_REFUSED_WRITE && !mode && !suspect.found.is_denied) {
+        suspect.named = real;
+        suspect.found.is_whole = true;
+    }
+    /* To read what is not there would fail outside too. */
+    return complaint.use >= USE_WRITE || (complaint.use == USE_UNKNOWN && !mode) ? hint_for_write(&suspect)
+                                                                                 : hint_for_read(&suspect);
+}
