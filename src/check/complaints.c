@@ -99,7 +99,7 @@ static void add_words(Finder *finder, const char *text, const char *line, PathUs
     StringList words = list_split(finder->arena, text, " \t\n'\"`()[]<>,;=|&");
     FOR_EACH (each, words) {
         Text word = text_of(*each);
-        while (word.length && is_one_of(word.start[word.length - 1], ".:"))
+        while (word.length && is_one_of(word.start[word.length - 1], ".:*"))
             word.length--;
         if (memchr(word.start, '/', word.length))
             add_path(finder, word, line, use);

@@ -13,8 +13,9 @@
 #include <sys/pidfd.h>
 #include <sys/uio.h>
 
-/* The last two are the kernel's limits for execve, with the usual stack of 8 MiB. */
-enum { SMALLEST_PAGE = 4096, ARGUMENT_BYTES_MAX = 128 * 1024, ARGV_BYTES_MAX = 2 * 1024 * 1024 };
+enum { BLOCK_BYTES = 1024, FDINFO_BYTES_MAX = 4096 };
+/* These are the kernel's limits for execve, with the usual stack of 8 MiB. */
+enum { ARGUMENT_BYTES_MAX = 128 * 1024, ARGV_BYTES_MAX = 2 * 1024 * 1024 };
 
 uint64_t caller_argument(const Caller *caller, unsigned position)
 {
@@ -44,37 +45,37 @@ bool caller_read(const Caller *caller, uint64_t address, void *buffer, size_t le
     return count == (ssize_t)length && still_waits(caller);
 }
 
-/* The page last read. An argv's pointers lie together, and so do its strings. */
+/* The block last read. An argv's pointers lie together, and so do its strings. A block never crosses a page. */
 typedef struct {
     uint64_t address;
     bool is_filled;
-    char bytes[SMALLEST_PAGE];
-} Page;
+    char bytes[BLOCK_BYTES];
+} Block;
 
-/* Beside the string that was wanted, a page may hold the payload's secrets. */
-static void wipe_page(Page *page)
+/* Beside the string that was wanted, a block may hold the payload's secrets. */
+static void wipe_block(Block *block)
 {
-    explicit_bzero(page->bytes, sizeof page->bytes);
+    explicit_bzero(block->bytes, sizeof block->bytes);
 }
 
-#define SCOPED_PAGE __attribute__((cleanup(wipe_page))) Page
+#define SCOPED_BLOCK __attribute__((cleanup(wipe_block))) Block
 
-/* From `address` to the end of its page; empty if that cannot be read. */
-static Text rest_of_page(const Caller *caller, Page *page, uint64_t address)
+/* From `address` to the end of its block; empty if that cannot be read. */
+static Text rest_of_block(const Caller *caller, Block *block, uint64_t address)
 {
-    size_t offset = address % SMALLEST_PAGE;
-    if (!page->is_filled || page->address != address - offset) {
-        page->address = address - offset;
-        page->is_filled = caller_read(caller, page->address, page->bytes, sizeof page->bytes);
+    size_t offset = address % BLOCK_BYTES;
+    if (!block->is_filled || block->address != address - offset) {
+        block->address = address - offset;
+        block->is_filled = caller_read(caller, block->address, block->bytes, sizeof block->bytes);
     }
-    return (Text){page->bytes + offset, page->is_filled ? SMALLEST_PAGE - offset : 0};
+    return (Text){block->bytes + offset, block->is_filled ? BLOCK_BYTES - offset : 0};
 }
 
-static const char *read_string(const Caller *caller, Page *page, uint64_t address, size_t limit)
+static const char *read_string(const Caller *caller, Block *block, uint64_t address, size_t limit)
 {
     Builder string = {.arena = caller->arena};
     while (string.length < limit) {
-        Text rest = rest_of_page(caller, page, address + string.length);
+        Text rest = rest_of_block(caller, block, address + string.length);
         if (!rest.length)
             return NULL;
         size_t used = strnlen(rest.start, rest.length);
@@ -88,18 +89,18 @@ static const char *read_string(const Caller *caller, Page *page, uint64_t addres
 
 const char *caller_string(const Caller *caller, uint64_t address, size_t limit)
 {
-    SCOPED_PAGE page = {0};
-    return read_string(caller, &page, address, limit);
+    SCOPED_BLOCK block = {0};
+    return read_string(caller, &block, address, limit);
 }
 
 bool caller_strings(const Caller *caller, uint64_t address, StringList *strings)
 {
-    SCOPED_PAGE pointers = {0};
-    SCOPED_PAGE words = {0};
+    SCOPED_BLOCK pointers = {0};
+    SCOPED_BLOCK words = {0};
     errno = EFAULT;
     for (size_t total = 0; address; address += sizeof(uintptr_t)) {
         uintptr_t pointer = 0;
-        Text rest = rest_of_page(caller, &pointers, address);
+        Text rest = rest_of_block(caller, &pointers, address);
         if (rest.length < sizeof pointer)
             return false;
         memcpy(&pointer, rest.start, sizeof pointer);
@@ -145,10 +146,15 @@ const char *caller_path(const Caller *caller, int folder, const char *path)
     return base && *path ? arena_format(caller->arena, "%s/%s", base, path) : base;
 }
 
+int caller_folder(const Caller *caller, unsigned position)
+{
+    return position ? (int)caller_argument(caller, position) : AT_FDCWD;
+}
+
 const char *caller_given_path(const Caller *caller, unsigned folder, unsigned path)
 {
     const char *given = path ? caller_string(caller, caller_argument(caller, path), PATH_MAX) : "";
-    return given ? caller_path(caller, folder ? (int)caller_argument(caller, folder) : AT_FDCWD, given) : NULL;
+    return given ? caller_path(caller, caller_folder(caller, folder), given) : NULL;
 }
 
 /* Only a process's first thread has a pidfd. */
@@ -181,7 +187,7 @@ bool caller_replace(const Caller *caller, int fd, int socket)
     static const char label[] = "\nflags:";
     Text facts;
     if (!read_file(caller->arena, AT_FDCWD, arena_format(caller->arena, "%d/fdinfo/%d", caller->thread, fd),
-                   SMALLEST_PAGE, &facts))
+                   FDINFO_BYTES_MAX, &facts))
         return false;
     const char *line = strstr(facts.start, label);
     unsigned flags = line ? (unsigned)strtoul(line + strlen(label), NULL, 8) : 0;

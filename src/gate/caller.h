@@ -27,6 +27,8 @@ enum { GO_ON = -1, NOT_HANDLED = -2, ANSWERED = -3 };
 
 /* By a position of the table's. */
 uint64_t caller_argument(const Caller *caller, unsigned position);
+/* The descriptor at that position, or AT_FDCWD for 0. */
+int caller_folder(const Caller *caller, unsigned position);
 int caller_open_flags(const Caller *caller);
 
 /* Answers with a copy of `fd`, close-on-exec if `flags` say so. With -1, the answer is errno. */

@@ -5,6 +5,9 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <sodium.h>
+
+enum { REMEMBERED_MAX = 4096, REMEMBERED_BYTES_MAX = 2048 };
 
 /* The rules know the workspace, /tmp and the home by the plan's names, wherever they really lie. */
 static const char *planned_path(Arena *arena, const JailPlan *plan, const char *path)
@@ -40,6 +43,17 @@ static const char *planned_word(Arena *arena, const JailPlan *plan, const char *
     return builder_string(&result);
 }
 
+/* It covers all that the check is told. NULL for a start that is too long to be worth remembering. */
+static const char *digest_of(Arena *arena, const Report *question)
+{
+    unsigned char digest[crypto_hash_sha256_BYTES];
+    Codec codec = {.written = {.arena = arena}};
+    code_report(&codec, (void *)question);
+    bool is_made = codec.written.length <= REMEMBERED_BYTES_MAX &&
+                   crypto_hash_sha256(digest, (const unsigned char *)codec.written.bytes, codec.written.length) == 0;
+    return is_made ? base64_of(arena, (Text){(const char *)digest, sizeof digest}) : NULL;
+}
+
 static int ask_front(Gate *gate, Arena *arena, ProgramStart start)
 {
     StringList argv = {0};
@@ -48,7 +62,19 @@ static int ask_front(Gate *gate, Arena *arena, ProgramStart start)
     start.argv = argv;
     start.folder = planned_path(arena, gate->plan, start.folder);
     start.real_path = planned_path(arena, gate->plan, start.real_path);
-    return report_and_ask(gate->front, (Report){REPORT_START, .start = start}) ? GO_ON : EACCES;
+    Report question = {REPORT_START, .start = start};
+    const char *digest = digest_of(arena, &question);
+    if (digest && map_get(&gate->starts.clean, digest)) {
+        gate_note(gate, question, REMEMBERED_BYTES_MAX);
+        return GO_ON;
+    }
+    if (!report_and_ask(gate->front, question))
+        return EACCES;
+    if (digest && gate->front->order.is_clean && gate->starts.count < REMEMBERED_MAX) {
+        gate->starts.count++;
+        map_put(gate->arena, &gate->starts.clean, arena_string(gate->arena, digest), gate);
+    }
+    return GO_ON;
 }
 
 /* The first start is init's own. Its memory may be closed to us, but we know what it is. */

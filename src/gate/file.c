@@ -42,10 +42,8 @@ static bool has_folder(const Caller *caller, const Target *target)
     return folder >= 0;
 }
 
-static bool find_target(const Gate *gate, const Caller *caller, unsigned folder, unsigned position, bool follows,
-                        Target *target)
+static bool find_target(const Gate *gate, const Caller *caller, const char *path, bool follows, Target *target)
 {
-    const char *path = caller_given_path(caller, folder, position);
     if (!path || *path != '/')
         return false;
     *target = (Target){.path = path_resolve(caller->arena, "/", path)};
@@ -106,7 +104,7 @@ static void note_touch(Gate *gate, const Target *target, bool removes)
         !gate->files.has_renamed_folder)
         (void)report_and_ask(gate->front, touch);
     else
-        report(gate->front, touch);
+        gate_note(gate, touch, strlen(target->path));
 }
 
 static bool is_in_overlay(const Target *target)
@@ -174,6 +172,16 @@ static int judge_rename(Gate *gate, const Caller *caller, const Target *source, 
     return GO_ON;
 }
 
+/*
+ * "rm -r" names each file by its folder's descriptor. The kernel's path of that folder holds no link, so a file that is
+ * noted already needs no look.
+ */
+static bool removes_noted_file(const Gate *gate, const Caller *caller, const char *given, const char *path)
+{
+    return caller->call->kind == CALL_UNLINK && gate->operations->has_namespaces && !strchr(given, '/') &&
+           map_get(&gate->files.touched, path);
+}
+
 int gate_file(Gate *gate, const Caller *caller)
 {
     const Syscall *call = caller->call;
@@ -185,16 +193,20 @@ int gate_file(Gate *gate, const Caller *caller)
     Target source;
     if (!call->path)
         return NOT_HANDLED;
-    if ((flags & O_TMPFILE) == O_TMPFILE ||
-        !find_target(gate, caller, call->folder, call->path, opens || changes, &target))
+    const char *given = caller_string(caller, caller_argument(caller, call->path), PATH_MAX);
+    const char *path = given ? caller_path(caller, caller_folder(caller, call->folder), given) : NULL;
+    if ((flags & O_TMPFILE) == O_TMPFILE || !path || removes_noted_file(gate, caller, given, path) ||
+        !find_target(gate, caller, path, opens || changes, &target))
         return GO_ON;
     /* These fail by themselves, and "mkdir -p" and "rm -f" count on it. */
     bool must_exist = changes || removes || !(flags & O_CREAT);
     bool must_be_new = call->kind == CALL_MAKE || call->kind == CALL_LINK;
     if (target.status.st_mode ? must_be_new || S_ISCHR(target.status.st_mode) : must_exist)
         return GO_ON;
-    bool has_source = call->source && find_target(gate, caller, call->source_folder, call->source, false, &source) &&
-                      source.status.st_mode;
+    bool has_source =
+        call->source &&
+        find_target(gate, caller, caller_given_path(caller, call->source_folder, call->source), false, &source) &&
+        source.status.st_mode;
     if (call->kind == CALL_RENAME)
         return has_source ? judge_rename(gate, caller, &source, &target) : GO_ON;
     if (has_source && is_in_overlay(&source) && breaks_gits_link(gate, caller, &source))

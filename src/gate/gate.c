@@ -18,6 +18,19 @@ void gate_violation(Gate *gate, Violation violation)
     (void)report_and_ask(gate->front, (Report){REPORT_VIOLATION, .violation = violation});
 }
 
+void gate_note(Gate *gate, Report note, size_t text_bytes)
+{
+    /* The kernel charges about 1 KiB for each message, and a socket holds about 200 KiB. */
+    enum { NOTE_BYTES = 1024, UNREAD_BYTES_MAX = 64 * 1024 };
+    if (!channel_send(&TRUSTING_CHANNEL(gate->setup->notes), code_report, &note))
+        _exit(EXIT_JAILEXEC_FAILED);
+    gate->unread_note_bytes += NOTE_BYTES + text_bytes;
+    if (gate->unread_note_bytes < UNREAD_BYTES_MAX)
+        return;
+    gate->unread_note_bytes = 0;
+    report(gate->front, (Report){REPORT_ACTIVE});
+}
+
 static void serve_call(Gate *gate)
 {
     SCOPED_ARENA arena = {0};
@@ -103,7 +116,7 @@ _Noreturn void gate_serve(const Channel *front, const GateOperations *operations
             _exit(EXIT_JAILEXEC_FAILED);
         serve_command(&(Gate){&arena, operations, plan, setup,
                               (Members){init, operations->list_members, operations->has_namespaces}, &reporter});
-        int *fds[] = {&setup->root, &setup->scratch, &setup->listener, &setup->relay};
+        int *fds[] = {&setup->root, &setup->scratch, &setup->listener, &setup->relay, &setup->notes};
         for (size_t index = 0; index < COUNT_OF(fds); index++)
             fd_close(fds[index]);
     }

@@ -56,6 +56,11 @@ struct Gate {
     Reporter *front;
     Meter *meter;
     bool has_started;
+    size_t unread_note_bytes; /* at most */
+    struct {
+        Map clean; /* by their digests, as an argv may hold a secret */
+        unsigned count;
+    } starts;
     struct {
         Map touched;
         unsigned count;
@@ -79,5 +84,7 @@ struct Gate {
 /* Serves one command after another, until the front lets go. The current folder must be /proc. */
 _Noreturn void gate_serve(const Channel *front, const GateOperations *operations, const JailPlan *plan, pid_t init);
 
+/* A report that needs no answer, and does not wake the front. The front reads it before any later report. */
+void gate_note(Gate *gate, Report note, size_t text_bytes);
 /* It returns only when the run may go on, or is ending by itself. */
 void gate_violation(Gate *gate, Violation violation);

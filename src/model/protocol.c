@@ -30,6 +30,7 @@ static void code_gate_setup(Codec *codec, GateSetup *setup)
     code_fd(codec, &setup->scratch);
     code_fd(codec, &setup->listener);
     code_fd(codec, &setup->relay);
+    code_fd(codec, &setup->notes);
 }
 
 static void code_relay_setup(Codec *codec, RelaySetup *setup)
@@ -53,6 +54,7 @@ void code_order(Codec *codec, void *value)
     if (order->kind == ORDER_BEGIN_RELAY)
         code_relay_setup(codec, &order->relay);
     code_bool(codec, &order->is_yes);
+    code_bool(codec, &order->is_clean);
     code_amount(codec, &order->seconds);
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     int scratch;
     int listener;
     int relay; /* a channel to it; -1 in a jail with no way out */
+    int notes; /* a channel to the front, for reports that need not wake it */
 } GateSetup;
 
 typedef struct {
@@ -54,6 +55,7 @@ typedef struct {
     GateSetup gate;
     RelaySetup relay;
     bool is_yes;    /* the answer */
+    bool is_clean;  /* the program broke no rule, so the gate need not ask about it again */
     double seconds; /* that the relay may take to deliver what is left */
 } Order;
 
@@ -71,7 +73,7 @@ typedef enum {
     REPORT_LIMIT,         /* `reason` and `text` */
     REPORT_TRAFFIC,       /* the relay's last; the rest are the gate's */
     REPORT_INTERPRETER,   /* it has been started */
-    REPORT_START,         /* a question: may it start? */
+    REPORT_START,         /* a question, unless the same start was clean before */
     REPORT_TOUCH,         /* a question if the base is wanted */
     REPORT_COPY_UP,       /* of the file `text`, with `bytes` */
     REPORT_FOREIGN_OWNER, /* of a file in the overlay */

@@ -34,6 +34,7 @@ bool checker_take_answer(Checker *checker, CheckReport *report, Error *error);
 /* Asks for the code in a text that may be a model's reply. The pieces lie within the text, in order. */
 bool checker_read_reply(Checker *checker, Arena *arena, const CheckContext *context, Text text, Language wanted,
                         Reply *reply, Error *error);
+
 /* A checker that fails at this is stopped. */
 bool checker_find_complaints(Checker *checker, Arena *arena, Text output, Text code, Complaints *complaints);
 

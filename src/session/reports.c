@@ -1,10 +1,12 @@
 #include "session/reports.h"
 
+#include "base/fd.h"
 #include "base/secrets.h"
 #include "base/units.h"
 #include "session/verdict.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 
 enum { RETRIED_MAX = 4096, RETRIED_BYTES_MAX = 512 };
@@ -16,16 +18,20 @@ void outcome_lose(Outcome *outcome, const char *role)
     outcome_decide(outcome, REASON_HOST, "%s", error.message);
 }
 
-void reports_open(Reports *reports, const ReportSetup *setup, const Channel *gate, Outcome *outcome)
+int reports_open(Reports *reports, const ReportSetup *setup, const Channel *gate, Outcome *outcome)
 {
-    *reports = (Reports){setup, gate, outcome};
+    int gates = -1;
+    *reports = (Reports){setup, gate, outcome, .notes = {-1, gate->limit, gate->patience}};
+    if (!channel_pair(&reports->notes.socket, &gates))
+        outcome_decide(outcome, REASON_HOST, "cannot make the gate's socket: %m");
+    return gates;
 }
 
 /* A run that has been ended gets no answer, so that it does nothing more. */
-static void answer_gate(const Reports *reports, bool is_yes)
+static void answer_gate(const Reports *reports, bool is_yes, bool is_clean)
 {
     if (!reports->outcome->reason && !reports->is_ending &&
-        !channel_send(reports->gate, code_order, &(Order){ORDER_ANSWER, .is_yes = is_yes}))
+        !channel_send(reports->gate, code_order, &(Order){ORDER_ANSWER, .is_yes = is_yes, .is_clean = is_clean}))
         outcome_lose(reports->outcome, "gate");
 }
 
@@ -77,7 +83,7 @@ static void decide_start(Reports *reports, Violation violation, bool is_fatal)
         count_violation(reports, violation);
     }
     reports->active_at = monotonic_now();
-    answer_gate(reports, !refuses);
+    answer_gate(reports, !refuses, !violation.message);
     arena_free(&reports->start_arena);
 }
 
@@ -237,13 +243,38 @@ static bool take_report(Reports *reports, const Report *report)
     }
 }
 
+static bool take_note(Reports *reports, const Report *note)
+{
+    if (note->kind == REPORT_START)
+        outcome_add_program(reports->outcome, note->start.shown, false);
+    errno = EBADMSG;
+    return !note->is_question &&
+           (note->kind == REPORT_START || (note->kind == REPORT_TOUCH && take_report(reports, note)));
+}
+
+/* Only what is there now, so that a gate which never stops cannot hold the front. */
+static bool receive_notes(Reports *reports)
+{
+    int waiting = 0;
+    if (ioctl(reports->notes.socket, FIONREAD, &waiting) != 0)
+        return false;
+    for (int most = waiting / (int)sizeof(size_t); most && waiting; most--) {
+        SCOPED_ARENA arena = {0};
+        Report note = {0};
+        if (!channel_receive(&reports->notes, &arena, code_report, &note) || !take_note(reports, &note) ||
+            ioctl(reports->notes.socket, FIONREAD, &waiting) != 0)
+            return false;
+    }
+    return true;
+}
+
 static bool receive_report(Reports *reports)
 {
     SCOPED_ARENA arena = {0};
     Report report = {0};
-    if (!channel_receive(reports->gate, &arena, code_report, &report))
+    if (!receive_notes(reports) || !channel_receive(reports->gate, &arena, code_report, &report))
         return false;
-    if (report.kind == REPORT_START && !reports->setup->checker->input) {
+    if (report.kind == REPORT_START && report.is_question && !reports->setup->checker->input) {
         if (!reports->is_ending && !reports->outcome->reason)
             ask_checker(reports, &arena, &report.start);
         return true;
@@ -253,7 +284,7 @@ static bool receive_report(Reports *reports)
         return false;
     }
     if (report.is_question)
-        answer_gate(reports, true);
+        answer_gate(reports, true, false);
     return true;
 }
 
@@ -291,10 +322,12 @@ void reports_drain(Reports *reports)
 {
     while (channel_has_message(reports->gate, 0) && receive_report(reports))
         continue;
+    (void)receive_notes(reports);
 }
 
 void reports_close(Reports *reports)
 {
     drop_question(reports);
+    fd_close(&reports->notes.socket);
     arena_free(&reports->start_arena);
 }

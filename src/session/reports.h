@@ -32,6 +32,7 @@ typedef struct {
     bool has_leftovers;
     bool has_finished;
     /* The rest is this module's own. */
+    Channel notes;
     bool is_ending; /* the gate has been told so, and gets no more answers */
     bool may_finish;
     bool is_moving;
@@ -44,7 +45,8 @@ typedef struct {
     short has_answer;
 } Reports;
 
-void reports_open(Reports *reports, const ReportSetup *setup, const Channel *gate, Outcome *outcome);
+/* Returns the gate's end of the channel for its notes. */
+int reports_open(Reports *reports, const ReportSetup *setup, const Channel *gate, Outcome *outcome);
 /* Call when the gate's channel is readable. */
 void reports_serve_gate(Reports *reports);
 /* For the checker's answer on a program. */

@@ -233,7 +233,7 @@ static void turn(Watcher *watcher)
         advance(watcher);
 }
 
-static void begin_gate(Watcher *watcher, int relay)
+static void begin_gate(Watcher *watcher, int relay, int notes)
 {
     const Watch *watch = watcher->watch;
     const Jail *jail = watch->jail;
@@ -251,7 +251,8 @@ static void begin_gate(Watcher *watcher, int relay)
                        .root = jail->handles[HANDLE_ROOT],
                        .scratch = jail->handles[HANDLE_SCRATCH],
                        .listener = jail->handles[HANDLE_LISTENER],
-                       .relay = relay};
+                       .relay = relay,
+                       .notes = notes};
     if (!channel_send(&jail->gate.channel, code_order, &(Order){ORDER_BEGIN_GATE, setup}))
         outcome_lose(watcher->outcome, "gate");
 }
@@ -266,11 +267,12 @@ void watch_run(const Watch *watch, Outcome *outcome)
                        .deadline = start + watch->streams.limits->timeout,
                        .next_tick = start + TICK_SECONDS,
                        .earlier_cpu_seconds = watch->jail->cpu_seconds};
-    reports_open(&watcher.reports, &watch->reports, &watch->jail->gate.channel, outcome);
+    SCOPED_FD notes = reports_open(&watcher.reports, &watch->reports, &watch->jail->gate.channel, outcome);
     SCOPED_FD relay = relaying_open(&watcher.relay, watch->jail, &watcher.reports);
     if (!outcome->reason)
-        begin_gate(&watcher, relay);
+        begin_gate(&watcher, relay, notes);
     fd_close(&relay);
+    fd_close(&notes);
     streams_open(&watcher.streams, &watch->streams, watch->jail, outcome);
     while (!outcome->reason && !(watcher.reports.has_finished && relaying_is_over(&watcher.relay)))
         turn(&watcher);

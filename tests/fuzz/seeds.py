@@ -180,7 +180,7 @@ def messages():
     size, text, words, some = bytes(8), struct.pack("Q", 2) + b"a\0\0", ["a", ""], (True, "/a")
     limits = (size, size, 1, 2, 3, size)
     plan = (1, [(2, "/a", some, text, 0o644, bytes(6))], some, False, some, size, 1, bytes(5), 1, 64, 1.5)
-    gate = (limits, bytes(24), words, words, bytes(3), 9, 1.0, 0.0, b"\1" * 5)
+    gate = (limits, bytes(24), words, words, bytes(3), 9, 1.0, 0.0, b"\1" * 6)
     relay = (limits, 2, words, words, words, b"\1" * 3)
     rule = ("id", 1, 0.5, True, (words,) * 12, 0, 1, 0, 0, 0, True)
     question = (1, 1, "/w", "/h", words, words, [("a", "/b")], 0, text, words, True, "/w", True, some, False)
@@ -192,7 +192,8 @@ def messages():
     orders = [(1, (0, True, 1, 1, True)), (0, (1, 1000)), (1, (2, True, plan)), (1, (3, True)), (0, 5), (0, 6)]
     yield orders + [(3, (4, words, words, b"\1" * 3, 1.0))]
     yield [(7, (0, 9, b"\1" * 7, False, 0.0, size, "", 0)), (0, (1, 0, True, 1.5, size, "long" * 300, 2))]
-    yield [(5, (0, gate, False, 0.0)), (3, (1, relay, False, 0.0)), (0, (2, True, 0.0)), (0, (4, False, 1.5))]
+    no = (False, False, 0.0)
+    yield [(6, (0, gate, no)), (3, (1, relay, no)), (0, (2, True, True, 0.0)), (0, (4, False, False, 1.5))]
     yield [(0, (kind, True, report)) for kind, report in enumerate(reports)]
     yield [(1, (1, True, bytes(16), 80, 0)), (0, (0, False, bytes(16), 65535, 4095))]
     yield [(0, (False, True, [rule])), (0, (False, False, question)), (0, (True, text, text))]
@@ -200,6 +201,7 @@ def messages():
     yield [(1, (words, words, True, True, bytes(5), 1, 1, True, some, False, some))]
     yield [(8, (struct.pack("Q", job), fill * 200)) for job in range(24) for fill in [b"\0", b"\1\0"]]
     yield [(1, True), (0, False)]
+    yield []
     yield [(0, ([("/a", 2)], True, False))]
 
 
