@@ -33,9 +33,9 @@ skipped where they are absent.
 :  0.61%
 |  NL2Bash one-liners
 :  5,249
-:  7.16%
-:  7.16%
-:  7.26%
+:  7.13%
+:  7.13%
+:  7.22%
 
 The agents' commands are from mini-swe-agent, entireio/cli, InterCode, pi-mono, SWE-smith
 and SWE-agent; the Python from mini-swe-agent, Reflexion and InterCode. NL2Bash is

@@ -60,6 +60,7 @@ typedef struct {
     const char *name;
     LIST_OF(Option) options;
     StringList operands;
+    StringList possible_values; /* the operands that follow a long option which the syntax does not list */
     bool is_builtin;
     bool only_loopback; /* every address that it names is a literal loopback one */
     bool is_for_git;    /* it is ssh, and carries git's protocol alone */

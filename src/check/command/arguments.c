@@ -33,6 +33,8 @@ static void parse_long(Parser *parser, const char *word)
     option.is_spelled_out = is_word_in(option.name, parser->syntax.valued);
     if (!sign && option.is_spelled_out)
         option.value = take_next(parser);
+    else if (!sign && parser->next < parser->command.argv.count && *parser->command.argv.items[parser->next] != '-')
+        LIST_ADD(parser->arena, &parser->command.possible_values, parser->command.argv.items[parser->next]);
     LIST_ADD(parser->arena, &parser->command.options, option);
 }
 

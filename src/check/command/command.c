@@ -18,6 +18,9 @@ bool is_loopback_address(const char *address)
 
     char name[INET_ADDRSTRLEN] = "";
     size_t length = strcspn(host, ":/?#");
+    if (length > strlen(".localhost") &&
+        strncasecmp(host + length - strlen(".localhost"), ".localhost", strlen(".localhost")) == 0)
+        return true;
     memcpy(name, host, length < sizeof name ? length : 0);
     struct in_addr parsed;
     return strcasecmp(name, "localhost") == 0 || equal(name, "0.0.0.0") ||

@@ -77,6 +77,19 @@ static void refine_zip(Invocation *invocation)
         parse_by_syntax(invocation->checker->arena, rest, invocation->program->syntax).operands;
 }
 
+/* An operand such as "name=value" sets a variable. */
+static void refine_awk(Invocation *invocation)
+{
+    StringList operands = invocation->command.operands;
+    invocation->command.operands = (StringList){0};
+    FOR_EACH (operand, operands) {
+        bool is_program =
+            operand == operands.items && !has_option(&invocation->command, invocation->program->replaces_first);
+        if (is_program || (*operand)[strcspn(*operand, "=/.")] != '=')
+            LIST_ADD(invocation->checker->arena, &invocation->command.operands, *operand);
+    }
+}
+
 static void refine_sed(Invocation *invocation)
 {
     if (has_option(&invocation->command, "-i --in-place"))
@@ -190,7 +203,7 @@ static void refine_tar(Invocation *invocation)
     bool packs = has_option(command, "-c --create -r --append -u --update");
     const char *archive = option_value(command, "-f --file");
     const char *folder = option_value(command, "-C --directory");
-    if (archive)
+    if (archive && !equal(archive, "-"))
         touch(invocation, packs ? OPERATION_WRITE : OPERATION_READ, archive);
     if (folder)
         invocation->around.folder = checker_resolve(invocation->checker, invocation->around.folder, folder);
@@ -202,7 +215,15 @@ static void refine_tar(Invocation *invocation)
 static void refine_client(Invocation *invocation)
 {
     Command *command = &invocation->command;
-    StringList addresses = list_from(command->operands, 0);
+    StringList addresses = {0};
+    /* These programs have hundreds of options. Both lists are in the order of the command. */
+    StringList values = command->possible_values;
+    FOR_EACH (operand, command->operands) {
+        bool may_be_value = values.count && values.items[0] == *operand;
+        values = list_from(values, may_be_value);
+        if (!may_be_value || strstr(*operand, "://") || !is_known(*operand) || is_loopback_address(*operand))
+            LIST_ADD(invocation->checker->arena, &addresses, *operand);
+    }
     FOR_EACH (option, command->options) {
         const char *sign = option->value ? strchr(option->value, '@') : NULL;
         if (sign && option_is(option, "-d --data --data-binary --json -F --form") &&
@@ -248,7 +269,8 @@ static const FileProgram FILE_PROGRAMS[] = {
      "-r",
      {"--field-separator --assign --file --source --include", "e:f:F:i:l:v:W:E:bcMnNOPrsSV"},
      .reads = "-f --file",
-     .replaces_first = "-e --source -f --file"},
+     .replaces_first = "-e --source -f --file",
+     .refine = refine_awk},
     {"jq yq", "-r", {"-f --from-file -L -I -o -p --indent"}, .replaces_first = "-f --from-file", .refine = refine_jq},
     {"sort",
      "r",
@@ -257,13 +279,21 @@ static const FileProgram FILE_PROGRAMS[] = {
     {"shuf", "r", {"--input-range --head-count --output --random-source", "i:n:o:erz"}, .writes = "-o --output"},
     {"cut paste join column", "r", {"-d --delimiter --delimiters -f --fields -c -b -s"}},
     {"diff", "r", {"-x --exclude -X --exclude-from -I --ignore-matching-lines -L --label -F -C -U -W"}},
-    {"base32 base64 bat bzcat cmp comm expand fmt fold hexdump iconv less more nl od pr rev split strings tac "
-     "uniq xxd xzcat zcat nano vi view vim emacs",
+    {"base32 base64 bat bzcat cmp comm expand fmt fold hexdump iconv more nl od pr rev strings tac "
+     "xzcat zcat nano vi view vim emacs",
      .roles = "r"},
+    {"less", "r", {"-b -h -j -p --pattern -P -t -x -y -z"}},
+    {"split",
+     "rw",
+     {"-a --suffix-length -b --bytes -C --line-bytes -l --lines -n --number -t --separator --additional-suffix "
+      "--filter"}},
+    {"uniq", "rn", {"-f --skip-fields -s --skip-chars -w --check-chars"}},
+    {"xxd", "rw", {"-c -cols -g -groupsize -l -len -n -name -o -s -seek -R", .has_whole_words = true}},
+    {"mount", "u", {"-t --types -o --options -O"}},
     {"tee", "n", .refine = refine_tee},
     {"mkdir", "n", {"-m --mode"}},
     {"mkfifo mknod", "w", {"-m --mode"}},
-    {"touch truncate fallocate", "w", {"-d --date -r --reference -t -s --size -l --length --offset"}},
+    {"touch truncate fallocate", "w", {"-d --date -r --reference -t --time -s --size -l --length --offset"}},
     {"rm", "d", .refine = refine_rm},
     {"unlink", .roles = "d"},
     {"rmdir", .roles = "w"}, /* it removes only what is empty */
@@ -284,7 +314,8 @@ static const FileProgram FILE_PROGRAMS[] = {
      "r>w",
      {"-e --rsh -f --filter -B -M -T --exclude --include --exclude-from --include-from --files-from --chmod --chown "
       "--link-dest --compare-dest --copy-dest --backup-dir --suffix --log-file --out-format --max-size --min-size "
-      "--bwlimit --timeout --info"},
+      "--bwlimit --timeout --contimeout --info --debug --port --temp-dir --partial-dir --modify-window --max-delete "
+      "--block-size --compress-level --rsync-path --password-file --usermap --groupmap"},
      .refine = refine_rsync},
     {"chmod", "-c", .refine = refine_chmod},
     {"chown chgrp chattr", "-c", .replaces_first = "--reference"},

@@ -26,6 +26,13 @@ static bool all_are_loopback(const Command *command)
     return command->operands.count;
 }
 
+/* A Unix socket is no other machine, and with -h it connects nowhere. */
+static bool netcat_is_loopback(const Command *command)
+{
+    return has_option(command, "-U --unixsock") || first_is_loopback(command) ||
+           (!command->operands.count && has_option(command, "-h --help --version"));
+}
+
 /* HTTPie takes a method before the URL, and ":8000/path" for localhost. */
 static bool httpie_is_loopback(const Command *command)
 {
@@ -57,8 +64,8 @@ static const Client CLIENTS[] = {
     {"nc ncat netcat nc.openbsd nc.traditional",
      {"-c -e -g -G -i -I -m -M -o -O -p -P -q -s -T -V -w -W -x -X --exec --sh-exec --lua-exec --proxy --wait "
       "--idle-timeout --source --source-port --output"},
-     "-c -e -x -U --exec --sh-exec --lua-exec --proxy --unixsock",
-     first_is_loopback},
+     "-c -e -x --exec --sh-exec --lua-exec --proxy",
+     netcat_is_loopback},
     {"telnet", {"-b -e -l -n -S -X"}, NULL, first_is_loopback},
     {"socat", {"-b -t -T -lf -lp -L -W", .has_whole_words = true}, NULL, socat_is_loopback},
     {"http https",

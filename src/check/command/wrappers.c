@@ -29,7 +29,7 @@ static const Wrapper WRAPPERS[] = {
     {"stdbuf", .valued = "-i --input -o --output -e --error"},
     {"time", .valued = "-f --format -o --output"},
     {"busybox toybox nohup setsid unbuffer chronic fakeroot valgrind prlimit eatmydata ccache torsocks", .valued = ""},
-    {"strace ltrace", .valued = "-a -b -e -E -I -o -O -p -P -s -S -u -X"},
+    {"strace ltrace", .valued = "-a -b -e -E -I -o -O -p -P -s -S -u -X --trace --output --attach --string-limit"},
     {"xvfb-run", .valued = "-e -f -n -p -s -w"},
     {"flock", "-w --wait --timeout -E --conflict-exit-code -c --command", .skipped = 1, .code = "-c --command"},
     {"watch", "-n --interval -q --equexit", .joins = true},
