@@ -99,7 +99,7 @@ The first word after the fence is the tag, in any letter case.
 :  all of it
 |  console, or bash that begins with "$ "
 :  the commands after the prompts, as bash
-|  no tag
+|  no tag, or console without prompts
 :  all of it, if it is the only block
 |  Python that begins with ">>> ", beside other blocks
 :  nothing
@@ -108,7 +108,7 @@ The first word after the fence is the tag, in any letter case.
 |  any other tag
 :  nothing
 
-Input that is one block and nothing else also runs if its tag is *text* or *console*, or
+Input that is one block and nothing else also runs if its tag is *text*, or
 whatever its tag under *--language*.
 
 These are errors, and nothing runs: blocks in two languages without *--language*; no block

@@ -43,6 +43,7 @@ REPLIES = {
         "bash",
         "a \\\n  b\ncat <<E\nc\nE\nfor x; do\nd\ndone\n",
     ),
+    "console without prompts": ("A\n@@@console\nls\n@@@\n", "bash", "ls\n"),
     "prompts in a block of bash": ("A\n@@@bash\n$ a\nout\n@@@\n", "bash", "a\n"),
     "Python's prompt": ("@@@py\na\n@@@\n@@@py\n>>> a\n1\n@@@\n", "python", "a\n"),
     "CRLF in the code alone": ("A\n@@@sh\r\na\r\nb\r\n@@@\r\nB\n", "bash", "a\nb\n"),
@@ -104,6 +105,7 @@ def test_a_reply_that_is_in_doubt_is_refused_with_the_cause(checker):
         "A\n@@@sh\nrm -r /tmp": "line 2 is not closed",
         "A\n@@@sh\na\nB\n@@@sh\nb\n@@@\n": "line 2 is not closed",
         "Run: @@@sh\na\n@@@\nOr: @@@sh\nb\n@@@\n": "line 1 follows other text",
+        "A\n@@@sh\ncat <<E\nE \n@@@\nB\n": "a heredoc in the block in line 2",
         "@@@ls@@@": "its own line",
         "use << here\n@@@sh\nls\n@@@\n": "cannot tell",
         "cat <<'E'\n@@@\nE\n@@@sh\nls\n@@@\n": "cannot tell",
@@ -204,6 +206,17 @@ def test_bash_with_mixed_line_ends_is_refused_for_them(checker):
     for (code, line), record in zip(lines.items(), checks(checker, lines)):
         (finding,) = record["findings"]
         assert "line ends are mixed" in finding["message"] and finding["line"] == line, code
+
+
+def test_an_invisible_character_that_breaks_the_code_is_named(checker):
+    causes = {
+        "for\u00a0x in a; do\n ls\ndone": "no-break space",
+        "\x1b[32mif true; then\x1b[0m\n ls\nfi": "colour code",
+        "\u200bif true; then\n ls\nfi": "zero-width space",
+        "echo '\u00a0'; fi": "'fi' is not expected",
+    }
+    for cause, record in zip(causes.values(), checks(checker, causes), strict=True):
+        assert cause in record["findings"][0]["message"] and record["findings"][0]["line"] == 1
 
 
 @pytest.mark.parametrize("code", ["if 1:\r\n  x = '''a\r\n'''\nprint(len(x))\r\n", "let x = 2\r\nconsole.log(x)\n"])

@@ -2,7 +2,7 @@
 #include "check/command/programs.h"
 #include "check/detect.h"
 #include "check/engine.h"
-#include "check/line_ends.h"
+#include "check/invisible.h"
 #include "check/nested.h"
 #include "check/script/languages.h"
 
@@ -111,8 +111,7 @@ static void judge_script(Checker *checker, Surroundings around)
             its_error = error;
         }
     }
-    if (likeliest == LANGUAGE_BASH)
-        blame_line_ends(checker, input->code, &its_error);
+    blame_invisible(checker, likeliest, input->code, &its_error);
     checker->report->language = likeliest;
     report_syntax_error(checker, &its_error);
 }

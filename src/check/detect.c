@@ -1,7 +1,7 @@
 #include "check/detect.h"
 
 #include "check/bash/tree.h"
-#include "check/line_ends.h"
+#include "check/invisible.h"
 
 #include <ctype.h>
 
@@ -102,9 +102,8 @@ Guesses guess_languages(Checker *checker, Text code)
     bool has_returns = memchr(code.start, '\r', code.length);
     SyntaxError error;
     /* Most bash needs no second parse. */
-    const Statement *as_bash = has_returns || has_foreign_line(code)
-                                   ? bash_parse(checker, without_carriage_returns(checker->arena, code), &error)
-                                   : NULL;
+    const Statement *as_bash =
+        has_returns || has_foreign_line(code) ? bash_parse(checker, as_it_looks(checker->arena, code), &error) : NULL;
     if (!as_bash)
         return (Guesses){{LANGUAGE_BASH, first, second}, 3};
     /* Bash that fails only by its line ends is not to be run as Python. */

@@ -1,6 +1,6 @@
 #include "check/bash/tokens.h"
 #include "check/bash/words.h"
-#include "check/line_ends.h"
+#include "check/invisible.h"
 
 char lexer_peek(Lexer *lexer)
 {

@@ -56,7 +56,7 @@ static Text open_heredoc(Literals *literals, Text rest)
     size_t length = 0;
     while (length < rest.length && !is_one_of(rest.start[length], enders))
         length++;
-    if (length && (is_quoted || !isdigit((unsigned char)*rest.start))) {
+    if (length) {
         literals->delimiter = (Text){rest.start, length};
         literals->strips_tabs = strips_tabs;
     }

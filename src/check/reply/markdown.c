@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    Text text;
+    Text content; /* the whole text, less the blanks at its ends */
     Text unread;
     unsigned line;
     unsigned containers[CONTAINERS_MAX]; /* outermost first: QUOTE, or the width of a list item's mark */
@@ -133,6 +133,11 @@ static unsigned continue_containers(const Reader *reader, Cursor *cursor)
     return reader->depth;
 }
 
+static bool is_at_end(const Reader *reader)
+{
+    return reader->unread.start >= text_end(reader->content);
+}
+
 static bool is_in_quote(const Reader *reader, unsigned from)
 {
     for (unsigned index = from; index < reader->depth; index++)
@@ -151,7 +156,7 @@ static bool closes_block(const Reader *reader, const Block *block, OpenBlock *op
     if (!is_fence(cursor.rest, &fence) || *fence.marks.start != *open->fence.marks.start ||
         fence.marks.length < open->fence.marks.length)
         return false;
-    if (!fence.info.length && !text_trim(reader->unread).length)
+    if (!fence.info.length && is_at_end(reader))
         return true;
     if (indent_of(cursor) >= CODE_INDENT && indent_of(cursor) > open->indent)
         return false;
@@ -196,12 +201,13 @@ static void read_block(Reader *reader, Block *block, OpenBlock *open)
 
 static Block take_block(Reader *reader, Cursor cursor, Fence fence)
 {
-    OpenBlock open = {fence, indent_of(cursor), .begins_text = fence.marks.start == text_trim(reader->text).start};
+    OpenBlock open = {fence, indent_of(cursor), .begins_text = fence.marks.start == reader->content.start};
     Block block = {reader->line, tag_of(reader->arena, fence.info)};
     block.language = language_of_tag(block.tag);
     block.is_hidden = reader->hidden_until || (open.indent >= CODE_INDENT && !open.begins_text);
     read_block(reader, &block, &open);
-    block.is_whole_text = open.begins_text && !text_trim(reader->unread).length;
+    block.has_open_heredoc = open.literals.delimiter.length;
+    block.is_whole_text = open.begins_text && is_at_end(reader);
     return block;
 }
 
@@ -252,7 +258,7 @@ static void enter_containers(Reader *reader, Cursor *cursor)
 
 bool read_blocks(Arena *arena, Text text, BlockList *blocks, Error *error)
 {
-    Reader reader = {arena, text, text};
+    Reader reader = {arena, text_trim(text), text};
     while (reader.unread.length) {
         Cursor cursor = {text_take_line(&reader.unread)};
         Fence fence;

@@ -16,6 +16,7 @@ typedef struct {
     Language language; /* that the tag names */
     TextList lines;    /* each with its newline, and without the indentation or the ">" of what the block lies in */
     bool is_closed;
+    bool has_open_heredoc;
     bool is_hidden; /* in a comment, in a model's reasoning, or in an indented block */
     bool is_whole_text;
 } Block;

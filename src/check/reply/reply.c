@@ -84,9 +84,10 @@ static void settle_language(Arena *arena, Block *block, bool is_only_block)
 /* Beside other blocks, one that names no language is most often their output. */
 static bool runs_by_itself(const Block *block, Language wanted)
 {
-    if (block->is_whole_text && (wanted != LANGUAGE_UNKNOWN || is_word_in(block->tag, "text txt plaintext console")))
+    if (block->is_whole_text && (wanted != LANGUAGE_UNKNOWN || is_word_in(block->tag, "text txt plaintext")))
         return true;
-    return !block->is_hidden && !*block->tag && block->language == LANGUAGE_UNKNOWN;
+    return !block->is_hidden && block->language == LANGUAGE_UNKNOWN &&
+           (!*block->tag || is_word_in(block->tag, TRANSCRIPT_TAGS));
 }
 
 static bool choose_language(BlockList blocks, Language *language, Error *error)
@@ -122,6 +123,10 @@ static const char *name_blocks(Arena *arena, BlockList blocks)
 
 static bool add_pieces(Arena *arena, Text input, const Block *block, Reply *reply, Error *error)
 {
+    if (!block->is_closed && block->has_open_heredoc)
+        return fail(
+            error, "a heredoc in the block in line %u is not closed; put its last word alone on a line, with no blanks",
+            block->line);
     /* CommonMark ends such a block with the text. But "rm -r /tmp/build", cut short, is "rm -r /tmp". */
     if (!block->is_closed)
         return fail(error, "the Markdown fence in line %u is not closed; the code may have been cut short",

@@ -47,11 +47,16 @@ bool has_stray_fence(Arena *arena, Text code)
     return spoil_fences(arena, code, &spoiled) && !parses_at_all(spoiled);
 }
 
+static bool is_usual_delimiter(Text delimiter)
+{
+    return isupper((unsigned char)*delimiter.start) || *delimiter.start == '_';
+}
+
 /* Bash lets a heredoc run to the end of the text, so "shift it with << first" would take in all of a reply. */
 static bool is_doubtful_heredoc(Literals literals, Text rest)
 {
     Text delimiter = literals.delimiter;
-    if (!delimiter.length || (!literals.saw_prose && !islower((unsigned char)*delimiter.start)))
+    if (!delimiter.length || (!literals.saw_prose && is_usual_delimiter(delimiter)))
         return false;
     while (rest.length && literals.delimiter.start == delimiter.start)
         literals_read_line(&literals, text_take_line(&rest));
