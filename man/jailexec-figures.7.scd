@@ -59,6 +59,27 @@ The bash reader agrees with "bash -n" on both sets of commands and on 1,000 dama
 scripts. It finds every command that shfmt 3.6 finds in those sets, and every command
 that bash starts in 300 generated scripts.
 
+# LANGUAGE DETECTION
+
+The same sets went through "jailexec check --jsonl" without their language, and so did the
+JavaScript examples in Node's API documentation. The detector was tuned with them in view.
+
+[[ *Set*
+:] *Entries*
+:] *Detected*
+|  Commands of coding agents, and NL2Bash
+:  10,576
+:  100%
+|  Python written by models, MBPP and HumanEval
+:  3,540
+:  99.9%
+|  Node's documentation
+:  2,061
+:  98.0%
+
+Most misses are one line that is valid in two languages, such as "x = 1" or "a.sort()". Of 50
+one-liners of Python and Node that a model wrote, many of them bare expressions, 39 were detected.
+
 # SPEED
 
 From "make bench" on a 2-core x86-64 virtual machine; ONLY=NAME runs one part. The first five rows,

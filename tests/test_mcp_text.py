@@ -40,7 +40,7 @@ def test_output_that_json_spells_at_length_fits_too(call):
     assert text["stderr"].count("é") > 1000 and "\ufffd" not in text["stderr"]
 
 
-@pytest.mark.parametrize("packages", [50, 120])
+@pytest.mark.parametrize("packages", [12, 120])
 def test_many_files_are_counted_by_folder(jx, call, packages):
     jx.write("src/old.py", "")
     make = f"mkdir -p env/lib/{{1..{packages}}}; touch env/lib/{{1..{packages}}}/{{0..9}} {{1..11}}.log src/new.py"

@@ -28,7 +28,8 @@ with open("/tmp/file", "w+b") as file:
 @pytest.mark.parametrize("isolation", ["namespaces", "landlock"])
 @pytest.mark.parametrize("own", [0, 20])
 def test_pages_that_forks_share_count_once(jx, isolation, own):
-    run = jx("--profile", "low", "--isolation", isolation, "--memory", "256m", "--agent-id", "ann", "-c", FORKS.format(own))
+    options = "--profile", "low", "--isolation", isolation, "--memory", "256m", "--agent-id", "ann"
+    run = jx(*options, "-c", FORKS.format(own))
     assert run.out == ""
     assert 56 + 3 * own <= run.result["usage"]["memory_peak_bytes"] / MIB < 56 + 3 * own + 20
     assert run.of_type("alert") == [] and jx("log", "--type", "alert").records == []

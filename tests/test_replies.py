@@ -22,7 +22,7 @@ REPLIES = {
     "longer fence": ("A\n@@@`sh\ncat <<'E'\n@@@\nE\n@@@``\n", "bash", "cat <<'E'\n@@@\nE\n"),
     "other marks do not close": ("A\n~~~py\n'''\n@@@\n'''\n~~~\n", "python", "'''\n@@@\n'''\n"),
     "attributes": ("A\n@@@{.Python}\na\n@@@\n@@@python title=b.py\nb\n@@@\n@@@py:c\nc\n@@@", "python", "a\nb\nc\n"),
-    "list": ("1. A:\n\n   @@@py\n   if a:\n       b\n\n   @@@\n2. @@@py\n   c\n   @@@", "python", "if a:\n    b\n\nc\n"),
+    "list": ("1. A\n\n   @@@py\n   if a:\n       b\n\n   @@@\n2. @@@py\n   c\n   @@@", "python", "if a:\n    b\n\nc\n"),
     "nested list": ("- A\n  - B\nlazy\n      @@@sh\n      a\n      @@@\n", "bash", "a\n"),
     "tabs in a list": ("1.\tA\n\t@@@py\n\tif a:\n\t\tb\n\t@@@\n", "python", "if a:\n\tb\n"),
     "only the fence is indented": ("- A\n  @@@py\nif a:\n  b\n  @@@\n", "python", "if a:\n  b\n"),
@@ -82,7 +82,7 @@ def test_only_the_fenced_code_of_a_reply_is_code(checker, save):
 
 def test_a_fence_in_a_string_or_a_heredoc_changes_nothing(checker):
     records = checks(checker, [code for _, code in SCRIPTS.values()])
-    found = {name: (each.get("language"), each.get("code"), each.get("verdict")) for name, each in zip(SCRIPTS, records)}
+    found = {name: (one.get("language"), one.get("code"), one.get("verdict")) for name, one in zip(SCRIPTS, records)}
     assert found == {name: (language, fenced(code), "allow") for name, (language, code) in SCRIPTS.items()}
 
 

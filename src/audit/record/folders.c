@@ -48,6 +48,17 @@ static GroupList parts_of(Arena *arena, Group folder)
     return parts;
 }
 
+/* Below the top level, many changes of one kind are most often a package or a build, and their count says all. */
+static bool is_worth_opening(const Group *folder)
+{
+    if (folder->count <= LOOSE_FILES_MAX || folder->prefix <= strcspn(folder->first->path, "/") + 1)
+        return true;
+    for (size_t index = 1; index < folder->count; index++)
+        if (!equal(folder->first[index].change, folder->first->change))
+            return true;
+    return false;
+}
+
 static Group *smallest_folder(GroupList groups)
 {
     Group *smallest = NULL;
@@ -84,7 +95,7 @@ json_t *count_by_folder(ChangedPaths paths)
     for (Group *folder; (folder = smallest_folder(groups));) {
         GroupList parts = parts_of(&arena, *folder);
         folder->kind = GROUP_CLOSED_FOLDER;
-        if (groups.count - 1 + parts.count > GROUPS_MAX)
+        if (!is_worth_opening(folder) || groups.count - 1 + parts.count > GROUPS_MAX)
             continue;
         *folder = groups.items[--groups.count];
         FOR_EACH (part, parts)
