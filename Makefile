@@ -221,6 +221,7 @@ test-tools: all
 	tests/tools/install build/servers
 	JAILEXEC_BINARY=$(BUILD)/jailexec CALLER=$(CALLER) $(PYTHON) -m pytest -q -ra -n $$(nproc) --dist loadgroup \
 	    -p no:cacheprovider --tb=short tests/real_tools.py -k '$(ONLY)'
+	$(if $(ONLY),,JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) tests/cpython.py)
 
 # The analyzer's budget of steps for one function. Loops over strings use up any budget, and clang's own, 225000,
 # takes three times as long.

@@ -71,8 +71,12 @@ error with file and line.
 
 *[jail]*
 	*user*: the user and group id inside.++
-*system*: paths that are shown read-only if they exist, with no more rights than
-	any user has. The last component may hold wildcards.++
+*system*: paths that are shown read-only and whole, if they exist. The last component
+	may hold wildcards. The payload reads them without root's rights, but with an ordinary caller's groups.++
+*public-folders*: folders that are shown as far as the modes let any user read them, whoever
+	the caller is. They are walked for each run. *dev* has _/etc_.++
+*system-secrets*: what those leave out as well, beside *secret-files*: whole paths, in
+	which "\*" also matches "/".++
 *scratch-exec*: whether programs in the scratch space can run.++
 *extra-calls*: whether tracing, routing netlink, ping and System V semaphores and queues
 	work, and the limit on open files can be raised. See *jailexec-syscalls*(7).++

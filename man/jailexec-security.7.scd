@@ -204,6 +204,11 @@ container offers none or forbids the change.
 	Paths that match *secret-files* or *--mask* are never confirmed, and *path-hints = no* turns
 	this off, as on *high*. The payload also chooses which flag is suggested, so read a hint before you follow it.
 
+*/etc on dev*
+	Credentials there are known by their modes and names alone. One that any user may read, under
+	a name that *system-secrets* lacks, is shown. So is a file that appears during the run, in a folder
+	that is shown whole, if the caller's groups may read it.
+
 *--secret*
 	Blanks the exact value. A payload that encodes it, or writes it to a file, gets
 	it out. *sandbox diff* blanks it only if the variable is set there too; *apply* never does.
@@ -317,7 +322,8 @@ below another.
 	The host's _/tmp_ cannot be written: use *$TMPDIR*, or *--rw /tmp*. Only a file without a name,
 	as tmpfile(3) makes, goes to the scratch space by itself. *cow* is a private
 	copy at another path, capped by *--disk* and without the masked files; the original is
-	read-only. A file in _/etc_ that is not shown reads as empty. stat(2) and readlink(2)
+	read-only. A file or folder in _/etc_ or _/sys_ that is not shown reads as empty, and one that
+	is shown in part cannot be listed. All of _/sys/fs/cgroup_ can be read. stat(2) and readlink(2)
 	see the whole host. Root keeps CAP_DAC_OVERRIDE, within what is shown, if a shown
 	folder is another user's. What that user may not read is masked, and apply changes only
 	what that user could; but in *rw* mode the payload can change root's files there.
@@ -400,6 +406,8 @@ The host's files, and their names
   containment::files_outside_cannot_be_read
   containment::a_folder_outside_cannot_be_listed
   containment::the_root_is_minimal_and_read_only
+  system_settings::dev_sees_what_any_user_may_read_of_etc
+  system_settings::high_sees_none_of_it
   containment::files_outside_cannot_be_written
   containment::read_only_paths_cannot_be_changed
   isolation::nothing_about_a_file_outside_can_be_changed

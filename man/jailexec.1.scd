@@ -188,12 +188,17 @@ the one that ended the run. Times take *s*, *m*, *h* or *d*; sizes take *k*, *m*
 
 # THE JAIL
 
-The payload sees the system's programs read-only, a short list of files from
-_/etc_, its scratch space, and the workspace at its own path, to which
+The payload sees the system's programs read-only, common software's settings in
+_/etc_, the list of installed packages, the CPU's description, its scratch space, and the workspace at its own path, to which
 _/workspace_ links. Its home is _/jailexec/home_. Git commits as "jailexec",
 unless your settings, the repository or *--env* name someone. pip and "npm -g" install into the
 home. For code, PYTHONUNBUFFERED and PYTHONDONTWRITEBYTECODE are set, so that a kill loses no
 output; a program after *--* gets neither.
+
+*high* sees only what programs need to start. *dev* sees all of _/etc_ that any user may
+read, less what is known to hold credentials. Except on *high*, debuggers, sanitizers, fakeroot and
+"ping localhost" work. The limit on open files is 4,096, and ulimit can then raise it to
+one for each 16 KiB of *--memory*.
 
 Toolchains on the caller's *PATH* (a venv, pyenv, nvm, rustup, conda, a JDK) are
 shown read-only, less their credential files. Packages from "pip install --user"

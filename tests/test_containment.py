@@ -98,7 +98,7 @@ def test_read_only_paths_cannot_be_changed(anywhere, where, attempt):
 
 
 def test_the_root_is_minimal_and_read_only(each):
-    assert jailed(each, "ls -d /etc/shadow /home /root /sys /run /var/log /dev/kmsg /etc/ssh").result["stdout"] == ""
+    assert jailed(each, "ls -d /etc/shadow /home /root /sys/class /run /var/log /dev/kmsg /etc/ssh").result["stdout"] == ""
     code = "for folder in / /usr /etc /dev /proc/sys/kernel /tmp; do [ -w $folder ] && echo $folder; done; true"
     assert jailed(each, code).out == "/tmp\n"
 
@@ -290,7 +290,7 @@ KNOWN_SOCKETS = {
         for number in (0, 1)
     ],
     *[("socket", family, STREAM, number) for family in (INET, INET6) for number in (0, 6, 262)],
-    *[("socket", family, DGRAM, number) for family in (INET, INET6) for number in (0, 17)],
+    *[("socket", family, DGRAM, number) for family in (INET, INET6) for number in (0, 17, 136)],
 }
 PING_SOCKETS = {("socket", INET, DGRAM, socket.IPPROTO_ICMP), ("socket", INET6, DGRAM, socket.IPPROTO_ICMPV6)}
 

@@ -99,6 +99,8 @@ static bool put_file(Arena *arena, const char *path, Text content)
 static bool fill_scratch(Arena *arena, const JailPlan *plan, Error *error)
 {
     SCOPED_FD scratch = open(plan->scratch_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (mkdirat(scratch, SCRATCH_EMPTY, 0700) != 0 && errno != EEXIST)
+        return fail_errno(error, "cannot prepare the scratch space %s", plan->scratch_folder);
     FOR_EACH (mount, plan->mounts) {
         const char *name = equal(mount->target, GIT_SETTINGS) ? SCRATCH_GIT_SETTINGS
                            : path_within(mount->target, SETTINGS_FOLDER)

@@ -80,6 +80,10 @@ bool grant_paths(Arena *arena, const Ruleset *ruleset, const JailPlan *plan, Err
     FOR_EACH (mount, granter->plan->mounts)
         if (!grant_mount(granter, mount, error))
             return false;
+    StringList folders = list_split(arena, SYS_FOLDERS, " ");
+    FOR_EACH (folder, folders)
+        if (!grant(granter, *folder, &(Mount){.kind = MOUNT_SYSTEM, .target = *folder}, error))
+            return false;
     return grant(granter, "/dev/random", &(Mount){.kind = MOUNT_DEVICE, .target = "/dev/random"}, error) &&
            grant(granter, path_resolve(granter->arena, granter->plan->scratch_folder, SCRATCH_GIT_SETTINGS), &reading,
                  error) &&

@@ -4,12 +4,14 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "fallback/grants.h"
 #include "fallback/members.h"
 #include "gate/dispatch.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -29,13 +31,51 @@ static int give_made_up(const Caller *caller, Text content, int flags)
     return caller_give(caller, readable, flags);
 }
 
-/* Programs can stat such a file, and then fail if they cannot read it. So it reads as empty. */
-static bool is_unshown_setting(const Caller *caller, const JailPlan *plan, const char *path)
+static bool holds_mount(const JailPlan *plan, const char *folder)
 {
+    FOR_EACH (mount, plan->mounts)
+        if (path_within(mount->target, folder))
+            return true;
+    return false;
+}
+
+/* The least that a parser accepts. Most XML files of settings are named for their outer element. */
+static Text empty_settings(Arena *arena, const char *path)
+{
+    const char *name = path_name(path);
+    return text_of(ends_with(name, ".xml") ? arena_format(arena, "<%.*s/>\n", (int)strcspn(name, "."), name) : "");
+}
+
+static bool is_setting(const char *path)
+{
+    return path_within(path, "/etc") || path_within(path, "/sys");
+}
+
+/* Packages link from /usr/share to their settings. Most paths hold no link, and one call tells. */
+static bool has_link(const Caller *caller, const char *path)
+{
+    SCOPED_FD file = open_resolving(caller->root, path, O_PATH, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+    return file < 0 && errno == ELOOP;
+}
+
+/* Programs can stat what is not shown in /etc and /sys, and then fail if they cannot read it. So it reads as empty. */
+static int give_unshown(const Gate *gate, const Caller *caller, const char *path, int flags)
+{
+    Arena *arena = caller->arena;
     struct stat status;
-    SCOPED_FD file = path_within(path, "/etc") ? caller_open(caller, path, 0) : -1;
-    const char *real = fd_real_path(caller->arena, file);
-    return real && fstat(file, &status) == 0 && S_ISREG(status.st_mode) && !plan_locate(caller->arena, plan, &real);
+    SCOPED_FD file = is_setting(path) || (path_within(path, "/usr/share") && has_link(caller, path))
+                         ? caller_open(caller, path, 0)
+                         : -1;
+    const char *real = fd_real_path(arena, file);
+    if (!real || !(is_setting(path) || is_setting(real)) || fstat(file, &status) != 0 ||
+        path_within_any(real, list_split(arena, SYS_FOLDERS, " ")) || plan_locate(arena, gate->plan, &real))
+        return GO_ON;
+    if (S_ISREG(status.st_mode))
+        return flags & O_DIRECTORY ? ENOTDIR : give_made_up(caller, empty_settings(arena, path), flags);
+    if (!S_ISDIR(status.st_mode) || holds_mount(gate->plan, real))
+        return GO_ON;
+    SCOPED_FD empty = open_beneath(gate->setup->scratch, SCRATCH_EMPTY, O_RDONLY | O_DIRECTORY);
+    return caller_give(caller, empty, flags);
 }
 
 static bool is_number(const char *word)
@@ -179,10 +219,10 @@ int open_confined(Gate *gate, const Caller *caller)
     const Mount *mount = plan_locate(caller->arena, gate->plan, &path);
     if (is_made_up(mount, path))
         return give_made_up(caller, mount->content, flags);
-    if (!mount && is_unshown_setting(caller, gate->plan, path))
-        return give_made_up(caller, text_of(""), flags);
+    if (!mount || mount->kind == MOUNT_SYSTEM)
+        return give_unshown(gate, caller, path, flags);
     /* In a writable folder Landlock cannot enforce a mask, so only this check does. The result warns of that. */
-    return mount && mount->kind == MOUNT_MASK ? EACCES : GO_ON;
+    return mount->kind == MOUNT_MASK ? EACCES : GO_ON;
 }
 
 int open_unconfined(Gate *gate, const Caller *caller)

@@ -389,6 +389,9 @@ static void add_extra_sockets(scmp_filter_ctx filter, unsigned traits)
     uint32_t on_netlink = traits & SHARES_HOST ? SCMP_ACT_ERRNO(EOPNOTSUPP) : SCMP_ACT_ALLOW;
     add_socket_rule(filter, on_netlink, "socket", AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
     add_socket_rule(filter, on_netlink, "socket", AF_NETLINK, SOCK_DGRAM, NETLINK_ROUTE);
+    /* A kernel may lack UDP-Lite too, so asking for it is no violation. */
+    add_socket_rule(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), "socket", AF_INET, SOCK_DGRAM, IPPROTO_UDPLITE);
+    add_socket_rule(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), "socket", AF_INET6, SOCK_DGRAM, IPPROTO_UDPLITE);
     if (traits & SHARES_HOST)
         return;
     add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", AF_INET, SOCK_DGRAM, IPPROTO_ICMP);

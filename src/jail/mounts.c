@@ -179,14 +179,36 @@ static int make_tree(Init *init, const Mount *mount)
     }
 }
 
+static bool ensure_mount_point(int parent, const char *name, mode_t type)
+{
+    return S_ISDIR(type) ? ensure_folder(parent, name, 0755)
+                         : mknodat(parent, name, S_IFREG, 0) == 0 || errno == EEXIST;
+}
+
+/*
+ * /etc has many small mounts. This way takes half as long as one through descriptors, and one Landlock rule serves all.
+ * The caller has seen that no link leads to the mount point.
+ */
+static bool bind_setting(const Init *init, const Mount *setting, int parent)
+{
+    const char *name = path_name(setting->target);
+    const char *place = arena_format(init->arena, "root%s", setting->target);
+    struct mount_attr inert = {.attr_set = INERT | MOUNT_ATTR_RDONLY, .propagation = MS_PRIVATE};
+    if (!ensure_mount_point(parent, name, setting->mode))
+        return false;
+    if (mount(setting->source, place, NULL, MS_BIND | MS_REC, NULL) == 0)
+        return mount_setattr(parent, name, AT_RECURSIVE | AT_SYMLINK_NOFOLLOW, &inert, sizeof inert) == 0;
+    /* The host may have removed it since it was planned. */
+    return errno == ENOENT && unlinkat(parent, name, S_ISDIR(setting->mode) ? AT_REMOVEDIR : 0) == 0;
+}
+
 static bool attach(const Mount *mount, int tree, int parent)
 {
     const char *name = path_name(mount->target);
     struct stat status;
     if (fstat(tree, &status) != 0)
         return false;
-    if (!mount->inside_host && !(S_ISDIR(status.st_mode) ? ensure_folder(parent, name, 0755)
-                                                         : mknodat(parent, name, S_IFREG, 0) == 0 || errno == EEXIST))
+    if (!mount->inside_host && !ensure_mount_point(parent, name, status.st_mode))
         return false;
     return move_mount(tree, "", parent, name, MOVE_MOUNT_F_EMPTY_PATH) == 0;
 }
@@ -209,9 +231,14 @@ static bool carry_out(Init *init, const Mount *mount, int parent, Error *error)
         return fail_mount(mount, error);
     if (mount->kind == MOUNT_LINK)
         return replace_entry(parent, mount) || fail_mount(mount, error);
+    bool is_setting = !mount->inside_host && starts_with(mount->target, "/etc/");
+    if (is_setting && mount->kind == MOUNT_SYSTEM)
+        return bind_setting(init, mount, parent) || fail_mount(mount, error);
     if (mount->kind == MOUNT_FILE && !mount->inside_host) {
         if (!replace_entry(parent, mount))
             return fail_mount(mount, error);
+        if (is_setting)
+            return true;
         SCOPED_FD file = open_beneath(parent, path_name(mount->target), O_PATH);
         return ruleset_allow(&init->ruleset, file, mount, error);
     }
@@ -265,7 +292,9 @@ bool set_stage(Init *init, Error *error)
 {
     if (!mount_stage(init))
         return fail_to_mount(false, error);
-    return ruleset_allow(&init->ruleset, init->handles[HANDLE_ROOT], NULL, error);
+    SCOPED_FD settings = open_folder(init->arena, init->handles[HANDLE_ROOT], "/etc", true);
+    return ruleset_allow(&init->ruleset, init->handles[HANDLE_ROOT], NULL, error) &&
+           ruleset_allow(&init->ruleset, settings, &(Mount){MOUNT_SYSTEM, "/etc", .executable = true}, error);
 }
 
 static bool enter_root(int root)

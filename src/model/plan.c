@@ -2,6 +2,17 @@
 
 #include "base/path.h"
 
+Mount system_mount(const char *target, const char *source, const struct stat *status)
+{
+    return (Mount){.kind = MOUNT_SYSTEM,
+                   .target = target,
+                   .source = source,
+                   .mode = status->st_mode & S_IFMT,
+                   .device = status->st_dev,
+                   .inode = status->st_ino,
+                   .executable = true};
+}
+
 bool mount_shows_host(const Mount *mount)
 {
     return mount && (mount->kind == MOUNT_SYSTEM || mount->kind == MOUNT_HOST || mount->kind == MOUNT_OVERLAY ||

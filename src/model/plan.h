@@ -4,6 +4,7 @@
 #include "policy/policy.h"
 
 #include <stdint.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 typedef enum {
@@ -26,7 +27,7 @@ typedef struct {
     const char *target;
     const char *source;
     Text content;
-    mode_t mode;  /* of a file, or of an overlay's top */
+    mode_t mode;  /* of a file, or of an overlay's top; the type of a system path */
     dev_t device; /* with the inode, tells whether a frame's source has been replaced */
     ino_t inode;
     bool writable;
@@ -41,6 +42,7 @@ typedef LIST_OF(Mount) MountList;
 
 /* The mount that decides what lies at `path`, or NULL. */
 const Mount *mount_around(MountList mounts, const char *path, bool counts_itself);
+Mount system_mount(const char *target, const char *source, const struct stat *status);
 bool mount_shows_host(const Mount *mount);
 
 /* The scratch space's folders for the copy-on-write layer. */
@@ -64,6 +66,9 @@ typedef struct {
 } Seed;
 
 typedef LIST_OF(Seed) Seeds;
+
+/* Without namespaces, it stands in for the folders of settings that are not shown. */
+#define SCRATCH_EMPTY "empty"
 
 /* Where the relay's two sockets are bound. The payload could not bind these ports, so they are in nobody's way. */
 #define RELAY_ADDRESS "127.0.0.53"

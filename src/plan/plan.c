@@ -165,6 +165,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     plan_system(&planner, has_relay);
     if (!add_host_paths(&planner, error))
         return false;
+    plan_public_folders(&planner);
     plan_project_tools(&planner);
     if (!plan_settings(&planner, error))
         return false;
@@ -229,6 +230,7 @@ bool plan_frame(Arena *arena, const Prepared *prepared, bool is_audit_only, bool
     plan_system(&planner, frame->has_relay);
     if (!add_host_paths(&planner, error))
         return false;
+    plan_public_folders(&planner);
     frame->watching = plan_watching(&planner);
     StringList later = {0};
     MountList all = arrange(&planner);

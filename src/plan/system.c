@@ -2,9 +2,11 @@
 
 #include "base/path.h"
 #include "plan/layout.h"
+#include "plan/public_tree.h"
 #include "plan/settings.h"
 #include "store/git/config.h"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
 static void add_devices(Arena *arena, MountList *mounts)
@@ -73,6 +75,43 @@ static const char *git_settings(const Planner *planner)
     return builder_string(&text);
 }
 
+void plan_public_folders(Planner *planner)
+{
+    Arena *arena = planner->arena;
+    const Policy *policy = planner->policy;
+    MountList found = {0};
+    if (!policy->public_folders.count)
+        return;
+    StringList secrets = list_from(policy->system_secrets, 0);
+    FOR_EACH (name, policy->secret_files)
+        LIST_ADD(arena, &secrets, arena_format(arena, "*/%s", *name));
+    FOR_EACH (folder, policy->public_folders)
+        add_public_tree(arena, path_resolve(arena, "/", *folder), secrets, &found);
+    FOR_EACH (mount, found) {
+        bool is_planned = mount_around(planner->mounts, mount->target, true);
+        FOR_EACH (other, planner->mounts)
+            is_planned = is_planned || equal(other->target, mount->target);
+        if (!is_planned)
+            LIST_ADD(arena, &planner->mounts, *mount);
+    }
+}
+
+/* Without namespaces the jail has the host's name, which programs look up to find their own address. */
+static const char *hosts_table(Arena *arena, bool is_own)
+{
+    struct utsname host;
+    bool has_name = !is_own && uname(&host) == 0 && *host.nodename && !strpbrk(host.nodename, " \t\n#");
+    return arena_format(arena, "127.0.0.1 localhost jail%s%s\n::1 localhost\n", has_name ? " " : "",
+                        has_name ? host.nodename : "");
+}
+
+/* Java and others take the home from the user's entry, and not from HOME. */
+static const char *real_home(Arena *arena, const PlanRequest *request)
+{
+    const char *scratch = request->has_mounts ? NULL : request->scratch_folder;
+    return scratch && !strpbrk(scratch, ":\n") ? path_resolve(arena, scratch, "home") : JAIL_HOME;
+}
+
 void plan_system(Planner *planner, bool has_relay)
 {
     Arena *arena = planner->arena;
@@ -92,12 +131,13 @@ void plan_system(Planner *planner, bool has_relay)
     if (is_own)
         hide_host_in_proc(arena, mounts);
     add_file(arena, "/etc/passwd",
-             arena_format(arena, JAIL_USER_NAME ":x:%u:%u::" JAIL_HOME ":/bin/bash\nroot:x:0:0::/:/bin/false\n",
-                          is_own ? policy->user : geteuid(), is_own ? policy->user : getegid()),
+             arena_format(arena, JAIL_USER_NAME ":x:%u:%u::%s:/bin/bash\nroot:x:0:0::/:/bin/false\n",
+                          is_own ? policy->user : geteuid(), is_own ? policy->user : getegid(),
+                          real_home(arena, planner->request)),
              mounts);
     add_file(arena, "/etc/group",
              arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n", is_own ? policy->user : getegid()), mounts);
-    add_file(arena, "/etc/hosts", "127.0.0.1 localhost jail\n::1 localhost\n", mounts);
+    add_file(arena, "/etc/hosts", hosts_table(arena, is_own), mounts);
     /* glibc ranks addresses by trying UDP sockets. Without them it would put IPv6 first, which is absent too. */
     if (!is_own)
         add_file(arena, "/etc/gai.conf", "precedence ::ffff:0:0/96 100\n", mounts);

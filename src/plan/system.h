@@ -5,3 +5,5 @@
 
 /* The read-only system, /dev, /proc, the scratch folders and our own files under /etc. */
 void plan_system(Planner *planner, bool has_relay);
+/* Call it after the host's other paths are planned, as it fills in around them. */
+void plan_public_folders(Planner *planner);

@@ -24,13 +24,7 @@ static void add_if_present(Arena *arena, const char *path, MountList *mounts)
     if (S_ISLNK(status.st_mode) && path_within(real, "/usr"))
         LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_LINK, .target = path, .source = real});
     else if (!S_ISLNK(status.st_mode) || stat(real, &status) == 0)
-        LIST_ADD(arena, mounts,
-                 (Mount){.kind = MOUNT_SYSTEM,
-                         .target = path,
-                         .source = real,
-                         .device = status.st_dev,
-                         .inode = status.st_ino,
-                         .executable = true});
+        LIST_ADD(arena, mounts, system_mount(path, real, &status));
 }
 
 /* Wildcards may stand in the last component. */

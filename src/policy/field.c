@@ -58,6 +58,8 @@ const Field FIELDS[] = {
     {"jail", "isolation", "isolation", FIELD_CHOICE, POLICY(isolation), .names = ISOLATION_NAMES},
     {"jail", "watch-files", "watch-files", FIELD_CHOICE, POLICY(watch_files), .names = WATCH_MODE_NAMES},
     {"jail", "system", NULL, FIELD_WORDS, POLICY(system_paths)},
+    {"jail", "public-folders", NULL, FIELD_WORDS, POLICY(public_folders)},
+    {"jail", "system-secrets", NULL, FIELD_WORDS, POLICY(system_secrets)},
 
     {"ledger", "enabled", NULL, FIELD_SWITCH, POLICY(ledger.is_enabled)},
     {"ledger", "sync", NULL, FIELD_SWITCH, POLICY(ledger.syncs)},

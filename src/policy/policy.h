@@ -211,6 +211,8 @@ typedef struct {
     WatchMode watch_files;
     const char *scratch_folder;
     StringList system_paths;
+    StringList public_folders;
+    StringList system_secrets;
 
     LIST_OF(Rule) rules;
 
