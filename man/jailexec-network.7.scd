@@ -81,9 +81,10 @@ The host and its port must be allowed too, as *public* opens only 80 and 443:
 
 ```
 jailexec --profile dev --network public --allow-host git.example.com:22 \\
-    --ro ~/.ssh/known_hosts --ro ~/.ssh/id_ed25519 -- git push
+    --ro ~/.ssh/id_ed25519 -- git push
 ```
 
+Where a host is listed, the caller's settings bring a copy of _~/.ssh/known_hosts_ in.
 The jail has no key, agent or _~/.ssh/config_ of yours unless you show it. The payload can
 read a key that is shown, so prefer a deploy key, with no passphrase. A jump host does
 not work, as it needs a forwarded port.

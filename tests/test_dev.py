@@ -136,3 +136,19 @@ def test_ssh_reaches_nothing_else(jx, ssh_server):
 def test_the_advice_for_a_port_keeps_the_public_network(online):
     (violation,) = online("--profile", "dev", "-c", "git ls-remote git@www.example.com:r.git").violations("network")
     assert "--network public --allow-host www.example.com:22 allows it" in violation["message"]
+
+
+def test_known_hosts_come_in_only_where_git_can_use_ssh(jx):
+    known = jx.write(jx.home / ".ssh/known_hosts", "git.example.com ssh-ed25519 AAAA\n")
+    jx.write(jx.home / ".ssh/id_ed25519", "canary\n")
+    host = ["--allow-host", "git.example.com:22"]
+
+    def seen(*arguments):
+        return jx(*arguments, "-c", "ls ~/.ssh; cat ~/.ssh/known_hosts").result["stdout"]
+
+    assert seen("--profile", "dev", *host) == "known_hosts\n" + known.read_text()
+    assert seen("--profile", "dev") == seen("--profile", "low", *host) == ""
+    known.unlink()
+    (jx.workspace / "link").symlink_to(jx.home / ".ssh/id_ed25519")
+    known.symlink_to(jx.workspace / "link")
+    assert seen("--profile", "dev", *host) == ""

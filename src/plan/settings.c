@@ -17,6 +17,8 @@ SettingsScope settings_scope(Arena *arena, const PlanRequest *request, MountList
     const Prepared *prepared = request->prepared;
     SettingsScope scope = {prepared->context.home, settings_folder(arena, request), prepared->workspace,
                            .writable = prepared->ever_writable, .mounts = mounts};
+    scope.may_use_ssh = policy_rule(request->policy, "remote.shell")->allows_git &&
+                        request->policy->allowed_hosts.count && request->policy->network >= NETWORK_ALLOWLIST;
     if (request->is_copy && !request->has_mounts && request->scratch_folder)
         scope.copy = path_resolve(arena, request->scratch_folder, SCRATCH_LAYER);
     FOR_EACH (given, prepared->masked) {

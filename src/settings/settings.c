@@ -20,6 +20,15 @@ static void carry_plain_variables(Reader *reader)
     }
 }
 
+/* It is copied whole, so it must not be a link that a payload has led to another file. */
+static void carry_known_hosts(Reader *reader)
+{
+    Found file = find_file(reader, expand_path(reader, "~/.ssh/known_hosts"));
+    Text text;
+    if (file.is_trusted && read_text(reader, file, "ssh", &text))
+        LIST_ADD(reader->arena, &reader->settings.seeds, (Seed){".ssh/known_hosts", .content = text});
+}
+
 bool read_settings(Arena *arena, const SettingsScope *scope, Settings *settings, Error *error)
 {
     Reader reader = {arena, scope};
@@ -27,6 +36,8 @@ bool read_settings(Arena *arena, const SettingsScope *scope, Settings *settings,
     carry_certificate_variables(&reader);
     carry_git_settings(&reader, read_git_settings(&reader));
     carry_package_settings(&reader);
+    if (scope->may_use_ssh)
+        carry_known_hosts(&reader);
     *settings = reader.settings;
     return reader_close(&reader, error);
 }

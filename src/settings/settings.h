@@ -11,6 +11,7 @@ typedef struct {
     StringList writable;   /* where a payload may have written */
     StringList masked;     /* what the operator hides is not carried either */
     MountList mounts;
+    bool may_use_ssh; /* git may, and some host is listed */
 } SettingsScope;
 
 typedef struct {
