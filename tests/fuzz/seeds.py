@@ -183,7 +183,7 @@ def messages():
     gate = (limits, bytes(24), words, words, bytes(3), 9, 1.0, 0.0, b"\1" * 6)
     relay = (limits, 2, words, words, words, b"\1" * 3)
     rule = ("id", 1, 0.5, True, (words,) * 12, 0, 1, 0, 0, 0, True)
-    question = (1, 1, "/w", "/h", words, words, [("a", "/b")], 0, text, words, True, "/w", True, some, False)
+    question = (1, 1, "/w", "/h", words, words, [("a", "/b")], 0, text, words, True, "/w", True, some, False, False)
     sample = (0.5, size, size, 3, True, size)
     reports = [(1, "a", "b", some, False, False, True), (6, "a")]
     reports += [([("a", 80, some, False, True, size, size, size)], 0), ()]
@@ -201,7 +201,7 @@ def messages():
     yield [(1, (words, words, True, True, bytes(5), 1, 1, True, some, False, some))]
     yield [(8, (struct.pack("Q", job), fill * 200)) for job in range(24) for fill in [b"\0", b"\1\0"]]
     yield [(1, True), (0, False)]
-    yield []
+    yield [(0, (True, False, some, 1, [(0, 4), (9, 2)])), (0, (True, some, False, 3, []))]
     yield [(0, ([("/a", 2)], True, False))]
 
 
