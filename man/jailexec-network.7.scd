@@ -87,7 +87,8 @@ jailexec --profile dev --network public --allow-host git.example.com:22 \\
 Where a host is listed, the caller's settings bring a copy of _~/.ssh/known_hosts_ in.
 The jail has no key, agent or _~/.ssh/config_ of yours unless you show it. The payload can
 read a key that is shown, so prefer a deploy key, with no passphrase. A jump host does
-not work, as it needs a forwarded port.
+not work, as it needs a forwarded port. _/etc/ssh/ssh_config.d_ is left out, because
+ssh stops at an included file that is not root's, and in the jail none is.
 
 # PROXIES
 

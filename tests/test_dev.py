@@ -152,3 +152,12 @@ def test_known_hosts_come_in_only_where_git_can_use_ssh(jx):
     (jx.workspace / "link").symlink_to(jx.home / ".ssh/id_ed25519")
     known.symlink_to(jx.workspace / "link")
     assert seen("--profile", "dev", *host) == ""
+
+
+def test_ssh_starts_on_a_host_whose_settings_include_files(jx):
+    if os.geteuid() != 0:
+        pytest.skip("the tests are not run by root")
+    jx.write(jx.outside / "ssh/ssh_config", "Include /etc/ssh/ssh_config.d/*.conf\nPort 2201\n")
+    jx.write(jx.outside / "ssh/ssh_config.d/site.conf", "ServerAliveInterval 9\n")
+    jx.prefix = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/ssh && exec "$@"', jx.outside / "ssh"]
+    assert "port 2201" in jx("--profile", "dev", "-c", "ssh -G git.example.com").out.splitlines()
