@@ -116,7 +116,7 @@ program that this bears on. Under *--raw* they are printed, even after a success
 |  git ran without your settings
 :  none are carried, and some change what git stores
 |  a tool ran without your mirrors
-:  none are carried, and the jail has a network
+:  none are carried, and the run went to the network
 |  a mirror may not be reached
 :  the run failed, or a host was refused
 |  a tool ran without credentials

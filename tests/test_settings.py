@@ -170,7 +170,7 @@ def test_settings_that_cannot_be_read_are_named(jx):
     repository(jx)
     at_home(jx, {".gitconfig": "[user\n", ".npmrc": "registry=x".encode("utf-16"), ".gradle/init.gradle": ""})
     at_home(jx, {".cargo/config.toml": "[a]\nb = [\n", ".condarc": "x" * (3 << 20)})
-    code = f"{COMMIT}; for tool in npm cargo conda gradle; do cp /bin/true /tmp/$tool; /tmp/$tool install; done"
+    code = f"{COMMIT}; for tool in npm cargo conda gradle; do cp /bin/true /tmp/$tool; /tmp/$tool i; done; false"
     found = "\n".join(warnings(jx(*BUILD, "-c", code)))
     for cause in "not in git's syntax", "not UTF-8", "line 3 is not", "over 2 MiB", "out of a script":
         assert cause in found
@@ -192,7 +192,7 @@ SETTINGS = {
 """,
     ".config/git/ignore": "# CANARY\n*.swp\n",
     ".config/pip/pip.conf": f"[global]\nindex_url = {LOGIN}/simple\nproxy = {LOGIN}\nclient-cert = CANARY\n"
-    f"extra-index-url =\n  {MIRROR}/a\n  # CANARY\n  https://me:C/CANARY@b.example.com/\n",
+    f"extra-index-url =\n  {MIRROR}/a # CANARY\n  # CANARY\n  https://me:C/CANARY@b.example.com/\n",
     ".pip/pip.conf": f"[global]\nindex-url: {MIRROR}/older\ntrusted-host = me:CANARY@mirror.example.com\n",
     ".config/uv/uv.toml": f'publish-url = "CANARY"\n[[index]]\nurl = "{LOGIN}/a" # CANARY\ndefault = true\n'
     f"[[index]]\n'name' = 'b'\nurl = '''{MIRROR}/b'''\npassword = \"CANARY\"\n",
@@ -303,7 +303,14 @@ def test_a_mirror_that_the_network_refuses_is_named(jx, url, flag):
     assert warnings(jx(*BUILD, "--allow-host", flag, "-c", code.format("false", "install"))) == []
     assert warnings(jx(*BUILD, "-c", code.format("false", "test"))) == []
     assert warnings(jx(*BUILD, "-c", code.format("true", "install"))) == []
-    assert "without your mirrors" in warnings(jx("--allow-host", flag, "-c", code.format("true", "install")))[0]
+
+
+def test_a_fetch_that_passes_over_the_callers_mirror_is_named(online):
+    at_home(online, {".npmrc": f"registry={MIRROR}\n"})
+    code = "cp /bin/true /tmp/npm; /tmp/npm install"
+    assert warnings(online("--allow-host", "www.example.com", "-c", code)) == []
+    run = online("--allow-host", "www.example.com", "-c", f"{code}; curl -s www.example.com/hello")
+    assert f"npm ran without your mirrors in {online.home}/.npmrc; --caller-settings yes" in warnings(run)[0]
 
 
 @pytest.mark.parametrize("isolation", ["namespaces", "landlock"])

@@ -77,12 +77,12 @@ static const char *how_to_show(Arena *arena, const char *origin)
 
 static void explain_source(Arena *arena, const Aftermath *run, const char *program, const Source *source)
 {
-    bool is_online = run->policy->network >= NETWORK_ALLOWLIST;
+    bool has_fetched = run->has_connected || run->was_refused_a_host;
     if (!run->policy->carries_settings) {
-        if (source->kind == SOURCE_MIRROR && is_online)
+        if (source->kind == SOURCE_MIRROR && has_fetched)
             add_warning(arena, run, "%s ran without your mirrors in %s; " CARRY_ADVICE, program, source->origin);
     } else if (source->kind == SOURCE_UNREAD) {
-        if (is_online || run->has_failed)
+        if (has_fetched || run->has_failed)
             add_warning(arena, run, "%s ran without %s, as %s; %s", program, source->origin, source->text,
                         how_to_show(arena, source->origin));
     } else if (source->kind == SOURCE_MIRROR) {

@@ -23,6 +23,16 @@ static bool take_heading(Parser *parser)
     return is_whole;
 }
 
+/* configparser would keep a comment as part of the value, but it may hold a credential. */
+static Text take_uncommented(Parser *parser)
+{
+    const char *line = parser_take_until(parser, "\n");
+    const char *end = line;
+    while (*end && !(is_one_of(*end, " \t") && is_one_of(end[1], "#;")))
+        end++;
+    return text_trim(text_between(line, end));
+}
+
 /* A line that is indented further than its key goes on with the value. */
 bool parse_ini(Parser *parser)
 {
@@ -41,7 +51,7 @@ bool parse_ini(Parser *parser)
         size_t own_indent = indent;
         do {
             builder_add_string(&value, value.length ? " " : "");
-            builder_add_string(&value, parser_take_until(parser, "\n"));
+            builder_add(&value, take_uncommented(parser));
         } while ((has_line = find_line(parser, &indent)) && indent > own_indent);
         if (!parser_enter(parser, name) || !parser_add(parser, builder_string(&value), true))
             return false;
