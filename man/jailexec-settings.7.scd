@@ -136,6 +136,9 @@ The package managers' files are plain files there, which the payload may change.
 each run renews or removes them and the links. What the payload has changed or put in their
 place stays, and a warning names a link that is missing for that reason.
 
+cargo and yarn also look in each folder above the workspace. In mode *landlock*, where they would
+find your own files there, those read as empty.
+
 # SETTINGS IN THE WORKSPACE
 
 If the workspace is your home or holds your dotfiles, a payload may have written your settings.

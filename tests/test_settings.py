@@ -280,6 +280,11 @@ def test_mirrors_keep_their_meaning(jx, mark, line_end, workspace):
     assert got[".bundle/config"] == f'---\nBUNDLE_MIRROR__ALL: "{MIRROR}"\n'
 
 
+def test_a_tool_that_looks_above_the_workspace_finds_empty_settings_without_namespaces(jx):
+    at_home(jx, {".cargo/config.toml": "token = 'canary'\n"})
+    assert inside(jx, f"cat {jx.home}/.cargo/config.toml", "--isolation", "landlock").out == ""
+
+
 def test_a_projects_own_settings_and_the_operators_come_first(jx):
     at_home(jx, {".npmrc": f"registry={MIRROR}/home/\n@corp:registry={MIRROR}/corp/\n"})
     jx.write(".npmrc", f"registry={MIRROR}/project/\n")

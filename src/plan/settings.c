@@ -4,6 +4,7 @@
 #include "plan/layout.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 const char *settings_folder(Arena *arena, const PlanRequest *request)
 {
@@ -41,8 +42,27 @@ static void show_folder(Planner *planner, const char *folder)
     LIST_ADD(planner->arena, &planner->searches, search);
 }
 
+/*
+ * cargo and yarn look for their settings in each folder above the workspace. Without mounts they find the caller's, and
+ * give up if they cannot read those. So they read as empty.
+ */
+static void blank_files_above(Planner *planner)
+{
+    const Prepared *prepared = planner->prepared;
+    StringList names = list_split(planner->arena, ".cargo/config .cargo/config.toml .yarnrc .yarnrc.yml .npmrc", " ");
+    if (!prepared->workspace || !path_within(prepared->workspace, prepared->context.home))
+        return;
+    FOR_EACH (name, names) {
+        const char *path = path_resolve(planner->arena, prepared->context.home, *name);
+        if (access(path, F_OK) == 0 && !plan_shows(planner, path))
+            plan_mount(planner, (Mount){.kind = MOUNT_FILE, .target = path, .content = text_of(""), .mode = 0444});
+    }
+}
+
 bool plan_settings(Planner *planner, Error *error)
 {
+    if (planner->request->isolation == ISOLATION_LANDLOCK)
+        blank_files_above(planner);
     if (!planner->policy->carries_settings)
         return true;
     SettingsScope scope = settings_scope(planner->arena, planner->request, planner->mounts);
