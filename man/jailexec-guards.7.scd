@@ -136,6 +136,23 @@ both, and the flag that shows the right one.
 	gets an empty store at the path of yours, so that _node_modules_ stays valid on both sides.
 	*--rw* _store_ shares yours, and without namespaces only that works.
 
+# A REPOSITORY OUTSIDE THE WORKSPACE
+
+If the workspace is a subfolder of a repository, a linked work tree or a submodule, git can read
+but not write. That holds on *dev*, *build* and *low*; the policy key *show-history* decides.
+
+The jail gets the objects and the branches, and so everything that was ever committed or staged.
+It gets no other file of the work tree, no hook and no reflog, and of the repository's settings
+only the harmless ones, less the credentials in addresses. "git status" reports on the
+workspace alone, and passes over submodules. A repository that holds your home is not shown, nor
+one that the workspace's _.git_ names and that does not name the workspace in return.
+
+When git fails for this reason, the hint names the flags that let it write: *--rw* with the top
+of the work tree, and for a linked one its main _.git_.
+
+Without namespaces, git cannot list the folders above the workspace, so it finds untracked files
+only when given a path, as in "git status .". In a *cow* copy of a subfolder it finds no repository.
+
 # LINKED PATHS
 
 If you reach the workspace through a link, by *PWD*, *HOME* or *--workspace*, the jail has that

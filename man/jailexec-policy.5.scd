@@ -58,6 +58,7 @@ error with file and line.
 *secret-files*: names, and ends of paths, that are masked; see *jailexec-guards*(7).++
 *dependency-folders*: names of folders in which no secrets are looked for.++
 *mask-budget*: how many entries of each shown folder that search looks at.++
+*show-history*: whether git may read a repository that lies outside the workspace.++
 *layer*: how *cow* is done: *auto*, *overlay* or *copy*. See *jailexec-sandbox*(7).
 
 *[network]*
@@ -166,6 +167,11 @@ are shell wildcards.
 
 *allow-git*
 	If *yes*, an ssh that only carries git's protocol passes; see *jailexec-network*(7).
+
+*allow-new-repository*
+	If *yes*, a git or an rm that a script starts passes if it acts only on a repository that
+	this run made, in a folder that is written directly. A push does not, if the network leads
+	anywhere. The check before the run cannot know this, and spares nothing.
 
 ## What it does
 

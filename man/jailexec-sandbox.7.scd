@@ -109,7 +109,7 @@ which git refuses to apply over yours.
 # BESIDE GIT AND MAKE
 
 Git's index counts as changed only if what is staged differs, so "git status" is no conflict
-on either side. Neither apply nor undo removes an object of git's, as a newer branch may need
+on either side, even if the index is split. Neither apply nor undo removes an object of git's, as a newer branch may need
 it; "git gc" does. Commits on both sides are a conflict: *--force* takes the sandbox's
 branch, and leaves yours unreferenced until an undo. A branch that git has packed since the
 apply may stay where it is in an undo, which says so.

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "gate/new_repository.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -128,6 +129,7 @@ int gate_exec(Gate *gate, const Caller *caller)
     LIST_ADD(caller->arena, &start.argv, path_resolve(caller->arena, "/", path));
     list_extend(caller->arena, &start.argv, list_from(argv, 1));
     bool is_disguised = !argv.count || !equal(path_name(argv.items[0]), path_name(path));
+    start.acts_on_new_repository = acts_on_new_repository(caller, gate->plan, gate->setup->began, &start);
     start.shown = is_disguised ? start.argv : argv;
     return ask_front(gate, caller->arena, start);
 }

@@ -94,6 +94,7 @@ static void code_start(Codec *codec, ProgramStart *start)
     code_string(codec, &start->folder);
     code_optional_string(codec, &start->real_path);
     code_optional_string(codec, &start->starter);
+    code_bool(codec, &start->acts_on_new_repository);
 }
 
 static void code_touch(Codec *codec, Report *report)

@@ -65,6 +65,7 @@ typedef struct {
     const char *folder;
     const char *real_path; /* these two may be NULL */
     const char *starter;
+    bool acts_on_new_repository;
 } ProgramStart;
 
 /* Paths are from the workspace. A question waits for an answer, or for the order that ends the command. */

@@ -1,6 +1,7 @@
 /* The payload's argv and environment. */
 #include "base/path.h"
 #include "check/value.h"
+#include "plan/history.h"
 #include "plan/layout.h"
 #include "plan/plan.h"
 #include "plan/version_files.h"
@@ -77,6 +78,7 @@ static StringList plan_environment(Arena *arena, const PlanRequest *request, con
     LIST_ADD(arena, &settings, "NPM_CONFIG_PREFIX=" JAIL_HOME "/.local");
     LIST_ADD(arena, &settings, "NODE_PATH=" JAIL_HOME "/.local/lib/node_modules");
     list_extend(arena, &settings, prepared->toolchain.variables);
+    list_extend(arena, &settings, history_variables(arena, &prepared->repository, plan));
     list_extend(arena, &settings, plan->variables);
     list_extend(arena, &settings, request->policy->inherited_variables);
     list_extend(arena, &settings, request->policy->variables);

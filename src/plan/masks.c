@@ -21,7 +21,9 @@ typedef struct {
 
 static const char *work_tree_of(const Planner *planner, const char *path)
 {
-    return git_work_tree(planner->arena, path, mount_around(planner->mounts, path, true)->target);
+    const char *top = mount_around(planner->mounts, path, true)->target;
+    bool has_outer = planner->has_history && equal(top, planner->prepared->workspace);
+    return git_work_tree(planner->arena, path, has_outer ? planner->prepared->repository.top : top);
 }
 
 static void add_mask(Masker *masker, const char *path)
@@ -242,6 +244,12 @@ bool plan_masks(Planner *planner, Error *error)
     FOR_EACH (mount, planner->mounts)
         if (mount_shows_host(mount) && mount->kind != MOUNT_SYSTEM)
             LIST_ADD(planner->arena, &masker.tracker.folders, mount->target);
+    /* The index says which secrets git tracks. */
+    if (planner->has_history) {
+        const OuterRepository *repository = &planner->prepared->repository;
+        LIST_ADD(planner->arena, &masker.tracker.folders, path_resolve(planner->arena, repository->top, ".git"));
+        LIST_ADD(planner->arena, &masker.tracker.folders, repository->own);
+    }
     bool is_planned = hide_all(&masker, error);
     files_stop(&masker.tracker.files);
     if (masker.tracker.has_failed)

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "fallback/shortfall.h"
+#include "plan/history.h"
 #include "plan/layout.h"
 #include "plan/masks.h"
 #include "plan/pins.h"
@@ -9,7 +10,6 @@
 #include "plan/system.h"
 #include "plan/toolchain_mounts.h"
 #include "plan/watching.h"
-#include "store/git/layout.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -129,17 +129,6 @@ static bool add_host_paths(Planner *planner, Error *error)
     return true;
 }
 
-static void explain_linked_work_tree(Planner *planner)
-{
-    const char *workspace = planner->prepared->workspace;
-    const char *history = workspace ? git_common_folder(planner->arena, workspace) : NULL;
-    if (history && !plan_shows(planner, history))
-        LIST_ADD(planner->arena, planner->warnings,
-                 arena_format(planner->arena,
-                              "git cannot work here, as this work tree's history lies outside it; --rw %s shows that",
-                              history));
-}
-
 /* An audit must see which hosts the code wants, even where it may have none. */
 static bool needs_relay(const PlanRequest *request)
 {
@@ -167,7 +156,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
         return false;
     plan_public_folders(&planner);
     plan_project_tools(&planner);
-    if (!plan_settings(&planner, error))
+    if (!plan_history(&planner, error) || !plan_settings(&planner, error))
         return false;
     Watching watching = plan_watching(&planner);
     explain_watching(&planner, watching);
@@ -177,7 +166,6 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
         return false;
     plan_settings_files(&planner);
     plan_pins(&planner);
-    explain_linked_work_tree(&planner);
     if (request->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error))
         return false;
 

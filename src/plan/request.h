@@ -4,6 +4,7 @@
 #include "plan/spelling.h"
 #include "plan/system_paths.h"
 #include "plan/toolchain.h"
+#include "store/git/outer.h"
 #include "store/guard/guard.h"
 
 /* A policy, with the host's paths that it names resolved once. */
@@ -22,6 +23,7 @@ typedef struct Prepared {
     StringList guarded; /* absolute, with links left as they are */
     const char *state;  /* NULL if there is no home to put it in */
     bool is_recorded;   /* records are printed or stored, or a sandbox keeps the changes */
+    OuterRepository repository;
     Spelling spelling;
     Toolchain toolchain;
     SystemPaths *system;

@@ -118,9 +118,9 @@ static void warn_of_substitutes(Finder *finder, StringList entries, StringList h
         const char *other = find_program(finder, path_name(*program));
         Resolved way = other ? view_resolve(&HOST_VIEW, arena, "/", *program) : (Resolved){0};
         if (!is_executable(&way) || is_given(finder, way.path) || !comes_first(arena, entries, *program) ||
-            finder->found.warnings.count >= WARNINGS_MAX)
+            finder->found.substitutes.count >= WARNINGS_MAX)
             continue;
-        LIST_ADD(arena, &finder->found.warnings,
+        LIST_ADD(arena, &finder->found.substitutes,
                  arena_format(arena, "%s runs in place of %s, which the jail does not show; --ro %s shows it", other,
                               *program, way.path));
     }

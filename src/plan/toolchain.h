@@ -12,6 +12,7 @@ typedef struct {
     StringList links;       /* the host's, on the way to those */
     SearchResults searches; /* of the folders */
     StringList warnings;
+    StringList substitutes;    /* warnings of programs that would run in place of hidden ones */
     StringList variables;      /* NAME=VALUE */
     StringList version_files;  /* the names of the files by which the caller's version managers choose */
     const char *pyenv;         /* its root, or NULL */

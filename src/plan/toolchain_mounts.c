@@ -146,7 +146,8 @@ static void add_global_choices(Planner *planner)
     FOR_EACH (name, names) {
         const char *path = path_resolve(arena, toolchain->mise_settings, *name);
         const char *target = path_resolve(arena, JAIL_HOME "/.config/mise", *name);
-        if (!add_version_file(planner, path, target) || planner->request->has_mounts || plan_shows(planner, path))
+        if (!add_version_file(planner, path, target) || planner->request->isolation != ISOLATION_LANDLOCK ||
+            plan_shows(planner, path))
             continue;
         /* Without mounts, mise also comes upon the host's file, and fails if it cannot read that. */
         Text content = mount_around(planner->mounts, target, true)->content;
@@ -188,11 +189,16 @@ static void add_pnpm_store(Planner *planner)
 
 void plan_project_tools(Planner *planner)
 {
+    add_global_choices(planner);
+    if (planner->request->isolation == ISOLATION_NONE)
+        return;
+    /* Without mounts, a program that is not shown is found, and fails. */
+    if (planner->request->has_mounts)
+        list_extend(planner->arena, planner->warnings, planner->prepared->toolchain.substitutes);
     FOR_EACH (search, planner->request->searches)
         FOR_EACH (venv, search->venvs)
             add_venv(planner, *venv);
     if (planner->prepared->workspace)
         add_files_above(planner, planner->prepared->workspace);
-    add_global_choices(planner);
     add_pnpm_store(planner);
 }

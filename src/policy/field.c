@@ -37,6 +37,7 @@ const Field FIELDS[] = {
     {"workspace", "secret-files", NULL, FIELD_WORDS, POLICY(secret_files)},
     {"workspace", "dependency-folders", NULL, FIELD_WORDS, POLICY(dependency_folders)},
     {"workspace", "mask-budget", NULL, FIELD_COUNT, POLICY(mask_budget), RANGE(1, UNLIMITED)},
+    {"workspace", "show-history", NULL, FIELD_SWITCH, POLICY(shows_history)},
     {"workspace", "layer", "layer", FIELD_CHOICE, POLICY(layer), .names = LAYER_KIND_NAMES},
 
     {"network", "mode", "network", FIELD_CHOICE, POLICY(network), .names = NETWORK_MODE_NAMES},
@@ -112,6 +113,7 @@ const Field FIELDS[] = {
     {"rule", "except-command", NULL, FIELD_PATTERNS, RULE(excepted_commands)},
     {"rule", "network", NULL, FIELD_SET, RULE(networks), .names = NETWORK_MODE_NAMES},
     {"rule", "workspace-mode", NULL, FIELD_SET, RULE(workspace_modes), .names = WORKSPACE_MODE_NAMES},
+    {"rule", "allow-new-repository", NULL, FIELD_SWITCH, RULE(allows_new_repository)},
     {"rule", "allow-loopback", NULL, FIELD_SWITCH, RULE(allows_loopback)},
     {"rule", "allow-own", NULL, FIELD_SWITCH, RULE(allows_own)},
     {"rule", "allow-git", NULL, FIELD_SWITCH, RULE(allows_git)},

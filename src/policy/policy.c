@@ -100,6 +100,7 @@ void policy_cap(Policy *policy, const Policy *ceiling)
     policy->network = MIN(policy->network, ceiling->network);
     policy->carries_settings = policy->carries_settings && ceiling->carries_settings;
     policy->watch_files = MAX(policy->watch_files, ceiling->watch_files);
+    policy->shows_history = policy->shows_history && ceiling->shows_history;
     policy->scratch_executable = policy->scratch_executable && ceiling->scratch_executable;
     policy->has_extra_calls = policy->has_extra_calls && ceiling->has_extra_calls;
     policy->requires_namespaces = policy->requires_namespaces || ceiling->requires_namespaces;

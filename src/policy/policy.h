@@ -104,6 +104,7 @@ typedef struct {
     bool allows_loopback;
     bool allows_own;
     bool allows_git;
+    bool allows_new_repository;
 
     StringList examples;
     StringList counterexamples;
@@ -191,6 +192,7 @@ typedef struct {
     StringList dependency_folders;
     unsigned mask_budget;
     LayerKind layer;
+    bool shows_history; /* of a repository that lies outside the workspace */
 
     NetworkMode network;
     StringList allowed_hosts;

@@ -95,10 +95,27 @@ static void take_failed_check(Reports *reports, const Error *error)
         outcome_decide(reports->outcome, REASON_HOST, "%s", error->message);
 }
 
+/* A push from a new clone can still destroy what a server has, if the network leads to one. */
+static bool is_spared(const Reports *reports, const Rule *rule)
+{
+    const Policy *policy = reports->setup->check->policy;
+    bool has_way_out =
+        policy->network == NETWORK_PUBLIC ||
+        (policy->network == NETWORK_ALLOWLIST && (policy->allowed_hosts.count || policy->private_ranges.count));
+    FOR_EACH (word, reports->start.argv)
+        if (has_way_out && strstr(*word, "push"))
+            return false;
+    return rule->allows_new_repository && reports->start.acts_on_new_repository;
+}
+
 static void take_check(Reports *reports, const CheckReport *report)
 {
-    FindingList findings =
+    FindingList all =
         findings_of(&reports->start_arena, reports->setup->check->policy, report, reports->setup->approved);
+    FindingList findings = {0};
+    FOR_EACH (finding, all)
+        if (!is_spared(reports, finding->rule))
+            LIST_ADD(&reports->start_arena, &findings, *finding);
     const Finding *decisive = strictest_finding(findings);
     bool is_fatal = false;
     FOR_EACH (finding, findings) {

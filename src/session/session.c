@@ -188,6 +188,8 @@ static bool prepare(Session *session, const char *profile, Prepared *prepared, E
     context->program_folders = list_split(arena, "/usr:/bin:/sbin:/nix/store", ":");
     list_extend(arena, &context->program_folders, callers_search_path(arena));
     if (session->options->mode == MODE_RUN || session->options->mode == MODE_DRY_RUN) {
+        if (prepared->workspace)
+            prepared->repository = git_outer_repository(arena, prepared->workspace, writable);
         StringList readable = {0};
         FOR_EACH (path, prepared->readable)
             LIST_ADD(arena, &readable, path->target);

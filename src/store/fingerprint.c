@@ -1,9 +1,10 @@
 #include "store/fingerprint.h"
 
 #include "base/fd.h"
+#include "base/path.h"
 #include "store/entry.h"
-#include "store/git/index.h"
 #include "store/git/paths.h"
+#include "store/git/split.h"
 
 #include <errno.h>
 #include <sodium.h>
@@ -78,15 +79,30 @@ static const char *hash_file(Arena *arena, int file, bool skips_zeros)
     return hash && places ? arena_format(arena, "%s%s", hash, places) : NULL;
 }
 
-/* "git status" rewrites the index with fresh times. What it stages is the same, and so that is all that counts. */
-static const char *hash_index(Arena *arena, int file)
+static bool join_beside(Subtree *tree, const char *path, const char *name, Arena *arena, GitIndex *index)
 {
-    SCOPED_ARENA scratch = {0};
-    Text index;
-    Text staged;
-    return read_all(&scratch, file, GIT_INDEX_BYTES_MAX, &index) && git_index_staged(&scratch, index, &staged)
-               ? arena_format(arena, "index %s", hash_of(arena, staged))
-               : NULL;
+    Text shared;
+    const char *folder = arena_copy(arena, path, (size_t)(path_name(path) - path));
+    SCOPED_FD file = subtree_open(tree, arena_format(arena, "%s%s", folder, name));
+    return file >= 0 && read_all(arena, file, GIT_INDEX_BYTES_MAX, &shared) && git_index_join(arena, index, shared);
+}
+
+/*
+ * "git status" rewrites the index with fresh times. What it stages is the same, and so that is all that counts. The
+ * shared part of a split index is named for its content, so the workspace's serves for any copy of the index.
+ */
+static const char *hash_index(Subtree *tree, const char *path, const char *original, int file)
+{
+    SCOPED_ARENA arena = {0};
+    Text content;
+    GitIndex index;
+    if (!read_all(&arena, file, GIT_INDEX_BYTES_MAX, &content) || !git_index_parse(&arena, content, &index))
+        return NULL;
+    const char *shared = git_shared_index_name(&arena, &index);
+    if (shared && !join_beside(tree, path, shared, &arena, &index) &&
+        !join_beside(tree->workspace ? tree->workspace : tree, original, shared, &arena, &index))
+        return NULL;
+    return arena_format(tree->arena, "index %s", hash_of(&arena, git_index_staged(&arena, &index)));
 }
 
 static const char *hash_entry(Subtree *tree, const char *path, const char *original, const struct stat *status)
@@ -98,7 +114,7 @@ static const char *hash_entry(Subtree *tree, const char *path, const char *origi
     if (file < 0)
         return NULL;
     bool is_dense = status->st_blocks * S_BLKSIZE >= status->st_size / 2;
-    const char *hash = original && git_path_is_index(original) && is_dense ? hash_index(tree->arena, file) : NULL;
+    const char *hash = original && git_path_is_index(original) && is_dense ? hash_index(tree, path, original, file) : NULL;
     return hash ? hash : hash_file(tree->arena, file, original);
 }
 

@@ -79,7 +79,7 @@ bool sandbox_locate(Arena *arena, const char *state, const char *name, Sandbox *
                          name,
                          path,
                          "",
-                         .own = {arena, -1},
+                         .own = {arena, -1, .workspace = &sandbox->host},
                          .host = {arena, -1},
                          .database = {arena, subpath(arena, path, DATABASE_FILE)}};
     return sandbox_name_is_valid(name, error);

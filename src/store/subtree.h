@@ -15,11 +15,12 @@ typedef struct {
     mode_t mode;
 } Unlocked;
 
-typedef struct {
+typedef struct Subtree {
     Arena *arena;
     int root; /* -1 if the folder is missing; then so is everything in it */
     LIST_OF(Unlocked) unlocked;
     Map fingerprints; /* of files with several names */
+    struct Subtree *workspace; /* if this tree holds versions of that one's files; or NULL */
 } Subtree;
 
 /* `rights` are of R_OK, W_OK and X_OK. Each returns an O_PATH descriptor, or -1. */

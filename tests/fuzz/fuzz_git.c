@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "store/git/harmless.h"
-#include "store/git/index.h"
+#include "store/git/split.h"
 
 static void check_entry(const IndexEntry *entry, void *context)
 {
@@ -24,12 +24,24 @@ static void check_setting(Arena *arena, const GitSetting *setting)
     REQUIRE(git_setting_is_harmless(again.items) == git_setting_is_harmless(setting));
 }
 
+/* An index that is split takes itself for its shared part. */
+static void check_index(Arena *arena, Text input)
+{
+    GitIndex index;
+    GitIndex again;
+    if (!git_index_parse(arena, input, &index) ||
+        (git_shared_index_name(arena, &index) && !git_index_join(arena, &index, input)))
+        return;
+    REQUIRE(git_index_staged(arena, &index).length >= index.entries.count);
+    REQUIRE(git_index_parse(arena, git_index_narrowed(arena, &index, "src"), &again));
+    REQUIRE(again.entries.count == index.entries.count);
+}
+
 void fuzz(Arena *arena, Text input)
 {
     GitSettings settings = {0};
-    Text staged;
     git_index_visit(input, check_entry, &input);
-    REQUIRE(!git_index_staged(arena, input, &staged) || text_starts_with(input, "DIRC"));
+    check_index(arena, input);
     if (git_config_parse(arena, input, &settings))
         FOR_EACH (setting, settings)
             check_setting(arena, setting);

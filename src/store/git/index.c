@@ -1,5 +1,7 @@
 #include "store/git/index.h"
 
+#include "base/path.h"
+
 #include <sha1.h>
 #include <sodium.h>
 #include <stdint.h>
@@ -13,6 +15,8 @@ enum {
     EXTENDED_FLAG = 0x4000,
     LENGTH_MASK = 0xFFF,
     ALIGNMENT = 8,
+    SKIP_WORK_TREE_FLAG = 0x4000, /* among the extended ones */
+    EXTENDED_VERSION = 3,
     COMPRESSED_VERSION = 4,
     TYPE_MASK = 0170000,
     SUBMODULE_TYPE = 0160000,
@@ -123,58 +127,123 @@ bool git_index_visit(Text index, IndexVisitor *visit, void *context)
             visit_all(&(Reader){index, crypto_hash_sha256_BYTES, visit, context}));
 }
 
-static void add_staged(const IndexEntry *entry, void *context)
+typedef struct {
+    Arena *arena;
+    GitIndex *index;
+    size_t bytes;
+} Collector;
+
+static void collect_entry(const IndexEntry *entry, void *context)
 {
-    Builder *staged = context;
-    if (staged->length > GIT_INDEX_BYTES_MAX)
+    Collector *collector = context;
+    if (collector->bytes > GIT_INDEX_BYTES_MAX)
         return;
-    builder_add(staged, entry->mode);
-    builder_add(staged, entry->object_id);
-    builder_add(staged, entry->flags);
-    builder_add(staged, (Text){entry->path, strlen(entry->path) + 1});
+    collector->bytes += entry->mode.length + entry->object_id.length + entry->flags.length + strlen(entry->path) + 1;
+    IndexEntry copy = *entry;
+    copy.path = arena_string(collector->arena, entry->path);
+    LIST_ADD(collector->arena, &collector->index->entries, copy);
 }
 
 /* An extension is a name, a length and its data. One whose name starts with a capital is only a cache or a note. */
-static bool holds_only_optional_extensions(Text rest, size_t id_bytes)
+static bool read_extensions(Text rest, GitIndex *index)
 {
-    while (rest.length >= EXTENSION_HEADER_BYTES + id_bytes) {
-        if ((*rest.start < 'A' || *rest.start > 'Z') && !text_starts_with(rest, "sdir"))
+    while (rest.length >= EXTENSION_HEADER_BYTES + index->id_bytes) {
+        Text after = text_after(rest, EXTENSION_HEADER_BYTES + word_at(rest, WORD_BYTES));
+        if (text_starts_with(rest, "link"))
+            index->link = text_between(rest.start + EXTENSION_HEADER_BYTES, after.start);
+        else if ((*rest.start < 'A' || *rest.start > 'Z') && !text_starts_with(rest, "sdir"))
             return false;
-        rest = text_after(rest, EXTENSION_HEADER_BYTES + word_at(rest, WORD_BYTES));
+        rest = after;
     }
-    return rest.length == id_bytes;
+    return rest.length == index->id_bytes;
 }
 
-bool git_index_staged(Arena *arena, Text index, Text *staged)
+bool git_index_parse(Arena *arena, Text file, GitIndex *index)
 {
     static const size_t sizes[] = {SHA1_DIGEST_LENGTH, crypto_hash_sha256_BYTES};
-    for (size_t size = 0; size < COUNT_OF(sizes) && text_starts_with(index, "DIRC"); size++) {
-        Builder entries = {.arena = arena};
-        Text rest = visit_entries(&(Reader){index, sizes[size], add_staged, &entries, SIZE_MAX}, HEADER_BYTES,
-                                  word_at(index, HEADER_BYTES - WORD_BYTES));
-        *staged = builder_text(&entries);
-        if (entries.length <= GIT_INDEX_BYTES_MAX && holds_only_optional_extensions(rest, sizes[size]))
+    for (size_t size = 0; size < COUNT_OF(sizes) && text_starts_with(file, "DIRC"); size++) {
+        *index = (GitIndex){.id_bytes = sizes[size]};
+        Collector collector = {arena, index};
+        Text rest = visit_entries(&(Reader){file, sizes[size], collect_entry, &collector, SIZE_MAX}, HEADER_BYTES,
+                                  word_at(file, HEADER_BYTES - WORD_BYTES));
+        if (collector.bytes <= GIT_INDEX_BYTES_MAX && read_extensions(rest, index))
             return true;
     }
     return false;
 }
 
-Text git_id_of(Arena *arena, Text content, size_t id_bytes)
+Text git_index_staged(Arena *arena, const GitIndex *index)
 {
-    const char *header = arena_format(arena, "blob %zu", content.length);
+    Builder staged = {.arena = arena};
+    FOR_EACH (entry, index->entries) {
+        builder_add(&staged, entry->mode);
+        builder_add(&staged, entry->object_id);
+        builder_add(&staged, entry->flags);
+        builder_add(&staged, (Text){entry->path, strlen(entry->path) + 1});
+    }
+    return builder_text(&staged);
+}
+
+static void add_big_endian(Builder *file, size_t number, size_t count)
+{
+    while (count--)
+        builder_add_char(file, (char)(number >> (8 * count)));
+}
+
+static void add_entry(Builder *file, const IndexEntry *entry, bool is_absent)
+{
+    size_t start = file->length;
+    size_t length = strlen(entry->path);
+    size_t flags = big_endian(entry->flags.start, FLAG_BYTES) & ~(size_t)LENGTH_MASK;
+    size_t more = big_endian(entry->flags.start + FLAG_BYTES, entry->flags.length - FLAG_BYTES);
+    builder_add(file, text_between(entry->mode.start - MODE_OFFSET, text_end(entry->object_id)));
+    add_big_endian(file, flags | EXTENDED_FLAG | (length < LENGTH_MASK ? length : LENGTH_MASK), FLAG_BYTES);
+    add_big_endian(file, more | (is_absent ? SKIP_WORK_TREE_FLAG : 0), FLAG_BYTES);
+    builder_add(file, (Text){entry->path, length + 1});
+    while ((file->length - start) % ALIGNMENT)
+        builder_add_char(file, '\0');
+}
+
+static Text digest_of(Arena *arena, Text header, Text content, size_t id_bytes)
+{
     unsigned char *id = arena_alloc(arena, crypto_hash_sha256_BYTES, 1);
     if (id_bytes == SHA1_DIGEST_LENGTH) {
         SHA1_CTX state;
         SHA1Init(&state);
-        SHA1Update(&state, (const uint8_t *)header, strlen(header) + 1);
+        SHA1Update(&state, (const uint8_t *)header.start, header.length);
         SHA1Update(&state, (const uint8_t *)content.start, content.length);
         SHA1Final(id, &state);
         return (Text){(const char *)id, SHA1_DIGEST_LENGTH};
     }
     crypto_hash_sha256_state state;
     bool is_hashed = crypto_hash_sha256_init(&state) == 0 &&
-                     crypto_hash_sha256_update(&state, (const unsigned char *)header, strlen(header) + 1) == 0 &&
+                     crypto_hash_sha256_update(&state, (const unsigned char *)header.start, header.length) == 0 &&
                      crypto_hash_sha256_update(&state, (const unsigned char *)content.start, content.length) == 0 &&
                      crypto_hash_sha256_final(&state, id) == 0;
     return (Text){(const char *)id, is_hashed ? crypto_hash_sha256_BYTES : 0};
+}
+
+Text git_index_narrowed(Arena *arena, const GitIndex *index, const char *folder)
+{
+    Builder file = {.arena = arena};
+    bool is_sparse = false;
+    builder_add_string(&file, "DIRC");
+    add_big_endian(&file, EXTENDED_VERSION, WORD_BYTES);
+    add_big_endian(&file, index->entries.count, WORD_BYTES);
+    FOR_EACH (entry, index->entries) {
+        add_entry(&file, entry, entry->is_submodule || (*folder && !path_within(entry->path, folder)));
+        is_sparse = is_sparse || entry->is_folder;
+    }
+    if (is_sparse) {
+        builder_add_string(&file, "sdir");
+        add_big_endian(&file, 0, WORD_BYTES);
+    }
+    builder_add(&file, digest_of(arena, text_of(""), builder_text(&file), index->id_bytes));
+    return builder_text(&file);
+}
+
+Text git_id_of(Arena *arena, Text content, size_t id_bytes)
+{
+    const char *header = arena_format(arena, "blob %zu", content.length);
+    return digest_of(arena, (Text){header, strlen(header) + 1}, content, id_bytes);
 }

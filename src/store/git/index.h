@@ -22,10 +22,19 @@ typedef void IndexVisitor(const IndexEntry *entry, void *context);
  * entry may be visited twice. False if the index is built to make that take long, and some entries were left out.
  */
 bool git_index_visit(Text index, IndexVisitor *visit, void *context);
-/*
- * What the index stages: its entries less their stat data. False for one that is split, or that cannot be read. A
- * forged index can show git other entries, so this tells whether one has changed, and never whether it is safe.
- */
-bool git_index_staged(Arena *arena, Text index, Text *staged);
+
+typedef struct {
+    LIST_OF(IndexEntry) entries; /* they point into the file */
+    size_t id_bytes;
+    Text link; /* of a split index, which holds only what differs from a shared one; see store/git/split.h */
+} GitIndex;
+
+/* A forged index can show git other entries, so this tells what an honest one holds, and never whether one is safe. */
+bool git_index_parse(Arena *arena, Text file, GitIndex *index);
+/* What the index stages: its entries less their stat data. */
+Text git_index_staged(Arena *arena, const GitIndex *index);
+/* An index file that tells git not to look for submodules, nor for files outside `folder`, unless that is "". */
+Text git_index_narrowed(Arena *arena, const GitIndex *index, const char *folder);
+
 /* The id that git gives a file with this content, by the hash whose ids are that long. */
 Text git_id_of(Arena *arena, Text content, size_t id_bytes);
