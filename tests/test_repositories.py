@@ -48,6 +48,18 @@ def test_git_reads_in_a_submodule(both_modes):
     reads_as_bare(both_modes, both_modes.home / "outer/inner/web")
 
 
+@pytest.mark.parametrize("profile", ["build", "medium"])
+@pytest.mark.parametrize("folder", ["project/web", "tree", "tree/web"])
+def test_the_hint_names_the_flags_that_let_git_write(jx, folder, profile):
+    monorepo(jx, more="git worktree add -q ../tree")
+    flags = ["--raw", "--profile", profile]
+    code = ["-c", "echo b >new; git add new && git commit -qam second && git show --name-only --format="]
+    said = jx(*flags, *code, cwd=jx.home / folder).stderr
+    more = said.rpartition("outside the workspace; ")[2].partition(" lets it write")[0].split()
+    run = jx(*flags, *more, *code, cwd=jx.home / folder)
+    assert run.raw_stdout == (b"web/new\n" if "web" in folder else b"new\n"), said + run.stderr
+
+
 def test_only_the_history_of_an_outer_repository_is_shown(both_modes):
     web = monorepo(
         both_modes,

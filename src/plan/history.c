@@ -54,7 +54,7 @@ static bool may_show(const Planner *planner, const OuterRepository *repository)
            !is_moved(repository, planner->mounts, prepared->workspace, planner->request->has_mounts);
 }
 
-bool plan_history(Planner *planner, Error *error)
+static bool add_history(Planner *planner, Error *error)
 {
     Arena *arena = planner->arena;
     const OuterRepository *repository = &planner->prepared->repository;
@@ -79,6 +79,21 @@ bool plan_history(Planner *planner, Error *error)
         add_parts(planner, repository->top, ".git");
     FOR_EACH (link, repository->links)
         plan_host_link(planner, *link);
+    return true;
+}
+
+/* A subfolder may have nothing to do with git, so there only a failure brings advice. */
+bool plan_history(Planner *planner, Error *error)
+{
+    const OuterRepository *repository = &planner->prepared->repository;
+    if (!add_history(planner, error))
+        return false;
+    if (repository->top && equal(repository->top, planner->prepared->workspace) && !planner->has_history &&
+        !plan_shows(planner, repository->common) && planner->request->isolation != ISOLATION_NONE)
+        LIST_ADD(planner->arena, planner->warnings,
+                 arena_format(planner->arena,
+                              "git cannot work here, as this work tree's history lies outside it; --rw %s shows that",
+                              repository->common));
     return true;
 }
 

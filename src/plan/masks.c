@@ -22,8 +22,10 @@ typedef struct {
 static const char *work_tree_of(const Planner *planner, const char *path)
 {
     const char *top = mount_around(planner->mounts, path, true)->target;
-    bool has_outer = planner->has_history && equal(top, planner->prepared->workspace);
-    return git_work_tree(planner->arena, path, has_outer ? planner->prepared->repository.top : top);
+    const OuterRepository *outer = &planner->prepared->repository;
+    bool has_outer = outer->top && equal(top, planner->prepared->workspace) &&
+                     (planner->has_history || plan_shows(planner, outer->own));
+    return git_work_tree(planner->arena, path, has_outer ? outer->top : top);
 }
 
 static void add_mask(Masker *masker, const char *path)

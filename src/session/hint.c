@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/secrets.h"
 #include "gate/refusal.h"
+#include "plan/history.h"
 #include "session/path_hint.h"
 
 /* Of each stream. A tool says last why it gave up. */
@@ -59,6 +60,30 @@ static const char *in_full(Arena *arena, const Violation *violation)
     return violation->hint ? arena_format(arena, "%s; %s", violation->message, violation->hint) : violation->message;
 }
 
+static bool is_in_outer_repository(const Run *run, const char *path)
+{
+    const OuterRepository *repository = &run->admission.prepared->repository;
+    const char *resolved = path_resolve(run->arena, run->plan.start, path);
+    const Mount *mount = mount_around(run->plan.mounts, resolved, true);
+    return path_within(resolved, repository->common) && !(mount && mount->kind == MOUNT_PIN);
+}
+
+/* A flag for just the path that git names would not be enough. */
+static const char *hint_for_git(Run *run, const Complaints *complaints)
+{
+    SCOPED_ARENA arena = {0};
+    const OuterRepository *repository = &run->admission.prepared->repository;
+    if (!repository->top || !run->submission.policy->has_path_hints)
+        return NULL;
+    const char *output = text_copy(&arena, tail_of_output(&arena, &run->outcome));
+    const Violation *write = last_refused(&run->outcome, VIOLATION_FILE);
+    bool is_gits = strstr(output, "not a git repository") || (write && is_in_outer_repository(run, write->target)) ||
+                   (complaints->met_read_only && !complaints->paths.count && strstr(output, "fatal: "));
+    FOR_EACH (complaint, complaints->paths)
+        is_gits = is_gits || is_in_outer_repository(run, complaint->path);
+    return is_gits ? history_advice(run->arena, repository, &run->plan) : NULL;
+}
+
 /* From the surest evidence to the weakest. */
 static const char *choose_hint(Run *run)
 {
@@ -70,6 +95,9 @@ static const char *choose_hint(Run *run)
     if (start)
         return start->hint;
     Complaints complaints = read_output(run);
+    const char *advice = hint_for_git(run, &complaints);
+    if (advice)
+        return advice;
     FOR_EACH (complaint, complaints.paths) {
         const char *hint = hint_for(run, *complaint);
         if (hint)
