@@ -141,7 +141,17 @@ def test_a_read_only_workspace_names_its_own_flag(jx):
 def test_a_refused_write_with_no_path_in_the_output_leads_to_the_path(jx):
     code = ': 2>&- >/usr/share/new || { echo "Error: Read-only file system (os error 30)"; exit 1; }'
     assert "--watch-files always" in hints(attempt(jx, code, ""))[0]
-    assert "/new cannot be written" in hints(attempt(jx, code, "", "--watch-files", "always"))[0]
+    assert "/usr/share/new" in hints(attempt(jx, code, "", "--watch-files", "always"))[0]
+
+
+def test_a_write_to_the_system_is_not_answered_with_a_flag(jx):
+    (hint,) = hints(attempt(jx, ": >/usr/share/new", ""))
+    assert "belongs to the system" in hint and "--rw" not in hint
+
+
+def test_without_namespaces_a_socket_in_tmp_leads_to_the_jails_own(jx):
+    code = 'echo "Failed to bind socket \\"/tmp/bus-of-$$\\": Permission denied"; exit 1'
+    assert "$TMPDIR" in hints(attempt(jx, code, "", "--isolation", "landlock"))[0]
 
 
 def test_a_socket_of_the_host_is_named_as_out_of_reach(jx):

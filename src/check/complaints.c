@@ -12,7 +12,8 @@ static const char *const FAILURES[] = {"no such",    "nosuch",    "not found", "
 static const char *const READ_ONLY[] = {"read-only file", "readonly", "erofs", NULL};
 static const char *const MISSING_CALL[] = {"function not implemented", "enosys", NULL};
 /* In the message itself. */
-static const char *const WRITE_VERBS[] = {"create", "writ", "touch", "mkdir", "output", "remove", "save", "tee:", NULL};
+static const char *const WRITE_VERBS[] = {"create", "writ", "touch", "mkdir", "output",
+                                          "remove", "save", "tee:",  "bind",  NULL};
 /* In the source line or the stack that comes with it. */
 static const char *const WRITE_CALLS[] = {"'w",       "\"w",  "'a'",  "\"a\"",      "write",        "mkdir",
                                           "makedirs", "save", ".to_", "appendfile", "outputstream", NULL};

@@ -99,10 +99,14 @@ static int refuse_unread(Gate *gate, const Caller *caller)
     int cause = errno;
     if (cause == EFAULT || cause == E2BIG || cause == ENAMETOOLONG || cause == ESRCH || cause == ENOENT)
         return cause;
-    gate_violation(gate, (Violation){.kind = VIOLATION_EXEC,
-                                     .target = "unknown",
-                                     .message = arena_format(caller->arena, "cannot read what is being started: %m"),
-                                     .was_allowed = gate->setup->is_audit_only});
+    gate_violation(
+        gate,
+        (Violation){
+            .kind = VIOLATION_EXEC,
+            .target = "unknown",
+            .message = arena_format(caller->arena, "cannot read what is being started: %m"),
+            .hint = "without namespaces, a program that hides its memory cannot start another; start that one yourself",
+            .was_allowed = gate->setup->is_audit_only});
     return gate->setup->is_audit_only ? GO_ON : EACCES;
 }
 

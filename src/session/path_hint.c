@@ -105,6 +105,15 @@ static const char *hint_for_write(const Suspect *suspect)
     const char *path = path_to_show(suspect);
     const char *folder = path_parent(arena, path);
     bool exists = found->status.st_mode;
+    /* A flag would hand over the host's programs or its list of packages, and an installation needs more still. */
+    if (suspect->mount && suspect->mount->kind == MOUNT_SYSTEM)
+        return arena_format(arena,
+                            "%s belongs to the system, which is read-only in the jail; install into the workspace or "
+                            "the home, or run this step outside the jail",
+                            path);
+    if (suspect->mount && suspect->mount->kind == MOUNT_SCRATCH && suspect->plan->isolation != ISOLATION_NAMESPACES &&
+        equal(folder, "/tmp"))
+        return "without namespaces, /tmp is the host's; write below $TMPDIR, or --rw /tmp allows that";
     if (!found->is_whole || (mount_shows_host(suspect->mount) && suspect->mount->writable && shows_links(suspect)) ||
         (suspect->mount && suspect->mount->kind == MOUNT_SCRATCH && equal(folder, suspect->mount->target)))
         return NULL;
@@ -136,7 +145,11 @@ static const char *host_path(Arena *arena, const Prepared *prepared, const JailP
 {
     const char *path = starts_with(complaint->path, "~/") ? path_resolve(arena, JAIL_HOME, complaint->path + 2)
                                                           : path_resolve(arena, plan->start, complaint->path);
+    const char *given = path;
     (void)plan_locate(arena, plan, &path);
+    /* Without namespaces the jail's /tmp lies elsewhere, and a path in it says nothing of the host's /tmp. */
+    if (!equal(path, given) && path_within(path, "/tmp") && !path_within(path, plan->folder))
+        return NULL;
     if (path_within(path, JAIL_WORKSPACE) && prepared->workspace && !path_within(path, prepared->workspace))
         return path_resolve(arena, prepared->workspace, path_below(path, JAIL_WORKSPACE));
     if (!path_within(path, JAIL_HOME))
@@ -149,7 +162,7 @@ static const char *host_path(Arena *arena, const Prepared *prepared, const JailP
 const char *hint_for_path(Arena *arena, const Prepared *prepared, const JailPlan *plan, Complaint complaint)
 {
     Suspect suspect = {arena, prepared, plan, host_path(arena, prepared, plan, &complaint)};
-    if (path_within(suspect.named, "/proc") || path_within(suspect.named, JAIL_FOLDER))
+    if (!suspect.named || path_within(suspect.named, "/proc") || path_within(suspect.named, JAIL_FOLDER))
         return NULL;
     suspect.found = view_resolve(&HOST_VIEW, arena, "/", suspect.named);
     const char *real = suspect.found.path;
