@@ -66,7 +66,7 @@ def test_only_the_history_of_an_outer_repository_is_shown(both_modes):
         more="echo tweet | tee api/notes api/a .git/hooks/pre-push; git config http.extraHeader tweet"
         "; git remote add origin https://me:tweet@example.com/a?tweet; git branch -M tweet; git branch -M main",
     )
-    code = "git remote get-url origin; cat ../api/{a,notes} ../.git/{config,hooks/pre-push,logs/HEAD} | grep tweet; true"
+    code = "git remote get-url origin; cat ../api/{a,notes} ../.git/{config,hooks/pre-push,logs/HEAD} | grep tweet; :"
     assert both_modes(*BUILD, "-c", code, cwd=web).out == "https://example.com/a\n"
 
 
