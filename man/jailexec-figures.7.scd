@@ -80,6 +80,13 @@ JavaScript examples in Node's API documentation. The detector was tuned with the
 Most misses are one line that is valid in two languages, such as "x = 1" or "a.sort()". Of 50
 one-liners of Python and Node that a model wrote, many of them bare expressions, 39 were detected.
 
+# GIT'S OWN TESTS
+
+The sample is from git 2.39.5, built without curl: every 45th script below t9000 from the
+seventh on, and t0001, t1700, t2400 and t7406. An ordinary user runs them in one command, on
+*build* with a longer *--timeout*. Of the 662 tests, 654 pass, 7 skip and 1 is a known breakage:
+the same ones bare, with *--raw* and with records. The run has no violation.
+
 # SPEED
 
 From "make bench" on a 2-core x86-64 virtual machine; ONLY=NAME runs one part. The first five rows,
