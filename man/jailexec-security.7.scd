@@ -288,7 +288,7 @@ limit. If the front gets SIGSTOP, only the timeout holds. This counts as memory:
 |  memfds
 :  their pages, wherever they are held
 |  A memfd out of sight for 0.2 s
-:  all of *--disk*
+:  all of *--disk*; if sealed against growth, its size and its pages
 |  Pipes and sockets
 :  their buffers, and 2 KiB each
 |  One that cannot be looked into

@@ -71,6 +71,15 @@ def test_memfds_count_wherever_they_are(anywhere, kind):
     assert run(anywhere, MEMFDS[kind]).ending == OVER
 
 
+@pytest.mark.parametrize("size, ending", [(4096, FINE), (10 << 20, OVER)])
+def test_a_sealed_memfd_in_a_message_counts_as_much_as_it_can_hold(both_modes, size, ending):
+    code = (
+        f"for i in range(6): fd = os.memfd_create('x', os.MFD_ALLOW_SEALING); os.ftruncate(fd, {size}); "
+        "fcntl.fcntl(fd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_GROW); hide(fd)"
+    )
+    assert run(both_modes, code, wait=0.6 if ending == FINE else 10).ending == ending
+
+
 @pytest.mark.parametrize("kind", BUFFERS)
 def test_buffers_count(anywhere, kind):
     assert run(anywhere, BUFFERS[kind]).ending == OVER

@@ -487,7 +487,7 @@ static void add_role_call(scmp_filter_ctx filter, RoleFilter role, const char *n
                                   SECCOMP_IOCTL_NOTIF_ID_VALID, SECCOMP_IOCTL_NOTIF_ADDFD, LISTENER_SET_FLAGS, 0});
     else if (strcmp(name, "fcntl") == 0)
         allow_values(filter, name, 1,
-                     (uint32_t[]){F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC, F_GETPIPE_SZ, 0});
+                     (uint32_t[]){F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC, F_GETPIPE_SZ, F_GET_SEALS, 0});
     else if (strcmp(name, "shmctl") == 0)
         allow_if(filter, name, is(1, SHM_INFO));
     else if (strcmp(name, "semctl") == 0)

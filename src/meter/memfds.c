@@ -82,6 +82,18 @@ static void hold_again(Memfd *memfd, const char *path)
         memfd->held = fd_take(&held);
 }
 
+/* Chromium sends hundreds of small, sealed memfds, and on a busy machine some are slow to arrive. */
+static uint64_t sealed_bytes(int held)
+{
+    struct stat status;
+    SCOPED_FD file = open(fd_path(held).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int seals = file >= 0 ? fcntl(file, F_GET_SEALS) : -1;
+    if (seals < 0 || !(seals & F_SEAL_GROW) || fstat(file, &status) != 0)
+        return 0;
+    /* The pages that it has may lie past its end, and its last page may be a huge one. */
+    return (uint64_t)status.st_blocks * S_BLKSIZE + (uint64_t)status.st_size + (uint64_t)status.st_blksize;
+}
+
 /* Returns whether it is in sight. One that was only mapped again cannot be held, and goes by its length. */
 static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_t largest_file,
                             Descriptors *descriptors)
@@ -90,6 +102,8 @@ static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_
     if (memfd->held >= 0 && fstat(memfd->held, &status) == 0)
         memfd->last_bytes = (uint64_t)status.st_blocks * S_BLKSIZE;
     if (!mapped_length) {
+        if (memfd->held >= 0)
+            memfd->sealed_bytes = sealed_bytes(memfd->held);
         fd_close(&memfd->held);
         return false;
     }
@@ -120,7 +134,7 @@ void memfds_add_unseen(Memfds *memfds, Descriptors *descriptors, uint64_t larges
     FOR_EACH (memfd, memfds->living) {
         memfds->has_hidden = memfds->has_hidden || memfd->hidden_since;
         if (memfd->hidden_since && now - memfd->hidden_since > PASSING_SECONDS)
-            descriptors->in_memory += largest_file;
+            descriptors->in_memory += memfd->sealed_bytes ? MIN(memfd->sealed_bytes, largest_file) : largest_file;
     }
 }
 
