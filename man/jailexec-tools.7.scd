@@ -47,6 +47,18 @@ each one bare and in three jails:
 :  all
 :  Works, but warns that it cannot open _/proc/PID/mem_. Nothing in _/proc_ can be written.
 :  Ignore it, or add *2>/dev/null*.
+|  git
+:  medium
+:  Commits under another name, and says so. The profile carries none of your settings in.
+:  *--caller-settings yes*
+|  git-lfs
+:  medium
+:  Commits the file itself, not a pointer, for the same reason. It says so too.
+:  *--caller-settings yes*
+|  cmake
+:  medium
+:  FetchContent works, with that same warning about git.
+:  *--caller-settings yes*
 |  java
 :  landlock
 :  Cannot make temporary files. It ignores $TMPDIR, and _/tmp_ is the host's.
@@ -63,6 +75,14 @@ each one bare and in three jails:
 :  landlock
 :  Fails. An X server's lock and socket are in _/tmp_.
 :  *--rw /tmp*, which shows all of the host's _/tmp_
+|  dbus
+:  landlock
+:  Fails. The session bus has its socket in _/tmp_.
+:  *--rw /tmp*
+|  libreoffice
+:  landlock
+:  Fails without a word. It makes a socket in _/tmp_.
+:  *--rw /tmp*
 |  fakeroot
 :  landlock
 :  Fails. System V IPC would be the host's, so there is none.
@@ -75,6 +95,14 @@ each one bare and in three jails:
 :  landlock
 :  "ssh-agent _command_" fails. The agent hides its memory, so the gate cannot read what it starts.
 :  *eval "$(ssh-agent)" >/dev/null;* and then the command
+|  gpg
+:  landlock
+:  Works, but for that reason its agent cannot start helpers, such as that for smart cards.
+:  *echo disable-scdaemon >$GNUPGHOME/gpg-agent.conf;* or allow namespaces
+|  mke2fs
+:  landlock
+:  Fails. Its settings are not shown, and read as empty.
+:  *--ro /etc/mke2fs.conf*
 |  setfattr
 :  landlock
 :  Fails. Landlock does not guard extended attributes, so there are none.
