@@ -376,7 +376,7 @@ gate makes each connection to a Unix socket, and there are no Unix datagram sock
 A socket that the host makes during the run, in a writable folder and at a name that the
 payload tried to bind, can then be reached.
 
-execve, connect, memfd_create, chown, fallocate and making a System V object wait for the gate, and so do the calls that
+execve, connect, memfd_create, chown, setuid, fallocate and making a System V object wait for the gate, and so do the calls that
 change files by name, where files are watched (*--watch-files*). In a program whose signal
 handlers lack SA_RESTART, a call that waits can fail with EINTR.
 

@@ -64,7 +64,7 @@ def run_module(binary, user, module):
 
 
 def compare(binary, user, modules):
-    """Prints what is lost, and returns whether that is within the bound."""
+    """Prints what is lost. Returns the tests that pass bare, and those of them that fail or skip in the jail."""
     bare, jailed = {}, {}
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         runs = [
@@ -82,7 +82,7 @@ def compare(binary, user, modules):
     print(f"{who}: {len(passed)} pass bare; on build {len(lost)} of them fail, and {len(skipped)} skip themselves")
     for name in lost + skipped:
         print(f"  {fates[name][0]} {name.removeprefix('test.')}: {fates[name][1]}")
-    return bool(passed) and len(lost) <= LOST_MAX
+    return set(passed), {*lost, *skipped}
 
 
 def enter_own_network():
@@ -104,8 +104,12 @@ def main():
         os.chmod(programs, 0o755)
         binary = shutil.copy(os.environ.get("JAILEXEC_BINARY", "build/jailexec"), programs)
         users = [None, ORDINARY_ID] if os.geteuid() == 0 else [None]
-        verdicts = [compare(binary, user, sys.argv[1:] or MODULES) for user in users]
-    sys.exit(not all(verdicts))
+        results = [compare(binary, user, sys.argv[1:] or MODULES) for user in users]
+    # The payload is never root, so a test that only root passes does not count toward the bound.
+    counted = results[-1][0]
+    most = max(len(lost & counted) for _, lost in results)
+    print(f"{most} are lost that need no root; the bound is {LOST_MAX}")
+    sys.exit(not counted or most > LOST_MAX)
 
 
 if __name__ == "__main__":

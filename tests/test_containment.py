@@ -98,7 +98,8 @@ def test_read_only_paths_cannot_be_changed(anywhere, where, attempt):
 
 
 def test_the_root_is_minimal_and_read_only(each):
-    assert jailed(each, "ls -d /etc/shadow /home /root /sys/class /run /var/log /dev/kmsg /etc/ssh").result["stdout"] == ""
+    code = "ls -d /etc/shadow /home /root /sys/class /run /var/log /dev/kmsg /etc/ssh"
+    assert jailed(each, code).result["stdout"] == ""
     code = "for folder in / /usr /etc /dev /proc/sys/kernel /tmp; do [ -w $folder ] && echo $folder; done; true"
     assert jailed(each, code).out == "/tmp\n"
 

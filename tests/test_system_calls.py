@@ -223,6 +223,9 @@ EXTRA_CALLS = {
     "call('msgget', 0, 0o600)": ("done", "ENOSYS"),
     "call('msgctl', 0, 0, 0)": ("done", "EPERM"),
     "call('chown', b'/tmp', 5, 5)": ("EPERM", "EINVAL"),
+    "call('setuid', 5)": ("EPERM", "EINVAL"),
+    "call('setregid', -1, 5)": ("EPERM", "EINVAL"),
+    "call('setreuid', os.getuid(), -1)": ("done", "done"),
     "call('setrlimit', 7, (ctypes.c_long * 2)(4097, 4097))": ("done", "EPERM"),
 }
 TRY_ALL = PRELUDE + "".join(f"print({attempt})\n" for attempt in EXTRA_CALLS)

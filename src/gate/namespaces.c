@@ -33,18 +33,30 @@ static int set_folder_mode(Gate *gate, const Caller *caller)
                : NOT_HANDLED;
 }
 
+static bool is_own_or_unchanged(uint64_t id)
+{
+    return (uid_t)id == (uid_t)-1 || (uid_t)id == geteuid();
+}
+
 /* The jail maps one id, and the kernel says EINVAL to any other. Programs expect EPERM, once the file is found. */
 static int set_owner(Gate *gate, const Caller *caller)
 {
     (void)gate;
     const Syscall *call = caller->call;
     const __u64 *ids = caller->arguments + (call->path ? call->path : call->folder);
-    if (((uid_t)ids[0] == (uid_t)-1 || (uid_t)ids[0] == geteuid()) &&
-        ((gid_t)ids[1] == (gid_t)-1 || (gid_t)ids[1] == geteuid()))
+    if (is_own_or_unchanged(ids[0]) && is_own_or_unchanged(ids[1]))
         return GO_ON;
     const char *path = caller_given_path(caller, call->folder, call->path);
     SCOPED_FD file = path && call->path ? caller_open(caller, path, O_NOFOLLOW) : -1;
     return !path || (call->path && file < 0) ? GO_ON : EPERM;
+}
+
+static int set_id(Gate *gate, const Caller *caller)
+{
+    (void)gate;
+    const __u64 *ids = caller->arguments;
+    return is_own_or_unchanged(ids[0]) && (caller->call->kind == CALL_SET_ID || is_own_or_unchanged(ids[1])) ? GO_ON
+                                                                                                             : EPERM;
 }
 
 /* The kernel gives the right error, but a read-only mount does not stop writes to a FIFO. */
@@ -71,7 +83,7 @@ static int connect_inside(Gate *gate, const Caller *caller, const GivenAddress *
 
 const GateOperations NAMESPACE_GATE = {true,
                                        list_namespace,
-                                       {[CALL_SET_MODE] = set_folder_mode, [CALL_SET_OWNER] = set_owner},
+                                       {[CALL_SET_MODE] = set_folder_mode, [CALL_SET_OWNER] = set_owner, [CALL_SET_ID] = set_id, [CALL_SET_TWO_IDS] = set_id},
                                        judge_change,
                                        connect_inside};
 

@@ -144,6 +144,9 @@ const Syscall EXTRA_SYSCALLS[] = {
     {"chown lchown fchown fchownat", CALL_SET_OWNER, JUDGED,
      .why_safe = "Nothing more is allowed. The gate refuses another owner with EPERM, as for any user, where a user "
                  "namespace would say EINVAL. fakeroot depends on that."},
+    {"setuid setgid", CALL_SET_ID, JUDGED, .why_safe = "The same, for programs that try to become another user."},
+    {"setreuid setregid", CALL_SET_TWO_IDS, JUDGED,
+     .why_safe = "The same. setresuid still says EINVAL: make calls it for each job, which is not to wait."},
     {"inotify_init inotify_init1", CALL_NEW_WATCHER, .shared = JUDGED,
      .why_safe = "Without namespaces the gate makes the instance, so that it can add the watches."},
     {"inotify_add_watch", CALL_ADD_WATCH, .shared = JUDGED,

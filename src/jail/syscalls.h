@@ -52,6 +52,8 @@ typedef enum {
     CALL_SECCOMP,
     CALL_PERSONALITY,
     CALL_TRACE,
+    CALL_SET_ID,
+    CALL_SET_TWO_IDS,
     CALL_SET_LIMIT,
     CALL_KILL,
     CALL_ON_PROCESS,

@@ -135,8 +135,12 @@ void plan_system(Planner *planner, bool has_relay)
                           is_own ? policy->user : geteuid(), is_own ? policy->user : getegid(),
                           real_home(arena, planner->request)),
              mounts);
+    /* Files of the host's groups show as 65534. */
+    unsigned group = is_own ? policy->user : getegid();
     add_file(arena, "/etc/group",
-             arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n", is_own ? policy->user : getegid()), mounts);
+             arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n%s", group,
+                          group == 65534 ? "" : "nogroup:x:65534:\n"),
+             mounts);
     add_file(arena, "/etc/hosts", hosts_table(arena, is_own), mounts);
     /* glibc ranks addresses by trying UDP sockets. Without them it would put IPv6 first, which is absent too. */
     if (!is_own)
