@@ -87,6 +87,26 @@ seventh on, and t0001, t1700, t2400 and t7406. An ordinary user runs them in one
 *build* with a longer *--timeout*. Of the 662 tests, 654 pass, 7 skip and 1 is a known breakage:
 the same ones bare, with *--raw* and with records. The run has no violation.
 
+# CPYTHON'S OWN TESTS
+
+_tests/cpython.py_, which "make test-tools" calls, runs Python 3.11's tests of os, posix, shutil, tempfile,
+pathlib, pty, fcntl, mmap, resource, subprocess and socket, bare and on *build*. A test is lost if it
+passes bare, and fails or skips itself in the jail. On Linux 7.3 an ordinary user loses 7 of 1,803, and root 14 of 1,812.
+
+[[ *Lost*
+:[ *Why*
+|  mmap: four of large files
+:  no file may be larger than *--disk*
+|  resource: fsize_ismax, setrusage_refcount
+:  the limits on a file's size and on CPU time cannot be raised
+|  posix: sched_setaffinity
+:  the set of cores is a limit, and the call does nothing
+|  seven more, for root
+:  the payload is not root: owners, groups, trusted xattrs, the host's name
+
+The tests of VSOCK are left out, as no network namespace confines it. A kernel that has UDP-Lite, SCTP or
+other such protocols passes more tests bare, and the jail loses those too.
+
 # SPEED
 
 From "make bench" on a 2-core x86-64 virtual machine; ONLY=NAME runs one part. The first five rows,

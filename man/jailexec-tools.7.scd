@@ -173,6 +173,8 @@ gone or looks different, and a way round that does not work.
 Each run has its own home, _/tmp_ and _/run_, and a network with only loopback. The caller is an ordinary
 user, unless *CALLER* is root; then the jobs that cannot run as root are skipped.
 
+Without *ONLY*, it then compares CPython's own tests; see *jailexec-figures*(7).
+
 # SEE ALSO
 
 *jailexec*(1), *jailexec-security*(7), *jailexec-syscalls*(7), *jailexec-figures*(7)
