@@ -107,6 +107,8 @@ of these have the caller's id. Without namespaces, some keep more: see *jailexec
 *The front*
 	reads options, policies and requests, plans the jail, keeps the timeout, copies the
 	payload's output, and writes the records. It alone decides a run's result.
+	With *--tty* it has one more child, which only waits, and restores the caller's terminal
+	if the front is killed.
 
 *The checker*
 	judges the code, and then each program that the gate sees starting. One serves many

@@ -110,8 +110,8 @@ the policy, the kernel and the host's programs are.
 	supplementary groups.
 
 *Inheritance*
-	A clean environment, a session of its own, and three pipes. The payload never
-	holds the terminal, the caller's stdin or the descriptor of the records. The
+	A clean environment, a session of its own, and three pipes, or with *--tty* a terminal of
+	the jail's own. The payload never holds your terminal, the caller's stdin or the descriptor of the records. The
 	state folder and policy files are hidden, also inside the workspace, and the folders
 	above them cannot be renamed. A policy file that git tracks is read-only instead.
 
@@ -262,7 +262,9 @@ container offers none or forbids the change.
 	a checkpoint that is kept elsewhere shows a rewrite, and only of what came before it.
 
 *Output*
-	*--raw* passes the payload's bytes to your terminal unfiltered. Records and
+	*--raw* and *--tty* pass the payload's bytes to your terminal unfiltered, so it can do
+	whatever your terminal's escape sequences can, such as set the clipboard. With *--tty* it
+	also reads the terminal's answers, and all that you type. Records and
 	diagnostics are safe to print.
 
 *The kernel*

@@ -320,6 +320,19 @@ See *jailexec-agents*(7).
 	A run that succeeds adds nothing, unless a program was refused, a change was
 	dropped or set aside, or there is a warning.
 
+*--tty*, *-t*
+	Give the payload a terminal of the jail's own, and relay it to yours. Use it for a shell, an
+	editor or an interactive agent: "jailexec --profile dev -t -- bash". It implies *--raw*.
+
+	Keys such as Ctrl-C and Ctrl-Z, and changes of size, go to the payload. As under "ssh -t",
+	Ctrl-Z suspends a program only if a shell in the jail has started it. *TERM* and *COLORTERM*
+	are passed in. stdout and stderr arrive together on stdout, and lines end in CR LF.
+	If stdin is not a terminal, it is typed in, and is followed by the key for the end of input.
+	The timeout still holds.
+
+	Your terminal's mode is restored however the run ends, even if jailexec is killed.
+	Keys that were not read by then are dropped.
+
 *--audit-fd* _n_
 	Write the records to this descriptor; with *--raw* it must be 3 or above.
 

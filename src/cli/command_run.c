@@ -73,7 +73,8 @@ static bool check_combination(Options *options, int *jobs, Error *error)
     if (options->run.serves_many && (options->code || options->file || options->has_separator))
         return fail(error, "--jsonl reads its requests from stdin, and takes no other code");
     if (options->run.serves_many && options->run.is_raw)
-        return fail(error, "--raw cannot be used with --jsonl, whose answers are records");
+        return fail(error, "%s cannot be used with --jsonl, whose answers are records",
+                    options->run.has_terminal ? "--tty" : "--raw");
     if (options->wants_json)
         return fail(error, "--json is for 'sandbox diff' and 'doctor'; for JSON requests, use --jsonl");
     if (options->is_dry_run)
@@ -132,7 +133,8 @@ int command_run(Arena *arena, Options *options)
 {
     Error error;
     int jobs = 1;
-    if (!settle_run_options(arena, options, "", &error) || !take_operand(options, &error) ||
+    options->run.is_raw = options->run.is_raw || options->run.has_terminal;
+    if (!settle_run_options(arena, options, "--tty", &error) || !take_operand(options, &error) ||
         !check_combination(options, &jobs, &error))
         return refuse_usage(arena, options, error.message);
 

@@ -93,6 +93,8 @@ static const OptionSpec OPTIONS[] = {
 
     {HEADING, .help = "Output"},
     {SWITCH, "--raw", NULL, IN(run.is_raw), "pass stdout and stderr through instead of printing records"},
+    {SWITCH, "--tty", NULL, IN(run.has_terminal),
+     "give the payload a terminal, relayed to yours; also -t; implies --raw"},
     {STRING, "--audit-fd", "N", IN(audit_fd), "write the records to this descriptor"},
     {SWITCH, "--stream", NULL, IN(run.streams), "also print output and sample records while it runs"},
     {SWITCH, "--dry-run", NULL, IN(is_dry_run), "print the check and the plan of the jail; run nothing"},
@@ -150,6 +152,8 @@ static const OptionSpec *spec_named(Text name)
 {
     if (text_is(name, "-h"))
         name = text_of("--help");
+    if (text_is(name, "-t"))
+        name = text_of("--tty");
     for (const OptionSpec *spec = OPTIONS; spec < OPTIONS + COUNT_OF(OPTIONS); spec++)
         if (spec->name && text_is(name, spec->name))
             return spec;
@@ -220,7 +224,7 @@ bool has_no_foreign_option(const Options *options, const char *own, Error *error
 {
     static const char special[] =
         "--since --status --rule --file --type --head --older-than --sandboxes --format --tasks "
-        "--max-level --agent --level --output --stat --skip-ignored --force";
+        "--max-level --agent --level --output --stat --skip-ignored --force --tty";
     FOR_EACH (name, options->given)
         if (is_word_in(*name, special) && !is_word_in(*name, own))
             return fail(error, "%s is not an option of this command; see jailexec --help", *name);

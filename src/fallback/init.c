@@ -55,7 +55,7 @@ static _Noreturn void become_payload(Init *init, Arena *arena, const Command *co
         keep_cores(init->plan->cores, error) && set_limits(init->plan, tasks_elsewhere(arena), error) &&
         confine(init, error)) {
         init_report_ready(init);
-        Payload payload = payload_prepare(arena, command);
+        Payload payload = payload_prepare(arena, command, init->terminal);
         payload_execute(&payload);
         event = (JailEvent){JAIL_NOT_STARTED, payload.failure};
     }
@@ -120,7 +120,8 @@ _Noreturn void adopt_and_serve(Init *init)
 {
     Error error;
     if (!init_detach(init, &error) || !adopt_orphans(&error) || !cgroup_enter(&init->cgroup, &error) ||
-        !reset_signals(&error) || !open_handles(init, &error) || !enter_start(init, &error) ||
+        !reset_signals(&error) || !open_handles(init, &error) || !init_open_terminal(init, &error) ||
+        !enter_start(init, &error) ||
         (init->ruleset.fd >= 0 && !drop_capabilities(payloads_capabilities(init->plan), &error)))
         report_failure(&init->front, &error);
     init->has_listener = true;

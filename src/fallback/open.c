@@ -119,7 +119,8 @@ static bool is_master_of(Arena *arena, const char *process, const char *fd, cons
 
 static int give_terminal(const Gate *gate, const Caller *caller, const char *path, int flags)
 {
-    if (!members_hold(gate->members.init, is_master_of, path_name(path)))
+    if (strtol(path_name(path), NULL, 10) != gate->setup->terminal_number &&
+        !members_hold(gate->members.init, is_master_of, path_name(path)))
         return ENOENT;
     SCOPED_FD terminal = open(path, O_RDWR | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC | (flags & O_NONBLOCK));
     return caller_give(caller, terminal, flags);

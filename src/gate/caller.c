@@ -127,6 +127,9 @@ const char *caller_link(const Caller *caller, const char *name)
 static const char *without_self(const Caller *caller, const char *path)
 {
     static const char *const prefixes[][2] = {{"/proc/self/", ""}, {"/proc/thread-self/", ""}, {"/dev/fd/", "fd/"}};
+    static const char *const streams[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    for (size_t fd = 0; fd < COUNT_OF(streams); fd++)
+        path = equal(path, streams[fd]) ? arena_format(caller->arena, "/dev/fd/%zu", fd) : path;
     for (size_t index = 0; index < COUNT_OF(prefixes); index++) {
         if (!starts_with(path, prefixes[index][0]))
             continue;

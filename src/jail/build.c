@@ -62,8 +62,8 @@ static void *mount_all(void *context)
 {
     Mounter *mounter = context;
     Init *init = &mounter->init;
-    mounter->has_built = build_root(init, &mounter->error) && cgroup_enter(&init->cgroup, &mounter->error) &&
-                         keep_cores(init->plan->cores, &mounter->error);
+    mounter->has_built = build_root(init, &mounter->error) && init_open_terminal(init, &mounter->error) &&
+                         cgroup_enter(&init->cgroup, &mounter->error) && keep_cores(init->plan->cores, &mounter->error);
     return NULL;
 }
 
@@ -96,6 +96,8 @@ static bool await_mounter(Init *init, const Mounter *mounter, Error *error)
     init->plan = mounter->init.plan;
     init->handles[HANDLE_SCRATCH] = mounter->init.handles[HANDLE_SCRATCH];
     init->handles[HANDLE_MOUNTS] = mounter->init.handles[HANDLE_MOUNTS];
+    init->handles[HANDLE_TERMINAL] = mounter->init.handles[HANDLE_TERMINAL];
+    init->terminal = mounter->init.terminal;
     if (!mounter->has_built)
         *error = mounter->error;
     return mounter->has_built;
@@ -137,7 +139,7 @@ static pid_t start_command(Init *init, Arena *arena, const Command *command)
     init_report_ready(init);
     if (!init->has_listener && !receive_order(&init->front, arena, JAIL_GO, &(JailOrder){0}, &(Error){0}))
         return -1;
-    Payload payload = payload_prepare(arena, command);
+    Payload payload = payload_prepare(arena, command, init->terminal);
     pid_t first = clone(execute, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &payload);
     if (first < 0 || payload.failure)
         send_event(&init->front, &(JailEvent){JAIL_NOT_STARTED, first < 0 ? errno : payload.failure});

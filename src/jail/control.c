@@ -33,6 +33,7 @@ static void code_plan(Codec *codec, JailPlan *plan)
     CODE_INTEGER(codec, plan->scratch_bytes);
     CODE_ENUM(codec, plan->network, NETWORK_PUBLIC);
     code_bool(codec, &plan->has_relay);
+    code_bool(codec, &plan->has_terminal);
     CODE_ENUM(codec, plan->watching, WATCH_NO_FILES);
     code_bool(codec, &plan->has_extra_calls);
     code_bool(codec, &plan->has_earlier_changes);

@@ -21,13 +21,14 @@ typedef enum {
     HANDLE_LISTENER, /* seccomp notifications; -1 under someone else's listener */
     HANDLE_STUB,     /* the relay's sockets; -1 in a jail with no way out */
     HANDLE_RELAY,
-    HANDLE_MOUNTS, /* its mount namespace, if the plan lends its overlay */
+    HANDLE_MOUNTS,   /* its mount namespace, if the plan lends its overlay */
+    HANDLE_TERMINAL, /* its master, if the plan has one */
     HANDLE_COUNT,
 } Handle;
 
-#define NO_HANDLES             \
-    {                          \
-        -1, -1, -1, -1, -1, -1 \
+#define NO_HANDLES                 \
+    {                              \
+        -1, -1, -1, -1, -1, -1, -1 \
     }
 
 static_assert(sizeof((int[])NO_HANDLES) == HANDLE_COUNT * sizeof(int), "a handle that is left out would be stdin");
@@ -36,7 +37,7 @@ static_assert((int)HANDLE_COUNT <= MESSAGE_FDS_MAX, "init sends all handles in o
 typedef struct {
     StringList argv;
     StringList environment;
-    int streams[3];
+    int streams[3]; /* each -1 where the jail has a terminal */
     double timeout;
 } Command;
 

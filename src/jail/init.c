@@ -6,7 +6,10 @@
 #include "jail/syscalls.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -55,6 +58,17 @@ bool init_receive_plan(Init *init, Error *error)
     init->plan = &order->plan;
     init->cgroup = order->fd;
     return true;
+}
+
+bool init_open_terminal(Init *init, Error *error)
+{
+    enum { FLAGS = O_RDWR | O_NOCTTY | O_CLOEXEC };
+    int *master = &init->handles[HANDLE_TERMINAL];
+    init->terminal = -1;
+    return !init->plan->has_terminal ||
+           ((*master = open("/dev/ptmx", FLAGS | O_NONBLOCK)) >= 0 && unlockpt(*master) == 0 &&
+            (init->terminal = ioctl(*master, TIOCGPTPEER, FLAGS)) >= 0) ||
+           fail_errno(error, "cannot make the jail's terminal");
 }
 
 unsigned init_filter_traits(const Init *init)

@@ -14,6 +14,7 @@ typedef struct {
     Ruleset ruleset;
     int handles[HANDLE_COUNT]; /* that the front does not have yet */
     bool has_listener;
+    int terminal; /* its slave, or -1. It stays open, so that the payload may close its own and open it again */
 } Init;
 
 /* The gate uses these three too, while it is set up. The first fails unless the order is of that kind. */
@@ -25,6 +26,8 @@ _Noreturn void report_failure(const Channel *front, const Error *error);
 /* For a child of the gate: it lets go of the gate's descriptors. */
 bool init_detach(const Init *init, Error *error);
 bool init_receive_plan(Init *init, Error *error);
+/* Makes the terminal, if the plan has one. Call it before the filter, which would hand the opening to the gate. */
+bool init_open_terminal(Init *init, Error *error);
 /* Those that the plan and the kernel call for. */
 unsigned init_filter_traits(const Init *init);
 /* Hands the handles over. */

@@ -110,17 +110,19 @@ static void close_streams(Jail *jail)
         fd_close(&jail->streams[stream]);
 }
 
-bool jail_run(Jail *jail, Command command, bool merges_output, Error *error)
+bool jail_run(Jail *jail, Command command, Piping piping, Error *error)
 {
     SCOPED_FD output = -1;
     SCOPED_FD errors = -1;
     assert(jail->last_process && jail->is_empty);
     close_streams(jail);
-    if (!connect_stream(&jail->host, true, &jail->streams[0], &jail->unread) ||
-        !connect_stream(&jail->host, false, &jail->streams[1], &output) ||
-        !(merges_output || connect_stream(&jail->host, false, &jail->streams[2], &errors)))
+    if (piping != NO_PIPES &&
+        (!connect_stream(&jail->host, true, &jail->streams[0], &jail->unread) ||
+         !connect_stream(&jail->host, false, &jail->streams[1], &output) ||
+         !(piping == TWO_PIPES || connect_stream(&jail->host, false, &jail->streams[2], &errors))))
         return fail_errno(error, "cannot make the jail's pipes");
-    memcpy(command.streams, (int[]){jail->unread, output, merges_output ? output : errors}, sizeof command.streams);
+    memcpy(command.streams, (int[]){jail->unread, output, piping == TWO_PIPES ? output : errors},
+           sizeof command.streams);
     jail->is_empty = false;
     return (!jail->operations->prepare_command || jail->operations->prepare_command(error)) &&
            jail_send(&jail->init, &(JailOrder){JAIL_RUN, .command = command}, error);
@@ -155,7 +157,12 @@ bool jail_await_ready(Arena *arena, Jail *jail, Error *error)
     jail->landlock_version = event.number;
     if (jail->handles[HANDLE_LISTENER] < 0)
         warn_of_foreign_listener(arena, jail);
-    return true;
+    int master = event.handles[HANDLE_TERMINAL];
+    errno = EBADMSG;
+    return master < 0 ||
+           (jail->streams[0] < 0 && (jail->streams[0] = fcntl(master, F_DUPFD_CLOEXEC, 0)) >= 0 &&
+            (jail->streams[1] = fcntl(master, F_DUPFD_CLOEXEC, 0)) >= 0) ||
+           fail_errno(error, "cannot take the jail's terminal");
 }
 
 bool jail_go_ahead(const Jail *jail, Error *error)

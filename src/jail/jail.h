@@ -25,6 +25,9 @@ typedef struct {
     OwnerMapping *mapping; /* for a root caller */
 } Building;
 
+/* With the second, stderr is the same pipe as stdout. */
+typedef enum { THREE_PIPES, TWO_PIPES, NO_PIPES } Piping;
+
 /* All that differs between a jail with namespaces and one without. Those that have nothing to do are NULL. */
 typedef struct {
     int namespaces; /* that the gate is started in */
@@ -65,8 +68,8 @@ bool jail_open(Jail *jail, const JailOperations *operations, const Role *gate, E
 /* These three start work in the jail, and do not wait for it. Frames are built first, and then the rest. */
 bool jail_assign_user(Jail *jail, unsigned user, Error *error);
 bool jail_build(Arena *arena, Jail *jail, const Building *building, Error *error);
-/* The command's streams are made here. With `merges_output`, stderr is the same pipe as stdout. */
-bool jail_run(Jail *jail, Command command, bool merges_output, Error *error);
+/* The command's pipes are made here. A terminal takes their place when the jail is ready. */
+bool jail_run(Jail *jail, Command command, Piping piping, Error *error);
 
 /* Waits until the gate has confined itself. The next does so too, if this has not. */
 bool jail_await_gate(Jail *jail, Error *error);

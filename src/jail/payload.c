@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -99,20 +100,28 @@ static char **ended_by_null(Arena *arena, StringList list)
     return (char **)copy.items;
 }
 
-Payload payload_prepare(Arena *arena, const Command *command)
+Payload payload_prepare(Arena *arena, const Command *command, int terminal)
 {
     return (Payload){command, find_program(arena, command->argv.items[0], command->environment),
-                     ended_by_null(arena, command->argv), ended_by_null(arena, command->environment)};
+                     ended_by_null(arena, command->argv), ended_by_null(arena, command->environment), terminal};
+}
+
+/* Only a session's leader can have one. Without namespaces we are that already. */
+static bool take_terminal(int terminal)
+{
+    return (getsid(0) == getpid() || setsid() >= 0) && ioctl(terminal, TIOCSCTTY, 0) == 0;
 }
 
 void payload_execute(Payload *payload)
 {
-    const int *streams = payload->command->streams;
+    int terminal = payload->terminal;
+    const int *streams = terminal < 0 ? payload->command->streams : (int[]){terminal, terminal, terminal};
     sigset_t none;
     errno = ENOENT;
-    if (payload->program && dup2(streams[0], STDIN_FILENO) >= 0 && dup2(streams[1], STDOUT_FILENO) >= 0 &&
-        dup2(streams[2], STDERR_FILENO) >= 0 && close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0 &&
-        sigemptyset(&none) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+    if (payload->program && (terminal < 0 || take_terminal(terminal)) && dup2(streams[0], STDIN_FILENO) >= 0 &&
+        dup2(streams[1], STDOUT_FILENO) >= 0 && dup2(streams[2], STDERR_FILENO) >= 0 &&
+        close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0 && sigemptyset(&none) == 0 &&
+        sigprocmask(SIG_SETMASK, &none, NULL) == 0)
         execve(payload->program, payload->argv, payload->environment);
     payload->failure = errno;
 }

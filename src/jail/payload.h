@@ -17,10 +17,11 @@ typedef struct {
     const char *program; /* NULL if it was not found */
     char **argv;
     char **environment;
-    int failure; /* errno, once payload_execute has returned */
+    int terminal; /* to take the place of the streams, or -1 */
+    int failure;  /* errno, once payload_execute has returned */
 } Payload;
 
 /* Searches PATH beforehand, so that there is exactly one execve, which the gate knows for ours. */
-Payload payload_prepare(Arena *arena, const Command *command);
+Payload payload_prepare(Arena *arena, const Command *command, int terminal);
 /* It allocates nothing, and so is safe after vfork. */
 void payload_execute(Payload *payload);

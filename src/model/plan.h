@@ -98,6 +98,7 @@ typedef struct {
     uint64_t scratch_bytes;     /* in a frame, 0 leaves the scratch space for later */
     NetworkMode network;
     bool has_relay;
+    bool has_terminal; /* which the payload gets in place of pipes */
     Watching watching;
     bool has_extra_calls;
     bool has_earlier_changes; /* which lie between the overlay's layer and the workspace */

@@ -23,6 +23,7 @@ static void code_gate_setup(Codec *codec, GateSetup *setup)
     code_bool(codec, &setup->is_audit_only);
     code_bool(codec, &setup->wants_bases);
     code_bool(codec, &setup->has_cgroup);
+    CODE_INTEGER(codec, setup->terminal_number);
     CODE_INTEGER(codec, setup->landlock_version);
     code_amount(codec, &setup->began);
     code_amount(codec, &setup->earlier_cpu_seconds);

@@ -21,6 +21,7 @@ typedef struct {
     bool is_audit_only;
     bool wants_bases; /* a sandbox keeps what a file was before its first change */
     bool has_cgroup;
+    int terminal_number; /* of the one that --tty has made, or -1 */
     int landlock_version;
     double began;               /* before the launch, by the clock that stamps files */
     double earlier_cpu_seconds; /* of the jail's earlier commands */

@@ -69,6 +69,8 @@ static StringList plan_environment(Arena *arena, const PlanRequest *request, con
     /* Unbuffered, so that a kill loses nothing that was printed; no bytecode, so that `files` is the payload's. */
     if (is_code)
         list_extend(arena, &settings, list_split(arena, "PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1", " "));
+    if (plan->has_terminal)
+        list_extend(arena, &settings, list_split(arena, "TERM=xterm TERM COLORTERM", " "));
     add_search_path(arena, request, runs_python, &settings);
     LIST_ADD(arena, &settings,
              arena_format(arena, "PWD=%s", request->has_mounts ? prepared->spelling.start : prepared->start));

@@ -184,6 +184,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                        .scratch_bytes = limits->disk,
                        .network = policy->network,
                        .has_relay = has_relay,
+                       .has_terminal = request->has_terminal,
                        .watching = watching,
                        .has_extra_calls = policy->has_extra_calls,
                        .user = policy->user,

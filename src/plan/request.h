@@ -36,6 +36,7 @@ typedef struct {
     Isolation isolation;
     bool has_mounts;
     bool is_audit_only;
+    bool has_terminal;
     bool will_run;
     SearchResults searches; /* of the workspace, if there is one, and then of the other folders that are shown */
     GuardPins pins;

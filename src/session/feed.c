@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <termios.h>
 #include <unistd.h>
 
 /* Lending costs a wake-up for each page. A payload that has read this much is a filter, and gets the faster copying. */
@@ -17,15 +18,29 @@
 
 enum { USUAL_PIPE_BYTES = 64 * 1024 };
 
+/* A terminal has no end but its key for that, which within a line only sends the line. */
+static void type_end(Feed *feed)
+{
+    struct termios mode;
+    char key = (char)(tcgetattr(*feed->pipe, &mode) == 0 ? mode.c_cc[VEOF] : CEOF);
+    queue_add(&feed->pending, (Text){(char[]){key, key}, feed->is_within_line ? 2 : 1});
+    feed->has_typed_end = true;
+}
+
 static void close_pipe_if_done(Feed *feed)
 {
-    if (feed->has_ended && !feed->pending.length)
+    if (!feed->has_ended || feed->pending.length)
+        return;
+    if (feed->unread < 0 && !feed->has_typed_end)
+        type_end(feed);
+    else
         fd_close(feed->pipe);
 }
 
 void feed_open(Feed *feed, int source, Text text, int *pipe, int unread)
 {
-    *feed = (Feed){.source = source, .unread = unread, .has_ended = source < 0};
+    *feed = (Feed){
+        .source = source, .unread = unread, .mode = unread < 0 ? FEED_COPIES : FEED_UNDECIDED, .has_ended = source < 0};
     feed->pipe = pipe;
     queue_add(&feed->pending, text);
     close_pipe_if_done(feed);
@@ -105,6 +120,8 @@ static bool write_pending(Feed *feed)
 {
     Text pending = queue_content(&feed->pending);
     ssize_t written = write(*feed->pipe, pending.start, pending.length);
+    if (written > 0)
+        feed->is_within_line = pending.start[written - 1] != '\n';
     queue_drop(&feed->pending, written < 0 ? 0 : (size_t)written);
     return written >= 0 || errno == EAGAIN;
 }

@@ -15,9 +15,11 @@ typedef enum { FEED_UNDECIDED, FEED_COPIES, FEED_LENDS_PIPE, FEED_LENDS_SOCKET }
 typedef struct {
     int source; /* the caller's; -1 if there is none */
     int *pipe;  /* our end of the payload's stdin, which is closed at the source's end */
-    int unread; /* the payload's end */
+    int unread; /* the payload's end; -1 if it has a terminal */
     FeedMode mode;
     bool has_ended;
+    bool has_typed_end; /* on a terminal */
+    bool is_within_line;
     bool awaits_payload; /* to read what was lent */
     size_t lent;
     size_t taken;  /* from the source, in all */

@@ -105,8 +105,8 @@ static bool launch_and_await(Run *run)
     if (!run->jail.last_process && !(jail_await_gate(&run->jail, &run->error) && start_cleaner(run)))
         return false;
     run->began = file_clock_now();
-    return jail_run(&run->jail, command, can_merge_output(run->session), &run->error) &&
-           jail_await_ready(run->arena, &run->jail, &run->error);
+    Piping piping = run->plan.has_terminal ? NO_PIPES : can_merge_output(run->session) ? TWO_PIPES : THREE_PIPES;
+    return jail_run(&run->jail, command, piping, &run->error) && jail_await_ready(run->arena, &run->jail, &run->error);
 }
 
 static bool start_over(Run *run)
@@ -198,6 +198,7 @@ void watch_payload(Run *run)
         .began = run->began,
         .cancellation = session->cancellation,
         .streams = {.limits = &run->submission.policy->limits,
+                    .cancellation = session->cancellation,
                     .input = request->input,
                     .input_text = request->input_text,
                     .raw = {options->is_raw ? &session->raw[0] : NULL, options->is_raw ? &session->raw[1] : NULL},

@@ -32,6 +32,7 @@ typedef struct {
     bool trusts_request_ids;
     bool is_audit_only;
     bool is_raw;
+    bool has_terminal;
     bool is_quiet;      /* warnings go only into the records */
     bool is_for_people; /* raw output is disarmed, and a long silence is broken */
     bool streams;

@@ -9,9 +9,15 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+enum { TERMINAL_BYTES_MAX = 1024 * 1024 };
+
 void streams_open(Streams *streams, const StreamSetup *setup, Jail *jail, Outcome *outcome)
 {
-    *streams = (Streams){setup, jail, outcome};
+    Error error;
+    const int *master = &jail->handles[HANDLE_TERMINAL];
+    *streams = (Streams){setup, jail, outcome, .terminal = NO_TERMINAL};
+    if (*master >= 0 && !terminal_open(&streams->terminal, master, &error))
+        outcome_decide(outcome, REASON_HOST, "%s", error.message);
     feed_open(&streams->feed, setup->input, setup->input_text, &jail->streams[0], jail->unread);
 }
 
@@ -27,6 +33,7 @@ void streams_watch(Streams *streams, Loop *loop)
     const int *pipes = streams->jail->streams;
     const Sink *records = streams->setup->records;
     feed_watch(&streams->feed, loop);
+    terminal_watch(&streams->terminal, loop);
     /* With no event asked for, poll still says when the reader has left. */
     loop_watch(loop, records->fd, records->pending.length ? POLLOUT : 0, &streams->ready.records);
     for (int stream = 0; stream < 2; stream++) {
@@ -62,6 +69,8 @@ static size_t read_output(Streams *streams, int stream)
 {
     int *pipe = &streams->jail->streams[1 + stream];
     ssize_t count = queue_read(&streams->output[stream], *pipe);
+    /* That is how a terminal says that the jail has gone. */
+    count = count < 0 && errno == EIO && streams->terminal.master ? 0 : count;
     if (count < 0 && errno != EAGAIN)
         outcome_decide(streams->outcome, REASON_HOST, "cannot read the payload's output: %m");
     if (count == 0)
@@ -80,6 +89,16 @@ static void stop_flood(const Streams *streams)
                        describe_size(outcome->arena, limit));
 }
 
+/* A terminal hangs up when its master is closed, of which we hold three copies. */
+static void hang_up(Streams *streams, int stream)
+{
+    fd_close(&streams->jail->streams[1 + stream]);
+    if (!streams->terminal.master || stream)
+        return;
+    fd_close(&streams->jail->streams[0]);
+    fd_close(&streams->jail->handles[HANDLE_TERMINAL]);
+}
+
 bool streams_serve(Streams *streams)
 {
     bool is_active = false;
@@ -88,6 +107,7 @@ bool streams_serve(Streams *streams)
         sink_push(records);
     if (records->error || streams->ready.records & (POLLERR | POLLHUP))
         outcome_decide(streams->outcome, REASON_HOST, "the reader of the records is gone");
+    terminal_serve(&streams->terminal);
     if (!feed_serve(&streams->feed))
         outcome_decide(streams->outcome, REASON_HOST, "cannot write to the payload's stdin: %m");
     for (int stream = 0; stream < 2; stream++) {
@@ -97,9 +117,9 @@ bool streams_serve(Streams *streams)
         if (streams->ready.output[stream])
             is_active = read_output(streams, stream) || is_active;
         is_active = is_active || is_held_back(streams, stream);
-        /* When our reader leaves, the payload's does: it gets SIGPIPE, as it would without us. */
+        /* When our reader leaves, the payload's does: it gets SIGPIPE or SIGHUP, as it would without us. */
         if (raw && raw->error)
-            fd_close(&streams->jail->streams[1 + stream]);
+            hang_up(streams, stream);
     }
     stop_flood(streams);
     return is_active;
@@ -114,8 +134,9 @@ void streams_add_line(Streams *streams, const char *line)
 static void drain_output(Streams *streams, int stream)
 {
     int pipe = streams->jail->streams[1 + stream];
-    int left = 0;
-    if (pipe >= 0 && ioctl(pipe, FIONREAD, &left) != 0)
+    /* A terminal does not count what is still on its way, which is less than this. */
+    int left = pipe >= 0 && streams->terminal.master ? TERMINAL_BYTES_MAX : 0;
+    if (pipe >= 0 && !left && ioctl(pipe, FIONREAD, &left) != 0)
         outcome_decide(streams->outcome, REASON_HOST, "cannot read the payload's output: %m");
     for (size_t count = 1; left > 0 && count; left -= (int)count)
         count = read_output(streams, stream);
@@ -129,4 +150,9 @@ void streams_close(Streams *streams)
         queue_free(&streams->output[stream]);
     }
     feed_close(&streams->feed);
+    if (!streams->terminal.master)
+        return;
+    /* The output was made for the raw mode. A failure stays in the sink, and is reported with the result. */
+    (void)sink_flush(streams->setup->raw[0], streams->setup->cancellation);
+    terminal_close(&streams->terminal, streams->outcome->reason || streams->outcome->signal);
 }

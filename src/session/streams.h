@@ -1,4 +1,5 @@
-/* The payload's stdin, stdout and stderr. They are always pipes, so that it never holds a terminal or a host file. */
+/* The payload's stdin, stdout and stderr. They are pipes or the jail's own terminal, so that it never holds a file of
+ * the caller's. */
 #pragma once
 
 #include "base/loop.h"
@@ -6,9 +7,11 @@
 #include "jail/jail.h"
 #include "model/outcome.h"
 #include "session/feed.h"
+#include "session/terminal.h"
 
 typedef struct {
     const Limits *limits;
+    int cancellation;
     int input; /* copied to the payload's stdin; with -1, `input_text` is */
     Text input_text;
     Sink *raw[2]; /* NULL, or where stdout and stderr pass through to */
@@ -23,6 +26,7 @@ typedef struct {
     Jail *jail;
     Outcome *outcome;
     Feed feed;
+    Terminal terminal;
     Queue output[2]; /* holds an unfinished character or secret between two reads */
     struct {
         short output[2], raw[2], records;

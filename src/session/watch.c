@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
@@ -253,6 +254,8 @@ static void begin_gate(Watcher *watcher, int relay, int notes)
                        .listener = jail->handles[HANDLE_LISTENER],
                        .relay = relay,
                        .notes = notes};
+    if (ioctl(jail->handles[HANDLE_TERMINAL], TIOCGPTN, &setup.terminal_number) != 0)
+        setup.terminal_number = -1;
     if (!channel_send(&jail->gate.channel, code_order, &(Order){ORDER_BEGIN_GATE, setup}))
         outcome_lose(watcher->outcome, "gate");
 }
@@ -269,11 +272,12 @@ void watch_run(const Watch *watch, Outcome *outcome)
                        .earlier_cpu_seconds = watch->jail->cpu_seconds};
     SCOPED_FD notes = reports_open(&watcher.reports, &watch->reports, &watch->jail->gate.channel, outcome);
     SCOPED_FD relay = relaying_open(&watcher.relay, watch->jail, &watcher.reports);
+    /* A terminal needs its size and its mode before the payload starts. */
+    streams_open(&watcher.streams, &watch->streams, watch->jail, outcome);
     if (!outcome->reason)
         begin_gate(&watcher, relay, notes);
     fd_close(&relay);
     fd_close(&notes);
-    streams_open(&watcher.streams, &watch->streams, watch->jail, outcome);
     while (!outcome->reason && !(watcher.reports.has_finished && relaying_is_over(&watcher.relay)))
         turn(&watcher);
     if (outcome->reason) {
