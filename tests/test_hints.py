@@ -172,7 +172,7 @@ def test_a_tool_that_builds_namespaces_is_told_the_way_round(jx, program):
 
 
 def test_a_withheld_call_is_named_as_a_possible_cause(jx):
-    assert "jailexec-syscalls(7)" in hints(attempt(jx, "ipcmk --queue", ""))[0]
+    assert "jailexec-syscalls(7)" in hints(attempt(jx, "ipcmk --queue", "", "--isolation", "landlock"))[0]
 
 
 @pytest.mark.parametrize("profile", ["medium", "high"])
