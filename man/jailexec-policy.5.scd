@@ -73,7 +73,8 @@ error with file and line.
 *[jail]*
 	*user*: the user and group id inside.++
 *system*: paths that are shown read-only and whole, if they exist. The last component
-	may hold wildcards. The payload reads them without root's rights, but with an ordinary caller's groups.++
+	may hold wildcards. The payload reads them without root's rights, but with an ordinary caller's groups.
+	In mode *landlock*, root's payload can read root's private files there.++
 *public-folders*: folders that are shown as far as the modes let any user read them, whoever
 	the caller is. They are walked for each run. *dev* has _/etc_.++
 *system-secrets*: what those leave out as well, beside *secret-files*: whole paths, in

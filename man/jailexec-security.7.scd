@@ -133,7 +133,8 @@ container offers none or forbids the change.
 
 *The front*, and a worker of *--jobs* or MCP
 	Everything that the caller can do. So it parses no code, system call, packet or
-	layer. It does read requests, policies, the code's encoding and its #! line, and the
+	layer. It does read requests, policies, settings files that this run cannot
+	write, the code's encoding and its #! line, and the
 	others' messages. It copies the payload's output, blanking secrets and escaping it for
 	JSON. It also looks for secrets at the top of each shown folder, and in toolchains.
 
@@ -201,13 +202,14 @@ container offers none or forbids the change.
 *Hints*
 	A hint tells whether one path exists on the host, and where its links lead. The payload chooses
 	that path, by printing it and failing, so whoever reads the result can learn one name for each run.
+	A warning about git's hooks or filters can tell one more.
 	Paths that match *secret-files* or *--mask* are never confirmed, and *path-hints = no* turns
 	this off, as on *high*. The payload also chooses which flag is suggested, so read a hint before you follow it.
 
 */etc on dev*
 	Credentials there are known by their modes and names alone. One that any user may read, under
 	a name that *system-secrets* lacks, is shown. So is a file that appears during the run, in a folder
-	that is shown whole, if the caller's groups may read it.
+	that is shown whole, if the caller's groups may read it, or in mode *landlock* the caller.
 
 *--secret*
 	Blanks the exact value. A payload that encodes it, or writes it to a file, gets
@@ -420,6 +422,10 @@ Masks
   masks::a_secret_deep_in_a_large_workspace_is_masked
   masks::a_payload_cannot_unmask_a_secret_for_a_later_run
   masks::apply_skips_masked_and_protected_paths
+The caller's settings
+  settings::no_credential_reaches_the_jail_a_record_or_a_sandbox
+  planted_settings::a_venvs_settings_cannot_name_the_hosts_files
+  planted_settings::a_link_in_place_of_a_hook_confirms_no_secret
 Guards
   guards::the_host_runs_nothing_that_the_payload_left
   guards::whatever_settings_get_through_are_harmless_to_git

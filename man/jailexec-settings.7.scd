@@ -20,7 +20,8 @@ Only keys that are known to hold no credential are carried, and no comments. In 
 
 - A URL loses its login and its query. An ssh URL keeps the user's name.
 - A part of a URL's path that looks like a token becomes "credential-left-out". The address
-  then fails, where leaving it out would fetch from another server.
+  then fails, where leaving it out would fetch from another server. So does a login that a space or a
+  comment's mark cuts short.
 - An alias, a filter or an editor is left out if it has such a URL, a word such as "token" or
   "password", or a long random string. A password that looks like any other word is not
   recognised there.
@@ -125,7 +126,9 @@ program that this bears on. Under *--raw* they are printed, even after a success
 :  the file could not be read or carried
 
 Git's warnings are about repositories in the workspace and in *--rw* folders. A program that
-commits through a library, and starts no git, gets the settings but no warning.
+commits through a library, and starts no git, gets the settings but no warning. Of the host's paths
+that a repository's own settings and links lead to, a run names one at most, and none with
+*path-hints = no*.
 
 # THE JAIL'S HOME
 
@@ -145,7 +148,15 @@ If the workspace is your home or holds your dotfiles, a payload may have written
 They are still carried, but a confined process parses them, and they cannot show a hooks folder
 outside the workspace. An ignore, attributes or template file that they name, or that is
 reached by a link of another name, is copied only if its own name has "ignore", "exclude",
-"attributes" or "gitmessage" in it.
+"attributes" or "gitmessage" in it. Likewise, a folder behind a link of another name is shown only
+if it has "hook" or "template" in its name.
+
+A package manager's file there, such as a venv's _pip.conf_, can name only certificates that the
+jail shows anyway. A link there is followed only to what the jail shows. Settings that lead to
+tens of thousands of files are refused.
+
+Only this run's workspace and *--rw* folders count as a payload's. Settings that you let an earlier
+run change elsewhere are taken for your own, as your tools take them.
 
 # SEE ALSO
 

@@ -27,6 +27,8 @@ SettingsScope settings_scope(Arena *arena, const PlanRequest *request, MountList
         if (real)
             LIST_ADD(arena, &scope.masked, real);
     }
+    if (prepared->state)
+        LIST_ADD(arena, &scope.masked, prepared->state);
     return scope;
 }
 

@@ -3,9 +3,12 @@
 #include "base/path.h"
 #include "gate/refusal.h"
 #include "plan/layout.h"
-#include "store/view.h"
+#include "settings/confidential.h"
 
 #include <unistd.h>
+
+/* For following one path, whose links the payload can make very long. */
+enum { LOOKUP_BUDGET = 256 * 1024 };
 
 typedef struct {
     Arena *arena;
@@ -49,11 +52,8 @@ static bool leads_to_mount(const Suspect *suspect, const char *folder)
 static bool is_secret(const Suspect *suspect, const char *path)
 {
     const Prepared *prepared = suspect->prepared;
-    const char *folder = arena_format(suspect->arena, "%s/", path);
-    FOR_EACH (pattern, prepared->policy.secret_files)
-        if (glob_matches(arena_format(suspect->arena, "*/%s/*", *pattern), folder))
-            return true;
-    return path_within_any(path, prepared->masked) || (prepared->state && path_within(path, prepared->state));
+    return is_confidential(suspect->arena, &prepared->policy, &(Resolved){path, .links = suspect->found.links}) ||
+           path_within_any(path, prepared->masked) || (prepared->state && path_within(path, prepared->state));
 }
 
 /* The home and the system's top folders hold far more than any command needs. */
@@ -164,14 +164,18 @@ const char *hint_for_path(Arena *arena, const Prepared *prepared, const JailPlan
     Suspect suspect = {arena, prepared, plan, host_path(arena, prepared, plan, &complaint)};
     if (!suspect.named || path_within(suspect.named, "/proc") || path_within(suspect.named, JAIL_FOLDER))
         return NULL;
-    suspect.found = view_resolve(&HOST_VIEW, arena, "/", suspect.named);
+    View view = HOST_VIEW;
+    view.budget = &(size_t){LOOKUP_BUDGET};
+    suspect.found = view_resolve(&view, arena, "/", suspect.named);
+    if (!*view.budget)
+        return NULL;
     const char *real = suspect.found.path;
     const Mount *mount = suspect.mount = mount_around(plan->mounts, real, true);
     mode_t mode = suspect.found.status.st_mode;
     if (mount && (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_FILE))
         return hint_for_cover(&suspect, complaint.use >= USE_WRITE);
-    if ((mount && !mount_shows_host(mount) && mount->kind != MOUNT_SCRATCH) || path_within(real, "/proc") ||
-        is_secret(&suspect, suspect.named) || is_secret(&suspect, real))
+    if ((mount && !mount_shows_host(mount) && mount->kind != MOUNT_SCRATCH) || is_secret(&suspect, suspect.named) ||
+        is_secret(&suspect, real))
         return NULL;
     if (S_ISSOCK(mode) || S_ISCHR(mode) || S_ISBLK(mode))
         return arena_format(arena, "%s is a %s of the host, which no jail can use; run this step outside the jail",

@@ -8,7 +8,7 @@
 
 #define LOCAL_AUTHORITIES "/usr/local/share/ca-certificates"
 
-enum { FOLDER_FILES_MAX = 1000, FOLDER_DEPTH_MAX = 4, NAME_HASH_BYTES = 8 };
+enum { FOLDER_FILES_MAX = 1000, FOLDER_DEPTH_MAX = 4, NAME_HASH_BYTES = 8, NAME_COST = 256 };
 
 static const char VARIABLES[] =
     "SSL_CERT_FILE NIX_SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO "
@@ -48,10 +48,10 @@ static const char *carry_folder(Reader *reader, Found folder)
     StringList names = folder_names(arena, folder.path);
     LIST_OF(CarriedFile) files = {0};
     Builder all = {.arena = arena};
-    if (names.count > FOLDER_FILES_MAX)
+    if (!reader_spend(reader, names.count * NAME_COST, folder.path) || names.count > FOLDER_FILES_MAX)
         return NULL;
     FOR_EACH (name, names) {
-        Found file = find_file(reader, path_resolve(arena, folder.path, *name));
+        Found file = find_shown_file(reader, path_resolve(arena, folder.path, *name), false, NULL);
         Text content = certificates_in(reader, file);
         if (!content.length)
             continue;
@@ -74,11 +74,14 @@ static bool is_systems(const Reader *reader, const char *path)
            stat(path, &status) == 0 && status.st_mode & S_IROTH;
 }
 
-const char *carry_certificates(Reader *reader, const char *value)
+const char *carry_certificates(Reader *reader, const char *value, bool is_planted)
 {
     if (is_word_in(lower_case(reader->arena, value), "true false yes no on off 0 1 null truststore"))
         return value;
-    Found found = find_file(reader, expand_path(reader, value));
+    /* The note on a planted path would print the variable's value. */
+    if (is_planted && *value == '$' && !matches_one_of("$HOME/* ${HOME}/*", value))
+        return NULL;
+    Found found = find_shown_file(reader, expand_path(reader, value), is_planted, NULL);
     if (!found.path || is_systems(reader, found.path))
         return found.path;
     const char *place = map_get(&reader->certificates, found.path);
@@ -122,7 +125,7 @@ static void carry_folders(Reader *reader, const char *name)
     StringList folders = list_split(reader->arena, value ? value : "", ":");
     StringList places = {0};
     FOR_EACH (folder, folders) {
-        const char *place = carry_certificates(reader, *folder);
+        const char *place = carry_certificates(reader, *folder, false);
         if (place)
             LIST_ADD(reader->arena, &places, place);
     }
@@ -137,7 +140,7 @@ void carry_certificate_variables(Reader *reader)
     FOR_EACH (name, names) {
         const char *value = variable_value(*name);
         if (value && !is_word_in(*name, SWITCHES))
-            value = carry_certificates(reader, value);
+            value = carry_certificates(reader, value, false);
         if (value)
             carry_variable(reader, *name, value);
     }

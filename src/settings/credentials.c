@@ -44,21 +44,44 @@ static void add_path(Builder *out, const char *path)
     }
 }
 
+/* What follows the host's colon, if that is no port. Otherwise NULL. */
+static const char *bad_port(const char *host)
+{
+    size_t length = strcspn(host, "/");
+    const char *colon = *host == '[' ? NULL : memchr(host, ':', length);
+    return colon && (!isdigit((unsigned char)colon[1]) || colon + 1 + strspn(colon + 1, DIGITS) < host + length)
+               ? colon + 1
+               : NULL;
+}
+
 /* A password that was not escaped may hold a slash. Then what comes before the first one is no host and port. */
 static const char *after_login(const char *url)
 {
-    size_t length = strcspn(url, "/");
-    const char *at = memrchr(url, '@', length);
+    const char *at = memrchr(url, '@', strcspn(url, "/"));
     const char *host = at ? at + 1 : url;
-    const char *colon = *host == '[' ? NULL : memchr(host, ':', (size_t)(url + length - host));
-    bool has_bad_port =
-        colon && (!isdigit((unsigned char)colon[1]) || colon + 1 + strspn(colon + 1, DIGITS) < url + length);
-    return has_bad_port && strrchr(host, '@') ? strrchr(host, '@') + 1 : host;
+    return bad_port(host) && strrchr(host, '@') ? strrchr(host, '@') + 1 : host;
+}
+
+/*
+ * A space or a comment's mark in a password ends the URL before its "@". But a port may be a variable or a pattern, and
+ * other text may follow its digits.
+ */
+static bool is_cut_login(const char *url)
+{
+    const char *port = strchr(url, '@') ? NULL : bad_port(url);
+    if (!port)
+        return false;
+    size_t digits = strspn(port, DIGITS);
+    return digits ? isalpha((unsigned char)port[digits]) : *port && !is_one_of(*port, "$*/");
 }
 
 /* `url` is what follows the "://". */
 static void add_url(Builder *out, const char *url, bool is_ssh)
 {
+    if (!is_ssh && is_cut_login(url)) {
+        builder_add_string(out, LEFT_OUT);
+        return;
+    }
     const char *host = after_login(url);
     size_t user = strcspn(url, ":@");
     if (is_ssh && host > url)
@@ -106,6 +129,9 @@ const char *addresses_without_credentials(Arena *arena, const char *text)
         const char *at = memrchr(word, '@', mark ? (size_t)(mark - word) : strlen(word));
         bool has_login = at && memchr(word, ':', (size_t)(at - word));
         builder_add_string(&out, urls_without_credentials(arena, has_login ? at + 1 : word));
+        /* The rest of that password may follow. */
+        if (mark && is_cut_login(mark + strlen("://")) && strchr(end, '@'))
+            break;
         text = end;
     }
     return builder_string(&out);

@@ -14,6 +14,11 @@ bool jail_shows(const Aftermath *run, const char *path)
     return mount_shows_host(around) || (around && around->kind == MOUNT_PIN);
 }
 
+const char *showing_flag(Arena *arena, const char *path)
+{
+    return arena_format(arena, "--ro %s", list_shell_quote(arena, (StringList){.items = &path, .count = 1}));
+}
+
 void add_warning(Arena *arena, const Aftermath *run, const char *format, ...)
 {
     va_list arguments;
@@ -52,8 +57,8 @@ static void explain_mirror(Arena *arena, const Aftermath *run, const char *progr
     if (path) {
         path = path_resolve(arena, "/", path);
         if (!jail_shows(run, path))
-            add_warning(arena, run, "%s has %s use the packages in %s, which the jail does not show; --ro %s shows it",
-                        mirror->origin, program, path, path);
+            add_warning(arena, run, "%s has %s use the packages in %s, which the jail does not show; %s shows it",
+                        mirror->origin, program, path, showing_flag(arena, path));
         return;
     }
     const char *refused = refused_mirror(arena, run->policy, mirror->text);
@@ -72,7 +77,8 @@ static void explain_mirror(Arena *arena, const Aftermath *run, const char *progr
 
 static const char *how_to_show(Arena *arena, const char *origin)
 {
-    return arena_format(arena, *origin == '/' ? "--ro %s shows it as it is" : "--secret %s passes it in", origin);
+    return *origin == '/' ? arena_format(arena, "%s shows it as it is", showing_flag(arena, origin))
+                          : arena_format(arena, "--secret %s passes it in", origin);
 }
 
 static void explain_source(Arena *arena, const Aftermath *run, const char *program, const Source *source)
@@ -85,6 +91,9 @@ static void explain_source(Arena *arena, const Aftermath *run, const char *progr
         if (has_fetched || run->has_failed)
             add_warning(arena, run, "%s ran without %s, as %s; %s", program, source->origin, source->text,
                         how_to_show(arena, source->origin));
+    } else if (source->kind == SOURCE_PLANTED) {
+        if (has_fetched || run->has_failed)
+            add_warning(arena, run, "%s ran without %s, as %s", program, source->origin, source->text);
     } else if (source->kind == SOURCE_MIRROR) {
         if (run->has_failed || run->was_refused_a_host)
             explain_mirror(arena, run, program, source);
@@ -118,7 +127,8 @@ void explain_package_settings(Arena *arena, const Aftermath *run)
         if (!source->programs && may_lack_authority)
             add_warning(arena, run, "the jail does not trust the authorities in %s, as %s", source->origin,
                         source->text);
-        if (was_given(run, source->origin) && (source->kind != SOURCE_MIRROR || !run->policy->carries_settings))
+        if (source->kind != SOURCE_PLANTED && was_given(run, source->origin) &&
+            (source->kind != SOURCE_MIRROR || !run->policy->carries_settings))
             continue;
         FOR_EACH (program, run->uses->package_managers) {
             if (matches_one_of(source->programs, *program)) {

@@ -20,5 +20,7 @@ typedef struct {
 void explain_git_settings(Arena *arena, const Aftermath *run);
 void explain_package_settings(Arena *arena, const Aftermath *run);
 bool jail_shows(const Aftermath *run, const char *path);
+/* The flag that shows `path`, quoted for a shell. */
+const char *showing_flag(Arena *arena, const char *path);
 /* Each warning is given once. */
 void add_warning(Arena *arena, const Aftermath *run, const char *format, ...) __attribute__((format(printf, 3, 4)));

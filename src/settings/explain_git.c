@@ -2,6 +2,7 @@
 #include "settings/explain.h"
 
 #include "base/path.h"
+#include "settings/confidential.h"
 #include "settings/git.h"
 #include "settings/repository.h"
 #include "store/git/layout.h"
@@ -13,7 +14,7 @@
 #define FILTERING STAGING " checkout switch restore reset lfs"
 #define NAMING COMMITTING " tag"
 
-enum { REPOSITORIES_MAX = 16, WORD_BYTES_MAX = 4096 };
+enum { REPOSITORIES_MAX = 16, WORD_BYTES_MAX = 4096, STEP_COST = 1024 };
 
 typedef struct {
     const char *name;
@@ -66,6 +67,7 @@ typedef struct {
     Repository repository; /* that it was used in */
     Map callers;           /* the last item for each key, of those whose conditions hold there */
     Map own;               /* the same, of the repository's own settings */
+    const char *confirmed; /* the one host path that a repository led to, and that a warning has named */
 } Review;
 
 static bool condition_holds(const Review *review, const char *condition)
@@ -188,12 +190,31 @@ static void find_lost_settings(const Review *review, StringList *lost)
     }
 }
 
+/* A payload may have written the repository, so a warning tells it no more of the host than a hint does. */
+static bool may_confirm(Review *review, const Resolved *found)
+{
+    const Aftermath *run = review->run;
+    if (!run->policy->has_path_hints || is_confidential(review->arena, run->policy, found) ||
+        path_within_any(found->path, run->scope->masked) ||
+        (review->confirmed && !equal(review->confirmed, found->path)))
+        return false;
+    review->confirmed = found->path;
+    return true;
+}
+
+/* Whether the caller alone has chosen where that leads. */
+static bool is_callers_choice(const Review *review, const GitItem *item, const Resolved *found)
+{
+    return item && item->is_trusted && !has_writable_link(review->run->scope, found);
+}
+
 /* Git passes over a hook that it cannot find, without a word. */
-static void explain_hooks(const Review *review, StringList *lost)
+static void explain_hooks(Review *review, StringList *lost)
 {
     Arena *arena = review->arena;
     const Repository *repository = &review->repository;
     const char *given = value_of(review, "core.hookspath");
+    const GitItem *callers = deciding(review, "core.hookspath");
     if (list_contains(review->use->overrides, "core.hookspath"))
         return;
     const char *folder = !given                     ? path_resolve(arena, repository->common_folder, "hooks")
@@ -203,15 +224,15 @@ static void explain_hooks(const Review *review, StringList *lost)
         if (!is_word_in(review->use->command, hook->commands) || strlen(folder) > WORD_BYTES_MAX)
             continue;
         Resolved found =
-            view_resolve(&HOST_VIEW, arena, repository->work_tree, arena_format(arena, "%s/%s", folder, hook->name));
+            reader_resolve(&review->reader, repository->work_tree, arena_format(arena, "%s/%s", folder, hook->name));
         if (!found.is_whole || !S_ISREG(found.status.st_mode) || !(found.status.st_mode & S_IXUSR))
             continue;
-        if (!review->run->policy->carries_settings && deciding(review, "core.hookspath"))
+        if (!review->run->policy->carries_settings && callers)
             note_lost(review, "core.hookspath", lost);
-        else if (!jail_shows(review->run, found.path))
-            add_warning(arena, review->run,
-                        "git did not run the hook %s, as the jail does not show %s; --ro %s shows it", hook->name,
-                        found.path, path_parent(arena, found.path));
+        else if (!jail_shows(review->run, found.path) &&
+                 (is_callers_choice(review, callers, &found) || may_confirm(review, &found)))
+            add_warning(arena, review->run, "git did not run the hook %s, as the jail does not show %s; %s shows it",
+                        hook->name, found.path, showing_flag(arena, path_parent(arena, found.path)));
     }
 }
 
@@ -226,43 +247,48 @@ static const char *on_callers_path(Arena *arena, const char *program)
 }
 
 /* A program or a script that the command names, which the host has and the jail lacks; or NULL. */
-static const char *hidden_part_of(const Review *review, const char *command)
+static const char *hidden_part_of(Review *review, const GitItem *callers, const char *command)
 {
     Arena *arena = review->arena;
     StringList words = list_split(arena, strlen(command) <= WORD_BYTES_MAX ? command : "", " \t\"'");
+    if (!reader_spend(&review->reader, words.count * STEP_COST + strlen(command), command))
+        return NULL;
     FOR_EACH (word, words) {
         const char *path = word == words.items && !strchr(*word, '/')          ? on_callers_path(arena, *word)
                            : matches_one_of("/* ~/* $HOME/* ${HOME}/*", *word) ? expand_path(&review->reader, *word)
                                                                                : NULL;
-        Found found = find_file(&review->reader, path);
-        if (found.path && !jail_shows(review->run, found.path))
+        Resolved found = path ? reader_resolve(&review->reader, "/", path) : (Resolved){0};
+        mode_t mode = found.is_whole ? found.status.st_mode : 0;
+        if ((S_ISREG(mode) || S_ISDIR(mode)) && !jail_shows(review->run, found.path) &&
+            (is_callers_choice(review, callers, &found) || may_confirm(review, &found)))
             return found.path;
     }
     return NULL;
 }
 
-static void explain_filter(const Review *review, const char *name, StringList *lost)
+static void explain_filter(Review *review, const char *name, StringList *lost)
 {
     Arena *arena = review->arena;
+    if (!reader_spend(&review->reader, STEP_COST + 4 * strlen(name), name))
+        return;
     const char *key = arena_format(arena, "filter.%s.process", name);
     key = value_of(review, key) ? key : arena_format(arena, "filter.%s.clean", name);
     const char *command = value_of(review, key);
     const GitItem *callers = deciding(review, key);
     if (!command)
         return;
-    const char *hidden = hidden_part_of(review, command);
+    const char *hidden = hidden_part_of(review, callers, command);
     if (callers && !review->run->policy->carries_settings)
         note_lost(review, arena_format(arena, "filter.%s", name), lost);
     else if (callers && !git_setting_is_carried(arena, &callers->setting))
         add_warning(arena, review->run, "git stored files without the filter %s, as %s in %s may hold a credential",
                     name, key, callers->origin);
     else if (hidden)
-        add_warning(arena, review->run,
-                    "git could not run the filter %s, as the jail does not show %s; --ro %s shows it", name, hidden,
-                    hidden);
+        add_warning(arena, review->run, "git could not run the filter %s, as the jail does not show %s; %s shows it",
+                    name, hidden, showing_flag(arena, hidden));
 }
 
-static void explain_use(const Review *review, StringList *lost)
+static void explain_use(Review *review, StringList *lost)
 {
     const char *command = review->use->command;
     explain_signing(review);
@@ -293,10 +319,15 @@ static bool changes_repository(const GitUse *use)
     return is_word_in(use->command, FILTERING " tag push");
 }
 
-static const char *work_tree_of(Arena *arena, const GitUse *use)
+/* NULL if the use changes nothing. The search costs the square of the folder's length, which the payload chooses. */
+static const char *work_tree_of(Review *review, const GitUse *use)
 {
-    const char *top = git_work_tree(arena, path_resolve(arena, use->folder, ".git"), "/");
-    return top ? top : use->folder;
+    SCOPED_ARENA scratch = {0};
+    size_t length = strlen(use->folder);
+    if (!changes_repository(use) || !reader_spend(&review->reader, length * length / 2, use->folder))
+        return NULL;
+    const char *top = git_work_tree(&scratch, path_resolve(&scratch, use->folder, ".git"), "/");
+    return top ? arena_string(review->arena, top) : use->folder;
 }
 
 static bool review_changes(Review *review, Error *error)
@@ -304,16 +335,20 @@ static bool review_changes(Review *review, Error *error)
     Arena *arena = review->arena;
     StringList work_trees = {0};
     StringList lost = {0};
-    FOR_EACH (use, review->run->uses->git)
-        if (changes_repository(use) && !list_contains(work_trees, work_tree_of(arena, use)))
-            LIST_ADD(arena, &work_trees, work_tree_of(arena, use));
+    StringList of_each_use = {0};
+    FOR_EACH (use, review->run->uses->git) {
+        const char *work_tree = work_tree_of(review, use);
+        LIST_ADD(arena, &of_each_use, work_tree ? work_tree : "");
+        if (work_tree && !list_contains(work_trees, work_tree))
+            LIST_ADD(arena, &work_trees, work_tree);
+    }
     work_trees.count = work_trees.count < REPOSITORIES_MAX ? work_trees.count : REPOSITORIES_MAX;
     FOR_EACH (work_tree, work_trees) {
         if (!enter_repository(review, *work_tree, error))
             return false;
         FOR_EACH (use, review->run->uses->git) {
             review->use = use;
-            if (changes_repository(use) && equal(work_tree_of(arena, use), *work_tree))
+            if (equal(of_each_use.items[use - review->run->uses->git.items], *work_tree))
                 explain_use(review, &lost);
         }
     }

@@ -82,6 +82,10 @@ static const char *show_named_folder(Reader *reader, const GitItem *item, const 
     Found folder = find_file(reader, named);
     if (!folder.is_folder || !folder.is_trusted || !item->is_trusted)
         return named;
+    /* A run in another workspace may have planted a link. */
+    const char *name = path_name(folder.path);
+    if (!equal(name, path_name(path_resolve(reader->arena, "/", named))) && !matches_one_of("*hook* *template*", name))
+        return named;
     bool is_broad = path_within(scope->home, folder.path) || !strchr(folder.path + 1, '/') ||
                     (scope->workspace && path_within(scope->workspace, folder.path)) ||
                     matches_one_of("*/.config */.local */.local/share /dev/* /sys/*", folder.path);
@@ -115,7 +119,7 @@ static GitSetting carried_form(Reader *reader, const GitItem *item)
         return (GitSetting){key, *path == '/' ? show_named_folder(reader, item, path) : value};
     if (matches_one_of(URL_KEYS, key))
         return (GitSetting){key_without_credentials(arena, key), urls_without_credentials(arena, value)};
-    const char *place = matches_one_of(CERTIFICATE_KEYS, key) ? carry_certificates(reader, path) : NULL;
+    const char *place = matches_one_of(CERTIFICATE_KEYS, key) ? carry_certificates(reader, path, false) : NULL;
     return (GitSetting){place ? key_without_credentials(arena, key) : NULL, place};
 }
 

@@ -114,52 +114,58 @@ static const char *plain_key(Arena *arena, StringList key)
     return plain_name(arena, list_join(arena, names, "."));
 }
 
-static const char *carry_addresses(Reader *reader, const PackageManager *manager, const char *origin, const char *value)
+typedef struct {
+    const char *name; /* of the file or the variable */
+    bool is_planted;  /* a payload may have written it, so it must not learn which paths the host has */
+} Origin;
+
+static const char *carry_addresses(Reader *reader, const PackageManager *manager, Origin origin, const char *value)
 {
     const char *clean = addresses_without_credentials(reader->arena, value);
     StringList words = list_split(reader->arena, clean, " \t\n,|");
     if (!equal(clean, value))
-        note_source(reader, (Source){SOURCE_LOGIN, manager->programs, origin});
+        note_source(reader, (Source){SOURCE_LOGIN, manager->programs, origin.name});
     FOR_EACH (word, words)
-        if (strstr(*word, "://") || (**word == '/' && access(*word, F_OK) == 0))
-            note_source(reader, (Source){SOURCE_MIRROR, manager->programs, origin, *word});
+        if (strstr(*word, "://") || (**word == '/' && !origin.is_planted && access(*word, F_OK) == 0))
+            note_source(reader, (Source){SOURCE_MIRROR, manager->programs, origin.name, *word});
     return clean;
 }
 
 /* The value as the jail gets it, or NULL. */
-static const char *carry_value(Reader *reader, const PackageManager *manager, const char *origin, const char *key,
+static const char *carry_value(Reader *reader, const PackageManager *manager, Origin origin, const char *key,
                                const char *value)
 {
     if (!value || strstr(value, "PRIVATE KEY"))
         return NULL;
     if (matches_one_of(manager->certificates, key))
-        return carry_certificates(reader, value);
+        return carry_certificates(reader, value, origin.is_planted);
     if (matches_one_of(manager->keys, key) || (matches_one_of(manager->urls, key) && strstr(value, "://")))
         return carry_addresses(reader, manager, origin, value);
     return NULL;
 }
 
-static void carry_entry(Reader *reader, const PackageManager *manager, const char *origin, Entry *entry)
+static void carry_entry(Reader *reader, const PackageManager *manager, Origin origin, Entry *entry)
 {
     Arena *arena = reader->arena;
     const char *last = entry->key.items[entry->key.count - 1];
     last = is_list_item(last) && entry->key.count > 1 ? entry->key.items[entry->key.count - 2] : last;
     bool is_login = mentions_credential(arena, last);
     if (is_login)
-        note_source(reader, (Source){SOURCE_LOGIN, manager->programs, origin});
+        note_source(reader, (Source){SOURCE_LOGIN, manager->programs, origin.name});
     entry->value = is_login ? NULL : carry_value(reader, manager, origin, plain_key(arena, entry->key), entry->value);
     /* Bundler has a URL in the key. pip takes "_" for "-", and two spellings would be merged as two keys. */
     FOR_EACH (part, entry->key)
         *part = manager->format == FORMAT_INI ? plain_name(arena, *part) : urls_without_credentials(arena, *part);
 }
 
-static Found find_chosen(const Reader *reader, const char *choices)
+static Found find_chosen(Reader *reader, const PackageManager *manager, const char *choices)
 {
     StringList spellings = list_split(reader->arena, choices, "|");
     FOR_EACH (spelling, spellings) {
         const char *path = expand_path(reader, *spelling);
         if (path)
-            return find_file(reader, strstr(*spelling, "/../") ? path_resolve(reader->arena, "/", path) : path);
+            return find_shown_file(reader, strstr(*spelling, "/../") ? path_resolve(reader->arena, "/", path) : path,
+                                   false, manager->programs);
     }
     return (Found){0};
 }
@@ -171,7 +177,7 @@ static void carry_files(Reader *reader, const PackageManager *manager)
     StringList seen = {0};
     Document document = {0};
     FOR_EACH (choice, choices) {
-        Found file = find_chosen(reader, *choice);
+        Found file = find_chosen(reader, manager, *choice);
         Entries entries = {0};
         if (!file.path || list_contains(seen, file.path))
             continue;
@@ -182,7 +188,7 @@ static void carry_files(Reader *reader, const PackageManager *manager)
         else if (!read_entries(reader, file, manager->format, manager->programs, &entries))
             continue;
         FOR_EACH (entry, entries) {
-            carry_entry(reader, manager, file.path, entry);
+            carry_entry(reader, manager, (Origin){file.path, !file.is_trusted}, entry);
             if (entry->value)
                 document_add(arena, &document, entry, (unsigned)seen.count);
         }
@@ -198,9 +204,9 @@ static void carry_from_environment(Reader *reader, const char *name, const char 
     for (const PackageManager *manager = MANAGERS; manager < MANAGERS + COUNT_OF(MANAGERS); manager++) {
         const char *carried = NULL;
         if (manager->variables && is_word_in(plain, manager->variables))
-            carried = carry_addresses(reader, manager, name, value);
+            carried = carry_addresses(reader, manager, (Origin){name}, value);
         else if (manager->prefix && starts_with(plain, manager->prefix))
-            carried = carry_value(reader, manager, name, plain + strlen(manager->prefix), value);
+            carried = carry_value(reader, manager, (Origin){name}, plain + strlen(manager->prefix), value);
         if (carried && !mentions_credential(reader->arena, name))
             carry_variable(reader, name, carried);
     }

@@ -2,14 +2,15 @@
 
 #include "base/path.h"
 #include "base/units.h"
-#include "store/view.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define FILE_BYTES_MAX (2 * MIB)
 #define TOTAL_BYTES_MAX (8 * MIB)
+#define BUDGET (32 * MIB)
 
 const char *variable_value(const char *name)
 {
@@ -33,19 +34,70 @@ const char *expand_path(const Reader *reader, const char *spelling)
     return value ? arena_format(arena, "%s%s", value, rest) : NULL;
 }
 
-Found find_file(const Reader *reader, const char *path)
+bool reader_spend(Reader *reader, size_t cost, const char *cause)
+{
+    reader->spent += cost < BUDGET - reader->spent ? cost : BUDGET - reader->spent;
+    if (reader->spent == BUDGET && !reader->has_failed)
+        reader->has_failed = !fail(&reader->error, "there are too many files or links to look at, up to %.200s", cause);
+    return !reader->has_failed;
+}
+
+Resolved reader_resolve(Reader *reader, const char *folder, const char *path)
+{
+    View view = HOST_VIEW;
+    size_t left = BUDGET - reader->spent;
+    view.budget = &left;
+    Resolved found = view_resolve(&view, reader->arena, folder, path);
+    return reader_spend(reader, BUDGET - reader->spent - left, path) ? found : (Resolved){"/"};
+}
+
+static Resolved resolve(Reader *reader, const char *path)
+{
+    const char *here = *path == '/' ? "/" : path_real(reader->arena, ".");
+    return here ? reader_resolve(reader, here, path) : (Resolved){"/"};
+}
+
+bool has_writable_link(const SettingsScope *scope, const Resolved *found)
+{
+    FOR_EACH (link, found->links)
+        if (path_within_any(*link, scope->writable))
+            return true;
+    return false;
+}
+
+static Found as_found(const SettingsScope *scope, const Resolved *found)
+{
+    mode_t mode = found->status.st_mode;
+    if (!found->is_whole || !(S_ISREG(mode) || S_ISDIR(mode)) || path_within_any(found->path, scope->masked) ||
+        path_within(found->path, "/proc"))
+        return (Found){0};
+    return (Found){found->path, S_ISDIR(mode),
+                   !path_within_any(found->path, scope->writable) && !has_writable_link(scope, found)};
+}
+
+/* Most settings files do not exist, and one call tells. */
+static bool is_named(const char *path)
+{
+    return path && faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+Found find_file(Reader *reader, const char *path)
+{
+    Resolved found = is_named(path) ? resolve(reader, path) : (Resolved){0};
+    return as_found(reader->scope, &found);
+}
+
+Found find_shown_file(Reader *reader, const char *path, bool is_planted, const char *programs)
 {
     const SettingsScope *scope = reader->scope;
-    const char *here = !path || access(path, F_OK) != 0 ? NULL : *path == '/' ? "/" : path_real(reader->arena, ".");
-    Resolved found = here ? view_resolve(&HOST_VIEW, reader->arena, here, path) : (Resolved){0};
-    mode_t mode = found.status.st_mode;
-    if (!found.is_whole || !(S_ISREG(mode) || S_ISDIR(mode)) || path_within_any(found.path, scope->masked) ||
-        path_within(found.path, "/proc"))
+    if (!path || (!is_planted && !is_named(path)))
         return (Found){0};
-    bool is_trusted = !path_within_any(found.path, scope->writable);
-    FOR_EACH (link, found.links)
-        is_trusted = is_trusted && !path_within_any(*link, scope->writable);
-    return (Found){found.path, S_ISDIR(mode), is_trusted};
+    Resolved found = resolve(reader, path);
+    if (!(is_planted || has_writable_link(scope, &found)) || path_within_any(found.path, scope->writable) ||
+        mount_shows_host(mount_around(scope->mounts, found.path, true)))
+        return as_found(scope, &found);
+    note_source(reader, (Source){SOURCE_PLANTED, programs, path, "a payload could have chosen that file"});
+    return (Found){0};
 }
 
 bool read_text(Reader *reader, Found file, const char *programs, Text *text)

@@ -5,6 +5,7 @@
 #include "settings/formats/formats.h"
 #include "settings/settings.h"
 #include "store/files.h"
+#include "store/view.h"
 
 /* Set the first two fields, and end with reader_close. */
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     Settings settings; /* so far */
     Map certificates;  /* where the jail has each file or folder of them */
     size_t bytes_read;
+    size_t spent; /* on lookups, in the unit of a view's budget */
     Files parser;
     bool has_failed;
     Error error;
@@ -21,7 +23,7 @@ typedef struct {
 typedef struct {
     const char *path; /* with links followed; NULL if nothing is there, or it is masked */
     bool is_folder;
-    bool is_trusted; /* no payload can have written it, nor a link on the way */
+    bool is_trusted; /* it lies outside this run's writable folders, and so does each link on the way */
 } Found;
 
 /* NULL if it is not set, or empty. */
@@ -31,8 +33,18 @@ const char *variable_value(const char *name);
  * XDG_CONFIG_HOME has its default.
  */
 const char *expand_path(const Reader *reader, const char *spelling);
+/* A payload chooses how many paths there are, and how long their links are. Past a budget, the reader fails. */
+bool reader_spend(Reader *reader, size_t cost, const char *cause);
+/* As view_resolve does on the host, within that budget. */
+Resolved reader_resolve(Reader *reader, const char *folder, const char *path);
+bool has_writable_link(const SettingsScope *scope, const Resolved *found);
 /* Takes NULL. */
-Found find_file(const Reader *reader, const char *path);
+Found find_file(Reader *reader, const char *path);
+/*
+ * The same, but where a payload may have given the path (`is_planted`) or a link in it, only what the jail shows is
+ * found. Any other path is noted for `programs`, whether or not it exists.
+ */
+Found find_shown_file(Reader *reader, const char *path, bool is_planted, const char *programs);
 
 /* These two return false if there is no such file. One that cannot be read is also noted, for `programs`. */
 bool read_text(Reader *reader, Found file, const char *programs, Text *text);
@@ -47,5 +59,5 @@ void carry_variable(Reader *reader, const char *name, const char *value);
 /* Returns its path in the jail. */
 const char *carry_file(Reader *reader, CarriedFile file);
 
-/* False if the role has failed meanwhile. */
+/* False if the role has failed meanwhile, or the budget has run out. */
 bool reader_close(Reader *reader, Error *error);

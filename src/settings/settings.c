@@ -1,5 +1,6 @@
 #include "settings/settings.h"
 
+#include "base/path.h"
 #include "settings/certificates.h"
 #include "settings/credentials.h"
 #include "settings/git.h"
@@ -20,12 +21,12 @@ static void carry_plain_variables(Reader *reader)
     }
 }
 
-/* It is copied whole, so it must not be a link that a payload has led to another file. */
+/* It is copied whole, so it must not be a link that a payload has led to another file, even in another workspace. */
 static void carry_known_hosts(Reader *reader)
 {
     Found file = find_file(reader, expand_path(reader, "~/.ssh/known_hosts"));
     Text text;
-    if (file.is_trusted && read_text(reader, file, "ssh", &text))
+    if (file.is_trusted && strstr(path_name(file.path), "known_hosts") && read_text(reader, file, "ssh", &text))
         LIST_ADD(reader->arena, &reader->settings.seeds, (Seed){".ssh/known_hosts", .content = text});
 }
 

@@ -21,9 +21,10 @@ typedef struct {
 } CarriedFile;
 
 typedef enum {
-    SOURCE_UNREAD, /* a file that could not be carried; `text` says why */
-    SOURCE_MIRROR, /* `text` is its URL or its path */
-    SOURCE_LOGIN,  /* credentials that were left out */
+    SOURCE_UNREAD,  /* a file that could not be carried; `text` says why */
+    SOURCE_PLANTED, /* the same, but no flag is advised, as a payload may have chosen the file */
+    SOURCE_MIRROR,  /* `text` is its URL or its path */
+    SOURCE_LOGIN,   /* credentials that were left out */
 } SourceKind;
 
 /* What a run may have to be told about. */
