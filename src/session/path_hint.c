@@ -114,7 +114,8 @@ static const char *hint_for_write(const Suspect *suspect)
     if (suspect->mount && suspect->mount->kind == MOUNT_SCRATCH && suspect->plan->isolation != ISOLATION_NAMESPACES &&
         equal(folder, "/tmp"))
         return "without namespaces, /tmp is the host's; write below $TMPDIR, or --rw /tmp allows that";
-    if (!found->is_whole || (mount_shows_host(suspect->mount) && suspect->mount->writable && shows_links(suspect)) ||
+    if (!found->is_whole ||
+        (suspect->mount && suspect->mount->writable && mount_shows_host(suspect->mount) && shows_links(suspect)) ||
         (suspect->mount && suspect->mount->kind == MOUNT_SCRATCH && equal(folder, suspect->mount->target)))
         return NULL;
     bool is_itself = S_ISDIR(found->status.st_mode) || is_too_wide(suspect, folder);
