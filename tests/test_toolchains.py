@@ -206,6 +206,19 @@ def test_a_venv_that_cannot_work_is_kept_and_shows_nothing(both_modes, linked):
     assert both_modes.shell("cat .venv/bin/python .venv/pyvenv.cfg") == "tweet"
 
 
+@pytest.mark.parametrize("folder", ["api", "."])
+@pytest.mark.parametrize("mode", ["rw", "cow"])
+def test_a_folder_that_a_payload_made_look_like_a_venv_keeps_its_masks(both_modes, folder, mode):
+    for name in ".env", "private":
+        both_modes.write(f"{folder}/{name}", "tweet")
+    both_modes.write(f"{folder}/pyvenv.cfg", "")
+    link(both_modes, both_modes.workspace / folder / "bin/python", both_modes.write(both_modes.outside / "python", ""))
+    mask = ["--mask", f"{folder}/private"] if both_modes.has_namespaces else []
+    code = f"touch new && echo works; cat {folder}/.env {' '.join(mask[1:])}; true"
+    run = both_modes(*BUILD, "--audit-only", "--workspace-mode", mode, *mask, "-c", code)
+    assert run.out == "works\n" and "cannot be used" in str(run.result["warnings"])
+
+
 def test_uv_run_keeps_a_nested_venv_and_finds_your_pythons(both_modes):
     both_modes.write(both_modes.outside / "bin/uv", real_tool(both_modes, "uv").read_bytes(), 0o755)
     name = f"cpython-{sys.version.split()[0]}-linux-{os.uname().machine}-gnu"

@@ -23,6 +23,14 @@ static void pin_git_folder(Planner *planner)
         plan_mount(planner, (Mount){.kind = MOUNT_PIN, .target = git, .writable = true});
 }
 
+/* Not before the masks: those pass over whatever lies in a read-only pin, and a payload can make any folder a venv. */
+static void pin_venvs(Planner *planner)
+{
+    FOR_EACH (venv, planner->kept_venvs)
+        if (plan_shows(planner, *venv))
+            plan_mount(planner, (Mount){.kind = MOUNT_PIN, .target = *venv});
+}
+
 /* A mount point cannot be renamed, but a folder above it can, and that would swap what the host has at its path. */
 static void pin_folders_above_mounts(Planner *planner)
 {
@@ -41,5 +49,6 @@ void plan_pins(Planner *planner)
 {
     pin_git_folder(planner);
     pin_guarded(planner);
+    pin_venvs(planner);
     pin_folders_above_mounts(planner);
 }

@@ -14,7 +14,8 @@ typedef struct {
     Settings settings;      /* the caller's */
     SearchResults searches; /* of the folders that those name */
     SearchResults toolchain_searches;
-    bool has_history; /* of the repository outside the workspace */
+    StringList kept_venvs; /* to be made read-only, by plan_pins */
+    bool has_history;      /* of the repository outside the workspace */
 } Planner;
 
 /* `status` gets the path's, or zeros. */

@@ -32,14 +32,18 @@ void plan_toolchain(Planner *planner)
 /* uv and others take a venv without an interpreter for a broken one, and delete it. */
 static void keep_venv(Planner *planner, const char *venv, const char *hidden)
 {
-    if (!mount_around(planner->mounts, venv, true)->writable)
+    const Mount *around = mount_around(planner->mounts, venv, true);
+    if (!around->writable)
         return;
-    plan_mount(planner, (Mount){.kind = MOUNT_PIN, .target = venv});
+    /* After "python -m venv ." the venv is the whole workspace, which must stay writable. */
+    bool is_kept = !equal(around->target, venv);
+    if (is_kept)
+        LIST_ADD(planner->arena, &planner->kept_venvs, venv);
     LIST_ADD(planner->arena, planner->warnings,
              arena_format(planner->arena,
-                          "%s cannot be used or changed, as it rests on %s, which the jail does not show; if you trust "
+                          "the venv %s cannot be used%s, as it rests on %s, which the jail does not show; if you trust "
                           "that, --ro shows it",
-                          venv, hidden));
+                          venv, is_kept ? " or changed" : "", hidden));
 }
 
 static void add_venv(Planner *planner, const char *venv)
