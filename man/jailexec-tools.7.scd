@@ -77,8 +77,8 @@ each one bare and in three jails:
 :  *--rw /tmp*, which shows all of the host's _/tmp_
 |  dbus
 :  landlock
-:  Fails. The session bus has its socket in _/tmp_.
-:  *--rw /tmp*
+:  Fails. The session bus has its socket in _/tmp_, and watches its settings.
+:  *--rw /tmp --ro /etc/dbus-1*
 |  libreoffice
 :  landlock
 :  Fails without a word. It makes a socket in _/tmp_.
