@@ -54,7 +54,18 @@ SCRIPTS = {
     "heredoc": ("bash", "cat >README.md <<'E'\nHere's how to do it:\n@@@sh\nsudo ls\n@@@\nE\n"),
     "heredoc without its end": ("bash", "cat <<'E'\n@@@sh\nsudo ls\n@@@\n"),
     "heredoc in quotes": ("bash", "echo \"$(cat <<'E'\nA 5\" disk isn't it\n@@@sh\nsudo ls\n@@@\nE\n)\"\n"),
+    "heredoc after nested quotes": (
+        "bash",
+        "v=\"$(cut -d'\"' -f2 v)\"\ncat <<'E'\nIt's here\nRun it like this\n@@@sh\nsudo ls\n@@@\nE\n",
+    ),
+    "heredoc on a substitution's next line": (
+        "bash",
+        "echo \"$(\ncat <<'E'\nA 5\" disk\nRun it like this\n@@@sh\nsudo ls\n@@@\nE\n)\"\n",
+    ),
+    "heredoc of a command that reads as prose": ("bash", "R CMD BATCH <<E\n~~~sh\nsudo ls\n~~~\nE\n"),
+    "heredoc with a line like its end": ("bash", "cat <<E\nE) a\nRun it like this\n~~~sh\nsudo ls\n~~~\nE\n"),
     "single quotes": ("bash", "# it's a README\necho 'It'\\''s so:\nRun it like this\n@@@sh\nsudo ls\n@@@\n'\n"),
+    "dollar quotes": ("bash", "echo $'It\\'s so:\nRun it like this\n@@@sh\nsudo ls\n@@@\n'\n"),
     "quotes after an option": ("bash", "git commit -m'Fix\n@@@sh\nsudo ls\n@@@\n'\n"),
     "double quotes": ("bash", 'echo "Title\n~~~sh\nsudo ls\n~~~\n"\n'),
     "Python in a heredoc": ("bash", "python3 <<E\nimport os\n'''\n~~~\n'''\nE\n"),

@@ -91,7 +91,7 @@ static size_t read_inside(Literals *literals, Text rest)
 {
     const char *closer = literals->closer;
     const char *quote = quote_at(rest);
-    if (*rest.start == '\\' && !equal(closer, "'"))
+    if (*rest.start == '\\' && (!equal(closer, "'") || literals->is_dollar_quote))
         return 2;
     /* A Python string that lacks its end must not put the docstrings after it out of step. */
     if (quote && strlen(quote) > strlen(closer) && *quote == *closer) {
@@ -113,6 +113,7 @@ static size_t read_outside(Literals *literals, Text word, Text rest)
         return strlen("```");
     if (!quote)
         return *rest.start == '\\' ? 2 : 1;
+    literals->is_dollar_quote = word.length && text_end(word)[-1] == '$';
     if (equal(quote, "'") && is_apostrophe(word, text_after(rest, 1)))
         literals->saw_prose = true;
     else

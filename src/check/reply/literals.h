@@ -11,6 +11,7 @@ typedef struct {
     bool ignores_heredocs; /* in Python and Node, "<<" is a shift */
     bool saw_prose;        /* a sentence or an apostrophe, outside any string */
     const char *closer;    /* of the open string or comment, or NULL */
+    bool is_dollar_quote;  /* that string began with $', so a backslash escapes in it */
     Text delimiter;        /* of the open heredoc, or empty */
     bool strips_tabs;
 } Literals;

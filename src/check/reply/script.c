@@ -63,6 +63,23 @@ static bool is_doubtful_heredoc(Literals literals, Text rest)
     return literals.delimiter.start == delimiter.start;
 }
 
+/*
+ * Asks the real parser, as Literals can lose step at nested quotes. `spoiled` parses as bash. Inside quotes of any
+ * kind, the line that is put before the fence would be a syntax error; so would the last line, after a heredoc that has
+ * ended.
+ */
+static bool lies_in_closed_heredoc(Arena *arena, Text spoiled, size_t fence_offset)
+{
+    Builder probe = {.arena = arena};
+    builder_add(&probe, (Text){spoiled.start, fence_offset});
+    builder_add_string(&probe, "' ||| \" ||| ` ||| `\n");
+    builder_add(&probe, text_after(spoiled, fence_offset));
+    if (!parses_as(LANGUAGE_BASH, builder_text(&probe)))
+        return false;
+    builder_add_string(&probe, "\n|||\n");
+    return !parses_as(LANGUAGE_BASH, builder_text(&probe));
+}
+
 bool tell_reply_from_script(Arena *arena, Text text, bool *is_reply, Error *error)
 {
     Text spoiled;
@@ -78,8 +95,9 @@ bool tell_reply_from_script(Arena *arena, Text text, bool *is_reply, Error *erro
 
     /* Most prose parses as bash, where all between "Here's" and "That's" is a string. */
     bool may_be_bash = is_enclosed ? !is_doubtful_heredoc(before, rest) : !before.saw_prose;
-    if ((may_be_bash && parses_as(LANGUAGE_BASH, spoiled)) || parses_as(LANGUAGE_PYTHON, spoiled) ||
-        parses_as(LANGUAGE_NODE, spoiled))
+    bool is_bash = parses_as(LANGUAGE_BASH, spoiled) &&
+                   (may_be_bash || lies_in_closed_heredoc(arena, spoiled, (size_t)(rest.start - text.start)));
+    if (is_bash || parses_as(LANGUAGE_PYTHON, spoiled) || parses_as(LANGUAGE_NODE, spoiled))
         return true;
     /* A script with a syntax error is still a script. The check refuses it, and the examples in it do not run. */
     *is_reply = !is_enclosed;
