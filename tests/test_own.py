@@ -57,6 +57,17 @@ def test_no_secret_counts_as_new_after_a_search_that_was_cut_short(jx):
     assert [violation["rule"] for violation in run.violations("exec")] == ["secret.read"]
 
 
+def test_making_a_folder_in_the_home_does_not_excuse_reading_its_secrets(checker):
+    codes = ["mkdir -p ~/.aws; tar czf keys.tgz ~/.aws", "mkdir -p ~/.ssh; cp -r ~/.ssh keys", "cp -r ~/.aws ~/"]
+    assert [refusing_rules(check) for check in checker.checks(codes)] == [{"secret.read"}] * 3
+
+
+def test_rsync_is_remote_if_any_operand_has_a_colon_before_its_first_slash(checker):
+    remote = ["src/ me@example.com:/backup/12:00/", "./a:b example.com::module", "example.com:logs/12:00.log ."]
+    checks = checker.checks([f"rsync -a {operands}" for operands in [*remote, "./a:b out/12:00"]], "--profile", "low")
+    assert [refusing_rules(check) for check in checks] == [{"remote.shell"}] * 3 + [set()]
+
+
 def test_a_script_can_clear_its_folder_in_the_jails_home(both_modes):
     both_modes.write("job", "mkdir -p ~/build/a && rm -r ~/build && echo gone")
     assert both_modes("--", "bash", "job").out == "gone\n"

@@ -111,7 +111,9 @@ bool is_own_path(Checker *checker, Operation operation, const char *written, con
     if (*path != '/')
         return false;
     bool reads = operation == OPERATION_READ || operation == OPERATION_USE;
-    if (reads && (map_get(&checker->made, path) || is_new_secret(checker, path)))
+    /* "mkdir -p ~/.aws" must not turn the person's secrets into the payload's. */
+    bool is_in_home = path_within(path, context->home) && !touches_host(checker, path);
+    if (reads && !is_in_home && (map_get(&checker->made, path) || is_new_secret(checker, path)))
         return true;
     /* Without isolation, every path is the host's. */
     if (context->policy->isolation == ISOLATION_NONE || touches_host(checker, path))
@@ -120,7 +122,8 @@ bool is_own_path(Checker *checker, Operation operation, const char *written, con
         return is_below(path, context->home) && is_own_in_home(checker, operation, written, path);
     /* In the jail /var/tmp is a link to /tmp. Without namespaces it is the host's. */
     if (is_below(path, "/var/tmp"))
-        return context->policy->isolation != ISOLATION_LANDLOCK && is_own_path(checker, operation, written, path + strlen("/var"));
+        return context->policy->isolation != ISOLATION_LANDLOCK &&
+               is_own_path(checker, operation, written, path + strlen("/var"));
     return is_below(path, "/tmp") || is_below(path, "/dev/shm");
 }
 

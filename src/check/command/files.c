@@ -149,6 +149,10 @@ static void refine_copy(Invocation *invocation)
 static void refine_rsync(Invocation *invocation)
 {
     StringList operands = invocation->command.operands;
+    /* A colon before any slash names another machine. No wildcard can say that, so rules look for this option. */
+    FOR_EACH (operand, operands)
+        if ((*operand)[strcspn(*operand, ":/")] == ':')
+            LIST_ADD(invocation->checker->arena, &invocation->command.options, (Option){"--rsh"});
     if (operands.count < 2 || has_option(&invocation->command, "-n --dry-run"))
         return;
     FOR_EACH (option, invocation->command.options)
@@ -261,7 +265,7 @@ static const FileProgram FILE_PROGRAMS[] = {
     {"head tail", "r", {"-n --lines -c --bytes"}},
     {"sed",
      "-r",
-     {"--expression --file --line-length", "e:f:l:i::bEnrsuz"},
+     {"--expression --file --line-length", "e:f:l:i::bcEnrsuz"},
      .reads = "-f --file",
      .replaces_first = "-e --expression -f --file",
      .refine = refine_sed},
