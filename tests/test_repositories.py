@@ -96,6 +96,13 @@ def test_a_pointer_that_a_payload_could_have_made_shows_no_repository(jx, pointe
     assert jx(*BUILD, "-c", f"git log; ls {jx.workspace}/.git; true", cwd=jx.home / "mine").out == ""
 
 
+def test_a_pointer_to_a_folder_of_secrets_brings_no_advice_to_open_it(jx):
+    keys = jx.write(jx.home / ".ssh/key", "tweet").parent
+    jx.write(".git", f"gitdir: {keys}\n")
+    run = jx(*BUILD, "-c", "git status")
+    assert run.code == 128 and f"--rw {keys}" not in str(run.result)
+
+
 @pytest.mark.parametrize("layer", ["overlay", "copy"])
 @pytest.mark.parametrize("resplit", ["true", "git update-index --split-index"])
 def test_a_split_index_conflicts_only_if_both_sides_stage(each, layer, resplit):

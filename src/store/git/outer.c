@@ -32,8 +32,12 @@ OuterRepository git_outer_repository(Arena *arena, const char *workspace, String
     struct stat status;
     bool is_folder = lstat(entry, &status) == 0 && S_ISDIR(status.st_mode);
     const char *pointer = is_folder ? NULL : git_pointer(&HOST_VIEW, arena, entry);
-    Resolved own = is_folder ? (Resolved){entry, status} : view_resolve(&HOST_VIEW, arena, top, pointer ? pointer : ".git");
+    Resolved own =
+        is_folder ? (Resolved){entry, status} : view_resolve(&HOST_VIEW, arena, top, pointer ? pointer : ".git");
     if (!S_ISDIR(own.status.st_mode) || path_within(own.path, workspace))
+        return (OuterRepository){0};
+    /* A payload can point at any folder, and the advice would be to open that with --rw. */
+    if (view_plainly_lacks(&HOST_VIEW, own.path, "HEAD"))
         return (OuterRepository){0};
     bool is_linked = pointer && lists_work_tree(arena, own.path, top);
     const char *common = is_linked ? path_resolve(arena, own.path, "../..") : own.path;
@@ -68,20 +72,22 @@ static Text harmless_settings(Arena *arena, const OuterRepository *repository, b
         !git_config_parse(arena, file, &settings))
         return text_of("");
     GitSettings own = {0};
-    if (view_read(&HOST_VIEW, arena, path_resolve(arena, repository->own, "config.worktree"), SETTINGS_BYTES_MAX, &file) &&
+    if (view_read(&HOST_VIEW, arena, path_resolve(arena, repository->own, "config.worktree"), SETTINGS_BYTES_MAX,
+                  &file) &&
         git_config_parse(arena, file, &own))
         FOR_EACH (setting, own)
             LIST_ADD(arena, &settings, *setting);
     FOR_EACH (setting, settings) {
         if (equal(setting->key, "core.worktree") && setting->value)
-            *names_work_tree = equal(view_resolve(&HOST_VIEW, arena, repository->own, setting->value).path, repository->top);
+            *names_work_tree =
+                equal(view_resolve(&HOST_VIEW, arena, repository->own, setting->value).path, repository->top);
         else if (!strstr(setting->key, "://") && strchr(setting->key, '.') &&
                  (git_setting_is_harmless(setting) || starts_with(setting->key, "extensions.")))
             git_config_add(&kept, &(GitSetting){setting->key, without_credentials(arena, setting->value)});
     }
     /* Files have another owner in the jail, and git cannot note that in an index that is read-only. */
     builder_add_string(&kept, "[core]\nbare = false\ncheckStat = minimal\nsplitIndex = false\n"
- "[sparse]\nexpectFilesOutsideOfPatterns = true\n");
+                              "[sparse]\nexpectFilesOutsideOfPatterns = true\n");
     return builder_text(&kept);
 }
 
@@ -135,7 +141,8 @@ static void code_answer(Codec *codec, void *value)
 }
 FILES_JOB(OUTER, OuterCall, serve_outer, code_question, code_answer);
 
-bool git_outer_files(Arena *arena, const OuterRepository *repository, const char *folder, OuterFiles *files, Error *error)
+bool git_outer_files(Arena *arena, const OuterRepository *repository, const char *folder, OuterFiles *files,
+                     Error *error)
 {
     Files role = {0};
     OuterCall call = {*repository, path_below(folder, repository->top), {false, text_of(""), text_of("")}};
