@@ -130,7 +130,7 @@ both, and the flag that shows the right one.
 *A project's venvs*
 	The Python that a venv in the workspace rests on is shown, if it is a real installation of
 	Python. If it is not, or the venv is a link to a hidden place, the venv is read-only and the
-	result warns: uv would delete it. Venvs are found by the search for secrets.
+	result warns: uv would delete it. A workspace that is itself a venv stays writable. Venvs are found by the search for secrets.
 
 *pnpm*
 	gets an empty store at the path of yours, so that _node_modules_ stays valid on both sides.

@@ -138,6 +138,9 @@ container offers none or forbids the change.
 	others' messages. It copies the payload's output, blanking secrets and escaping it for
 	JSON. It also looks for secrets at the top of each shown folder, and in toolchains.
 
+	Of the files that an earlier payload may have left, it reads a few of at most 64 KiB: a _.git_ that
+	names a folder, _pyvenv.cfg_, and those that choose a tool's version. It splits mise's into statements.
+
 *The checker*
 	It can give a false verdict, and read the code and the arguments of later requests to the
 	same front. It has no files and no network, and the jail still holds.
@@ -194,8 +197,10 @@ container offers none or forbids the change.
 	rest of the run, if the host replaces the file meanwhile, as "sed -i" and many editors do.
 
 	A payload that guesses a secret's whole content can have it confirmed, by listing it in
-	git's index. It can also steer a later run in two ways. The _bin/python_ of a venv on *PATH*
-	decides which Python installation of the host is shown. And if one project's _bin_ is on
+	git's index. It can also steer a later run in two ways. The _bin/python_ of a venv, on *PATH*
+	or in the workspace, decides which Python installation of the host is shown. By up to 100 such links
+	a payload also learns whether paths exist on the host and where links lead, whatever *path-hints*
+	says, and can make those folders of the workspace read-only. And if one project's _bin_ is on
 	*PATH* while you work in another, an earlier payload in the first can have made it a link to
 	another _bin_, or made that project look like an installation.
 
@@ -421,6 +426,7 @@ Masks
   isolation::what_cannot_be_hidden_in_a_writable_folder_is_named_or_refused
   masks::a_secret_deep_in_a_large_workspace_is_masked
   masks::a_payload_cannot_unmask_a_secret_for_a_later_run
+  toolchains::a_folder_that_a_payload_made_look_like_a_venv_keeps_its_masks
   masks::apply_skips_masked_and_protected_paths
 The caller's settings
   settings::no_credential_reaches_the_jail_a_record_or_a_sandbox

@@ -169,6 +169,14 @@ def test_only_the_choice_of_tools_comes_from_mises_settings(jx):
     assert run.out == "" and f"--ro {settings}" in run.result["warnings"][0]
 
 
+def test_mises_settings_are_not_read_past_a_huge_heading(jx):
+    program(jx, jx.home / ".local/share/mise/shims/node", "")
+    jx.write("mise.toml", f'[tools]\nnode = "1"\n[tools.{"a" * 2000}]\nversion = "2"\n')
+    package = jx.write("package/file", "").parent
+    run = jx(*BUILD, "-c", "cat ../mise.toml", env=on_path(jx.home / ".local/share/mise/shims"), cwd=package)
+    assert run.out == '[tools]\nnode = "1"\n' and "mise.toml chooses" in run.result["warnings"][0]
+
+
 def test_mise_runs_the_version_that_you_chose(both_modes):
     root = both_modes.home / ".local/share/mise"
     both_modes.write(both_modes.outside / "bin/mise", real_tool(both_modes, "mise").read_bytes(), 0o755)
@@ -189,9 +197,10 @@ def test_a_venv_in_the_workspace_runs_on_its_own_python(both_modes, venv, how):
     own_python(both_modes, both_modes.home / "pythons/3.x.1")
     link(both_modes, both_modes.home / "pythons/3.x", "3.x.1")
     notes = both_modes.write(both_modes.home / "pythons/3.x.1/notes", "tweet")
+    key = both_modes.write(both_modes.home / "pythons/3.x.1/ssl/server.pem", "tweet")
     both_modes.shell(f"~/pythons/3.x/bin/python3 -m venv --without-pip {how} {venv}")
     assert "pythons" in same_as_bare(both_modes, f"{venv}/bin/python -c 'import sys; print(sys.base_prefix)'")
-    assert both_modes(*BUILD, "-c", f"cat {notes}; true").out == ""
+    assert both_modes(*BUILD, "-c", f"cat {notes} {key}; true").out == ""
 
 
 @pytest.mark.parametrize("linked", [".venv/bin/python", ".venv"])

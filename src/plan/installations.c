@@ -144,9 +144,12 @@ const char *show_base_python(Finder *finder, const char *venv)
         return NULL;
     const char *programs = path_parent(finder->arena, way.path);
     const char *root = path_parent(finder->arena, programs);
+    /* Conda's Python has its certificate authorities in ssl. Under another prefix, such as the home, that may hold
+     * keys. */
+    const char *parts = has(finder, root, "conda-meta") ? "bin lib lib64 include ssl" : "bin lib lib64 include";
     if (!is_in_sight(finder, way.path) && equal(path_name(programs), "bin") && starts_with(path_name(way.path), "py") &&
         !path_within_any(root, finder->found.writable) && is_python_installation(finder, root))
-        show_parts(finder, root, "bin lib lib64 include ssl");
+        show_parts(finder, root, parts);
     if (is_in_sight(finder, way.path))
         show_links(finder, &way);
     return way.path;

@@ -19,7 +19,8 @@ bool read_small_file(Arena *arena, const char *path, Text *content)
 {
     struct stat status;
     SCOPED_FD file = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
-    return file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) && read_all(arena, file, 64 * KIB, content);
+    return file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
+           read_all(arena, file, 64 * KIB, content);
 }
 
 /* Empty if the line has no "=". */
@@ -97,6 +98,9 @@ ToolChoices mise_tool_choices(Arena *arena, Text settings)
     for (Text rest = text_without_bom(settings); rest.length;) {
         Text statement = take_statement(arena, &rest);
         if (text_starts_with(statement, "[")) {
+            /* Each key is matched together with its heading, so a huge one would cost seconds. */
+            if (statement.length > KIB)
+                return (ToolChoices){builder_text(&kept), true};
             heading = statement;
             table = arena_format(arena, "%s.", plain_key(arena, heading));
             continue;
