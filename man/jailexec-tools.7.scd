@@ -171,7 +171,9 @@ it leaves at the top of the workspace. An unlisted difference fails the test. So
 gone or looks different, and a way round that does not work.
 
 Each run has its own home, _/tmp_ and _/run_, and a network with only loopback. The caller is an ordinary
-user, unless *CALLER* is root; then the jobs that cannot run as root are skipped.
+user, unless *CALLER* is root; then the jobs that cannot run as root are skipped. The table holds for an
+ordinary user, so as root five cases fail. dbus prints something else on stderr on *build* and *medium*.
+In mode *landlock*, ping does not start at all, and *--rw /tmp* is not enough for libreoffice and xvfb.
 
 Without *ONLY*, it then compares CPython's own tests; see *jailexec-figures*(7).
 
