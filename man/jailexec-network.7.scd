@@ -107,6 +107,25 @@ here, and leaves one that has none to the proxy, unless it is unlisted and plain
 internal, like "wiki" or "wiki.internal". Beyond that, the proxy must guard its own
 network.
 
+# PUBLISHED PORTS
+
+The jail's loopback is its own, so your browser cannot reach a server there unless you publish its port:
+
+```
+jailexec --profile dev --raw --publish 8080:3000 -- npm run dev
+```
+
+The relay listens on 127.0.0.1:8080, and on no other address. It connects each client to port 3000
+of the jail's 127.0.0.1, or else of its ::1. Until a server listens there, a client is reset.
+If the host's port is in use, nothing runs. At most 32 ports can be published, and 256 connections
+are served at once; more wait their turn.
+
+Every user and program of the machine can reach a published port, and so can a web page in your
+browser. What passes through it is not in the result, and does not count toward *upload*.
+
+In the mode *landlock* the payload's servers are on the host's loopback whether or not you publish them.
+A different host port leads to whatever listens on the jail's port, even if that is not the payload.
+
 # LIMITATIONS
 
 TLS is not decrypted. An allowed host can take whatever the payload sends it, and a

@@ -63,7 +63,7 @@ error with file and line.
 
 *[network]*
 	*mode*: as *--network*.++
-*allow*, *allow-private*: as *--allow-host* and *--allow-private*.
+*allow*, *allow-private*, *publish*: as *--allow-host*, *--allow-private* and *--publish*.
 
 *[environment]*
 	*env*, *secret*: as the flags, one variable a line.++

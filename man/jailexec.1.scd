@@ -264,6 +264,9 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 *--allow-private* _cidr_
 	Let allowed names lead into this private range. Repeatable.
 
+*--publish* [_hostport_:]_port_
+	Reach that TCP port of the jail on your 127.0.0.1, while the command runs. Repeatable.
+
 # KEEPING CHANGES
 
 See *jailexec-sandbox*(7).

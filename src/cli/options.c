@@ -60,6 +60,7 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--network", "MODE", .help = "none, loopback, allowlist or public"},
     {SETTING, "--allow-host", "HOST[:PORT]", .help = "a name, *.name, address or range to reach; repeatable"},
     {SETTING, "--allow-private", "CIDR", .help = "let allowed names lead into this private range"},
+    {SETTING, "--publish", "[HOSTPORT:]PORT", .help = "reach that port of the jail on your 127.0.0.1; repeatable"},
 
     {HEADING, .help = "Keeping changes"},
     {STRING, "--sandbox", "NAME", IN(run.sandbox), "keep the changes, /tmp and the home between runs"},

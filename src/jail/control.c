@@ -60,7 +60,8 @@ void code_jail_order(Codec *codec, void *value)
 {
     JailOrder *order = value;
     CODE_ENUM(codec, order->kind, JAIL_KILL);
-    if (order->kind == JAIL_OPEN || order->kind == JAIL_PLAN || order->kind == JAIL_MOUNT)
+    if (order->kind == JAIL_OPEN || order->kind == JAIL_PLAN || order->kind == JAIL_MOUNT ||
+        order->kind == JAIL_SOCKETS)
         code_fd(codec, &order->fd);
     if (order->kind == JAIL_OPEN) {
         CODE_INTEGER(codec, order->host.uid);
@@ -86,4 +87,11 @@ void code_jail_event(Codec *codec, void *value)
     code_amount(codec, &event->cpu_seconds);
     CODE_INTEGER(codec, event->largest_process_bytes);
     code_error(codec, &event->error);
+}
+
+void code_socket_order(Codec *codec, void *value)
+{
+    SocketOrder *order = value;
+    code_bool(codec, &order->is_v6);
+    code_fd(codec, &order->socket);
 }

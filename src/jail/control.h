@@ -4,6 +4,7 @@
  *   to the gate   OPEN, USER, PLAN      it answers READY or FAILED; model/protocol.h has what follows
  *   to init       USER, PLAN, MOUNT     once; frames come as further plans
  *                 RUN, GO, KILL         for each command; it answers READY, and then EXITED, and EMPTY if others remain
+ *                 SOCKETS               a channel on which the relay asks for sockets, for the published ports
  *
  * Without namespaces there is no user to assign, and init has the plan from the gate.
  */
@@ -41,7 +42,7 @@ typedef struct {
     double timeout;
 } Command;
 
-typedef enum { JAIL_OPEN, JAIL_USER, JAIL_PLAN, JAIL_MOUNT, JAIL_RUN, JAIL_GO, JAIL_KILL } JailOrderKind;
+typedef enum { JAIL_OPEN, JAIL_USER, JAIL_PLAN, JAIL_MOUNT, JAIL_RUN, JAIL_GO, JAIL_SOCKETS, JAIL_KILL } JailOrderKind;
 
 typedef struct {
     JailOrderKind kind;
@@ -65,5 +66,12 @@ typedef struct {
     Error error;
 } JailEvent;
 
+/* The answer is the same, with a new TCP socket in the jail's network, or -1. */
+typedef struct {
+    bool is_v6;
+    int socket;
+} SocketOrder;
+
+Coder code_socket_order;
 Coder code_jail_order;
 Coder code_jail_event;

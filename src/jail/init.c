@@ -13,11 +13,13 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* The front enforces the timeout. init does too, this much later, in case the front has been stopped. */
 #define GRACE_SECONDS 2
+#define RELAY_PATIENCE 1
 
 bool receive_order(const Channel *front, Arena *arena, JailOrderKind kind, JailOrder *order, Error *error)
 {
@@ -93,6 +95,7 @@ void init_report_ready(Init *init)
 typedef struct {
     pid_t first;     /* 0 once it has exited */
     double deadline; /* infinite while no process is left */
+    Channel relay;   /* -1 unless a port is published */
 } Running;
 
 static void report_end(const Init *init, JailEventKind kind, int status, bool others_remain)
@@ -143,6 +146,21 @@ static void forget_command(Command *command)
         explicit_bzero((char *)*variable, strlen(*variable));
 }
 
+/* A relay that is gone, slow or wrong gets no more. The front learns of that by itself. */
+static void make_socket(Channel *relay)
+{
+    SCOPED_ARENA arena = {0};
+    SocketOrder order = {0};
+    bool is_asked = channel_receive(relay, &arena, code_socket_order, &order);
+    if (is_asked) {
+        fd_close(&order.socket);
+        order.socket = socket(order.is_v6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    }
+    SCOPED_FD made = is_asked ? order.socket : -1;
+    if (!is_asked || !channel_send(relay, code_socket_order, &(SocketOrder){order.is_v6, made}))
+        fd_close(&relay->socket);
+}
+
 static bool obey(Init *init, const InitOperations *operations, Running *running)
 {
     SCOPED_ARENA arena = {0};
@@ -152,6 +170,11 @@ static bool obey(Init *init, const InitOperations *operations, Running *running)
     if (order.kind == JAIL_KILL) {
         operations->kill_all();
         reap(init, running);
+        return true;
+    }
+    if (order.kind == JAIL_SOCKETS) {
+        fd_close(&running->relay.socket);
+        running->relay.socket = order.fd;
         return true;
     }
     if (order.kind != JAIL_RUN || isfinite(running->deadline))
@@ -166,21 +189,25 @@ static bool obey(Init *init, const InitOperations *operations, Running *running)
 _Noreturn void init_serve(Init *init, const InitOperations *operations)
 {
     Loop loop = NEW_LOOP;
-    Running running = {.deadline = INFINITY};
+    Running running = {.deadline = INFINITY, .relay = {-1, sizeof(SocketOrder), RELAY_PATIENCE}};
     sigset_t signals;
     int deaths =
         sigemptyset(&signals) == 0 && sigaddset(&signals, SIGCHLD) == 0 ? signalfd(-1, &signals, SFD_CLOEXEC) : -1;
     for (bool goes_on = deaths >= 0; goes_on;) {
         short has_order = 0;
         short has_death = 0;
+        short wants_socket = 0;
         struct signalfd_siginfo death;
         loop_watch(&loop, init->front.socket, POLLIN, &has_order);
         loop_watch(&loop, deaths, POLLIN, &has_death);
+        loop_watch(&loop, running.relay.socket, POLLIN, &wants_socket);
         loop_wake_at(&loop, running.deadline);
         goes_on = loop_wait(&loop) && monotonic_now() < running.deadline &&
                   (!has_death || read_exactly(deaths, &death, sizeof death));
         if (goes_on && has_death)
             reap(init, &running);
+        if (goes_on && wants_socket)
+            make_socket(&running.relay);
         goes_on = goes_on && (!has_order || obey(init, operations, &running));
     }
     operations->kill_all();

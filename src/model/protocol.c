@@ -44,6 +44,8 @@ static void code_relay_setup(Codec *codec, RelaySetup *setup)
     code_fd(codec, &setup->stub);
     code_fd(codec, &setup->listener);
     code_fd(codec, &setup->gate);
+    code_fd(codec, &setup->init);
+    CODE_INTEGER(codec, setup->published);
 }
 
 void code_order(Codec *codec, void *value)
@@ -54,6 +56,10 @@ void code_order(Codec *codec, void *value)
         code_gate_setup(codec, &order->gate);
     if (order->kind == ORDER_BEGIN_RELAY)
         code_relay_setup(codec, &order->relay);
+    if (order->kind == ORDER_PUBLISH) {
+        code_fd(codec, &order->listener);
+        CODE_INTEGER(codec, order->port);
+    }
     code_bool(codec, &order->is_yes);
     code_bool(codec, &order->is_clean);
     code_amount(codec, &order->seconds);

@@ -40,12 +40,15 @@ typedef struct {
     StringList environment; /* the caller's settings for proxies and the resolver */
     int stub;               /* both are bound where the jail reaches them; without UDP the first is -1 */
     int listener;
-    int gate; /* a channel to it */
+    int gate;           /* a channel to it */
+    int init;           /* another, on which it makes sockets; -1 unless a port is published */
+    unsigned published; /* that many orders to publish follow */
 } RelaySetup;
 
 typedef enum {
     ORDER_BEGIN_GATE,
     ORDER_BEGIN_RELAY,
+    ORDER_PUBLISH, /* `listener` leads to `port` in the jail */
     ORDER_ANSWER,
     ORDER_STOP,   /* the gate answers no more calls, and reports what is left running */
     ORDER_FINISH, /* the payload is gone; each sends its last report */
@@ -55,6 +58,8 @@ typedef struct {
     OrderKind kind;
     GateSetup gate;
     RelaySetup relay;
+    int listener;
+    unsigned port;
     bool is_yes;    /* the answer */
     bool is_clean;  /* the program broke no rule, so the gate need not ask about it again */
     double seconds; /* that the relay may take to deliver what is left */

@@ -43,6 +43,7 @@ const Field FIELDS[] = {
     {"network", "mode", "network", FIELD_CHOICE, POLICY(network), .names = NETWORK_MODE_NAMES},
     {"network", "allow", "allow-host", FIELD_HOSTS, POLICY(allowed_hosts)},
     {"network", "allow-private", "allow-private", FIELD_RANGES, POLICY(private_ranges)},
+    {"network", "publish", "publish", FIELD_PORTS, POLICY(published)},
 
     {"environment", "env", "env", FIELD_VARIABLES, POLICY(variables)},
     {"environment", "secret", "secret", FIELD_VARIABLES, POLICY(secrets)},
@@ -262,6 +263,8 @@ static bool check_item(Arena *arena, FieldType type, const char *item, Error *er
     HostRule rule;
     if (type == FIELD_HOSTS)
         return parse_host_rule(arena, item, &rule, error);
+    if (type == FIELD_PORTS)
+        return parse_port_pair(item, &(PortPair){0}, error);
     if (type == FIELD_RANGES)
         return parse_range(item, &rule.range) ||
                fail(error, "'%s' is not an address, or a range such as 10.0.0.0/8", item);

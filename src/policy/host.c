@@ -85,3 +85,13 @@ bool rule_has_port(const HostRule *rule, unsigned port)
     return rule->first_port ? port >= rule->first_port && port <= rule->last_port
                             : port == HTTP_PORT || port == HTTPS_PORT;
 }
+
+bool parse_port_pair(const char *text, PortPair *pair, Error *error)
+{
+    const char *colon = strchr(text, ':');
+    return (parse_port((Text){text, strcspn(text, ":")}, &pair->host) &&
+            parse_port(text_of(colon ? colon + 1 : text), &pair->jail) && pair->host && pair->jail) ||
+           fail(error,
+                "'%s' is not PORT or HOSTPORT:PORT, each from 1 to 65535; the host's address is always 127.0.0.1",
+                text);
+}

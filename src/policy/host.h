@@ -1,4 +1,4 @@
-/* An entry of the network's allowlist. */
+/* An entry of the network's allowlist, and a published port. */
 #pragma once
 
 #include "base/address.h"
@@ -22,3 +22,14 @@ bool parse_host_rule(Arena *arena, const char *text, HostRule *rule, Error *erro
 bool rule_has_name(const HostRule *rule, const char *name);
 bool rule_has_address(const HostRule *rule, Address address);
 bool rule_has_port(const HostRule *rule, unsigned port);
+
+/* A published port. */
+typedef struct {
+    unsigned host;
+    unsigned jail;
+} PortPair;
+
+enum { PUBLISHED_MAX = 32 };
+
+/* "PORT" or "HOSTPORT:PORT". */
+bool parse_port_pair(const char *text, PortPair *pair, Error *error);

@@ -197,6 +197,7 @@ typedef struct {
     NetworkMode network;
     StringList allowed_hosts;
     StringList private_ranges;
+    StringList published;
 
     StringList variables;
     StringList secrets;

@@ -106,6 +106,10 @@ static int run_relay(const Channel *channel)
         if (putenv((char *)*variable) != 0)
             return EXIT_JAILEXEC_FAILED;
     Relay *relay = relay_open(&arena, &order.relay, &last.traffic, (RelayHooks){&front, report_refusal, report_excess});
+    for (unsigned count = 0; relay && count < order.relay.published; count++) {
+        Order next = next_order(&front, &arena);
+        relay_publish(relay, next.listener, next.port);
+    }
     if (!(relay || fail_errno(&error, "cannot start the relay")) || !confine(channel, &error)) {
         report_limit(&front, REASON_HOST, "%s", error.message);
         return EXIT_JAILEXEC_FAILED;

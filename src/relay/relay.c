@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/units.h"
 #include "relay/connect.h"
+#include "relay/forward.h"
 #include "relay/stub.h"
 
 #include <math.h>
@@ -15,6 +16,7 @@ struct Relay {
     Resolver resolver;
     Stub stub;
     Links links;
+    Forwards forwards;
     short has_events;
     short has_questions;
 };
@@ -29,8 +31,14 @@ Relay *relay_open(Arena *arena, const RelaySetup *setup, Traffic *traffic, Relay
     lookup_open(&relay->resolver, context);
     relay->stub = (Stub){context, &relay->resolver};
     relay->links = links_new(context, &relay->resolver, traffic);
+    relay->forwards = forwards_new(arena, setup->init);
     context->events = epoll_create1(EPOLL_CLOEXEC);
     return context->events >= 0 ? relay : NULL;
+}
+
+void relay_publish(Relay *relay, int listener, unsigned port)
+{
+    forwards_publish(&relay->forwards, listener, port);
 }
 
 bool relay_knows(const Relay *relay, Address address)
@@ -53,6 +61,7 @@ void relay_watch(Relay *relay, Loop *loop)
     const Resolver *resolver = &relay->resolver;
     loop_watch(loop, relay->context.setup->stub, POLLIN, &relay->has_questions);
     loop_watch(loop, relay->context.events, POLLIN, &relay->has_events);
+    forwards_watch(&relay->forwards, loop);
     loop_wake_at(loop, resolver->has_new_answers ? 0 : fmin(relay->links.next_deadline, lookup_deadline(resolver)));
 }
 
@@ -79,12 +88,12 @@ bool relay_serve(Relay *relay)
         stub_answer_waiting(&relay->stub);
     if (has_new_answers || monotonic_now() >= relay->links.next_deadline)
         links_serve_unopened(&relay->links);
-    return relay->context.sent != sent;
+    return forwards_serve(&relay->forwards) || relay->context.sent != sent;
 }
 
 unsigned relay_backlog(const Relay *relay)
 {
-    return links_backlog(&relay->links);
+    return links_backlog(&relay->links) + forwards_backlog(&relay->forwards);
 }
 
 void relay_close(Relay *relay)

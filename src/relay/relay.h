@@ -25,6 +25,8 @@ typedef struct {
 Relay *relay_open(Arena *arena, const RelaySetup *setup, Traffic *traffic, RelayHooks hooks);
 void relay_close(Relay *relay);
 
+/* From now on, clients of the listener reach that port in the jail. */
+void relay_publish(Relay *relay, int listener, unsigned port);
 /* Whether the address stands for a name. */
 bool relay_knows(const Relay *relay, Address address);
 /* Each connects the payload's socket, and returns 0 or the errno for the payload. */

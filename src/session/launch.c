@@ -161,6 +161,8 @@ bool launch(Run *run, bool is_building)
         return fail(&run->error,
                     "another seccomp listener is in place, and this profile needs the exec gate; run outside "
                     "the other sandbox, or use the profile medium");
+    if (!publication_open(&run->publication, run->submission.policy, run->plan.isolation, &run->error))
+        return false;
     run->launch.has_jail = true;
     run->launch.has_cgroup = run->jail.cgroup.exists;
     run->launch.landlock_version = run->jail.landlock_version;
@@ -194,6 +196,7 @@ void watch_payload(Run *run)
     Watch watch = {
         .jail = &run->jail,
         .plan = &run->plan,
+        .publication = &run->publication,
         .disk = storage_disk_budget(&run->storage),
         .began = run->began,
         .cancellation = session->cancellation,

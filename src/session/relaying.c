@@ -36,7 +36,7 @@ static void send_order(Relaying *relay, const Order *order)
         lose(relay);
 }
 
-static void start(Relaying *relay)
+static void start(Relaying *relay, int init, size_t published)
 {
     SCOPED_ARENA arena = {0};
     SCOPED_FD gate = fd_take(&relay->gate);
@@ -49,11 +49,32 @@ static void start(Relaying *relay)
                         relay_environment(&arena),
                         handles[HANDLE_STUB],
                         handles[HANDLE_RELAY],
-                        gate};
+                        gate,
+                        init,
+                        (unsigned)published};
     if (role_start(&RELAY_ROLE, 0, &relay->process))
         send_order(relay, &(Order){ORDER_BEGIN_RELAY, .relay = setup});
     else
         outcome_decide(relay->reports->outcome, REASON_HOST, "cannot start the relay: %m");
+}
+
+void relaying_publish(Relaying *relay, const Publication *publication)
+{
+    Outcome *outcome = relay->reports->outcome;
+    SCOPED_FD relays = -1;
+    SCOPED_FD inits = -1;
+    Error error;
+    if (!publication->count)
+        return;
+    if (!(channel_pair(&relays, &inits) || fail_errno(&error, "cannot make the relay's socket")) ||
+        !jail_send(&relay->jail->init, &(JailOrder){JAIL_SOCKETS, inits}, &error)) {
+        outcome_decide(outcome, REASON_HOST, "%s", error.message);
+        return;
+    }
+    start(relay, relays, publication->count);
+    for (size_t index = 0; index < publication->count && relay->process.id; index++)
+        send_order(relay, &(Order){ORDER_PUBLISH, .listener = publication->listeners[index],
+                                   .port = publication->ports[index]});
 }
 
 static const char *kept(Arena *arena, const char *string)
@@ -101,7 +122,7 @@ void relaying_serve(Relaying *relay)
     else if (relay->process.id && monotonic_now() >= relay->deadline)
         lose(relay);
     else if ((relay->has_request || relay->has_question) && !relay->reports->outcome->reason)
-        start(relay);
+        start(relay, -1, 0);
 }
 
 /* A payload that sends a question and exits at once still has it named, if the name is refused. */
@@ -109,7 +130,7 @@ void relaying_finish(Relaying *relay, double seconds)
 {
     int stub = relay->jail->handles[HANDLE_STUB];
     if (relay->gate >= 0 && !relay->reports->outcome->reason && poll(&(struct pollfd){stub, POLLIN}, 1, 0) > 0)
-        start(relay);
+        start(relay, -1, 0);
     fd_close(&relay->gate);
     relay->deadline = monotonic_now() + seconds + relay->process.channel.patience;
     if (relay->process.id)

@@ -1,7 +1,8 @@
-/* The front's side of the relay. It costs nothing until the payload uses the network. */
+/* The front's side of the relay. Unless a port is published, it costs nothing until the payload uses the network. */
 #pragma once
 
 #include "jail/jail.h"
+#include "session/publish.h"
 #include "session/reports.h"
 
 typedef struct {
@@ -17,6 +18,8 @@ typedef struct {
 
 /* Returns the gate's end of the channel between the two, or -1. */
 int relaying_open(Relaying *relay, const Jail *jail, Reports *reports);
+/* Starts it at once, if there is anything to publish. */
+void relaying_publish(Relaying *relay, const Publication *publication);
 void relaying_watch(Relaying *relay, Loop *loop);
 void relaying_serve(Relaying *relay);
 /* It may take that long to deliver what the payload has sent. */

@@ -76,6 +76,7 @@ static int conclude(Run *run)
 {
     Session *session = run->session;
     Outcome *outcome = &run->outcome;
+    publication_close(&run->publication);
     if (run->storage.admission)
         storage_conclude(
             &run->storage, &run->jail,

@@ -25,6 +25,7 @@ typedef struct {
     JailPlan plan;
     Storage storage;
     Jail jail;
+    Publication publication;
     LedgerEntry entry; /* without a ledger, nothing is stored */
     ToolUses uses;     /* by settings.c */
     double began;

@@ -272,6 +272,7 @@ void watch_run(const Watch *watch, Outcome *outcome)
                        .earlier_cpu_seconds = watch->jail->cpu_seconds};
     SCOPED_FD notes = reports_open(&watcher.reports, &watch->reports, &watch->jail->gate.channel, outcome);
     SCOPED_FD relay = relaying_open(&watcher.relay, watch->jail, &watcher.reports);
+    relaying_publish(&watcher.relay, watch->publication);
     /* A terminal needs its size and its mode before the payload starts. */
     streams_open(&watcher.streams, &watch->streams, watch->jail, outcome);
     if (!outcome->reason)

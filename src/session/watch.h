@@ -5,12 +5,14 @@
 #pragma once
 
 #include "jail/jail.h"
+#include "session/publish.h"
 #include "session/reports.h"
 #include "session/streams.h"
 
 typedef struct {
     Jail *jail;
     const JailPlan *plan;
+    const Publication *publication;
     DiskBudget disk;
     double began; /* before the launch, by the clock that stamps files */
     int cancellation;

@@ -37,6 +37,7 @@ static const Kind KINDS[] = {
     {code_descriptor, sizeof(int)},
     {code_reply, sizeof(Reply)},
     {code_complaints, sizeof(Complaints)},
+    {code_socket_order, sizeof(SocketOrder)},
 };
 
 static bool is_same(Text one, Text other)

@@ -131,6 +131,7 @@ Text plan_record(Arena *arena, const Event *event)
     put_count(limits, "upload_bytes", given->upload);
     put(record, "allowed_hosts", json_of_strings(event->submission->policy->allowed_hosts));
     put(record, "allowed_private", json_of_strings(event->submission->policy->private_ranges));
+    put(record, "published", json_of_strings(event->submission->policy->published));
 
     /* Names only: a value may be a secret. */
     json_t *names = put_array(record, "environment");
