@@ -200,6 +200,7 @@ test-release: installable build/apparmor/bookworm/.fetched build/apparmor/trixie
 
 soak: all
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/soak.py
+	JAILEXEC_BINARY=$(BUILD)/jailexec MODEL_SEEDS=6 $(PYTEST)/test_sandbox_model.py
 
 test-vm: all $(BUILD)/tests/jailexec-probed
 	scripts/vm/run $(BUILD)/jailexec

@@ -128,7 +128,8 @@ of these have the caller's id. Without namespaces, some keep more: see *jailexec
 	thread has ended. Then init starts, kills and reaps commands on the front's orders.
 
 *The relay*
-	starts at the payload's first lookup or connection out. It reads the hosts file and the
+	starts at the payload's first lookup or connection out, or with the command if a port is
+	published. For those connections init makes the sockets, in the jail's network. It reads the hosts file and the
 	resolver's settings once, and can open no file after that.
 
 *files*

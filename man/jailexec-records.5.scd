@@ -125,7 +125,7 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 
 *plan*
 	*profile*, *argv*, *user*, *isolation*, *workspace*, *limits*, *allowed_hosts*,
-	*allowed_private*, *environment* (names only), *mounts*, *home* (each *path* that is put into
+	*allowed_private*, *published*, *environment* (names only), *mounts*, *home* (each *path* that is put into
 	the jail's home, with its *source* if it is a link) and *warnings*.
 
 *output*

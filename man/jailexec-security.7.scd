@@ -162,7 +162,8 @@ container offers none or forbids the change.
 
 *The relay*
 	It can reach any address by TCP or UDP, the host's loopback included, and so lift the
-	allowlist. It sees the payload's traffic and the proxy's credentials. It can open no file
+	allowlist. It sees the payload's traffic and the proxy's credentials, and with *--publish* it can
+	reach every port of the jail. It can open no file
 	and no Unix socket.
 
 *files*, and a cleaner

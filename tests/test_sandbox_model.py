@@ -17,7 +17,7 @@ PATHS = ["a", "b", "d/a", "d/b", "d/e", "d/e/a", "m/a"]
 READ = "grep -r --exclude-dir=.git . . || true"
 GIT = ["git status -s", "git add -A", "git add -A; git commit -qm x", "git branch -f keep", "git gc -q", "git tag -f t"]
 STOPS = {"renameat2": 3, "renameat": 4, "linkat": 6, "unlinkat": 10, "pwrite64": 20, "syncfs": 2, "utimensat": 3}
-SEEDS = int(os.environ.get("MODEL_SEEDS", 6))
+SEEDS = int(os.environ.get("MODEL_SEEDS", 2))
 
 
 def parse(listing):
