@@ -248,7 +248,7 @@ count comes from the _outline_, which also finds the id of a message that cannot
 |  bench
 :  see *jailexec-figures*(7)
 |  soak
-:  5,000 mixed runs each as root and as a user, 50 at a time, with faults
+:  5,000 mixed runs each as root and as a user, 50 at a time, with faults; then more seeds of the sandbox model
 |  fuzz
 :  libFuzzer, on all that reads outside bytes
 |  test-sanitized, test-vm, test-release
