@@ -37,7 +37,7 @@ def test_hooks_refuse_even_where_jailexec_is_missing(user):
         assert re.fullmatch(entry["matcher"], tool) and re.fullmatch(entry["matcher"], "SomeNewTool")
         call = {"hook_event_name": event, "tool_name": tool, "tool_input": {"command": "ls"}}
         shell = ["/bin/sh", "-c", entry["hooks"][0]["command"]]
-        assert b"--profile build" in user.bare(*shell, input=json.dumps(call)).stdout
+        assert b"--profile dev" in user.bare(*shell, input=json.dumps(call)).stdout
         missing = user.bare(*shell, env={"PATH": "/nowhere"})
         assert missing.returncode == 2 and missing.stderr
 
