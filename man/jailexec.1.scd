@@ -193,7 +193,7 @@ _/etc_, the list of installed packages, the CPU's description, its scratch space
 _/workspace_ links. Its home is _/jailexec/home_. Git commits as "jailexec",
 unless your settings, the repository or *--env* name someone. pip and "npm -g" install into the
 home. For code, PYTHONUNBUFFERED and PYTHONDONTWRITEBYTECODE are set, so that a kill loses no
-output; a program after *--* gets neither.
+output; a program after *--* gets neither, and on *dev* they are empty.
 
 *high* sees only what programs need to start. *dev* sees all of _/etc_ that any user may
 read, less what is known to hold credentials. Except on *high*, debuggers, sanitizers, fakeroot and

@@ -154,6 +154,12 @@ def test_without_namespaces_a_socket_in_tmp_leads_to_the_jails_own(jx):
     assert "$TMPDIR" in hints(attempt(jx, code, "", "--isolation", "landlock"))[0]
 
 
+@pytest.mark.parametrize("code", ["ip address", "ipcmk --semaphore 1"])
+def test_what_only_the_mode_landlock_lacks_leads_to_namespaces(jx, code):
+    assert "--isolation namespaces" in hints(attempt(jx, code, "", "--isolation", "landlock"))[0]
+    assert attempt(jx, code, "", "--isolation", "namespaces").code == 0
+
+
 def test_a_socket_of_the_host_is_named_as_out_of_reach(jx):
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(str(elsewhere(jx) / "s"))

@@ -134,7 +134,7 @@ def test_retrying_one_refused_host_does_not_end_the_run(online):
 def test_a_lookup_that_hangs_holds_up_nothing_else(online):
     code = """
 threading.Thread(target=socket.gethostbyname, args=["silent.example.com"], daemon=True).start()
-time.sleep(0.1); print(dial(25).recv(9)); time.sleep(99)"""
+time.sleep(0.1); print(dial(25).recv(9), flush=True); time.sleep(99)"""
     run = python(online, code, "--allow-host", "silent.example.com", "--timeout", "3")
     assert (run.result["status"], run.result["stdout"]) == ("timeout", "b'hello\\n'\n")
 

@@ -154,6 +154,11 @@ def test_a_tracked_secret_that_the_payload_edited_stays_readable_without_records
     assert each(*UNWATCHED, "-c", "cat .npmrc").code == 1
 
 
+def test_on_dev_pythons_started_by_code_buffer_and_cache_as_outside(jx):
+    code = "python3 -c 'import sys; print(sys.stdout.write_through, sys.dont_write_bytecode)'"
+    assert (jx("-c", code).out, jx("--profile", "dev", "-c", code).out) == ("True True\n", "False False\n")
+
+
 def test_a_program_keeps_its_own_buffering_and_bytecode(jx):
     code = "import sys; print(sys.stdout.write_through, sys.dont_write_bytecode)"
     assert jx("--", "python3", "-c", code).out == "False False\n"

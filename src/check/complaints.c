@@ -11,6 +11,7 @@ static const char *const FAILURES[] = {"no such",    "nosuch",    "not found", "
                                        "not appear", "not a ",    "denied",    "eacces",   NULL};
 static const char *const READ_ONLY[] = {"read-only file", "readonly", "erofs", NULL};
 static const char *const MISSING_CALL[] = {"function not implemented", "enosys", NULL};
+static const char *const UNSUPPORTED[] = {"operation not supported", "family not supported", "eafnosupport", NULL};
 /* In the message itself. */
 static const char *const WRITE_VERBS[] = {"create", "writ", "touch", "mkdir", "output",
                                           "remove", "save", "tee:",  "bind",  NULL};
@@ -132,6 +133,7 @@ static void read_line(Finder *finder, StringList lines, size_t index)
                                                                                 : USE_READ;
     finder->found.met_read_only |= strcasestr(line, READ_ONLY[0]) != NULL;
     finder->found.met_missing_call |= has_any(line, MISSING_CALL);
+    finder->found.met_unsupported |= has_any(line, UNSUPPORTED);
     if (is_failure)
         add_quoted(finder, line, use);
     add_between_colons(finder, line, is_failure, use);
@@ -164,4 +166,5 @@ void code_complaints(Codec *codec, void *value)
     code_require(codec, complaints->paths.count <= COMPLAINTS_MAX);
     code_bool(codec, &complaints->met_read_only);
     code_bool(codec, &complaints->met_missing_call);
+    code_bool(codec, &complaints->met_unsupported);
 }

@@ -24,6 +24,7 @@ typedef struct {
     LIST_OF(Complaint) paths; /* the last that was printed comes first */
     bool met_read_only;
     bool met_missing_call;
+    bool met_unsupported; /* an operation, or an address family */
 } Complaints;
 
 /* The code tells reads from writes. If there is no output, its own paths are the suspects. */

@@ -111,6 +111,12 @@ static const char *choose_hint(Run *run)
     if (write)
         return hint ? hint : write->message;
     const Violation *call = last_refused(outcome, VIOLATION_SYSCALL);
+    if (run->plan.isolation == ISOLATION_LANDLOCK &&
+        (call || complaints.met_missing_call || complaints.met_unsupported))
+        return arena_format(run->arena,
+                            "%s; the isolation landlock lacks some of what programs use, as jailexec-tools(7) lists, "
+                            "so try --isolation namespaces, or run this step outside the jail",
+                            call ? call->message : "a system call was refused");
     if (call || run->plan.isolation == ISOLATION_NONE)
         return call ? in_full(run->arena, call) : NULL;
     if (complaints.met_read_only && run->plan.watching != WATCH_ALL_FILES)
