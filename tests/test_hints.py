@@ -178,7 +178,8 @@ def test_a_tool_that_builds_namespaces_is_told_the_way_round(jx, program):
 
 
 def test_a_withheld_call_is_named_as_a_possible_cause(jx):
-    assert "jailexec-syscalls(7)" in hints(attempt(jx, "ipcmk --queue", "", "--isolation", "landlock"))[0]
+    code = "python3 -c 'import ctypes; c = ctypes.CDLL(None); c.mq_open(b\"/a\", 0); c.perror(b\"a\"); exit(1)'"
+    assert "jailexec-syscalls(7)" in hints(attempt(jx, code, ""))[0]
 
 
 @pytest.mark.parametrize("profile", ["medium", "high"])
