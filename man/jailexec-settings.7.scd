@@ -34,8 +34,8 @@ with "--ro ~/.npmrc".
 
 The system's and your global settings are read as git reads them: from _/etc/gitconfig_,
 _$XDG_CONFIG_HOME/git_, _~/.gitconfig_ and the GIT_CONFIG variables, with *include* and
-*includeIf*. Inside they are all system settings, so "git config user.name" shows your name,
-and "git config --global user.name" does not. Without a name, git commits as "jailexec".
+*includeIf*. Inside they are system settings, so "git config --global" does not show them. It does
+show your name and address, unless an *includeIf* sets one. Without a name, git commits as "jailexec".
 
 [[ *Settings*
 :[ *In the jail*

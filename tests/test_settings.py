@@ -155,6 +155,12 @@ def test_a_filter_that_the_jail_lacks_is_named(jx):
     assert (run.out, warnings(run)) == ("ab", [])
 
 
+def test_a_script_that_asks_for_the_global_name_finds_it(both_modes):
+    at_home(both_modes, {".gitconfig": "[user]\nemail = ann@example.com\n"})
+    code = "git config --global user.email || git config --global user.email ci@example.com"
+    assert both_modes(*BUILD, "-c", code).out == "ann@example.com\n"
+
+
 def test_a_profile_that_carries_nothing_says_what_a_commit_lacked(each):
     repository(each, "[core]\nautocrlf = input\n[color]\nui = auto\n")
     each.shell("git config user.email own@example.com")
@@ -239,7 +245,7 @@ def test_no_credential_reaches_the_jail_a_record_or_a_sandbox(both_modes):
     plan = both_modes(*BUILD, "--dry-run", "-c", "true", env=VARIABLES)
     seen = run.result["stdout"]
     assert seen.count("mirror.example.com") > 20 and pem("CERTIFICATE", "public") in seen
-    assert pem("CERTIFICATE", "second") in seen and len(plan.of_type("plan")[0]["home"]) == 12
+    assert pem("CERTIFICATE", "second") in seen and len(plan.of_type("plan")[0]["home"]) == 13
     stored = b"".join(file.read_bytes() for file in both_modes.state.rglob("*") if file.is_file())
     assert b"mirror.example.com" in stored
     for canary in b"CANARY", base64.b64encode(b"CANARY"):

@@ -168,7 +168,33 @@ static Text carried_text(Reader *reader, GitItems items)
     return builder_text(&text);
 }
 
+static bool sets_name(GitItems items)
+{
+    FOR_EACH (item, items)
+        if (item->condition ? sets_name(item->included) : is_word_in(item->setting.key, NAME_KEYS))
+            return true;
+    return false;
+}
+
+/*
+ * Scripts ask "git config --global user.email", and set a name of their own if there is none. So the name is repeated
+ * in the home, unless it depends on a condition, which it would override from there.
+ */
+static void seed_names(Reader *reader, GitItems items)
+{
+    Builder text = {.arena = reader->arena};
+    FOR_EACH (item, items) {
+        if (item->condition && sets_name(item->included))
+            return;
+        if (!item->condition && is_word_in(item->setting.key, NAME_KEYS))
+            git_config_add(&text, &item->setting);
+    }
+    if (text.length)
+        LIST_ADD(reader->arena, &reader->settings.seeds, (Seed){".gitconfig", .content = builder_text(&text)});
+}
+
 void carry_git_settings(Reader *reader, GitItems items)
 {
     (void)carry_file(reader, (CarriedFile){CARRIED_GIT_SETTINGS, carried_text(reader, items)});
+    seed_names(reader, items);
 }
