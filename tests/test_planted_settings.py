@@ -126,3 +126,16 @@ def test_a_hint_gives_up_on_very_long_links(jx):
     deep_links(jx, "link", jx.write(jx.outside / "canary", ""))
     run = jx(*BUILD, "-c", "echo 'cat: ./link: No such file'; exit 1")
     assert run.code == 1 and "canary" not in run.result.get("hint", "")
+
+
+def test_a_venv_whose_python_lies_behind_deep_links_shows_nothing(jx):
+    python = jx.write(jx.outside / "bin/python3", "canary", 0o755)
+    jx.write(jx.outside / "lib/python3.11/os.py", "")
+    jx.write(".venv/pyvenv.cfg", "")
+    (jx.workspace / ".venv/bin").mkdir()
+    (jx.workspace / ".venv/bin/python").symlink_to("../../link")
+    (jx.workspace / "link").symlink_to(python)
+    assert jx(*BUILD, "-c", f"cat {python}").out == "canary"
+    (jx.workspace / "link").unlink()
+    deep_links(jx, "link", python)
+    assert jx(*BUILD, "-c", f"cat {python}").code == 1

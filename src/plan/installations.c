@@ -129,11 +129,15 @@ static bool is_python_installation(const Finder *finder, const char *root)
 /* A venv that was made with --copies has no link to its Python, only the name of the folder. */
 static Resolved find_base_python(const Finder *finder, const char *venv)
 {
-    Resolved way = view_resolve(&HOST_VIEW, finder->arena, venv, "bin/python");
+    Resolved way;
+    if (!resolve_planted(finder->arena, venv, "bin/python", &way))
+        return way;
     const char *home = S_ISREG(way.status.st_mode) && path_within(way.path, venv)
                            ? setting_in(finder->arena, below(finder, venv, "pyvenv.cfg"), "home")
                            : NULL;
-    return home && *home == '/' ? view_resolve(&HOST_VIEW, finder->arena, "/", below(finder, home, "python3")) : way;
+    if (home && *home == '/')
+        (void)resolve_planted(finder->arena, "/", below(finder, home, "python3"), &way); /* then it is not whole */
+    return way;
 }
 
 /* A payload may have made this venv. So of what it points to, only the parts of a real Python are shown. */

@@ -7,9 +7,6 @@
 
 #include <unistd.h>
 
-/* For following one path, whose links the payload can make very long. */
-enum { LOOKUP_BUDGET = 256 * 1024 };
-
 typedef struct {
     Arena *arena;
     const Prepared *prepared;
@@ -165,10 +162,7 @@ const char *hint_for_path(Arena *arena, const Prepared *prepared, const JailPlan
     Suspect suspect = {arena, prepared, plan, host_path(arena, prepared, plan, &complaint)};
     if (!suspect.named || path_within(suspect.named, "/proc") || path_within(suspect.named, JAIL_FOLDER))
         return NULL;
-    View view = HOST_VIEW;
-    view.budget = &(size_t){LOOKUP_BUDGET};
-    suspect.found = view_resolve(&view, arena, "/", suspect.named);
-    if (!*view.budget)
+    if (!resolve_planted(arena, "/", suspect.named, &suspect.found))
         return NULL;
     const char *real = suspect.found.path;
     const Mount *mount = suspect.mount = mount_around(plan->mounts, real, true);

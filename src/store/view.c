@@ -234,3 +234,13 @@ Resolved view_find(const View *view, Arena *arena, const char *folder, const cha
         found.status.st_mode = 0;
     return found;
 }
+
+bool resolve_planted(Arena *arena, const char *folder, const char *path, Resolved *found)
+{
+    enum { BUDGET = 256 * 1024 };
+    View view = HOST_VIEW;
+    view.budget = &(size_t){BUDGET};
+    *found = view_resolve(&view, arena, folder, path);
+    found->is_whole = found->is_whole && *view.budget;
+    return *view.budget;
+}

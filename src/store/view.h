@@ -47,3 +47,8 @@ Resolved view_resolve(const View *view, Arena *arena, const char *folder, const 
 /* Faster, for when only the whole path matters: if that is not there, the mode is 0 and `path` may be any part of it.
  */
 Resolved view_find(const View *view, Arena *arena, const char *folder, const char *path);
+/*
+ * The same as view_resolve on the host, for a path whose links a payload may have made. A chain through deep folders
+ * would take seconds, so it is given up: the result is then false.
+ */
+bool resolve_planted(Arena *arena, const char *folder, const char *path, Resolved *found);
