@@ -64,7 +64,8 @@ These pass the rules that protect the host:
 *New files with a secret's name*
 	"cp .env.example .env; cat .env" passes. To append to a file, or touch it, is not to
 	make it. The exec gate goes by whether the file was there when the run began, so
-	in the next run that _.env_ is a secret, and masked.
+	in the next run that _.env_ is a secret, and masked, unless it still equals its example. Then
+	programs can read it, but code that names it is refused.
 
 *Loopback*
 	nc, telnet, socat and HTTP clients that name only literal loopback addresses, and

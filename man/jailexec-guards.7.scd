@@ -97,6 +97,8 @@ _node_modules_. It stops after *mask-budget* entries, 30,000 by default, or afte
 secrets, and then the result warns. Secrets that were found before a payload could write to
 the folder stay masked even then. *--ro* _file_ shows a secret on purpose.
 
+A _.env_ is not masked while it has the exact content of the _.env.example_ beside it.
+
 Git in the jail ignores masked paths. A tracked file is not masked while git has its exact
 content, or a payload wrote that content. Once you edit it, it is masked, and the result says
 so. Where files are not watched, an edit of yours while a payload can read the file counts as

@@ -198,7 +198,7 @@ container offers none or forbids the change.
 	rest of the run, if the host replaces the file meanwhile, as "sed -i" and many editors do.
 
 	A payload that guesses a secret's whole content can have it confirmed, by listing it in
-	git's index. It can also steer a later run in two ways. The _bin/python_ of a venv, on *PATH*
+	git's index, or by saving it as _.env.example_. It can also steer a later run in two ways. The _bin/python_ of a venv, on *PATH*
 	or in the workspace, decides which Python installation of the host is shown. By up to 100 such links
 	a payload also learns whether paths exist on the host and where links lead, whatever *path-hints*
 	says, and can make those folders of the workspace read-only. And if one project's _bin_ is on

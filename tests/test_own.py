@@ -85,3 +85,14 @@ def test_a_compiler_runs_with_flags_that_hold_an_o(jx):
     jx.write("t.c", "int main(void) { return 0; }\n")
     run = jx("--profile", "build", "--", "gcc", "t.c", "-Wl,-rpath,/srv/repo/lib", "-fdebug-prefix-map=/go/usr=/x")
     assert (run.out, run.result["violations"]) == ("", [])
+
+
+def test_a_copied_example_can_be_read_in_later_runs_until_it_is_edited(each):
+    each.write("api/.env.example", "KEY=\n")
+    each.write("start", "cat api/.env")
+    assert each("--profile", "dev", "-c", "cp api/.env.example api/.env").code == 0
+    assert each("--profile", "dev", "-c", "bash start").out == "KEY=\n"
+    each.write("api/.env", "KEY=canary\n")
+    (each.workspace / "api/.env.sample").symlink_to(".env")
+    run = each("--profile", "dev", "--audit-only", "-c", "bash start")
+    assert run.code == 1 and "canary" not in run.result["stdout"]

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "jail/borrow.h"
+#include "plan/examples.h"
 #include "store/run.h"
 
 #include <fcntl.h>
@@ -61,6 +62,8 @@ bool storage_open(Arena *arena, const RunOptions *options, const Admission *admi
         order_search(storage, path->target, false, &orders);
     if (!search_confined(arena, &storage->searcher, orders, &storage->searches, error))
         return false;
+    FOR_EACH (each, storage->searches)
+        drop_copied_examples(each);
     const SearchResult *search = storage->searches.items;
     storage->is_copy = storage_is_cow(storage) &&
                        (!storage->has_mounts || (search && policy->layer != LAYER_OVERLAY &&

@@ -49,7 +49,7 @@ static bool is_secret(const Searcher *searcher, const char *folder, const struct
 {
     const char *name = entry->d_name;
     if (!searcher->may_start_secret[(unsigned char)*name] || (entry->d_type == DT_DIR && starts_with(name, ".env")) ||
-        (starts_with(name, ".env.") && is_word_in(strrchr(name, '.') + 1, "example sample template dist defaults")))
+        (starts_with(name, ".env.") && is_word_in(strrchr(name, '.') + 1, EXAMPLE_ENDINGS)))
         return false;
     FOR_EACH (pattern, searcher->rules->secret_files) {
         const char *last = path_name(*pattern);

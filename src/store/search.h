@@ -6,6 +6,9 @@
 
 #include <sys/stat.h>
 
+/* ".env." and one of these is no secret. */
+#define EXAMPLE_ENDINGS "example sample template dist defaults"
+
 typedef struct {
     StringList secret_files;  /* patterns; one with slashes matches the end of a path */
     StringList skipped_names; /* patterns of folders that are not entered; .git never is */
