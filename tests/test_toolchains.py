@@ -248,6 +248,11 @@ def test_pnpm_has_an_empty_store_at_the_path_of_yours(each):
     assert each(*BUILD, "-c", f"pnpm; touch {store}/new; ls {store}", env=env).out == f"\nstore-dir={store}\nnew\n"
     assert os.listdir(store) == ["private"]
     assert each(*BUILD, "--rw", store, "-c", f"ls {store}", env=env).out == "private\n"
+    each.write(each.home / ".config/pnpm/rc", "registry=https://mirror.example.com/\n")
+    assert each(*BUILD, "-c", "pnpm", env=env).out.split() == [
+        "registry=https://mirror.example.com/",
+        f"store-dir={store}",
+    ]
 
 
 def test_both_spellings_of_a_linked_workspace_work(both_modes):

@@ -11,7 +11,6 @@
 #include "fallback/sockets.h"
 #include "fallback/watches.h"
 #include "gate/file.h"
-#include "jail/mounts.h"
 #include "jail/payload.h"
 #include "jail/seeds.h"
 
@@ -107,7 +106,6 @@ static bool fill_scratch(Arena *arena, const JailPlan *plan, Error *error)
                                ? arena_format(arena, SCRATCH_SETTINGS "/%s", path_below(mount->target, SETTINGS_FOLDER))
                                : NULL;
         if ((mount->kind == MOUNT_SCRATCH && mkdirat(scratch, mount->source, 0700) != 0 && errno != EEXIST) ||
-            (mount->kind == MOUNT_FILE && mount->writable && !write_scratch_file(arena, scratch, plan, mount)) ||
             (name && !put_file(arena, path_resolve(arena, plan->scratch_folder, name), mount->content)))
             return fail_errno(error, "cannot prepare the scratch space %s", plan->scratch_folder);
     }

@@ -191,7 +191,7 @@ static const char *opened_path(const Caller *caller)
 
 static bool is_made_up(const Mount *mount, const char *path)
 {
-    return mount && mount->kind == MOUNT_FILE && !mount->writable && equal(mount->target, path);
+    return mount && mount->kind == MOUNT_FILE && equal(mount->target, path);
 }
 
 int open_confined(Gate *gate, const Caller *caller)

@@ -96,14 +96,6 @@ static int open_folder(Arena *arena, int root, const char *path, bool may_create
                : -1;
 }
 
-bool write_scratch_file(Arena *arena, int scratch, const JailPlan *plan, const Mount *file)
-{
-    const Mount *around = mount_around(plan->mounts, file->target, false);
-    const char *path = arena_format(arena, "/%s/%s", around->source, path_below(file->target, around->target));
-    SCOPED_FD parent = open_folder(arena, scratch, path_parent(arena, path), true);
-    return parent >= 0 && replace_entry(parent, file);
-}
-
 /* overlayfs refuses a lower layer that lies inside another, as a sandbox does in a home. It does not see that through a
  * second overlay. */
 static const char *lower_layers(Init *init, const Mount *mount)

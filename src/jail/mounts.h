@@ -11,9 +11,6 @@ bool set_stage(Init *init, Error *error);
 /* Carries out the plan, and after a frame those that follow it, and enters the root. */
 bool build_root(Init *init, Error *error);
 
-/* Without namespaces: puts a writable MOUNT_FILE into the scratch folder that it lies in. Sets errno. */
-bool write_scratch_file(Arena *arena, int scratch, const JailPlan *plan, const Mount *file);
-
 /* A detached mount, or -1. `options` are "key=value" or "flag", with spaces between. */
 int new_file_system(Arena *arena, const char *type, const char *options, unsigned attributes);
 /* The same for the caller's PID namespace, read-only. */

@@ -16,7 +16,7 @@ typedef enum {
     MOUNT_DEVICE,  /* the host's device `source` */
     MOUNT_PROC,
     MOUNT_TERMINALS,
-    MOUNT_FILE, /* holds `content`; a `writable` one lies in the scratch space, and is written anew for each run */
+    MOUNT_FILE, /* holds `content` */
     MOUNT_LINK, /* leads to `source` */
     MOUNT_MASK, /* makes what is there unreadable; passed over if nothing is */
     MOUNT_PIN,  /* makes what is there impossible to rename or delete, and read-only unless `writable` */

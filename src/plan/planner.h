@@ -12,6 +12,7 @@ typedef struct {
     MountList mounts;
     StringList *warnings;
     Settings settings;      /* the caller's */
+    Seeds seeds;            /* for the toolchains; each adds to the settings' file of the same path */
     SearchResults searches; /* of the folders that those name */
     SearchResults toolchain_searches;
     StringList kept_venvs; /* to be made read-only, by plan_pins */

@@ -127,6 +127,20 @@ static void add_link(const Planner *planner, const PathAlias *given, Seeds *seed
     }
 }
 
+static void add_to_file(Arena *arena, Seeds *seeds, Seed added)
+{
+    FOR_EACH (seed, *seeds) {
+        if (seed->link || !equal(seed->path, added.path))
+            continue;
+        Builder joined = {.arena = arena};
+        builder_add(&joined, seed->content);
+        builder_add(&joined, added.content);
+        seed->content = builder_text(&joined);
+        return;
+    }
+    add_seed(arena, seeds, added);
+}
+
 Seeds plan_seeds(const Planner *planner)
 {
     Seeds seeds = {0};
@@ -136,5 +150,7 @@ Seeds plan_seeds(const Planner *planner)
         add_link(planner, given, &seeds);
     FOR_EACH (seed, planner->settings.seeds)
         add_seed(planner->arena, &seeds, *seed);
+    FOR_EACH (seed, planner->seeds)
+        add_to_file(planner->arena, &seeds, *seed);
     return seeds;
 }

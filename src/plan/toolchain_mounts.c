@@ -105,12 +105,10 @@ static bool add_version_file(Planner *planner, const char *path, const char *tar
         choices = mise_tool_choices(arena, content);
     if (choices.lacks_choice)
         warn_of_lost_choice(planner, path, cure);
-    if (is_read)
-        plan_mount(planner, (Mount){.kind = MOUNT_FILE,
-                                    .target = target,
-                                    .content = choices.content,
-                                    .mode = 0644,
-                                    .writable = path_within(target, JAIL_HOME)});
+    if (is_read && path_within(target, JAIL_HOME))
+        LIST_ADD(arena, &planner->seeds, (Seed){path_below(target, JAIL_HOME), .content = choices.content});
+    else if (is_read)
+        plan_mount(planner, (Mount){.kind = MOUNT_FILE, .target = target, .content = choices.content, .mode = 0644});
     return true;
 }
 
@@ -150,11 +148,12 @@ static void add_global_choices(Planner *planner)
     FOR_EACH (name, names) {
         const char *path = path_resolve(arena, toolchain->mise_settings, *name);
         const char *target = path_resolve(arena, JAIL_HOME "/.config/mise", *name);
+        size_t seed = planner->seeds.count;
         if (!add_version_file(planner, path, target) || planner->request->isolation != ISOLATION_LANDLOCK ||
             plan_shows(planner, path))
             continue;
         /* Without mounts, mise also comes upon the host's file, and fails if it cannot read that. */
-        Text content = mount_around(planner->mounts, target, true)->content;
+        Text content = seed < planner->seeds.count ? planner->seeds.items[seed].content : text_of("");
         plan_mount(planner, (Mount){.kind = MOUNT_FILE, .target = path, .content = content, .mode = 0444});
     }
 }
@@ -165,7 +164,6 @@ static void add_global_choices(Planner *planner)
  */
 static void add_pnpm_store(Planner *planner)
 {
-    static const char settings[] = JAIL_HOME "/.config/pnpm/rc";
     const char *store = planner->prepared->toolchain.pnpm_store;
     if (!store)
         return;
@@ -182,13 +180,8 @@ static void add_pnpm_store(Planner *planner)
                                     .mode = 0700,
                                     .writable = true,
                                     .executable = planner->policy->scratch_executable});
-    const Mount *earlier = mount_around(planner->mounts, settings, true);
-    const char *content =
-        arena_format(planner->arena, "%s\nstore-dir=%s\n",
-                     earlier->kind == MOUNT_FILE ? text_copy(planner->arena, earlier->content) : "", store);
-    plan_mount(
-        planner,
-        (Mount){.kind = MOUNT_FILE, .target = settings, .content = text_of(content), .mode = 0644, .writable = true});
+    const char *setting = arena_format(planner->arena, "\nstore-dir=%s\n", store);
+    LIST_ADD(planner->arena, &planner->seeds, (Seed){".config/pnpm/rc", .content = text_of(setting)});
 }
 
 void plan_project_tools(Planner *planner)
