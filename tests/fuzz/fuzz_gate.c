@@ -35,7 +35,7 @@ enum { INIT = 2, CALLER = 3, OWN_PORT = 8080, CALLS_MAX = 16, ARGUMENT_COUNT = 6
 enum { NUMBER, WIDE_NUMBER, BYTES, LONG_BYTES, ARGV, ARGUMENT_KIND_COUNT };
 enum {
     HAS_NAMESPACES = 1 << 0,
-    HAS_OLD_LANDLOCK = 1 << 1,
+    IS_OLD_KERNEL = 1 << 1,
     HAS_RELAY = 1 << 2,
     IS_AUDIT_ONLY = 1 << 3,
     HAS_CGROUP = 1 << 4,
@@ -423,15 +423,17 @@ static void serve(Arena *arena, Text input)
                      {.items = mounts, .count = COUNT_OF(mounts)},
                      "/work",
                      "/work",
-                     "/scratch",
+                     .scratch_folder = "/scratch",
+                     .has_extra_calls = offset / (NETWORK_PUBLIC + 1) % 2 == 0,
                      .network = (NetworkMode)(offset % (NETWORK_PUBLIC + 1))};
     SCOPED_FD ready = open_beneath(root, "work/a", O_RDONLY); /* a file always polls as readable */
     GateSetup setup = {.limits = {.disk = KIB, .ports = 2},
                        .argv = list_split(arena, "./a b", " "),
                        .is_audit_only = settings & IS_AUDIT_ONLY,
                        .wants_bases = true,
+                       .terminal_number = -1,
                        .has_cgroup = settings & HAS_CGROUP,
-                       .landlock_version = LANDLOCK_GUARDS_SOCKETS - (settings & HAS_OLD_LANDLOCK ? 1 : 0),
+                       .landlock_version = LANDLOCK_GUARDS_SOCKETS - (settings & IS_OLD_KERNEL ? 1 : 0),
                        .root = root,
                        .scratch = scratch,
                        .relay = settings & HAS_RELAY ? ready : -1};
