@@ -333,8 +333,9 @@ See *jailexec-agents*(7).
 	If stdin is not a terminal, it is typed in, and is followed by the key for the end of input.
 	The timeout still holds.
 
-	Your terminal's mode is restored however the run ends, even if jailexec is killed.
-	Keys that were not read by then are dropped.
+	Your terminal's mode is restored however the run ends, even if jailexec is killed,
+	unless another program has set a mode since. Keys that were not read by then are dropped.
+	A pager after a pipe competes for the keys, so run it inside the jail.
 
 *--audit-fd* _n_
 	Write the records to this descriptor; with *--raw* it must be 3 or above.

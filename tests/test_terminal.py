@@ -143,3 +143,14 @@ def test_the_payload_is_hung_up_on_when_the_reader_leaves(jx):
 def test_a_way_in_that_answers_with_records_refuses_it(jx, command):
     run = jx(*command, "--tty")
     assert run.code == 125 and "--tty" in run.stderr
+
+
+def test_a_mode_that_another_program_has_set_since_is_kept(jx):
+    with Screen(jx, "-c", "echo ready; read -r") as screen:
+        screen.await_text("ready")
+        pagers = termios.tcgetattr(screen.slave)
+        pagers[3] |= termios.ISIG
+        termios.tcsetattr(screen.slave, termios.TCSANOW, pagers)
+        screen.type("\r")
+        screen.await_text("status 0;")
+        assert termios.tcgetattr(screen.slave) == pagers

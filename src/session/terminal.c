@@ -27,24 +27,29 @@ static bool copy_size(int master)
     return ioctl(master, TIOCSWINSZ, &size) == 0;
 }
 
-/* The answers to the payload's queries may still be unread, and must not reach the caller's shell as typing. */
+/*
+ * A mode that a pager or the shell has set since is left alone, as the one that we saved may be the pager's.
+ * The answers to the payload's queries may still be unread, and must not reach the caller's shell as typing.
+ */
 static void restore(const Terminal *terminal, bool was_killed)
 {
+    struct termios now;
+    if (tcgetattr(STDIN_FILENO, &now) != 0 || now.c_lflag != terminal->raw.c_lflag ||
+        now.c_oflag != terminal->raw.c_oflag)
+        return;
     if (was_killed && isatty(STDOUT_FILENO))
         (void)write_all(STDOUT_FILENO, text_of(USUAL_SCREEN));
     /* This fails only if the terminal has hung up. */
     (void)TEMP_FAILURE_RETRY(tcsetattr(STDIN_FILENO, TCSAFLUSH, &terminal->usual));
 }
 
-/* It has a group of its own, so that it outlives a kill of ours. By then the shell may have set a mode of its own. */
+/* It has a group of its own, so that it outlives a kill of ours. */
 static _Noreturn void restore_if_orphaned(const Terminal *terminal, int pipe)
 {
     int kept[] = {STDIN_FILENO, STDOUT_FILENO, pipe};
     sigset_t all;
-    struct termios now;
     if (sigfillset(&all) == 0 && sigprocmask(SIG_SETMASK, &all, NULL) == 0 && setpgid(0, 0) == 0 &&
-        close_all_but(kept, COUNT_OF(kept)) && read(pipe, &(char){0}, 1) == 0 && tcgetattr(STDIN_FILENO, &now) == 0 &&
-        now.c_lflag == terminal->raw.c_lflag && now.c_oflag == terminal->raw.c_oflag)
+        close_all_but(kept, COUNT_OF(kept)) && read(pipe, &(char){0}, 1) == 0)
         restore(terminal, true);
     _exit(0);
 }
