@@ -331,7 +331,7 @@ See *jailexec-agents*(7).
 	Ctrl-Z suspends a program only if a shell in the jail has started it. *TERM* and *COLORTERM*
 	are passed in. stdout and stderr arrive together on stdout, and lines end in CR LF.
 	If stdin is not a terminal, it is typed in, and is followed by the key for the end of input.
-	The timeout still holds.
+	The timeout still holds. A background job whose stdin is your terminal is refused.
 
 	Your terminal's mode is restored however the run ends, even if jailexec is killed,
 	unless another program has set a mode since. Keys that were not read by then are dropped.

@@ -24,7 +24,7 @@ input()
 class Screen:
     """A terminal with jailexec as its foreground job."""
 
-    def __init__(self, caller, *arguments):
+    def __init__(self, caller, *arguments, job='"$@"'):
         self.master, self.slave = os.openpty()
         self.seen = b""
         self.resize(30)
@@ -32,7 +32,7 @@ class Screen:
         streams = {"stdin": self.slave, "stdout": self.slave, "stderr": self.slave}
         options = caller.options(env={"TERM": "vt100"}, **streams)
         # The shell leads the session, so that jailexec's death does not hang the terminal up.
-        shell = ["setsid", "--ctty", "sh", "-c", '"$@"; echo "status $?;"; exec sleep 600', "sh"]
+        shell = ["setsid", "--ctty", "sh", "-c", job + '; echo "status $?;"; exec sleep 600', "sh"]
         options["start_new_session"] = False
         self.shell = subprocess.Popen([*shell, *caller.prefix, caller.binary, "-t", *arguments], **options)
 
@@ -154,3 +154,13 @@ def test_a_mode_that_another_program_has_set_since_is_kept(jx):
         screen.type("\r")
         screen.await_text("status 0;")
         assert termios.tcgetattr(screen.slave) == pagers
+
+
+def test_a_background_job_leaves_the_terminal_alone(jx):
+    with Screen(jx, "-c", "true", job='set -m; "$@" & set +m; wait $!') as screen:
+        assert "background job" in screen.await_text("status ")
+        assert screen.await_text(";") == "125" and screen.is_restored()
+
+
+def test_the_shell_prefix_refuses_it(jx):
+    assert "--tty cannot be used with a hook" in jx("shell-prefix", "--tty", "true").stderr

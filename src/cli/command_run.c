@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "cli/commands.h"
 #include "session/run.h"
+#include "session/terminal.h"
 #include "store/sandbox.h"
 
 #include <errno.h>
@@ -79,6 +80,9 @@ static bool check_combination(Options *options, int *jobs, Error *error)
         return fail(error, "--json is for 'sandbox diff' and 'doctor'; for JSON requests, use --jsonl");
     if (options->is_dry_run)
         options->run.mode = MODE_DRY_RUN;
+    if (options->run.has_terminal && options->run.mode == MODE_RUN && terminal_is_anothers())
+        return fail(error,
+                    "--tty cannot take the terminal in a background job; run it in the foreground, or use --raw");
     return true;
 }
 

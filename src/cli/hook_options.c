@@ -47,7 +47,8 @@ static bool add_given(Arena *arena, const Options *given, StringList *words, Err
     for (size_t index = 0; index < given->given.count; index++) {
         const char *name = given->given.items[index];
         const char *value = given->given_values.items[index];
-        if (is_word_in(name, "-c --code --jsonl --jobs --json --dry-run --stream --audit-fd --language --start-in"))
+        if (is_word_in(name,
+                       "-c --code --jsonl --jobs --json --dry-run --stream --tty --audit-fd --language --start-in"))
             return fail(error, "%s cannot be used with a hook or the shell prefix", name);
         if (!is_word_in(name, "--policy --state --profile --risk-level --workspace"))
             add_option(arena, words, name, is_word_in(name, "--ro --rw --guard") ? absolute(arena, value) : value);

@@ -77,6 +77,12 @@ static bool take_over(Terminal *terminal)
     return terminal->is_raw;
 }
 
+bool terminal_is_anothers(void)
+{
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return foreground > 0 && foreground != getpgrp();
+}
+
 bool terminal_open(Terminal *terminal, const int *master, Error *error)
 {
     sigset_t signals;
@@ -101,7 +107,7 @@ void terminal_serve(const Terminal *terminal)
     if (!terminal->has_signal || !read_exactly(terminal->signals, &signal, sizeof signal))
         return;
     /* While we were stopped, the shell has set its own mode. */
-    if (signal.ssi_signo == SIGCONT && terminal->is_raw)
+    if (signal.ssi_signo == SIGCONT && terminal->is_raw && !terminal_is_anothers())
         (void)tcsetattr(STDIN_FILENO, TCSADRAIN, &terminal->raw);
     (void)copy_size(*terminal->master);
 }

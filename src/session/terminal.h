@@ -23,6 +23,8 @@ typedef struct {
 
 #define NO_TERMINAL ((Terminal){.signals = -1, .restorers_pipe = -1})
 
+/* Whether we are a background job. We ignore SIGTTOU, so the kernel would let us change the mode all the same. */
+bool terminal_is_anothers(void);
 /* Whether or not this succeeds, end with terminal_close. */
 bool terminal_open(Terminal *terminal, const int *master, Error *error);
 void terminal_watch(Terminal *terminal, Loop *loop);
