@@ -330,7 +330,8 @@ See *jailexec-agents*(7).
 	Keys such as Ctrl-C and Ctrl-Z, and changes of size, go to the payload. As under "ssh -t",
 	Ctrl-Z suspends a program only if a shell in the jail has started it. *TERM* and *COLORTERM*
 	are passed in. stdout and stderr arrive together on stdout, and lines end in CR LF.
-	If stdin is not a terminal, it is typed in, and is followed by the key for the end of input.
+	If stdin is not a terminal, it is typed in, and then the key for the end of input is typed twice a second.
+	Control characters in it act as keys, and the kernel cuts a line at 4,095 bytes, so pass data without *--tty*.
 	The timeout still holds. A background job whose stdin is your terminal is refused.
 
 	Your terminal's mode is restored however the run ends, even if jailexec is killed,

@@ -16,25 +16,31 @@
 /* Lending costs a wake-up for each page. A payload that has read this much is a filter, and gets the faster copying. */
 #define LENT_BYTES_MAX (4 * MIB)
 
+#define END_KEY_SECONDS 0.5
+
 enum { USUAL_PIPE_BYTES = 64 * 1024 };
 
-/* A terminal has no end but its key for that, which within a line only sends the line. */
+/*
+ * A terminal has no end but its key for that, which within a line only sends the line. The key serves one reader, and
+ * is lost if a line editor changes the mode first, so it is repeated.
+ */
 static void type_end(Feed *feed)
 {
     struct termios mode;
     char key = (char)(tcgetattr(*feed->pipe, &mode) == 0 ? mode.c_cc[VEOF] : CEOF);
     queue_add(&feed->pending, (Text){(char[]){key, key}, feed->is_within_line ? 2 : 1});
-    feed->has_typed_end = true;
+    feed->is_within_line = false;
+    feed->next_end_key = monotonic_now() + END_KEY_SECONDS;
 }
 
 static void close_pipe_if_done(Feed *feed)
 {
     if (!feed->has_ended || feed->pending.length)
         return;
-    if (feed->unread < 0 && !feed->has_typed_end)
-        type_end(feed);
-    else
+    if (feed->unread >= 0)
         fd_close(feed->pipe);
+    else if (*feed->pipe >= 0 && monotonic_now() >= feed->next_end_key)
+        type_end(feed);
 }
 
 void feed_open(Feed *feed, int source, Text text, int *pipe, int unread)
@@ -51,6 +57,8 @@ void feed_watch(Feed *feed, Loop *loop)
     bool needs_room = feed->pending.length || feed->awaits_payload;
     loop_watch(loop, needs_room || feed->has_ended ? -1 : feed->source, POLLIN, &feed->source_is_ready);
     loop_watch(loop, needs_room ? *feed->pipe : -1, POLLOUT, &feed->pipe_is_ready);
+    if (feed->next_end_key && !needs_room && *feed->pipe >= 0)
+        loop_wake_at(loop, feed->next_end_key);
 }
 
 static size_t bytes_in(int fd)
@@ -120,7 +128,7 @@ static bool write_pending(Feed *feed)
 {
     Text pending = queue_content(&feed->pending);
     ssize_t written = write(*feed->pipe, pending.start, pending.length);
-    if (written > 0)
+    if (written > 0 && !feed->next_end_key)
         feed->is_within_line = pending.start[written - 1] != '\n';
     queue_drop(&feed->pending, written < 0 ? 0 : (size_t)written);
     return written >= 0 || errno == EAGAIN;

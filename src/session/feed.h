@@ -18,7 +18,7 @@ typedef struct {
     int unread; /* the payload's end; -1 if it has a terminal */
     FeedMode mode;
     bool has_ended;
-    bool has_typed_end; /* on a terminal */
+    double next_end_key; /* when to type it on a terminal; 0 before the first */
     bool is_within_line;
     bool awaits_payload; /* to read what was lent */
     size_t lent;
