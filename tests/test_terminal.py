@@ -169,3 +169,8 @@ def test_the_shell_prefix_refuses_it(jx):
 def test_piped_input_ends_for_a_line_editor_and_for_each_reader(jx):
     run = jx("--tty", "-c", "cat; cat; bash --norc; exit 7", input="a\n")
     assert run.code == 7
+
+
+def test_our_own_line_comes_after_the_raw_mode(jx):
+    with Screen(jx, "--", "no-such-program") as screen:
+        assert "not found in the jail\r\n" in screen.await_text("status 127;")

@@ -142,17 +142,22 @@ static void drain_output(Streams *streams, int stream)
         count = read_output(streams, stream);
 }
 
+static void close_output(Streams *streams, int stream)
+{
+    drain_output(streams, stream);
+    pass_on(streams, stream, true);
+    queue_free(&streams->output[stream]);
+}
+
+/* With a terminal, stdout was made for the raw mode, and stderr has only our own lines, which need the usual one. */
 void streams_close(Streams *streams)
 {
-    for (int stream = 0; stream < 2; stream++) {
-        drain_output(streams, stream);
-        pass_on(streams, stream, true);
-        queue_free(&streams->output[stream]);
+    close_output(streams, 0);
+    if (streams->terminal.master) {
+        /* A failure stays in the sink, and is reported with the result. */
+        (void)sink_flush(streams->setup->raw[0], streams->setup->cancellation);
+        terminal_close(&streams->terminal, streams->outcome->reason || streams->outcome->signal);
     }
+    close_output(streams, 1);
     feed_close(&streams->feed);
-    if (!streams->terminal.master)
-        return;
-    /* The output was made for the raw mode. A failure stays in the sink, and is reported with the result. */
-    (void)sink_flush(streams->setup->raw[0], streams->setup->cancellation);
-    terminal_close(&streams->terminal, streams->outcome->reason || streams->outcome->signal);
 }
