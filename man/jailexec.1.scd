@@ -334,6 +334,8 @@ See *jailexec-agents*(7).
 	Control characters in it act as keys, and the kernel cuts a line at 4,095 bytes, so pass data without *--tty*.
 	The timeout still holds. A background job whose stdin is your terminal is refused.
 
+	So that what you type shows at once, up to three first bytes of a *--secret* can show before the rest is blanked.
+
 	Your terminal's mode is restored however the run ends, even if jailexec is killed,
 	unless another program has set a mode since. Keys that were not read by then are dropped.
 	A pager after a pipe competes for the keys, so run it inside the jail.

@@ -30,7 +30,7 @@ class Screen:
         self.resize(30)
         self.usual = termios.tcgetattr(self.slave)
         streams = {"stdin": self.slave, "stdout": self.slave, "stderr": self.slave}
-        options = caller.options(env={"TERM": "vt100"}, **streams)
+        options = caller.options(env={"TERM": "vt100", "TOKEN": "sk-canary"}, **streams)
         # The shell leads the session, so that jailexec's death does not hang the terminal up.
         shell = ["setsid", "--ctty", "sh", "-c", job + '; echo "status $?;"; exec sleep 600', "sh"]
         options["start_new_session"] = False
@@ -174,3 +174,11 @@ def test_piped_input_ends_for_a_line_editor_and_for_each_reader(jx):
 def test_our_own_line_comes_after_the_raw_mode(jx):
     with Screen(jx, "--", "no-such-program") as screen:
         assert "not found in the jail\r\n" in screen.await_text("status 127;")
+
+
+def test_a_typed_letter_shows_at_once_though_a_secret_begins_with_it(jx):
+    with Screen(jx, "--secret", "TOKEN", "-c", "echo ready; read -r") as screen:
+        screen.await_text("ready\r\n")
+        for keys, echo in ("ls", "ls"), ("s", "s"), ("k", "k"), ("-canary.", "[secret]."):
+            screen.type(keys)
+            assert screen.await_text(echo) == ""

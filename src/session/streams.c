@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { TERMINAL_BYTES_MAX = 1024 * 1024 };
+enum { TERMINAL_BYTES_MAX = 1024 * 1024, EARLY_BYTES_MAX = 3 };
 
 void streams_open(Streams *streams, const StreamSetup *setup, Jail *jail, Outcome *outcome)
 {
@@ -44,6 +44,28 @@ void streams_watch(Streams *streams, Loop *loop)
     }
 }
 
+/* A letter that is typed must show at once, even if a secret begins with it. It stays queued, to blank the rest. */
+static void show_early(Streams *streams)
+{
+    Text held = queue_content(&streams->output[0]);
+    if (held.length <= streams->shown_early || held.length > EARLY_BYTES_MAX)
+        return;
+    sink_add(streams->setup->raw[0], (Text){held.start + streams->shown_early, held.length - streams->shown_early});
+    sink_push(streams->setup->raw[0]);
+    streams->shown_early = held.length;
+}
+
+/* `bytes` is `ready` with its secrets blanked. Where the two differ, a secret's mark begins, which is shown whole. */
+static Text without_early(Streams *streams, Text ready, Text bytes)
+{
+    size_t shown = MIN(streams->shown_early, ready.length);
+    size_t same = 0;
+    while (same < MIN(shown, bytes.length) && ready.start[same] == bytes.start[same])
+        same++;
+    streams->shown_early -= shown;
+    return (Text){bytes.start + same, bytes.length - same};
+}
+
 static void pass_on(Streams *streams, int stream, bool is_last)
 {
     const StreamSetup *setup = streams->setup;
@@ -56,7 +78,8 @@ static void pass_on(Streams *streams, int stream, bool is_last)
     Text bytes = secrets_blank(&arena, ready);
     capture_add(&streams->outcome->output[stream], bytes, setup->limits->max_output);
     if (setup->raw[stream]) {
-        sink_add(setup->raw[stream], setup->disarms_output ? plain_lines(&arena, bytes) : bytes);
+        sink_add(setup->raw[stream],
+                 setup->disarms_output ? plain_lines(&arena, bytes) : without_early(streams, ready, bytes));
         sink_push(setup->raw[stream]);
     }
     if (setup->on_output)
@@ -76,6 +99,8 @@ static size_t read_output(Streams *streams, int stream)
     if (count == 0)
         fd_close(pipe);
     pass_on(streams, stream, false);
+    if (streams->terminal.is_raw)
+        show_early(streams);
     return count > 0 ? (size_t)count : 0;
 }
 

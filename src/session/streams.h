@@ -27,7 +27,8 @@ typedef struct {
     Outcome *outcome;
     Feed feed;
     Terminal terminal;
-    Queue output[2]; /* holds an unfinished character or secret between two reads */
+    Queue output[2];    /* holds an unfinished character or secret between two reads */
+    size_t shown_early; /* of what stdout holds, on a terminal */
     struct {
         short output[2], raw[2], records;
     } ready;
