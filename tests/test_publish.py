@@ -95,3 +95,34 @@ def test_it_needs_a_network_and_shows_in_the_plan(jx):
     assert "--network loopback" in jx("--network", "none", "--publish", "3000", "-c", "true").message
     policy = jx.policy("[network]\npublish = 3000, 8080:80")
     assert jx("--policy", policy, "--dry-run", "-c", "true").of_type("plan")[0]["published"] == ["3000", "8080:80"]
+
+
+FLOOD = """
+import socket
+server = socket.create_server(("127.0.0.1", 3000))
+print("ready", flush=True)
+client = server.accept()[0]
+client.send(b"a")
+client.settimeout(0.5)
+try:
+    while True:
+        client.send(bytes(1 << 20))
+except TimeoutError:
+    print("full", flush=True)
+server.accept()
+"""
+
+
+def test_an_answer_that_the_end_of_the_run_cuts_short_does_not_look_whole(jx):
+    (port,) = free_ports(1)
+    jx.write("flood.py", FLOOD)
+    with jx.start("--raw", "--publish", f"{port}:3000", "--", "python3", "flood.py") as process:
+        try:
+            assert process.stdout.readline() == b"ready\n"
+            client = socket.create_connection(("127.0.0.1", port), PATIENCE)
+            assert process.stdout.readline() == b"full\n"
+        finally:
+            process.terminate()
+    with client, pytest.raises(ConnectionResetError):
+        while client.recv(1 << 20):
+            pass

@@ -145,6 +145,18 @@ bool forwards_serve(Forwards *forwards)
     return has_moved;
 }
 
+void forwards_close(Forwards *forwards)
+{
+    for (Forward *each = forwards->slots; forwards->count; each++) {
+        if (!each->port)
+            continue;
+        each->server.was_reset = each->server.was_reset || !each->out.is_done;
+        close_forward(forwards, each);
+    }
+    fd_close(&forwards->empty_pipe[0]);
+    fd_close(&forwards->empty_pipe[1]);
+}
+
 unsigned forwards_backlog(const Forwards *forwards)
 {
     unsigned count = 0;

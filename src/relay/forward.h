@@ -46,5 +46,7 @@ void forwards_publish(Forwards *forwards, int listener, unsigned port);
 void forwards_watch(Forwards *forwards, Loop *loop);
 /* Returns whether the payload's bytes moved outwards. */
 bool forwards_serve(Forwards *forwards);
+/* A client that has not been given all that the server sent is reset. */
+void forwards_close(Forwards *forwards);
 /* How many have not yet delivered all that the server sent. */
 unsigned forwards_backlog(const Forwards *forwards);

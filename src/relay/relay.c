@@ -99,6 +99,7 @@ unsigned relay_backlog(const Relay *relay)
 void relay_close(Relay *relay)
 {
     links_close(&relay->links);
+    forwards_close(&relay->forwards);
     lookup_close(&relay->resolver);
     stub_close(&relay->stub);
     fd_close(&relay->context.events);
