@@ -163,7 +163,7 @@ def test_a_background_job_leaves_the_terminal_alone(jx):
 
 
 def test_the_shell_prefix_refuses_it(jx):
-    assert "--tty cannot be used with a hook" in jx("shell-prefix", "--tty", "true").stderr
+    assert "--tty cannot be used with a hook" in jx("shell-prefix", "--tty", "--", "true").stderr
 
 
 def test_piped_input_ends_for_a_line_editor_and_for_each_reader(jx):
