@@ -182,3 +182,14 @@ def test_a_typed_letter_shows_at_once_though_a_secret_begins_with_it(jx):
         for keys, echo in ("ls", "ls"), ("s", "s"), ("k", "k"), ("-canary.", "[secret]."):
             screen.type(keys)
             assert screen.await_text(echo) == ""
+
+
+def test_reading_the_terminal_never_holds_up_the_run(jx):
+    """With this mode a read waits after poll has answered, as it does when a pager has taken the key."""
+    with Screen(jx, "--timeout", "20", "-c", "echo ready; read -r") as screen:
+        screen.await_text("ready")
+        mode = termios.tcgetattr(screen.slave)
+        mode[6][termios.VMIN], mode[6][termios.VTIME] = 10, 255
+        termios.tcsetattr(screen.slave, termios.TCSANOW, mode)
+        screen.type("\r")
+        assert screen.await_text(";").endswith("status 0")

@@ -117,9 +117,11 @@ static void settle_loan(Feed *feed)
         (void)fcntl(*feed->pipe, F_SETPIPE_SZ, USUAL_PIPE_BYTES); /* a small pipe is only slower */
 }
 
+/* A pager may take the key that poll has promised. O_NONBLOCK is ours to set only on a descriptor of our own. */
 static void take_from_source(Feed *feed)
 {
-    ssize_t count = queue_read(&feed->pending, feed->source);
+    SCOPED_FD own = tcgetsid(feed->source) == getsid(0) ? open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    ssize_t count = queue_read(&feed->pending, own < 0 ? feed->source : own);
     feed->taken += count > 0 ? (size_t)count : 0;
     feed->has_ended = count == 0 || (count < 0 && errno != EAGAIN);
 }
