@@ -12,11 +12,11 @@ from harness import PATIENCE, eventually
 
 SIGNALS = """
 import os, signal
-def say(number, _):
-    os.write(1, f"{signal.Signals(number).name} {os.get_terminal_size().lines};".encode())
-for number in signal.SIGINT, signal.SIGTSTP, signal.SIGWINCH:
-    signal.signal(number, say)
+numbers = signal.SIGINT, signal.SIGTSTP, signal.SIGWINCH
+signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
 print("ready", flush=True)
+for number in numbers:
+    os.write(1, f"{signal.sigwait([number]).name} {os.get_terminal_size().lines};".encode())
 input()
 """
 
