@@ -1,5 +1,6 @@
 """--tty: the payload has a terminal of the jail's own, and the caller's is left as it was found."""
 import fcntl
+import json
 import os
 import select
 import signal
@@ -162,8 +163,10 @@ def test_a_background_job_leaves_the_terminal_alone(jx):
         assert screen.await_text(";") == "125" and screen.is_restored()
 
 
-def test_the_shell_prefix_refuses_it(jx):
-    assert "--tty cannot be used with a hook" in jx("shell-prefix", "--tty", "--", "true").stderr
+def test_a_hook_refuses_it(jx):
+    event = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "true"}}
+    run = jx("hook", "claude-code", "--tty", input=json.dumps({**event, "cwd": str(jx.workspace)}))
+    assert b"--tty cannot be used with a hook" in run.raw_stdout
 
 
 def test_piped_input_ends_for_a_line_editor_and_for_each_reader(jx):
