@@ -10,6 +10,7 @@ FUZZ_SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recov
 
 # The functions that a target replaces with its own pretend_NAME.
 PRETENDED_dns := lookup_name join_payload
+PRETENDED_request := checker_read_reply
 PRETENDED_mcp := pool_submit drop_if_unchanged randombytes_buf monotonic_now
 PRETENDED_gate := process_vm_readv ioctl pidfd_open pidfd_getfd getxattr getpgid readlinkat open __open_2 openat chmod \
                   truncate utimensat unlinkat linkat renameat entry_copy connect channel_send channel_receive \

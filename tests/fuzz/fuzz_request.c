@@ -12,6 +12,16 @@
 /* Each request stands alone, so more would only slow the search down. */
 enum { ANSWERS_MAX = 2 };
 
+__typeof__(checker_read_reply) pretend_checker_read_reply;
+
+bool pretend_checker_read_reply(Checker *checker, Arena *arena, const CheckContext *context, Text text, Language wanted,
+                                Reply *reply, Error *error)
+{
+    (void)checker, (void)context, (void)error;
+    *reply = read_reply(arena, text, wanted);
+    return true;
+}
+
 static bool admit(Arena *arena, const Request *request, Error *error)
 {
     REQUIRE(request->is_program ? request->argv.count && !request->code.start : request->code.start != NULL);
@@ -19,10 +29,10 @@ static bool admit(Arena *arena, const Request *request, Error *error)
     FOR_EACH (setting, request->settings)
         if (!field_store(arena, setting->field, &policy, setting->value, error))
             return false;
-    Text code = text_of("");
-    Language language = request->language;
-    if (!request->is_program && !clean_source(arena, request, &code, &language, error))
+    Submission submission = {request, .language = request->language, .code = text_of("")};
+    if (!request->is_program && !clean_source(arena, NULL, NULL, &submission, error))
         return false;
+    Text code = submission.code;
     REQUIRE(code.length <= request->code.length && is_utf8(code) && !memchr(code.start, '\0', code.length));
     return true;
 }

@@ -84,7 +84,7 @@ static void output_is_not_followed_after_the_payloads_death(void **state)
     assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
     assert_true(write_all(ends[1], text_of("last words")));
     jail.streams[1] = ends[0];
-    StreamSetup setup = {&(Limits){.max_output = KIB}, -1, text_of(""), .context = &ends[1], .on_output = write_more};
+    StreamSetup setup = {&(Limits){.max_output = KIB}, .input = -1, .context = &ends[1], .on_output = write_more};
     streams_open(&streams, &setup, &jail, &outcome);
     streams_close(&streams);
     assert_true(text_is(capture_text(&arena, &outcome.output[0]), "last words"));

@@ -53,10 +53,11 @@ static Outcome run(Jail *jail, const JailPlan *plan, const char *code, const cha
     Outcome outcome = {&arena};
     Command command = {list_split(&arena, "/bin/sh -c", " "), list_split(&arena, variable, " "), .timeout = 60};
     LIST_ADD(&arena, &command.argv, code);
-    REQUIRE(jail_run(jail, command, false, &error) && jail_await_ready(&arena, jail, &error) &&
+    REQUIRE(jail_run(jail, command, THREE_PIPES, &error) && jail_await_ready(&arena, jail, &error) &&
             jail_go_ahead(jail, &error));
     watch_run(&(Watch){jail,
                        plan,
+                       &(Publication){0},
                        {.limit = MIB},
                        .cancellation = -1,
                        .streams = {&policy.limits, .input = -1, .records = &(Sink){.fd = -1}},
