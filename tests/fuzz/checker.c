@@ -4,7 +4,7 @@
 #include "check/reply/reply.h"
 #include "policy/load.h"
 
-static const char *const PROFILES[] = {"low", "medium", "high", "build"};
+static const char *const PROFILES[] = {"low", "medium", "high", "build", "dev"};
 
 static const CheckContext *context_for(size_t profile)
 {

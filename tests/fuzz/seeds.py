@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PROFILES = ["low", "medium", "high", "build"]
+PROFILES = ["low", "medium", "high", "build", "dev"]
 EXAMPLE = re.compile(r"^(?:counter)?example = (?:(python|node):)?(.*)", re.MULTILINE)
 
 

@@ -57,7 +57,7 @@ static Outcome run(Jail *jail, const JailPlan *plan, const char *code, const cha
             jail_go_ahead(jail, &error));
     watch_run(&(Watch){jail,
                        plan,
-                       &(Publication){0},
+                       &(Publication){.count = 0},
                        {.limit = MIB},
                        .cancellation = -1,
                        .streams = {&policy.limits, .input = -1, .records = &(Sink){.fd = -1}},
