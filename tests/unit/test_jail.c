@@ -29,6 +29,7 @@ static JailPlan small_plan(Isolation isolation, const char *scratch_folder)
                      .scratch_bytes = MIB,
                      .user = JAIL_USER_ID,
                      .cores = 1,
+                     .descriptors = USUAL_DESCRIPTORS,
                      .tasks = 64,
                      .cpu_seconds = 60};
     StringList folders = list_split(&arena, "/usr /bin /lib /lib64", " ");
