@@ -109,9 +109,8 @@ says so at each start. It is never installed.
 "make test" runs every test against the release build, with two workers for each core;
 WORKERS sets another number. That covers installing, the deb, the completions and an empty
 chroot. Under the address and undefined-behaviour sanitizers it runs the unit tests, the
-fuzzers' seeds, and a sample of the tests that are not marked slow: each test, with each
-value of each parameter and in each isolation mode, but not in every combination.
-"make test-sanitized" runs all the combinations.
+fuzzers' seeds, and a sample of the tests that are not marked slow: one case of each test,
+with the callers and the isolation modes spread over them. "make test-sanitized" runs all the cases.
 
 "make lint" gives clang's analyzer 75,000 steps for a function. For clang's default, which
 takes three times as long, run "make lint BUILD=build/deep TIDY_STEPS=225000".

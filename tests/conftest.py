@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--sample", action="store_true", help="run each value of a parameter, not each combination")
+    parser.addoption("--sample", action="store_true", help="run one case of each test")
     parser.addoption("--no-skips", action="store_true", help="fail the tests that skip")
 
 
@@ -28,18 +28,12 @@ def parameters(item):
     return item.callspec.params if hasattr(item, "callspec") else {}
 
 
-def traits(item):
-    """What a sample must hold of this case: its test, each of its values, and its caller's isolation mode."""
-    test = item.nodeid.partition("[")[0]
-    values = parameters(item)
-    return {test} | {
-        (test, name, value in WITHOUT_NAMESPACES if name in CALLER_FIXTURES else id(value))
-        for name, value in values.items()
-    }
+def name_of_test(item):
+    return item.nodeid.partition("[")[0]
 
 
 def sampling_order(item):
-    """Shuffled, to spread the callers over the values, and alike in all workers. Cases that would skip come last."""
+    """Shuffled, to spread the callers over the tests, and alike in all workers. Cases that would skip come last."""
     values = parameters(item)
     needs_root = any(values[name].startswith("root") for name in CALLER_FIXTURES & values.keys())
     return needs_root and os.geteuid() != 0, random.Random(item.nodeid).random()
@@ -49,11 +43,10 @@ def sampling_order(item):
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--sample"):
         return
-    seen, kept = set(), set()
+    first_cases = {}
     for item in sorted(items, key=sampling_order):
-        if not traits(item) <= seen:
-            seen |= traits(item)
-            kept.add(item)
+        first_cases.setdefault(name_of_test(item), item)
+    kept = set(first_cases.values())
     config.hook.pytest_deselected(items=[item for item in items if item not in kept])
     items[:] = [item for item in items if item in kept]
 

@@ -71,7 +71,9 @@ def test_each_thread_of_each_role_has_given_up_its_rights(caller):
     with caller.paused(*NETWORK, before=USE_THE_RELAY) as front:
         for name, role in find_roles(front).items():
             for thread in (role / "task").iterdir():
-                assert rights_of(thread, front) == expected[name], name
+                # The meter starts threads that end at once.
+                with contextlib.suppress(*[FileNotFoundError, ProcessLookupError] * (thread.name != role.name)):
+                    assert rights_of(thread, front) == expected[name], name
         front.communicate()
 
 

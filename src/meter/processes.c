@@ -6,9 +6,11 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { FORKED_WITHOUT_EXEC = 0x40 };
@@ -67,7 +69,10 @@ static bool read_process(Arena *arena, pid_t id, pid_t init, Process *process)
                   .address_space = (uint64_t)fields[STAT_ADDRESS_SPACE]};
     if (state == 'Z' && process->is_alive)
         process->folder = living_thread(arena, process->folder);
-    const char *status = process->is_alive && !process->is_init ? read_entry(arena, process->folder, "status") : NULL;
+    /* Until its exec, the command's first process runs in init's memory, which is not the payload's. */
+    bool has_inits_memory = process->is_init || (process->has_not_executed && process->parent == init &&
+                                                 syscall(SYS_kcmp, id, init, KCMP_VM, 0, 0) == 0);
+    const char *status = process->is_alive && !has_inits_memory ? read_entry(arena, process->folder, "status") : NULL;
     if (status) {
         process->anonymous = kibibytes_after(status, "\nRssAnon:");
         process->in_shared_files = kibibytes_after(status, "\nRssShmem:");

@@ -111,6 +111,7 @@ static void a_jail_without_namespaces_runs_two_commands(void **state)
     assert_non_null(mkdtemp(scratch));
     run_two_commands(&WITHOUT_NAMESPACES, &FALLBACK_GATE_ROLE, small_plan(ISOLATION_LANDLOCK, scratch));
     assert_int_equal(unlink(path_resolve(&arena, scratch, "tmp/file")), 0);
+    assert_int_equal(rmdir(path_resolve(&arena, scratch, SCRATCH_EMPTY)), 0);
     assert_int_equal(rmdir(path_resolve(&arena, scratch, "tmp")) || rmdir(scratch), 0);
 }
 
