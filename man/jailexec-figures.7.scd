@@ -109,8 +109,8 @@ other such protocols passes more tests bare, and the jail loses those too.
 
 # SPEED
 
-From "make bench" on a 2-core x86-64 virtual machine; ONLY=NAME runs one part. The first five rows,
-the workspaces and the sandboxes were measured on Linux 6.18, and the rest on 7.3.
+From "make bench" on a 2-core x86-64 virtual machine; ONLY=NAME runs one part. The sandboxes
+and the large workspaces were measured on Linux 6.18, and the rest on 7.3.
 Competitors take turns, in one small environment, and the figures are ratios of medians.
 Absolute times on that machine vary by half from one run to the next, and most ratios by 5%.
 
@@ -119,25 +119,45 @@ Absolute times on that machine vary by half from one run to the next, and most r
 :[ *A user*
 :[ *Target*
 |  "-c true", to bubblewrap
-:  0.95 x
-:  0.96 x
-:  0.8, missed
+:  1.27 x
+:  1.25 x
+:  1.0, missed
 |  A waiting --jsonl, to bash
-:  1.56 x
-:  1.54 x
+:  1.70 x
+:  1.72 x
 :  1.5, missed
 |  A waiting MCP server, to bash
-:  2.9 x
-:  3.0 x
+:  4.2 x
+:  4.2 x
 :  1.5, missed
 |  --jobs 2, to bubblewrap's rate
-:  1.04 x
-:  1.03 x
+:  0.67 x
+:  0.67 x
 :  1.5, missed
 |  "check -c", to bash
-:  1.02 x
-:  0.98 x
-:  0.6, missed
+:  1.11 x
+:  1.18 x
+:  0.8, missed
+|  10,000 files, raw, to bare
+:  1.10 x
+:  1.10 x
+:  1.15
+|  The same, with records
+:  2.33 x
+:  2.26 x
+:  2, missed
+|  500 starts of one command, to bare
+:  1.29 x
+:  1.30 x
+:  1.3
+|  500 starts, all different
+:  1.47 x
+:  1.41 x
+:  1.3, missed
+|  Printing from Python, to bare
+:  1.15 x
+:  1.15 x
+:  1.5
 |  A compile, to bare
 :  1.01 x
 :  0.85 x
@@ -147,20 +167,20 @@ Absolute times on that machine vary by half from one run to the next, and most r
 :  0.92 x
 :  1.05
 |  1 GiB raw, to cat's rate
-:  0.75 x
-:  0.71 x
+:  0.64 x
+:  0.57 x
 :  0.5
 |  Resident, 100,000 requests
 :  5.2 MiB
 :  5.2 MiB
 :  8, flat
 |  CPU while the payload sleeps
-:  0.5%
-:  0.5%
+:  0.4%
+:  0.4%
 :  1%
 |  The stripped binary
-:  6.3 MiB
-:  6.3 MiB
+:  6.9 MiB
+:  6.9 MiB
 :  8
 |  Past the memory limit, 1 core
 :  8 MiB
@@ -183,18 +203,20 @@ Absolute times on that machine vary by half from one run to the next, and most r
 :  11 ms
 :  100
 
-Runs are on *medium*, in a nearly empty folder.
+Runs are on *medium*, in a nearly empty folder. The files, the starts and the printing are on *build*:
+tar unpacks 10,000 files of 1,000 bytes and "rm -r" deletes them, bash starts _/bin/true_, and
+Python prints 500,000 lines.
 Bubblewrap runs "bash -c true" with --unshare-all, read-only _/usr_ and _/etc_, _/proc_, _/dev_
 and a tmpfs _/tmp_. Waiting requests, and the bash that they are compared to, come after
 pauses of 30 ms. A workload below 1 x is the machine's noise. Half of the 100,000 requests
-run, and the rest are refused or malformed; the supervisor ends no larger than it began.
+run, and the rest are refused or malformed; the front ends no larger than it began.
 The memory figures are the worst of 20 runs that fill huge pages. The ledger is 1.22 to
 1.24 x a run without; its mean is 1.9 to 2.2 ms, as it waits for the disk now and then.
 
 [[ *As root*
 :[ *Result*
 |  A network that is not used
-:  1.004 x loopback, or 0.04 ms
+:  0.995 x loopback
 |  A download of 2 GiB through the relay
 :  0.62 x the direct loopback rate
 |  "check --jsonl" on one core
@@ -248,46 +270,30 @@ takes 1.5 s and 0.2 s there, to 0.01 s.
 
 # WHERE THE TIME GOES
 
-CPU time of one "jailexec -c true" as root, from "perf record -a -g" over 150 runs:
-
-[[ *Part*
-:[ *ms*
-|  bash
-:  2.2
-|  New namespaces, mostly the network
-:  0.8
-|  The kernel's freeing of them, later
-:  1.2
-|  Mounts and Landlock rules
-:  1.3
-|  Compiling two seccomp filters
-:  0.7
-|  Starting and ending three processes
-:  1.3
-|  Page faults
-:  0.9
-|  Our own code: policy, plan, check, records
-:  1.3
-|  Other system calls
-:  1.7
-
 *Start-up*
-	That is 11.4 ms, to bubblewrap's 9.5 with no filter, no check and fewer mounts. jailexec
-	is faster only because it builds the jail on two cores, and is 1.3 x bubblewrap on one.
-	Its own start, bash and the end cannot overlap, and take over half of the time. It also
-	waits until the jail is gone, so as to leave no orphan.
+	Bubblewrap has no filter, no check and fewer mounts. jailexec also starts its binary again for
+	the gate and for the checker, so that neither holds anything of the caller's; each start costs as
+	much as "jailexec --version", which is 0.4 x bash. It builds the jail on two cores, and waits
+	until the jail is gone, so as to leave no orphan. Each of the host's settings that is shown is a mount:
+	together they are about 5% of a run on *medium*. A writable workspace adds the guards, and *dev* the walk
+	of _/etc_, so a run takes about 1.7 times as long on *build* as on *medium*, and 2.6 times on *dev*.
 
 *--jobs*
-	With both cores busy, the rate follows CPU time. The first three rows are the same for
-	any jail with a network of its own, and take two thirds of what the target allows.
+	With both cores busy, the rate follows CPU time, and nothing is gained by working on two cores at once.
 
 *MCP*
-	Each call runs in a sandbox on disk. Marking the run there, mounting and measuring the
-	layer, and unmounting it before the answer add 2.5 ms.
+	Each call runs in a sandbox on disk. The run is marked there, and the layer is mounted, measured
+	and unmounted before the answer.
 
 *check*
-	"jailexec --version" is 0.36 x bash already. Reading the policy adds about 0.2, and the
-	confined child 0.4. *--jsonl* pays both once.
+	It starts two processes: the front and the confined checker. *--jsonl* pays for both once.
+
+*Files, with records*
+	Each call that makes or deletes a file waits for the gate, which reads its path.
+	*--watch-files never* avoids that, and the result then lists no files.
+
+*Program starts*
+	A start that the gate has not seen before goes to the front and on to the checker, and back.
 
 # SEE ALSO
 
