@@ -83,7 +83,10 @@ static int connect_inside(Gate *gate, const Caller *caller, const GivenAddress *
 
 const GateOperations NAMESPACE_GATE = {true,
                                        list_namespace,
-                                       {[CALL_SET_MODE] = set_folder_mode, [CALL_SET_OWNER] = set_owner, [CALL_SET_ID] = set_id, [CALL_SET_TWO_IDS] = set_id},
+                                       {[CALL_SET_MODE] = set_folder_mode,
+                                        [CALL_SET_OWNER] = set_owner,
+                                        [CALL_SET_ID] = set_id,
+                                        [CALL_SET_TWO_IDS] = set_id},
                                        judge_change,
                                        connect_inside};
 

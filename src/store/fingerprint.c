@@ -114,7 +114,8 @@ static const char *hash_entry(Subtree *tree, const char *path, const char *origi
     if (file < 0)
         return NULL;
     bool is_dense = status->st_blocks * S_BLKSIZE >= status->st_size / 2;
-    const char *hash = original && git_path_is_index(original) && is_dense ? hash_index(tree, path, original, file) : NULL;
+    const char *hash =
+        original && git_path_is_index(original) && is_dense ? hash_index(tree, path, original, file) : NULL;
     return hash ? hash : hash_file(tree->arena, file, original);
 }
 

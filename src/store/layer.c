@@ -22,7 +22,8 @@ static Layers layers(void)
 static bool attach(Arena *arena, const LayerCall *call, Error *error)
 {
     is_attached = true;
-    scratch = (Subtree){arena, call->scratch ? reach_open(call->scratch, O_PATH | O_DIRECTORY) : call->descriptor, .workspace = &host};
+    scratch = (Subtree){arena, call->scratch ? reach_open(call->scratch, O_PATH | O_DIRECTORY) : call->descriptor,
+                        .workspace = &host};
     host = (Subtree){arena, reach_open(call->workspace, O_PATH | O_DIRECTORY)};
     return (scratch.root >= 0 && host.root >= 0) || fail_errno(error, "cannot open the workspace and its layer");
 }

@@ -19,7 +19,7 @@ typedef struct Subtree {
     Arena *arena;
     int root; /* -1 if the folder is missing; then so is everything in it */
     LIST_OF(Unlocked) unlocked;
-    Map fingerprints; /* of files with several names */
+    Map fingerprints;          /* of files with several names */
     struct Subtree *workspace; /* if this tree holds versions of that one's files; or NULL */
 } Subtree;
 

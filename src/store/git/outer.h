@@ -17,9 +17,10 @@ OuterRepository git_outer_repository(Arena *arena, const char *workspace, String
 
 typedef struct {
     bool is_usable; /* the work tree is the repository's own, and its files could be read */
-    Text settings;   /* the harmless ones, less credentials */
-    Text index;      /* see git_index_narrowed; empty if there is none */
+    Text settings;  /* the harmless ones, less credentials */
+    Text index;     /* see git_index_narrowed; empty if there is none */
 } OuterFiles;
 
 /* Reads them in the role "files". `folder` is the part of the work tree that git will see. */
-bool git_outer_files(Arena *arena, const OuterRepository *repository, const char *folder, OuterFiles *files, Error *error);
+bool git_outer_files(Arena *arena, const OuterRepository *repository, const char *folder, OuterFiles *files,
+                     Error *error);

@@ -87,8 +87,9 @@ bool git_index_join(Arena *arena, GitIndex *index, Text shared_file)
     GitIndex whole = {.id_bytes = index->id_bytes};
     for (size_t at = 0; at <= count; at++) {
         bool is_kept = !is_deleted[at] && at < count;
-        for (int order; next < index->entries.count &&
-                        (order = at < count ? compare(&index->entries.items[next], &shared.entries.items[at]) : -1) <= 0;
+        for (int order;
+             next < index->entries.count &&
+             (order = at < count ? compare(&index->entries.items[next], &shared.entries.items[at]) : -1) <= 0;
              next++) {
             LIST_ADD(arena, &whole.entries, index->entries.items[next]);
             is_kept = is_kept && order;
