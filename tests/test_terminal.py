@@ -33,7 +33,8 @@ class Screen:
         streams = {"stdin": self.slave, "stdout": self.slave, "stderr": self.slave}
         options = caller.options(env={"TERM": "vt100", "TOKEN": "sk-canary"}, **streams)
         # The shell leads the session, so that jailexec's death does not hang the terminal up.
-        shell = ["setsid", "--ctty", "sh", "-c", job + '; echo "status $?;"; exec sleep 600', "sh"]
+        shell = ["env", "--default-signal", "setsid", "--ctty", "sh", "-c"]
+        shell += [job + '; echo "status $?;"; exec sleep 600', "sh"]
         options["start_new_session"] = False
         self.shell = subprocess.Popen([*shell, *caller.prefix, caller.binary, "-t", *arguments], **options)
 
