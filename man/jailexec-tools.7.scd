@@ -82,7 +82,7 @@ each one bare and in three jails:
 |  libreoffice
 :  landlock
 :  Fails without a word. It makes a socket in _/tmp_.
-:  *--rw /tmp*
+:  *--isolation namespaces*
 |  fakeroot
 :  landlock
 :  Fails. System V IPC would be the host's, so there is none.
@@ -172,8 +172,8 @@ gone or looks different, and a way round that does not work.
 
 Each run has its own home, _/tmp_ and _/run_, and a network with only loopback. The caller is an ordinary
 user, unless *CALLER* is root; then the jobs that cannot run as root are skipped. The table holds for an
-ordinary user, so as root five cases fail. dbus prints something else on stderr on *build* and *medium*.
-In mode *landlock*, ping does not start at all, and *--rw /tmp* is not enough for libreoffice and xvfb.
+ordinary user, so as root a few cases fail. dbus prints something else on stderr on *build* and *medium*.
+In mode *landlock*, ping does not start at all, and *--rw /tmp* is not enough for xvfb.
 
 Without *ONLY*, it then compares CPython's own tests; see *jailexec-figures*(7).
 
