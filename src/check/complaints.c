@@ -147,6 +147,9 @@ Complaints find_complaints(Arena *arena, Text output, Text code)
     StringList lines = list_split(arena, text_copy(arena, plain_lines(arena, output)), "\r\n");
     for (size_t index = lines.count; index--;)
         read_line(&finder, lines, index);
+    const char *printed = text_copy(arena, output);
+    finder.found.met_no_repository = strstr(printed, "not a git repository");
+    finder.found.met_fatal = strstr(printed, "fatal: ");
     if (!output.length)
         add_words(&finder, finder.code, "", USE_READ);
     return finder.found;
@@ -166,5 +169,7 @@ void code_complaints(Codec *codec, void *value)
     code_require(codec, complaints->paths.count <= COMPLAINTS_MAX);
     code_bool(codec, &complaints->met_read_only);
     code_bool(codec, &complaints->met_missing_call);
+    code_bool(codec, &complaints->met_no_repository);
+    code_bool(codec, &complaints->met_fatal);
     code_bool(codec, &complaints->met_unsupported);
 }

@@ -24,6 +24,8 @@ typedef struct {
     LIST_OF(Complaint) paths; /* the last that was printed comes first */
     bool met_read_only;
     bool met_missing_call;
+    bool met_no_repository; /* these two are git's messages */
+    bool met_fatal;
     bool met_unsupported; /* an operation, or an address family */
 } Complaints;
 

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/units.h"
+#include "settings/reader.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -41,15 +42,6 @@ const char *setting_in(Arena *arena, const char *path, const char *key)
             return text_copy(arena, text_trim(text_after(line, strcspn(line.start, "=") + 1)));
     }
     return NULL;
-}
-
-static bool matches_any(Arena *arena, const char *patterns, const char *string)
-{
-    StringList list = list_split(arena, patterns, " ");
-    FOR_EACH (pattern, list)
-        if (glob_matches(*pattern, string))
-            return true;
-    return false;
 }
 
 /* `rest` starts with a quote. */
@@ -110,12 +102,12 @@ ToolChoices mise_tool_choices(Arena *arena, Text settings)
         SCOPED_ARENA scratch = {0};
         const char *key = arena_format(&scratch, "%s%s", table, plain_key(&scratch, key_of(statement)));
         const char *whole = arena_format(&scratch, "%s%s", table, text_copy(&scratch, statement));
-        bool chooses = matches_any(&scratch, MISE_CHOICES, key);
-        if (chooses && !matches_any(&scratch, MISE_CREDENTIALS, lower_case(&scratch, whole))) {
+        bool chooses = matches_one_of(MISE_CHOICES, key);
+        if (chooses && !matches_one_of(MISE_CREDENTIALS, lower_case(&scratch, whole))) {
             builder_format(&kept, "%s\n%s\n", text_copy(&scratch, heading), text_copy(&scratch, statement));
             heading = text_of("");
         } else {
-            lacks_choice |= chooses || matches_any(&scratch, MISE_PATHS, key);
+            lacks_choice |= chooses || matches_one_of(MISE_PATHS, key);
         }
     }
     return (ToolChoices){builder_text(&kept), lacks_choice};

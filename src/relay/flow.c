@@ -102,3 +102,11 @@ void flow_close(Flow *flow)
     fd_close(&flow->pipe[1]);
     flow->piped = 0;
 }
+
+void end_close(End *end, bool resets)
+{
+    /* Should this fail, the peer sees an ordinary end. */
+    if (resets && end->fd >= 0)
+        (void)setsockopt(end->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    fd_close(&end->fd);
+}

@@ -31,3 +31,6 @@ bool flow_hold(Flow *flow, End *from, size_t most);
  */
 bool flow_pump(Flow *flow, End *from, End *to, size_t most, int empty_pipe[2]);
 void flow_close(Flow *flow);
+
+/* With `resets`, the peer sees a reset and not a clean end. */
+void end_close(End *end, bool resets);

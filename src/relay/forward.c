@@ -57,13 +57,9 @@ static bool dial_again(const Forwards *forwards, Forward *forward)
 /* A stream that was cut short must not look whole, so the other end is reset. */
 static void close_forward(Forwards *forwards, Forward *forward)
 {
-    End *ends[] = {&forward->client, &forward->server};
     bool is_cut = !forward->is_connected || forward->client.was_reset || forward->server.was_reset;
-    for (size_t index = 0; index < COUNT_OF(ends); index++) {
-        if (is_cut && ends[index]->fd >= 0)
-            (void)setsockopt(ends[index]->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
-        fd_close(&ends[index]->fd);
-    }
+    end_close(&forward->client, is_cut);
+    end_close(&forward->server, is_cut);
     flow_close(&forward->in);
     flow_close(&forward->out);
     *forward = (Forward){0};

@@ -87,14 +87,6 @@ static bool link_has_backlog(const Link *link)
             !has_event(&link->inner, POLLRDHUP));
 }
 
-static void close_end(End *end, bool resets)
-{
-    /* Should this fail, the peer sees an ordinary end. */
-    if (resets && end->fd >= 0)
-        (void)setsockopt(end->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
-    fd_close(&end->fd);
-}
-
 static void link_close(Links *links, Link *link, const char *error)
 {
     if (link->entry) {
@@ -106,8 +98,8 @@ static void link_close(Links *links, Link *link, const char *error)
             link->entry->error = arena_string(links->relay->arena, error);
     }
     /* A stream that was cut short must not look whole. */
-    close_end(&link->outer, error || link->inner.was_reset || link_has_backlog(link));
-    close_end(&link->inner, error);
+    end_close(&link->outer, error || link->inner.was_reset || link_has_backlog(link));
+    end_close(&link->inner, error);
     flow_close(&link->up);
     flow_close(&link->down);
     links->slots[link->slot] = NULL;

@@ -71,14 +71,12 @@ static bool is_in_outer_repository(const Run *run, const char *path)
 /* A flag for just the path that git names would not be enough. */
 static const char *hint_for_git(Run *run, const Complaints *complaints)
 {
-    SCOPED_ARENA arena = {0};
     const OuterRepository *repository = &run->admission.prepared->repository;
     if (!repository->top || !run->submission.policy->has_path_hints)
         return NULL;
-    const char *output = text_copy(&arena, tail_of_output(&arena, &run->outcome));
     const Violation *write = last_refused(&run->outcome, VIOLATION_FILE);
-    bool is_gits = strstr(output, "not a git repository") || (write && is_in_outer_repository(run, write->target)) ||
-                   (complaints->met_read_only && !complaints->paths.count && strstr(output, "fatal: "));
+    bool is_gits = complaints->met_no_repository || (write && is_in_outer_repository(run, write->target)) ||
+                   (complaints->met_read_only && !complaints->paths.count && complaints->met_fatal);
     FOR_EACH (complaint, complaints->paths)
         is_gits = is_gits || is_in_outer_repository(run, complaint->path);
     return is_gits ? history_advice(run->arena, repository, &run->plan) : NULL;

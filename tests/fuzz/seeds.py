@@ -202,7 +202,7 @@ def messages():
     yield [(8, (struct.pack("Q", job), fill * 200)) for job in range(24) for fill in [b"\0", b"\1\0"]]
     yield [(1, True), (0, False)]
     yield [(0, (True, False, some, 1, [(0, 4), (9, 2)])), (0, (True, some, False, 3, []))]
-    yield [(0, ([("/a", 2)], True, False, False))]
+    yield [(0, ([("/a", 2)], True, bytes(4)))]
 
 
 def messages_seeds():
