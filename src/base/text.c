@@ -286,3 +286,8 @@ const char *list_shell_quote(Arena *arena, StringList words)
     }
     return builder_string(&line);
 }
+
+const char *shell_quote(Arena *arena, const char *word)
+{
+    return list_shell_quote(arena, (StringList){&word, 1});
+}

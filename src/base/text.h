@@ -99,3 +99,5 @@ StringList list_split(Arena *arena, const char *string, const char *separators);
 const char *list_join(Arena *arena, StringList list, const char *separator);
 /* The words as one line that a shell reads back as the same words. */
 const char *list_shell_quote(Arena *arena, StringList words);
+/* The same for one word. */
+const char *shell_quote(Arena *arena, const char *word);

@@ -19,7 +19,7 @@ enum {
 /* Codex applies no rule to a text that has a backslash outside quotes, so a quote is not written as '\''. */
 static void add_word(Builder *line, const char *word)
 {
-    const char *usual = list_shell_quote(line->arena, (StringList){&word, 1, 0});
+    const char *usual = shell_quote(line->arena, word);
     if (!strchr(word, '\'')) {
         builder_format(line, " %s", usual);
         return;

@@ -31,14 +31,6 @@ static int give_made_up(const Caller *caller, Text content, int flags)
     return caller_give(caller, readable, flags);
 }
 
-static bool holds_mount(const JailPlan *plan, const char *folder)
-{
-    FOR_EACH (mount, plan->mounts)
-        if (path_within(mount->target, folder))
-            return true;
-    return false;
-}
-
 /* The least that a parser accepts. Most XML files of settings are named for their outer element. */
 static Text empty_settings(Arena *arena, const char *path)
 {
@@ -72,7 +64,7 @@ static int give_unshown(const Gate *gate, const Caller *caller, const char *path
         return GO_ON;
     if (S_ISREG(status.st_mode))
         return flags & O_DIRECTORY ? ENOTDIR : give_made_up(caller, empty_settings(arena, path), flags);
-    if (!S_ISDIR(status.st_mode) || holds_mount(gate->plan, real))
+    if (!S_ISDIR(status.st_mode) || holds_mount(gate->plan->mounts, real))
         return GO_ON;
     SCOPED_FD empty = open_beneath(gate->setup->scratch, SCRATCH_EMPTY, O_RDONLY | O_DIRECTORY);
     return caller_give(caller, empty, flags);

@@ -58,9 +58,8 @@ static json_t *test_script(Job *job)
     if (!path_within(path, workspace) && !fail(&job->error, "'%.200s' is not in the workspace", given))
         return NULL;
     path = arena_format(job->arena, "./%s", path_below(path, workspace));
-    return json_of_text(
-        text_of(arena_format(job->arena, "path=%s\n%s", list_shell_quote(job->arena, (StringList){&path, 1, 0}),
-                             strchr(embedded_run_tests, '\n') + 1)));
+    return json_of_text(text_of(
+        arena_format(job->arena, "path=%s\n%s", shell_quote(job->arena, path), strchr(embedded_run_tests, '\n') + 1)));
 }
 
 /* A tool's default timeout gives way to a lower limit of the operator's. One that the caller asks for does not. */

@@ -19,6 +19,14 @@ bool mount_shows_host(const Mount *mount)
                      mount->kind == MOUNT_COPY);
 }
 
+bool holds_mount(MountList mounts, const char *folder)
+{
+    FOR_EACH (mount, mounts)
+        if (path_within(mount->target, folder))
+            return true;
+    return false;
+}
+
 const Mount *mount_around(MountList mounts, const char *path, bool counts_itself)
 {
     const Mount *nearest = NULL;

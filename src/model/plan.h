@@ -44,6 +44,8 @@ typedef LIST_OF(Mount) MountList;
 const Mount *mount_around(MountList mounts, const char *path, bool counts_itself);
 Mount system_mount(const char *target, const char *source, const struct stat *status);
 bool mount_shows_host(const Mount *mount);
+/* Whether a mount is at `folder` or below it. */
+bool holds_mount(MountList mounts, const char *folder);
 
 /* The scratch space's folders for the copy-on-write layer. */
 #define SCRATCH_LAYER "layer"

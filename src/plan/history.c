@@ -118,11 +118,6 @@ StringList history_variables(Arena *arena, const OuterRepository *repository, co
     return variables;
 }
 
-static const char *quoted(Arena *arena, const char *path)
-{
-    return list_shell_quote(arena, (StringList){&path, 1});
-}
-
 const char *history_advice(Arena *arena, const OuterRepository *repository, const JailPlan *plan)
 {
     if (!repository->top || plan->isolation == ISOLATION_NONE)
@@ -132,11 +127,11 @@ const char *history_advice(Arena *arena, const OuterRepository *repository, cons
     StringList flags = {0};
     if (!equal(plan->folder, repository->top) && !can_write(plan->mounts, repository->top))
         LIST_ADD(arena, &flags,
-                 is_direct ? arena_format(arena, "--rw %s", quoted(arena, repository->top))
-                           : arena_format(arena, "--workspace %s --start-in %s", quoted(arena, repository->top),
-                                          quoted(arena, plan->start)));
+                 is_direct ? arena_format(arena, "--rw %s", shell_quote(arena, repository->top))
+                           : arena_format(arena, "--workspace %s --start-in %s", shell_quote(arena, repository->top),
+                                          shell_quote(arena, plan->start)));
     if (!path_within(repository->common, repository->top) && !can_write(plan->mounts, repository->common))
-        LIST_ADD(arena, &flags, arena_format(arena, "--rw %s", quoted(arena, repository->common)));
+        LIST_ADD(arena, &flags, arena_format(arena, "--rw %s", shell_quote(arena, repository->common)));
     if (!flags.count)
         return NULL;
     return arena_format(arena, "git %s here, as the repository lies outside the workspace; %s lets it write",

@@ -37,15 +37,6 @@ static bool shows_links(const Suspect *suspect)
     return true;
 }
 
-/* Such a folder is in the jail, if only to lead to what is shown. */
-static bool leads_to_mount(const Suspect *suspect, const char *folder)
-{
-    FOR_EACH (mount, suspect->plan->mounts)
-        if (path_within(mount->target, folder))
-            return true;
-    return false;
-}
-
 static bool is_secret(const Suspect *suspect, const char *path)
 {
     const Prepared *prepared = suspect->prepared;
@@ -68,8 +59,7 @@ static bool may_read(const Suspect *suspect)
 
 static const char *flag(const Suspect *suspect, const char *name, const char *path)
 {
-    return arena_format(suspect->arena, "%s %s", name,
-                        list_shell_quote(suspect->arena, (StringList){.items = &path, .count = 1}));
+    return arena_format(suspect->arena, "%s %s", name, shell_quote(suspect->arena, path));
 }
 
 /* A flag with the spelling that the payload used also shows the links on the way. */
@@ -83,7 +73,7 @@ static const char *hint_for_read(const Suspect *suspect)
     Arena *arena = suspect->arena;
     const char *path = path_to_show(suspect);
     if (!suspect->found.is_whole || !suspect->found.status.st_mode || !may_read(suspect) ||
-        (mount_shows_host(suspect->mount) && shows_links(suspect)) || leads_to_mount(suspect, path) ||
+        (mount_shows_host(suspect->mount) && shows_links(suspect)) || holds_mount(suspect->plan->mounts, path) ||
         is_too_wide(suspect, path))
         return NULL;
     /* A program needs the libraries that were installed with it. */

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/process.h"
 
 #include <sodium.h>
 #include <sys/stat.h>
@@ -121,7 +122,7 @@ static void cover_keys(Reader *reader, const char *path, int depth)
 /* SSL_CERT_DIR is a list. */
 static void carry_folders(Reader *reader, const char *name)
 {
-    const char *value = variable_value(name);
+    const char *value = nonempty_variable(name);
     StringList folders = list_split(reader->arena, value ? value : "", ":");
     StringList places = {0};
     FOR_EACH (folder, folders) {
@@ -138,7 +139,7 @@ void carry_certificate_variables(Reader *reader)
     StringList names = list_split(reader->arena, VARIABLES, " ");
     list_extend(reader->arena, &names, list_split(reader->arena, SWITCHES, " "));
     FOR_EACH (name, names) {
-        const char *value = variable_value(*name);
+        const char *value = nonempty_variable(*name);
         if (value && !is_word_in(*name, SWITCHES))
             value = carry_certificates(reader, value, false);
         if (value)

@@ -16,7 +16,7 @@ bool jail_shows(const Aftermath *run, const char *path)
 
 const char *showing_flag(Arena *arena, const char *path)
 {
-    return arena_format(arena, "--ro %s", list_shell_quote(arena, (StringList){.items = &path, .count = 1}));
+    return arena_format(arena, "--ro %s", shell_quote(arena, path));
 }
 
 void add_warning(Arena *arena, const Aftermath *run, const char *format, ...)

@@ -2,6 +2,7 @@
 #include "settings/explain.h"
 
 #include "base/path.h"
+#include "base/process.h"
 #include "settings/confidential.h"
 #include "settings/git.h"
 #include "settings/repository.h"
@@ -184,7 +185,7 @@ static void find_lost_settings(const Review *review, StringList *lost)
         else if (effect->variable && is_word_in(review->use->command, effect->commands) &&
                  !has_variable(review, effect->variable)) {
             const char *name = arena_copy(review->arena, effect->variable, strlen(effect->variable) - 1);
-            if (variable_value(name))
+            if (nonempty_variable(name))
                 note_lost(review, name, lost);
         }
     }
@@ -238,7 +239,7 @@ static void explain_hooks(Review *review, StringList *lost)
 
 static const char *on_callers_path(Arena *arena, const char *program)
 {
-    const char *search_path = variable_value("PATH");
+    const char *search_path = nonempty_variable("PATH");
     StringList folders = list_split(arena, search_path ? search_path : "", ":");
     FOR_EACH (folder, folders)
         if (**folder == '/' && access(path_resolve(arena, *folder, program), X_OK) == 0)

@@ -1,6 +1,7 @@
 #include "settings/git.h"
 
 #include "base/path.h"
+#include "base/process.h"
 
 #include <stdlib.h>
 
@@ -68,10 +69,10 @@ static const char *plain_key(Arena *arena, const char *key)
 
 static void add_variables(Arena *arena, GitItems *items)
 {
-    const char *count = variable_value("GIT_CONFIG_COUNT");
+    const char *count = nonempty_variable("GIT_CONFIG_COUNT");
     for (unsigned index = 0; count && index < strtoul(count, NULL, 10) && index < VARIABLE_SETTINGS_MAX; index++) {
         const char *origin = arena_format(arena, "GIT_CONFIG_KEY_%u", index);
-        const char *key = variable_value(origin);
+        const char *key = nonempty_variable(origin);
         const char *value = getenv(arena_format(arena, "GIT_CONFIG_VALUE_%u", index));
         if (key && value && strchr(key, '.'))
             LIST_ADD(arena, items, (GitItem){{plain_key(arena, key), value}, origin, true});
@@ -83,7 +84,7 @@ static void add_defaults(Reader *reader, GitItems *items)
 {
     static const GitSetting files[] = {{"core.excludesfile", "$XDG_CONFIG_HOME/git/ignore"},
                                        {"core.attributesfile", "$XDG_CONFIG_HOME/git/attributes"}};
-    const char *email = variable_value("EMAIL");
+    const char *email = nonempty_variable("EMAIL");
     if (email)
         LIST_ADD(reader->arena, items, (GitItem){{"user.email", email}, "EMAIL", true});
     for (size_t index = 0; index < COUNT_OF(files); index++) {
@@ -99,7 +100,7 @@ GitItems read_git_settings(Reader *reader)
     GitItems items = {0};
     const char *system = getenv("GIT_CONFIG_SYSTEM");
     const char *global = getenv("GIT_CONFIG_GLOBAL");
-    const char *skips_system = variable_value("GIT_CONFIG_NOSYSTEM");
+    const char *skips_system = nonempty_variable("GIT_CONFIG_NOSYSTEM");
     add_defaults(reader, &items);
     if (!skips_system || is_word_in(lower_case(reader->arena, skips_system), "0 false no off"))
         add_file(&walk, system ? system : "/etc/gitconfig", true, 0, &items);

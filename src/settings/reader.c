@@ -1,6 +1,7 @@
 #include "settings/reader.h"
 
 #include "base/path.h"
+#include "base/process.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -12,12 +13,6 @@
 #define TOTAL_BYTES_MAX (8 * MIB)
 #define BUDGET (32 * MIB)
 
-const char *variable_value(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 const char *expand_path(const Reader *reader, const char *spelling)
 {
     Arena *arena = reader->arena;
@@ -28,7 +23,7 @@ const char *expand_path(const Reader *reader, const char *spelling)
     if (*first != '$')
         return spelling;
     const char *name = first + strspn(first, "${");
-    const char *value = variable_value(arena_copy(arena, name, strcspn(name, "}")));
+    const char *value = nonempty_variable(arena_copy(arena, name, strcspn(name, "}")));
     if (equal(name, "XDG_CONFIG_HOME") && (!value || *value != '/'))
         return arena_format(arena, "%s/.config%s", reader->scope->home, rest);
     return value ? arena_format(arena, "%s%s", value, rest) : NULL;

@@ -26,8 +26,6 @@ typedef struct {
     bool is_trusted; /* it lies outside this run's writable folders, and so does each link on the way */
 } Found;
 
-/* NULL if it is not set, or empty. */
-const char *variable_value(const char *name);
 /*
  * `spelling` is a path, which may start with "~", "$NAME" or "${NAME}". NULL if that variable is not set, but
  * XDG_CONFIG_HOME has its default.

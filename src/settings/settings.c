@@ -1,6 +1,7 @@
 #include "settings/settings.h"
 
 #include "base/path.h"
+#include "base/process.h"
 #include "settings/certificates.h"
 #include "settings/credentials.h"
 #include "settings/git.h"
@@ -15,7 +16,7 @@ static void carry_plain_variables(Reader *reader)
 {
     StringList names = list_split(reader->arena, LOCALE_VARIABLES " " EDITOR_VARIABLES " " GIT_IDENTITY_VARIABLES, " ");
     FOR_EACH (name, names) {
-        const char *value = variable_value(*name);
+        const char *value = nonempty_variable(*name);
         if (value && (is_word_in(*name, GIT_IDENTITY_VARIABLES) || !may_hold_credential(reader->arena, value)))
             carry_variable(reader, *name, value);
     }

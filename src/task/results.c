@@ -172,7 +172,7 @@ static bool make_bundle(Arena *arena, const RunOptions *given, const Sandbox *sa
     const char *script = arena_format(arena,
                                       "set -e; rm -rf ~/" BUNDLE "; cd ./%s; export GIT_DIR=. GIT_WORK_TREE=.; "
                                       "[ -z \"$(git rev-list -1 --all)\" ] || git bundle create -q ~/" BUNDLE " --all",
-                                      list_shell_quote(arena, (StringList){&repository, 1}));
+                                      shell_quote(arena, repository));
     FOR_EACH (flag, given->sources.flags)
         if (is_word_in(flag->field->flag, "isolation disk"))
             LIST_ADD(arena, &options.sources.flags, *flag);
