@@ -141,6 +141,14 @@ def test_empty_buffers_are_cheap(each):
     assert run(each, "kept = [(socket.socketpair(), os.pipe()) for i in range(900)]", wait=0.4).ending == FINE
 
 
+def test_buffers_that_close_while_they_are_counted_are_not_taken_for_full(each):
+    code = """
+ballast = bytearray(15 << 20)
+for turn in range(60): kept = [socket.socketpair() for i in range(400)]; time.sleep(0.005); kept.clear()
+"""
+    assert run(each, code, wait=0).ending == FINE
+
+
 def test_a_memfd_is_as_the_kernel_makes_it(anywhere):
     code = """
 plain, sealed = os.memfd_create('plain', 0), os.memfd_create('sealed', os.MFD_ALLOW_SEALING | os.MFD_CLOEXEC)

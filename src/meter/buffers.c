@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/sock_diag.h>
 #include <poll.h>
@@ -45,6 +46,7 @@ static int measure_batch(void *argument)
     const Batch *batch = argument;
     for (Buffer *buffer = batch->buffers; buffer < batch->buffers + batch->count; buffer++) {
         int copy = pidfd_getfd(batch->process, buffer->fd, 0);
+        buffer->is_closed = copy < 0 && (errno == EBADF || errno == ESRCH);
         if (copy >= 0)
             (buffer->kind == BUFFER_PIPE ? measure_pipe : measure_socket)(copy, buffer);
     }
@@ -62,7 +64,9 @@ void measure_buffers(pid_t thread, Buffer *buffers, size_t count)
     for (Buffer *buffer = buffers; buffer < buffers + count; buffer++)
         buffer->bytes = buffer->kind == BUFFER_UNIX_SOCKET ? UNSEEN_UNIX_SOCKET : UNSEEN_BUFFER;
     SCOPED_FD process = count ? pidfd_open(thread, 0) : -1;
-    /* After a failure they all stay unseen. */
+    for (size_t index = 0; process < 0 && errno == ESRCH && index < count; index++)
+        buffers[index].is_closed = true;
+    /* After another failure they all stay unseen. */
     if (process >= 0)
         (void)clone(measure_batch, stack + sizeof stack,
                     CLONE_THREAD | CLONE_SIGHAND | CLONE_VM | CLONE_FS | CLONE_VFORK,

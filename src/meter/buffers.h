@@ -17,7 +17,8 @@ typedef struct {
     BufferKind kind;
     uint64_t bytes;
     bool has_closed_peer; /* a Unix socket that is no process's any more, and still holds memory */
+    bool is_closed;       /* since it was listed */
 } Buffer;
 
-/* Fills in the last two fields of each. */
+/* Fills in the last three fields of each. */
 void measure_buffers(pid_t thread, Buffer *buffers, size_t count);

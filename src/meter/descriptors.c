@@ -41,6 +41,8 @@ static void add_waiting_buffers(Counter *counter, pid_t thread)
 {
     measure_buffers(thread, counter->waiting, counter->waiting_count);
     for (const Buffer *buffer = counter->waiting; buffer < counter->waiting + counter->waiting_count; buffer++) {
+        if (buffer->is_closed)
+            continue;
         counter->found.in_memory += EMPTY_BUFFER + buffer->bytes;
         counter->unix_sockets += (buffer->kind == BUFFER_UNIX_SOCKET ? 1U : 0U) + buffer->has_closed_peer;
     }
