@@ -343,7 +343,7 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 	A file or a link that is put into the jail's home before the payload starts.
 
 *session*
-	What a front keeps from one request to the next.
+	A named jail that serves many commands.
 
 *standby*
 	The next jail, while it waits for a request.

@@ -51,10 +51,10 @@ static Trial try_request(const Doctor *doctor, const char *settings, const char 
     request.code = text_of(code);
     if (records < 0)
         return (Trial){.problem = strerror(errno)};
-    __attribute__((cleanup(session_close))) Session session;
-    if (!session_open(&session, &options, &error))
+    __attribute__((cleanup(front_close))) Front front;
+    if (!front_open(&front, &options, &error))
         return (Trial){.problem = arena_string(arena, error.message)};
-    int status = run_request(&session, &request);
+    int status = run_request(&front, &request);
     if (lseek(records, 0, SEEK_SET) != 0 || !read_all(arena, records, SIZE_MAX, &rest))
         return (Trial){.problem = strerror(errno)};
     while (rest.length)

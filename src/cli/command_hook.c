@@ -74,14 +74,14 @@ static bool decide(Hook *hook, Text *answer)
     hook->options.run.mode = MODE_REFUSE;
     hook->options.run.start = hook->call.folder;
     hook->options.run.is_raw = false;
-    __attribute__((cleanup(session_close))) Session session;
-    if (!session_open(&session, &hook->options.run, &hook->error) ||
-        !run_preview(&session, hook->arena, &request, &preview, &hook->error))
+    __attribute__((cleanup(front_close))) Front front;
+    if (!front_open(&front, &hook->options.run, &hook->error) ||
+        !run_preview(&front, hook->arena, &request, &preview, &hook->error))
         return false;
     if (preview.verdict == VERDICT_ALLOW || (preview.verdict == VERDICT_ASK && hook->client->can_ask))
         return rewrite(hook, &preview, answer);
-    session.records.fd = -1;
-    run_request(&session, &request);
+    front.records.fd = -1;
+    run_request(&front, &request);
     *answer = hook_denial(hook->arena, hook->client,
                           arena_format(hook->arena, "jailexec refused this command.\n%s%s%s", preview.findings.start,
                                        preview.verdict == VERDICT_ASK ? "It needs approval, and " : "",

@@ -110,17 +110,17 @@ static bool make_request(Arena *arena, const Options *options, Request *request,
     return options->code || request->is_program || read_code(arena, options->file, request, error);
 }
 
-static int serve(Arena *arena, const Options *options, Session *session, unsigned jobs)
+static int serve(Arena *arena, const Options *options, Front *front, unsigned jobs)
 {
     Error error;
     Request request = request_new(arena);
     if (!options->run.serves_many && !make_request(arena, options, &request, &error))
-        return run_failure(session, &request, REASON_INPUT, error.message);
+        return run_failure(front, &request, REASON_INPUT, error.message);
     /* Until here nothing was begun, and a signal may simply end the process. */
-    session->cancellation = open_cancellation();
-    if (session->cancellation < 0)
-        return run_failure(session, &request, REASON_HOST, arena_format(arena, "cannot wait for signals: %m"));
-    return options->run.serves_many ? serve_requests(session, jobs) : run_request(session, &request);
+    front->cancellation = open_cancellation();
+    if (front->cancellation < 0)
+        return run_failure(front, &request, REASON_HOST, arena_format(arena, "cannot wait for signals: %m"));
+    return options->run.serves_many ? serve_requests(front, jobs) : run_request(front, &request);
 }
 
 bool settle_run_options(Arena *arena, Options *options, const char *own_options, Error *error)
@@ -142,8 +142,8 @@ int command_run(Arena *arena, Options *options)
         !check_combination(options, &jobs, &error))
         return refuse_usage(arena, options, error.message);
 
-    __attribute__((cleanup(session_close))) Session session;
-    if (!session_open(&session, &options->run, &error))
+    __attribute__((cleanup(front_close))) Front front;
+    if (!front_open(&front, &options->run, &error))
         return refuse_usage(arena, options, error.message);
-    return serve(arena, options, &session, (unsigned)jobs);
+    return serve(arena, options, &front, (unsigned)jobs);
 }

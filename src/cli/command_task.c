@@ -93,10 +93,10 @@ static bool run_task(TaskInput *input, RunOptions *options, int *status)
     options->is_raw = options->is_for_people = true;
     if (!task_prepare(input->arena, &input->task, options, &request, &input->error))
         return false;
-    __attribute__((cleanup(session_close))) Session session;
-    if (!session_open(&session, options, &input->error))
+    __attribute__((cleanup(front_close))) Front front;
+    if (!front_open(&front, options, &input->error))
         return false;
-    if ((session.cancellation = open_cancellation()) < 0)
+    if ((front.cancellation = open_cancellation()) < 0)
         return fail_errno(&input->error, "cannot wait for signals");
     double start = monotonic_now();
     size_t count = 0;
@@ -104,7 +104,7 @@ static bool run_task(TaskInput *input, RunOptions *options, int *status)
         count += !file->is_folder;
     warn_user("%s is working on a copy of %zu file%s; Ctrl-C stops it", input->task.agent, count,
               count == 1 ? "" : "s");
-    *status = run_request(&session, &request);
+    *status = run_request(&front, &request);
     warn_user("%s after %s", *status ? "the task failed" : "done",
               describe_duration(input->arena, monotonic_now() - start));
     return true;

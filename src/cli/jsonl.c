@@ -10,59 +10,59 @@
 #include <unistd.h>
 
 typedef struct {
-    Session *session;
+    Front *front;
     LineReader reader;
     Pool pool;
     unsigned jobs;
     bool is_stopping;
 } Dispatcher;
 
-static void refuse_large_request(Session *session, const LineReader *reader)
+static void refuse_large_request(Front *front, const LineReader *reader)
 {
     SCOPED_ARENA arena = {0};
     Request request = request_of_outline(&arena, &reader->outline);
-    run_failure(session, &request, REASON_INPUT,
+    run_failure(front, &request, REASON_INPUT,
                 arena_format(&arena, "%s; put data in a file of the workspace", lines_excess(reader, &arena)));
 }
 
-static void answer(Session *session, const LineReader *reader, LineState state, Text line)
+static void answer(Front *front, const LineReader *reader, LineState state, Text line)
 {
     SCOPED_ARENA arena = {0};
     Request request;
     Error error;
     if (state == LINE_TOO_LARGE)
-        refuse_large_request(session, reader);
+        refuse_large_request(front, reader);
     else if (request_parse(&arena, line, &request, &error))
-        run_request(session, &request);
+        run_request(front, &request);
     else
-        run_failure(session, &request, REASON_INPUT, error.message);
+        run_failure(front, &request, REASON_INPUT, error.message);
 }
 
-static int exit_status(const Session *session, int input_error)
+static int exit_status(const Front *front, int input_error)
 {
     if (cancelling_signal())
         return EXIT_SIGNAL_BASE + cancelling_signal();
     if (input_error)
         warn_user("cannot read the requests: %s", strerror(input_error));
-    return input_error || session->records.error ? EXIT_JAILEXEC_FAILED : 0;
+    return input_error || front->records.error ? EXIT_JAILEXEC_FAILED : 0;
 }
 
-static int serve_in_turn(Session *session, int input, bool is_worker)
+static int serve_in_turn(Front *front, int input, bool is_worker)
 {
     LineReader reader = {input, REQUEST_LIMITS};
-    while (!cancelling_signal() && !session->records.error) {
+    while (!cancelling_signal() && !front->records.error) {
         Text line;
         LineState state = lines_next(&reader, &line);
         if (state != LINE_NONE) {
-            answer(session, &reader, state, line);
+            answer(front, &reader, state, line);
             if (is_worker)
-                pool_end_job(session);
+                pool_end_job(front);
             /* The next jail is a fork, and would keep a copy of the line. */
             lines_release(&reader);
-            session_prepare_jail(session);
+            front_prepare_jail(front);
         } else if (reader.has_ended) {
             break;
-        } else if (!await_request(session, input)) {
+        } else if (!await_request(front, input)) {
             reader.error = errno;
             break;
         } else if (!cancelling_signal()) {
@@ -71,7 +71,7 @@ static int serve_in_turn(Session *session, int input, bool is_worker)
         }
     }
     lines_close(&reader);
-    return exit_status(session, reader.error);
+    return exit_status(front, reader.error);
 }
 
 static int work(void *context, int lines, int control)
@@ -79,13 +79,13 @@ static int work(void *context, int lines, int control)
     (void)control;
     Dispatcher *dispatcher = context;
     lines_close(&dispatcher->reader);
-    return serve_in_turn(dispatcher->session, lines, true);
+    return serve_in_turn(dispatcher->front, lines, true);
 }
 
 static void copy_record(void *context, void *job, Text record)
 {
     (void)job;
-    sink_add(&((Dispatcher *)context)->session->records, record);
+    sink_add(&((Dispatcher *)context)->front->records, record);
 }
 
 static void answer_if_lost(void *context, void *job, Text line, bool is_lost)
@@ -98,7 +98,7 @@ static void answer_if_lost(void *context, void *job, Text line, bool is_lost)
     if (!is_lost)
         return;
     request_parse(&arena, line, &request, &ignored);
-    run_failure(dispatcher->session, &request, dispatcher->is_stopping ? REASON_CANCELLED : REASON_HOST,
+    run_failure(dispatcher->front, &request, dispatcher->is_stopping ? REASON_CANCELLED : REASON_HOST,
                 "the request's worker ended before it answered");
 }
 
@@ -111,7 +111,7 @@ static bool hand_out_lines(Dispatcher *dispatcher)
         if (state == LINE_NONE)
             return true;
         if (state == LINE_TOO_LARGE)
-            refuse_large_request(dispatcher->session, &dispatcher->reader);
+            refuse_large_request(dispatcher->front, &dispatcher->reader);
         else
             pool_submit(&dispatcher->pool, NULL, line);
     }
@@ -127,7 +127,7 @@ static void stop(Dispatcher *dispatcher, int signal_number)
 /* Returns false when all is done. */
 static bool turn(Dispatcher *dispatcher, Loop *loop)
 {
-    Sink *records = &dispatcher->session->records;
+    Sink *records = &dispatcher->front->records;
     LineReader *reader = &dispatcher->reader;
     if (!dispatcher->is_stopping && (cancelling_signal() || records->error))
         stop(dispatcher, cancelling_signal() ? cancelling_signal() : SIGTERM);
@@ -141,7 +141,7 @@ static bool turn(Dispatcher *dispatcher, Loop *loop)
     short cancellation;
     loop_watch(loop, wants_lines && !reader->has_ended ? reader->fd : -1, POLLIN, &input);
     loop_watch(loop, records->pending.length ? records->fd : -1, POLLOUT, &output);
-    loop_watch(loop, dispatcher->is_stopping ? -1 : dispatcher->session->cancellation, POLLIN, &cancellation);
+    loop_watch(loop, dispatcher->is_stopping ? -1 : dispatcher->front->cancellation, POLLIN, &cancellation);
     pool_watch(&dispatcher->pool, loop, !is_held_back);
     if (!loop_wait(loop)) {
         reader->error = errno;
@@ -157,18 +157,18 @@ static bool turn(Dispatcher *dispatcher, Loop *loop)
     return true;
 }
 
-int serve_requests(Session *session, unsigned jobs)
+int serve_requests(Front *front, unsigned jobs)
 {
     if (jobs == 1)
-        return serve_in_turn(session, STDIN_FILENO, false);
+        return serve_in_turn(front, STDIN_FILENO, false);
     SCOPED_LOOP loop = NEW_LOOP;
     Dispatcher dispatcher = {
-        session, {STDIN_FILENO, REQUEST_LIMITS}, {session, &dispatcher, work, copy_record, answer_if_lost}, jobs};
+        front, {STDIN_FILENO, REQUEST_LIMITS}, {front, &dispatcher, work, copy_record, answer_if_lost}, jobs};
     while (turn(&dispatcher, &loop))
         continue;
     pool_close(&dispatcher.pool);
     lines_close(&dispatcher.reader);
-    if (!sink_flush(&session->records, session->cancellation))
-        warn_user("cannot write the records: %s", strerror(session->records.error));
-    return exit_status(session, dispatcher.reader.error);
+    if (!sink_flush(&front->records, front->cancellation))
+        warn_user("cannot write the records: %s", strerror(front->records.error));
+    return exit_status(front, dispatcher.reader.error);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "audit/ledger/archive.h"
-#include "session/session.h"
+#include "session/front.h"
 
 typedef struct {
     RunOptions run;

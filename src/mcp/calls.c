@@ -145,7 +145,7 @@ static void start_work(Server *server, Call *call)
 static int work(void *context, int lines, int control)
 {
     Server *server = context;
-    return run_job(&server->session, server->options, &server->tools, lines, control);
+    return run_job(&server->front, server->options, &server->tools, lines, control);
 }
 
 static void keep_output(Call *call, const json_t *record)
@@ -171,7 +171,7 @@ static void take_record(void *context, void *job, Text line)
     if (equal(type, "output"))
         keep_output(call, record);
     if (is_word_in(type, "check alert result"))
-        sink_add(&server->session.records, line);
+        sink_add(&server->front.records, line);
 }
 
 static bool serve_control(void *context, void *job, int control)
@@ -200,7 +200,7 @@ static void end_work(void *context, void *job, Text line, bool is_lost)
 
 Pool pool_for_calls(Server *server)
 {
-    return (Pool){&server->session, server, work, take_record, end_work, serve_control, .is_single_use = true};
+    return (Pool){&server->front, server, work, take_record, end_work, serve_control, .is_single_use = true};
 }
 
 /* A cleanup starts after every earlier call on its sandbox has ended, and before any later one starts. */
@@ -258,7 +258,7 @@ static void advance(Server *server, Call *call)
 static void free_call(const Server *server, Call *call)
 {
     if (call->tool == TOOL_TASK && !call->is_cleaned_up)
-        drop_if_unchanged(server->session.own->state, call->sandbox);
+        drop_if_unchanged(server->front.own->state, call->sandbox);
     json_decref(call->arguments);
     json_decref(call->question);
     json_decref(call->check);

@@ -8,7 +8,7 @@
 typedef struct {
     RunOptions *options;
     McpOptions mcp;
-    Session session; /* that each worker inherits */
+    Front front; /* that each worker inherits */
     bool owns_sandbox;
     Sink out;
     Tools tools;

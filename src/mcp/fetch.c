@@ -119,15 +119,15 @@ static json_t *list(Arena *arena, FileChanges results)
 }
 
 /* A sandbox is made by its first run, and until then is an empty one. */
-json_t *work_on_files(Arena *arena, const Session *session, Tool tool, const char *name, const json_t *arguments,
+json_t *work_on_files(Arena *arena, const Front *front, Tool tool, const char *name, const json_t *arguments,
                       Error *error)
 {
-    const char *state = session->own->state;
+    const char *state = front->own->state;
     Download download = {arena, CLIENT_CLOSED, .error = error};
     bool exists = sandbox_peek(arena, state, name, &download.client.sandbox, error);
-    if ((!exists && error->code != ERROR_ABSENT) || !blank_task_keys(arena, &session->options->sources, error))
+    if ((!exists && error->code != ERROR_ABSENT) || !blank_task_keys(arena, &front->options->sources, error))
         return NULL;
-    SandboxRequest request = {state, name, .cancellation = session->cancellation, .patience = INFINITY};
+    SandboxRequest request = {state, name, .cancellation = front->cancellation, .patience = INFINITY};
     bool is_done = !exists || (client_open(arena, &request, (SandboxNeeds){0}, &download.client, error) &&
                                (tool == TOOL_CLEANUP ? client_do(&download.client, SANDBOX_DROP_WORK, error)
                                                      : sandbox_results(&download.client, &download.results, error)));

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "mcp/tools.h"
-#include "session/session.h"
+#include "session/front.h"
 
 /* In a worker. NULL after a failure. */
-json_t *work_on_files(Arena *arena, const Session *session, Tool tool, const char *name, const json_t *arguments,
+json_t *work_on_files(Arena *arena, const Front *front, Tool tool, const char *name, const json_t *arguments,
                       Error *error);

@@ -17,7 +17,7 @@ EMBED_FILE(run_tests, "src/mcp/run-tests.sh")
 
 typedef struct {
     Arena *arena;
-    Session *session;
+    Front *front;
     RunOptions *options;
     const Tools *tools;
     int control;
@@ -45,14 +45,14 @@ Text job_line(Arena *arena, const Call *call, bool borrows)
 static void answer(Job *job, const char *type, json_t *record)
 {
     put_string(record, "type", type);
-    sink_add(&job->session->records, json_line(job->arena, record, NULL));
-    sink_flush(&job->session->records, -1);
+    sink_add(&job->front->records, json_line(job->arena, record, NULL));
+    sink_flush(&job->front->records, -1);
     json_decref(record);
 }
 
 static json_t *test_script(Job *job)
 {
-    const char *workspace = job->session->own->context.workspace;
+    const char *workspace = job->front->own->context.workspace;
     const char *given = string_in(job->arguments, "path");
     const char *path = path_resolve(job->arena, workspace, given);
     if (!path_within(path, workspace) && !fail(&job->error, "'%.200s' is not in the workspace", given))
@@ -99,7 +99,7 @@ static bool asks_first(Job *job)
 {
     Preview preview;
     if (json_object_get(job->order, "obstacle") || job->tool == TOOL_CHECK ||
-        !run_preview(job->session, job->arena, &job->request, &preview, &job->error) || preview.verdict != VERDICT_ASK)
+        !run_preview(job->front, job->arena, &job->request, &preview, &job->error) || preview.verdict != VERDICT_ASK)
         return false;
     answer(job, "question",
            pack("{so so}", "rules", json_of_strings(preview.rules), "message", json_of_text(preview.question)));
@@ -148,15 +148,15 @@ static bool run_task(Job *job)
         return false;
     /* The server has found the cgroup. To a worker, the server would look like another manager of it. */
     options.cgroup = "none";
-    __attribute__((cleanup(session_close))) Session session;
-    if (!session_open(&session, &options, &job->error))
+    __attribute__((cleanup(front_close))) Front front;
+    if (!front_open(&front, &options, &job->error))
         return false;
-    session.records.fd = job->session->records.fd;
-    session.cgroups = fd_take(&job->session->cgroups);
-    session.cancellation = fd_take(&job->session->cancellation);
-    standby_discard(&job->session->standby);
+    front.records.fd = job->front->records.fd;
+    front.cgroups = fd_take(&job->front->cgroups);
+    front.cancellation = fd_take(&job->front->cancellation);
+    standby_discard(&job->front->standby);
     job->request.obstacle = "a task runs unattended";
-    run_request(&session, &job->request);
+    run_request(&front, &job->request);
     return true;
 }
 
@@ -166,9 +166,9 @@ static bool run_in_sandbox(Job *job)
     if (!sharing_open(&sharing, &job->control, json_is_true(json_object_get(job->order, "borrows"))))
         return fail_errno(&job->error, "cannot join the calls that run in the sandbox");
     /* An apply needs the sandbox to itself. */
-    job->session->sharing = job->options->applies ? NULL : &sharing;
-    run_request(job->session, &job->request);
-    job->session->sharing = NULL;
+    job->front->sharing = job->options->applies ? NULL : &sharing;
+    run_request(job->front, &job->request);
+    job->front->sharing = NULL;
     return true;
 }
 
@@ -177,7 +177,7 @@ static bool do_job(Job *job)
     if (job->tool == TOOL_TASK)
         return run_task(job);
     if (works_on_files(job->tool)) {
-        json_t *found = work_on_files(job->arena, job->session, job->tool, job->sandbox, job->arguments, &job->error);
+        json_t *found = work_on_files(job->arena, job->front, job->tool, job->sandbox, job->arguments, &job->error);
         if (found)
             answer(job, "answer", found);
         return found;
@@ -211,20 +211,20 @@ static void report_failure(Job *job)
         answer(job, "answer",
                pack("{ss s{so}}", "status", "error", "reason", "message", json_of_text(text_of(job->error.message))));
     else
-        run_failure(job->session, &job->request, REASON_INPUT, job->error.message);
+        run_failure(job->front, &job->request, REASON_INPUT, job->error.message);
 }
 
-int run_job(Session *session, RunOptions *options, const Tools *tools, int lines, int control)
+int run_job(Front *front, RunOptions *options, const Tools *tools, int lines, int control)
 {
     SCOPED_ARENA arena = {0};
     /* A signal ends an idle worker with its job unread. Left pending, it would cancel the next call. */
-    if (!detach_from_client() || !await_request(session, lines) || cancelling_signal())
+    if (!detach_from_client() || !await_request(front, lines) || cancelling_signal())
         return EXIT_JAILEXEC_FAILED;
     json_auto_t *order = receive_order(lines);
     if (!order)
         return 0;
     Job job = {&arena,
-               session,
+               front,
                options,
                tools,
                control,
@@ -235,6 +235,6 @@ int run_job(Session *session, RunOptions *options, const Tools *tools, int lines
                .request = request_new(&arena)};
     if (!do_job(&job))
         report_failure(&job);
-    pool_end_job(session);
+    pool_end_job(front);
     return 0;
 }

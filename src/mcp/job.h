@@ -2,9 +2,9 @@
 #pragma once
 
 #include "mcp/call.h"
-#include "session/session.h"
+#include "session/front.h"
 
 /* In the server: the job's line, without a newline. `borrows` is what sharing_enter has returned. */
 Text job_line(Arena *arena, const Call *call, bool borrows);
-/* In a worker: waits for one job, and does it. `options` are the session's. Returns the exit status. */
-int run_job(Session *session, RunOptions *options, const Tools *tools, int lines, int control);
+/* In a worker: waits for one job, and does it. `options` are the front's. Returns the exit status. */
+int run_job(Front *front, RunOptions *options, const Tools *tools, int lines, int control);

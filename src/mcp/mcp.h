@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "session/session.h"
+#include "session/front.h"
 
 typedef struct {
     unsigned jobs;

@@ -37,7 +37,7 @@ static void prepare_worker_when_idle(Server *server, Loop *loop)
 /* Waits once, and serves the workers and the audit records. A failure sets errno. */
 static bool serve_workers(Server *server, Loop *loop)
 {
-    Sink *records = &server->session.records;
+    Sink *records = &server->front.records;
     short writable;
     queue_shrink(&records->pending);
     loop_watch(loop, records->pending.length ? records->fd : -1, POLLOUT, &writable);
@@ -63,9 +63,9 @@ static bool serve_client(Server *server, LineReader *reader, Loop *loop)
     short output;
     short cancellation;
     /* Even with no event asked for, poll reports that the other side has left. */
-    loop_watch(loop, reader->fd, sink_is_full(out) || sink_is_full(&server->session.records) ? 0 : POLLIN, &input);
+    loop_watch(loop, reader->fd, sink_is_full(out) || sink_is_full(&server->front.records) ? 0 : POLLIN, &input);
     loop_watch(loop, out->fd, out->pending.length ? POLLOUT : 0, &output);
-    loop_watch(loop, server->session.cancellation, POLLIN, &cancellation);
+    loop_watch(loop, server->front.cancellation, POLLIN, &cancellation);
     if (!serve_workers(server, loop)) {
         reader->error = errno;
         return false;
@@ -74,7 +74,7 @@ static bool serve_client(Server *server, LineReader *reader, Loop *loop)
         lines_read(reader);
         take_lines(server, reader);
     }
-    return !reader->has_ended && !out->error && !server->session.records.error && !cancellation &&
+    return !reader->has_ended && !out->error && !server->front.records.error && !cancellation &&
            !(output & (POLLERR | POLLHUP));
 }
 
@@ -102,16 +102,16 @@ static int serve(Server *server, LineReader *reader)
     end_all_calls(server, reader, &loop);
     pool_close(&server->pool);
     if (server->owns_sandbox && !server->options->applies && !server->calls)
-        drop_if_unchanged(server->session.own->state, server->options->sandbox);
+        drop_if_unchanged(server->front.own->state, server->options->sandbox);
     /* The client may have stopped reading for good. */
-    sink_flush(&server->out, cancelling_signal() ? server->session.cancellation : STDIN_FILENO);
-    if (!sink_flush(&server->session.records, server->session.cancellation))
-        warn_user("cannot write the records: %s", strerror(server->session.records.error));
+    sink_flush(&server->out, cancelling_signal() ? server->front.cancellation : STDIN_FILENO);
+    if (!sink_flush(&server->front.records, server->front.cancellation))
+        warn_user("cannot write the records: %s", strerror(server->front.records.error));
     if (reader->error)
         warn_user("cannot read the client's messages: %s", strerror(reader->error));
-    return cancelling_signal()                              ? EXIT_SIGNAL_BASE + cancelling_signal()
-           : reader->error || server->session.records.error ? EXIT_JAILEXEC_FAILED
-                                                            : 0;
+    return cancelling_signal()                            ? EXIT_SIGNAL_BASE + cancelling_signal()
+           : reader->error || server->front.records.error ? EXIT_JAILEXEC_FAILED
+                                                          : 0;
 }
 
 int serve_mcp(Arena *arena, RunOptions *options, McpOptions mcp)
@@ -124,9 +124,9 @@ int serve_mcp(Arena *arena, RunOptions *options, McpOptions mcp)
         options->sandbox = arena_format(arena, "mcp-%s", request_new(arena).id);
     options->keeps_workspace_mode = server.owns_sandbox && !options->applies;
     bool is_open =
-        session_open(&server.session, options, &error) &&
-        ((server.session.cancellation = open_cancellation()) >= 0 || fail_errno(&error, "cannot wait for signals"));
-    server.session.records.fd = options->audit_fd;
+        front_open(&server.front, options, &error) &&
+        ((server.front.cancellation = open_cancellation()) >= 0 || fail_errno(&error, "cannot wait for signals"));
+    server.front.records.fd = options->audit_fd;
     server.tools = load_tools(mcp.offers_tasks);
     server.pool = pool_for_calls(&server);
     if (!is_open)
@@ -135,6 +135,6 @@ int serve_mcp(Arena *arena, RunOptions *options, McpOptions mcp)
     json_decref(server.tools.definitions);
     lines_close(&reader);
     queue_free(&server.out.pending);
-    session_close(&server.session);
+    front_close(&server.front);
     return status;
 }

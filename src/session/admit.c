@@ -21,16 +21,16 @@ void identify_caller(const RunOptions *options, Arena *arena, Submission *submis
     submission->is_check_only = options->mode == MODE_CHECK || options->mode == MODE_DRY_RUN;
 }
 
-static bool choose_policy(Session *session, Arena *arena, const char *profile, const char *wanted,
+static bool choose_policy(Front *front, Arena *arena, const char *profile, const char *wanted,
                           const Submission *submission, Admission *admission, Error *error)
 {
     const char *agent = submission->agent_is_trusted ? submission->agent : NULL;
-    const Prepared *ceiling = session_policy(session, profile, agent, error);
+    const Prepared *ceiling = front_policy(front, profile, agent, error);
     if (!ceiling)
         return false;
     admission->prepared = ceiling;
     if (wanted && profile_tightens(ceiling->policy.profile, wanted))
-        admission->prepared = session_policy_under(session, ceiling, wanted, error);
+        admission->prepared = front_policy_under(front, ceiling, wanted, error);
     else if (wanted)
         admission->loosening = arena_format(arena, "profile %s instead of %s", wanted, ceiling->policy.profile);
     if (!admission->prepared)
@@ -72,17 +72,17 @@ static bool take_program(Arena *arena, Submission *submission, Error *error)
     return submission->code.length <= CODE_BYTES_MAX || fail(error, "the arguments are over 8 MiB");
 }
 
-bool admit(Session *session, Arena *arena, const char *profile, const char *tighter, Submission *submission,
+bool admit(Front *front, Arena *arena, const char *profile, const char *tighter, Submission *submission,
            Admission *admission, Error *error)
 {
     const Request *request = submission->request;
     submission->policy = &admission->policy;
-    submission->language = request->language == LANGUAGE_UNKNOWN ? session->options->language : request->language;
-    if (!choose_policy(session, arena, profile, tighter ? tighter : request->profile, submission, admission, error))
+    submission->language = request->language == LANGUAGE_UNKNOWN ? front->options->language : request->language;
+    if (!choose_policy(front, arena, profile, tighter ? tighter : request->profile, submission, admission, error))
         return false;
     if (request->usual_timeout && request->usual_timeout < admission->policy.limits.timeout)
         admission->policy.limits.timeout = request->usual_timeout;
     return apply_settings(arena, request->settings, admission, error) &&
            (request->is_program ? take_program(arena, submission, error)
-                                : clean_source(arena, &session->checker, &admission->context, submission, error));
+                                : clean_source(arena, &front->checker, &admission->context, submission, error));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "audit/record/record.h"
-#include "session/session.h"
+#include "session/front.h"
 
 typedef struct {
     const Prepared *prepared;
@@ -16,5 +16,5 @@ void identify_caller(const RunOptions *options, Arena *arena, Submission *submis
  * `profile` is the operator's, and `tighter`, unless it is NULL, takes the place of the request's. Also fills in the
  * submission's policy, code and language.
  */
-bool admit(Session *session, Arena *arena, const char *profile, const char *tighter, Submission *submission,
+bool admit(Front *front, Arena *arena, const char *profile, const char *tighter, Submission *submission,
            Admission *admission, Error *error);

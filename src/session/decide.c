@@ -15,7 +15,7 @@ static bool ask_checker(Run *run, Error *error)
     if (!request->is_program)
         LIST_ADD(run->arena, &input.argv, request->file ? request->file : "script");
     list_extend(run->arena, &input.argv, request->argv);
-    return checker_check(&run->session->checker, &run->admission.context, &input, run->report, error);
+    return checker_check(&run->front->checker, &run->admission.context, &input, run->report, error);
 }
 
 static void add_finding(Run *run, const char *rule, const char *subject)
@@ -70,7 +70,7 @@ bool is_refused(const Run *run)
 static bool is_approved_on_terminal(Run *run, bool *was_asked)
 {
     if (run->assessment.verdict != VERDICT_ASK || run->submission.request->obstacle ||
-        !ask_on_terminal(run->arena, &run->event, run->session->cancellation, was_asked))
+        !ask_on_terminal(run->arena, &run->event, run->front->cancellation, was_asked))
         return false;
     FOR_EACH (finding, run->assessment.findings)
         LIST_ADD(run->arena, &run->approved, finding->rule->id);

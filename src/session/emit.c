@@ -5,38 +5,38 @@
 
 void print_for_people(Run *run, Text text)
 {
-    if (!run->session->options->is_raw)
+    if (!run->front->options->is_raw)
         return;
-    sink_add(&run->session->raw[1], text);
-    sink_flush(&run->session->raw[1], run->session->cancellation);
+    sink_add(&run->front->raw[1], text);
+    sink_flush(&run->front->raw[1], run->front->cancellation);
 }
 
 bool wants_ledger(const Run *run)
 {
-    const Session *session = run->session;
-    return session->options->wants_ledger || session->options->agent || session->own->policy.ledger.is_enabled ||
+    const Front *front = run->front;
+    return front->options->wants_ledger || front->options->agent || front->own->policy.ledger.is_enabled ||
            run->submission.agent_is_trusted;
 }
 
 bool open_ledger(Run *run)
 {
-    Session *session = run->session;
+    Front *front = run->front;
     if (!wants_ledger(run))
         return true;
-    if (!session->ledger) {
-        session->ledger = ledger_open(session->own->state, true, &run->error);
-        if (session->ledger && !ledger_configure(session->ledger, &session->own->policy.ledger, &run->error))
-            ledger_close(&session->ledger);
+    if (!front->ledger) {
+        front->ledger = ledger_open(front->own->state, true, &run->error);
+        if (front->ledger && !ledger_configure(front->ledger, &front->own->policy.ledger, &run->error))
+            ledger_close(&front->ledger);
     }
-    run->entry.ledger = session->ledger;
-    return session->ledger;
+    run->entry.ledger = front->ledger;
+    return front->ledger;
 }
 
 bool emit(Run *run, Text line)
 {
     if (run->entry.ledger && !ledger_store(&run->entry, &line, &run->error))
         return false;
-    sink_add(&run->session->records, line);
+    sink_add(&run->front->records, line);
     return true;
 }
 
@@ -51,7 +51,7 @@ bool emit_check(Run *run)
     if (!ledger_begin(&run->entry, !is_refused(run), &line, &refusal, &run->error))
         return false;
     outcome_refuse(&run->outcome, refusal);
-    sink_add(&run->session->records, line);
+    sink_add(&run->front->records, line);
     return true;
 }
 
@@ -73,6 +73,6 @@ void emit_result(Run *run)
     if (run->entry.ledger && !is_stored)
         note_unstored(run, &error);
     print_for_people(run, describe_outcome(run->arena, &run->event, run->warnings_shown));
-    if (run->session->records.fd >= 0)
-        sink_add(&run->session->records, is_stored ? lines : result_record(run->arena, &run->event, NULL));
+    if (run->front->records.fd >= 0)
+        sink_add(&run->front->records, is_stored ? lines : result_record(run->arena, &run->event, NULL));
 }

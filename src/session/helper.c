@@ -31,12 +31,12 @@ bool run_helper(Arena *arena, RunOptions options, const char *script, Text input
     helper_set(arena, &options, "network", "none");
     if (printed < 0 || complaints < 0)
         return fail_errno(error, "cannot hold its output");
-    __attribute__((cleanup(session_close))) Session session;
-    if (!session_open(&session, &options, error))
+    __attribute__((cleanup(front_close))) Front front;
+    if (!front_open(&front, &options, error))
         return false;
-    session.raw[0].fd = printed;
-    session.raw[1].fd = complaints;
-    int status = run_request(&session, &request);
+    front.raw[0].fd = printed;
+    front.raw[1].fd = complaints;
+    int status = run_request(&front, &request);
     if (lseek(printed, 0, SEEK_SET) != 0 || lseek(complaints, 0, SEEK_SET) != 0 ||
         !read_all(arena, complaints, SIZE_MAX, &said))
         return fail_errno(error, "cannot read its output");

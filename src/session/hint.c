@@ -29,8 +29,8 @@ static Complaints read_output(Run *run)
     Text code = secrets_blank(&arena, utf8_prefix(run->submission.code, CODE_BYTES));
     if (!output.length && !memchr(code.start, '/', code.length))
         return complaints;
-    return checker_find_complaints(&run->session->checker, run->arena, output, code, &complaints) ? complaints
-                                                                                                  : (Complaints){0};
+    return checker_find_complaints(&run->front->checker, run->arena, output, code, &complaints) ? complaints
+                                                                                                : (Complaints){0};
 }
 
 static const Violation *last_refused(const Outcome *outcome, ViolationKind kind)

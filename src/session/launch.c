@@ -15,18 +15,18 @@ static void stream_output(void *context, int stream, Text bytes)
 {
     Run *run = context;
     SCOPED_ARENA arena = {0};
-    sink_add(&run->session->records, output_record(&arena, &run->submission, stream, bytes));
+    sink_add(&run->front->records, output_record(&arena, &run->submission, stream, bytes));
 }
 
 static void take_sample(void *context, double seconds, const Usage *usage)
 {
     Run *run = context;
     SCOPED_ARENA arena = {0};
-    if (run->session->options->streams && !sink_is_full(&run->session->records))
-        sink_add(&run->session->records, sample_record(&arena, &run->submission, seconds, usage));
-    if (run->session->options->is_for_people && seconds >= run->last_sign_of_life + SIGN_OF_LIFE_SECONDS) {
+    if (run->front->options->streams && !sink_is_full(&run->front->records))
+        sink_add(&run->front->records, sample_record(&arena, &run->submission, seconds, usage));
+    if (run->front->options->is_for_people && seconds >= run->last_sign_of_life + SIGN_OF_LIFE_SECONDS) {
         run->last_sign_of_life = seconds;
-        sink_add(&run->session->raw[1], text_of(arena_format(&arena, "jailexec: still working, %.0f s\n", seconds)));
+        sink_add(&run->front->raw[1], text_of(arena_format(&arena, "jailexec: still working, %.0f s\n", seconds)));
     }
     outcome_refuse(&run->outcome, ledger_report_cpu(&run->entry, usage->cpu_seconds));
 }
@@ -38,12 +38,12 @@ static void note_first_touch(void *context, const char *path, bool keeps_content
 }
 
 /* One pipe for both keeps their order, where they go to one place and no record needs them apart. */
-static bool can_merge_output(const Session *session)
+static bool can_merge_output(const Front *front)
 {
     struct stat out;
     struct stat err;
-    return session->options->is_raw && session->records.fd < 0 && fstat(session->raw[0].fd, &out) == 0 &&
-           fstat(session->raw[1].fd, &err) == 0 && out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+    return front->options->is_raw && front->records.fd < 0 && fstat(front->raw[0].fd, &out) == 0 &&
+           fstat(front->raw[1].fd, &err) == 0 && out.st_dev == err.st_dev && out.st_ino == err.st_ino;
 }
 
 bool make_plan(Run *run)
@@ -59,14 +59,14 @@ bool make_plan(Run *run)
 
 static bool build_jail(Run *run)
 {
-    Session *session = run->session;
+    Front *front = run->front;
     SCOPED_FD cgroup = -1;
     MountList rest;
-    return standby_fit(&session->standby, run->arena, &run->plan, &run->jail, &rest, &run->error) &&
-           (session->cgroups < 0 || cgroup_create(session->cgroups, &run->plan, &run->submission.policy->limits,
-                                                  &run->jail.cgroup, &cgroup, &run->error)) &&
+    return standby_fit(&front->standby, run->arena, &run->plan, &run->jail, &rest, &run->error) &&
+           (front->cgroups < 0 || cgroup_create(front->cgroups, &run->plan, &run->submission.policy->limits,
+                                                &run->jail.cgroup, &cgroup, &run->error)) &&
            jail_build(run->arena, &run->jail,
-                      &(Building){&run->plan, rest, run->storage.borrowed_overlay, cgroup, &session->standby.mapping},
+                      &(Building){&run->plan, rest, run->storage.borrowed_overlay, cgroup, &front->standby.mapping},
                       &run->error);
 }
 
@@ -78,20 +78,20 @@ static bool start_cleaner(Run *run)
 
 bool start_jail(Run *run)
 {
-    Session *session = run->session;
+    Front *front = run->front;
     const Policy *policy = run->submission.policy;
-    Isolation isolation = session_isolation(session, policy);
+    Isolation isolation = front_isolation(front, policy);
     if (policy->requires_namespaces && isolation != ISOLATION_NAMESPACES)
         return fail(&run->error, "the profile %s needs the isolation namespaces; use the profile medium",
                     policy->profile);
     if (!can_be_workspace(run->admission.prepared->workspace, &run->error) ||
-        !standby_take(&session->standby, run->arena, isolation, policy->user, &run->jail, &run->error))
+        !standby_take(&front->standby, run->arena, isolation, policy->user, &run->jail, &run->error))
         return false;
-    session->latest = run->admission.prepared;
-    if (!storage_open(run->arena, session->options, &run->admission, isolation, &run->storage, &run->error))
+    front->latest = run->admission.prepared;
+    if (!storage_open(run->arena, front->options, &run->admission, isolation, &run->storage, &run->error))
         return false;
-    run->storage.sharing = session->sharing;
-    return storage_prepare(&run->storage, &run->jail.host, session->cancellation, &run->workspace, &run->error) &&
+    run->storage.sharing = front->sharing;
+    return storage_prepare(&run->storage, &run->jail.host, front->cancellation, &run->workspace, &run->error) &&
            make_plan(run) && storage_begin_run(&run->storage, &run->plan, &run->error) && build_jail(run) &&
            (!run->jail.last_process || start_cleaner(run));
 }
@@ -105,7 +105,7 @@ static bool launch_and_await(Run *run)
     if (!run->jail.last_process && !(jail_await_gate(&run->jail, &run->error) && start_cleaner(run)))
         return false;
     run->began = file_clock_now();
-    Piping piping = run->plan.has_terminal ? NO_PIPES : can_merge_output(run->session) ? TWO_PIPES : THREE_PIPES;
+    Piping piping = run->plan.has_terminal ? NO_PIPES : can_merge_output(run->front) ? TWO_PIPES : THREE_PIPES;
     return jail_run(&run->jail, command, piping, &run->error) && jail_await_ready(run->arena, &run->jail, &run->error);
 }
 
@@ -120,10 +120,10 @@ static bool start_over(Run *run)
 /* Nothing has run before a jail is ready, so a failure up to then allows another attempt. */
 static bool await_strongest_jail(Run *run, bool is_building)
 {
-    Session *session = run->session;
+    Front *front = run->front;
     const Policy *policy = run->submission.policy;
     /* A jail that has waited may have been killed too lately to look dead. A borrowed overlay serves only once. */
-    bool has_loan = session->sharing && session->sharing->loan[LOAN_LOCK] >= 0;
+    bool has_loan = front->sharing && front->sharing->loan[LOAN_LOCK] >= 0;
     if ((is_building && launch_and_await(run)) ||
         (run->jail.has_waited && !has_loan && run->error.code != ERROR_BUSY && start_over(run)))
         return true;
@@ -134,7 +134,7 @@ static bool await_strongest_jail(Run *run, bool is_building)
     if (root < 0 && errno == ENOSYS)
         return fail(&run->error, "jailexec cannot run inside another jail that withholds openat2, as its own does; run "
                                  "this command outside");
-    session->denial = arena_copy(&session->arena, run->error.message, strcspn(run->error.message, ";"));
+    front->denial = arena_copy(&front->arena, run->error.message, strcspn(run->error.message, ";"));
     return start_over(run);
 }
 
@@ -147,7 +147,7 @@ static void name_weaker_isolation(Run *run)
                  arena_format(run->arena,
                               "using the weaker isolation landlock: %s; 'jailexec doctor' has the cure, and "
                               "--isolation landlock accepts this",
-                              run->session->denial));
+                              run->front->denial));
 }
 
 bool launch(Run *run, bool is_building)
@@ -170,7 +170,7 @@ bool launch(Run *run, bool is_building)
         run->plan.network = NETWORK_LOOPBACK;
     list_extend(run->arena, &run->warnings, run->jail.warnings);
     settings_begin(run);
-    for (; !run->session->options->is_quiet && run->warnings_shown < run->warnings.count; run->warnings_shown++)
+    for (; !run->front->options->is_quiet && run->warnings_shown < run->warnings.count; run->warnings_shown++)
         warn_user("warning: %s", run->warnings.items[run->warnings_shown]);
     return storage_lend(&run->storage, &run->jail, &run->plan, &run->error) && jail_go_ahead(&run->jail, &run->error);
 }
@@ -189,8 +189,8 @@ static void tell_check_of_secrets(Run *run)
 
 void watch_payload(Run *run)
 {
-    Session *session = run->session;
-    const RunOptions *options = session->options;
+    Front *front = run->front;
+    const RunOptions *options = front->options;
     const Request *request = run->submission.request;
     bool keeps_bases = run->storage.has_begun && storage_is_cow(&run->storage);
     Watch watch = {
@@ -199,17 +199,17 @@ void watch_payload(Run *run)
         .publication = &run->publication,
         .disk = storage_disk_budget(&run->storage),
         .began = run->began,
-        .cancellation = session->cancellation,
+        .cancellation = front->cancellation,
         .streams = {.limits = &run->submission.policy->limits,
-                    .cancellation = session->cancellation,
+                    .cancellation = front->cancellation,
                     .input = request->input,
                     .input_text = request->input_text,
-                    .raw = {options->is_raw ? &session->raw[0] : NULL, options->is_raw ? &session->raw[1] : NULL},
+                    .raw = {options->is_raw ? &front->raw[0] : NULL, options->is_raw ? &front->raw[1] : NULL},
                     .disarms_output = options->is_for_people,
-                    .records = &session->records,
+                    .records = &front->records,
                     .context = run,
                     .on_output = options->streams ? stream_output : NULL},
-        .reports = {.checker = &session->checker,
+        .reports = {.checker = &front->checker,
                     .check = &run->admission.context,
                     .approved = run->approved,
                     .argv = run->launch.argv,

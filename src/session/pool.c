@@ -35,17 +35,17 @@ struct Worker {
 
 static _Noreturn void become_worker(Pool *pool, int lines, int control)
 {
-    Session *session = pool->session;
+    Front *front = pool->front;
     /* The worker would otherwise keep its copy of these buffers for as long as it lives. */
     for (Worker *worker = pool->workers; worker; worker = worker->next) {
         queue_free(&worker->line);
         queue_free(&worker->records);
     }
-    queue_free(&session->records.pending);
-    session->records = (Sink){.fd = lines};
-    int kept[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, lines, control, session->cancellation, session->cgroups};
+    queue_free(&front->records.pending);
+    front->records = (Sink){.fd = lines};
+    int kept[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, lines, control, front->cancellation, front->cgroups};
     int status = close_all_but(kept, COUNT_OF(kept)) ? pool->work(pool->context, lines, control) : EXIT_JAILEXEC_FAILED;
-    session_close(session);
+    front_close(front);
     _exit(status);
 }
 
@@ -58,7 +58,7 @@ static bool start_process(Pool *pool, Worker *worker)
     SCOPED_FD ours = ends[0];
     SCOPED_FD theirs = ends[1];
     /* A connection to SQLite must not cross a fork. */
-    ledger_close(&pool->session->ledger);
+    ledger_close(&pool->front->ledger);
     pid_t process = fork_connected(&worker->lines);
     if (process == 0)
         become_worker(pool, worker->lines, theirs);
@@ -245,13 +245,13 @@ void pool_close(Pool *pool)
     free_gone_workers(pool);
 }
 
-void pool_end_job(Session *session)
+void pool_end_job(Front *front)
 {
-    sink_add(&session->records, text_of("\n"));
-    sink_flush(&session->records, session->cancellation);
+    sink_add(&front->records, text_of("\n"));
+    sink_flush(&front->records, front->cancellation);
 }
 
-bool await_request(Session *session, int input)
+bool await_request(Front *front, int input)
 {
     SCOPED_LOOP loop = NEW_LOOP;
     short readable = 0;
@@ -259,12 +259,12 @@ bool await_request(Session *session, int input)
     loop_wake_at(&loop, 0);
     for (bool is_first = true;; is_first = false) {
         loop_watch(&loop, input, POLLIN, &readable);
-        loop_watch(&loop, session->cancellation, POLLIN, &cancelled);
+        loop_watch(&loop, front->cancellation, POLLIN, &cancelled);
         if (!loop_wait(&loop))
             return false;
         if (readable || cancelled)
             return true;
         if (is_first)
-            session_use_idle_time(session);
+            front_use_idle_time(front);
     }
 }

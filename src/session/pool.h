@@ -5,15 +5,15 @@
 #pragma once
 
 #include "base/loop.h"
-#include "session/session.h"
+#include "session/front.h"
 
 typedef struct Worker Worker;
 
 /* Fill in all but `workers`. A `job` is the owner's tag, which the pool only hands back. */
 typedef struct {
-    Session *session;
+    Front *front;
     void *context;
-    /* Runs in a new worker, whose session writes its records to `lines`. Returns the worker's exit status. */
+    /* Runs in a new worker, whose front writes its records to `lines`. Returns the worker's exit status. */
     int (*work)(void *context, int lines, int control);
     void (*on_record)(void *context, void *job, Text record);
     /* Called once for each job. `is_lost` means that its worker ended without a result. */
@@ -41,9 +41,9 @@ void pool_serve(Pool *pool);
 void pool_close(Pool *pool);
 
 /* In a worker: sends the records that are left, and the end of the job. */
-void pool_end_job(Session *session);
+void pool_end_job(Front *front);
 /*
  * In a worker, or a front without workers: waits until `input` is readable or a cancelling signal has come. If it has
  * to wait, it prepares the next jail meanwhile. A failure sets errno.
  */
-bool await_request(Session *session, int input);
+bool await_request(Front *front, int input);

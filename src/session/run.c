@@ -20,7 +20,7 @@ static bool pass_the_check(Run *run)
     } else if (!emit_check(run)) {
         outcome_decide(outcome, REASON_HOST, "nothing ran, as the check could not be stored: %s", run->error.message);
         run->entry.ledger = NULL;
-    } else if (!sink_flush(&run->session->records, run->session->cancellation)) {
+    } else if (!sink_flush(&run->front->records, run->front->cancellation)) {
         outcome_decide(outcome, REASON_HOST, "cannot write the check record");
     }
     bool needs_approval = is_refused(run);
@@ -39,11 +39,11 @@ static bool pass_the_check(Run *run)
 static void check_and_run(Run *run)
 {
     /* The plan hides the state folder only if it exists. Opening the ledger says why it could not be made. */
-    if (wants_ledger(run) && run->session->own->state)
-        (void)make_private_folders(run->arena, run->session->own->state);
+    if (wants_ledger(run) && run->front->own->state)
+        (void)make_private_folders(run->arena, run->front->own->state);
     /* The jail is built while the checker works. Nothing starts in it before the verdict. */
     bool is_building =
-        run->session->options->mode == MODE_RUN ? start_jail(run) : fail(&run->error, "it was not to run here");
+        run->front->options->mode == MODE_RUN ? start_jail(run) : fail(&run->error, "it was not to run here");
     if (!pass_the_check(run))
         return;
     if (!launch(run, is_building)) {
@@ -54,41 +54,41 @@ static void check_and_run(Run *run)
     watch_payload(run);
     find_hint(run);
     /* Whoever waits for our exit gains if these end now. Whoever waits for the result would only lose the cores. */
-    if (!run->session->options->serves_many) {
+    if (!run->front->options->serves_many) {
         jail_release(&run->jail);
-        checker_dismiss(&run->session->checker);
+        checker_dismiss(&run->front->checker);
     } else if (run->storage.guard.files.is_running) {
         jail_release(&run->jail); /* the gate must be gone before the guards look */
     }
 }
 
-static int flush_records(Session *session, int exit_code)
+static int flush_records(Front *front, int exit_code)
 {
-    bool is_written = sink_flush(&session->records, session->cancellation);
-    ledger_tidy(session->ledger);
+    bool is_written = sink_flush(&front->records, front->cancellation);
+    ledger_tidy(front->ledger);
     if (is_written)
         return exit_code;
-    warn_user("cannot write the records: %s", strerror(session->records.error));
+    warn_user("cannot write the records: %s", strerror(front->records.error));
     return EXIT_JAILEXEC_FAILED;
 }
 
 static int conclude(Run *run)
 {
-    Session *session = run->session;
+    Front *front = run->front;
     Outcome *outcome = &run->outcome;
     publication_close(&run->publication);
     if (run->storage.admission)
         storage_conclude(
             &run->storage, &run->jail,
             &(Collection){run->launch.has_jail, outcome, &run->workspace, &run->warnings, &run->plan, run->began});
-    if (!sink_flush(&session->raw[0], session->cancellation) && session->raw[0].error != EPIPE)
-        outcome_decide(outcome, REASON_HOST, "cannot write the payload's output: %s", strerror(session->raw[0].error));
+    if (!sink_flush(&front->raw[0], front->cancellation) && front->raw[0].error != EPIPE)
+        outcome_decide(outcome, REASON_HOST, "cannot write the payload's output: %s", strerror(front->raw[0].error));
     emit_result(run);
     outcome_free(outcome);
-    sink_push(&session->records);
+    sink_push(&front->records);
     jail_close(&run->jail);
     storage_close(&run->storage);
-    return flush_records(session, outcome->exit_code);
+    return flush_records(front, outcome->exit_code);
 }
 
 static int conclude_failure(Run *run, Reason reason, const char *message)
@@ -103,15 +103,15 @@ static int conclude_failure(Run *run, Reason reason, const char *message)
 static int check_only(Run *run)
 {
     bool is_checked = check_request(run);
-    if (!run->session->options->serves_many)
-        checker_dismiss(&run->session->checker);
+    if (!run->front->options->serves_many)
+        checker_dismiss(&run->front->checker);
     if (!is_checked || !emit_check(run))
         return conclude_failure(run, REASON_HOST, run->error.message);
     print_for_people(run, describe_findings(run->arena, &run->event));
-    if (run->session->options->mode == MODE_DRY_RUN) {
+    if (run->front->options->mode == MODE_DRY_RUN) {
         bool is_planned =
-            storage_open(run->arena, run->session->options, &run->admission,
-                         session_isolation(run->session, run->submission.policy), &run->storage, &run->error) &&
+            storage_open(run->arena, run->front->options, &run->admission,
+                         front_isolation(run->front, run->submission.policy), &run->storage, &run->error) &&
             make_plan(run);
         if (is_planned)
             plan_command(run->arena, storage_plan_request(&run->storage), &run->submission, &run->assessment,
@@ -121,7 +121,7 @@ static int check_only(Run *run)
         if (!is_planned || !emit(run, plan_record(run->arena, &run->event)))
             return conclude_failure(run, REASON_HOST, run->error.message);
     }
-    return flush_records(run->session, is_refused(run) ? EXIT_REFUSED : 0);
+    return flush_records(run->front, is_refused(run) ? EXIT_REFUSED : 0);
 }
 
 /* With "auto", the agent's trust picks the profile, and code that looks risky under it gets the next stricter one. */
@@ -136,56 +136,55 @@ static bool admit_by_trust(Run *run, const Prepared *base, Reason *reason)
         return false;
     }
     const char *earned = RISK_LEVEL_NAMES[level_for_trust(settings, standing.trust)];
-    if (!admit(run->session, run->arena, earned, NULL, &run->submission, &run->admission, &run->error))
+    if (!admit(run->front, run->arena, earned, NULL, &run->submission, &run->admission, &run->error))
         return false;
     int level = name_index(RISK_LEVEL_NAMES, run->submission.policy->profile);
     /* If the host cannot check, the next attempt says so. */
     if (level <= RISK_HIGH || !check_request(run) || run->assessment.risk < settings->high_risk)
         return true;
-    return admit(run->session, run->arena, earned, RISK_LEVEL_NAMES[level - 1], &run->submission, &run->admission,
+    return admit(run->front, run->arena, earned, RISK_LEVEL_NAMES[level - 1], &run->submission, &run->admission,
                  &run->error);
 }
 
 static bool admit_request(Run *run, Reason *reason)
 {
     const char *agent = run->submission.agent_is_trusted ? run->submission.agent : NULL;
-    const char *profile = policy_profile_for(&run->session->options->sources, agent, &run->error);
+    const char *profile = policy_profile_for(&run->front->options->sources, agent, &run->error);
     *reason = REASON_INPUT;
     if (!profile || !equal(profile, AUTO_PROFILE))
-        return profile &&
-               admit(run->session, run->arena, profile, NULL, &run->submission, &run->admission, &run->error);
-    const Prepared *base = session_policy(run->session, profile, agent, &run->error);
+        return profile && admit(run->front, run->arena, profile, NULL, &run->submission, &run->admission, &run->error);
+    const Prepared *base = front_policy(run->front, profile, agent, &run->error);
     return base && admit_by_trust(run, base, reason);
 }
 
-static Run *begin_run(Session *session, Arena *arena, const Request *request)
+static Run *begin_run(Front *front, Arena *arena, const Request *request)
 {
     Run *run = NEW(arena, Run);
     *run = (Run){
-        .session = session,
+        .front = front,
         .arena = arena,
         .submission = {.request = request},
         .outcome = {.arena = arena},
         .event = {&run->submission, &run->assessment, &run->launch, &run->outcome, &run->workspace, &run->warnings},
-        .approved = list_from(session->options->approved, 0),
+        .approved = list_from(front->options->approved, 0),
         .report = arena_alloc_unset(arena, 1, sizeof(CheckReport)),
         .storage = STORAGE_CLOSED,
         .jail = JAIL_CLOSED,
         .entry = {.arena = arena, .event = &run->event}};
     list_extend(arena, &run->approved, request->approved);
-    identify_caller(session->options, arena, &run->submission);
+    identify_caller(front->options, arena, &run->submission);
     return run;
 }
 
-int run_failure(Session *session, const Request *request, Reason reason, const char *message)
+int run_failure(Front *front, const Request *request, Reason reason, const char *message)
 {
     SCOPED_ARENA arena = {0};
-    return conclude_failure(begin_run(session, &arena, request), reason, message);
+    return conclude_failure(begin_run(front, &arena, request), reason, message);
 }
 
-bool run_preview(Session *session, Arena *arena, const Request *request, Preview *preview, Error *error)
+bool run_preview(Front *front, Arena *arena, const Request *request, Preview *preview, Error *error)
 {
-    Run *run = begin_run(session, arena, request);
+    Run *run = begin_run(front, arena, request);
     Reason reason = REASON_NONE;
     if (!admit_request(run, &reason) || !check_request(run))
         return fail(error, "%s", run->error.message);
@@ -198,10 +197,10 @@ bool run_preview(Session *session, Arena *arena, const Request *request, Preview
     return true;
 }
 
-int run_request(Session *session, const Request *request)
+int run_request(Front *front, const Request *request)
 {
     SCOPED_ARENA arena = {0};
-    Run *run = begin_run(session, &arena, request);
+    Run *run = begin_run(front, &arena, request);
     Reason reason = REASON_NONE;
     if (!admit_request(run, &reason))
         return conclude_failure(run, run->error.code == ERROR_NO_CHECKER ? REASON_HOST : reason, run->error.message);

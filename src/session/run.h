@@ -2,12 +2,12 @@
 #pragma once
 
 #include "audit/record/record.h"
-#include "session/session.h"
+#include "session/front.h"
 
 /* Writes the request's records, and returns the exit status that stands for it. */
-int run_request(Session *session, const Request *request);
+int run_request(Front *front, const Request *request);
 /* The same for input that never became a request. */
-int run_failure(Session *session, const Request *request, Reason reason, const char *message);
+int run_failure(Front *front, const Request *request, Reason reason, const char *message);
 
 typedef struct {
     Verdict verdict;  /* under --audit-only, what is let through is allowed */
@@ -17,4 +17,4 @@ typedef struct {
 } Preview;
 
 /* What run_request would decide. Nothing runs, and nothing is recorded. */
-bool run_preview(Session *session, Arena *arena, const Request *request, Preview *preview, Error *error);
+bool run_preview(Front *front, Arena *arena, const Request *request, Preview *preview, Error *error);

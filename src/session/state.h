@@ -8,7 +8,7 @@
 #include "settings/uses.h"
 
 typedef struct {
-    Session *session;
+    Front *front;
     Arena *arena;
     Submission submission;     /* written by admit.c */
     Assessment assessment;     /* by decide.c */

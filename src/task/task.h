@@ -2,7 +2,7 @@
 #pragma once
 
 #include "audit/record/request.h"
-#include "session/session.h"
+#include "session/front.h"
 #include "store/client.h"
 
 enum { LEVEL_READS = 1, LEVEL_WRITES, LEVEL_FETCHES, LEVEL_UNCHECKED };

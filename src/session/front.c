@@ -1,4 +1,4 @@
-#include "session/session.h"
+#include "session/front.h"
 
 #include "base/fd.h"
 #include "base/path.h"
@@ -161,25 +161,25 @@ static StringList ever_writable(Arena *arena, const Prepared *prepared)
     return folders;
 }
 
-static bool prepare(Session *session, const char *profile, Prepared *prepared, Error *error)
+static bool prepare(Front *front, const char *profile, Prepared *prepared, Error *error)
 {
-    Arena *arena = &session->arena;
+    Arena *arena = &front->arena;
     CheckContext *context = &prepared->context;
     *context = (CheckContext){.policy = &prepared->policy, .home = callers_home(arena)};
     LIST_ADD(arena, &context->aliases, (PathAlias){JAIL_HOME, context->home});
-    prepared->state = state_folder(arena, session->options->state);
-    if (!policy_load(arena, &session->options->sources, profile, prepared->agent, &prepared->policy, error) ||
-        !take_secrets(&prepared->policy, error) || !settle_workspace_mode(session->options, prepared, error) ||
+    prepared->state = state_folder(arena, front->options->state);
+    if (!policy_load(arena, &front->options->sources, profile, prepared->agent, &prepared->policy, error) ||
+        !take_secrets(&prepared->policy, error) || !settle_workspace_mode(front->options, prepared, error) ||
         !resolve_workspace(arena, prepared, error) || !resolve_paths(arena, prepared, error) ||
-        !resolve_start(arena, session->options->start, prepared, error))
+        !resolve_start(arena, front->options->start, prepared, error))
         return false;
-    FOR_EACH (id, session->options->approved)
+    FOR_EACH (id, front->options->approved)
         if (!policy_rule(&prepared->policy, *id))
             return fail(error, "--approve: there is no rule '%s'; 'jailexec policy show' lists them", *id);
 
-    const RunOptions *options = session->options;
+    const RunOptions *options = front->options;
     prepared->ever_writable = ever_writable(arena, prepared);
-    prepared->is_recorded = session->records.fd >= 0 || options->wants_ledger || options->agent ||
+    prepared->is_recorded = front->records.fd >= 0 || options->wants_ledger || options->agent ||
                             prepared->policy.ledger.is_enabled || options->sandbox || options->applies;
     StringList writable = prepared->ever_writable;
     const char *named[] = {with_home(arena, context->home, prepared->policy.workspace), options->start};
@@ -187,7 +187,7 @@ static bool prepare(Session *session, const char *profile, Prepared *prepared, E
         find_spelling(arena, context, prepared->start, (StringList){named, options->start ? 2 : 1}, writable);
     context->program_folders = list_split(arena, "/usr:/bin:/sbin:/nix/store", ":");
     list_extend(arena, &context->program_folders, callers_search_path(arena));
-    if (session->options->mode == MODE_RUN || session->options->mode == MODE_DRY_RUN) {
+    if (front->options->mode == MODE_RUN || front->options->mode == MODE_DRY_RUN) {
         if (prepared->workspace)
             prepared->repository = git_outer_repository(arena, prepared->workspace, writable);
         StringList readable = {0};
@@ -199,35 +199,35 @@ static bool prepare(Session *session, const char *profile, Prepared *prepared, E
     return true;
 }
 
-const Prepared *session_policy(Session *session, const char *profile, const char *agent, Error *error)
+const Prepared *front_policy(Front *front, const char *profile, const char *agent, Error *error)
 {
-    const PolicySources *sources = &session->options->sources;
+    const PolicySources *sources = &front->options->sources;
     agent = policy_has_agent(sources, agent) ? agent : NULL;
     profile = profile ? profile : policy_profile_for(sources, agent, error);
     if (!profile)
         return NULL;
     profile = profile_to_load(profile);
-    FOR_EACH (known, session->prepared)
+    FOR_EACH (known, front->prepared)
         if (equal((*known)->policy.profile, profile) &&
             equal((*known)->agent ? (*known)->agent : "", agent ? agent : ""))
             return *known;
 
-    Prepared *prepared = NEW(&session->arena, Prepared);
-    prepared->system = NEW(&session->arena, SystemPaths);
-    prepared->agent = agent ? arena_string(&session->arena, agent) : NULL;
-    if (!prepare(session, profile, prepared, error))
+    Prepared *prepared = NEW(&front->arena, Prepared);
+    prepared->system = NEW(&front->arena, SystemPaths);
+    prepared->agent = agent ? arena_string(&front->arena, agent) : NULL;
+    if (!prepare(front, profile, prepared, error))
         return NULL;
-    LIST_ADD(&session->arena, &session->prepared, prepared);
+    LIST_ADD(&front->arena, &front->prepared, prepared);
     return prepared;
 }
 
-const Prepared *session_policy_under(Session *session, const Prepared *ceiling, const char *profile, Error *error)
+const Prepared *front_policy_under(Front *front, const Prepared *ceiling, const char *profile, Error *error)
 {
-    Arena *arena = &session->arena;
-    FOR_EACH (known, session->prepared)
+    Arena *arena = &front->arena;
+    FOR_EACH (known, front->prepared)
         if ((*known)->ceiling == ceiling && equal((*known)->policy.profile, profile))
             return *known;
-    const Prepared *plain = session_policy(session, profile, ceiling->agent, error);
+    const Prepared *plain = front_policy(front, profile, ceiling->agent, error);
     Policy policy = plain ? plain->policy : (Policy){0};
     if (!plain || !policy_raise_rules(arena, &policy, &ceiling->policy))
         return plain;
@@ -237,94 +237,93 @@ const Prepared *session_policy_under(Session *session, const Prepared *ceiling, 
     raised->policy = policy;
     raised->context.policy = &raised->policy;
     raised->system = NEW(arena, SystemPaths);
-    LIST_ADD(arena, &session->prepared, raised);
+    LIST_ADD(arena, &front->prepared, raised);
     return raised;
 }
 
-Isolation session_isolation(const Session *session, const Policy *policy)
+Isolation front_isolation(const Front *front, const Policy *policy)
 {
     if (policy && policy->isolation != ISOLATION_AUTO)
         return policy->isolation;
-    return session->denial && !(policy && policy->requires_namespaces) ? ISOLATION_LANDLOCK : ISOLATION_NAMESPACES;
+    return front->denial && !(policy && policy->requires_namespaces) ? ISOLATION_LANDLOCK : ISOLATION_NAMESPACES;
 }
 
-void session_prepare_jail(Session *session)
+void front_prepare_jail(Front *front)
 {
-    Isolation isolation = session_isolation(session, session->own ? &session->own->policy : NULL);
+    Isolation isolation = front_isolation(front, front->own ? &front->own->policy : NULL);
     /* Before the policy is read, the request is already there. */
-    if (session->options->mode == MODE_RUN)
-        standby_start(&session->standby, isolation, session->own);
+    if (front->options->mode == MODE_RUN)
+        standby_start(&front->standby, isolation, front->own);
 }
 
 /* Its first check would cost a request the faults of a new process. */
-static void warm_up_checker(Session *session, const Prepared *prepared)
+static void warm_up_checker(Front *front, const Prepared *prepared)
 {
     SCOPED_ARENA arena = {0};
     Error ignored;
     CheckInput nothing = {.language = LANGUAGE_BASH, .code = text_of("true"), .folder = prepared->start};
     LIST_ADD(&arena, &nothing.argv, "script");
-    if (!session->checker.rules)
-        (void)checker_check(&session->checker, &prepared->context, &nothing,
+    if (!front->checker.rules)
+        (void)checker_check(&front->checker, &prepared->context, &nothing,
                             arena_alloc_unset(&arena, 1, sizeof(CheckReport)), &ignored);
 }
 
-void session_use_idle_time(Session *session)
+void front_use_idle_time(Front *front)
 {
     Error ignored;
-    Standby *standby = &session->standby;
-    const Prepared *likely = session->latest ? session->latest : session->own;
-    session_prepare_jail(session);
-    warm_up_checker(session, likely);
-    if (session->options->mode == MODE_RUN &&
-        (session->options->sandbox || (likely->workspace && !folder_is_empty(AT_FDCWD, likely->workspace))))
+    Standby *standby = &front->standby;
+    const Prepared *likely = front->latest ? front->latest : front->own;
+    front_prepare_jail(front);
+    warm_up_checker(front, likely);
+    if (front->options->mode == MODE_RUN &&
+        (front->options->sandbox || (likely->workspace && !folder_is_empty(AT_FDCWD, likely->workspace))))
         files_start_ahead();
     if (standby->jail.operations != &WITH_NAMESPACES || standby->frame.is_frame)
         return;
     /* No folder's time tells of a new mount. */
     likely->system->found_at = 0;
-    if (plan_frame(&standby->arena, likely, session->options->is_audit_only,
-                   is_scratch_in_memory(session->options, &likely->policy), &standby->frame, &ignored))
+    if (plan_frame(&standby->arena, likely, front->options->is_audit_only,
+                   is_scratch_in_memory(front->options, &likely->policy), &standby->frame, &ignored))
         standby_build_frame(standby, likely->workspace);
     else
         standby_discard(standby);
 }
 
-bool session_open(Session *session, const RunOptions *options, Error *error)
+bool front_open(Front *front, const RunOptions *options, Error *error)
 {
-    *session =
-        (Session){.options = options,
-                  .records = {.fd = options->audit_fd >= 0 || options->is_raw ? options->audit_fd : STDOUT_FILENO},
-                  .raw = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}},
-                  .standby = NO_STANDBY,
+    *front = (Front){.options = options,
+                     .records = {.fd = options->audit_fd >= 0 || options->is_raw ? options->audit_fd : STDOUT_FILENO},
+                     .raw = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}},
+                     .standby = NO_STANDBY,
 
-                  .cgroups = -1,
-                  .cancellation = -1};
+                     .cgroups = -1,
+                     .cancellation = -1};
     /* This may move us, which it can only while we have no children. */
-    if (options->mode == MODE_RUN && !cgroup_find_home(options->cgroup, &session->cgroups, error))
+    if (options->mode == MODE_RUN && !cgroup_find_home(options->cgroup, &front->cgroups, error))
         return false;
     if (!options->serves_many) {
-        session_prepare_jail(session);
-        checker_prepare(&session->checker);
+        front_prepare_jail(front);
+        checker_prepare(&front->checker);
     }
     if (options->agent && !*options->agent)
         warn_user("warning: --agent-id is empty, so no trust or quota applies");
-    const Prepared *own = session->own = session_policy(session, NULL, options->agent, error);
+    const Prepared *own = front->own = front_policy(front, NULL, options->agent, error);
     return own && (!options->applies || own->policy.workspace_mode == WORKSPACE_COW ||
                    fail(error, "--apply needs a copy-on-write workspace; add --workspace-mode cow"));
 }
 
-void session_close(Session *session)
+void front_close(Front *front)
 {
-    checker_stop(&session->checker);
-    standby_close(&session->standby);
+    checker_stop(&front->checker);
+    standby_close(&front->standby);
     files_stop_ahead();
-    ledger_close(&session->ledger);
-    fd_close(&session->cancellation);
-    fd_close(&session->cgroups);
-    queue_free(&session->records.pending);
-    queue_free(&session->raw[0].pending);
-    queue_free(&session->raw[1].pending);
-    FOR_EACH (prepared, session->prepared)
+    ledger_close(&front->ledger);
+    fd_close(&front->cancellation);
+    fd_close(&front->cgroups);
+    queue_free(&front->records.pending);
+    queue_free(&front->raw[0].pending);
+    queue_free(&front->raw[1].pending);
+    FOR_EACH (prepared, front->prepared)
         arena_free(&(*prepared)->system->arena);
-    arena_free(&session->arena);
+    arena_free(&front->arena);
 }

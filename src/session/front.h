@@ -54,23 +54,23 @@ typedef struct {
     Sink records;
     Sink raw[2];
     int cancellation;
-} Session;
+} Front;
 
 /* The real path, whether or not it exists yet; NULL if nothing names one. */
 const char *state_folder(Arena *arena, const char *given);
 
-/* Loads the operator's own policy, so that a fault in it shows before any request. End with session_close. */
-bool session_open(Session *session, const RunOptions *options, Error *error);
-void session_close(Session *session);
+/* Loads the operator's own policy, so that a fault in it shows before any request. End with front_close. */
+bool front_open(Front *front, const RunOptions *options, Error *error);
+void front_close(Front *front);
 
 /* What "auto" stands for, as far as is known. */
-Isolation session_isolation(const Session *session, const Policy *policy);
+Isolation front_isolation(const Front *front, const Policy *policy);
 /* Starts a jail for the next request, if there will be one to run. */
-void session_prepare_jail(Session *session);
+void front_prepare_jail(Front *front);
 /* For when no request waits: builds as much of that jail as a request like the last one would need. */
-void session_use_idle_time(Session *session);
+void front_use_idle_time(Front *front);
 
 /* `profile` NULL means the one that the operator chose for `agent`, which may be NULL too. */
-const Prepared *session_policy(Session *session, const char *profile, const char *agent, Error *error);
+const Prepared *front_policy(Front *front, const char *profile, const char *agent, Error *error);
 /* The profile that a request has asked for, with no rule milder than in the operator's `ceiling`. */
-const Prepared *session_policy_under(Session *session, const Prepared *ceiling, const char *profile, Error *error);
+const Prepared *front_policy_under(Front *front, const Prepared *ceiling, const char *profile, Error *error);
