@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -54,6 +55,21 @@ long status_number(pid_t thread, const char *label)
             ? strstr(status.start, arena_format(&arena, "\n%s:", label))
             : NULL;
     return line ? strtol(memrchr(line, '\t', strcspn(line + 1, "\n") + 1), NULL, 10) : 0;
+}
+
+void add_children(Arena *arena, pid_t parent, IdList *members)
+{
+    SCOPED_ARENA scratch = {0};
+    StringList threads = folder_names(&scratch, arena_format(&scratch, "%s%d/task", proc_folder(), parent));
+    FOR_EACH (thread, threads) {
+        Text text;
+        if (!read_file(&scratch, AT_FDCWD,
+                       arena_format(&scratch, "%s%d/task/%s/children", proc_folder(), parent, *thread), 4 * MIB, &text))
+            continue;
+        StringList ids = list_split(&scratch, text.start, " \n");
+        FOR_EACH (id, ids)
+            LIST_ADD(arena, members, (pid_t)strtol(*id, NULL, 10));
+    }
 }
 
 int open_cancellation(void)

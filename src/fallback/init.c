@@ -2,10 +2,11 @@
 
 #include "base/fd.h"
 #include "base/units.h"
-#include "fallback/orphans.h"
+#include "fallback/supervisor.h"
 #include "jail/cgroup.h"
 #include "jail/filter.h"
 #include "jail/network.h"
+#include "jail/orphans.h"
 #include "jail/payload.h"
 
 #include <fcntl.h>
@@ -92,9 +93,8 @@ static void kill_all(void)
 
 static bool adopt_orphans(Error *error)
 {
-    if (access(CHILDREN, R_OK) != 0)
-        return fail(error, "cannot read " CHILDREN " (%m); mount /proc, on a kernel with CONFIG_PROC_CHILDREN");
-    return prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0 || fail_errno(error, "cannot adopt the payload's orphans");
+    return can_end_children(error) &&
+           (prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0 || fail_errno(error, "cannot adopt the payload's orphans"));
 }
 
 /* The host's processes can reach this socket too, and the relay turns them away. DNS uses it as well, over TCP. */
@@ -124,6 +124,8 @@ _Noreturn void adopt_and_serve(Init *init)
         !enter_start(init, &error) ||
         (init->ruleset.fd >= 0 && !drop_capabilities(payloads_capabilities(init->plan), &error)))
         report_failure(&init->front, &error);
+    if (init->plan->is_session)
+        supervise_spawner(init, tasks_elsewhere(init->arena), kill_all);
     init->has_listener = true;
     init_serve(init, &(InitOperations){start_command, kill_all});
 }

@@ -2,7 +2,7 @@
 #include "fallback/jail.h"
 
 #include "base/process.h"
-#include "fallback/orphans.h"
+#include "jail/orphans.h"
 
 #include <errno.h>
 #include <sys/prctl.h>

@@ -7,21 +7,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-void add_children(Arena *arena, pid_t parent, IdList *members)
-{
-    SCOPED_ARENA scratch = {0};
-    StringList threads = folder_names(&scratch, arena_format(&scratch, "%s%d/task", proc_folder(), parent));
-    FOR_EACH (thread, threads) {
-        Text text;
-        if (!read_file(&scratch, AT_FDCWD,
-                       arena_format(&scratch, "%s%d/task/%s/children", proc_folder(), parent, *thread), 4 * MIB, &text))
-            continue;
-        StringList ids = list_split(&scratch, text.start, " \n");
-        FOR_EACH (id, ids)
-            LIST_ADD(arena, members, (pid_t)strtol(*id, NULL, 10));
-    }
-}
-
 static int compare_ids(const void *first, const void *second)
 {
     return *(const pid_t *)first - *(const pid_t *)second;

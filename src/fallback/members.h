@@ -3,7 +3,6 @@
 
 #include "meter/members.h"
 
-void add_children(Arena *arena, pid_t parent, IdList *members);
 bool list_descendants(Arena *arena, pid_t init, IdList *members);
 /* Takes a thread's id too. */
 bool is_member(pid_t init, pid_t id);

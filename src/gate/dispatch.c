@@ -131,7 +131,13 @@ int gate_answer(Gate *gate, Caller *caller, const struct seccomp_data *data)
     caller->name = name ? name : call->names;
     Handler *first = gate->operations->handlers[caller->call->kind];
     Handler *usual = asks_for_setuid(caller) ? NULL : HANDLERS[caller->call->kind];
+    CallKind kind = caller->call->kind;
+    bool uses_common = kind == CALL_BIND || kind == CALL_TRACE || kind == CALL_NEW_WATCHER || kind == CALL_ADD_WATCH;
+    if (uses_common)
+        gate_lock(gate);
     int result = first ? first(gate, caller) : NOT_HANDLED;
     result = result == NOT_HANDLED && usual ? usual(gate, caller) : result;
+    if (uses_common)
+        gate_unlock(gate);
     return result == NOT_HANDLED ? gate_forbid(gate, caller) : result;
 }

@@ -88,10 +88,10 @@ static int judge_first_start(Gate *gate, const Caller *caller)
         report(gate->front, (Report){REPORT_INTERPRETER});
         return GO_ON;
     }
-    const char *folder = plan_real_path(arena, gate->plan, gate->plan->start);
+    const char *folder = plan_real_path(arena, gate->plan, gate->setup->folder);
     SCOPED_FD file =
         strchr(argv.items[0], '/') ? caller_open(caller, path_resolve(arena, folder, argv.items[0]), 0) : -1;
-    return ask_front(gate, arena, (ProgramStart){argv, argv, gate->plan->start, fd_real_path(arena, file)});
+    return ask_front(gate, arena, (ProgramStart){argv, argv, gate->setup->folder, fd_real_path(arena, file)});
 }
 
 static int refuse_unread(Gate *gate, const Caller *caller)

@@ -101,7 +101,7 @@ static void note_touch(Gate *gate, const Target *target, bool removes)
     Report touch = {REPORT_TOUCH, .keeps_content = !removes,
                     .touch = {path_below(target->path, workspace), status->st_mode, status->st_size, status->st_mtim}};
     if (gate->setup->wants_bases && status->st_mode && target->mount->kind != MOUNT_HOST &&
-        !gate->files.has_renamed_folder)
+        !gate->common->has_renamed_folder)
         (void)report_and_ask(gate->front, touch);
     else
         gate_note(gate, touch, strlen(target->path));
@@ -155,7 +155,8 @@ static int judge_target(Gate *gate, const Caller *caller, const Target *target, 
 
 static void prepare_to_move(Gate *gate, Arena *arena, const Target *moved)
 {
-    gate->files.has_renamed_folder = gate->files.has_renamed_folder || S_ISDIR(moved->status.st_mode);
+    if (S_ISDIR(moved->status.st_mode))
+        gate->common->has_renamed_folder = true;
     if (is_in_overlay(moved))
         (S_ISDIR(moved->status.st_mode) ? prepare_rename : note_copy_up)(gate, arena, moved);
 }

@@ -4,6 +4,7 @@
 #include "base/loop.h"
 #include "base/units.h"
 #include "gate/dispatch.h"
+#include "gate/session.h"
 #include "meter/leftovers.h"
 
 #include <errno.h>
@@ -18,12 +19,24 @@ void gate_violation(Gate *gate, Violation violation)
     (void)report_and_ask(gate->front, (Report){REPORT_VIOLATION, .violation = violation});
 }
 
+void gate_lock(const Gate *gate)
+{
+    if (pthread_mutex_lock(&gate->common->lock) != 0)
+        _exit(EXIT_JAILEXEC_FAILED);
+}
+
+void gate_unlock(const Gate *gate)
+{
+    if (pthread_mutex_unlock(&gate->common->lock) != 0)
+        _exit(EXIT_JAILEXEC_FAILED);
+}
+
 void gate_note(Gate *gate, Report note, size_t text_bytes)
 {
     /* The kernel charges about 1 KiB for each message, and a socket holds about 200 KiB. */
     enum { NOTE_BYTES = 1024, UNREAD_BYTES_MAX = 64 * 1024 };
     if (!channel_send(&TRUSTING_CHANNEL(gate->setup->notes), code_report, &note))
-        _exit(EXIT_JAILEXEC_FAILED);
+        reporter_lose(gate->front);
     gate->unread_note_bytes += NOTE_BYTES + text_bytes;
     if (gate->unread_note_bytes < UNREAD_BYTES_MAX)
         return;
@@ -54,19 +67,26 @@ static void serve_call(Gate *gate)
         report_limit(gate->front, REASON_HOST, "cannot answer the jail's system calls: %m");
 }
 
-/* Returns when the front has an order. A payload that waits for us looks idle to the meter, so we report activity. */
-static void serve_calls(Gate *gate)
+/* A payload that waits for us looks idle to the meter, so we report activity. */
+bool gate_serve_calls(Gate *gate)
 {
     SCOPED_LOOP loop = NEW_LOOP;
     double next_activity = monotonic_now() + ACTIVITY_INTERVAL;
     int listener = gate->setup->listener;
     short has_order = 0;
+    /* From Linux 6.6 on, the gate and the calling process can take turns on one core, which is faster. */
+    (void)ioctl(listener, LISTENER_SET_FLAGS, LISTENER_SYNC_WAKE_UP);
+    gate->network.access = access_of(gate->arena, gate->plan->network, gate->setup->allowed_hosts, (StringList){0});
     while (!has_order && !gate->front->has_order) {
         short has_call = 0;
+        short wants_renewal = 0;
         loop_watch(&loop, gate->front->channel.socket, POLLIN, &has_order);
         loop_watch(&loop, listener, POLLIN, &has_call);
+        loop_watch(&loop, gate->plan->is_session ? gate->setup->notes : -1, POLLIN, &wants_renewal);
         if (!loop_wait(&loop))
             _exit(EXIT_JAILEXEC_FAILED);
+        if (wants_renewal)
+            return read_exactly(gate->setup->notes, &(char){0}, 1);
         if (has_order || !(has_call & POLLIN)) {
             /* It hangs up when no process has the filter any more. */
             listener = has_call ? -1 : listener;
@@ -78,6 +98,7 @@ static void serve_calls(Gate *gate)
             next_activity = monotonic_now() + ACTIVITY_INTERVAL;
         }
     }
+    return false;
 }
 
 /* No call is answered any more, so none of them can open another file. */
@@ -91,15 +112,14 @@ static void report_leftovers(Gate *gate)
 
 static void serve_command(Gate *gate)
 {
-    /* From Linux 6.6 on, the gate and the calling process can take turns on one core, which is faster. */
-    (void)ioctl(gate->setup->listener, LISTENER_SET_FLAGS, LISTENER_SYNC_WAKE_UP);
-    gate->network.access = access_of(gate->arena, gate->plan->network, gate->setup->allowed_hosts, (StringList){0});
     gate->meter = meter_start(gate->arena, gate->plan, gate->setup, gate->members, gate->front);
     if (!gate->meter) {
         report_limit(gate->front, REASON_HOST, "cannot start measuring the payload: %m");
         _exit(EXIT_JAILEXEC_FAILED);
     }
-    serve_calls(gate);
+    if (gate->plan->is_session)
+        gate_serve_session(gate);
+    (void)gate_serve_calls(gate);
     while (next_order(gate->front, gate->arena).kind != ORDER_FINISH)
         report_leftovers(gate);
     meter_finish(gate->meter);
@@ -114,8 +134,11 @@ _Noreturn void gate_serve(const Channel *front, const GateOperations *operations
         GateSetup *setup = &order.gate;
         if (order.kind != ORDER_BEGIN_GATE)
             _exit(EXIT_JAILEXEC_FAILED);
+        Common common = {PTHREAD_MUTEX_INITIALIZER, .began = setup->began};
         serve_command(&(Gate){&arena, operations, plan, setup,
-                              (Members){init, operations->list_members, operations->has_namespaces}, &reporter});
+                              (Members){init, operations->list_members, operations->has_namespaces}, &reporter,
+                              .common = &common});
+        arena_free(&common.arena);
         int *fds[] = {&setup->root, &setup->scratch, &setup->listener, &setup->relay, &setup->notes};
         for (size_t index = 0; index < COUNT_OF(fds); index++)
             fd_close(fds[index]);

@@ -9,6 +9,7 @@
 #include "meter/meter.h"
 #include "relay/access.h"
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 typedef struct Gate Gate;
@@ -46,6 +47,18 @@ typedef struct {
     int (*make_stand_in)(const Caller *caller, int fd);
 } GateOperations;
 
+/* What all commands of a jail have in common. In a session each has a thread; see gate_lock. */
+typedef struct {
+    pthread_mutex_t lock;
+    Arena arena;
+    double began;                   /* the jail's first command, by the clock that stamps files */
+    atomic_bool has_renamed_folder; /* so what lies at a path may have come from another */
+    Map bound;                      /* paths of Unix sockets */
+    uint64_t bound_count;
+    Map tracers; /* the ids of those that hold other threads at their exits */
+    unsigned tracer_count;
+} Common;
+
 /* One command's. */
 struct Gate {
     Arena *arena;
@@ -55,6 +68,7 @@ struct Gate {
     Members members;
     Reporter *front;
     Meter *meter;
+    Common *common;
     bool has_started;
     size_t unread_note_bytes; /* at most */
     struct {
@@ -64,7 +78,6 @@ struct Gate {
     struct {
         Map touched;
         unsigned count;
-        bool has_renamed_folder; /* so what lies at a path may have come from another */
         bool has_met_foreign_owner;
         uint64_t largest_copy_up;
     } files;
@@ -72,17 +85,18 @@ struct Gate {
         Access access;
         Map destinations;
         unsigned destination_count;
-        Map bound; /* paths of Unix sockets */
-        uint64_t bound_count;
     } network;
-    struct {
-        Map ids; /* of those that hold other threads at their exits */
-        unsigned count;
-    } tracers;
 };
 
 /* Serves one command after another, until the front lets go. The current folder must be /proc. */
 _Noreturn void gate_serve(const Channel *front, const GateOperations *operations, const JailPlan *plan, pid_t init);
+
+/* Answers calls until the front has an order. Returns true instead if the front wants all to be noted anew. */
+bool gate_serve_calls(Gate *gate);
+
+/* Around each use of the maps that commands have in common. Ask the front nothing meanwhile. */
+void gate_lock(const Gate *gate);
+void gate_unlock(const Gate *gate);
 
 /* A report that needs no answer, and does not wake the front. The front reads it before any later report. */
 void gate_note(Gate *gate, Report note, size_t text_bytes);

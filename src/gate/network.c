@@ -92,7 +92,9 @@ int gate_connect(Gate *gate, const Caller *caller)
     const char *destination = format_host_port(arena, host, endpoint.port);
     bool has_relay = gate->setup->relay >= 0;
     bool is_relayed = has_relay && access_leads_outside(&gate->network.access, endpoint);
-    /* In a network of its own, the jail reaches the name server directly, over UDP. */
+    /* In a network of its own, the jail reaches the name server directly, over UDP, which names no command. */
+    if (has_relay && gate->plan->is_session && equal(host, RELAY_ADDRESS))
+        (void)ask_relay(gate, (RelayRequest){RELAY_EXPECT_QUESTION, -1});
     if (has_relay && equal(host, RELAY_ADDRESS) && !is_relayed)
         return endpoint.port != STUB_PORT ? ECONNREFUSED
                : gate->operations->has_namespaces

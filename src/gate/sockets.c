@@ -53,8 +53,9 @@ int gate_bind(Gate *gate, const Caller *caller)
     const char *path = name ? caller_path(caller, AT_FDCWD, name) : NULL;
     SCOPED_FD existing = path ? caller_open(caller, path, O_NOFOLLOW) : -1;
     const char *real = path && existing < 0 ? real_path_of(caller, path) : NULL;
-    if (real && !map_get(&gate->network.bound, real) && gate->network.bound_count++ < BOUND_PATHS_MAX)
-        map_put(gate->arena, &gate->network.bound, arena_string(gate->arena, real), gate);
+    Common *common = gate->common;
+    if (real && !map_get(&common->bound, real) && common->bound_count++ < BOUND_PATHS_MAX)
+        map_put(&common->arena, &common->bound, arena_string(&common->arena, real), common);
     return GO_ON;
 }
 
@@ -72,10 +73,11 @@ static bool is_own_socket_file(const Gate *gate, Arena *arena, int file)
      * Without namespaces, the payload can move a host's socket into the scratch space. So the socket's age counts too.
      */
     bool is_new = status.stx_mask & STATX_BTIME &&
-                  (double)status.stx_btime.tv_sec + status.stx_btime.tv_nsec / 1e9 >= gate->setup->began;
-    return (mount->kind != MOUNT_HOST && gate->operations->has_namespaces) ||
-           (is_new && map_get(&gate->network.bound, real)) ||
-           (is_new && mount->kind != MOUNT_HOST && gate->network.bound_count);
+                  (double)status.stx_btime.tv_sec + status.stx_btime.tv_nsec / 1e9 >= gate->common->began;
+    gate_lock(gate);
+    bool was_bound = map_get(&gate->common->bound, real) || (mount->kind != MOUNT_HOST && gate->common->bound_count);
+    gate_unlock(gate);
+    return (mount->kind != MOUNT_HOST && gate->operations->has_namespaces) || (is_new && was_bound);
 }
 
 int connect_to_path(Gate *gate, const Caller *caller, const GivenAddress *given)

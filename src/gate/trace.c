@@ -8,10 +8,10 @@ enum { TRACERS_MAX = 100000 };
 
 static void remember(Gate *gate, const char *id)
 {
-    if (map_get(&gate->tracers.ids, id))
+    if (map_get(&gate->common->tracers, id))
         return;
-    gate->tracers.count++;
-    map_put(gate->arena, &gate->tracers.ids, arena_string(gate->arena, id), gate);
+    gate->common->tracer_count++;
+    map_put(&gate->common->arena, &gate->common->tracers, arena_string(&gate->common->arena, id), gate);
 }
 
 /*
@@ -27,8 +27,8 @@ int gate_trace(Gate *gate, const Caller *caller)
     long process = status_number(caller->thread, gate->operations->has_namespaces ? "NStgid" : "Tgid");
     if (!thread || !process)
         return ESRCH;
-    if (status_number(caller->thread, "TracerPid") || gate->tracers.count >= TRACERS_MAX ||
-        map_get(&gate->tracers.ids, arena_format(arena, "%d", (pid_t)caller->arguments[1])))
+    if (status_number(caller->thread, "TracerPid") || gate->common->tracer_count >= TRACERS_MAX ||
+        map_get(&gate->common->tracers, arena_format(arena, "%d", (pid_t)caller->arguments[1])))
         return NOT_HANDLED;
     remember(gate, arena_format(arena, "%ld", thread));
     remember(gate, arena_format(arena, "%ld", process));

@@ -7,14 +7,15 @@
 #include "jail/identity.h"
 #include "jail/mounts.h"
 #include "jail/network.h"
+#include "jail/orphans.h"
 #include "jail/payload.h"
+#include "jail/spawner.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdalign.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -119,30 +120,21 @@ static bool build(Init *init, Error *error)
     SCOPED_FD settings = open("/proc/sys", O_PATH | O_DIRECTORY | O_CLOEXEC);
     return start_mounter(init, &mounter, error) && reset_signals(error) && enter_network(init, settings, error) &&
            drop_capabilities(0, error) &&
-           enter_jail_filter(init_filter_traits(init), init->plan->has_extra_calls, &init->handles[HANDLE_LISTENER],
-                             error) &&
+           (init->plan->is_session || enter_jail_filter(init_filter_traits(init), init->plan->has_extra_calls,
+                                                        &init->handles[HANDLE_LISTENER], error)) &&
            await_mounter(init, &mounter, error) && set_limits(init->plan, GATE_TASKS, error) &&
            ruleset_enter(&init->ruleset, error);
 }
 
-/* The child shares our memory until the exec, so it can leave errno in `payload` if that fails. */
-static int execute(void *argument)
-{
-    Payload *payload = argument;
-    payload_execute(payload);
-    return EXIT_FAILURE;
-}
-
 static pid_t start_command(Init *init, Arena *arena, const Command *command)
 {
-    static alignas(16) char stack[16384];
     init_report_ready(init);
     if (!init->has_listener && !receive_order(&init->front, arena, JAIL_GO, &(JailOrder){0}, &(Error){0}))
         return -1;
     Payload payload = payload_prepare(arena, command, init->terminal);
-    pid_t first = clone(execute, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &payload);
-    if (first < 0 || payload.failure)
-        send_event(&init->front, &(JailEvent){JAIL_NOT_STARTED, first < 0 ? errno : payload.failure});
+    pid_t first = payload_spawn(&payload);
+    if (payload.failure)
+        send_event(&init->front, &(JailEvent){JAIL_NOT_STARTED, payload.failure});
     return first;
 }
 
@@ -155,6 +147,12 @@ static void kill_all(void)
         continue;
 }
 
+static void end_own_strays(void)
+{
+    while (end_children(is_stray))
+        continue;
+}
+
 _Noreturn void build_and_serve(Init *init)
 {
     Error error;
@@ -162,8 +160,11 @@ _Noreturn void build_and_serve(Init *init)
         error.code = ERROR_NO_NAMESPACES;
         report_failure(&init->front, &error);
     }
-    if (!init_receive_plan(init, &error) || !build(init, &error))
+    if (!init_receive_plan(init, &error) || !build(init, &error) ||
+        (init->plan->is_session && !can_end_children(&error)))
         report_failure(&init->front, &error);
+    if (init->plan->is_session)
+        spawner_serve(init, &(Spawning){.end_strays = end_own_strays});
     init->has_listener = init->handles[HANDLE_LISTENER] >= 0;
-    init_serve(init, &(InitOperations){start_command, kill_all});
+    init_serve(init, &(InitOperations){start_command, kill_all, .signals_all = true});
 }

@@ -32,6 +32,7 @@ static void code_plan(Codec *codec, JailPlan *plan)
     code_optional_string(codec, &plan->scratch_folder);
     CODE_INTEGER(codec, plan->scratch_bytes);
     CODE_ENUM(codec, plan->network, NETWORK_PUBLIC);
+    code_bool(codec, &plan->is_session);
     code_bool(codec, &plan->has_relay);
     code_bool(codec, &plan->has_terminal);
     CODE_ENUM(codec, plan->watching, WATCH_NO_FILES);
@@ -54,6 +55,11 @@ static void code_command(Codec *codec, Command *command)
     for (size_t stream = 0; stream < COUNT_OF(command->streams); stream++)
         code_fd(codec, &command->streams[stream]);
     code_amount(codec, &command->timeout);
+    code_optional_string(codec, &command->folder);
+    code_bool(codec, &command->has_terminal);
+    code_bool(codec, &command->has_driver);
+    if (command->has_driver)
+        code_fd(codec, &command->driver);
 }
 
 void code_jail_order(Codec *codec, void *value)
@@ -61,7 +67,7 @@ void code_jail_order(Codec *codec, void *value)
     JailOrder *order = value;
     CODE_ENUM(codec, order->kind, JAIL_KILL);
     if (order->kind == JAIL_OPEN || order->kind == JAIL_PLAN || order->kind == JAIL_MOUNT ||
-        order->kind == JAIL_SOCKETS)
+        order->kind == JAIL_SOCKETS || order->kind == JAIL_ADMIT)
         code_fd(codec, &order->fd);
     if (order->kind == JAIL_OPEN) {
         CODE_INTEGER(codec, order->host.uid);
@@ -73,6 +79,10 @@ void code_jail_order(Codec *codec, void *value)
         code_plan(codec, &order->plan);
     } else if (order->kind == JAIL_RUN) {
         code_command(codec, &order->command);
+    } else if (order->kind == JAIL_ADMIT) {
+        CODE_ENUM(codec, order->watching, WATCH_NO_FILES);
+    } else if (order->kind == JAIL_SIGNAL || order->kind == JAIL_KILL) {
+        CODE_INTEGER(codec, order->number);
     }
 }
 

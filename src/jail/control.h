@@ -4,7 +4,11 @@
  *   to the gate   OPEN, USER, PLAN      it answers READY or FAILED; model/protocol.h has what follows
  *   to init       USER, PLAN, MOUNT     once; frames come as further plans
  *                 RUN, GO, KILL         for each command; it answers READY, and then EXITED, and EMPTY if others remain
+ *                 SIGNAL                for the command's process group
  *                 SOCKETS               a channel on which the relay asks for sockets, for the published ports
+ *
+ * A session's init answers READY once, and then takes ADMIT, KILL and SOCKETS. Each ADMIT brings a channel to a new
+ * reaper, which answers READY at once, and then serves one command as init does; see spawner.h.
  *
  * Without namespaces there is no user to assign, and init has the plan from the gate.
  */
@@ -35,29 +39,52 @@ typedef enum {
 static_assert(sizeof((int[])NO_HANDLES) == HANDLE_COUNT * sizeof(int), "a handle that is left out would be stdin");
 static_assert((int)HANDLE_COUNT <= MESSAGE_FDS_MAX, "init sends all handles in one message");
 
+/* Where a driver finds its connection to the front. No script is likely to choose this number. */
+enum { DRIVER_FD = 253 };
+
 typedef struct {
     StringList argv;
     StringList environment;
     int streams[3]; /* each -1 where the jail has a terminal */
-    double timeout;
+    double timeout; /* 0 if init is not to keep it */
+    /* The rest is for a session's command. */
+    const char *folder; /* to start in */
+    bool has_terminal;  /* the streams are one, and it is to be the controlling terminal */
+    bool has_driver;
+    int driver; /* becomes DRIVER_FD */
 } Command;
 
-typedef enum { JAIL_OPEN, JAIL_USER, JAIL_PLAN, JAIL_MOUNT, JAIL_RUN, JAIL_GO, JAIL_SOCKETS, JAIL_KILL } JailOrderKind;
+typedef enum {
+    JAIL_OPEN,
+    JAIL_USER,
+    JAIL_PLAN,
+    JAIL_MOUNT,
+    JAIL_RUN,
+    JAIL_GO,
+    JAIL_SOCKETS,
+    JAIL_ADMIT,
+    JAIL_SIGNAL,
+    JAIL_KILL
+} JailOrderKind;
 
 typedef struct {
     JailOrderKind kind;
-    int fd; /* OPEN: init's end of its channel. PLAN: the cgroup to enter, or -1. MOUNT: a detached mount */
+    int fd; /* OPEN, SOCKETS, ADMIT: the far end of a channel. PLAN: the cgroup to enter, or -1. MOUNT: a detached mount
+             */
     HostIdentity host;
     unsigned user;
     JailPlan plan;
     Command command;
+    Watching watching; /* ADMIT */
+    int number;        /* SIGNAL: the signal. KILL, in a session: the reaper */
 } JailOrder;
 
 typedef enum { JAIL_READY, JAIL_FAILED, JAIL_NOT_STARTED, JAIL_EXITED, JAIL_EMPTY } JailEventKind;
 
 typedef struct {
     JailEventKind kind;
-    /* READY: init's id from the gate, Landlock's version from init. NOT_STARTED: errno. EXITED: the wait status */
+    /* READY: init's id from the gate, Landlock's version from init, a reaper's own id. NOT_STARTED: errno. EXITED: the
+     * wait status */
     int number;
     int handles[HANDLE_COUNT]; /* with READY, those that are new */
     bool others_remain;

@@ -94,8 +94,10 @@ void init_report_ready(Init *init)
 
 typedef struct {
     pid_t first;     /* 0 once it has exited */
-    double deadline; /* infinite while no process is left */
-    Channel relay;   /* -1 unless a port is published */
+    pid_t group;     /* that a signal is for */
+    bool is_running; /* some process is left */
+    double deadline;
+    Channel relay; /* -1 unless a port is published */
 } Running;
 
 static void report_end(const Init *init, JailEventKind kind, int status, bool others_remain)
@@ -131,23 +133,32 @@ static void reap(const Init *init, Running *running)
     bool others_remain = reaped == 0;
     if (first_status >= 0)
         report_end(init, JAIL_EXITED, first_status, others_remain);
-    else if (!others_remain && isfinite(running->deadline))
+    else if (!others_remain && running->is_running)
         report_end(init, JAIL_EMPTY, 0, false);
     running->first = first_status >= 0 ? 0 : running->first;
+    running->is_running = others_remain;
     running->deadline = others_remain ? running->deadline : INFINITY;
 }
 
 /* The environment may hold secrets, which are the payload's alone. */
 static void forget_command(Command *command)
 {
-    for (size_t stream = 0; stream < COUNT_OF(command->streams); stream++)
+    /* A terminal stays open, so that the payload may close its own and open it again. */
+    for (size_t stream = command->has_terminal; stream < COUNT_OF(command->streams); stream++)
         fd_close(&command->streams[stream]);
+    if (command->has_driver)
+        fd_close(&command->driver);
     FOR_EACH (variable, command->environment)
         explicit_bzero((char *)*variable, strlen(*variable));
 }
 
+Channel init_relay_channel(void)
+{
+    return (Channel){-1, sizeof(SocketOrder), RELAY_PATIENCE};
+}
+
 /* A relay that is gone, slow or wrong gets no more. The front learns of that by itself. */
-static void make_socket(Channel *relay)
+void init_make_socket(Channel *relay)
 {
     SCOPED_ARENA arena = {0};
     SocketOrder order = {0};
@@ -177,22 +188,34 @@ static bool obey(Init *init, const InitOperations *operations, Running *running)
         running->relay.socket = order.fd;
         return true;
     }
-    if (order.kind != JAIL_RUN || isfinite(running->deadline))
+    if (order.kind == JAIL_SIGNAL) {
+        /* It fails only if the group has gone. */
+        if (running->is_running)
+            (void)kill(-running->group, order.number);
+        return true;
+    }
+    if (order.kind != JAIL_RUN || running->is_running)
         return false;
     running->first = operations->start(init, &arena, &order.command);
-    running->deadline = monotonic_now() + order.command.timeout + GRACE_SECONDS;
+    running->group = operations->signals_all ? 1 : running->first;
+    running->is_running = true;
+    running->deadline = order.command.timeout ? monotonic_now() + order.command.timeout + GRACE_SECONDS : INFINITY;
     forget_command(&order.command);
     return running->first > 0;
 }
 
 /* All signals are blocked, as in the gate that started us. */
+int init_open_deaths(void)
+{
+    sigset_t signals;
+    return sigemptyset(&signals) == 0 && sigaddset(&signals, SIGCHLD) == 0 ? signalfd(-1, &signals, SFD_CLOEXEC) : -1;
+}
+
 _Noreturn void init_serve(Init *init, const InitOperations *operations)
 {
     Loop loop = NEW_LOOP;
-    Running running = {.deadline = INFINITY, .relay = {-1, sizeof(SocketOrder), RELAY_PATIENCE}};
-    sigset_t signals;
-    int deaths =
-        sigemptyset(&signals) == 0 && sigaddset(&signals, SIGCHLD) == 0 ? signalfd(-1, &signals, SFD_CLOEXEC) : -1;
+    Running running = {.deadline = INFINITY, .relay = init_relay_channel()};
+    int deaths = init_open_deaths();
     for (bool goes_on = deaths >= 0; goes_on;) {
         short has_order = 0;
         short has_death = 0;
@@ -207,7 +230,7 @@ _Noreturn void init_serve(Init *init, const InitOperations *operations)
         if (goes_on && has_death)
             reap(init, &running);
         if (goes_on && wants_socket)
-            make_socket(&running.relay);
+            init_make_socket(&running.relay);
         goes_on = goes_on && (!has_order || obey(init, operations, &running));
     }
     operations->kill_all();

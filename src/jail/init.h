@@ -30,6 +30,12 @@ bool init_receive_plan(Init *init, Error *error);
 bool init_open_terminal(Init *init, Error *error);
 /* Those that the plan and the kernel call for. */
 unsigned init_filter_traits(const Init *init);
+/* A descriptor that is readable when a child has changed its state, or -1. */
+int init_open_deaths(void);
+/* For the channel on which the relay asks for sockets. Call the second when it is readable. */
+Channel init_relay_channel(void);
+void init_make_socket(Channel *relay);
+
 /* Hands the handles over. */
 void init_report_ready(Init *init);
 
@@ -38,6 +44,7 @@ typedef struct {
     pid_t (*start)(Init *init, Arena *arena, const Command *command);
     /* Returns when init has no child left. */
     void (*kill_all)(void);
+    bool signals_all; /* a signal is for all that init can reach, as the command has no process group of its own */
 } InitOperations;
 
 /* Ends, and all commands with it, when the front lets go of its channel. */

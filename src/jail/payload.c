@@ -7,6 +7,7 @@
 #include <math.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
@@ -106,22 +107,45 @@ Payload payload_prepare(Arena *arena, const Command *command, int terminal)
                      ended_by_null(arena, command->argv), ended_by_null(arena, command->environment), terminal};
 }
 
-/* Only a session's leader can have one. Without namespaces we are that already. */
-static bool take_terminal(int terminal)
+/* Only a leader can have a terminal, and a group of its own keeps "kill 0" from a session's reaper. */
+static bool lead_own_group(void)
 {
-    return (getsid(0) == getpid() || setsid() >= 0) && ioctl(terminal, TIOCSCTTY, 0) == 0;
+    return getsid(0) == getpid() || setsid() >= 0;
+}
+
+static bool take_streams(const Payload *payload)
+{
+    const Command *command = payload->command;
+    int terminal = command->has_terminal ? command->streams[0] : payload->terminal;
+    const int *streams = terminal < 0 ? command->streams : (int[]){terminal, terminal, terminal};
+    return ((terminal < 0 && !command->folder) || lead_own_group()) &&
+           (terminal < 0 || ioctl(terminal, TIOCSCTTY, 0) == 0) && dup2(streams[0], STDIN_FILENO) >= 0 &&
+           dup2(streams[1], STDOUT_FILENO) >= 0 && dup2(streams[2], STDERR_FILENO) >= 0 &&
+           close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0 &&
+           (!command->has_driver || dup2(command->driver, DRIVER_FD) >= 0);
 }
 
 void payload_execute(Payload *payload)
 {
-    int terminal = payload->terminal;
-    const int *streams = terminal < 0 ? payload->command->streams : (int[]){terminal, terminal, terminal};
     sigset_t none;
     errno = ENOENT;
-    if (payload->program && (terminal < 0 || take_terminal(terminal)) && dup2(streams[0], STDIN_FILENO) >= 0 &&
-        dup2(streams[1], STDOUT_FILENO) >= 0 && dup2(streams[2], STDERR_FILENO) >= 0 &&
-        close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0 && sigemptyset(&none) == 0 &&
+    if (payload->program && take_streams(payload) && sigemptyset(&none) == 0 &&
         sigprocmask(SIG_SETMASK, &none, NULL) == 0)
         execve(payload->program, payload->argv, payload->environment);
     payload->failure = errno;
+}
+
+/* The child shares our memory until the exec, so it can leave errno in `payload` if that fails. */
+static int execute(void *payload)
+{
+    payload_execute(payload);
+    return EXIT_FAILURE;
+}
+
+pid_t payload_spawn(Payload *payload)
+{
+    static alignas(16) char stack[16384];
+    pid_t first = clone(execute, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, payload);
+    payload->failure = first < 0 ? errno : payload->failure;
+    return first;
 }

@@ -25,3 +25,5 @@ typedef struct {
 Payload payload_prepare(Arena *arena, const Command *command, int terminal);
 /* It allocates nothing, and so is safe after vfork. */
 void payload_execute(Payload *payload);
+/* Does that in a new child, and returns its id or -1. `failure` is set if the program has not started. */
+pid_t payload_spawn(Payload *payload);

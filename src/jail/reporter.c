@@ -1,19 +1,45 @@
 #include "jail/reporter.h"
 
+#include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
+
+/* The next order is then one to finish. Shutting down fails only for what is no socket. */
+void reporter_lose(Reporter *reporter)
+{
+    if (!reporter->may_leave || shutdown(reporter->channel.socket, SHUT_RDWR) != 0)
+        _exit(EXIT_JAILEXEC_FAILED);
+}
+
+static void send_and_unlock(Reporter *reporter, const Report *message)
+{
+    if (message && !channel_send(&reporter->channel, code_report, message))
+        reporter_lose(reporter);
+    if (pthread_mutex_unlock(&reporter->sending) != 0)
+        _exit(EXIT_JAILEXEC_FAILED);
+}
 
 void report(Reporter *reporter, Report message)
 {
-    if (pthread_mutex_lock(&reporter->sending) != 0 || !channel_send(&reporter->channel, code_report, &message) ||
-        pthread_mutex_unlock(&reporter->sending) != 0)
+    if (pthread_mutex_lock(&reporter->sending) != 0)
         _exit(EXIT_JAILEXEC_FAILED);
+    send_and_unlock(reporter, &message);
+}
+
+void report_if_room(Reporter *reporter, Report message)
+{
+    if (pthread_mutex_trylock(&reporter->sending) == 0)
+        send_and_unlock(reporter,
+                        poll(&(struct pollfd){reporter->channel.socket, POLLOUT}, 1, 0) > 0 ? &message : NULL);
 }
 
 Order next_order(Reporter *reporter, Arena *arena)
 {
     Order order = reporter->has_order ? reporter->order : (Order){0};
-    if (!reporter->has_order && !channel_receive(&reporter->channel, arena, code_order, &order))
-        _exit(EXIT_JAILEXEC_FAILED);
+    if (!reporter->has_order && !channel_receive(&reporter->channel, arena, code_order, &order)) {
+        reporter_lose(reporter);
+        order = (Order){ORDER_FINISH};
+    }
     reporter->has_order = false;
     reporter->is_ending = order.kind == ORDER_STOP || order.kind == ORDER_FINISH;
     return order;

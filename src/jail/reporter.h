@@ -12,11 +12,16 @@ typedef struct {
     bool is_ending;          /* an order to stop or to finish has come, and so no more answers will */
     bool has_order;          /* it came in place of an answer, and has not been taken yet */
     Order order;
+    bool may_leave; /* it is a session's worker, whose going ends only its command; that reads as an order to finish */
 } Reporter;
 
 #define NEW_REPORTER(front) ((Reporter){*(front), PTHREAD_MUTEX_INITIALIZER})
 
 void report(Reporter *reporter, Report message);
+/* Leaves the report out rather than wait for a front that does not read. */
+void report_if_room(Reporter *reporter, Report message);
+/* Call when another channel to the same front has failed. */
+void reporter_lose(Reporter *reporter);
 /* Waits for the answer, which is no once the command is ending. */
 bool report_and_ask(Reporter *reporter, Report question);
 /* Ends the command. It is a question, so that the payload does nothing more meanwhile. */

@@ -26,11 +26,12 @@ static uint64_t free_bytes(const struct statfs *space)
 }
 
 /* The earlier changes are walked only near the limit, where it matters how much of them the run has replaced. */
-static bool measure(const GateSetup *setup, DiskUsage *usage)
+static bool measure(const Subject *subject, DiskUsage *usage)
 {
+    const GateSetup *setup = subject->setup;
     if (!usage_add_scratch(usage, setup->scratch))
         return false;
-    if (!setup->disk.earlier_bytes || usage->bytes + setup->disk.earlier_bytes < usage->limit) {
+    if (!setup->disk.earlier_bytes || usage->bytes + setup->disk.earlier_bytes < subject->disk_allowance) {
         usage->bytes += setup->disk.earlier_bytes;
         return true;
     }
@@ -51,8 +52,10 @@ bool disk_walk(DiskMeter *disk, Subject *subject)
     if (!subject->plan->scratch_folder || !ask_file_system(subject, &space))
         return false;
     double start = monotonic_now();
-    DiskUsage walk = {&arena, subject->setup->disk.limit, .may_go_on = subject->may_go_on, .context = subject->context};
-    int problem = measure(subject->setup, &walk) ? 0 : errno;
+    /* A session goes on when it is over the limit, and so must know by how much. */
+    DiskUsage walk = {&arena, subject->plan->is_session ? UINT64_MAX / 2 : subject->disk_allowance,
+                      .may_go_on = subject->may_go_on, .context = subject->context};
+    int problem = measure(subject, &walk) ? 0 : errno;
     /* A chmod at the wrong moment can spoil one walk, but not all of them. */
     if (has_lasted(&disk->unreadable_since, problem == EACCES) || (problem && problem != EACCES))
         pass_limit(subject, REASON_DISK, "the scratch space cannot be measured: %s",
@@ -71,7 +74,7 @@ void disk_walk_if_due(DiskMeter *disk, Subject *subject)
     if (!subject->plan->scratch_folder || !ask_file_system(subject, &space))
         return;
     uint64_t lost = disk->free_at_walk - MIN(disk->free_at_walk, free_bytes(&space));
-    if (monotonic_now() >= disk->next_walk || disk->walked_bytes + lost >= subject->setup->disk.limit)
+    if (monotonic_now() >= disk->next_walk || disk->walked_bytes + lost >= subject->disk_allowance)
         (void)disk_walk(disk, subject);
 }
 
@@ -84,7 +87,7 @@ static void end_as_full(Subject *subject, const char *how)
 
 void disk_expect(DiskMeter *disk, Subject *subject, uint64_t bytes)
 {
-    uint64_t limit = subject->setup->disk.limit;
+    uint64_t limit = subject->disk_allowance;
     if (!subject->plan->scratch_folder)
         return;
     bytes = MIN(bytes, limit);
@@ -103,9 +106,23 @@ uint64_t disk_sample(const DiskMeter *disk, Subject *subject, uint64_t in_delete
         return 0;
     subject->usage.disk = is_on_disk ? disk->walked_bytes + in_deleted_files
                                      : space.f_blocks * (uint64_t)space.f_bsize - free_bytes(&space);
-    if (subject->usage.disk >= subject->setup->disk.limit)
+    if (subject->usage.disk >= subject->disk_allowance)
         end_as_full(subject, "");
-    else if (!is_on_disk && !space.f_ffree)
+    else if (!is_on_disk && !space.f_ffree && subject->disk_allowance == subject->setup->disk.limit)
         end_as_full(subject, " with small files");
     return is_on_disk ? 0 : subject->usage.disk + (space.f_files - space.f_ffree) * INODE_BYTES;
+}
+
+void disk_allow(Subject *subject, bool is_over)
+{
+    enum { SLACK_BYTES = 64 * 1024 };
+    struct statfs space;
+    uint64_t limit = subject->setup->disk.limit;
+    uint64_t needed = MAX(subject->usage.disk, limit) + SLACK_BYTES;
+    if (is_over)
+        subject->disk_allowance = needed;
+    else if (subject->disk_allowance > limit && ask_file_system(subject, &space))
+        subject->disk_allowance = subject->usage.disk < limit && (space.f_ffree || !space.f_files)
+                                      ? limit
+                                      : MIN(subject->disk_allowance, needed);
 }

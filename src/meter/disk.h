@@ -21,3 +21,6 @@ bool disk_walk(DiskMeter *disk, Subject *subject);
 void disk_walk_if_due(DiskMeter *disk, Subject *subject);
 /* Passes the limit if the scratch space has no room for that much more. */
 void disk_expect(DiskMeter *disk, Subject *subject, uint64_t bytes);
+
+/* After each sample of a session. One that is over the limit can still do what does not grow it, such as deleting. */
+void disk_allow(Subject *subject, bool is_over);

@@ -1,11 +1,10 @@
 /* The jail's processes. All of the meter reads /proc as the current folder; see work_in_proc. */
 #pragma once
 
+#include "base/process.h"
 #include "base/text.h"
 
 #include <sys/types.h>
-
-typedef LIST_OF(pid_t) IdList;
 
 typedef struct {
     pid_t init; /* which is no member */

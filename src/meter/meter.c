@@ -22,7 +22,9 @@
 enum { EXTRA_PROCESSES = 4, CORES_THAT_FILL_THE_BUS = 8, STACK_BYTES = 4 * 1024 * 1024 };
 
 struct Meter {
-    Channel to_meter; /* the gate's end; all else is the thread's until it has ended */
+    Channel to_meter; /* the gate's end */
+    pthread_mutex_t notifying;
+    Accounts accounts; /* all that follows is the thread's until it has ended */
     pthread_t thread;
     Channel to_gate;
     Reporter *front;
@@ -35,6 +37,7 @@ struct Meter {
     bool is_busy; /* some process was runnable then */
     Arena last_arena;
     ProcessList last_processes;
+    size_t last_member_count;
     double seen_cpu_seconds; /* summed sample by sample */
     double crowded_since;
 };
@@ -97,6 +100,20 @@ static void plan_next_sample(Meter *meter, double least_interval)
     meter->next_sample = monotonic_now() + fmin(fmax(room / rate, least_interval), LONGEST_INTERVAL);
 }
 
+/* In a session a limit ends one command, and measuring goes on. What that command held must not count against the next.
+ */
+static void settle_accounts(Meter *meter, ProcessList processes)
+{
+    Subject *subject = &meter->subject;
+    bool awaits_death = accounts_settle(&meter->accounts, subject, processes, meter->front);
+    if (awaits_death || subject->reason) {
+        meter->crowded_since = meter->memory.doubtful_since = 0;
+        meter->memory.wants_count = true;
+    }
+    disk_allow(subject, subject->reason == REASON_DISK);
+    subject->reason = REASON_NONE;
+}
+
 /* The disk walk and the descriptor count call this while they run, so it must start neither. */
 static void take_sample(Meter *meter)
 {
@@ -107,13 +124,18 @@ static void take_sample(Meter *meter)
     meter->last_sample = monotonic_now();
     if (!list_processes(&arena, &subject->members, &processes))
         pass_limit(subject, REASON_HOST, "cannot measure the payload: %m");
+    if (subject->plan->is_session)
+        find_reapers(&subject->members, processes);
+    meter->last_member_count = processes.count - MIN(processes.count, 1);
     count_processes(meter, processes);
     memory_sample(&meter->memory, subject, processes,
                   disk_sample(&meter->disk, subject, meter->memory.descriptors.in_scratch));
     /* While memory grows fast, the next sample is not put off to save CPU time. */
     plan_next_sample(meter,
                      meter->memory.at_most > before + MIB ? 0 : WORK_SHARE * (monotonic_now() - meter->last_sample));
-    if (!subject->reason)
+    if (subject->plan->is_session && subject->reason != REASON_HOST)
+        settle_accounts(meter, processes);
+    else if (!subject->reason)
         report(meter->front, (Report){REPORT_SAMPLE, .usage = subject->usage, .is_busy = meter->is_busy});
 }
 
@@ -132,7 +154,7 @@ static bool sample_if_due(void *context)
  */
 static bool is_asleep(Meter *meter)
 {
-    size_t count = meter->last_processes.count;
+    size_t count = meter->last_member_count;
     double idle = meter->is_busy || !count ? 0 : seconds_idle(&meter->idle, &meter->subject.members, count);
     bool is_overdue = monotonic_now() >= meter->last_sample + LONGEST_SLEEP;
     if (count && (!idle || is_overdue))
@@ -142,6 +164,10 @@ static bool is_asleep(Meter *meter)
 
 static void measure(Meter *meter)
 {
+    if (meter->subject.plan->is_session && accounts_park(&meter->accounts)) {
+        meter->next_sample = INFINITY;
+        return;
+    }
     if (is_asleep(meter)) {
         plan_next_sample(meter, 0);
         return;
@@ -152,7 +178,7 @@ static void measure(Meter *meter)
     take_sample(meter);
 }
 
-typedef enum { NOTICE_MEMFD, NOTICE_IPC, NOTICE_DISK } NoticeKind;
+typedef enum { NOTICE_ACCOUNT, NOTICE_MEMFD, NOTICE_IPC, NOTICE_DISK } NoticeKind;
 
 /* A message from the gate to the meter. The answer has the same shape. */
 typedef struct {
@@ -171,7 +197,7 @@ static void code_notice(Codec *codec, void *value)
     CODE_INTEGER(codec, notice->result);
 }
 
-/* A call that has passed a limit gets no answer, so that the payload does nothing more. */
+/* A call that has passed a limit gets no answer, so that the payload does nothing more. In a session it just fails. */
 static bool serve_gate(Meter *meter)
 {
     SCOPED_ARENA arena = {0};
@@ -187,7 +213,13 @@ static bool serve_gate(Meter *meter)
         disk_expect(&meter->disk, &meter->subject, notice.bytes);
     meter->memory.wants_count = meter->memory.wants_count || notice.kind == NOTICE_MEMFD;
     meter->memory.has_ipc = meter->memory.has_ipc || notice.kind == NOTICE_IPC;
+    meter->next_sample = fmin(meter->next_sample, monotonic_now() + (notice.kind ? INFINITY : FIRST_INTERVAL));
     fd_close(&notice.memfd);
+    if (meter->subject.plan->is_session && meter->subject.reason == REASON_DISK) {
+        notice.result = ENOSPC;
+        meter->subject.reason = REASON_NONE;
+        meter->disk.promised_bytes = 0;
+    }
     return !meter->subject.reason && channel_send(&meter->to_gate, code_notice, &notice);
 }
 
@@ -216,10 +248,12 @@ Meter *meter_start(Arena *arena, const JailPlan *plan, const GateSetup *setup, M
     Meter *meter = NEW(arena, Meter);
     pthread_attr_t attributes;
     *meter = (Meter){.to_meter = TRUSTING_CHANNEL(-1),
+                     .notifying = PTHREAD_MUTEX_INITIALIZER,
+                     .accounts = NO_ACCOUNTS,
                      .to_gate = TRUSTING_CHANNEL(-1),
                      .front = front,
-                     .subject = {plan, setup, members, .may_go_on = sample_if_due, .context = meter},
-                     .memory.has_ipc = setup->listener < 0,
+                     .subject = {plan, setup, members, setup->disk.limit, .may_go_on = sample_if_due, .context = meter},
+                     .memory.has_ipc = setup->listener < 0 && !plan->is_session,
                      .next_sample = monotonic_now() + FIRST_INTERVAL};
     return channel_pair(&meter->to_meter.socket, &meter->to_gate.socket) && !(errno = pthread_attr_init(&attributes)) &&
                    !(errno = pthread_attr_setstacksize(&attributes, STACK_BYTES)) &&
@@ -228,26 +262,44 @@ Meter *meter_start(Arena *arena, const JailPlan *plan, const GateSetup *setup, M
                : NULL;
 }
 
-static int notify(const Meter *meter, Notice notice)
+static int notify(Meter *meter, Notice notice)
 {
     SCOPED_ARENA arena = {0};
-    return channel_send(&meter->to_meter, code_notice, &notice) &&
-                   channel_receive(&meter->to_meter, &arena, code_notice, &notice)
-               ? notice.result
-               : errno;
+    if (pthread_mutex_lock(&meter->notifying) != 0)
+        _exit(EXIT_JAILEXEC_FAILED);
+    bool is_answered = channel_send(&meter->to_meter, code_notice, &notice) &&
+                       channel_receive(&meter->to_meter, &arena, code_notice, &notice);
+    int result = is_answered ? notice.result : errno;
+    if (pthread_mutex_unlock(&meter->notifying) != 0)
+        _exit(EXIT_JAILEXEC_FAILED);
+    return result;
 }
 
-int meter_add_memfd(const Meter *meter, int memfd)
+Account *meter_open_account(Meter *meter, pid_t reaper, Reporter *worker)
+{
+    bool must_wake = false;
+    Account *account = accounts_open(&meter->accounts, reaper, worker, &must_wake);
+    if (must_wake && notify(meter, (Notice){NOTICE_ACCOUNT, -1}) != 0)
+        _exit(EXIT_JAILEXEC_FAILED);
+    return account;
+}
+
+void meter_close_account(Meter *meter, Account *account)
+{
+    accounts_close(&meter->accounts, account);
+}
+
+int meter_add_memfd(Meter *meter, int memfd)
 {
     return notify(meter, (Notice){NOTICE_MEMFD, memfd});
 }
 
-int meter_expect_ipc(const Meter *meter)
+int meter_expect_ipc(Meter *meter)
 {
     return notify(meter, (Notice){NOTICE_IPC, -1});
 }
 
-int meter_expect_disk(const Meter *meter, uint64_t bytes)
+int meter_expect_disk(Meter *meter, uint64_t bytes)
 {
     return notify(meter, (Notice){NOTICE_DISK, -1, bytes});
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "jail/reporter.h"
+#include "meter/accounts.h"
 #include "meter/members.h"
 #include "model/plan.h"
 
@@ -16,7 +17,11 @@ Meter *meter_start(Arena *arena, const JailPlan *plan, const GateSetup *setup, M
 /* Call after the payload's death. It sends the last report. */
 void meter_finish(Meter *meter);
 
+/* In a session: the samples of the command that has this reaper go to `worker`. NULL if there are too many. */
+Account *meter_open_account(Meter *meter, pid_t reaper, Reporter *worker);
+void meter_close_account(Meter *meter, Account *account);
+
 /* The gate reports these calls of the payload. Each waits for the meter, and returns 0 or the payload's errno. */
-int meter_add_memfd(const Meter *meter, int memfd);
-int meter_expect_ipc(const Meter *meter);
-int meter_expect_disk(const Meter *meter, uint64_t bytes);
+int meter_add_memfd(Meter *meter, int memfd);
+int meter_expect_ipc(Meter *meter);
+int meter_expect_disk(Meter *meter, uint64_t bytes);

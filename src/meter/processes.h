@@ -10,7 +10,8 @@ typedef struct {
     pid_t id;
     pid_t parent;
     const char *folder; /* below /proc: the process's, or a living thread's if the first has exited */
-    bool is_init;
+    pid_t reaper;       /* in a session, the one that it descends from or is; see accounts.h */
+    bool is_init;       /* or another process of ours */
     bool is_alive;
     bool is_runnable;
     bool has_not_executed;

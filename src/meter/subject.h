@@ -15,6 +15,7 @@ typedef struct {
     const JailPlan *plan;
     const GateSetup *setup;
     Members members;
+    uint64_t disk_allowance; /* the limit, or more in a session that is over it */
     Usage usage;
     Reason reason; /* the first limit that was passed */
     Error excess;

@@ -80,6 +80,21 @@ typedef struct {
     struct timespec modified;
 } Touch;
 
+typedef struct {
+    const char *type; /* MIME */
+    Text base64;
+} Image;
+
+/* What only a session's command has. */
+typedef struct {
+    const char *name; /* NULL outside a session */
+    const char *folder;
+    const char *job; /* what goes on after the result, or NULL */
+    bool is_running; /* that is the command itself, and not only what it has left */
+    Text value;      /* of an interpreter's last expression; `start` is NULL without one */
+    LIST_OF(Image) images;
+} SessionOutcome;
+
 enum { TOUCHED_MAX = 100000, PROGRAMS_MAX = 200, VIOLATIONS_MAX = 100 };
 
 typedef struct {
@@ -110,6 +125,7 @@ typedef struct {
     bool met_foreign_owner;
     uint64_t programs_omitted;
     uint64_t violations_omitted;
+    SessionOutcome session;
 } Outcome;
 
 /* Both the meter and a cgroup can find this. */

@@ -86,6 +86,9 @@ typedef struct {
 /* The limit on open files that a payload starts with. */
 enum { USUAL_DESCRIPTORS = 4096 };
 
+/* How many commands and jobs a session has at once. */
+enum { COMMANDS_MAX = 128 };
+
 /* Which changes to files wait for the gate. An overlay needs its help with links and renames. */
 typedef enum { WATCH_ALL_FILES, WATCH_MOVES, WATCH_NO_FILES } Watching;
 
@@ -99,6 +102,7 @@ typedef struct {
     const char *scratch_folder; /* on disk; NULL keeps the scratch space in memory */
     uint64_t scratch_bytes;     /* in a frame, 0 leaves the scratch space for later */
     NetworkMode network;
+    bool is_session; /* it runs many commands at once; see jail/spawner.h */
     bool has_relay;
     bool has_terminal; /* which the payload gets in place of pipes */
     Watching watching;

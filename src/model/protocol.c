@@ -19,6 +19,8 @@ static void code_gate_setup(Codec *codec, GateSetup *setup)
     CODE_INTEGER(codec, setup->disk.earlier_bytes);
     CODE_INTEGER(codec, setup->disk.start_bytes);
     code_strings(codec, &setup->argv);
+    code_string(codec, &setup->folder);
+    CODE_INTEGER(codec, setup->reaper);
     code_strings(codec, &setup->allowed_hosts);
     code_bool(codec, &setup->is_audit_only);
     code_bool(codec, &setup->wants_bases);
@@ -45,6 +47,7 @@ static void code_relay_setup(Codec *codec, RelaySetup *setup)
     code_fd(codec, &setup->listener);
     code_fd(codec, &setup->gate);
     code_fd(codec, &setup->init);
+    code_bool(codec, &setup->is_session);
     CODE_INTEGER(codec, setup->published);
 }
 
@@ -59,6 +62,10 @@ void code_order(Codec *codec, void *value)
     if (order->kind == ORDER_PUBLISH) {
         code_fd(codec, &order->listener);
         CODE_INTEGER(codec, order->port);
+    }
+    if (order->kind == ORDER_ADMIT) {
+        code_fd(codec, &order->channel);
+        code_fd(codec, &order->gates_channel);
     }
     code_bool(codec, &order->is_yes);
     code_bool(codec, &order->is_clean);
@@ -150,6 +157,7 @@ static void code_limit(Codec *codec, Report *report)
     code_require(codec, allowed & SET_OF(report->reason));
     code_string(codec, &report->text);
     code_require(codec, is_sentence(report->text));
+    CODE_INTEGER(codec, report->bytes);
 }
 
 void code_report(Codec *codec, void *value)

@@ -16,8 +16,10 @@ typedef struct {
 typedef struct {
     Limits limits;
     DiskBudget disk;
-    StringList argv; /* empty if it is an interpreter of ours, which runs code that was checked */
+    StringList argv;    /* empty if it is an interpreter of ours, which runs code that was checked */
+    const char *folder; /* that it starts in */
     StringList allowed_hosts;
+    int reaper; /* of a session's command: its id in the jail */
     bool is_audit_only;
     bool wants_bases; /* a sandbox keeps what a file was before its first change */
     bool has_cgroup;
@@ -42,6 +44,7 @@ typedef struct {
     int listener;
     int gate;           /* a channel to it */
     int init;           /* another, on which it makes sockets; -1 unless a port is published */
+    bool is_session;    /* then `gate` is -1, and each command is admitted with its own */
     unsigned published; /* that many orders to publish follow */
 } RelaySetup;
 
@@ -49,6 +52,7 @@ typedef enum {
     ORDER_BEGIN_GATE,
     ORDER_BEGIN_RELAY,
     ORDER_PUBLISH, /* `listener` leads to `port` in the jail */
+    ORDER_ADMIT,   /* a session's command, whose orders and reports go over `channel` */
     ORDER_ANSWER,
     ORDER_STOP,   /* the gate answers no more calls, and reports what is left running */
     ORDER_FINISH, /* the payload is gone; each sends its last report */
@@ -60,9 +64,11 @@ typedef struct {
     RelaySetup relay;
     int listener;
     unsigned port;
-    bool is_yes;    /* the answer */
-    bool is_clean;  /* the program broke no rule, so the gate need not ask about it again */
-    double seconds; /* that the relay may take to deliver what is left */
+    int channel;
+    int gates_channel; /* for the relay; else -1 */
+    bool is_yes;       /* the answer */
+    bool is_clean;     /* the program broke no rule, so the gate need not ask about it again */
+    double seconds;    /* that the relay may take to deliver what is left */
 } Order;
 
 typedef struct {
@@ -77,7 +83,7 @@ typedef struct {
 /* Paths are from the workspace. A question waits for an answer, or for the order that ends the command. */
 typedef enum {
     REPORT_VIOLATION,     /* a question, as it may be one too many */
-    REPORT_LIMIT,         /* `reason` and `text` */
+    REPORT_LIMIT,         /* `reason` and `text`; on a session's own channel, `bytes` is the reaper to kill */
     REPORT_TRAFFIC,       /* the relay's last; the rest are the gate's */
     REPORT_INTERPRETER,   /* it has been started */
     REPORT_START,         /* a question, unless the same start was clean before */

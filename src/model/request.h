@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/units.h"
+#include "model/file_operation.h"
 #include "policy/load.h"
 
 #define CODE_BYTES_MAX (8 * MIB)
@@ -19,6 +20,17 @@ typedef struct {
 
     int input; /* the payload's stdin; with -1, `input_text` is */
     Text input_text;
+    bool keeps_input_open; /* after `input_text`, for what is steered in */
+    bool has_terminal;     /* which is not the caller's, and so is not relayed */
+    bool streams;
+
+    const char *folder;      /* to start in, from the usual one; may be NULL */
+    StringList variables;    /* NAME=VALUE, for this request alone */
+    FileOperation operation; /* then `argv` is what the rules judge, and ends with the path */
+
+    /* These two need a session. */
+    bool is_background;
+    double wait; /* 0, or the seconds after which it goes on as a job */
 
     double usual_timeout; /* 0, or the timeout unless the policy's is lower */
     StringList approved;  /* rules, by a person whom the caller has asked */

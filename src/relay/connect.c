@@ -108,7 +108,7 @@ int connect_if_allowed(Links *links, int socket, Endpoint destination)
     if (!judge(links->resolver, &arena, destination, &route))
         return EACCES;
     unsigned limit = relay->setup->limits.connections;
-    if (++links->attempts > limit) {
+    if (++relay->account->attempts > limit) {
         relay_exceed(relay, arena_format(&arena, "made more than the profile's limit of %u connections", limit));
         return EACCES;
     }

@@ -7,13 +7,13 @@ void relay_refuse(const RelayContext *relay, const char *target, const char *mes
     SCOPED_ARENA arena = {0};
     /* By itself, --allow-host would choose the mode allowlist, and so close every other host. */
     const char *mode = relay->access.is_public ? "--network public " : "";
-    relay->hooks.on_refusal(relay->hooks.context, target,
-                            flag ? arena_format(&arena, "%s; %s%s allows it", message, mode, flag) : message);
+    relay->account->hooks.on_refusal(relay->account->hooks.context, target,
+                                     flag ? arena_format(&arena, "%s; %s%s allows it", message, mode, flag) : message);
 }
 
 void relay_exceed(const RelayContext *relay, const char *message)
 {
-    relay->hooks.on_excess(relay->hooks.context, message);
+    relay->account->hooks.on_excess(relay->account->hooks.context, message);
 }
 
 bool relay_spend(RelayContext *relay, uint64_t bytes)
@@ -21,8 +21,9 @@ bool relay_spend(RelayContext *relay, uint64_t bytes)
     SCOPED_ARENA arena = {0};
     uint64_t limit = relay->setup->limits.upload;
     relay->sent += bytes;
-    if (relay->sent > limit)
+    relay->account->sent += bytes;
+    if (relay->account->sent > limit)
         relay_exceed(relay, arena_format(&arena, "tried to send more than the profile's limit of %s",
                                          describe_size(&arena, limit)));
-    return relay->sent <= limit;
+    return relay->account->sent <= limit;
 }

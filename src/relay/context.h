@@ -12,12 +12,12 @@ enum { STREAM_EVENT = LINKS_MAX, RESOLVER_EVENT = 2 * LINKS_MAX };
 
 typedef struct {
     const RelaySetup *setup;
-    RelayHooks hooks;
+    RelayAccount *account; /* of the command whose work is being done */
     Arena *arena;
     Access access;
     Proxies proxies;
-    int events; /* the epoll descriptor for all sockets */
-    uint64_t sent;
+    int events;    /* the epoll descriptor for all sockets */
+    uint64_t sent; /* by all commands */
 } RelayContext;
 
 /* `flag` is the option that would allow it, or NULL. */

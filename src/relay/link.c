@@ -41,7 +41,10 @@ struct Link {
     End outer;
     Flow up;
     Flow down;
-    Connection *entry; /* may be NULL */
+    RelayAccount *account;
+    Connection *entry;  /* may be NULL */
+    uint64_t listed_up; /* the bytes that entries have got */
+    uint64_t listed_down;
 };
 
 /* Events are edge-triggered. EPOLL_CTL_MOD asks for another, if the socket is still ready. */
@@ -87,16 +90,31 @@ static bool link_has_backlog(const Link *link)
             !has_event(&link->inner, POLLRDHUP));
 }
 
-static void link_close(Links *links, Link *link, const char *error)
+static void update_entry(Link *link, const char *error)
 {
     if (link->entry) {
-        link->entry->sent += link->up.delivered;
-        link->entry->received += link->down.delivered;
+        link->entry->sent += link->up.delivered - link->listed_up;
+        link->entry->received += link->down.delivered - link->listed_down;
         if (!link->proxy && link->outer.fd >= 0 && !link->entry->address)
-            link->entry->address = format_address(links->relay->arena, link->dialled);
+            link->entry->address = format_address(&link->account->arena, link->dialled);
         if (error && !link->entry->error)
-            link->entry->error = arena_string(links->relay->arena, error);
+            link->entry->error = arena_string(&link->account->arena, error);
     }
+    link->listed_up = link->up.delivered;
+    link->listed_down = link->down.delivered;
+}
+
+static void add_entry(Link *link)
+{
+    link->entry = traffic_add(&link->account->arena, &link->account->traffic, link->host, link->port);
+    if (link->entry)
+        link->entry->is_proxied = link->proxy;
+}
+
+static void link_close(Links *links, Link *link, const char *error)
+{
+    update_entry(link, error);
+    link->account->open_links--;
     /* A stream that was cut short must not look whole. */
     end_close(&link->outer, error || link->inner.was_reset || link_has_backlog(link));
     end_close(&link->inner, error);
@@ -277,10 +295,10 @@ Link *link_open(Links *links, const char *host, unsigned port, Addresses address
                    .outer = {-1},
                    .up = FLOW_NEW,
                    .down = FLOW_NEW,
-                   .entry = traffic_add(links->relay->arena, links->traffic, host, port)};
+                   .account = links->relay->account};
     memcpy(link->host, host, strnlen(host, HOST_NAME_BYTES_MAX));
-    if (link->entry)
-        link->entry->is_proxied = proxy;
+    link->account->open_links++;
+    add_entry(link);
     if (!proxy || !proxy->problem)
         return establish(links, link) ? link : NULL;
     link_close(links, link, proxy->problem);
@@ -333,7 +351,7 @@ static bool pump_up(Links *links, Link *link)
 {
     uint64_t before = link->up.taken;
     uint64_t limit = links->relay->setup->limits.upload;
-    size_t most = MIN(limit - MIN(links->relay->sent, limit), TURN_BYTES);
+    size_t most = MIN(limit - MIN(link->account->sent, limit), TURN_BYTES);
     bool has_more = flow_pump(&link->up, &link->inner, &link->outer, most, links->empty_pipe);
     relay_spend(links->relay, link->up.taken - before);
     /* At the limit, the end of the stream may still pass. A byte may not. */
@@ -359,6 +377,7 @@ static bool has_outlived(const Links *links, Link *link, const End *broken, cons
 
 static void link_serve(Links *links, Link *link)
 {
+    links->relay->account = link->account;
     if ((link->state != LINK_OPEN && !establish(links, link)) || link->state != LINK_OPEN ||
         (link->awaits_hello && !inspect_hello(links, link)))
         return;
@@ -374,13 +393,9 @@ static void link_serve(Links *links, Link *link)
         link_close(links, link, strerror(errno));
 }
 
-Links links_new(RelayContext *relay, Resolver *resolver, Traffic *traffic)
+Links links_new(RelayContext *relay, Resolver *resolver)
 {
-    return (Links){relay,
-                   resolver,
-                   traffic,
-                   arena_alloc(relay->arena, LINKS_MAX, sizeof(Link *)),
-                   .next_deadline = INFINITY,
+    return (Links){relay, resolver, arena_alloc(relay->arena, LINKS_MAX, sizeof(Link *)), .next_deadline = INFINITY,
                    .empty_pipe = {-1, -1}};
 }
 
@@ -407,6 +422,22 @@ unsigned links_backlog(const Links *links)
     for (unsigned slot = 0; slot < links->slots_used; slot++)
         count += links->slots[slot] && link_has_backlog(links->slots[slot]);
     return count;
+}
+
+void links_settle(const Links *links, const RelayAccount *account)
+{
+    for (unsigned slot = 0; slot < links->slots_used; slot++)
+        if (links->slots[slot] && links->slots[slot]->account == account)
+            update_entry(links->slots[slot], NULL);
+}
+
+void links_list_anew(const Links *links, RelayAccount *account)
+{
+    arena_free(&account->arena);
+    *account = (RelayAccount){account->hooks, .open_links = account->open_links};
+    for (unsigned slot = 0; slot < links->slots_used; slot++)
+        if (links->slots[slot] && links->slots[slot]->account == account)
+            add_entry(links->slots[slot]);
 }
 
 void links_close(Links *links)

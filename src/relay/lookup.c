@@ -105,7 +105,9 @@ static void note_answer(void *context, int status, int timeouts, struct ares_add
 
 static Name *add_name(Resolver *resolver, const char *text)
 {
-    unsigned most = MIN(resolver->relay->setup->limits.connections + 2, NAMES_MAX);
+    const RelaySetup *setup = resolver->relay->setup;
+    /* A session's names stay from command to command, as its processes may have kept their addresses. */
+    unsigned most = setup->is_session ? NAMES_MAX : MIN(setup->limits.connections + 2, NAMES_MAX);
     if (resolver->numbered.count == most) {
         relay_exceed(resolver->relay, "looked up more names than the profile allows connections");
         return NULL;

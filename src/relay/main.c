@@ -7,6 +7,7 @@
 #include "jail/reporter.h"
 #include "relay/relay.h"
 #include "relay/request.h"
+#include "relay/session.h"
 
 #include <stdlib.h>
 
@@ -37,21 +38,7 @@ static void report_excess(void *front, const char *message)
     report_limit(front, REASON_BEHAVIOUR, "%s", message);
 }
 
-/* Returns false if the gate has gone, which the front learns by itself. */
-static bool serve_gate(Relay *relay, const Channel *gate)
-{
-    SCOPED_ARENA arena = {0};
-    RelayRequest request = {0};
-    if (!channel_receive(gate, &arena, code_relay_request, &request))
-        return false;
-    request.result = request.kind == RELAY_KNOWS     ? relay_knows(relay, request.destination.address)
-                     : request.kind == RELAY_CONNECT ? relay_connect(relay, request.socket, request.destination)
-                                                     : relay_connect_to_stub(relay, request.socket);
-    fd_close(&request.socket);
-    return channel_send(gate, code_relay_request, &request);
-}
-
-static bool serve(Relay *relay, Reporter *front, Channel gate)
+static bool serve(Relay *relay, RelayAccount *account, Reporter *front, Channel gate)
 {
     SCOPED_LOOP loop = NEW_LOOP;
     short has_order = 0;
@@ -63,7 +50,7 @@ static bool serve(Relay *relay, Reporter *front, Channel gate)
         if (!loop_wait(&loop))
             return false;
         (void)relay_serve(relay);
-        if (has_request && !serve_gate(relay, &gate))
+        if (has_request && !answer_gate(relay, account, &gate))
             fd_close(&gate.socket);
     }
     return true;
@@ -101,11 +88,11 @@ static int run_relay(const Channel *channel)
     Error error;
     Reporter front = NEW_REPORTER(channel);
     Order order = next_order(&front, &arena);
-    Report last = {REPORT_TRAFFIC};
+    RelayAccount account = {{&front, report_refusal, report_excess}};
     FOR_EACH (variable, order.relay.environment)
         if (putenv((char *)*variable) != 0)
             return EXIT_JAILEXEC_FAILED;
-    Relay *relay = relay_open(&arena, &order.relay, &last.traffic, (RelayHooks){&front, report_refusal, report_excess});
+    Relay *relay = relay_open(&arena, &order.relay, &account);
     for (unsigned count = 0; relay && count < order.relay.published; count++) {
         Order next = next_order(&front, &arena);
         relay_publish(relay, next.listener, next.port);
@@ -114,11 +101,13 @@ static int run_relay(const Channel *channel)
         report_limit(&front, REASON_HOST, "%s", error.message);
         return EXIT_JAILEXEC_FAILED;
     }
-    if (!serve(relay, &front, (Channel){order.relay.gate, RELAY_REQUEST_BYTES_MAX, INFINITY}) ||
+    if (order.relay.is_session)
+        return relay_serve_session(relay, &front, &account);
+    if (!serve(relay, &account, &front, (Channel){order.relay.gate, RELAY_REQUEST_BYTES_MAX, INFINITY}) ||
         !deliver_the_rest(relay, &front, next_order(&front, &arena).seconds))
         return EXIT_JAILEXEC_FAILED;
     relay_close(relay);
-    report(&front, last);
+    report(&front, (Report){REPORT_TRAFFIC, .traffic = account.traffic});
     return 0;
 }
 

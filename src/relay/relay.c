@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "relay/connect.h"
 #include "relay/forward.h"
+#include "relay/request.h"
 #include "relay/stub.h"
 
 #include <math.h>
@@ -17,20 +18,23 @@ struct Relay {
     Stub stub;
     Links links;
     Forwards forwards;
+    RelayAccount *own_account;
+    RelayAccount *asker; /* that questions to the name server are charged to */
     short has_events;
     short has_questions;
 };
 
-Relay *relay_open(Arena *arena, const RelaySetup *setup, Traffic *traffic, RelayHooks hooks)
+Relay *relay_open(Arena *arena, const RelaySetup *setup, RelayAccount *account)
 {
     Relay *relay = NEW(arena, Relay);
     RelayContext *context = &relay->context;
-    *context = (RelayContext){setup, hooks, arena,
+    *context = (RelayContext){setup, account, arena,
                               access_of(arena, setup->network, setup->allowed_hosts, setup->private_ranges),
                               proxies_from_environment(arena)};
     lookup_open(&relay->resolver, context);
     relay->stub = (Stub){context, &relay->resolver};
-    relay->links = links_new(context, &relay->resolver, traffic);
+    relay->links = links_new(context, &relay->resolver);
+    relay->own_account = relay->asker = account;
     relay->forwards = forwards_new(arena, setup->init);
     context->events = epoll_create1(EPOLL_CLOEXEC);
     return context->events >= 0 ? relay : NULL;
@@ -41,19 +45,42 @@ void relay_publish(Relay *relay, int listener, unsigned port)
     forwards_publish(&relay->forwards, listener, port);
 }
 
-bool relay_knows(const Relay *relay, Address address)
+static int carry_out(Relay *relay, RelayAccount *account, const RelayRequest *request)
 {
-    return name_of_stand_in(&relay->resolver, address);
+    relay->context.account = account;
+    if (request->kind == RELAY_KNOWS)
+        return name_of_stand_in(&relay->resolver, request->destination.address) != NULL;
+    if (request->kind == RELAY_CONNECT)
+        return connect_if_allowed(&relay->links, request->socket, request->destination);
+    relay->asker = account;
+    return request->kind == RELAY_CONNECT_TO_STUB ? stub_connect(&relay->stub, request->socket) : 0;
 }
 
-int relay_connect(Relay *relay, int socket, Endpoint destination)
+bool answer_gate(Relay *relay, RelayAccount *account, const Channel *gate)
 {
-    return connect_if_allowed(&relay->links, socket, destination);
+    SCOPED_ARENA arena = {0};
+    RelayRequest request = {0};
+    if (!channel_receive(gate, &arena, code_relay_request, &request))
+        return false;
+    request.result = carry_out(relay, account, &request);
+    fd_close(&request.socket);
+    return channel_send(gate, code_relay_request, &request);
 }
 
-int relay_connect_to_stub(Relay *relay, int socket)
+void relay_settle(Relay *relay, RelayAccount *account)
 {
-    return stub_connect(&relay->stub, socket);
+    links_settle(&relay->links, account);
+}
+
+void relay_renew(Relay *relay, RelayAccount *account)
+{
+    links_list_anew(&relay->links, account);
+}
+
+bool relay_release(Relay *relay, const RelayAccount *account)
+{
+    relay->asker = relay->asker == account ? relay->own_account : relay->asker;
+    return !account->open_links;
 }
 
 void relay_watch(Relay *relay, Loop *loop)
@@ -67,12 +94,14 @@ void relay_watch(Relay *relay, Loop *loop)
 
 bool relay_serve(Relay *relay)
 {
+    relay->context.account = relay->asker;
     if (relay->has_questions)
         stub_serve(&relay->stub);
     uint64_t sent = relay->context.sent;
     struct epoll_event events[EVENTS_AT_ONCE];
     int count = relay->has_events ? epoll_wait(relay->context.events, events, EVENTS_AT_ONCE, 0) : 0;
     for (const struct epoll_event *event = events; event < events + count; event++) {
+        relay->context.account = relay->asker;
         if (event->data.u64 >= RESOLVER_EVENT)
             lookup_serve(&relay->resolver, (int)(event->data.u64 - RESOLVER_EVENT));
         else if (event->data.u64 >= STREAM_EVENT)

@@ -8,30 +8,32 @@
 #pragma once
 
 #include "base/address.h"
+#include "base/channel.h"
 #include "base/loop.h"
 #include "model/protocol.h"
+#include "relay/account.h"
 
 #include <poll.h>
 
 typedef struct Relay Relay;
 
-typedef struct {
-    void *context;
-    void (*on_refusal)(void *context, const char *target, const char *message);
-    void (*on_excess)(void *context, const char *message);
-} RelayHooks;
-
-/* It reads the host's settings for names, which are the last files that it opens. NULL after a failure. */
-Relay *relay_open(Arena *arena, const RelaySetup *setup, Traffic *traffic, RelayHooks hooks);
+/*
+ * It reads the host's settings for names, which are the last files that it opens. NULL after a failure. `account` is
+ * charged for the questions to the name server that no other has announced.
+ */
+Relay *relay_open(Arena *arena, const RelaySetup *setup, RelayAccount *account);
 void relay_close(Relay *relay);
 
 /* From now on, clients of the listener reach that port in the jail. */
 void relay_publish(Relay *relay, int listener, unsigned port);
-/* Whether the address stands for a name. */
-bool relay_knows(const Relay *relay, Address address);
-/* Each connects the payload's socket, and returns 0 or the errno for the payload. */
-int relay_connect(Relay *relay, int socket, Endpoint destination);
-int relay_connect_to_stub(Relay *relay, int socket);
+/* Does what the gate asks for that command. Returns false if the gate has gone, which the front learns by itself. */
+bool answer_gate(Relay *relay, RelayAccount *account, const Channel *gate);
+
+/* Brings the account's traffic up to date. The second then begins it anew, with the connections that are open. */
+void relay_settle(Relay *relay, RelayAccount *account);
+void relay_renew(Relay *relay, RelayAccount *account);
+/* For a command that has gone. Returns whether the account may be freed: its connections may still be delivering. */
+bool relay_release(Relay *relay, const RelayAccount *account);
 
 void relay_watch(Relay *relay, Loop *loop);
 /* Returns whether the payload's bytes moved outwards. */

@@ -16,6 +16,7 @@
 /* Lending costs a wake-up for each page. A payload that has read this much is a filter, and gets the faster copying. */
 #define LENT_BYTES_MAX (4 * MIB)
 
+#define PENDING_BYTES_MAX (64 * MIB)
 #define END_KEY_SECONDS 0.5
 
 enum { USUAL_PIPE_BYTES = 64 * 1024 };
@@ -43,13 +44,27 @@ static void close_pipe_if_done(Feed *feed)
         type_end(feed);
 }
 
-void feed_open(Feed *feed, int source, Text text, int *pipe, int unread)
+void feed_open(Feed *feed, int source, Text text, bool stays_open, int *pipe, int unread)
 {
-    *feed = (Feed){
-        .source = source, .unread = unread, .mode = unread < 0 ? FEED_COPIES : FEED_UNDECIDED, .has_ended = source < 0};
+    *feed = (Feed){.source = source,
+                   .unread = unread,
+                   .mode = unread < 0 ? FEED_COPIES : FEED_UNDECIDED,
+                   .has_ended = source < 0 && !stays_open};
     feed->pipe = pipe;
     queue_add(&feed->pending, text);
     close_pipe_if_done(feed);
+}
+
+int feed_add(Feed *feed, Text text, bool is_last)
+{
+    if (feed->has_ended || feed->source >= 0 || *feed->pipe < 0)
+        return EPIPE;
+    if (feed->pending.length + text.length > PENDING_BYTES_MAX)
+        return ENOBUFS;
+    queue_add(&feed->pending, text);
+    feed->has_ended = is_last;
+    close_pipe_if_done(feed);
+    return 0;
 }
 
 void feed_watch(Feed *feed, Loop *loop)

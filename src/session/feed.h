@@ -28,8 +28,10 @@ typedef struct {
     short pipe_is_ready;
 } Feed;
 
-/* Without a source, the payload gets `text`. */
-void feed_open(Feed *feed, int source, Text text, int *pipe, int unread);
+/* Without a source, the payload gets `text`, and then the end unless it `stays_open`. */
+void feed_open(Feed *feed, int source, Text text, bool stays_open, int *pipe, int unread);
+/* For one that stays open. Returns 0 or an errno. */
+int feed_add(Feed *feed, Text text, bool is_last);
 void feed_watch(Feed *feed, Loop *loop);
 /* A failure sets errno. */
 bool feed_serve(Feed *feed);

@@ -295,7 +295,8 @@ bool front_open(Front *front, const RunOptions *options, Error *error)
                      .records = {.fd = options->audit_fd >= 0 || options->is_raw ? options->audit_fd : STDOUT_FILENO},
                      .raw = {{.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}},
                      .standby = NO_STANDBY,
-
+                     .steering = -1,
+                     .terminal = -1,
                      .cgroups = -1,
                      .cancellation = -1};
     /* This may move us, which it can only while we have no children. */

@@ -14,12 +14,20 @@
 typedef enum { MODE_RUN, MODE_CHECK, MODE_DRY_RUN, MODE_REFUSE } RunMode;
 
 typedef struct {
+    const char *name; /* NULL gives each request a jail of its own */
+    StringList terms; /* the options that were given and fix the jail; see live/terms.h */
+    pid_t owner;      /* if this use starts the session, it ends with that process; or 0 */
+    bool must_exist;  /* this use does not start it */
+} SessionOptions;
+
+typedef struct {
     RunMode mode;
     PolicySources sources;
     Language language; /* of requests that name none */
     const char *agent;
     const char *justification;
     const char *sandbox;
+    SessionOptions session;
     const char *state;         /* as it was given, or NULL */
     const char *start;         /* the same */
     const char *cgroup;        /* the same */
@@ -54,6 +62,8 @@ typedef struct {
     Sink records;
     Sink raw[2];
     int cancellation;
+    int steering; /* a channel that steers the request under way, or -1; see steering.h */
+    int terminal; /* the caller's, in a session's worker; elsewhere -1 */
 } Front;
 
 /* The real path, whether or not it exists yet; NULL if nothing names one. */

@@ -204,6 +204,8 @@ void watch_payload(Run *run)
                     .cancellation = front->cancellation,
                     .input = request->input,
                     .input_text = request->input_text,
+                    .keeps_input_open = request->keeps_input_open,
+                    .relays_terminal = options->has_terminal,
                     .raw = {options->is_raw ? &front->raw[0] : NULL, options->is_raw ? &front->raw[1] : NULL},
                     .disarms_output = options->is_for_people,
                     .records = &front->records,

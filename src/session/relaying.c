@@ -36,22 +36,27 @@ static void send_order(Relaying *relay, const Order *order)
         lose(relay);
 }
 
+RelaySetup relay_setup(Arena *arena, const Policy *policy, const Jail *jail)
+{
+    return (RelaySetup){policy->limits,
+                        policy->network,
+                        policy->allowed_hosts,
+                        policy->private_ranges,
+                        relay_environment(arena),
+                        jail->handles[HANDLE_STUB],
+                        jail->handles[HANDLE_RELAY],
+                        .gate = -1,
+                        .init = -1};
+}
+
 static void start(Relaying *relay, int init, size_t published)
 {
     SCOPED_ARENA arena = {0};
     SCOPED_FD gate = fd_take(&relay->gate);
-    const Policy *policy = relay->reports->setup->check->policy;
-    const int *handles = relay->jail->handles;
-    RelaySetup setup = {policy->limits,
-                        policy->network,
-                        policy->allowed_hosts,
-                        policy->private_ranges,
-                        relay_environment(&arena),
-                        handles[HANDLE_STUB],
-                        handles[HANDLE_RELAY],
-                        gate,
-                        init,
-                        (unsigned)published};
+    RelaySetup setup = relay_setup(&arena, relay->reports->setup->check->policy, relay->jail);
+    setup.gate = gate;
+    setup.init = init;
+    setup.published = (unsigned)published;
     if (role_start(&RELAY_ROLE, 0, &relay->process))
         send_order(relay, &(Order){ORDER_BEGIN_RELAY, .relay = setup});
     else
@@ -82,7 +87,7 @@ static const char *kept(Arena *arena, const char *string)
     return string ? arena_string(arena, string) : NULL;
 }
 
-static void take_traffic(Outcome *outcome, const Traffic *traffic)
+void take_traffic(Outcome *outcome, const Traffic *traffic)
 {
     outcome->traffic.omitted = traffic->omitted;
     FOR_EACH (entry, traffic->connections) {

@@ -27,3 +27,7 @@ void relaying_finish(Relaying *relay, double seconds);
 bool relaying_is_over(const Relaying *relay);
 /* If it still runs, it is told to finish at once. */
 void relaying_close(Relaying *relay);
+
+/* A session's relay needs these two as well. The setup has no channels yet. */
+RelaySetup relay_setup(Arena *arena, const Policy *policy, const Jail *jail);
+void take_traffic(Outcome *outcome, const Traffic *traffic);

@@ -5,6 +5,7 @@
 #include "base/units.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -16,9 +17,15 @@ void streams_open(Streams *streams, const StreamSetup *setup, Jail *jail, Outcom
     Error error;
     const int *master = &jail->handles[HANDLE_TERMINAL];
     *streams = (Streams){setup, jail, outcome, .terminal = NO_TERMINAL};
-    if (*master >= 0 && !terminal_open(&streams->terminal, master, &error))
+    if (*master >= 0 && setup->relays_terminal && !terminal_open(&streams->terminal, master, &error))
         outcome_decide(outcome, REASON_HOST, "%s", error.message);
-    feed_open(&streams->feed, setup->input, setup->input_text, &jail->streams[0], jail->unread);
+    feed_open(&streams->feed, setup->input, setup->input_text, setup->keeps_input_open, &jail->streams[0],
+              jail->unread);
+}
+
+static bool has_terminal(const Streams *streams)
+{
+    return streams->jail->handles[HANDLE_TERMINAL] >= 0;
 }
 
 static bool is_held_back(const Streams *streams, int stream)
@@ -93,7 +100,7 @@ static size_t read_output(Streams *streams, int stream)
     int *pipe = &streams->jail->streams[1 + stream];
     ssize_t count = queue_read(&streams->output[stream], *pipe);
     /* That is how a terminal says that the jail has gone. */
-    count = count < 0 && errno == EIO && streams->terminal.master ? 0 : count;
+    count = count < 0 && errno == EIO && has_terminal(streams) ? 0 : count;
     if (count < 0 && errno != EAGAIN)
         outcome_decide(streams->outcome, REASON_HOST, "cannot read the payload's output: %m");
     if (count == 0)
@@ -150,6 +157,32 @@ bool streams_serve(Streams *streams)
     return is_active;
 }
 
+/* As on any terminal, a signal is for the job in the foreground. */
+static int send_signal(const Streams *streams, int number)
+{
+    Error error;
+    if (has_terminal(streams) && (number == SIGINT || number == SIGQUIT || number == SIGTSTP))
+        return ioctl(streams->jail->handles[HANDLE_TERMINAL], TIOCSIG, number) == 0 ? 0 : errno;
+    return jail_send(&streams->jail->init, &(JailOrder){JAIL_SIGNAL, .number = number}, &error) ? 0 : ESRCH;
+}
+
+int streams_steer(Streams *streams, const Steering *steering)
+{
+    struct winsize size = {steering->rows, steering->columns};
+    switch (steering->kind) {
+    case STEER_INPUT:
+        return feed_add(&streams->feed, steering->data, steering->ends_input);
+    case STEER_SIGNAL:
+        return send_signal(streams, steering->signal);
+    case STEER_RESIZE:
+        return !has_terminal(streams)                                                   ? ENOTTY
+               : ioctl(streams->jail->handles[HANDLE_TERMINAL], TIOCSWINSZ, &size) == 0 ? 0
+                                                                                        : errno;
+    default:
+        return EINVAL;
+    }
+}
+
 void streams_add_line(Streams *streams, const char *line)
 {
     queue_add(&streams->output[1], text_of(line));
@@ -160,7 +193,7 @@ static void drain_output(Streams *streams, int stream)
 {
     int pipe = streams->jail->streams[1 + stream];
     /* A terminal does not count what is still on its way, which is less than this. */
-    int left = pipe >= 0 && streams->terminal.master ? TERMINAL_BYTES_MAX : 0;
+    int left = pipe >= 0 && has_terminal(streams) ? TERMINAL_BYTES_MAX : 0;
     if (pipe >= 0 && !left && ioctl(pipe, FIONREAD, &left) != 0)
         outcome_decide(streams->outcome, REASON_HOST, "cannot read the payload's output: %m");
     for (size_t count = 1; left > 0 && count; left -= (int)count)

@@ -7,6 +7,7 @@
 #include "jail/jail.h"
 #include "model/outcome.h"
 #include "session/feed.h"
+#include "session/steering.h"
 #include "session/terminal.h"
 
 typedef struct {
@@ -14,7 +15,9 @@ typedef struct {
     int cancellation;
     int input; /* copied to the payload's stdin; with -1, `input_text` is */
     Text input_text;
-    Sink *raw[2]; /* NULL, or where stdout and stderr pass through to */
+    bool keeps_input_open;
+    bool relays_terminal; /* the jail's, to the caller's */
+    Sink *raw[2];         /* NULL, or where stdout and stderr pass through to */
     bool disarms_output;
     Sink *records;
     void *context;
@@ -38,6 +41,8 @@ void streams_open(Streams *streams, const StreamSetup *setup, Jail *jail, Outcom
 void streams_watch(Streams *streams, Loop *loop);
 /* Returns whether output moved, or waits for a slow reader. */
 bool streams_serve(Streams *streams);
+/* Gives the command its input, signal or size. Returns 0 or an errno. */
+int streams_steer(Streams *streams, const Steering *steering);
 /* Adds a line to the payload's stderr. */
 void streams_add_line(Streams *streams, const char *line);
 /* After the payload's death: takes what is left in the pipes. */

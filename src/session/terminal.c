@@ -10,8 +10,6 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-enum { USUAL_ROWS = 24, USUAL_COLUMNS = 80 };
-
 /* In xterm's terms: the normal screen, plain text, a cursor, plain keys, and no reports of mouse, focus or pasting. */
 static const char USUAL_SCREEN[] = "\033[?1047l\033[0m\033[?25h\033[?1l\033>"
                                    "\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1004l\033[?2004l";

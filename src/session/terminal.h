@@ -10,6 +10,8 @@
 #include <sys/types.h>
 #include <termios.h>
 
+enum { USUAL_ROWS = 24, USUAL_COLUMNS = 80 };
+
 typedef struct {
     const int *master; /* of the jail's terminal, which is -1 once it has hung up; NULL without --tty */
     int signals;       /* that tell of a new size, or of our own continuing */

@@ -242,6 +242,7 @@ static void begin_gate(Watcher *watcher, int relay, int notes)
     GateSetup setup = {.limits = policy->limits,
                        .disk = watch->disk,
                        .argv = watch->reports.is_interpreter ? (StringList){0} : watch->reports.argv,
+                       .folder = watch->plan->start,
                        .allowed_hosts = policy->allowed_hosts,
                        .is_audit_only = watch->reports.is_audit_only,
                        .wants_bases = watch->reports.on_touch,

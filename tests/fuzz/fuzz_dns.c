@@ -71,8 +71,9 @@ static void ask_in_a_stream(Arena *arena, Text bytes)
                         list_split(arena, "example.com *.test:8000-8010 192.0.2.0/24", " "),
                         .stub = -1,
                         -1};
+    RelayAccount account = {{.on_refusal = note_refusal}};
     RelayContext relay = {&setup,
-                          {.on_refusal = note_refusal},
+                          &account,
                           arena,
                           access_of(arena, setup.network, setup.allowed_hosts, (StringList){0}),
                           proxies_from_environment(arena),
@@ -93,6 +94,7 @@ static void ask_in_a_stream(Arena *arena, Text bytes)
     require_whole_answers(payload);
     stub_close(&server);
     fd_close(&relay.events);
+    arena_free(&account.arena);
 }
 
 void fuzz(Arena *arena, Text input)

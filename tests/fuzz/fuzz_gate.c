@@ -429,6 +429,7 @@ static void serve(Arena *arena, Text input)
     SCOPED_FD ready = open_beneath(root, "work/a", O_RDONLY); /* a file always polls as readable */
     GateSetup setup = {.limits = {.disk = KIB, .ports = 2},
                        .argv = list_split(arena, "./a b", " "),
+                       .folder = plan.start,
                        .is_audit_only = settings & IS_AUDIT_ONLY,
                        .wants_bases = true,
                        .terminal_number = -1,
@@ -439,6 +440,8 @@ static void serve(Arena *arena, Text input)
                        .relay = settings & HAS_RELAY ? ready : -1};
     Reporter front = NEW_REPORTER(&((Channel){-1, REPORT_BYTES_MAX}));
     Gate gate = {arena, operations, &plan, &setup, {INIT, operations->list_members, has_namespaces}, &front};
+    Common common = {PTHREAD_MUTEX_INITIALIZER};
+    gate.common = &common;
     gate.has_started = !(settings & IS_FIRST_START);
     gate.network.access = access_of(arena, plan.network, list_split(arena, "192.0.2.1:80", " "), (StringList){0});
     for (int count = 0; input.length && count < CALLS_MAX; count++) {
@@ -447,6 +450,7 @@ static void serve(Arena *arena, Text input)
         struct seccomp_data data = take_call(&input, offset ? PAGE - offset : 0);
         answer(&gate, &data);
     }
+    arena_free(&common.arena);
 }
 
 static int count_descriptors(Arena *arena)

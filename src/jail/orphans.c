@@ -1,8 +1,8 @@
-#include "fallback/orphans.h"
+#include "jail/orphans.h"
 
 #include "base/fd.h"
 #include "base/process.h"
-#include "fallback/members.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +12,8 @@
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define CHILDREN "/proc/thread-self/children"
 
 enum { PAUSE_MICROSECONDS = 100 };
 
@@ -63,4 +65,10 @@ bool end_children(bool (*is_chosen)(pid_t child))
     if (killed.count && !has_reaped)
         (void)usleep(PAUSE_MICROSECONDS);
     return killed.count;
+}
+
+bool can_end_children(Error *error)
+{
+    return access(CHILDREN, R_OK) == 0 ||
+           fail(error, "cannot read " CHILDREN " (%m); mount /proc, on a kernel with CONFIG_PROC_CHILDREN");
 }

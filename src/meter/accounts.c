@@ -1,0 +1,208 @@
+#include "meter/accounts.h"
+
+#include "base/fd.h"
+#include "base/units.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define PARKING_SECONDS 1
+#define MARK_SECONDS 0.25
+
+#define FOR_EACH_OPEN(account, accounts)                                                              \
+    for (Account *account = (accounts)->items; account < (accounts)->items + COMMANDS_MAX; account++) \
+        if (account->worker)
+
+static void lock(Accounts *accounts)
+{
+    if (pthread_mutex_lock(&accounts->lock) != 0)
+        _exit(EXIT_JAILEXEC_FAILED);
+}
+
+static void unlock(Accounts *accounts)
+{
+    if (pthread_mutex_unlock(&accounts->lock) != 0)
+        _exit(EXIT_JAILEXEC_FAILED);
+}
+
+Account *accounts_open(Accounts *accounts, pid_t reaper, Reporter *worker, bool *must_wake)
+{
+    lock(accounts);
+    Account *account = accounts->count < COMMANDS_MAX ? accounts->items : NULL;
+    while (account && account->worker)
+        account++;
+    *must_wake = account && accounts->is_parked;
+    if (account) {
+        *account = (Account){worker, reaper};
+        accounts->count++;
+        accounts->is_parked = false;
+    }
+    unlock(accounts);
+    return account;
+}
+
+void accounts_close(Accounts *accounts, Account *account)
+{
+    lock(accounts);
+    account->worker = NULL;
+    accounts->count--;
+    accounts->last_open = monotonic_now();
+    unlock(accounts);
+}
+
+bool accounts_park(Accounts *accounts)
+{
+    lock(accounts);
+    bool is_parked = accounts->is_parked = !accounts->count && monotonic_now() > accounts->last_open + PARKING_SECONDS;
+    unlock(accounts);
+    return is_parked;
+}
+
+static int compare_to_process(const void *id, const void *process)
+{
+    return *(const pid_t *)id - ((const Process *)process)->id;
+}
+
+/* init comes last in the list, and the others are in the order of their ids. */
+static const Process *parent_of(ProcessList processes, const Process *process)
+{
+    return bsearch(&process->parent, processes.items, processes.count - 1, sizeof *process, compare_to_process);
+}
+
+/* A stray looks like one of ours, for the moment until it is killed. */
+void find_reapers(const Members *members, ProcessList processes)
+{
+    FOR_EACH (process, processes) {
+        const Process *top = process;
+        const Process *below = NULL;
+        /* Ids that were given out again while the list was read could make a ring. */
+        size_t steps = processes.count;
+        for (const Process *parent; steps-- && (parent = parent_of(processes, top)); top = parent)
+            below = top;
+        /* Without namespaces the spawner stands between init and the reapers. */
+        const Process *reaper = members->has_own_network ? top : below;
+        if (top->parent != members->init)
+            continue;
+        process->reaper = reaper ? reaper->id : 0;
+        if (process != top && process != reaper)
+            continue;
+        process->is_init = true;
+        process->anonymous = process->in_shared_files = process->resident = 0;
+    }
+}
+
+static void find_accounts_reapers(Accounts *accounts, const Members *members, ProcessList processes)
+{
+    bool lacks_one = false;
+    FOR_EACH_OPEN (account, accounts)
+        lacks_one = lacks_one || !account->reaper_here;
+    for (const Process *process = processes.items; lacks_one && process < processes.items + processes.count;
+         process++) {
+        long id = process->reaper != process->id ? 0
+                  : members->has_own_network     ? status_number(process->id, "NSpid")
+                                                 : process->id;
+        FOR_EACH_OPEN (account, accounts)
+            account->reaper_here = id && account->reaper == id ? process->id : account->reaper_here;
+    }
+}
+
+/* Shared pages count for each process, so no command is said to use more than all do. */
+static void add_up(Account *account, const Subject *subject, ProcessList processes)
+{
+    Usage usage = {.disk = subject->usage.disk};
+    account->threads = 0;
+    account->is_busy = false;
+    FOR_EACH (process, processes) {
+        if (!account->reaper_here || process->reaper != account->reaper_here)
+            continue;
+        usage.cpu_seconds += process->cpu_seconds;
+        usage.memory += process->resident;
+        usage.processes += process->is_alive && !process->is_init;
+        account->threads += process->threads;
+        account->is_busy = account->is_busy || process->is_runnable;
+    }
+    usage.cpu_seconds = fmax(usage.cpu_seconds, account->usage.cpu_seconds);
+    usage.memory = MIN(usage.memory, subject->usage.memory);
+    account->usage = usage;
+}
+
+/* A process's figure includes that of the children which it has reaped. */
+static uint64_t bytes_written(const Account *account, ProcessList processes)
+{
+    uint64_t total = 0;
+    FOR_EACH (process, processes) {
+        SCOPED_ARENA arena = {0};
+        Text figures;
+        const char *line =
+            process->reaper == account->reaper_here && !process->is_init &&
+                    read_file(&arena, AT_FDCWD, arena_format(&arena, "%d/io", process->id), KIB, &figures)
+                ? strstr(figures.start, "wchar:")
+                : NULL;
+        total += line ? strtoull(line + strlen("wchar:"), NULL, 10) : 0;
+    }
+    return total;
+}
+
+static void mark_writes(Accounts *accounts, const Subject *subject, ProcessList processes)
+{
+    if (accounts->count < 2 || subject->reason || monotonic_now() < accounts->next_mark)
+        return;
+    FOR_EACH_OPEN (account, accounts)
+        if (subject->usage.disk <= accounts->marked_disk)
+            account->written_before = bytes_written(account, processes);
+    accounts->marked_disk = subject->usage.disk;
+    accounts->next_mark = monotonic_now() + MARK_SECONDS;
+}
+
+static uint64_t share_of(const Account *account, Reason reason, ProcessList processes)
+{
+    if (reason == REASON_PROCESSES)
+        return (uint64_t)account->usage.processes * account->threads;
+    if (reason != REASON_DISK)
+        return account->usage.memory;
+    uint64_t written = bytes_written(account, processes);
+    return written - MIN(written, account->written_before);
+}
+
+/* The worker may be held up by its client, so the kill does not depend on it. */
+static void blame(Accounts *accounts, const Subject *subject, ProcessList processes, Reporter *server)
+{
+    Account *culprit = NULL;
+    uint64_t most = 0;
+    FOR_EACH_OPEN (account, accounts) {
+        uint64_t share = share_of(account, subject->reason, processes);
+        if (account->usage.processes && (!culprit || share > most)) {
+            culprit = account;
+            most = share;
+        }
+    }
+    /* What filled the disk may have ended already. If the disk fills further, the writer is still there, unseen. */
+    if (!culprit || (subject->reason == REASON_DISK && most < MIN(MIB, subject->disk_allowance / 8) &&
+                     subject->disk_allowance == subject->setup->disk.limit))
+        return;
+    Report limit = {REPORT_LIMIT, .reason = subject->reason, .text = subject->excess.message,
+                    .bytes = (uint64_t)culprit->reaper};
+    culprit->is_blamed = true;
+    report_if_room(culprit->worker, limit);
+    report(server, limit);
+}
+
+bool accounts_settle(Accounts *accounts, const Subject *subject, ProcessList processes, Reporter *server)
+{
+    bool awaits_death = false;
+    lock(accounts);
+    find_accounts_reapers(accounts, &subject->members, processes);
+    FOR_EACH_OPEN (account, accounts) {
+        add_up(account, subject, processes);
+        report_if_room(account->worker, (Report){REPORT_SAMPLE, .usage = account->usage, .is_busy = account->is_busy});
+        awaits_death = awaits_death || account->is_blamed;
+    }
+    mark_writes(accounts, subject, processes);
+    if (subject->reason && !awaits_death)
+        blame(accounts, subject, processes, server);
+    unlock(accounts);
+    return awaits_death;
+}

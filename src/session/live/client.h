@@ -1,0 +1,54 @@
+/*
+ * A session as its users reach it. run_request takes this way whenever the options name a session. A failure has the
+ * code ERROR_ABSENT if the session, or the job, is not there.
+ */
+#pragma once
+
+#include "model/request.h"
+#include "policy/host.h"
+#include "session/front.h"
+#include "session/steering.h"
+
+/* As run_request. The session's worker writes to the front's descriptors itself, and takes its steering. */
+int session_run(Front *front, const Request *request);
+
+/* Starts the session that the options name, unless it lives and fits them. */
+bool session_open(const RunOptions *options, Error *error);
+/*
+ * The same, and returns a socket or -1. Whole lines come on it: the records of the jobs that were started with the
+ * same `owner` in the options. It keeps the session from being idle, and ends when the session does.
+ */
+int session_attach(const RunOptions *options, Error *error);
+/* Returns when all of it is gone, and its sandbox is settled. With an `owner`, only if it ends with that process. */
+bool session_stop(const char *state, const char *name, pid_t owner, Error *error);
+
+/* A job, by its id; or, with an `owner`, also by the id of the request that started it. */
+typedef struct {
+    const char *state;
+    const char *session;
+    const char *job;
+    pid_t owner;
+} JobName;
+
+typedef struct {
+    Text output;      /* stdout and stderr, as they came */
+    uint64_t omitted; /* the bytes before that which the log no longer holds */
+    bool is_running;
+    Text record; /* of type "job"; the whole of it once the job has ended */
+} JobLog;
+
+typedef struct {
+    bool takes_new; /* only what no such reading has taken yet */
+    double wait;    /* for the job's end, at most so many seconds */
+} LogReading;
+
+bool session_read_job(Arena *arena, JobName job, LogReading reading, JobLog *log, Error *error);
+/* Input may have any length. A failure sets errno too. STEER_CANCEL kills the job, and returns before it has ended. */
+bool session_steer_job(JobName job, const Steering *steering, Error *error);
+
+/* With 0 for the host's port, any free one is taken, and filled in. A request may ask only as the policy allows. */
+bool session_publish(const char *state, const char *name, bool is_request, PortPair *ports, Error *error);
+
+/* Each gives lines of records: one of type "session" for each that lives, or one of type "job" for each job. */
+bool session_list(Arena *arena, const char *state, Text *records, Error *error);
+bool session_list_jobs(Arena *arena, const char *state, const char *name, Text *records, Error *error);
