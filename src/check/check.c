@@ -125,6 +125,11 @@ static void judge_input(Checker *checker)
     const CheckInput *input = checker->input;
     /* The exec gate does not know where a program's output goes, and assumes a pipe. */
     Surroundings around = {input->folder, NULL, input->is_starting ? OUTPUT_PIPE : OUTPUT_INHERITED};
+    FOR_EACH (variable, input->variables) {
+        const char *sign = strchr(*variable, '=');
+        if (sign)
+            export_variable(checker, &around, text_copy(checker->arena, text_between(*variable, sign)), sign + 1);
+    }
     if (input->is_program)
         judge_command(checker, input->argv, around);
     else
@@ -148,7 +153,8 @@ void check(const CheckContext *context, const CheckInput *input, CheckReport *re
                        .report = report,
                        .site = input->code,
                        .fuel = BASE_FUEL + FUEL_PER_BYTE * input->code.length};
-    checker.work_max = WORK_PER_FUEL * (checker.fuel + FUEL_PER_BYTE * size_of_words(input->argv));
+    size_t word_bytes = size_of_words(input->argv) + size_of_words(input->variables);
+    checker.work_max = WORK_PER_FUEL * (checker.fuel + FUEL_PER_BYTE * word_bytes);
     memset(report, 0, offsetof(CheckReport, findings));
     report->language = LANGUAGE_UNKNOWN;
     judge_input(&checker);

@@ -24,12 +24,25 @@ typedef struct {
     StringList secrets;         /* what that search found */
 } CheckContext;
 
+enum { CELL_MEMORY_MAX = 64 * 1024 };
+
+/* What the earlier cells of a session's interpreter have bound. */
+typedef struct {
+    const char *text; /* from the last cell's report, or NULL. Only the check reads it */
+    bool has_failed;  /* that cell may not have run to its end */
+} CellMemory;
+
 typedef struct {
     Language language; /* of the code; LANGUAGE_UNKNOWN has it detected */
     Text code;         /* with an argv, the text that findings point at */
     StringList argv;   /* the program and its arguments; with code, the script's arguments */
     bool is_program;
-    const char *folder; /* where it starts */
+    const char *folder;   /* where it starts */
+    StringList variables; /* NAME=VALUE, judged as if the code had exported them */
+
+    /* For code that an interpreter of a session may run: */
+    bool is_cell;
+    CellMemory memories[LANGUAGE_UNKNOWN];
 
     /* For a program that is really starting: */
     bool is_starting;
@@ -52,10 +65,12 @@ typedef struct {
 /* No pointers: it crosses a socket as it is, less the unused findings. */
 typedef struct {
     Language language;
-    bool is_module; /* Node code that needs to run as an ES module */
+    bool is_module;  /* Node code that needs to run as an ES module */
+    bool has_memory; /* a cell of Python or Node was read to its end */
     unsigned omitted;
     unsigned count;
     RuleMatch findings[FINDINGS_MAX];
+    char memory[CELL_MEMORY_MAX + 1]; /* with `has_memory` */
 } CheckReport;
 
 /* When findings are omitted, every rule that refuses is still among those kept. */

@@ -74,6 +74,12 @@ void code_check_order(Codec *codec, void *value)
     code_strings(codec, &order->input.argv);
     code_bool(codec, &order->input.is_program);
     code_string(codec, &order->input.folder);
+    code_strings(codec, &order->input.variables);
+    code_bool(codec, &order->input.is_cell);
+    for (Language language = 0; language < LANGUAGE_UNKNOWN; language++) {
+        code_optional_string(codec, &order->input.memories[language].text);
+        code_bool(codec, &order->input.memories[language].has_failed);
+    }
     code_bool(codec, &order->input.is_starting);
     code_optional_string(codec, &order->input.real_path);
     code_optional_string(codec, &order->input.starter);
@@ -94,6 +100,9 @@ void code_check_report(Codec *codec, void *value)
     CheckReport *report = value;
     CODE_ENUM(codec, report->language, LANGUAGE_UNKNOWN);
     code_bool(codec, &report->is_module);
+    code_bool(codec, &report->has_memory);
+    if (report->has_memory)
+        code_excerpt(codec, report->memory, sizeof report->memory);
     CODE_INTEGER(codec, report->omitted);
     CODE_ENUM(codec, report->count, FINDINGS_MAX);
     for (RuleMatch *match = report->findings; match < report->findings + report->count; match++) {

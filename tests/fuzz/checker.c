@@ -80,6 +80,13 @@ void fuzz_checker(Arena *arena, Text input, Language language, const char *inter
     if (!question.is_program)
         require_sound_reply(arena, question.code, language == LANGUAGE_BASH ? LANGUAGE_UNKNOWN : language);
     question.folder = context->workspace;
+    question.is_cell = !question.is_program;
+    check(context, &question, &report);
+    require_sound_report(&report, context->policy, question.code);
+    if (!report.has_memory)
+        return;
+    /* The same code again, as a session's next cell. */
+    question.memories[report.language] = (CellMemory){arena_string(arena, report.memory), input.length % 2};
     check(context, &question, &report);
     require_sound_report(&report, context->policy, question.code);
 }

@@ -234,11 +234,12 @@ bool bash_judge(Checker *checker, Text code, StringList arguments, Surroundings 
     shell_set(&shell, "IFS", " \t\n");
     shell_set(&shell, "OLDPWD", UNKNOWN);
     shell_set(&shell, "TMPDIR", "/tmp");
-    unsigned count = 0;
-    for (const Exported *variable = around.environment; variable && count++ < EXPORTED_MAX;
-         variable = variable->older) {
-        if (!list_contains(shell.exported, variable->name) && !equal(variable->name, "IFS"))
+    Map inherited = {0};
+    for (const Exported *variable = around.environment; variable; variable = variable->older) {
+        checker_work(checker, WORK_PER_WORD + strlen(variable->name));
+        if (!map_get(&inherited, variable->name) && !equal(variable->name, "IFS"))
             shell_set(&shell, variable->name, variable->value);
+        map_put(checker->arena, &inherited, variable->name, &shell);
         shell_export(&shell, variable->name);
     }
     return read_into(&shell, code, error);

@@ -192,9 +192,8 @@ Value *effect_temporary(Script *script, const ApiCall *call)
 
 Value *effect_environment(Script *script, const ApiCall *call)
 {
-    if (equal(text_argument(script, call, 0, "key"), "HOME"))
-        return new_value(script, VALUE_STRING, script->checker->context->home);
-    return argument(script, call->arguments, 1, "default");
+    Value *value = environment_value(script, text_argument(script, call, 0, "key"));
+    return value ? value : argument(script, call->arguments, 1, "default");
 }
 
 Value *effect_member(Script *script, const ApiCall *call)

@@ -44,9 +44,10 @@ Value *node_special_member(Script *script, const char *name, const char *member)
 {
     if (equal(name, "globalThis"))
         return node_global(script, member);
-    if (equal(name, "process.env"))
-        return equal(member, "HOME") ? new_value(script, VALUE_STRING, script->checker->context->home)
-                                     : script->unknown;
+    if (equal(name, "process.env")) {
+        Value *variable = environment_value(script, member);
+        return variable ? variable : script->unknown;
+    }
     if (*name && is_word_in(member, "default promises posix"))
         return new_value(script, VALUE_NAME, name);
     if (equal(member, "require") && *name)

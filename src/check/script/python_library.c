@@ -34,8 +34,9 @@ Value *python_element(Script *script, Value *container, const Value *key)
     checker_work(script->checker, *name ? strlen(text) : 0);
     if (equal(name, "sys.modules"))
         return is_known(text) ? python_import(script, text) : script->unknown;
-    if (equal(name, "os.environ") && equal(text, "HOME"))
-        return new_value(script, VALUE_STRING, script->checker->context->home);
+    Value *variable = equal(name, "os.environ") ? environment_value(script, text) : NULL;
+    if (variable)
+        return variable;
     if (is_word_in(name, "builtins.globals() builtins.locals()")) {
         Value *bound = equal(text, "__builtins__") ? new_value(script, VALUE_NAME, "builtins") : look_up(script, text);
         return bound ? bound : script->unknown;

@@ -1,6 +1,7 @@
 #include "check/engine.h"
 #include "check/nested.h"
 #include "check/script/effects.h"
+#include "check/script/memory.h"
 #include "check/script/values.h"
 
 #include <stdlib.h>
@@ -116,6 +117,8 @@ void bind_in(Script *script, Scope *scope, const char *name, Value *value)
     const Value *before = script->conditions ? map_get(&scope->names, name) : NULL;
     if (!before || before->kind != VALUE_NAME || strchr(before->text, '(') || value->kind == VALUE_NAME)
         map_put(script->arena, &scope->names, name, value);
+    if (!scope->parent && script->checker->input->is_cell)
+        LIST_ADD(script->arena, &script->bound_names, name);
 }
 
 Value *define_function(Script *script, const Node *definition)
@@ -258,6 +261,7 @@ Value *call_value(Script *script, Value *callee, Value *arguments)
         /* Every function's body is judged at the end anyway. A call is followed only if its arguments add something. */
         if (callee->is_running || script->depth > SYNTAX_DEPTH_MAX ||
             (callee->was_called && !is_informative(arguments)) ||
+            (!callee->definition && !parse_recalled_function(script, callee)) ||
             !checker_spend(script->checker, callee->definition->text.length))
             return script->unknown;
         return run_function(script, callee, arguments);
@@ -305,6 +309,9 @@ bool script_judge(Checker *checker, const ScriptLanguage *language, Text code, S
     Script script = {.checker = checker, .arena = checker->arena, .language = language, .around = around};
     script.returned = script.unknown = new_value(&script, VALUE_UNKNOWN, NULL);
     push_scope(&script)->is_function = true;
+    bool is_cell = checker->input->is_cell && !checker->nesting;
+    if (is_cell)
+        recall(&script, &checker->input->memories[language->language]);
     if (!read_into(&script, code, error))
         return false;
     run_all_functions(&script);
@@ -315,5 +322,15 @@ bool script_judge(Checker *checker, const ScriptLanguage *language, Text code, S
         judge_import(checker, language->language, import->module, script.dials_loopback && !script.dials_remote);
     }
     checker->site = site;
+    /* An earlier cell's import may have passed only because that cell dialled nothing but loopback. */
+    if (script.dials_remote) {
+        FOR_EACH (module, script.recalled.imports)
+            judge_import(checker, language->language, *module, false);
+    }
+    if (is_cell) {
+        const char *memory = memorize(&script);
+        memcpy(checker->report->memory, memory, strlen(memory) + 1);
+        checker->report->has_memory = true;
+    }
     return true;
 }

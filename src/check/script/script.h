@@ -28,7 +28,7 @@ struct Value {
     const char *text;
     LIST_OF(Item) items;
     Value *receiver;
-    const Node *definition;
+    const Node *definition; /* NULL in a function of an earlier cell, until its source in `text` is parsed */
     Scope *closure;
     bool is_running;
     bool was_called;
@@ -47,6 +47,13 @@ typedef struct {
     Text site;
 } Import;
 
+/* What a session's earlier cells left. */
+typedef struct {
+    StringList names; /* the most recently bound first */
+    Map values;
+    StringList imports;
+} Recalled;
+
 typedef struct {
     Checker *checker;
     Arena *arena;
@@ -58,6 +65,8 @@ typedef struct {
     LIST_OF(Value *) functions;
     LIST_OF(Import) imports; /* judged last, when it is known what they were aimed at */
     StringList star_imports;
+    StringList bound_names; /* in the outermost scope, in order */
+    Recalled recalled;
     unsigned depth;
     unsigned conditions;
     bool in_endless_loop;

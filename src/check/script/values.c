@@ -82,6 +82,16 @@ void add_spread(Script *script, Value *list, const Value *part)
         add_item(script, list, NULL, item->value);
 }
 
+Value *environment_value(Script *script, const char *name)
+{
+    for (const Exported *variable = script->around.environment; variable; variable = variable->older) {
+        checker_work(script->checker, 1);
+        if (equal(variable->name, name))
+            return new_value(script, VALUE_STRING, variable->value);
+    }
+    return equal(name, "HOME") ? new_value(script, VALUE_STRING, script->checker->context->home) : NULL;
+}
+
 Value *concatenate(Script *script, const Value *left, const Value *right)
 {
     if (left->kind == VALUE_LIST || right->kind == VALUE_LIST) {

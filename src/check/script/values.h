@@ -16,6 +16,8 @@ Value *argument(Script *script, const Value *arguments, size_t position, const c
 /* A keyword argument, or a key of an options object. NULL if absent. */
 Value *option_argument(const Value *arguments, const char *key);
 bool is_true(const Value *value);
+/* An environment variable that the script starts with, or NULL if nothing is known of it. */
+Value *environment_value(Script *script, const char *name);
 Value *concatenate(Script *script, const Value *left, const Value *right);
 const char *join_path(Script *script, const char *folder, const char *path);
 
