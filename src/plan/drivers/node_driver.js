@@ -5,7 +5,8 @@
  * NAME NUL VALUE NUL. A cell ends with the field `code`, and a reply with `status`.
  *
  * A cell becomes the body of an async function, and its top-level declarations become properties of the global object.
- * It has ended when the event loop is empty, not counting servers, intervals, watchers and silent connections.
+ * It has ended when the event loop is empty. Servers and watchers do not count, nor does what an earlier cell left.
+ * An interval counts for PATIENCE_MS, and a connection until it has been silent for that long.
  */
 'use strict';
 
@@ -26,7 +27,7 @@ const IMAGE_MAX = 22 << 20; // 30 MiB in base64
 const CUT_MARK = '... [cut at 1 MiB]';
 const INTERRUPTED = 130;
 const POLL_MS = 20;
-const SILENCE_MS = 1000;
+const PATIENCE_MS = 1000;
 const IMAGE_SIGNATURES = { 'image/png': '89504e470d0a1a0a', 'image/jpeg': 'ffd8ff' };
 const MODULE_NAMES = ['require', 'module', 'exports', '__filename', '__dirname'];
 const BUILT_IN_NAMES = new Set([...Object.getOwnPropertyNames(globalThis), ...MODULE_NAMES]);
@@ -37,12 +38,18 @@ const exitProcess = process.exit.bind(process);
 /* Node's own prompt uses the same parser and the same SIGINT watchdog. Neither has a public name. */
 const watchdog = process.binding('contextify');
 const acorn = {};
-vm.compileFunction(process.binding('natives')['internal/deps/acorn/acorn/dist/acorn'], ['exports', 'module'])(acorn, {});
+vm.compileFunction(process.binding('natives')['internal/deps/acorn/acorn/dist/acorn'], ['exports', 'module'])(
+    acorn,
+    {},
+);
 
 let cell = null; // the one that is running
 let cellCount = 0;
+let lastValue; // `_`, unless a cell has taken that name
 
 /* ---- Rewriting a cell ---- */
+
+class ParseError extends Error {}
 
 function parse(code, isModule) {
     const parseAs = (text, sourceType) =>
@@ -65,9 +72,9 @@ function parse(code, isModule) {
         }
     }
     const { line, column } = furthest.loc;
-    const error = new SyntaxError(furthest.message.replace(/ \(\d+:\d+\)$/, ''));
-    error.stack = `${cell.name}:${line}\n${code.split('\n')[line - 1]}\n${' '.repeat(column)}^\n\n${error}`;
-    throw error;
+    const excerpt = `${code.split('\n')[line - 1]}\n${' '.repeat(column)}^`;
+    const message = furthest.message.replace(/ \(\d+:\d+\)$/, '');
+    throw new ParseError(`${cell.name}:${line}\n${excerpt}\n\nSyntaxError: ${message}`);
 }
 
 function boundNames(pattern) {
@@ -100,14 +107,18 @@ class Rewriter {
     /* Visits in source order, so that edits at one position nest properly. */
     visit(node, parent, isTopLevel) {
         if (node.type === 'ImportExpression') this.replace(node.start, node.start + 'import'.length, '$cell$.import');
-        if (node.type === 'MetaProperty' && node.meta.name === 'import') this.replace(node.start, node.end, '$cell$.meta');
-        if (isTopLevel && node.type === 'VariableDeclaration' && node.kind === 'var') return this.variables(node, parent);
+        if (node.type === 'MetaProperty' && node.meta.name === 'import')
+            this.replace(node.start, node.end, '$cell$.meta');
+        if (isTopLevel && node.type === 'VariableDeclaration' && node.kind === 'var')
+            return this.variables(node, parent);
         const isAwait = isTopLevel && node.type === 'AwaitExpression';
         const isAwaitBody = isTopLevel && parent?.type === 'ForOfStatement' && parent.await && parent.body === node;
         if (isAwait) this.insert(node.argument.start, ' $cell$.resume(');
         if (isAwaitBody) this.insert(node.start, '{await $cell$.resume();');
         const staysTopLevel = isTopLevel && !/Function|StaticBlock/.test(node.type);
-        const children = Object.values(node).flat().filter((child) => typeof child?.type === 'string');
+        const children = Object.values(node)
+            .flat()
+            .filter((child) => typeof child?.type === 'string');
         for (const child of children.sort((a, b) => a.start - b.start)) this.visit(child, node, staysTopLevel);
         if (isAwait) this.insert(node.end, ')');
         if (isAwaitBody) this.insert(node.end, '}');
@@ -133,7 +144,9 @@ class Rewriter {
     /* Imports move to the start, where a module's run too. */
     import(node) {
         const nameOf = (name) => name.name ?? name.value;
-        const attributes = Object.fromEntries((node.attributes ?? []).map(({ key, value }) => [nameOf(key), value.value]));
+        const attributes = Object.fromEntries(
+            (node.attributes ?? []).map(({ key, value }) => [nameOf(key), value.value]),
+        );
         const options = node.attributes?.length ? { with: attributes } : undefined;
         const specifiers = node.type === 'ImportDeclaration' ? node.specifiers : [];
         const bindings = specifiers.map(({ type, local, imported }) => [
@@ -141,8 +154,11 @@ class Rewriter {
             imported ? nameOf(imported) : type === 'ImportDefaultSpecifier' ? 'default' : null,
         ]);
         this.names.push(...bindings.map(([name]) => name));
-        this.imports.push(`await $cell$.resume($cell$.link(...${JSON.stringify([node.source.value, bindings, options])}));`);
-        for (const [name] of bindings) if (BUILT_IN_NAMES.has(name)) this.imports.push(`${name}=$cell$.linked.${name};`);
+        this.imports.push(
+            `await $cell$.resume($cell$.link(...${JSON.stringify([node.source.value, bindings, options])}));`,
+        );
+        for (const [name] of bindings)
+            if (BUILT_IN_NAMES.has(name)) this.imports.push(`${name}=$cell$.linked.${name};`);
         this.replace(node.start, node.end, ';');
     }
 
@@ -151,7 +167,8 @@ class Rewriter {
         if (node.type.startsWith('Export')) {
             const { declaration } = node;
             if (!declaration) return this.replace(node.start, node.end, ';');
-            const isNamed = declaration.type === 'VariableDeclaration' || /Declaration/.test(declaration.type) && declaration.id;
+            const isNamed =
+                declaration.type === 'VariableDeclaration' || (/Declaration/.test(declaration.type) && declaration.id);
             this.replace(node.start, declaration.start, isNamed ? ';' : ';$cell$.exported=');
             if (isNamed) return this.statement(declaration, false);
             this.visit(declaration, node, true);
@@ -185,7 +202,8 @@ class Rewriter {
         const isStrict = tree.sourceType === 'module' || tree.body.some(({ directive }) => directive === 'use strict');
         const declared = [...this.names, ...this.functions].filter((name) => BUILT_IN_NAMES.has(name));
         const start = [...new Set([...shadows.keys(), ...declared])].map(
-            (name) => (this.functions.includes(name) ? '' : `var ${name}=$cell$.shadowed('${name}');`) +
+            (name) =>
+                (this.functions.includes(name) ? '' : `var ${name}=$cell$.shadowed('${name}');`) +
                 `$cell$.shadow('${name}',()=>${name});`,
         );
         start.push(`$cell$.hoist(${JSON.stringify(this.vars)});`);
@@ -237,7 +255,13 @@ class Runtime {
         this.owner = owner;
         this.import = importHere;
         this.meta = { url: pathToFileURL(filename).href, filename, dirname: main.path };
-        this.locals = { require: requireHere, module: main, exports: main.exports, __filename: filename, __dirname: main.path };
+        this.locals = {
+            require: requireHere,
+            module: main,
+            exports: main.exports,
+            __filename: filename,
+            __dirname: main.path,
+        };
         this.linked = {};
         this.value = undefined;
     }
@@ -290,7 +314,9 @@ class Runtime {
         const namespace = await this.import(specifier, options ?? undefined);
         for (const [name, exported] of bindings) {
             if (exported !== null && !(exported in namespace)) {
-                throw new SyntaxError(`The requested module '${specifier}' does not provide an export named '${exported}'`);
+                throw new SyntaxError(
+                    `The requested module '${specifier}' does not provide an export named '${exported}'`,
+                );
             }
             const get = () => (exported === null ? namespace : namespace[exported]);
             if (BUILT_IN_NAMES.has(name)) this.linked[name] = get();
@@ -337,6 +363,8 @@ function interruptibly(step) {
     } catch (error) {
         if (error?.code !== 'ERR_SCRIPT_EXECUTION_INTERRUPTED') throw error;
         abort(INTERRUPTED);
+        // It stopped within a nextTick callback. Only an uncaught exception makes Node reset its stack of callbacks.
+        if (executionAsyncId() !== guardedAsyncId) throw EXIT;
     } finally {
         guardedAsyncId = null;
     }
@@ -359,18 +387,23 @@ function exitCell(code) {
     }
     abort(status);
     // An interrupt unwinds the stack without running the cell's `catch` blocks, as a real exit does.
-    if (guardedAsyncId === executionAsyncId()) {
+    if (guardedAsyncId !== null) {
         process.kill(process.pid, 'SIGINT');
         sleep(1000);
     }
     throw EXIT;
 }
 
+const DRIVER_FRAME = /^\s+at .*(\[cell \d+\]:0:|node:(vm|internal\/timers|internal\/process\/task_queues):)/;
+
 function describeError(error) {
+    if (error instanceof ParseError) return error.message;
     if (!util.types.isNativeError(error)) return `Uncaught ${util.inspect(error)}`;
-    const isOurs = (line) => line.includes(__filename) || /^\s+at .*(\[cell \d+\]:0:|\(?node:(vm|internal\/process\/task_queues):)/.test(line);
-    const lines = util.inspect(error).split('\n').map((line) => (isOurs(line) ? (line.endsWith(' {') ? '{' : null) : line));
-    return lines.filter((line) => line !== null).join('\n').replace(/\n\{\n/, ' {\n').replace(/^\[([^]*\^\n\nSyntaxError.*)\]$/, '$1');
+    const withoutDriver = (line) => {
+        if (!line.includes(__filename) && !DRIVER_FRAME.test(line)) return `\n${line}`;
+        return line.endsWith(' {') ? ' {' : ''; // the error's properties follow its last frame
+    };
+    return util.inspect(error).split('\n').map(withoutDriver).join('').slice(1);
 }
 
 function fail(error) {
@@ -386,7 +419,7 @@ function sleep(milliseconds) {
 }
 
 function writeAll(descriptor, bytes) {
-    for (let done = 0; done < bytes.length; ) {
+    for (let done = 0; done < bytes.length;) {
         try {
             done += fs.writeSync(descriptor, bytes, done);
         } catch (error) {
@@ -414,7 +447,10 @@ function openStdin() {
     if (!kind.isFIFO() && !kind.isSocket()) return fs.createReadStream(null, { fd: 0, autoClose: false });
     const stream = new net.Socket({ fd: 0, readable: true, writable: false, manualStart: true });
     const setBlocking = (isBlocking) => stream._handle?.setBlocking(isBlocking);
-    for (const [method, isBlocking] of [['_read', false], ['_destroy', true]]) {
+    for (const [method, isBlocking] of [
+        ['_read', false],
+        ['_destroy', true],
+    ]) {
         stream[method] = (...all) => {
             setBlocking(isBlocking);
             net.Socket.prototype[method].apply(stream, all);
@@ -428,6 +464,7 @@ let stdin = null; // the running cell's, once it has asked for it
 
 /* ---- When a cell has ended ---- */
 
+const workers = []; // started since the last cell began
 let isInBackground = false; // within the callback of a timer that no cell waits for
 
 /* Notes each timer in its cell, to cancel it if the cell is aborted, and makes its callback interruptible. */
@@ -435,20 +472,24 @@ function trackTimers(name, clear) {
     const original = timers[name];
     const repeats = name === 'setInterval';
     function start(callback, ...rest) {
-        if (typeof callback !== 'function' || cell?.isLast && cell.status !== null) return original(callback, ...rest);
+        if (typeof callback !== 'function') return original(callback, ...rest);
         const owner = isInBackground ? null : cell;
-        const timer = original(function (...all) {
-            if (!repeats) owner?.timers.delete(timer);
-            isInBackground = owner === null || owner !== cell;
-            try {
-                if (cell) interruptibly(() => callback.apply(this, all));
-                else callback.apply(this, all);
-            } finally {
-                isInBackground = false;
-            }
-        }, ...rest);
+        const timer = original(
+            function (...all) {
+                if (!repeats) owner?.timers.delete(timer);
+                isInBackground = owner === null || owner !== cell || (repeats && !timer.hasRef());
+                try {
+                    if (cell) interruptibly(() => callback.apply(this, all));
+                    else callback.apply(this, all);
+                } finally {
+                    isInBackground = false;
+                }
+            },
+            ...rest,
+        );
         owner?.timers.set(timer, clear);
-        if (!cell?.isLast && (repeats || !owner) && name !== 'setImmediate') timer.unref();
+        if (repeats) owner?.intervals.set(timer, Date.now());
+        if (!owner && name !== 'setImmediate') timer.unref();
         return timer;
     }
     Object.defineProperties(start, Object.getOwnPropertyDescriptors(original));
@@ -474,22 +515,27 @@ function trackPromisedTimeouts() {
 function isSilent(socket) {
     const bytes = socket.bytesRead + socket.bytesWritten;
     if (cell.traffic.get(socket)?.bytes !== bytes) cell.traffic.set(socket, { bytes, since: Date.now() });
-    return Date.now() - cell.traffic.get(socket).since >= SILENCE_MS;
+    return Date.now() - cell.traffic.get(socket).since >= PATIENCE_MS;
 }
 
-/* Lets the event loop end in spite of handles that may stay open for ever. They go on working between cells. */
+function isPending(value) {
+    return util.types.isPromise(value) && /^\S+ \{\s+<pending>/.test(util.inspect(value, { depth: 0 }));
+}
+
+function holdsCell(handle, children) {
+    if (handle === stdin || typeof handle.postMessage === 'function') return true;
+    if (children.some((child) => child === handle || child.stdio?.includes(handle))) return true;
+    const isClient = handle instanceof net.Socket && !handle.server && handle.fd === undefined;
+    return isClient && (handle.connecting || handle._httpMessage || isPending(cell.runtime.value) || !isSilent(handle));
+}
+
+/* Lets the event loop end in spite of what may stay open for ever. All of it goes on working between cells. */
 function releaseHandles() {
     if (cell.isLast) return;
     const handles = process._getActiveHandles();
     const children = handles.filter((handle) => handle.spawnfile !== undefined);
-    const isPromisePending = util.types.isPromise(cell.runtime?.value) && /^\S+ \{\s+<pending>/.test(util.inspect(cell.runtime.value, { depth: 0 }));
-    for (const handle of handles) {
-        const isWorker = typeof handle.postMessage === 'function';
-        if (handle === stdin || children.includes(handle) || children.some((child) => child.stdio?.includes(handle))) continue;
-        const isConnection = handle instanceof net.Socket && handle !== process.stdout && handle !== process.stderr;
-        const awaitsAnswer = isPromisePending || handle.connecting || (handle._httpMessage && !handle.server);
-        if (!(isConnection || isWorker) || (isConnection && !awaitsAnswer && isSilent(handle))) handle.unref?.();
-    }
+    for (const handle of handles) if (!holdsCell(handle, children)) handle.unref?.();
+    for (const [timer, since] of cell.intervals) if (Date.now() - since >= PATIENCE_MS) timer.unref();
 }
 
 /* Ends the cell now, as an error or an exit ends a script. The first status counts. */
@@ -504,7 +550,11 @@ function abort(status) {
 function showValue(value) {
     const text = util.inspect(value).replaceAll('\0', '\\x00');
     if (Buffer.byteLength(text) <= VALUE_MAX) return text;
-    return Buffer.from(text).toString('utf8', 0, VALUE_MAX - CUT_MARK.length - 3).replace(/\ufffd$/, '') + CUT_MARK;
+    return (
+        Buffer.from(text)
+            .toString('utf8', 0, VALUE_MAX - CUT_MARK.length - 3)
+            .replace(/\ufffd$/, '') + CUT_MARK
+    );
 }
 
 function valueFields(value) {
@@ -512,7 +562,8 @@ function valueFields(value) {
     const head = Buffer.isBuffer(value) ? value.toString('hex', 0, 8) : '';
     const type = Object.keys(IMAGE_SIGNATURES).find((each) => head.startsWith(IMAGE_SIGNATURES[each]));
     if (!type) return ['value', showValue(value)];
-    if (value.length > IMAGE_MAX) return ['value', `[1 image(s) left out: one cell returns at most 30 MiB of them]\n${showValue(value)}`];
+    if (value.length > IMAGE_MAX)
+        return ['value', `[1 image(s) left out: one cell returns at most 30 MiB of them]\n${showValue(value)}`];
     return ['value', showValue(value), 'image-type', type, 'image', value.toString('base64')];
 }
 
@@ -540,6 +591,7 @@ function finish() {
     process.exitCode = undefined;
     clearInterval(ended.poll);
     ended.timers.clear();
+    for (const timer of ended.intervals.keys()) timer.unref();
     stdin?.destroy();
     stdin = null;
     for (const [name, value] of ended.previous) {
@@ -549,13 +601,9 @@ function finish() {
     takeInterrupt();
     sendReply(ended, status);
     if (ended.isLast) exitProcess(status);
-    if (ended.status === null && ended.runtime.value !== undefined && !Object.getOwnPropertyDescriptor(globalThis, '_')?.enumerable) {
-        lastValue = ended.runtime.value;
-    }
+    if (ended.runtime?.value !== undefined) lastValue = ended.runtime.value;
     control.ref();
 }
-
-let lastValue; // `_`, unless a cell has taken that name
 
 /* ---- Running a cell ---- */
 
@@ -571,14 +619,18 @@ function evaluate(running) {
         releaseHandles();
     };
     const failed = (error) => cell === running && fail(error);
-    body.call(runtime.locals.exports, runtime, ...MODULE_NAMES.map((name) => runtime.locals[name]))().then(returned, failed);
+    body.call(runtime.locals.exports, runtime, ...MODULE_NAMES.map((name) => runtime.locals[name]))().then(
+        returned,
+        failed,
+    );
 }
 
 function run(fields) {
     const all = (wanted) => fields.filter(([name]) => name === wanted).map(([, value]) => value);
     const [file] = all('file');
     takeInterrupt();
-    for (const handle of process._getActiveHandles()) handle.unref?.(); // no cell waits for what an earlier one left
+    // No cell waits for what an earlier one left.
+    for (const handle of [...process._getActiveHandles(), ...workers.splice(0)]) handle.unref?.();
     cellCount += 1;
     cell = {
         code: all('code')[0],
@@ -589,9 +641,13 @@ function run(fields) {
         isLast: all('last').length > 0,
         status: null, // until it is aborted
         previous: new Map(),
-        timers: new Map(),
+        timers: new Map(), // each with the function that cancels it
+        intervals: new Map(), // each with the time of its start
         traffic: new WeakMap(),
-        poll: setInterval(() => (takeInterrupt() ? abort(INTERRUPTED) : cell.poll.hasRef() || releaseHandles()), POLL_MS),
+        poll: setInterval(
+            () => (takeInterrupt() ? abort(INTERRUPTED) : cell.poll.hasRef() || releaseHandles()),
+            POLL_MS,
+        ),
     };
     for (const variable of all('variable')) {
         const name = variable.slice(0, variable.indexOf('='));
@@ -622,9 +678,14 @@ trackTimers('setInterval', timers.clearInterval);
 trackTimers('setImmediate', timers.clearImmediate);
 trackPromisedTimeouts();
 Object.defineProperty(process, 'stdin', { configurable: true, enumerable: true, get: () => (stdin ??= openStdin()) });
-defineGlobal('_', { enumerable: false, get: () => lastValue, set: (value) => defineGlobal('_', { value, writable: true }) });
+defineGlobal('_', {
+    enumerable: false,
+    get: () => lastValue,
+    set: (value) => defineGlobal('_', { value, writable: true }),
+});
 process.exit = exitCell;
 process.on('uncaughtException', (error) => process.listenerCount('uncaughtException') > 1 || fail(error));
+process.on('worker', (worker) => workers.push(worker));
 process.on('beforeExit', () => cell && finish());
 
 const control = new net.Socket({ fd: CONTROL, readable: true, writable: false });
