@@ -12,7 +12,7 @@ static int load_policy(void **state)
 {
     (void)state;
     Error error;
-    return !policy_load(&arena, &(PolicySources){0}, "medium", NULL, &policy, &error);
+    return !policy_load(&arena, &(PolicySources){0}, "low", NULL, &policy, &error);
 }
 
 /* Checks the cell, and updates the memory. Returns the ids of the rules that do not allow it. */
@@ -39,6 +39,7 @@ static void two_cells_are_judged_as_one_script(void **state)
         const char *second;
     } CASES[] = {
         {LANGUAGE_PYTHON, "import os as o", "o.system('sudo ls')"},
+        {LANGUAGE_PYTHON, "import shutil as s", "s.rmtree('/')"},
         {LANGUAGE_PYTHON, "from shutil import rmtree", "rmtree('/etc')"},
         {LANGUAGE_PYTHON, "from os import *", "system('sudo ls')"},
         {LANGUAGE_PYTHON, "import subprocess\nc = {'a': ['sudo', 'ls']}", "subprocess.run(c['a'])"},
