@@ -238,8 +238,10 @@ lint: $(TIDY_STAMPS)
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck .ci/run src/mcp/run-tests.sh tests/tools/install scripts/packaging/completion.bash \
 	    $$(grep -rlE '^#!(/usr/bin/env bash|/bin/sh)' scripts)
-	$(PYTHON) -m flake8 scripts tests
-	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts/bench/*.py scripts/packaging/*.py
+	$(PYTHON) -m flake8 scripts tests src/plan/drivers/python_driver.py
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts/bench/*.py scripts/packaging/*.py \
+	    src/plan/drivers/python_driver.py
+	node --check src/plan/drivers/node_driver.js
 
 format:
 	@clang-format -i $(C_FILES)

@@ -4,6 +4,9 @@
  * The front sends each cell over CONTROL, and gets a reply when the cell has ended. A message is a run of fields, each
  * NAME NUL VALUE NUL. A cell ends with the field `code`, and a reply with `status`.
  *
+ *     cell:   folder, variable*, argument*, file?, module?, last?, code
+ *     reply:  value?, (image-type, image)*, folder, status
+ *
  * A cell becomes the body of an async function, and its top-level declarations become properties of the global object.
  * It has ended when the event loop is empty. Servers and watchers do not count, nor does what an earlier cell left.
  * An interval counts for PATIENCE_MS, and a connection until it has been silent for that long.
@@ -34,6 +37,7 @@ const BUILT_IN_NAMES = new Set([...Object.getOwnPropertyNames(globalThis), ...MO
 
 const { setInterval, clearInterval, setImmediate } = timers;
 const exitProcess = process.exit.bind(process);
+const reallyExit = process.reallyExit.bind(process); // what process.exit calls after the listeners for 'exit'
 
 /* Node's own prompt uses the same parser and the same SIGINT watchdog. Neither has a public name. */
 const watchdog = process.binding('contextify');
@@ -228,6 +232,11 @@ function defineGlobal(name, descriptor) {
     Object.defineProperty(globalThis, name, { configurable: true, enumerable: true, ...descriptor });
 }
 
+/* A global that a cell may take for its own use. */
+function defineDefault(name, get) {
+    defineGlobal(name, { enumerable: false, get, set: (value) => defineGlobal(name, { value, writable: true }) });
+}
+
 function updateFunctions(name, value) {
     for (const set of functionSetters.get(name) ?? []) set(value);
 }
@@ -379,17 +388,24 @@ function watchInterrupts() {
     }
 }
 
+/* Ends the last cell and the process. The reply is sent from process.reallyExit, after all output. */
+function exitScript(status) {
+    try {
+        exitProcess(status);
+    } catch (error) {
+        printError(error);
+        process.reallyExit(1);
+    }
+}
+
 function exitCell(code) {
     const status = Number(code ?? process.exitCode ?? 0) & 0xff;
-    if (cell?.isLast) {
-        sendReply(cell, status);
-        exitProcess(status);
-    }
+    if (cell?.isLast) exitScript(status);
     abort(status);
     // An interrupt unwinds the stack without running the cell's `catch` blocks, as a real exit does.
     if (guardedAsyncId !== null) {
         process.kill(process.pid, 'SIGINT');
-        sleep(1000);
+        sleep(10000);
     }
     throw EXIT;
 }
@@ -406,9 +422,13 @@ function describeError(error) {
     return util.inspect(error).split('\n').map(withoutDriver).join('').slice(1);
 }
 
+function printError(error) {
+    writeAll(2, Buffer.from(`${describeError(error)}\n`));
+}
+
 function fail(error) {
     if (error === EXIT) return;
-    writeAll(2, Buffer.from(`${describeError(error)}\n`));
+    printError(error);
     abort(1);
 }
 
@@ -573,7 +593,7 @@ function sendReply(ended, status) {
     try {
         if (ended.status === null) fields = valueFields(ended.runtime?.value);
     } catch (error) {
-        writeAll(2, Buffer.from(`${describeError(error)}\n`));
+        printError(error);
         status = 1;
     }
     try {
@@ -587,6 +607,7 @@ function sendReply(ended, status) {
 function finish() {
     const ended = cell;
     const status = ended.status ?? Number(process.exitCode ?? 0) & 0xff;
+    if (ended.isLast) exitScript(status);
     cell = null;
     process.exitCode = undefined;
     clearInterval(ended.poll);
@@ -600,7 +621,6 @@ function finish() {
     }
     takeInterrupt();
     sendReply(ended, status);
-    if (ended.isLast) exitProcess(status);
     if (ended.runtime?.value !== undefined) lastValue = ended.runtime.value;
     control.ref();
 }
@@ -678,15 +698,18 @@ trackTimers('setInterval', timers.clearInterval);
 trackTimers('setImmediate', timers.clearImmediate);
 trackPromisedTimeouts();
 Object.defineProperty(process, 'stdin', { configurable: true, enumerable: true, get: () => (stdin ??= openStdin()) });
-defineGlobal('_', {
-    enumerable: false,
-    get: () => lastValue,
-    set: (value) => defineGlobal('_', { value, writable: true }),
-});
+defineDefault('_', () => lastValue);
+for (const name of Module.builtinModules)
+    if (/^[a-z]\w*$/.test(name) && !BUILT_IN_NAMES.has(name)) defineDefault(name, () => require(name));
 process.exit = exitCell;
+process.reallyExit = (status) => {
+    if (cell?.isLast) sendReply(cell, status & 0xff);
+    reallyExit(status);
+};
 process.on('uncaughtException', (error) => process.listenerCount('uncaughtException') > 1 || fail(error));
 process.on('worker', (worker) => workers.push(worker));
-process.on('beforeExit', () => cell && finish());
+// One more turn of the loop lets other listeners, such as that of node:test, write before the reply.
+process.on('beforeExit', () => cell && setImmediate((idle) => cell === idle && finish(), cell));
 
 const control = new net.Socket({ fd: CONTROL, readable: true, writable: false });
-control.on('data', receive).on('close', () => exitProcess(0));
+control.on('data', receive).on('close', () => reallyExit(0));

@@ -3,6 +3,9 @@
 The front sends each cell over CONTROL, and gets a reply when the cell has ended. A message is a run of fields, each
 NAME NUL VALUE NUL. A cell ends with the field `code`, and a reply with `status`.
 
+    cell:   folder, variable*, argument*, file?, module?, last?, code
+    reply:  value?, (image-type, image)*, folder, status
+
 Every import here delays a session's first cell, so the modules are few, and built in where there is a choice.
 """
 from __future__ import annotations
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
     from typing import Any, Callable, Sequence
 
 CONTROL = 253
+SPARES = (250, 251, 252)  # copies of the standard descriptors
 VALUE_MAX = 1 << 20
 IMAGES_MAX = 30 << 20  # in base64, for one cell
 CUT_MARK = b"... [cut at 1 MiB]"
@@ -133,6 +137,8 @@ class Streams:
     def __init__(self) -> None:
         self.stdin: Any = sys.stdin
         self.outputs: dict[str, Any] = {"stdout": sys.stdout, "stderr": sys.stderr}
+        for descriptor, spare in enumerate(SPARES):
+            os.dup2(descriptor, spare, inheritable=False)
         try:
             ffi = import_library("_ctypes")
             fflush = ffi.dlsym(ffi.dlopen(None), "fflush")
@@ -140,19 +146,29 @@ class Streams:
         except (ImportError, OSError):  # a Python that was built without ctypes
             self.flush_c = lambda: None
 
+    @staticmethod
+    def restore(descriptor: int) -> int:
+        """Undoes a cell's close, such as that of `open(0).read()`. Returns the descriptor that leads to the front."""
+        try:
+            # A file that Python has opened under this number since then is not inheritable, and must stay.
+            return descriptor if os.get_inheritable(descriptor) else SPARES[descriptor]
+        except OSError:
+            return os.dup2(SPARES[descriptor], descriptor)
+
     def renew(self) -> None:
         """A new sys.stdin drops what the old one read ahead. A stream that the user put in its place stays."""
         old = self.stdin
-        self.stdin = open(0, encoding=old.encoding, errors=old.errors, newline="\n", closefd=False)
+        self.stdin = open(self.restore(0), "r", io.DEFAULT_BUFFER_SIZE, old.encoding, old.errors, "\n", closefd=False)
         setattr(sys, "__stdin__", self.stdin)
-        if sys.stdin is old:
+        if getattr(sys, "stdin", old) is old:
             sys.stdin = self.stdin
-        for descriptor, (name, first) in enumerate(self.outputs.items(), 1):
-            if getattr(getattr(sys, name), "closed", False):
+        for number, (name, first) in enumerate(self.outputs.items(), 1):
+            descriptor = self.restore(number)
+            if not hasattr(sys, name) or getattr(getattr(sys, name), "closed", False):
                 setattr(sys, name, open(descriptor, "w", 1, first.encoding, first.errors, closefd=False))
 
     def flush(self) -> None:
-        for stream in (sys.stdout, sys.stderr, *self.outputs.values()):
+        for stream in (getattr(sys, "stdout", None), getattr(sys, "stderr", None), *self.outputs.values()):
             try:
                 stream.flush()
             except Exception:  # the cell closed it, or replaced it with something that has no flush
@@ -194,6 +210,7 @@ class Plots:
             load(module)
             if module.__name__ == name:
                 module.show = show
+                module.Figure.show = lambda figure, *_, **__: self.show_value(figure)
 
         spec.loader.exec_module = load_and_replace_show
         return spec  # type: ignore[no-any-return]
@@ -276,19 +293,33 @@ class Interpreter:
         self.driver_module = sys.modules["__main__"]  # must outlive its place in sys.modules
         self.main = sys.modules["__main__"] = ModuleType("__main__")
         vars(self.main).update(__builtins__=builtins, __annotations__={})
+        setattr(builtins, "display", self.display)
         sys.path[:] = ["", *LIBRARY_PATH]
         sys.meta_path[:] = [self.plots, *sys.meta_path, FreshFinder]
 
+    def display(self, *values: object, **_: object) -> None:
+        """Prints each value, and returns its picture in the cell's result if it has one."""
+        for value in values:
+            print(repr(value))
+            self.plots.show_value(value)
+
     def compile(self, source: bytes, filename: str) -> list[CodeType]:
-        """The cell's statements, then its last expression if it ends in one."""
-        lines = [line.decode("utf-8", "replace") + "\n" for line in source.splitlines()]
+        """The cell's statements, then its last expression if it ends in one. As in Jupyter, a semicolon hides that."""
+        lines = source.splitlines()
         if filename.startswith("<"):
-            linecache.cache[filename] = (len(source), None, lines, filename)
+            decoded = [line.decode("utf-8", "replace") + "\n" for line in lines]
+            linecache.cache[filename] = (len(source), None, decoded, filename)
         tree = compile(source, filename, "exec", self.flags | _ast.PyCF_ONLY_AST, True)
-        last = tree.body.pop() if tree.body and isinstance(tree.body[-1], _ast.Expr) else None
-        codes = [compile(tree, filename, "exec", self.flags, True)]
-        self.flags |= codes[0].co_flags & FUTURE_FLAGS
-        if last:
+        last: Any = tree.body[-1] if tree.body else None
+        is_expression = type(last) is _ast.Expr
+        has_value = is_expression and not lines[last.end_lineno - 1][last.end_col_offset :].lstrip().startswith(b";")
+        if has_value:
+            tree.body.pop()
+        codes = []
+        if tree.body:
+            codes.append(compile(tree, filename, "exec", self.flags, True))
+            self.flags |= codes[0].co_flags & FUTURE_FLAGS
+        if has_value:
             codes.append(compile(_ast.Expression(last.value), filename, "eval", self.flags, True))
         return codes
 
@@ -346,7 +377,7 @@ class Interpreter:
             self.evaluate(codes)
 
         self.attempt(start, filename)
-        if self.reply.status != INTERRUPTED and self.channel.is_open:
+        if "matplotlib.pyplot" in sys.modules and self.reply.status != INTERRUPTED and self.channel.is_open:
             self.attempt(self.plots.show_open_figures, filename)
         if cell.is_last:
             self.attempt(finish_script, filename)
@@ -358,7 +389,8 @@ class Interpreter:
         """Runs the cell with its own arguments, variables and file name."""
         sys.argv = [cell.file or "-c", *cell.arguments]
         previous = {name: os.environ.get(name) for name in cell.variables}
-        os.environ.update(cell.variables)
+        for name, text in cell.variables.items():
+            os.environ[name] = text
         script_folder = os.path.dirname(os.path.realpath(os.path.join(cell.folder, cell.file))) if cell.file else ""
         if cell.file:
             self.main.__file__ = cell.file
