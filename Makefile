@@ -38,7 +38,7 @@ COMPILE = $(CC) $(LANGUAGE) $(SYSROOT_FLAGS) $(WARNINGS) $(HARDENING) $(SECTIONS
 # Parts of c-ares, SQLite and libcap-ng that we never call refer to these, which would load shared libraries.
 NEVER_CALLED := getservbyname getservbyport_r dlopen getpwuid initgroups
 STATIC := -static-pie $(foreach name,$(NEVER_CALLED),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
-LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections $(LDFLAGS) $(SYSROOT_LIBRARIES)
+LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections,--build-id $(LDFLAGS) $(SYSROOT_LIBRARIES)
 LIBRARIES := -lseccomp -lcap-ng -lsqlite3 -lcares -linih -ljansson -lmd -lsodium -lutf8proc -lm
 
 GENERATOR := src/jail/filter_generator.c
@@ -73,6 +73,7 @@ $(BUILD)/src/store/database.o: src/store/schema.sql
 $(BUILD)/src/audit/report/page.o: src/audit/report/page.html
 $(BUILD)/src/mcp/tools.o: $(wildcard src/mcp/*.json)
 $(BUILD)/src/mcp/job.o: src/mcp/run-tests.sh
+$(BUILD)/src/plan/drivers.o: $(wildcard src/plan/drivers/*.*)
 $(BUILD)/src/jail/filter.o: $(BUILD)/generated/filters.inc
 
 # The generator is a program of the target, so that it has the target's system calls and constants.

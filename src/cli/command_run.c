@@ -2,6 +2,8 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "cli/commands.h"
+#include "session/live/client.h"
+#include "session/live/terms.h"
 #include "session/run.h"
 #include "session/terminal.h"
 #include "store/sandbox.h"
@@ -76,6 +78,10 @@ static bool check_combination(Options *options, int *jobs, Error *error)
     if (options->run.serves_many && options->run.is_raw)
         return fail(error, "%s cannot be used with --jsonl, whose answers are records",
                     options->run.has_terminal ? "--tty" : "--raw");
+    if (options->is_background && (options->run.serves_many || options->run.has_terminal))
+        return fail(error, options->run.serves_many
+                               ? "--background is for one command; a request has the key background"
+                               : "--tty relays your terminal, which a background job cannot have");
     if (options->wants_json)
         return fail(error, "--json is for 'sandbox diff' and 'doctor'; for JSON requests, use --jsonl");
     if (options->is_dry_run)
@@ -104,6 +110,9 @@ static bool make_request(Arena *arena, const Options *options, Request *request,
 {
     request->argv = options->after_separator;
     request->input = STDIN_FILENO;
+    request->is_background = options->is_background;
+    if (options->run.session.name && options->run.start)
+        request->folder = absolute_folder(arena, options->run.start);
     request->is_program = options->has_separator && !options->code && !options->file;
     if (options->code)
         request->code = text_of(options->code);
@@ -123,6 +132,14 @@ static int serve(Arena *arena, const Options *options, Front *front, unsigned jo
     return options->run.serves_many ? serve_requests(front, jobs) : run_request(front, &request);
 }
 
+static bool settle_session(Arena *arena, Options *options, Error *error)
+{
+    RunOptions *run = &options->run;
+    run->session.terms = terms_of_options(arena, options->given, options->given_values, &run->sources);
+    return !run->applies ||
+           fail(error, "--apply is for one command; in a session, use 'jailexec sandbox apply' when the work is done");
+}
+
 bool settle_run_options(Arena *arena, Options *options, const char *own_options, Error *error)
 {
     options->run.language = LANGUAGE_UNKNOWN;
@@ -130,7 +147,8 @@ bool settle_run_options(Arena *arena, Options *options, const char *own_options,
         return fail(error, "--language: %s", error->message);
     return has_no_foreign_option(options, own_options, error) && take_audit_fd(options, error) &&
            (!options->run.sandbox || sandbox_name_is_valid(options->run.sandbox, error)) &&
-           load_policy_sources(arena, options, error);
+           load_policy_sources(arena, options, error) &&
+           (!options->run.session.name || settle_session(arena, options, error));
 }
 
 int command_run(Arena *arena, Options *options)
@@ -138,7 +156,7 @@ int command_run(Arena *arena, Options *options)
     Error error;
     int jobs = 1;
     options->run.is_raw = options->run.is_raw || options->run.has_terminal;
-    if (!settle_run_options(arena, options, "--tty", &error) || !take_operand(options, &error) ||
+    if (!settle_run_options(arena, options, "--tty --session --background", &error) || !take_operand(options, &error) ||
         !check_combination(options, &jobs, &error))
         return refuse_usage(arena, options, error.message);
 

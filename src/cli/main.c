@@ -5,6 +5,7 @@
 #include "cli/hook_prefix.h"
 #include "fallback/jail.h"
 #include "gate/namespaces.h"
+#include "session/live/server.h"
 #include "store/files.h"
 
 #include <fcntl.h>
@@ -18,12 +19,13 @@
 static const struct {
     const char *name;
     int (*run)(Arena *arena, Options *options);
-} COMMANDS[] = {{"policy", command_policy}, {"sandbox", command_sandbox}, {"log", command_log},
-                {"agent", command_agent},   {"metrics", command_metrics}, {"report", command_report},
-                {"doctor", command_doctor}, {"mcp", command_mcp},         {"task", command_task}};
+} COMMANDS[] = {{"policy", command_policy},  {"sandbox", command_sandbox}, {"log", command_log},
+                {"agent", command_agent},    {"metrics", command_metrics}, {"report", command_report},
+                {"doctor", command_doctor},  {"mcp", command_mcp},         {"task", command_task},
+                {"session", command_session}};
 
-static const Role *const ROLES[] = {&CHECKER_ROLE, &GATE_ROLE,  &FALLBACK_GATE_ROLE,
-                                    &RELAY_ROLE,   &FILES_ROLE, &CLEANER_ROLE};
+static const Role *const ROLES[] = {&CHECKER_ROLE, &GATE_ROLE,    &FALLBACK_GATE_ROLE, &RELAY_ROLE,
+                                    &FILES_ROLE,   &CLEANER_ROLE, &SESSION_SERVER};
 
 /* A closed standard descriptor would be reused for something private. */
 static bool fill_standard_descriptors(void)

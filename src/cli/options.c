@@ -62,6 +62,12 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--allow-private", "CIDR", .help = "let allowed names lead into this private range"},
     {SETTING, "--publish", "[HOSTPORT:]PORT", .help = "reach that port of the jail on your 127.0.0.1; repeatable"},
 
+    {HEADING, .help = "Sessions"},
+    {STRING, "--session", "NAME", IN(run.session.name), "one jail for many commands; the first use starts it"},
+    {SETTING, "--idle", "TIME", .help = "end the session after so long without a command (default 30m)"},
+    {SWITCH, "--background", NULL, IN(is_background), "return at once, and let the command go on as a job"},
+    {SWITCH, "--all", NULL, IN(stops_all), "for 'session stop': all that live"},
+
     {HEADING, .help = "Keeping changes"},
     {STRING, "--sandbox", "NAME", IN(run.sandbox), "keep the changes, /tmp and the home between runs"},
     {SWITCH, "--apply", NULL, IN(run.applies), "apply the changes if the run succeeds; this can be undone"},
@@ -126,6 +132,8 @@ static const char SYNOPSIS[] = "Check code against a policy, run it in a jail, a
                                "  jailexec agent list | show ID | release ID\n"
                                "  jailexec metrics                      for Prometheus\n"
                                "  jailexec report [FILE]                one HTML page\n"
+                               "  jailexec session list | stop NAME...\n"
+                               "  jailexec session jobs NAME | logs NAME JOB | kill NAME JOB | publish NAME PORT\n"
                                "  jailexec sandbox list\n"
                                "  jailexec sandbox diff|apply|undo|drop NAME [PATH...]\n"
                                "  jailexec sandbox fork NAME NEW\n";
@@ -225,7 +233,7 @@ bool has_no_foreign_option(const Options *options, const char *own, Error *error
 {
     static const char special[] =
         "--since --status --rule --file --type --head --older-than --sandboxes --format --tasks "
-        "--max-level --agent --level --output --stat --skip-ignored --force --tty";
+        "--max-level --agent --level --output --stat --skip-ignored --force --tty --session --background --all";
     FOR_EACH (name, options->given)
         if (is_word_in(*name, special) && !is_word_in(*name, own))
             return fail(error, "%s is not an option of this command; see jailexec --help", *name);

@@ -28,6 +28,8 @@ typedef struct {
     const char *output;
     bool offers_tasks;
     bool prunes_sandboxes;
+    bool is_background;
+    bool stops_all;
     bool is_forced;
     bool skips_ignored;
     bool wants_stat;

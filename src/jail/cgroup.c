@@ -125,7 +125,8 @@ bool cgroup_create(int home, const JailPlan *plan, const Limits *limits, Cgroup 
         return fail_errno(error, "cannot make the run's cgroup");
     int folder = cgroup->folder;
     if (!write_file(folder, "memory.max", arena_format(&arena, "%" PRIu64, limits->memory)) ||
-        !write_file(folder, "memory.oom.group", "1") || !set_if_present(folder, "memory.swap.max", "0") ||
+        !write_file(folder, "memory.oom.group", plan->is_session ? "0" : "1") ||
+        !set_if_present(folder, "memory.swap.max", "0") ||
         !set_if_present(folder, "pids.max", arena_format(&arena, "%u", plan->tasks)) ||
         !set_if_present(folder, "cpu.max", arena_format(&arena, "%.0f %d", ceil(limits->cpu * CPU_PERIOD), CPU_PERIOD)))
         return fail_errno(error, "cannot set the limits of the run's cgroup");

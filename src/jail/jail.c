@@ -110,6 +110,18 @@ static void close_streams(Jail *jail)
         fd_close(&jail->streams[stream]);
 }
 
+static bool expect_processes(Jail *jail, Error *error)
+{
+    jail->is_empty = false;
+    return !jail->operations->prepare_command || jail->operations->prepare_command(error);
+}
+
+bool jail_host_session(Jail *jail, Error *error)
+{
+    jail->is_session = true;
+    return expect_processes(jail, error);
+}
+
 bool jail_run(Jail *jail, Command command, Piping piping, Error *error)
 {
     SCOPED_FD output = -1;
@@ -121,11 +133,10 @@ bool jail_run(Jail *jail, Command command, Piping piping, Error *error)
          !connect_stream(&jail->host, false, &jail->streams[1], &output) ||
          !(piping == TWO_PIPES || connect_stream(&jail->host, false, &jail->streams[2], &errors))))
         return fail_errno(error, "cannot make the jail's pipes");
-    memcpy(command.streams, (int[]){jail->unread, output, piping == TWO_PIPES ? output : errors},
-           sizeof command.streams);
-    jail->is_empty = false;
-    return (!jail->operations->prepare_command || jail->operations->prepare_command(error)) &&
-           jail_send(&jail->init, &(JailOrder){JAIL_RUN, .command = command}, error);
+    if (!command.has_terminal)
+        memcpy(command.streams, (int[]){jail->unread, output, piping == TWO_PIPES ? output : errors},
+               sizeof command.streams);
+    return expect_processes(jail, error) && jail_send(&jail->init, &(JailOrder){JAIL_RUN, .command = command}, error);
 }
 
 static void warn_of_foreign_listener(Arena *arena, Jail *jail)
@@ -139,35 +150,60 @@ static void warn_of_foreign_listener(Arena *arena, Jail *jail)
              "violations are off, and the network is loopback at most");
 }
 
-bool jail_await_ready(Arena *arena, Jail *jail, Error *error)
+bool jail_use_terminal(Jail *jail, Error *error)
 {
-    JailEvent event;
-    if ((!jail->is_gate_ready && !jail_await_gate(jail, error)) ||
-        !receive_event(&jail->init, "jail's init", &event, error))
-        return false;
+    int master = jail->handles[HANDLE_TERMINAL];
     errno = EBADMSG;
-    if (event.kind != JAIL_READY)
-        return role_lost("jail's init", error);
-    for (size_t handle = 0; handle < HANDLE_COUNT; handle++) {
-        if (event.handles[handle] >= 0) {
-            fd_close(&jail->handles[handle]);
-            jail->handles[handle] = event.handles[handle];
-        }
-    }
-    jail->landlock_version = event.number;
-    if (jail->handles[HANDLE_LISTENER] < 0)
-        warn_of_foreign_listener(arena, jail);
-    int master = event.handles[HANDLE_TERMINAL];
-    errno = EBADMSG;
-    return master < 0 ||
-           (jail->streams[0] < 0 && (jail->streams[0] = fcntl(master, F_DUPFD_CLOEXEC, 0)) >= 0 &&
+    return (jail->streams[0] < 0 && (jail->streams[0] = fcntl(master, F_DUPFD_CLOEXEC, 0)) >= 0 &&
             (jail->streams[1] = fcntl(master, F_DUPFD_CLOEXEC, 0)) >= 0) ||
            fail_errno(error, "cannot take the jail's terminal");
 }
 
+static bool take_handles(Jail *jail, JailEvent *event, Error *error)
+{
+    if (!receive_event(&jail->init, "jail's init", event, error))
+        return false;
+    errno = EBADMSG;
+    if (event->kind != JAIL_READY)
+        return role_lost("jail's init", error);
+    for (size_t handle = 0; handle < HANDLE_COUNT; handle++) {
+        if (event->handles[handle] >= 0) {
+            fd_close(&jail->handles[handle]);
+            jail->handles[handle] = event->handles[handle];
+        }
+    }
+    return true;
+}
+
+bool jail_await_ready(Arena *arena, Jail *jail, Error *error)
+{
+    JailEvent event;
+    if ((!jail->is_gate_ready && !jail_await_gate(jail, error)) || !take_handles(jail, &event, error))
+        return false;
+    jail->landlock_version = event.number;
+    if (!jail_has_gate(jail))
+        warn_of_foreign_listener(arena, jail);
+    return event.handles[HANDLE_TERMINAL] < 0 || jail_use_terminal(jail, error);
+}
+
+bool jail_await_reaper(Jail *jail, int *reaper, Error *error)
+{
+    JailEvent event;
+    if (!take_handles(jail, &event, error))
+        return false;
+    *reaper = event.number;
+    errno = EBADMSG;
+    return jail_has_gate(jail) || role_lost("jail's init", error);
+}
+
+bool jail_has_gate(const Jail *jail)
+{
+    return jail->is_session || jail->handles[HANDLE_LISTENER] >= 0;
+}
+
 bool jail_go_ahead(const Jail *jail, Error *error)
 {
-    return jail->handles[HANDLE_LISTENER] >= 0 || jail_send(&jail->init, &(JailOrder){JAIL_GO}, error);
+    return jail_has_gate(jail) || jail_send(&jail->init, &(JailOrder){JAIL_GO}, error);
 }
 
 bool jail_next_event(Jail *jail, JailEvent *event, Error *error)

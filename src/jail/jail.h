@@ -47,6 +47,7 @@ struct Jail {
     Channel init;
     pid_t last_process; /* when this has ended, so has the whole jail; 0 until that is known */
     bool is_gate_ready;
+    bool is_session;
     bool is_empty;   /* no process of a command is left */
     bool has_waited; /* it was opened before its request came */
     HostIdentity host;
@@ -70,10 +71,18 @@ bool jail_assign_user(Jail *jail, unsigned user, Error *error);
 bool jail_build(Arena *arena, Jail *jail, const Building *building, Error *error);
 /* The command's pipes are made here. A terminal takes their place when the jail is ready. */
 bool jail_run(Jail *jail, Command command, Piping piping, Error *error);
+/* In place of that, for a jail whose commands each get a reaper; see spawner.h. */
+bool jail_host_session(Jail *jail, Error *error);
 
 /* Waits until the gate has confined itself. The next does so too, if this has not. */
 bool jail_await_gate(Jail *jail, Error *error);
 bool jail_await_ready(Arena *arena, Jail *jail, Error *error);
+/* The same for one command's part of a session, whose `init` is the channel to its reaper. */
+bool jail_await_reaper(Jail *jail, int *reaper, Error *error);
+/* Makes the terminal among the handles the command's streams. */
+bool jail_use_terminal(Jail *jail, Error *error);
+/* Under another program's seccomp listener, the gate sees no call. */
+bool jail_has_gate(const Jail *jail);
 /* The command waits until the gate is told to begin. Where the gate has no listener, it waits for this. */
 bool jail_go_ahead(const Jail *jail, Error *error);
 /* Call when init's channel is readable. */

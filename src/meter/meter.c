@@ -88,8 +88,7 @@ static void count_processes(Meter *meter, ProcessList processes)
     if (tasks >= subject->plan->tasks)
         pass_limit(subject, REASON_PROCESSES, TOO_MANY_THREADS, tasks, limit);
     if (cpu_seconds > subject->plan->cpu_seconds)
-        pass_limit(subject, REASON_CPU, "used %.2f s of CPU time; the limit is %g s (--cpu times --timeout)",
-                   cpu_seconds, subject->plan->cpu_seconds);
+        pass_limit(subject, REASON_CPU, TOO_MUCH_CPU, cpu_seconds, subject->plan->cpu_seconds);
 }
 
 static void plan_next_sample(Meter *meter, double least_interval)

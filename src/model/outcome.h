@@ -91,6 +91,7 @@ typedef struct {
     const char *folder;
     const char *job; /* what goes on after the result, or NULL */
     bool is_running; /* that is the command itself, and not only what it has left */
+    bool is_job;     /* this is the outcome of that job */
     Text value;      /* of an interpreter's last expression; `start` is NULL without one */
     LIST_OF(Image) images;
 } SessionOutcome;
@@ -130,6 +131,7 @@ typedef struct {
 
 /* Both the meter and a cgroup can find this. */
 #define TOO_MANY_THREADS "ran %u threads at once, all that a limit of %u processes allows (--processes)"
+#define TOO_MUCH_CPU "used %.2f s of CPU time; the limit is %g s (--cpu times --timeout)"
 
 /* jailexec decides the outcome. The first decision stands; the reason sets the status and the exit code. */
 void outcome_decide(Outcome *outcome, Reason reason, const char *format, ...) __attribute__((format(printf, 3, 4)));

@@ -152,8 +152,8 @@ void plan_command(Arena *arena, const PlanRequest *request, const Submission *su
     }
     list_extend(arena, &launch->argv, submission->request->argv);
     bool runs_python = script && assessment->language == LANGUAGE_PYTHON;
-    launch->environment =
-        plan_environment(arena, request, launch->plan, script, runs_python, runs_python && has_no_folder, warnings);
+    launch->environment = plan_environment(arena, request, launch->plan, script || request->is_session, runs_python,
+                                           runs_python && has_no_folder, warnings);
     if (!request->has_mounts)
         use_real_paths(arena, launch->plan, launch->environment);
 }

@@ -11,6 +11,7 @@
 #include "plan/toolchain_mounts.h"
 #include "plan/watching.h"
 
+#include "plan/drivers.h"
 #include <math.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -165,6 +166,8 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     if (!plan_masks(&planner, error))
         return false;
     plan_settings_files(&planner);
+    if (request->is_session)
+        plan_drivers(&planner);
     plan_pins(&planner);
     if (request->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error))
         return false;
@@ -183,6 +186,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                                                                                         : request->scratch_home,
                        .scratch_bytes = limits->disk,
                        .network = policy->network,
+                       .is_session = request->is_session,
                        .has_relay = has_relay,
                        .has_terminal = request->has_terminal,
                        .watching = watching,
@@ -192,6 +196,11 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                        .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,
                        .descriptors = most_descriptors(policy),
                        .cpu_seconds = limits->cpu * limits->timeout};
+    /* Each command has a reaper and a thread of the gate, and its worker keeps its CPU time. */
+    if (request->is_session) {
+        plan->tasks += 2 * COMMANDS_MAX;
+        plan->cpu_seconds = UNLIMITED;
+    }
     return true;
 }
 

@@ -38,6 +38,7 @@ typedef struct {
     bool is_audit_only;
     bool has_terminal;
     bool will_run;
+    bool is_session;
     SearchResults searches; /* of the workspace, if there is one, and then of the other folders that are shown */
     GuardPins pins;
     const char *scratch_home;

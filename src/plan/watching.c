@@ -19,7 +19,8 @@ Watching plan_watching(const Planner *planner)
 {
     const Policy *policy = planner->policy;
     if (!planner->request->has_mounts || policy->watch_files == WATCH_ALWAYS ||
-        (policy->watch_files == WATCH_AUTO && (planner->prepared->is_recorded || may_expose_fifos(planner))))
+        (policy->watch_files == WATCH_AUTO &&
+         (planner->prepared->is_recorded || planner->request->is_in_sandbox || may_expose_fifos(planner))))
         return WATCH_ALL_FILES;
     return policy->workspace_mode == WORKSPACE_COW ? WATCH_MOVES : WATCH_NO_FILES;
 }

@@ -63,6 +63,8 @@ const Field FIELDS[] = {
     {"jail", "public-folders", NULL, FIELD_WORDS, POLICY(public_folders)},
     {"jail", "system-secrets", NULL, FIELD_WORDS, POLICY(system_secrets)},
 
+    {"session", "idle", "idle", FIELD_DURATION, POLICY(idle_seconds), RANGE(0.001, 720 * 3600)},
+
     {"ledger", "enabled", NULL, FIELD_SWITCH, POLICY(ledger.is_enabled)},
     {"ledger", "sync", NULL, FIELD_SWITCH, POLICY(ledger.syncs)},
     {"ledger", "keep", NULL, FIELD_DURATION, POLICY(ledger.keep), RANGE(0, 36500.0 * DAY)},
@@ -264,7 +266,7 @@ static bool check_item(Arena *arena, FieldType type, const char *item, Error *er
     if (type == FIELD_HOSTS)
         return parse_host_rule(arena, item, &rule, error);
     if (type == FIELD_PORTS)
-        return parse_port_pair(item, &(PortPair){0}, error);
+        return equal(item, PUBLISH_ANY) || parse_port_pair(item, &(PortPair){0}, error);
     if (type == FIELD_RANGES)
         return parse_range(item, &rule.range) ||
                fail(error, "'%s' is not an address, or a range such as 10.0.0.0/8", item);

@@ -31,5 +31,8 @@ typedef struct {
 
 enum { PUBLISHED_MAX = 32 };
 
+/* In the list of published ports, it lets a session's requests ask for more. */
+#define PUBLISH_ANY "any"
+
 /* "PORT" or "HOSTPORT:PORT". */
 bool parse_port_pair(const char *text, PortPair *pair, Error *error);

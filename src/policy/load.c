@@ -116,10 +116,11 @@ static bool open_section(Loader *loader, const IniEntry *entry, bool built_in)
     if (equal(entry->section, "task"))
         return *entry->label || fail(loader->error, "the agent's name is missing; write [task NAME]");
     if (*entry->label ||
-        !is_word_in(entry->section, "profile limits workspace network environment jail ledger trust quota alerts"))
+        !is_word_in(entry->section,
+                    "profile limits workspace network environment jail session ledger trust quota alerts"))
         return fail(loader->error,
                     "unknown section [%s%s%s]; the sections are profile, limits, workspace, network, environment, "
-                    "jail, ledger, trust, quota, alerts, rule ID, agent ID and task NAME",
+                    "jail, session, ledger, trust, quota, alerts, rule ID, agent ID and task NAME",
                     entry->section, *entry->label ? " " : "", entry->label);
     return true;
 }

@@ -204,6 +204,8 @@ typedef struct {
     StringList inherited_variables;
     bool carries_settings;
 
+    double idle_seconds; /* after which a session ends */
+
     unsigned user;
     bool scratch_executable;
     bool has_extra_calls;

@@ -82,6 +82,7 @@ bool admit(Front *front, Arena *arena, const char *profile, const char *tighter,
         return false;
     if (request->usual_timeout && request->usual_timeout < admission->policy.limits.timeout)
         admission->policy.limits.timeout = request->usual_timeout;
+    admission->start = admission->prepared->start;
     return apply_settings(arena, request->settings, admission, error) &&
            (request->is_program ? take_program(arena, submission, error)
                                 : clean_source(arena, &front->checker, &admission->context, submission, error));

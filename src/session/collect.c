@@ -216,3 +216,13 @@ void storage_conclude(Storage *storage, Jail *jail, const Collection *into)
     if (!storage_is_cow(storage) && into->has_jail)
         collect_direct_changes(storage, into);
 }
+
+/* Commands overlap, so the layer cannot say which changes are this one's, and the gate's list must do. */
+void storage_conclude_command(Storage *storage, const Collection *into)
+{
+    explain_layer(storage, into);
+    if (storage_is_cow(storage))
+        into->result->changes = touched_changes(storage, into->outcome, storage->view);
+    else
+        collect_direct_changes(storage, into);
+}

@@ -15,3 +15,5 @@ typedef struct {
 
 /* Lists the changes, and keeps or applies them. It may close the jail. */
 void storage_conclude(Storage *storage, Jail *jail, const Collection *into);
+/* For a command of a session, whose jail stays: only lists the changes. */
+void storage_conclude_command(Storage *storage, const Collection *into);

@@ -1,9 +1,11 @@
 #include "session/decide.h"
 
 #include "audit/record/diagnostic.h"
+#include "base/fd.h"
 #include "session/emit.h"
 #include "session/source.h"
 #include "session/verdict.h"
+#include <sys/file.h>
 
 static bool ask_checker(Run *run, Error *error)
 {
@@ -11,7 +13,11 @@ static bool ask_checker(Run *run, Error *error)
     CheckInput input = {.language = run->submission.language,
                         .code = run->submission.code,
                         .is_program = request->is_program,
-                        .folder = run->admission.prepared->start};
+                        .folder = run->admission.start,
+                        .variables = request->variables,
+                        .is_cell = run->cells.is_cell};
+    if (input.is_cell)
+        input.memories[input.language] = run->cells.memory;
     if (!request->is_program)
         LIST_ADD(run->arena, &input.argv, request->file ? request->file : "script");
     list_extend(run->arena, &input.argv, request->argv);
@@ -69,8 +75,13 @@ bool is_refused(const Run *run)
 /* An answer of yes holds for the rest of the run, so that the exec gate does not refuse what was just approved. */
 static bool is_approved_on_terminal(Run *run, bool *was_asked)
 {
-    if (run->assessment.verdict != VERDICT_ASK || run->submission.request->obstacle ||
-        !ask_on_terminal(run->arena, &run->event, run->front->cancellation, was_asked))
+    if (run->assessment.verdict != VERDICT_ASK || run->submission.request->obstacle)
+        return false;
+    SCOPED_FD terminal = run->front->terminal < 0 ? open_own_terminal() : fd_take(&run->front->terminal);
+    bool is_approved = ask_on_terminal(run->arena, &run->event, terminal, run->front->cancellation, was_asked);
+    /* A session's client has the same descriptor, and would keep the lock. */
+    (void)flock(terminal, LOCK_UN);
+    if (!is_approved)
         return false;
     FOR_EACH (finding, run->assessment.findings)
         LIST_ADD(run->arena, &run->approved, finding->rule->id);

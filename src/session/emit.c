@@ -14,8 +14,9 @@ void print_for_people(Run *run, Text text)
 bool wants_ledger(const Run *run)
 {
     const Front *front = run->front;
-    return front->options->wants_ledger || front->options->agent || front->own->policy.ledger.is_enabled ||
-           run->submission.agent_is_trusted;
+    /* A session's client has read no policy, and leaves the ledger to the session. */
+    return front->own && (front->options->wants_ledger || front->options->agent ||
+                          front->own->policy.ledger.is_enabled || run->submission.agent_is_trusted);
 }
 
 bool open_ledger(Run *run)
@@ -65,14 +66,26 @@ static void note_unstored(Run *run, const Error *error)
     outcome_decide(outcome, REASON_HOST, "the payload exited with %d, but %s", outcome->exit_code, message);
 }
 
+/* Empty unless it was stored. */
+static Text store_if_wanted(Run *run)
+{
+    Text lines = {0};
+    Error error;
+    if (!run->entry.ledger || ledger_finish(&run->entry, &lines, &error))
+        return lines;
+    note_unstored(run, &error);
+    return (Text){0};
+}
+
+Text store_result(Run *run)
+{
+    Text lines = store_if_wanted(run);
+    return lines.length ? lines : result_record(run->arena, &run->event, NULL);
+}
+
 void emit_result(Run *run)
 {
-    Text lines;
-    Error error;
-    bool is_stored = run->entry.ledger && ledger_finish(&run->entry, &lines, &error);
-    if (run->entry.ledger && !is_stored)
-        note_unstored(run, &error);
+    Text lines = run->front->records.fd >= 0 ? store_result(run) : store_if_wanted(run);
     print_for_people(run, describe_outcome(run->arena, &run->event, run->warnings_shown));
-    if (run->front->records.fd >= 0)
-        sink_add(&run->front->records, is_stored ? lines : result_record(run->arena, &run->event, NULL));
+    sink_add(&run->front->records, lines);
 }

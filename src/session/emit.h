@@ -12,3 +12,5 @@ bool open_ledger(Run *run);
 bool emit_check(Run *run);
 bool emit(Run *run, Text line);
 void emit_result(Run *run);
+/* Gives the lines, for a job, whose record goes to the session. */
+Text store_result(Run *run);

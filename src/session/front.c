@@ -252,7 +252,7 @@ void front_prepare_jail(Front *front)
 {
     Isolation isolation = front_isolation(front, front->own ? &front->own->policy : NULL);
     /* Before the policy is read, the request is already there. */
-    if (front->options->mode == MODE_RUN)
+    if (front->options->mode == MODE_RUN && !front->options->session.name)
         standby_start(&front->standby, isolation, front->own);
 }
 
@@ -273,6 +273,8 @@ void front_use_idle_time(Front *front)
     Error ignored;
     Standby *standby = &front->standby;
     const Prepared *likely = front->latest ? front->latest : front->own;
+    if (front->options->session.name)
+        return;
     front_prepare_jail(front);
     warm_up_checker(front, likely);
     if (front->options->mode == MODE_RUN &&
@@ -299,6 +301,9 @@ bool front_open(Front *front, const RunOptions *options, Error *error)
                      .terminal = -1,
                      .cgroups = -1,
                      .cancellation = -1};
+    /* The session has its policy, and finds the faults in the options. */
+    if (options->session.name && options->mode == MODE_RUN && !options->serves_many)
+        return true;
     /* This may move us, which it can only while we have no children. */
     if (options->mode == MODE_RUN && !cgroup_find_home(options->cgroup, &front->cgroups, error))
         return false;

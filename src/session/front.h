@@ -51,7 +51,7 @@ typedef struct {
     Arena arena;
     const RunOptions *options;
     LIST_OF(Prepared *) prepared;
-    const Prepared *own;    /* for the agent and the profile of the command line */
+    const Prepared *own;    /* for the agent and the profile of the command line; NULL in a session's brief client */
     const Prepared *latest; /* that a jail was planned for, or NULL */
     Ledger *ledger;         /* once a request has needed it */
     Checker checker;

@@ -11,6 +11,12 @@
 
 #define SIGN_OF_LIFE_SECONDS 10
 
+static bool is_streamed(const Run *run)
+{
+    const Request *request = run->submission.request;
+    return (run->front->options->streams || request->streams) && !request->operation;
+}
+
 static void stream_output(void *context, int stream, Text bytes)
 {
     Run *run = context;
@@ -22,7 +28,7 @@ static void take_sample(void *context, double seconds, const Usage *usage)
 {
     Run *run = context;
     SCOPED_ARENA arena = {0};
-    if (run->front->options->streams && !sink_is_full(&run->front->records))
+    if (is_streamed(run) && !sink_is_full(&run->front->records))
         sink_add(&run->front->records, sample_record(&arena, &run->submission, seconds, usage));
     if (run->front->options->is_for_people && seconds >= run->last_sign_of_life + SIGN_OF_LIFE_SECONDS) {
         run->last_sign_of_life = seconds;
@@ -37,8 +43,7 @@ static void note_first_touch(void *context, const char *path, bool keeps_content
     sandbox_note_touch(&storage->client.sandbox, storage->view, path, keeps_content);
 }
 
-/* One pipe for both keeps their order, where they go to one place and no record needs them apart. */
-static bool can_merge_output(const Front *front)
+bool can_merge_output(const Front *front)
 {
     struct stat out;
     struct stat err;
@@ -106,7 +111,9 @@ static bool launch_and_await(Run *run)
         return false;
     run->began = file_clock_now();
     Piping piping = run->plan.has_terminal ? NO_PIPES : can_merge_output(run->front) ? TWO_PIPES : THREE_PIPES;
-    return jail_run(&run->jail, command, piping, &run->error) && jail_await_ready(run->arena, &run->jail, &run->error);
+    return (run->plan.is_session ? jail_host_session(&run->jail, &run->error)
+                                 : jail_run(&run->jail, command, piping, &run->error)) &&
+           jail_await_ready(run->arena, &run->jail, &run->error);
 }
 
 static bool start_over(Run *run)
@@ -150,14 +157,20 @@ static void name_weaker_isolation(Run *run)
                               run->front->denial));
 }
 
+void show_warnings(Run *run)
+{
+    if (run->submission.left_out)
+        LIST_ADD(run->arena, &run->warnings, run->submission.left_out);
+    for (; !run->front->options->is_quiet && run->warnings_shown < run->warnings.count; run->warnings_shown++)
+        warn_user("warning: %s", run->warnings.items[run->warnings_shown]);
+}
+
 bool launch(Run *run, bool is_building)
 {
     if (!await_strongest_jail(run, is_building))
         return false;
     name_weaker_isolation(run);
-    if (run->submission.left_out)
-        LIST_ADD(run->arena, &run->warnings, run->submission.left_out);
-    if (run->submission.policy->requires_gate && run->jail.handles[HANDLE_LISTENER] < 0)
+    if (run->submission.policy->requires_gate && !jail_has_gate(&run->jail))
         return fail(&run->error,
                     "another seccomp listener is in place, and this profile needs the exec gate; run outside "
                     "the other sandbox, or use the profile medium");
@@ -170,8 +183,7 @@ bool launch(Run *run, bool is_building)
         run->plan.network = NETWORK_LOOPBACK;
     list_extend(run->arena, &run->warnings, run->jail.warnings);
     settings_begin(run);
-    for (; !run->front->options->is_quiet && run->warnings_shown < run->warnings.count; run->warnings_shown++)
-        warn_user("warning: %s", run->warnings.items[run->warnings_shown]);
+    show_warnings(run);
     return storage_lend(&run->storage, &run->jail, &run->plan, &run->error) && jail_go_ahead(&run->jail, &run->error);
 }
 
@@ -187,7 +199,7 @@ static void tell_check_of_secrets(Run *run)
     }
 }
 
-void watch_payload(Run *run)
+Watch describe_watch(Run *run)
 {
     Front *front = run->front;
     const RunOptions *options = front->options;
@@ -210,7 +222,7 @@ void watch_payload(Run *run)
                     .disarms_output = options->is_for_people,
                     .records = &front->records,
                     .context = run,
-                    .on_output = options->streams ? stream_output : NULL},
+                    .on_output = is_streamed(run) ? stream_output : NULL},
         .reports = {.checker = &front->checker,
                     .check = &run->admission.context,
                     .approved = run->approved,
@@ -222,6 +234,12 @@ void watch_payload(Run *run)
                     .on_start = settings_note_start},
         .on_sample = take_sample};
     tell_check_of_secrets(run);
+    return watch;
+}
+
+void watch_payload(Run *run)
+{
+    Watch watch = describe_watch(run);
     watch_run(&watch, &run->outcome);
     settings_conclude(run);
 }

@@ -9,3 +9,9 @@ bool start_jail(Run *run);
 /* Starts the payload. `is_building` is what start_jail has returned. */
 bool launch(Run *run, bool is_building);
 void watch_payload(Run *run);
+
+/* A session's worker, which has the jail already, needs only these. */
+void show_warnings(Run *run);
+/* One pipe for both keeps their order, where they go to one place and no record needs them apart. */
+bool can_merge_output(const Front *front);
+Watch describe_watch(Run *run);

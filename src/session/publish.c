@@ -4,7 +4,7 @@
 
 #include <sys/socket.h>
 
-static bool listen_on_loopback(unsigned port, int *listener)
+bool listen_on_loopback(unsigned port, int *listener)
 {
     SocketAddress address = socket_address((Endpoint){address_v4(INADDR_LOOPBACK), port});
     *listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -21,6 +21,8 @@ bool publication_open(Publication *publication, const Policy *policy, Isolation 
         return fail(error, "--publish needs a network in the jail; add --network loopback");
     FOR_EACH (entry, policy->published) {
         PortPair pair;
+        if (equal(*entry, PUBLISH_ANY))
+            continue;
         if (!parse_port_pair(*entry, &pair, error))
             return false;
         /* Without namespaces the payload's server is on the host's loopback already. */

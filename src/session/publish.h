@@ -13,3 +13,6 @@ typedef struct {
 /* Whether or not this succeeds, end with publication_close. */
 bool publication_open(Publication *publication, const Policy *policy, Isolation isolation, Error *error);
 void publication_close(Publication *publication);
+
+/* With 0, on any free port. Close `listener` after a failure too. */
+bool listen_on_loopback(unsigned port, int *listener);

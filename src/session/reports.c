@@ -27,6 +27,16 @@ int reports_open(Reports *reports, const ReportSetup *setup, const Channel *gate
     return gates;
 }
 
+void reports_renew(Reports *reports, Outcome *outcome)
+{
+    reports->outcome = outcome;
+    reports->usage = (Usage){0};
+    reports->violations = reports->retried_count = 0;
+    reports->retried = (Map){0};
+    if (send(reports->notes.socket, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
+        outcome_lose(outcome, "gate");
+}
+
 /* A run that has been ended gets no answer, so that it does nothing more. */
 static void answer_gate(const Reports *reports, bool is_yes, bool is_clean)
 {
@@ -176,8 +186,11 @@ static void take_touch(const Reports *reports, const Report *report)
 {
     Outcome *outcome = reports->outcome;
     Touch touch = report->touch;
-    touch.path = arena_string(outcome->arena, touch.path);
-    LIST_ADD(outcome->arena, &outcome->touched, touch);
+    /* A session's gate counts anew a little later than its worker does, and so may send a few more. */
+    if (outcome->touched.count < TOUCHED_MAX) {
+        touch.path = arena_string(outcome->arena, touch.path);
+        LIST_ADD(outcome->arena, &outcome->touched, touch);
+    }
     if (report->is_question && reports->setup->on_touch && !outcome->reason)
         reports->setup->on_touch(reports->setup->context, touch.path, report->keeps_content);
 }
@@ -185,9 +198,11 @@ static void take_touch(const Reports *reports, const Report *report)
 static void take_sample(Reports *reports, const Report *report)
 {
     Usage *peak = &reports->outcome->peak;
-    *peak = (Usage){fmax(peak->cpu_seconds, report->usage.cpu_seconds), MAX(peak->memory, report->usage.memory),
-                    MAX(peak->disk, report->usage.disk), MAX(peak->processes, report->usage.processes)};
-    reports->usage = report->usage;
+    Usage usage = report->usage;
+    usage.cpu_seconds = fmax(usage.cpu_seconds - reports->earlier_cpu_seconds, 0);
+    *peak = (Usage){fmax(peak->cpu_seconds, usage.cpu_seconds), MAX(peak->memory, usage.memory),
+                    MAX(peak->disk, usage.disk), MAX(peak->processes, usage.processes)};
+    reports->usage = usage;
     reports->samples++;
     *(report->is_busy ? &reports->active_at : &reports->quiet_at) = monotonic_now();
 }
@@ -220,7 +235,7 @@ static bool take_report(Reports *reports, const Report *report)
         outcome_add_program(outcome, reports->setup->argv, false);
         return reports->setup->is_interpreter;
     case REPORT_TOUCH:
-        if (outcome->touched.count == TOUCHED_MAX || strlen(report->touch.path) > 3 * (size_t)PATH_MAX)
+        if (strlen(report->touch.path) > 3 * (size_t)PATH_MAX)
             return false;
         take_touch(reports, report);
         return true;

@@ -26,6 +26,7 @@ typedef struct {
     Outcome *outcome;
     /* What the front's loop goes by. */
     Usage usage;
+    double earlier_cpu_seconds; /* which an interpreter's earlier cells have used */
     unsigned long samples;
     double active_at; /* when the payload was last seen at work */
     double quiet_at;  /* when it was last seen to rest */
@@ -47,6 +48,8 @@ typedef struct {
 
 /* Returns the gate's end of the channel for its notes. */
 int reports_open(Reports *reports, const ReportSetup *setup, const Channel *gate, Outcome *outcome);
+/* In a session: what follows is for this outcome, and the gate reports anew what it has reported before. */
+void reports_renew(Reports *reports, Outcome *outcome);
 /* Call when the gate's channel is readable. */
 void reports_serve_gate(Reports *reports);
 /* For the checker's answer on a program. */

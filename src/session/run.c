@@ -8,14 +8,15 @@
 #include "session/emit.h"
 #include "session/hint.h"
 #include "session/launch.h"
+#include "session/live/client.h"
+#include "session/steps.h"
 
 #include <errno.h>
 
-/* Returns whether the payload is to start. */
-static bool pass_the_check(Run *run)
+bool pass_the_check(Run *run, bool is_checked)
 {
     Outcome *outcome = &run->outcome;
-    if (!check_request(run)) {
+    if (!is_checked) {
         outcome_decide(outcome, REASON_HOST, "%s", run->error.message);
     } else if (!emit_check(run)) {
         outcome_decide(outcome, REASON_HOST, "nothing ran, as the check could not be stored: %s", run->error.message);
@@ -44,7 +45,7 @@ static void check_and_run(Run *run)
     /* The jail is built while the checker works. Nothing starts in it before the verdict. */
     bool is_building =
         run->front->options->mode == MODE_RUN ? start_jail(run) : fail(&run->error, "it was not to run here");
-    if (!pass_the_check(run))
+    if (!pass_the_check(run, check_request(run)))
         return;
     if (!launch(run, is_building)) {
         outcome_decide(&run->outcome, run->error.code == ERROR_BUSY ? REASON_TIMEOUT : REASON_HOST, "%s",
@@ -72,26 +73,38 @@ static int flush_records(Front *front, int exit_code)
     return EXIT_JAILEXEC_FAILED;
 }
 
-static int conclude(Run *run)
+static void write_result(Run *run)
 {
     Front *front = run->front;
+    if (!sink_flush(&front->raw[0], front->cancellation) && front->raw[0].error != EPIPE)
+        outcome_decide(&run->outcome, REASON_HOST, "cannot write the payload's output: %s",
+                       strerror(front->raw[0].error));
+    emit_result(run);
+    outcome_free(&run->outcome);
+}
+
+int report_result(Run *run)
+{
+    write_result(run);
+    return flush_records(run->front, run->outcome.exit_code);
+}
+
+static int conclude(Run *run)
+{
     Outcome *outcome = &run->outcome;
     publication_close(&run->publication);
     if (run->storage.admission)
         storage_conclude(
             &run->storage, &run->jail,
             &(Collection){run->launch.has_jail, outcome, &run->workspace, &run->warnings, &run->plan, run->began});
-    if (!sink_flush(&front->raw[0], front->cancellation) && front->raw[0].error != EPIPE)
-        outcome_decide(outcome, REASON_HOST, "cannot write the payload's output: %s", strerror(front->raw[0].error));
-    emit_result(run);
-    outcome_free(outcome);
-    sink_push(&front->records);
+    write_result(run);
+    sink_push(&run->front->records);
     jail_close(&run->jail);
     storage_close(&run->storage);
-    return flush_records(front, outcome->exit_code);
+    return flush_records(run->front, outcome->exit_code);
 }
 
-static int conclude_failure(Run *run, Reason reason, const char *message)
+int conclude_failure(Run *run, Reason reason, const char *message)
 {
     run->submission.policy = NULL;
     outcome_decide(&run->outcome, reason, "%s", message);
@@ -100,12 +113,9 @@ static int conclude_failure(Run *run, Reason reason, const char *message)
     return conclude(run);
 }
 
-static int check_only(Run *run)
+int report_check(Run *run)
 {
-    bool is_checked = check_request(run);
-    if (!run->front->options->serves_many)
-        checker_dismiss(&run->front->checker);
-    if (!is_checked || !emit_check(run))
+    if (!emit_check(run))
         return conclude_failure(run, REASON_HOST, run->error.message);
     print_for_people(run, describe_findings(run->arena, &run->event));
     if (run->front->options->mode == MODE_DRY_RUN) {
@@ -122,6 +132,14 @@ static int check_only(Run *run)
             return conclude_failure(run, REASON_HOST, run->error.message);
     }
     return flush_records(run->front, is_refused(run) ? EXIT_REFUSED : 0);
+}
+
+static int check_only(Run *run)
+{
+    bool is_checked = check_request(run);
+    if (!run->front->options->serves_many)
+        checker_dismiss(&run->front->checker);
+    return is_checked ? report_check(run) : conclude_failure(run, REASON_HOST, run->error.message);
 }
 
 /* With "auto", the agent's trust picks the profile, and code that looks risky under it gets the next stricter one. */
@@ -146,7 +164,7 @@ static bool admit_by_trust(Run *run, const Prepared *base, Reason *reason)
                  &run->error);
 }
 
-static bool admit_request(Run *run, Reason *reason)
+bool admit_request(Run *run, Reason *reason)
 {
     const char *agent = run->submission.agent_is_trusted ? run->submission.agent : NULL;
     const char *profile = policy_profile_for(&run->front->options->sources, agent, &run->error);
@@ -157,7 +175,7 @@ static bool admit_request(Run *run, Reason *reason)
     return base && admit_by_trust(run, base, reason);
 }
 
-static Run *begin_run(Front *front, Arena *arena, const Request *request)
+Run *begin_run(Front *front, Arena *arena, const Request *request)
 {
     Run *run = NEW(arena, Run);
     *run = (Run){
@@ -182,23 +200,38 @@ int run_failure(Front *front, const Request *request, Reason reason, const char 
     return conclude_failure(begin_run(front, &arena, request), reason, message);
 }
 
+Preview preview_of(Run *run)
+{
+    Arena *arena = run->arena;
+    Preview preview = {is_refused(run) ? run->assessment.verdict : VERDICT_ALLOW,
+                       .findings = describe_findings(arena, &run->event),
+                       .question = describe_question(arena, &run->event)};
+    FOR_EACH (finding, run->assessment.findings)
+        if (finding->rule->action == RULE_ASK && !list_contains(preview.rules, finding->rule->id))
+            LIST_ADD(arena, &preview.rules, finding->rule->id);
+    return preview;
+}
+
+/* A check starts no session, and one that does not live has nothing to add to it. */
 bool run_preview(Front *front, Arena *arena, const Request *request, Preview *preview, Error *error)
 {
+    if (front->options->session.name && session_lives(front->options))
+        return session_preview(front->options, arena, request, preview, error);
     Run *run = begin_run(front, arena, request);
     Reason reason = REASON_NONE;
     if (!admit_request(run, &reason) || !check_request(run))
         return fail(error, "%s", run->error.message);
-    *preview =
-        (Preview){is_refused(run) ? run->assessment.verdict : VERDICT_ALLOW,
-                  .findings = describe_findings(arena, &run->event), .question = describe_question(arena, &run->event)};
-    FOR_EACH (finding, run->assessment.findings)
-        if (finding->rule->action == RULE_ASK && !list_contains(preview->rules, finding->rule->id))
-            LIST_ADD(arena, &preview->rules, finding->rule->id);
+    *preview = preview_of(run);
     return true;
 }
 
 int run_request(Front *front, const Request *request)
 {
+    const RunOptions *options = front->options;
+    if (options->session.name && (options->mode == MODE_RUN || session_lives(options)))
+        return session_run(front, request);
+    if (request->is_background && options->mode == MODE_RUN)
+        return run_failure(front, request, REASON_INPUT, "a background job needs a session; add --session NAME");
     SCOPED_ARENA arena = {0};
     Run *run = begin_run(front, &arena, request);
     Reason reason = REASON_NONE;

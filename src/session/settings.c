@@ -14,16 +14,21 @@ void settings_note_start(void *context, StringList argv, const char *folder)
 static void assume_uses(Run *run)
 {
     Text code = run->submission.code;
-    if (run->jail.handles[HANDLE_LISTENER] < 0 && memmem(code.start, code.length, "git ", strlen("git ")))
+    if (!jail_has_gate(&run->jail) && memmem(code.start, code.length, "git ", strlen("git ")))
         settings_note_start(run, list_split(run->arena, "git commit", " "), run->plan.start);
 }
 
-void settings_begin(Run *run)
+void settings_begin_command(Run *run)
 {
     const Prepared *prepared = run->admission.prepared;
     run->uses = (ToolUses){list_from(prepared->context.writable, 0)};
     if (prepared->workspace)
         LIST_ADD(run->arena, &run->uses.folders, prepared->workspace);
+}
+
+void settings_begin(Run *run)
+{
+    settings_begin_command(run);
     assume_uses(run);
     FOR_EACH (seed, run->plan.seeds)
         if (seed->link && run->storage.has_begun && !has_seed_link(run->arena, run->jail.handles[HANDLE_SCRATCH], seed))

@@ -20,6 +20,10 @@ typedef struct {
     Event event; /* the read-only view of the above */
     Admission admission;
     StringList approved;
+    struct {
+        bool is_cell;
+        CellMemory memory;
+    } cells; /* of a session's interpreter, for the check */
     CheckReport *report;
     const char *script;
     JailPlan plan;

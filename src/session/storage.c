@@ -82,6 +82,7 @@ const PlanRequest *storage_plan_request(Storage *storage)
                              .has_mounts = storage->has_mounts,
                              .is_audit_only = storage->options->is_audit_only,
                              .has_terminal = storage->options->has_terminal,
+                             .is_session = storage->options->session.name,
                              .will_run = storage->options->mode == MODE_RUN,
                              .searches = storage->searches,
                              .pins = storage->guard.pins,

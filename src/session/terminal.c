@@ -14,14 +14,18 @@
 static const char USUAL_SCREEN[] = "\033[?1047l\033[0m\033[?25h\033[?1l\033>"
                                    "\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1004l\033[?2004l";
 
-/* The kernel tells the payload of a change. */
-static bool copy_size(int master)
+struct winsize terminal_size(void)
 {
     struct winsize size = {0};
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && ioctl(fd, TIOCGWINSZ, &size) != 0; fd++)
         continue;
-    if (!size.ws_row || !size.ws_col)
-        size = (struct winsize){USUAL_ROWS, USUAL_COLUMNS};
+    return size.ws_row && size.ws_col ? size : (struct winsize){USUAL_ROWS, USUAL_COLUMNS};
+}
+
+/* The kernel tells the payload of a change. */
+static bool copy_size(int master)
+{
+    struct winsize size = terminal_size();
     return ioctl(master, TIOCSWINSZ, &size) == 0;
 }
 

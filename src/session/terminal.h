@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/loop.h"
 
+#include <sys/ioctl.h>
 #include <sys/types.h>
 #include <termios.h>
 
@@ -25,6 +26,8 @@ typedef struct {
 
 #define NO_TERMINAL ((Terminal){.signals = -1, .restorers_pipe = -1})
 
+/* Of the caller's, or the usual one. */
+struct winsize terminal_size(void);
 /* Whether we are a background job. We ignore SIGTTOU, so the kernel would let us change the mode all the same. */
 bool terminal_is_anothers(void);
 /* Whether or not this succeeds, end with terminal_close. */

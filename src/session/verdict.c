@@ -70,13 +70,17 @@ double risk_of(FindingList findings)
     return fmax(LEAST_RISK, 1 - harmless);
 }
 
-bool ask_on_terminal(Arena *arena, const Event *event, int cancellation, bool *was_asked)
+int open_own_terminal(void)
 {
     SCOPED_FD terminal = open("/dev/tty", O_RDWR | O_NOCTTY | O_CLOEXEC);
+    return terminal >= 0 && tcgetpgrp(terminal) == getpgrp() ? fd_take(&terminal) : -1;
+}
+
+bool ask_on_terminal(Arena *arena, const Event *event, int terminal, int cancellation, bool *was_asked)
+{
     /* With --jobs, several may want to ask at once. What was typed before the question is no answer to it. */
-    *was_asked = terminal >= 0 && tcgetpgrp(terminal) == getpgrp() && lock_or_cancel(terminal, cancellation) &&
-                 tcflush(terminal, TCIFLUSH) == 0 && write_all(terminal, describe_findings(arena, event)) &&
-                 write_all(terminal, text_of("Run it? [y/N] "));
+    *was_asked = terminal >= 0 && lock_or_cancel(terminal, cancellation) && tcflush(terminal, TCIFLUSH) == 0 &&
+                 write_all(terminal, describe_findings(arena, event)) && write_all(terminal, text_of("Run it? [y/N] "));
     struct pollfd events[] = {{.fd = terminal, .events = POLLIN}, {.fd = cancellation, .events = POLLIN}};
     if (!*was_asked || TEMP_FAILURE_RETRY(poll(events, COUNT_OF(events), -1)) < 0 || events[1].revents)
         return false;

@@ -13,5 +13,7 @@ const Finding *strictest_finding(FindingList findings);
 Verdict verdict_of(FindingList findings);
 double risk_of(FindingList findings);
 
-/* Asks on the controlling terminal. Sets `was_asked` only if there is one, and it is ours to read. */
-bool ask_on_terminal(Arena *arena, const Event *event, int cancellation, bool *was_asked);
+/* The controlling terminal, if there is one and it is ours to read; else -1. */
+int open_own_terminal(void);
+/* Sets `was_asked` only if there is a terminal. */
+bool ask_on_terminal(Arena *arena, const Event *event, int terminal, int cancellation, bool *was_asked);

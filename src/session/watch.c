@@ -3,21 +3,13 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "session/ending.h"
 #include "session/relaying.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
-#include <sys/wait.h>
 
-#define TICK_SECONDS 0.5
-/* After the payload exits, what it left behind may finish writing, as in "exec > >(tee log)", but only while busy. */
-#define SETTLING_SECONDS 0.01
-#define LINGERING_SECONDS 0.5
-
-/* Silence is counted in ticks, so that a front which was stopped or frozen itself blames nobody. */
-enum { SILENT_TICKS_MAX = 20 };
 /* The gate's last walk of the scratch space can be long, but its signs of life must not hold the front for ever. */
 enum { FINISHING_TICKS_MAX = 600 };
 
@@ -48,50 +40,6 @@ typedef struct {
     bool has_failed_to_start;
 } Watcher;
 
-static bool writes_to_host(const JailPlan *plan)
-{
-    FOR_EACH (mount, plan->mounts)
-        if (mount->kind == MOUNT_HOST && mount->writable)
-            return true;
-    return false;
-}
-
-static void note_exit(Watcher *watcher, const JailEvent *event)
-{
-    Outcome *outcome = watcher->outcome;
-    outcome->signal = WIFSIGNALED(event->number) ? WTERMSIG(event->number) : 0;
-    outcome->exit_code = outcome->signal ? EXIT_SIGNAL_BASE + outcome->signal : WEXITSTATUS(event->number);
-    outcome->status = outcome->exit_code ? STATUS_FAILED : STATUS_OK;
-    outcome->peak.cpu_seconds = fmax(outcome->peak.cpu_seconds, event->cpu_seconds - watcher->earlier_cpu_seconds);
-    watcher->largest_process_bytes = event->largest_process_bytes;
-    /* A shell passes its child's signal on as an exit code. */
-    if (outcome->signal == SIGXFSZ ||
-        (outcome->exit_code == EXIT_SIGNAL_BASE + SIGXFSZ && writes_to_host(watcher->watch->plan)))
-        outcome_decide(outcome, REASON_DISK, "a file reached %s, the limit for each file (--disk)",
-                       describe_size(outcome->arena, watcher->streams.setup->limits->disk));
-}
-
-static void note_failed_start(Watcher *watcher, int cause)
-{
-    Outcome *outcome = watcher->outcome;
-    const char *program = watcher->watch->reports.argv.items[0];
-    watcher->has_failed_to_start = true;
-    if (watcher->watch->reports.is_interpreter) {
-        outcome_decide(outcome, REASON_HOST, "cannot start %s (%s); install it, or put it on PATH", program,
-                       strerror(cause));
-    } else if (outcome->violations.count) {
-        const Violation *violation = outcome->violations.items;
-        outcome_decide(outcome, REASON_POLICY, "%s", violation->message);
-        outcome->rule = violation->rule;
-        outcome->hint = violation->hint;
-    } else {
-        outcome->status = STATUS_FAILED;
-        outcome->exit_code = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_REFUSED;
-        streams_add_line(&watcher->streams, arena_format(outcome->arena, "jailexec: %s: %s\n", program,
-                                                         cause == ENOENT ? "not found in the jail" : strerror(cause)));
-    }
-}
-
 /* Whether the kernel has enforced a limit. */
 static void ask_cgroup(const Watcher *watcher)
 {
@@ -111,8 +59,7 @@ static void ask_cgroup(const Watcher *watcher)
 
 static void time_out(const Watcher *watcher)
 {
-    outcome_decide(watcher->outcome, REASON_TIMEOUT, "ran for %g s, which is the limit (--timeout)",
-                   watcher->streams.setup->limits->timeout);
+    outcome_refuse(watcher->outcome, timeout_refusal(watcher->outcome->arena, watcher->streams.setup->limits));
 }
 
 /* init also ends by itself, a little after the deadline. */
@@ -129,11 +76,16 @@ static void serve_init(Watcher *watcher)
     if (watcher->outcome->reason || watcher->phase != RUNNING)
         return;
     if (event.kind == JAIL_NOT_STARTED) {
-        note_failed_start(watcher, event.number);
+        watcher->has_failed_to_start = true;
+        note_failed_start(watcher->watch, &watcher->streams, event.number);
         return;
     }
-    if (!watcher->has_failed_to_start)
-        note_exit(watcher, &event);
+    if (!watcher->has_failed_to_start) {
+        Usage *peak = &watcher->outcome->peak;
+        note_exit(watcher->watch, watcher->outcome, event.number);
+        peak->cpu_seconds = fmax(peak->cpu_seconds, event.cpu_seconds - watcher->earlier_cpu_seconds);
+        watcher->largest_process_bytes = event.largest_process_bytes;
+    }
     watcher->phase = SETTLING;
     watcher->exited_at = watcher->reports.active_at = monotonic_now();
 }
@@ -234,9 +186,8 @@ static void turn(Watcher *watcher)
         advance(watcher);
 }
 
-static void begin_gate(Watcher *watcher, int relay, int notes)
+GateSetup gate_setup(const Watch *watch)
 {
-    const Watch *watch = watcher->watch;
     const Jail *jail = watch->jail;
     const Policy *policy = watch->reports.check->policy;
     GateSetup setup = {.limits = policy->limits,
@@ -253,11 +204,19 @@ static void begin_gate(Watcher *watcher, int relay, int notes)
                        .root = jail->handles[HANDLE_ROOT],
                        .scratch = jail->handles[HANDLE_SCRATCH],
                        .listener = jail->handles[HANDLE_LISTENER],
-                       .relay = relay,
-                       .notes = notes};
+                       .relay = -1,
+                       .notes = -1};
     if (ioctl(jail->handles[HANDLE_TERMINAL], TIOCGPTN, &setup.terminal_number) != 0)
         setup.terminal_number = -1;
-    if (!channel_send(&jail->gate.channel, code_order, &(Order){ORDER_BEGIN_GATE, setup}))
+    return setup;
+}
+
+static void begin_gate(Watcher *watcher, int relay, int notes)
+{
+    Order order = {ORDER_BEGIN_GATE, gate_setup(watcher->watch)};
+    order.gate.relay = relay;
+    order.gate.notes = notes;
+    if (!channel_send(&watcher->watch->jail->gate.channel, code_order, &order))
         outcome_lose(watcher->outcome, "gate");
 }
 
@@ -288,10 +247,7 @@ void watch_run(const Watch *watch, Outcome *outcome)
         reports_drain(&watcher.reports);
     }
     ask_cgroup(&watcher);
-    /* A command that ends before the first sample is known only from what init has reaped. */
-    if (!outcome->peak.processes && watcher.largest_process_bytes)
-        outcome->peak = (Usage){outcome->peak.cpu_seconds, MAX(outcome->peak.memory, watcher.largest_process_bytes),
-                                outcome->peak.disk, 1};
+    note_brief_usage(outcome, watcher.largest_process_bytes);
     relaying_close(&watcher.relay);
     reports_close(&watcher.reports);
     outcome->seconds = monotonic_now() - start;

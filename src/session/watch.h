@@ -24,3 +24,5 @@ typedef struct {
 
 /* Call once the jail is ready. Returns when the payload's processes are gone and all its output is read. */
 void watch_run(const Watch *watch, Outcome *outcome);
+/* It has no channels yet. */
+GateSetup gate_setup(const Watch *watch);

@@ -120,8 +120,10 @@ bool ledger_finish(LedgerEntry *entry, Text *lines, Error *error)
     Ledger *ledger = entry->ledger;
     Builder all = {.arena = entry->arena};
     db_begin_writing(ledger);
-    bool has_trust = entry->is_live && *entry->agent;
-    double trust = entry->is_live ? settle(entry) : 0;
+    bool is_settled = entry->is_live || (entry->has_ended && entry->event->outcome->session.is_job);
+    bool has_trust = is_settled && *entry->agent;
+    entry->alerts.count = 0;
+    double trust = is_settled ? settle(entry) : 0;
     FOR_EACH (alert, entry->alerts)
         builder_add(&all, chain_append(ledger, entry->arena,
                                        alert_record(entry->arena, entry->event->submission, alert), &entry->run));

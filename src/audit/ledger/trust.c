@@ -47,7 +47,8 @@ static double change_of(const TrustSettings *settings, const Outcome *outcome)
     FOR_EACH (violation, outcome->violations)
         if (!violation->was_allowed && !violation->is_harmless)
             return -settings->penalty;
-    if (!is_agents_doing(outcome))
+    /* The command that started a job was judged by its result. The job adds only what it has done wrong. */
+    if (!is_agents_doing(outcome) || (outcome->session.is_job && !outcome->reason))
         return 0;
     return outcome->status == STATUS_OK       ? settings->success
            : outcome->status == STATUS_FAILED ? -settings->failure
@@ -82,7 +83,7 @@ bool trust_settle(const LedgerEntry *entry, Standing *standing)
     }
     db_run(entry->ledger, "REPLACE INTO agents VALUES(?, ?, ?, ?)",
            VALUES(STRING(standing->id), NUMBER(standing->trust),
-                  NUMBER(standing->runs + is_agents_doing(event->outcome)),
+                  NUMBER(standing->runs + (is_agents_doing(event->outcome) && !event->outcome->session.is_job)),
                   NUMBER(starts_quarantine ? calendar_now() : standing->quarantined_at)));
     return starts_quarantine;
 }

@@ -134,6 +134,9 @@ Text describe_outcome(Arena *arena, const Event *event, size_t warnings_shown)
         add_line(&out, "jailexec: " HOW_TO_KEEP);
     if (event->workspace->is_applied && event->workspace->sandbox)
         add_line(&out, "jailexec: applied; 'jailexec sandbox undo %s' takes it back", event->workspace->sandbox);
+    if (outcome->session.is_running)
+        add_line(&out, "jailexec: started the job %s; 'jailexec session logs %s %s' has its output",
+                 outcome->session.job, outcome->session.name, outcome->session.job);
     if (has_hint)
         add_line(&out, "jailexec: hint: %s", outcome->hint);
     if (outcome->reason && outcome->reason != REASON_POLICY)

@@ -5,6 +5,7 @@
 #include "audit/record/seal.h"
 #include "store/changes.h"
 
+#include "base/secrets.h"
 #include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -275,10 +276,33 @@ static void put_violations(json_t *record, const Outcome *outcome)
     put_omitted(record, "violations", outcome->violations_omitted);
 }
 
+static void put_session(json_t *record, const Event *event)
+{
+    const SessionOutcome *session = &event->outcome->session;
+    if (!session->name)
+        return;
+    json_t *where = put_object(record, "session");
+    put_string(where, "name", session->name);
+    put_string(where, "cwd", session->folder);
+    put_string(record, "job", session->job);
+    put_flag(record, "running", session->is_running);
+    if (session->is_job)
+        put_bytes(record, "command",
+                  utf8_prefix(secrets_blank(event->outcome->arena, event->submission->code), COMMAND_BYTES_MAX));
+    if (session->value.start)
+        put(record, "value", json_of_text(session->value));
+    json_t *images = session->images.count ? put_array(record, "images") : NULL;
+    FOR_EACH (image, session->images) {
+        json_t *item = append_object(images);
+        put_string(item, "mime_type", image->type);
+        put(item, "data_base64", json_of_text(image->base64));
+    }
+}
+
 Text result_record(Arena *arena, const Event *event, const double *trust)
 {
     const Outcome *outcome = event->outcome;
-    json_t *record = start_record("result", event->submission->request);
+    json_t *record = start_record(outcome->session.is_job ? "job" : "result", event->submission->request);
     put_string(record, "status", STATUS_NAMES[outcome->status]);
     put_count(record, "exit_code", (unsigned)outcome->exit_code);
     if (outcome->signal)
@@ -304,6 +328,7 @@ Text result_record(Arena *arena, const Event *event, const double *trust)
         put_flag(workspace, "applied", event->workspace->is_applied);
         put_string(workspace, "hint", event->workspace->has_dropped ? HOW_TO_KEEP : NULL);
     }
+    put_session(record, event);
     put_files(record, event->workspace->changes, FILES_MAX);
     put_programs(record, outcome);
     if (outcome->killed.count)

@@ -7,6 +7,9 @@
 #define HOW_TO_KEEP \
     "the changes to the workspace were dropped; --apply keeps them, and --sandbox NAME holds them for review"
 
+/* How much of its code a job's record shows. */
+enum { COMMAND_BYTES_MAX = 200 };
+
 /* Indexed by Status. Then come "interrupted", which only the ledger gives, and NULL. */
 extern const char *const STATUS_NAMES[STATUS_ERROR + 3];
 
@@ -14,7 +17,7 @@ Text check_record(Arena *arena, const Event *event);
 Text plan_record(Arena *arena, const Event *event);
 Text output_record(Arena *arena, const Submission *submission, int stream, Text bytes);
 Text sample_record(Arena *arena, const Submission *submission, double seconds, const Usage *usage);
-/* `trust` is the agent's after this run, or NULL. */
+/* `trust` is the agent's after this run, or NULL. The end of a job has the same record, with the type "job". */
 Text result_record(Arena *arena, const Event *event, const double *trust);
 
 /* What a sandbox command found or did. Parts that do not apply are zero. */

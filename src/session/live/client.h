@@ -6,11 +6,17 @@
 
 #include "model/request.h"
 #include "policy/host.h"
-#include "session/front.h"
+#include "session/run.h"
 #include "session/steering.h"
 
 /* As run_request. The session's worker writes to the front's descriptors itself, and takes its steering. */
 int session_run(Front *front, const Request *request);
+
+/* As run_preview. */
+bool session_preview(const RunOptions *options, Arena *arena, const Request *request, Preview *preview, Error *error);
+/* A folder that the caller has named, as a request to a session must have it. */
+const char *absolute_folder(Arena *arena, const char *given);
+bool session_lives(const RunOptions *options);
 
 /* Starts the session that the options name, unless it lives and fits them. */
 bool session_open(const RunOptions *options, Error *error);
@@ -48,6 +54,9 @@ bool session_steer_job(JobName job, const Steering *steering, Error *error);
 
 /* With 0 for the host's port, any free one is taken, and filled in. A request may ask only as the policy allows. */
 bool session_publish(const char *state, const char *name, bool is_request, PortPair *ports, Error *error);
+
+/* Of those that live. What a killed one has left in the state folder is removed on the way. */
+StringList session_names(Arena *arena, const char *state);
 
 /* Each gives lines of records: one of type "session" for each that lives, or one of type "job" for each job. */
 bool session_list(Arena *arena, const char *state, Text *records, Error *error);
