@@ -79,7 +79,9 @@ def programs():
 
 def make_caller(programs, user):
     base = Path(tempfile.mkdtemp(prefix="jailexec-test-"))
-    yield Jailexec(programs, base, user)
+    caller = Jailexec(programs, base, user)
+    yield caller
+    caller.stop_sessions()
     remove(base)
 
 

@@ -162,6 +162,10 @@ class Jailexec:
         assert [record["type"] for record in records] == ["check"] * len(codes), records
         return records
 
+    def stop_sessions(self):
+        if any((self.state / "sessions").glob("*.lock")):
+            self("session", "stop", "--all", cwd="/")
+
     def sql(self, statement, *values):
         """Runs one statement on the ledger, behind jailexec's back."""
         with contextlib.closing(sqlite3.connect(self.state / "ledger.db", isolation_level=None)) as database:
