@@ -29,13 +29,16 @@ static void answer(Front *front, const LineReader *reader, LineState state, Text
 {
     SCOPED_ARENA arena = {0};
     Request request;
+    Op op;
     Error error;
     if (state == LINE_TOO_LARGE)
         refuse_large_request(front, reader);
-    else if (request_parse(&arena, line, &request, &error))
-        run_request(front, &request);
-    else
+    else if (!request_or_op_parse(&arena, line, &request, &op, &error))
         run_failure(front, &request, REASON_INPUT, error.message);
+    else if (op.kind > OP_FILE)
+        run_failure(front, &request, REASON_INPUT, "nothing runs that this operation could act on");
+    else
+        run_request(front, &request);
 }
 
 static int exit_status(const Front *front, int input_error)
@@ -97,7 +100,7 @@ static void answer_if_lost(void *context, void *job, Text line, bool is_lost)
     Error ignored;
     if (!is_lost)
         return;
-    request_parse(&arena, line, &request, &ignored);
+    request_or_op_parse(&arena, line, &request, &(Op){0}, &ignored);
     run_failure(dispatcher->front, &request, dispatcher->is_stopping ? REASON_CANCELLED : REASON_HOST,
                 "the request's worker ended before it answered");
 }

@@ -56,7 +56,7 @@ static _Noreturn void become_payload(Init *init, Arena *arena, const Command *co
         keep_cores(init->plan->cores, error) && set_limits(init->plan, tasks_elsewhere(arena), error) &&
         confine(init, error)) {
         init_report_ready(init);
-        Payload payload = payload_prepare(arena, command, init->terminal);
+        Payload payload = payload_prepare(arena, command, init->terminal, init->plan->isolation);
         payload_execute(&payload);
         event = (JailEvent){JAIL_NOT_STARTED, payload.failure};
     }
@@ -113,7 +113,8 @@ static bool open_handles(Init *init, Error *error)
 static bool enter_start(const Init *init, Error *error)
 {
     const char *start = plan_real_path(init->arena, init->plan, init->plan->start);
-    return chdir(start) == 0 || fail_errno(error, "cannot start in %s", start);
+    return chdir(start) == 0 ||
+           fail_as(error, ERROR_NO_FOLDER, "the jail's user cannot enter %s: %m", init->plan->start);
 }
 
 _Noreturn void adopt_and_serve(Init *init)

@@ -131,7 +131,7 @@ static pid_t start_command(Init *init, Arena *arena, const Command *command)
     init_report_ready(init);
     if (!init->has_listener && !receive_order(&init->front, arena, JAIL_GO, &(JailOrder){0}, &(Error){0}))
         return -1;
-    Payload payload = payload_prepare(arena, command, init->terminal);
+    Payload payload = payload_prepare(arena, command, init->terminal, init->plan->isolation);
     pid_t first = payload_spawn(&payload);
     if (payload.failure)
         send_event(&init->front, &(JailEvent){JAIL_NOT_STARTED, payload.failure});

@@ -55,6 +55,7 @@ static void code_command(Codec *codec, Command *command)
     for (size_t stream = 0; stream < COUNT_OF(command->streams); stream++)
         code_fd(codec, &command->streams[stream]);
     code_amount(codec, &command->timeout);
+    CODE_ENUM(codec, command->operation, FILE_LIST);
     code_optional_string(codec, &command->folder);
     code_bool(codec, &command->has_terminal);
     code_bool(codec, &command->has_driver);

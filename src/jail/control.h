@@ -15,6 +15,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "model/file_operation.h"
 #include "model/plan.h"
 
 #include <assert.h>
@@ -45,8 +46,9 @@ enum { DRIVER_FD = 253 };
 typedef struct {
     StringList argv;
     StringList environment;
-    int streams[3]; /* each -1 where the jail has a terminal */
-    double timeout; /* 0 if init is not to keep it */
+    int streams[3];          /* each -1 where the jail has a terminal */
+    double timeout;          /* 0 if init is not to keep it */
+    FileOperation operation; /* is done to the last word of `argv`, and no program starts */
     /* The rest is for a session's command. */
     const char *folder; /* to start in */
     bool has_terminal;  /* the streams are one, and it is to be the controlling terminal */

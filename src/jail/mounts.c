@@ -320,5 +320,6 @@ bool build_root(Init *init, Error *error)
 
     if (!enter_root(init->handles[HANDLE_ROOT]))
         return fail_errno(error, "cannot enter the jail's root");
-    return chdir(init->plan->start) == 0 || fail_errno(error, "the jail's user cannot enter %s", init->plan->start);
+    return chdir(init->plan->start) == 0 ||
+           fail_as(error, ERROR_NO_FOLDER, "the jail's user cannot enter %s: %m", init->plan->start);
 }

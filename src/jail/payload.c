@@ -1,6 +1,7 @@
 #include "jail/payload.h"
 
 #include "base/fd.h"
+#include "jail/file_operation.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -101,10 +103,14 @@ static char **ended_by_null(Arena *arena, StringList list)
     return (char **)copy.items;
 }
 
-Payload payload_prepare(Arena *arena, const Command *command, int terminal)
+Payload payload_prepare(Arena *arena, const Command *command, int terminal, Isolation isolation)
 {
-    return (Payload){command, find_program(arena, command->argv.items[0], command->environment),
-                     ended_by_null(arena, command->argv), ended_by_null(arena, command->environment), terminal};
+    return (Payload){command,
+                     find_program(arena, command->argv.items[0], command->environment),
+                     ended_by_null(arena, command->argv),
+                     ended_by_null(arena, command->environment),
+                     terminal,
+                     isolation};
 }
 
 /* Only a leader can have a terminal, and a group of its own keeps "kill 0" from a session's reaper. */
@@ -125,12 +131,37 @@ static bool take_streams(const Payload *payload)
            (!command->has_driver || dup2(command->driver, DRIVER_FD) >= 0);
 }
 
-void payload_execute(Payload *payload)
+static bool unblock_signals(void)
 {
     sigset_t none;
+    return sigemptyset(&none) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+}
+
+/*
+ * Without namespaces the gate can read our paths only if we are dumpable. With them we must not be, as another command
+ * could then change the mode of our program's file through /proc.
+ */
+static bool show_memory_to_gate(const Payload *payload)
+{
+    return payload->isolation == ISOLATION_NAMESPACES || prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) == 0;
+}
+
+/* No exec closes init's descriptors here. They must be gone before the process lets others look into it. */
+static _Noreturn void operate(const Payload *payload)
+{
+    StringList argv = payload->command->argv;
+    if (take_streams(payload) && close_range(STDERR_FILENO + 1, ~0U, 0) == 0 && show_memory_to_gate(payload) &&
+        unblock_signals())
+        perform_file_operation(payload->command->operation, argv.items[argv.count - 1]);
+    _exit(errno);
+}
+
+void payload_execute(Payload *payload)
+{
+    if (payload->command->operation)
+        operate(payload);
     errno = ENOENT;
-    if (payload->program && take_streams(payload) && sigemptyset(&none) == 0 &&
-        sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+    if (payload->program && take_streams(payload) && unblock_signals())
         execve(payload->program, payload->argv, payload->environment);
     payload->failure = errno;
 }
@@ -145,7 +176,11 @@ static int execute(void *payload)
 pid_t payload_spawn(Payload *payload)
 {
     static alignas(16) char stack[16384];
-    pid_t first = clone(execute, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, payload);
+    pid_t first = payload->command->operation
+                      ? fork()
+                      : clone(execute, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, payload);
+    if (first == 0)
+        operate(payload);
     payload->failure = first < 0 ? errno : payload->failure;
     return first;
 }

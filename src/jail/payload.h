@@ -18,12 +18,13 @@ typedef struct {
     char **argv;
     char **environment;
     int terminal; /* to take the place of the streams, or -1 */
-    int failure;  /* errno, once payload_execute has returned */
+    Isolation isolation;
+    int failure; /* errno, once payload_execute has returned */
 } Payload;
 
 /* Searches PATH beforehand, so that there is exactly one execve, which the gate knows for ours. */
-Payload payload_prepare(Arena *arena, const Command *command, int terminal);
-/* It allocates nothing, and so is safe after vfork. */
+Payload payload_prepare(Arena *arena, const Command *command, int terminal, Isolation isolation);
+/* It allocates nothing, and so is safe after vfork; but not for a file operation, from which it does not return. */
 void payload_execute(Payload *payload);
 /* Does that in a new child, and returns its id or -1. `failure` is set if the program has not started. */
 pid_t payload_spawn(Payload *payload);

@@ -37,7 +37,7 @@ static pid_t start_command(Init *init, Arena *arena, const Command *command)
         send_event(&init->front, &event);
         return -1;
     }
-    Payload payload = payload_prepare(arena, command, -1);
+    Payload payload = payload_prepare(arena, command, -1, init->plan->isolation);
     pid_t first = payload_spawn(&payload);
     if (payload.failure)
         send_event(&init->front, &(JailEvent){JAIL_NOT_STARTED, payload.failure});

@@ -42,7 +42,7 @@ static void set_variable(Arena *arena, StringList *environment, const char *assi
 static void add_search_path(Arena *arena, const PlanRequest *request, bool runs_python, StringList *settings)
 {
     const Toolchain *toolchain = &request->prepared->toolchain;
-    PyenvChoice choice = pyenv_choice(arena, toolchain, request->folder, request->prepared->start);
+    PyenvChoice choice = pyenv_choice(arena, toolchain, request->folder, request->start);
     StringList folders = {0};
     FOR_EACH (folder, toolchain->search_path) {
         if (runs_python && choice.programs && equal(*folder, path_resolve(arena, toolchain->pyenv, "shims")))
@@ -56,7 +56,7 @@ static void add_search_path(Arena *arena, const PlanRequest *request, bool runs_
         LIST_ADD(arena, settings, arena_format(arena, "PYENV_VERSION=%s", choice.version));
 }
 
-static StringList plan_environment(Arena *arena, const PlanRequest *request, const JailPlan *plan, bool is_code,
+static StringList plan_environment(Arena *arena, const PlanRequest *request, const JailPlan *plan, const Request *asked,
                                    bool runs_python, bool imports_from_workspace, StringList *warnings)
 {
     const Prepared *prepared = request->prepared;
@@ -67,13 +67,16 @@ static StringList plan_environment(Arena *arena, const PlanRequest *request, con
                                         " ");
     StringList settings = {0};
     /* Unbuffered, so that a kill loses nothing that was printed; no bytecode, so that `files` is the payload's. */
-    if (is_code)
+    if (!asked->is_program || request->is_session)
         list_extend(arena, &settings, list_split(arena, "PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1", " "));
-    if (plan->has_terminal)
+    /* The caller's settings describe only a terminal that is relayed to the caller's. */
+    if (asked->has_terminal)
+        LIST_ADD(arena, &settings, "TERM=xterm");
+    else if (plan->has_terminal)
         list_extend(arena, &settings, list_split(arena, "TERM=xterm TERM COLORTERM", " "));
     add_search_path(arena, request, runs_python, &settings);
-    LIST_ADD(arena, &settings,
-             arena_format(arena, "PWD=%s", request->has_mounts ? prepared->spelling.start : prepared->start));
+    bool has_spelling = request->has_mounts && equal(request->start, prepared->start);
+    LIST_ADD(arena, &settings, arena_format(arena, "PWD=%s", has_spelling ? prepared->spelling.start : request->start));
     LIST_ADD(arena, &settings, equal(folder, "/tmp") ? "TMPDIR=" JAIL_HOME : "TMPDIR=/tmp");
     /* The system is read-only, so packages install into the home, where nothing can break. */
     LIST_ADD(arena, &settings, "PIP_BREAK_SYSTEM_PACKAGES=1");
@@ -85,6 +88,7 @@ static StringList plan_environment(Arena *arena, const PlanRequest *request, con
     list_extend(arena, &settings, request->policy->inherited_variables);
     list_extend(arena, &settings, request->policy->variables);
     list_extend(arena, &settings, request->policy->secrets);
+    list_extend(arena, &settings, asked->variables);
     FOR_EACH (setting, settings) {
         if (!strchr(*setting, '=') && holds_proxy_credentials(*setting, getenv(*setting)))
             LIST_ADD(arena, warnings,
@@ -152,7 +156,7 @@ void plan_command(Arena *arena, const PlanRequest *request, const Submission *su
     }
     list_extend(arena, &launch->argv, submission->request->argv);
     bool runs_python = script && assessment->language == LANGUAGE_PYTHON;
-    launch->environment = plan_environment(arena, request, launch->plan, script || request->is_session, runs_python,
+    launch->environment = plan_environment(arena, request, launch->plan, submission->request, runs_python,
                                            runs_python && has_no_folder, warnings);
     if (!request->has_mounts)
         use_real_paths(arena, launch->plan, launch->environment);

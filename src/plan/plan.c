@@ -145,6 +145,16 @@ static uint64_t most_descriptors(const Policy *policy)
     return MAX(USUAL_DESCRIPTORS, policy->has_extra_calls ? policy->limits.memory / MEMORY_PER_DESCRIPTOR : 0);
 }
 
+/* Only the jail can tell whether the folder is there. But without namespaces, any of the host's could be entered. */
+static bool shows_start(const Planner *planner, Error *error)
+{
+    const char *start = planner->request->start;
+    const Mount *around = mount_around(planner->mounts, start, true);
+    bool is_shown = around ? around->kind != MOUNT_MASK : holds_mount(planner->mounts, start);
+    return is_shown || planner->request->isolation != ISOLATION_LANDLOCK || equal(start, planner->prepared->start) ||
+           fail_as(error, ERROR_NO_FOLDER, "%s is not in the jail", start);
+}
+
 bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submission, JailPlan *plan,
                const char **script, StringList *warnings, Error *error)
 {
@@ -163,7 +173,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     explain_watching(&planner, watching);
     list_extend(arena, warnings, request->prepared->toolchain.warnings);
     *script = submission->request->is_program ? NULL : add_script(&planner, submission);
-    if (!plan_masks(&planner, error))
+    if (!plan_masks(&planner, error) || !shows_start(&planner, error))
         return false;
     plan_settings_files(&planner);
     if (request->is_session)
@@ -175,7 +185,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     *plan = (JailPlan){.isolation = request->isolation,
                        .mounts = arrange(&planner),
                        .folder = request->folder,
-                       .start = request->prepared->start,
+                       .start = request->start,
                        .seeds = plan_seeds(&planner),
                        .variables = planner.settings.variables,
                        .has_earlier_changes = request->is_in_sandbox,

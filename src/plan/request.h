@@ -33,6 +33,7 @@ typedef struct {
     const Prepared *prepared;
     const Policy *policy; /* as the request has tightened it */
     const char *folder;   /* the workspace, as the jail has it */
+    const char *start;    /* the folder that the payload starts in */
     Isolation isolation;
     bool has_mounts;
     bool is_audit_only;

@@ -1,5 +1,7 @@
 #include "session/admit.h"
 
+#include "base/path.h"
+#include "plan/layout.h"
 #include "session/source.h"
 
 /* The kernel's limit for one argument; a whole argv is limited like code. */
@@ -72,6 +74,25 @@ static bool take_program(Arena *arena, Submission *submission, Error *error)
     return submission->code.length <= CODE_BYTES_MAX || fail(error, "the arguments are over 8 MiB");
 }
 
+/* Links are followed where the payload could follow them, so that the check knows the folder by its real name. */
+static const char *find_start(Arena *arena, const Prepared *prepared, const char *given)
+{
+    const char *workspace = prepared->context.workspace;
+    const char *start = path_resolve(arena, prepared->start, given);
+    if (path_within(start, JAIL_WORKSPACE) && !path_within(workspace, JAIL_WORKSPACE))
+        start = path_resolve(arena, workspace, path_below(start, JAIL_WORKSPACE));
+    const char *real = prepared->workspace && path_within(start, workspace) ? path_real(arena, start) : NULL;
+    return real && (path_within(real, workspace) || path_within_any(real, prepared->context.writable)) ? real : start;
+}
+
+/* A file's content travels as output, but has a limit of its own. Blanking a secret can double its length. */
+static bool admit_file_operation(const Request *request, Limits *limits, Error *error)
+{
+    limits->max_output = 2 * FILE_BYTES_MAX;
+    return request->input_text.length <= FILE_BYTES_MAX ||
+           fail(error, "the data is over %d MiB, the most for one file operation", (int)(FILE_BYTES_MAX / MIB));
+}
+
 bool admit(Front *front, Arena *arena, const char *profile, const char *tighter, Submission *submission,
            Admission *admission, Error *error)
 {
@@ -82,8 +103,12 @@ bool admit(Front *front, Arena *arena, const char *profile, const char *tighter,
         return false;
     if (request->usual_timeout && request->usual_timeout < admission->policy.limits.timeout)
         admission->policy.limits.timeout = request->usual_timeout;
-    admission->start = admission->prepared->start;
+    admission->has_terminal = front->options->has_terminal || request->has_terminal;
+    admission->start = request->folder && !front->options->session.name
+                           ? find_start(arena, admission->prepared, request->folder)
+                           : admission->prepared->start;
     return apply_settings(arena, request->settings, admission, error) &&
+           (!request->operation || admit_file_operation(request, &admission->policy.limits, error)) &&
            (request->is_program ? take_program(arena, submission, error)
                                 : clean_source(arena, &front->checker, &admission->context, submission, error));
 }

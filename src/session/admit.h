@@ -9,6 +9,7 @@ typedef struct {
     Policy policy;
     CheckContext context;
     const char *start;     /* the folder that the payload starts in, as the rules have it */
+    bool has_terminal;
     const char *loosening; /* what the request asked for beyond its due, or NULL */
 } Admission;
 

@@ -106,7 +106,8 @@ static bool launch_and_await(Run *run)
 {
     plan_command(run->arena, storage_plan_request(&run->storage), &run->submission, &run->assessment, run->script,
                  &run->launch, &run->warnings);
-    Command command = {run->launch.argv, run->launch.environment, .timeout = run->submission.policy->limits.timeout};
+    Command command = {run->launch.argv, run->launch.environment, .timeout = run->submission.policy->limits.timeout,
+                       .operation = run->submission.request->operation};
     if (!run->jail.last_process && !(jail_await_gate(&run->jail, &run->error) && start_cleaner(run)))
         return false;
     run->began = file_clock_now();
@@ -167,8 +168,11 @@ void show_warnings(Run *run)
 
 bool launch(Run *run, bool is_building)
 {
-    if (!await_strongest_jail(run, is_building))
+    if (!await_strongest_jail(run, is_building)) {
+        if (run->error.code == ERROR_NO_FOLDER && run->submission.request->folder)
+            outcome_decide(&run->outcome, REASON_INPUT, "cwd: %s", run->error.message);
         return false;
+    }
     name_weaker_isolation(run);
     if (run->submission.policy->requires_gate && !jail_has_gate(&run->jail))
         return fail(&run->error,

@@ -19,6 +19,9 @@ void streams_open(Streams *streams, const StreamSetup *setup, Jail *jail, Outcom
     *streams = (Streams){setup, jail, outcome, .terminal = NO_TERMINAL};
     if (*master >= 0 && setup->relays_terminal && !terminal_open(&streams->terminal, master, &error))
         outcome_decide(outcome, REASON_HOST, "%s", error.message);
+    if (*master >= 0 && !setup->relays_terminal &&
+        ioctl(*master, TIOCSWINSZ, &(struct winsize){USUAL_ROWS, USUAL_COLUMNS}) != 0)
+        outcome_decide(outcome, REASON_HOST, "cannot set the terminal's size: %m");
     feed_open(&streams->feed, setup->input, setup->input_text, setup->keeps_input_open, &jail->streams[0],
               jail->unread);
 }

@@ -7,6 +7,7 @@
 #include "cli/hook_protocol.h"
 #include "session/source.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 /* Each request stands alone, so more would only slow the search down. */
@@ -42,10 +43,13 @@ static void answer_request(Arena *arena, Text line)
 {
     Request request;
     Error error = {0};
-    if (request_parse(arena, line, &request, &error) && admit(arena, &request, &error))
+    Op op;
+    if (request_or_op_parse(arena, line, &request, &op, &error) &&
+        (op.kind > OP_FILE || admit(arena, &request, &error)))
         error_set(&error, "it was admitted");
     REQUIRE(*error.message);
-    Text record = error_record(arena, &request, REASON_INPUT, error.message);
+    Text record = op.kind ? op_record(arena, &request, &op, EINVAL, error.message)
+                          : error_record(arena, &request, REASON_INPUT, error.message);
     require_record(record);
     Seal seal = {"chain", 2, 1, NO_HASH};
     Text sealed = seal_line(arena, record, &seal);

@@ -17,7 +17,7 @@ static bool stage_line(Ledger *ledger, Text line, Error *error)
     if (!summary_read(&arena, line, &record, error))
         return false;
     if (!*seal->chain)
-        return is_word_in(record.type, "output sample") ||
+        return is_word_in(record.type, "output sample") || record.is_bare_operation ||
                fail(error, "it is from no ledger; make the records with --ledger or --agent-id");
     if (!is_chain_name(seal->chain) || seal->run < 1 || seal->run > seal->seq || !seal_holds(&arena, line, seal))
         return fail(error, "it does not match its hash; import the lines exactly as jailexec printed them");

@@ -2,10 +2,12 @@
 
 #include "audit/record/envelope.h"
 #include "audit/record/folders.h"
+#include "audit/record/operation.h"
 #include "audit/record/seal.h"
 #include "store/changes.h"
-
 #include "base/secrets.h"
+
+#include <errno.h>
 #include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,6 +26,14 @@ static void put_omitted(json_t *record, const char *key, uint64_t count)
                   key, count);
 }
 
+/* Names only: a value may be a secret. */
+static void put_variables(json_t *record, const char *key, StringList variables)
+{
+    json_t *names = put_array(record, key);
+    FOR_EACH (variable, variables)
+        append(names, json_of_text((Text){*variable, strcspn(*variable, "=")}));
+}
+
 Text check_record(Arena *arena, const Event *event)
 {
     static const char *const verdicts[] = {"allow", "ask", "deny"};
@@ -36,6 +46,10 @@ Text check_record(Arena *arena, const Event *event)
     if (request->argv.count)
         put(record, request->is_program ? "argv" : "args", json_of_strings(request->argv));
     put_string(record, "file", request->file);
+    put_string(record, "op", name_of_file_operation(request->operation));
+    put_string(record, "cwd", request->folder);
+    if (request->variables.count)
+        put_variables(record, "env", request->variables);
     put_string(record, "verdict", verdicts[event->assessment->verdict]);
     put_rounded(record, "risk_score", event->assessment->risk, 100);
 
@@ -134,10 +148,7 @@ Text plan_record(Arena *arena, const Event *event)
     put(record, "allowed_private", json_of_strings(event->submission->policy->private_ranges));
     put(record, "published", json_of_strings(event->submission->policy->published));
 
-    /* Names only: a value may be a secret. */
-    json_t *names = put_array(record, "environment");
-    FOR_EACH (variable, event->launch->environment)
-        append(names, json_of_text((Text){*variable, strcspn(*variable, "=")}));
+    put_variables(record, "environment", event->launch->environment);
     put_mounts(record, event->launch->plan);
     json_t *home = put_array(record, "home");
     FOR_EACH (seed, event->launch->plan->seeds) {
@@ -192,13 +203,16 @@ static void put_reason(json_t *record, const Outcome *outcome)
         put_count(reason, "retry_after_s", outcome->retry_after);
 }
 
-static void put_output(json_t *record, const Outcome *outcome)
+static void put_output(json_t *record, const Request *request, const Outcome *outcome)
 {
     SCOPED_ARENA arena = {0};
     uint64_t left_out[2];
     for (size_t stream = 0; stream < 2; stream++) {
         Text text = capture_text(&arena, &outcome->output[stream]);
-        put_bytes(record, STREAM_NAMES[stream], text);
+        bool is_data = request->operation && stream == 0;
+        if (is_data)
+            put_file_result(record, request, outcome, text);
+        put_bytes(record, STREAM_NAMES[stream], is_data ? text_of("") : text);
         left_out[stream] = outcome->output[stream].total - text.length;
     }
     put(record, "truncated", json_boolean(left_out[0] || left_out[1]));
@@ -299,7 +313,7 @@ static void put_session(json_t *record, const Event *event)
     }
 }
 
-Text result_record(Arena *arena, const Event *event, const double *trust)
+static json_t *result_of(const Event *event, const double *trust)
 {
     const Outcome *outcome = event->outcome;
     json_t *record = start_record(outcome->session.is_job ? "job" : "result", event->submission->request);
@@ -310,7 +324,7 @@ Text result_record(Arena *arena, const Event *event, const double *trust)
     put_rounded(record, "risk_score", event->assessment->risk, 100);
     put_string(record, "profile", event->submission->policy ? event->submission->policy->profile : NULL);
     put_reason(record, outcome);
-    put_output(record, outcome);
+    put_output(record, event->submission->request, outcome);
     put_rounded(record, "duration_ms", outcome->seconds * 1000, 10);
 
     json_t *usage = put_object(record, "usage");
@@ -340,7 +354,12 @@ Text result_record(Arena *arena, const Event *event, const double *trust)
     put_caller(record, event->submission);
     if (trust)
         put_rounded(record, "trust", *trust, 1e6);
-    return finish_record(arena, record, event->submission->request);
+    return record;
+}
+
+Text result_record(Arena *arena, const Event *event, const double *trust)
+{
+    return finish_record(arena, result_of(event, trust), event->submission->request);
 }
 
 Text sandbox_record(Arena *arena, const SandboxReport *report)
@@ -367,15 +386,34 @@ Text sandbox_record(Arena *arena, const SandboxReport *report)
     return finish_record(arena, record, NULL);
 }
 
-Text error_record(Arena *arena, const Request *request, Reason reason, const char *message)
+/* With REASON_NONE it is a success. */
+static json_t *result_without_run(Arena *arena, const Request *request, Reason reason, const char *message)
 {
     Outcome outcome = {.arena = arena};
-    outcome_decide(&outcome, reason, "%s", message);
+    if (reason)
+        outcome_decide(&outcome, reason, "%s", message);
     Event event = {&(Submission){.request = request},
                    &(Assessment){0},
                    &(Launch){0},
                    &outcome,
                    &(WorkspaceResult){0},
                    &(StringList){0}};
-    return result_record(arena, &event, NULL);
+    return result_of(&event, NULL);
+}
+
+Text error_record(Arena *arena, const Request *request, Reason reason, const char *message)
+{
+    return finish_record(arena, result_without_run(arena, request, reason, message), request);
+}
+
+Text op_record(Arena *arena, const Request *request, const Op *op, int cause, const char *message)
+{
+    Request label = {request->id, request->id_is_number, request->meta};
+    Reason reason = !cause ? REASON_NONE : cause == EACCES ? REASON_POLICY : cause == EIO ? REASON_HOST : REASON_INPUT;
+    json_t *record = result_without_run(arena, &label, reason, message);
+    put_string(record, "op", op->name);
+    put_errno(record, cause);
+    if (!cause && op->kind == OP_PUBLISH)
+        put_count(record, "host_port", op->ports.host);
+    return finish_record(arena, record, &label);
 }

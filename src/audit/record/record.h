@@ -41,6 +41,8 @@ Text sandbox_record(Arena *arena, const SandboxReport *report);
 
 /* The result of input that never became a request. */
 Text error_record(Arena *arena, const Request *request, Reason reason, const char *message);
+/* The result of an operation for which nothing has run. `cause` is 0, or an errno that `message` explains. */
+Text op_record(Arena *arena, const Request *request, const Op *op, int cause, const char *message);
 
 /* How the line of every record of that type starts. */
 const char *record_opening(Arena *arena, const char *type);

@@ -91,6 +91,7 @@ static Summary read_keys(Arena *arena, const json_t *record)
         .memory = number_at(usage, "memory_peak_bytes", LARGEST_NUMBER),
         .disk = number_at(usage, "disk_peak_bytes", LARGEST_NUMBER),
         .processes = number_at(usage, "processes_peak", LARGEST_NUMBER),
+        .is_bare_operation = json_object_get(record, "op") && !json_object_get(record, "profile"),
         .met_quota = json_object_get(reason, "retry_after_s"),
         .has_programs = json_array_size(json_object_get(record, "programs")),
         .has_cgroup = equal(string_at(arena, isolation, "memory"), "cgroup"),

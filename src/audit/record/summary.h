@@ -65,6 +65,7 @@ typedef struct {
     double memory;
     double disk;
     double processes;
+    bool is_bare_operation; /* nothing was checked or run for it, so no ledger has it */
     bool met_quota;
     bool has_programs;
     bool has_cgroup;

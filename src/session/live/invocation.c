@@ -88,6 +88,7 @@ static bool invoke_program(Invocation *invocation, const Use *use)
 {
     StringList argv = use->call.request.argv;
     invocation->is_ours = needs_shell(use);
+    invocation->command.operation = use->call.request.operation;
     invocation->command.argv = needs_shell(use) ? through_bash(use, RUNS_PROGRAM " 253>&-", "bash", argv) : argv;
     return !needs_shell(use) || open_script(invocation, use, text_of(""), 0);
 }
