@@ -200,7 +200,7 @@ test-release: installable build/apparmor/bookworm/.fetched build/apparmor/trixie
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -ra -p no:cacheprovider tests/release.py
 
 soak: all
-	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/soak.py
+	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/soak.py tests/soak_sessions.py
 	JAILEXEC_BINARY=$(BUILD)/jailexec MODEL_SEEDS=6 $(PYTEST)/test_sandbox_model.py
 
 test-vm: all $(BUILD)/tests/jailexec-probed

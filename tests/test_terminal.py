@@ -69,9 +69,14 @@ class Screen:
         os.close(self.slave)
 
 
-def test_the_payload_has_a_terminal_of_its_own_with_the_callers_size_and_kind(both_modes):
+@pytest.fixture(params=[[], ["--session", "work"]], ids=["alone", "session"])
+def way(request):
+    return request.param
+
+
+def test_the_payload_has_a_terminal_of_its_own_with_the_callers_size_and_kind(both_modes, way):
     code = 'stty size; echo "$TERM" >/dev/tty; echo out >/dev/stdout; echo err >&2; stat -L -c %d:%i "$(tty)"; exit 3'
-    with Screen(both_modes, "-c", code) as screen:
+    with Screen(both_modes, *way, "-c", code) as screen:
         lines = screen.await_text("status 3;").split("\r\n")
         assert lines[-6:-2] == ["30 100", "vt100", "out", "err"]
         callers = os.fstat(screen.slave)
@@ -79,9 +84,9 @@ def test_the_payload_has_a_terminal_of_its_own_with_the_callers_size_and_kind(bo
         assert screen.is_restored()
 
 
-def test_keys_and_resizing_reach_the_payload(both_modes):
+def test_keys_and_resizing_reach_the_payload(both_modes, way):
     both_modes.write("signals.py", SIGNALS)
-    with Screen(both_modes, "--", "python3", "signals.py") as screen:
+    with Screen(both_modes, *way, "--", "python3", "signals.py") as screen:
         screen.await_text("ready")
         for keys, answer in ("\x03", "SIGINT 30;"), ("\x1a", "SIGTSTP 30;"):
             screen.type(keys)
@@ -92,8 +97,8 @@ def test_keys_and_resizing_reach_the_payload(both_modes):
         assert screen.await_text(";").endswith("status 0")
 
 
-def test_a_shell_inside_has_job_control(both_modes):
-    with Screen(both_modes, "--", "bash", "--norc") as screen:
+def test_a_shell_inside_has_job_control(both_modes, way):
+    with Screen(both_modes, *way, "--", "bash", "--norc") as screen:
         screen.type("(echo $((6 * 7)); exec sleep 600)\r")
         screen.await_text("42")
         screen.type("\x1a")
@@ -103,9 +108,9 @@ def test_a_shell_inside_has_job_control(both_modes):
 
 
 @pytest.mark.parametrize("ending, status", [("timeout", 124), ("TERM", 143), ("QUIT", 131), ("KILL", 137)])
-def test_the_terminal_is_restored_however_the_run_ends(jx, ending, status):
+def test_the_terminal_is_restored_however_the_run_ends(jx, way, ending, status):
     limit = ["--timeout", "1"] * (ending == "timeout")
-    with Screen(jx, *limit, "-c", r"stty raw -echo; printf '\033[?25lready'; sleep 600") as screen:
+    with Screen(jx, *way, *limit, "-c", r"stty raw -echo; printf '\033[?25lready'; sleep 600") as screen:
         if not limit:
             screen.await_text("ready")
             assert not screen.is_restored()
@@ -116,8 +121,8 @@ def test_the_terminal_is_restored_however_the_run_ends(jx, ending, status):
             screen.await_text("\033[?25h")
 
 
-def test_what_the_payload_has_not_read_is_not_left_for_the_callers_shell(jx):
-    with Screen(jx, "-c", "echo ready; read -r -n 1") as screen:
+def test_what_the_payload_has_not_read_is_not_left_for_the_callers_shell(jx, way):
+    with Screen(jx, *way, "-c", "echo ready; read -r -n 1") as screen:
         screen.await_text("ready")
         screen.type("x" * 100 + "\r")
         screen.await_text("status 0;")
@@ -125,13 +130,13 @@ def test_what_the_payload_has_not_read_is_not_left_for_the_callers_shell(jx):
 
 
 @pytest.mark.parametrize("text", ["", "a\nb\n", "a\nb"])
-def test_piped_input_is_typed_and_ends(both_modes, text):
-    run = both_modes("--tty", "-c", 'test -t 0 && echo "$(wc -c) bytes"', input=text)
+def test_piped_input_is_typed_and_ends(both_modes, way, text):
+    run = both_modes(*way, "--tty", "-c", 'test -t 0 && echo "$(wc -c) bytes"', input=text)
     assert run.code == 0 and run.raw_stdout.endswith(f"{len(text)} bytes\r\n".encode())
 
 
-def test_no_output_is_lost_and_secrets_are_blanked(jx):
-    run = jx("--tty", "--secret", "TOKEN", "-c", "seq 50000; echo $TOKEN", env={"TOKEN": "a-canary-value"})
+def test_no_output_is_lost_and_secrets_are_blanked(jx, way):
+    run = jx(*way, "--tty", "--secret", "TOKEN", "-c", "seq 50000; echo $TOKEN", env={"TOKEN": "a-canary-value"})
     lines = run.raw_stdout.decode().split("\r\n")
     assert lines[:-2] == [str(number) for number in range(1, 50001)] and lines[-2] and "canary" not in lines[-2]
 
@@ -188,9 +193,9 @@ def test_a_typed_letter_shows_at_once_though_a_secret_begins_with_it(jx):
             assert screen.await_text(echo) == ""
 
 
-def test_reading_the_terminal_never_holds_up_the_run(jx):
+def test_reading_the_terminal_never_holds_up_the_run(jx, way):
     """With this mode a read waits after poll has answered, as it does when a pager has taken the key."""
-    with Screen(jx, "--timeout", "20", "-c", "echo ready; read -r") as screen:
+    with Screen(jx, *way, "--timeout", "20", "-c", "echo ready; read -r") as screen:
         screen.await_text("ready")
         mode = termios.tcgetattr(screen.slave)
         mode[6][termios.VMIN], mode[6][termios.VTIME] = 10, 255

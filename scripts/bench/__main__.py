@@ -16,6 +16,7 @@ from ledger import ledger
 from network import download, unused_network
 from overhead import at_rest, endurance, overshoot
 from sandboxes import full_sandbox, large_diff
+from sessions import idle_session, session_commands
 from workloads import many_files, printing, program_starts, raw_output, real_work
 
 HERE = Path(__file__).resolve().parent
@@ -24,7 +25,7 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in [start_up, waiting, batch, one_check, real_work, raw_output, at_rest, overshoot, unused_network]
     + [download, ledger, check_rate, check_growth, large_workspace, full_sandbox, large_diff, endurance]
-    + [many_files, program_starts, printing]
+    + [many_files, program_starts, printing, session_commands, idle_session]
 }
 
 

@@ -15,6 +15,10 @@ BASH = ["bash", "-c", "true"]
 TYPICAL_COMMAND = "cd src && grep -rn TODO . | sort | head -20"
 # An agent takes far longer to think. Bare bash gets the same pause, and so the same cold start.
 PAUSE = 0.03
+RPC: dict[str, object] = {"jsonrpc": "2.0", "id": 1}
+HELLO = RPC | {"method": "initialize", "params": {"protocolVersion": "2025-11-25", "capabilities": {}}}
+CALL = RPC | {"method": "tools/call", "params": {"name": "execute_os_command", "arguments": {"command": "true"}}}
+IS_OK = b'"status":"ok"'
 
 
 def start_up(binary: str) -> None:
@@ -27,35 +31,35 @@ def start_up(binary: str) -> None:
     )
 
 
+def exchange(server: "subprocess.Popen[bytes]", message: object, answers: int, expected: bytes) -> float:
+    assert server.stdin and server.stdout
+    line = json.dumps(message).encode() + b"\n"
+    time.sleep(PAUSE)
+    start = time.perf_counter()
+    os.write(server.stdin.fileno(), line)
+    lines = [server.stdout.readline() for _ in range(answers)]
+    elapsed = time.perf_counter() - start
+    assert expected in lines[-1], lines
+    return elapsed
+
+
+def after_pause(argv: list[str]) -> float:
+    time.sleep(PAUSE)
+    return seconds_of(argv)
+
+
+def serving(*argv: str) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
 def waiting(binary: str) -> None:
-    def exchange(server: "subprocess.Popen[bytes]", message: object, answers: int, expected: bytes) -> float:
-        assert server.stdin and server.stdout
-        line = json.dumps(message).encode() + b"\n"
-        time.sleep(PAUSE)
-        start = time.perf_counter()
-        os.write(server.stdin.fileno(), line)
-        lines = [server.stdout.readline() for _ in range(answers)]
-        elapsed = time.perf_counter() - start
-        assert expected in lines[-1], lines
-        return elapsed
-
-    def bare() -> float:
-        time.sleep(PAUSE)
-        return seconds_of(BASH)
-
-    rpc = {"jsonrpc": "2.0", "id": 1}
-    hello = rpc | {"method": "initialize", "params": {"protocolVersion": "2025-11-25", "capabilities": {}}}
-    call = rpc | {"method": "tools/call", "params": {"name": "execute_os_command", "arguments": {"command": "true"}}}
-    with (
-        subprocess.Popen([binary, "--jsonl"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as jsonl,
-        subprocess.Popen([binary, "mcp", "--state", "../state"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as mcp,
-    ):
-        exchange(mcp, hello, 1, b'"result"')
+    with serving(binary, "--jsonl") as jsonl, serving(binary, "mcp", "--state", "../state") as mcp:
+        exchange(mcp, HELLO, 1, b'"result"')
         line, tool, bash = medians(
             150,
-            lambda: exchange(jsonl, {"code": "true"}, 2, b'"status":"ok"'),
-            lambda: exchange(mcp, call, 1, b'"status":"ok"'),
-            bare,
+            lambda: exchange(jsonl, {"code": "true"}, 2, IS_OK),
+            lambda: exchange(mcp, CALL, 1, IS_OK),
+            lambda: after_pause(BASH),
         )
     for name, ours in ("--jsonl", line), ("mcp", tool):
         print(f"a request to a waiting {name}: {ours / bash:.2f} x bash ({milliseconds(ours)}; {milliseconds(bash)})")

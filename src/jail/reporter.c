@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 /* The next order is then one to finish. Shutting down fails only for what is no socket. */
@@ -26,9 +27,20 @@ void report(Reporter *reporter, Report message)
     send_and_unlock(reporter, &message);
 }
 
+/* The lock is held for long only if the socket is full. The next sample makes up for a lost one, but not for a limit.
+ */
+static bool take_turn(Reporter *reporter, ReportKind kind)
+{
+    struct timespec deadline;
+    if (kind != REPORT_LIMIT || clock_gettime(CLOCK_MONOTONIC, &deadline) != 0)
+        return pthread_mutex_trylock(&reporter->sending) == 0;
+    deadline.tv_sec++;
+    return pthread_mutex_clocklock(&reporter->sending, CLOCK_MONOTONIC, &deadline) == 0;
+}
+
 void report_if_room(Reporter *reporter, Report message)
 {
-    if (pthread_mutex_trylock(&reporter->sending) == 0)
+    if (take_turn(reporter, message.kind))
         send_and_unlock(reporter,
                         poll(&(struct pollfd){reporter->channel.socket, POLLOUT}, 1, 0) > 0 ? &message : NULL);
 }

@@ -278,6 +278,8 @@ void attendance_kill(Attendance *attendance)
     if (!slot_kill(&attendance->slot, attendance->link))
         outcome_decide(&attendance->run->outcome, REASON_HOST, "the command's processes do not end");
     reports_drain(&attendance->reports);
+    /* The meter blames no other command before this. */
+    reports_end(&attendance->reports, ORDER_FINISH);
 }
 
 void attendance_free_checker(Attendance *attendance)

@@ -136,6 +136,22 @@ static void take_settlement(const Use *use, const Settlement *settlement)
         outcome_decide(outcome, REASON_HOST, "%s", settlement->failure);
 }
 
+static bool mentions(Text code, const char *word)
+{
+    return memmem(code.start, code.length, word, strlen(word));
+}
+
+static void explain_job_control(Run *run)
+{
+    Text code = run->submission.code;
+    if (run->outcome.status == STATUS_FAILED && !run->outcome.hint && !mentions(code, " & ") &&
+        !mentions(code, "&\n") &&
+        (mentions(code, "kill $!") || mentions(code, "wait $!") || mentions(code, "kill %") ||
+         mentions(code, "wait %")))
+        run->outcome.hint = "each command is a new bash, whose $! and %1 know only its own processes; keep the id in a "
+                            "variable, as in 'server & id=$!', or find it with pgrep";
+}
+
 /* Completes the outcome of a period, and lets the server take over what lasts. */
 static void settle(LiveCommand *command, News end)
 {
@@ -149,6 +165,7 @@ static void settle(LiveCommand *command, News end)
         end.changes = invocation_changes(&command->invocation, use);
         settings_conclude(run);
         find_hint(run);
+        explain_job_control(run);
     }
     if (attendance->is_kept && !attendance_lives(attendance) && !attendance->link->is_ending)
         LIST_ADD(run->arena, &run->warnings, LOSES_VARIABLES);

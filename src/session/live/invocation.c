@@ -13,6 +13,9 @@
     "builtin exit \"$BASH_JAILEXEC\""
 #define RUNS_PROGRAM "builtin trap - EXIT; builtin exec -- \"$@\""
 
+/* Near the end a write fails and a smaller one may still succeed, so a state that gets there may have a gap. */
+enum { STATE_ROOM = 2 * SHELL_BYTES_MAX };
+
 const char *script_in_jail(const Use *use)
 {
     const char *real = use->call.script;
@@ -73,7 +76,7 @@ static bool invoke_bash(Invocation *invocation, const Use *use)
     /* Many scripts find their own folder by it. */
     if (script)
         LIST_ADD(run->arena, &invocation->command.environment, arena_format(run->arena, "BASH_SOURCE=%s", script));
-    if (!open_script(invocation, use, run->submission.code, SHELL_BYTES_MAX))
+    if (!open_script(invocation, use, run->submission.code, STATE_ROOM))
         return false;
     invocation->state = use->call.request.is_background ? -1 : invocation->command.driver;
     return true;
@@ -134,7 +137,7 @@ static Text read_state(const Invocation *invocation, Arena *arena)
 {
     off_t start = (off_t)invocation->state_start;
     off_t length = lseek(invocation->state, 0, SEEK_CUR) - start;
-    if (length <= 0 || length > SHELL_BYTES_MAX)
+    if (length <= 0 || length > STATE_ROOM)
         return text_of("");
     char *saved = arena_alloc_unset(arena, (size_t)length, 1);
     return pread(invocation->state, saved, (size_t)length, start) == length ? (Text){saved, (size_t)length}
@@ -149,12 +152,12 @@ ShellState invocation_changes(Invocation *invocation, const Use *use)
     if (invocation->state < 0)
         return changes;
     Text saved = read_state(invocation, run->arena);
-    if (shell_read(run->arena, saved, &after)) {
+    if (saved.length > SHELL_BYTES_MAX) {
+        LIST_ADD(run->arena, &run->warnings, SHELL_TOO_LARGE);
+    } else if (shell_read(run->arena, saved, &after)) {
         changes = shell_changes(run->arena, &use->assignment.shell, &after, use->call.request.variables);
         if (*after.folder == '/' && strlen(after.folder) < PATH_MAX && !equal(after.folder, use->folder))
             changes.folder = after.folder;
-    } else if (saved.length > SHELL_BYTES_MAX - SHELL_BYTES_MAX / 16) {
-        LIST_ADD(run->arena, &run->warnings, SHELL_TOO_LARGE);
     }
     LIST_ADD(run->arena, &changes.entries, shell_status(run->arena, run->outcome.exit_code));
     invocation->state = -1;

@@ -87,30 +87,33 @@ bool slot_keep_streams(Slot *slot, Error *error)
     return true;
 }
 
-/* What the last cell has left unread is not the next one's input. */
-static bool empty_input(const Slot *slot)
+static int reopen(const Slot *slot, size_t stream, int access)
+{
+    return open(fd_path(slot->pipes[stream]).path, access | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* Only what is there now, as a thread may go on writing. */
+static bool discard(const Slot *slot, size_t stream, int known)
 {
     char unread[4096];
     int left = 0;
-    SCOPED_FD pipe = -1;
-    if (ioctl(slot->jail.unread, FIONREAD, &left) != 0 ||
-        (left && (pipe = open(fd_path(slot->pipes[0]).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) < 0))
+    if (ioctl(known, FIONREAD, &left) != 0)
         return false;
+    SCOPED_FD pipe = left ? reopen(slot, stream, O_RDONLY) : -1;
     for (ssize_t count = 1; left > 0 && count > 0; left -= (int)count)
         count = read(pipe, unread, sizeof unread);
-    return true;
+    return !left || pipe >= 0;
 }
 
+/* What one cell has left unread, or has written after its reader left, is not the next one's. */
 bool slot_renew_streams(Slot *slot, Error *error)
 {
     int *streams = slot->jail.streams;
-    bool is_renewed = empty_input(slot);
-    for (size_t stream = 0; is_renewed && stream < COUNT_OF(slot->pipes); stream++) {
-        if (streams[stream] < 0)
-            streams[stream] =
-                open(fd_path(slot->pipes[stream]).path, (stream ? O_RDONLY : O_WRONLY) | O_NONBLOCK | O_CLOEXEC);
-        is_renewed = streams[stream] >= 0;
-    }
+    bool is_renewed =
+        discard(slot, 0, slot->jail.unread) && (streams[0] >= 0 || (streams[0] = reopen(slot, 0, O_WRONLY)) >= 0);
+    for (size_t stream = 1; is_renewed && stream < COUNT_OF(slot->pipes); stream++)
+        is_renewed = streams[stream] >= 0 || ((streams[stream] = reopen(slot, stream, O_RDONLY)) >= 0 &&
+                                              discard(slot, stream, streams[stream]));
     return is_renewed || fail_errno(error, "cannot open the interpreter's pipes again");
 }
 

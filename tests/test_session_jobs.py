@@ -1,0 +1,144 @@
+"""What goes on in a session after its result, and the limits that all of it shares."""
+import socket
+import urllib.request
+
+import pytest
+
+from harness import eventually, processes_with, unique_seconds
+from sessions import Session
+from test_publish import free_ports
+
+
+def serve(session, port):
+    job = session.background(f"python3 -m http.server {port} --bind 127.0.0.1")
+    eventually(lambda: "Serving HTTP" in session.log(job))
+    return job
+
+
+def test_a_server_outlasts_the_timeout_and_serves_the_next_command(both_modes):
+    both_modes.write("page", "hello")
+    (port,) = free_ports(1)
+    session = Session(both_modes, "--timeout", "2")
+    job = serve(session, port)
+    assert session.bash("sleep 20").ending == ("timeout", "timeout", 124)
+    assert session.bash(f"curl -s 127.0.0.1:{port}/page").out == "hello"
+    eventually(lambda: "GET /page" in session.log(job))
+    assert session.ask("kill", job).records[0]["reason"]["kind"] == "cancelled"
+    assert session.bash(f"curl -s 127.0.0.1:{port}/page").result["exit_code"] == 7
+
+
+def test_a_port_is_published_on_the_loopback_alone(both_modes):
+    both_modes.write("page", "hello")
+    (port,) = free_ports(1)
+    session = Session(both_modes)
+    serve(session, port)
+    (record,) = session.ask("publish", str(port)).records
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    assert opener.open(f"http://127.0.0.1:{record['host_port']}/page").read() == b"hello"
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.2", record["host_port"]))
+    assert session.listed()[0]["published"] == [{"port": port, "host_port": record["host_port"]}]
+
+
+def test_a_jobs_end_is_a_record(each):
+    session = Session(each)
+    job = session.background("cd /; changed=1; echo out; echo err >&2; touch $OLDPWD/made; exit 3")
+    record = session.ended(job)
+    assert (record["type"], record["status"], record["exit_code"]) == ("job", "failed", 3)
+    assert record["files"] == [{"path": "made", "change": "created"}]
+    assert sorted(session.log(job).split()) == ["err", "out"]
+    assert session.bash('echo "$changed$PWD"').out == f"{each.workspace}\n"
+
+
+def test_what_a_command_leaves_running_is_a_job_with_its_own_output(both_modes):
+    session = Session(both_modes)
+    first = session.bash("mkfifo $TMPDIR/go; { read < $TMPDIR/go; echo late; } & echo early")
+    assert first.out == "early\n" and "running" not in first.result
+    assert session.bash("echo > $TMPDIR/go; sleep 0.1; echo second").out == "second\n"
+    session.ended(first.result["job"])
+    assert session.log(first.result["job"]) == "late\n"
+
+
+def test_a_later_command_can_signal_what_an_earlier_one_left(both_modes):
+    session = Session(both_modes)
+    job = session.bash("sleep 30 & id=$!").result["job"]
+    assert session.bash("kill $id").out == ""
+    session.ended(job)
+
+
+def test_job_control_across_commands_gets_a_hint(jx):
+    session = Session(jx)
+    session.bash("sleep 30 &")
+    assert "id=$!" in session.bash("kill %1").result["hint"]
+
+
+def test_a_log_is_bounded_and_says_so(jx):
+    session = Session(jx)
+    job = session.background("head -c 30000000 /dev/zero; echo end")
+    assert session.ended(job)["status"] == "ok"
+    run = session.ask("logs", job)
+    assert len(run.raw_stdout) == 1 << 20 and run.raw_stdout.endswith(b"end\n")
+    assert "no longer in the log" in run.stderr
+
+
+def test_a_job_has_a_timeout_only_if_it_asks_for_one(jx):
+    session = Session(jx)
+    session.bash("true")
+    assert session.ended(session.background("sleep 30", "--timeout", "0.2"))["status"] == "timeout"
+
+
+def test_a_job_is_checked_and_gated(jx):
+    session = Session(jx)
+    assert jx("check", "--session", "work", "--background", "-c", "sudo true").code == 126
+    jx.write("sudo", "#!/bin/sh\n", 0o755)
+    record = session.ended(session.background("a=su; sleep 0.1; ./$(echo $a)do true"))
+    assert [violation["kind"] for violation in record["violations"]] == ["exec"]
+
+
+def test_an_unknown_job_is_named(jx):
+    session = Session(jx)
+    session.bash("true")
+    for action in "logs", "kill":
+        run = session.ask(action, "j9")
+        assert run.code == 125 and "no job 'j9'" in run.stderr
+
+
+@pytest.mark.parametrize(
+    "options, code, kind",
+    [
+        (["--memory", "100m"], "python3 -c 'import time; b = b\"x\" * 300_000_000; time.sleep(20)'", "memory"),
+        (["--processes", "20"], "for n in {1..30}; do sleep 20 & done; wait", "processes"),
+        (["--disk", "20m"], "for n in {1..9}; do head -c 9000000 /dev/zero > $TMPDIR/f$n; done; sleep 20", "disk"),
+    ],
+)
+def test_a_limit_ends_the_one_to_blame_and_the_session_lives_on(both_modes, options, code, kind):
+    seconds = unique_seconds()
+    session = Session(both_modes, *options)
+    session.bash("kept=1")
+    innocent = session.background(f"sleep {seconds}")
+    assert session.bash(code).ending == ("killed", kind, 137)
+    assert session.bash("rm -f $TMPDIR/f?; echo $kept").out == "1\n"
+    assert session.ended(session.background(code))["reason"]["kind"] == kind
+    assert session.job(innocent)["status"] == "running" and processes_with(seconds)
+
+
+def test_memory_is_the_whole_sessions(jx):
+    session = Session(jx, "--memory", "200m")
+    hold = "python3 -c 'import time; b = b\"x\" * {}_000_000; print(1); time.sleep(20)'"
+    large = session.background(hold.format(140))
+    eventually(lambda: session.log(large))
+    small = session.background(hold.format(90))
+    assert session.ended(large)["reason"]["kind"] == "memory"
+    assert session.job(small)["status"] == "running"
+
+
+def test_a_full_scratch_space_in_memory_is_named(jx):
+    session = Session(jx, "--workspace-mode", "ro", "--disk", "8m")
+    assert session.bash("for n in 1 2 3; do head -c 5000000 /dev/zero > /tmp/f$n; done").ending == ("killed", "disk", 137)
+    assert session.bash("rm /tmp/f?; echo again > /tmp/f; cat /tmp/f").out == "again\n"
+
+
+def test_cpu_time_is_each_commands(jx):
+    session = Session(jx, "--cpu", "0.02", "--timeout", "20")
+    assert session.bash("while :; do :; done").ending == ("killed", "cpu", 137)
+    assert session.bash("echo next").out == "next\n"
