@@ -25,6 +25,17 @@ cannot be read counts as no.
 	The same. *run_tests* picks npm, cargo, go, make, pytest, unittest or "node --test" by
 	the files that are there. It needs more than the profile *high* allows.
 
+	The two execute tools also take *cwd*, the folder to start in; *tty*, which gives the
+	payload a terminal; and *session_id* and *wait*, for which see *Sessions*.
+
+*read_file*(path, first_line = 1, lines)
+	A file of up to 16 MiB, with the payload's view and rights, judged as "cat _path_". Text is
+	*data*, at most 1 MiB a call, with *total_lines*. A picture is image content. Anything else is
+	*data_base64*, for up to 3 MiB. A failure is a tool error, with *errno*.
+
+*write_file*(path, data or data_base64)
+	Creates or replaces a file, and makes its folders. It is judged as "tee _path_".
+
 *check_code*(code, language)
 	The *verdict* and the *findings*. Nothing runs.
 
@@ -58,6 +69,51 @@ profile's mode. When the client goes, all calls and tasks are ended. A sandbox w
 changes or an apply to undo then stays, for *jailexec sandbox*, and is named on stderr; the
 others are dropped. With *--sandbox* it has your name and always stays. With *--apply* each
 successful call is applied, and calls take turns.
+
+## Sessions
+
+In a session, *cd*, variables, servers and the data of Python and Node last from call to
+call; see *jailexec-sessions*(7). Each tool that runs, checks, reads or writes takes a
+*session_id*. Approval, cancellation and progress work as without one.
+
+*start_session*()
+	Returns a *session_id*. A connection can have 8 at once. It is refused under *--apply* and
+	*--sandbox*, since a session has a sandbox of its own.
+
+*execute_os_command*(..., session_id, wait), *execute_code*(..., session_id, wait)
+	A result also has *cwd*, and for Python and Node the last expression as *value*. With *wait*,
+	stdin stays open. A command that outlasts *wait* seconds returns the status *running*, its
+	output so far and a *job_id*, and goes on. Only a *timeout* that the call gave still holds
+	for it; without one, the wait ends before the operator's timeout would. A command that
+	leaves processes behind also returns a *job_id*. While a cell is a job, its interpreter takes
+	no other.
+
+*write_stdin*(job_id, data, eof = false, wait = 5)
+	Sends input, or without *data* only looks. Returns the new *output*, with stdout and stderr
+	together, and *running*; at the job's end also *exit_code* and the rest of its record. It
+	returns when the job has ended, when output has come and paused for 0.25 s, or after *wait*
+	seconds. "\\u0003" alone is Ctrl-C and "\\u0004" is Ctrl-D, also without a terminal. Input is
+	neither checked nor recorded; the jail and the gate hold for what the job does with it.
+
+*stop_job*(job_id)
+	Kills the job with all its processes, and returns the same.
+
+*stop_session*(session_id)
+	Ends it. *removed* is false if its sandbox stays.
+
+A cell's plots are image content: PNG, JPEG, GIF or WebP, up to 3 MiB in a result. A warning
+tells of any that is left out.
+
+A session has its own _/tmp_ and home. With a *cow* workspace it starts from the real folder,
+and its changes go to the sandbox that its *session_id* names; other sessions, and calls
+without one, do not see them. *get_sandbox_status*, *download_files* and *cleanup_sandbox*
+take that id. A sandbox with changes outlasts its session, is named on stderr, and is applied
+with "jailexec sandbox apply _session_id_".
+
+*jailexec mcp --session* _name_ runs the calls that name no session in that one, and starts it
+unless it lives. The client cannot end it. A client reaches no other session than that and
+its own, and only the jobs that it has started. The server ends the sessions that it has
+started when it ends, even by SIGKILL. They are never idle before that.
 
 # TASKS
 

@@ -223,8 +223,9 @@ narrower ruleset. Both the gate and init keep the caller's id.
 
 *--jobs* and the MCP server share one pool, _src/session/pool.c_. A worker is a fork of the front,
 with the front's rights and roles of its own. *--jobs* reuses its workers. An MCP worker does
-one job, and the next is started ahead. A job goes to another worker only if the first left it
-unread, and at most twice, so nothing runs twice.
+one job, and the next is started ahead; one for calls in sessions builds no jail, and is reused.
+A job goes to another worker only if the first left it unread, and at most twice, so nothing
+runs twice.
 
 An overlay cannot be mounted twice. So while MCP calls overlap, the server holds the first
 run's lock, overlay and mount namespace, and the later runs get a copy of that mount.

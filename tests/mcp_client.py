@@ -3,7 +3,7 @@ import base64
 import json
 import threading
 
-from harness import PATIENCE
+from harness import PATIENCE, node_script, unique_seconds
 
 MODERN = "2026-07-28"
 PREFIX = "io.modelcontextprotocol/"
@@ -62,10 +62,11 @@ class Client:
     def end(self, number):
         """The structured content, with the text and isError beside it."""
         result = self.response(number)["result"]
+        pictures = [block for block in result["content"] if block["type"] == "image"]
         return result.get("structuredContent", {}) | {
             "text": result["content"][0]["text"],
             "isError": result["isError"],
-        }
+        } | ({"pictures": pictures} if pictures else {})
 
     def call(self, tool, **arguments):
         return self.end(self.begin(tool, **arguments))
@@ -79,6 +80,16 @@ class Client:
     def download(self, session, **more):
         answer = self.call("download_files", session_id=session, **more)
         return {file["path"]: base64.b64decode(file["content"]) for file in answer["files"]}
+
+
+def official_client(caller, era, scenario, *options):
+    """What tests/node/mcp-client.js has seen."""
+    server = [caller.binary, "mcp", *options]
+    if caller.user:
+        server = ["setpriv", f"--reuid={caller.user}", f"--regid={caller.user}", "--clear-groups", *server]
+    done = caller.bare(*node_script("mcp-client.js"), era, scenario, unique_seconds(), *server, user=None, group=None)
+    assert done.returncode == 0, done.stderr.decode()
+    return json.loads(done.stdout)
 
 
 def uploads(files):

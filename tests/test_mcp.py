@@ -5,12 +5,13 @@ import signal
 import pytest
 
 from harness import eventually, node_script, processes_with, unique_seconds
-from mcp_client import MODERN, PREFIX, Client
+from mcp_client import MODERN, PREFIX, Client, official_client
 
 ASKING = "[rule my.ask]\nprogram = date\naction = ask\nmessage = this tells the time"
 FORMS = {"elicitation": {}}
 YES = {"action": "accept", "content": {"approve": True}}
 TOOLS = "execute_os_command execute_code run_tests check_code get_sandbox_status download_files cleanup_sandbox".split()
+TOOLS += "start_session stop_session write_stdin stop_job read_file write_file".split()
 BOTH = pytest.mark.parametrize("version", ["2025-11-25", MODERN])
 
 
@@ -22,12 +23,7 @@ def wait_for(path):
 def test_the_official_clients_use_every_tool(each, era):
     each.write("test_sum.py", "def test_sum(): assert 1 + 1 == 2")
     policy = each.policy(ASKING + "\n[task shell]\nargv = bash")
-    server = [each.binary, "mcp", "--tasks", "--policy", policy]
-    if each.user:
-        server = ["setpriv", f"--reuid={each.user}", f"--regid={each.user}", "--clear-groups", *server]
-    done = each.bare(*node_script("mcp-client.js"), era, unique_seconds(), *server, user=None, group=None)
-    assert done.returncode == 0, done.stderr.decode()
-    seen = json.loads(done.stdout)
+    seen = official_client(each, era, "tools", "--tasks", "--policy", policy)
     assert (set(seen["tools"]), seen["errors"]) == ({*TOOLS, "execute_task"}, [])
     assert [seen["command"][key] for key in ("stdout", "stderr", "exit_code", "risk_score")] == ["hi\n", "", 0, 0.1]
     assert seen["code"]["stdout"] == "hi\n\n" and "1 passed" in seen["tests"]["stdout"]

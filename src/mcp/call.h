@@ -16,6 +16,8 @@ typedef struct Call {
     json_t *arguments;
     Asker asker;
     char sandbox[SANDBOX_NAME_MAX + 1];
+    char session[SANDBOX_NAME_MAX + 1]; /* or empty */
+    bool job_has_terminal;              /* the job that it steers */
     double start;
     double seconds;  /* once it has ended */
     double deadline; /* for an answer, or for a person's; else infinite */

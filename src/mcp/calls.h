@@ -3,25 +3,28 @@
 
 #include "mcp/call.h"
 #include "mcp/mcp.h"
+#include "mcp/sessions.h"
 #include "session/pool.h"
 
 typedef struct {
     RunOptions *options;
     McpOptions mcp;
-    Front front; /* that each worker inherits */
+    Front front;         /* that each worker inherits */
+    const char *sandbox; /* of calls that name none */
     bool owns_sandbox;
     Sink out;
     Tools tools;
     bool is_initialized;
     bool can_elicit; /* as "initialize" declared */
 
-    Call *calls; /* the oldest first */
-    Pool pool;   /* whose jobs are calls */
+    Call *calls;       /* the oldest first */
+    Pool pool;         /* whose jobs are calls that need no session */
+    Pool session_pool; /* for the others; its workers build no jail, and so can be used again */
+    Sessions sessions;
     SharedSandbox shared;
 } Server;
 
-/* The pool for `server->pool`. */
-Pool pool_for_calls(Server *server);
+void open_pools(Server *server);
 void begin_call(Server *server, Asker *asker, Tool tool, json_t *arguments);
 void cancel_request(Server *server, const json_t *id);
 void drop_call(Server *server, Call *call);

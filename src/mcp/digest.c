@@ -8,8 +8,8 @@
 enum { DIGEST_BYTES = 15 * 1024, LIST_BYTES = 1536, FOLDERS_BYTES = 3072, STRING_BYTES = 400 };
 enum { LISTED_FILES_MAX = 100, LINE_BYTES = 200 };
 
-/* A run has stdout, and a task has output. stderr is last, as it takes the room that they leave. */
-static const char *const OUTPUT_KEYS[] = {"stdout", "output", "stderr"};
+/* A run has stdout, a task or a job has output, and a file has data. A cell has a value besides. */
+static const char *const OUTPUT_KEYS[] = {"stdout", "output", "data", "value", "stderr"};
 
 typedef struct {
     Arena *arena;
@@ -145,34 +145,50 @@ static void shorten_lists(Digest *digest)
         put(digest->shown, key, json_is_array(member) ? first_items(digest, key, member) : with_short_strings(member));
 }
 
-/* The two streams share what room is left, and a short one leaves its part to the other. */
+/* What the outputs after that one need, if each gets an even share of `room` at most. */
+static size_t room_for_later(const Digest *digest, size_t index, size_t room)
+{
+    size_t sizes[COUNT_OF(OUTPUT_KEYS)];
+    size_t count = 0;
+    size_t needed = 0;
+    while (++index < COUNT_OF(OUTPUT_KEYS))
+        if (json_object_get(digest->structured, OUTPUT_KEYS[index]))
+            sizes[count++] = spelled_size(json_object_get(digest->structured, OUTPUT_KEYS[index]));
+    for (size_t later = 0; later < count; later++)
+        needed += MIN(sizes[later], room / (count + 1));
+    return needed;
+}
+
+static const char *way_to_the_rest(const char *key)
+{
+    return equal(key, "data") ? "call again with first_line and lines"
+                              : "write it to a file and read parts of that with grep or sed";
+}
+
+/* The outputs share what room is left, and a short one leaves its part to the others. */
 static void add_output(Digest *digest)
 {
     enum { NOTE_BYTES = 600 };
-    json_t *errors = json_object_get(digest->structured, "stderr");
     size_t used = line_of(digest->arena, digest->shown).length + NOTE_BYTES;
-    size_t room = DIGEST_BYTES - MIN(used, (size_t)DIGEST_BYTES - LIST_BYTES);
-    size_t for_errors = errors ? MIN(spelled_size(errors), room / 2) : 0;
-    size_t left = room;
+    size_t left = DIGEST_BYTES - MIN(used, (size_t)DIGEST_BYTES - LIST_BYTES);
     for (size_t index = 0; index < COUNT_OF(OUTPUT_KEYS); index++) {
         const char *key = OUTPUT_KEYS[index];
         json_t *whole = json_object_get(digest->structured, key);
         if (!whole)
             continue;
-        const json_t *missing = json_object_get(json_object_get(digest->structured, "omitted"),
-                                                whole == errors ? "stderr_bytes" : "stdout_bytes");
+        const json_t *missing =
+            json_object_get(json_object_get(digest->structured, "omitted"),
+                            arena_format(digest->arena, "%s_bytes", equal(key, "output") ? "stdout" : key));
         json_t *shown =
-            string_within(whole, whole == errors ? left : room - for_errors, (size_t)json_integer_value(missing));
+            string_within(whole, left - room_for_later(digest, index, left), (size_t)json_integer_value(missing));
         left -= MIN(left, spelled_size(shown));
         put(digest->shown, key, shown);
         if (shown == whole)
             continue;
         put(digest->shown, "truncated", json_true());
         LIST_ADD(digest->arena, &digest->cuts,
-                 arena_format(digest->arena,
-                              "%s has only its start and its end: for the rest, write it to a file and read parts of "
-                              "that with grep or sed",
-                              key));
+                 arena_format(digest->arena, "%s has only its start and its end: for the rest, %s", key,
+                              way_to_the_rest(key)));
     }
 }
 

@@ -5,15 +5,24 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "mcp/fetch.h"
+#include "mcp/lifetime.h"
+#include "mcp/sessions.h"
+#include "mcp/steer.h"
 #include "session/pool.h"
 #include "session/run.h"
 #include "task/task.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <math.h>
+#include <poll.h>
 #include <sodium.h>
 #include <unistd.h>
 
 EMBED_FILE(run_tests, "src/mcp/run-tests.sh")
+
+#define SHORTEST_WAIT 0.001
+#define WAIT_SHARE 0.9 /* of the timeout */
 
 typedef struct {
     Arena *arena;
@@ -36,9 +45,10 @@ Text job_line(Arena *arena, const Call *call, bool borrows)
                            : json_is_false(required) ? "require_approval is false, so nobody was asked"
                            : call->asker.can_elicit  ? NULL
                                                      : "this client cannot ask a person";
-    json_auto_t *job = pack("{si sb ss sO ss* sO*}", "tool", call->tool, "borrows", borrows, "sandbox", call->sandbox,
-                            "arguments", call->arguments, "obstacle", obstacle, "approved",
-                            call->is_approved ? json_object_get(call->question, "rules") : NULL);
+    json_auto_t *job =
+        pack("{si sb sb ss ss sO ss* sO*}", "tool", call->tool, "borrows", borrows, "has_terminal",
+             call->job_has_terminal, "session", call->session, "sandbox", call->sandbox, "arguments", call->arguments,
+             "obstacle", obstacle, "approved", call->is_approved ? json_object_get(call->question, "rules") : NULL);
     return text_trim(json_line(arena, job, NULL));
 }
 
@@ -69,10 +79,26 @@ static void cap_timeout(Job *job)
     job->request.usual_timeout = json_object_get(job->arguments, "timeout") ? 0 : usual;
 }
 
+/* A command that is to go on as a job must not meet a timeout first, unless the caller has asked for that one. */
+static void take_wait(Job *job)
+{
+    const json_t *wait = json_object_get(job->arguments, "wait");
+    double longest =
+        json_object_get(job->arguments, "timeout") ? INFINITY : job->front->own->policy.limits.timeout * WAIT_SHARE;
+    job->request.keeps_input_open = wait;
+    if (!wait)
+        return;
+    job->request.wait = fmax(SHORTEST_WAIT, fmin(json_number_value(wait), longest));
+    job->request.usual_timeout = 0;
+}
+
 static bool make_request(Job *job)
 {
     json_auto_t *fields = json_object();
-    StringList passed = list_split(job->arena, "code language agent_id justification timeout", " ");
+    StringList passed = list_split(
+        job->arena,
+        is_file_operation(job->tool) ? "path data data_base64" : "code language agent_id justification timeout cwd tty",
+        " ");
     FOR_EACH (key, passed)
         if (json_object_get(job->arguments, *key))
             put(fields, *key, json_incref(json_object_get(job->arguments, *key)));
@@ -84,26 +110,38 @@ static bool make_request(Job *job)
         put(fields, "code", code);
         put_string(fields, "language", LANGUAGE_NAMES[LANGUAGE_BASH]);
     }
-    if (!request_parse(job->arena, json_line(job->arena, fields, NULL), &job->request, &job->error))
+    if (is_file_operation(job->tool))
+        put_string(fields, "op", name_of_file_operation(job->tool == TOOL_READ_FILE ? FILE_READ : FILE_WRITE));
+    if (!request_or_op_parse(job->arena, json_line(job->arena, fields, NULL), &job->request, &(Op){0}, &job->error))
         return false;
     const json_t *approved = json_object_get(job->order, "approved");
     for (size_t index = 0; index < json_array_size(approved); index++)
         LIST_ADD(job->arena, &job->request.approved, json_string_value(json_array_get(approved, index)));
     job->request.obstacle = *string_in(job->order, "obstacle") ? string_in(job->order, "obstacle") : "nobody was asked";
     cap_timeout(job);
+    take_wait(job);
     return true;
 }
 
-/* Returns whether it has sent the server a question for the person, instead of running. */
+static bool may_ask(const Job *job)
+{
+    return !json_object_get(job->order, "obstacle") && job->tool != TOOL_CHECK;
+}
+
+/* Returns whether it has sent the server a question for the person. */
+static bool passes_on_question(Job *job, Preview preview)
+{
+    if (preview.verdict == VERDICT_ASK)
+        answer(job, "question",
+               pack("{so so}", "rules", json_of_strings(preview.rules), "message", json_of_text(preview.question)));
+    return preview.verdict == VERDICT_ASK;
+}
+
 static bool asks_first(Job *job)
 {
     Preview preview;
-    if (json_object_get(job->order, "obstacle") || job->tool == TOOL_CHECK ||
-        !run_preview(job->front, job->arena, &job->request, &preview, &job->error) || preview.verdict != VERDICT_ASK)
-        return false;
-    answer(job, "question",
-           pack("{so so}", "rules", json_of_strings(preview.rules), "message", json_of_text(preview.question)));
-    return true;
+    return may_ask(job) && run_preview(job->front, job->arena, &job->request, &preview, &job->error) &&
+           passes_on_question(job, preview);
 }
 
 static bool read_files(Job *job, Task *task)
@@ -172,20 +210,59 @@ static bool run_in_sandbox(Job *job)
     return true;
 }
 
+static bool run_in_session(Job *job)
+{
+    if (may_ask(job))
+        (void)passes_on_question(job, session_run_unless_asking(job->front, job->arena, &job->request));
+    else
+        run_request(job->front, &job->request);
+    return true;
+}
+
+static json_t *steer_job(Job *job)
+{
+    const SessionOptions *session = &job->options->session;
+    JobName name = {job->front->own->state, session->name, job_in(string_in(job->arguments, "job_id"))};
+    uint64_t limit = job->front->own->policy.limits.max_output;
+    Typing typing = {text_of(string_in(job->arguments, "data")), json_is_true(json_object_get(job->arguments, "eof")),
+                     json_is_true(json_object_get(job->order, "has_terminal")),
+                     number_or_default(job->tools, job->tool, job->arguments, "wait")};
+    return job->tool == TOOL_STOP_JOB ? stop_job(name, limit, &job->error)
+                                      : type_into_job(name, typing, limit, &job->error);
+}
+
+/* For the tools that run nothing. */
+static json_t *find_answer(Job *job)
+{
+    if (steers_job(job->tool))
+        return steer_job(job);
+    if (job->tool == TOOL_START_SESSION)
+        return start_session(job->arena, job->front, job->control, &job->error);
+    if (job->tool == TOOL_STOP_SESSION)
+        return stop_session(job->arena, job->front, &job->error);
+    if (job->tool == TOOL_CLEANUP && job->options->session.name && !end_session(job->front, &job->error))
+        return NULL;
+    return work_on_files(job->arena, job->front, job->tool, job->sandbox, job->arguments, &job->error);
+}
+
+static bool makes_request(Tool tool)
+{
+    return runs_request(tool) || tool == TOOL_CHECK || tool == TOOL_TASK;
+}
+
 static bool do_job(Job *job)
 {
     if (job->tool == TOOL_TASK)
         return run_task(job);
-    if (works_on_files(job->tool)) {
-        json_t *found = work_on_files(job->arena, job->front, job->tool, job->sandbox, job->arguments, &job->error);
+    if (!makes_request(job->tool)) {
+        json_t *found = find_answer(job);
         if (found)
             answer(job, "answer", found);
         return found;
     }
-    job->options->mode = job->tool == TOOL_CHECK ? MODE_CHECK : MODE_RUN;
     if (!make_request(job))
         return false;
-    return asks_first(job) || run_in_sandbox(job);
+    return job->options->session.name ? run_in_session(job) : asks_first(job) || run_in_sandbox(job);
 }
 
 static json_t *receive_order(int lines)
@@ -207,22 +284,33 @@ static bool detach_from_client(void)
 
 static void report_failure(Job *job)
 {
-    if (works_on_files(job->tool))
+    if (!makes_request(job->tool))
         answer(job, "answer",
                pack("{ss s{so}}", "status", "error", "reason", "message", json_of_text(text_of(job->error.message))));
     else
         run_failure(job->front, &job->request, REASON_INPUT, job->error.message);
 }
 
-int run_job(Front *front, RunOptions *options, const Tools *tools, int lines, int control)
+/* Only start_session starts a session: one that has ended must not come back empty, in silence. */
+static void settle_options(Job *job)
+{
+    RunOptions *options = job->options;
+    const char *session = string_in(job->order, "session");
+    options->mode = job->tool == TOOL_CHECK ? MODE_CHECK : MODE_RUN;
+    options->session.name = *session ? session : NULL;
+    options->session.must_exist = job->tool != TOOL_START_SESSION;
+    if (job->tool == TOOL_START_SESSION)
+        options->sandbox = NULL;
+}
+
+/* Returns false if the server has no more jobs. */
+static bool take_order(Front *front, RunOptions *options, const Tools *tools, int lines, int control)
 {
     SCOPED_ARENA arena = {0};
-    /* A signal ends an idle worker with its job unread. Left pending, it would cancel the next call. */
-    if (!detach_from_client() || !await_request(front, lines) || cancelling_signal())
-        return EXIT_JAILEXEC_FAILED;
     json_auto_t *order = receive_order(lines);
     if (!order)
-        return 0;
+        return false;
+    RunOptions usual = *options;
     Job job = {&arena,
                front,
                options,
@@ -233,8 +321,30 @@ int run_job(Front *front, RunOptions *options, const Tools *tools, int lines, in
                .arguments = json_object_get(order, "arguments"),
                .order = order,
                .request = request_new(&arena)};
+    settle_options(&job);
     if (!do_job(&job))
         report_failure(&job);
     pool_end_job(front);
+    *options = usual;
+    return true;
+}
+
+/* A signal ends an idle worker with its job unread. Left pending, it would cancel the next call. */
+int run_job(Front *front, RunOptions *options, const Tools *tools, int lines, int control)
+{
+    if (!detach_from_client() || !await_request(front, lines) || cancelling_signal())
+        return EXIT_JAILEXEC_FAILED;
+    (void)take_order(front, options, tools, lines, control);
+    return 0;
+}
+
+int run_session_jobs(Front *front, RunOptions *options, const Tools *tools, int lines, int control)
+{
+    struct pollfd awaited[] = {{lines, POLLIN}, {front->cancellation, POLLIN}};
+    if (!detach_from_client())
+        return EXIT_JAILEXEC_FAILED;
+    while (TEMP_FAILURE_RETRY(poll(awaited, COUNT_OF(awaited), -1)) > 0 && !cancelling_signal() &&
+           take_order(front, options, tools, lines, control))
+        continue;
     return 0;
 }

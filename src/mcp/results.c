@@ -2,6 +2,9 @@
 
 #include "base/units.h"
 #include "mcp/digest.h"
+#include "mcp/excerpt.h"
+#include "mcp/pictures.h"
+#include "mcp/sessions.h"
 #include "model/outcome.h"
 
 enum { SPELLED_BYTES_MAX = 1400 * 1024, SHORTENED_BYTES = 200 * 1024 };
@@ -19,7 +22,7 @@ json_t *tool_failure(const char *message)
 /* The official clients take a line of 10 MiB, and JSON can spell one byte with seven. */
 static void shorten_output(json_t *structured)
 {
-    static const char *const keys[] = {"stdout", "stderr", "output"};
+    static const char *const keys[] = {"stdout", "stderr", "output", "value"};
     for (size_t index = 0; index < COUNT_OF(keys); index++) {
         SCOPED_ARENA arena = {0};
         const json_t *value = json_object_get(structured, keys[index]);
@@ -105,6 +108,31 @@ static json_t *session_result(const Tools *tools, const Call *call)
     return tool_result(call->tool, session, is_word_in(status, "failed timeout"));
 }
 
+/* A command that goes on has no exit code yet. */
+static void put_session_facts(const Call *call, json_t *structured)
+{
+    SCOPED_ARENA arena = {0};
+    const json_t *record = call->result;
+    json_t *folder = json_object_get(json_object_get(record, "session"), "cwd");
+    if (folder && call->tool <= TOOL_TESTS)
+        put(structured, "cwd", json_incref(folder));
+    if (*string_in(record, "job"))
+        put_string(structured, "job_id", job_id_of(&arena, call->session, string_in(record, "job")));
+    if (json_is_true(json_object_get(record, "running"))) {
+        put_string(structured, "status", "running");
+        put(structured, "running", json_true());
+        json_object_del(structured, "exit_code");
+    }
+}
+
+/* That stop_job has killed a job is its success, and a file operation has no exit code to tell of a failure. */
+static bool is_tool_error(Tool tool, const char *status)
+{
+    return is_file_operation(tool)
+               ? !equal(status, "ok")
+               : (runs_request(tool) || tool == TOOL_WRITE_STDIN) && !is_word_in(status, "ok failed running");
+}
+
 json_t *result_of_call(const Tools *tools, const Call *call)
 {
     const json_t *record = call->tool == TOOL_CHECK && call->check ? call->check : call->result;
@@ -113,12 +141,20 @@ json_t *result_of_call(const Tools *tools, const Call *call)
         return session_result(tools, call);
     if (!record)
         return tool_failure("jailexec's worker ended before it answered");
-    if (!runs_in_sandbox(call->tool) && equal(status, "error"))
+    if (!runs_request(call->tool) && equal(status, "error") && !json_object_get(record, "output"))
         return tool_failure(string_in(json_object_get(record, "reason"), "message"));
     json_t *structured = keep_known(tools, call->tool, record);
     if (call->tool != TOOL_CHECK)
         put_string(structured, "session_id", call->sandbox);
     if (call->check && equal(status, "denied"))
         put(structured, "findings", json_incref(json_object_get(call->check, "findings")));
-    return tool_result(call->tool, structured, runs_in_sandbox(call->tool) && !is_word_in(status, "ok failed"));
+    if (*call->session)
+        put_session_facts(call, structured);
+    json_auto_t *pictures = take_pictures(structured);
+    if (call->tool == TOOL_READ_FILE)
+        keep_excerpt(structured, call->arguments);
+    json_t *result = tool_result(call->tool, structured, is_tool_error(call->tool, string_in(structured, "status")));
+    for (size_t index = 0; index < json_array_size(pictures); index++)
+        append(json_object_get(result, "content"), json_incref(json_array_get(pictures, index)));
+    return result;
 }

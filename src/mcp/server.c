@@ -2,6 +2,7 @@
 #include "audit/record/lines.h"
 #include "base/process.h"
 #include "mcp/protocol.h"
+#include "session/live/client.h"
 #include "task/task.h"
 
 #include <errno.h>
@@ -25,6 +26,8 @@ static void take_lines(Server *server, LineReader *reader)
 /* Forking the next worker would take a core from a short call, so it waits until the running calls are older. */
 static void prepare_worker_when_idle(Server *server, Loop *loop)
 {
+    if (server->options->session.name)
+        return;
     for (const Call *call = server->calls; call; call = call->next) {
         if (call->state == CALL_RUNNING && monotonic_now() < call->start + SHORT_CALL_SECONDS) {
             loop_wake_at(loop, call->start + SHORT_CALL_SECONDS);
@@ -42,9 +45,13 @@ static bool serve_workers(Server *server, Loop *loop)
     queue_shrink(&records->pending);
     loop_watch(loop, records->pending.length ? records->fd : -1, POLLOUT, &writable);
     pool_watch(&server->pool, loop, true);
+    pool_watch(&server->session_pool, loop, true);
+    sessions_watch(&server->sessions, loop);
     if (!loop_wait(loop))
         return false;
+    sessions_serve(&server->sessions, records);
     pool_serve(&server->pool);
+    pool_serve(&server->session_pool);
     sink_push(&server->out);
     sink_push(records);
     return true;
@@ -89,6 +96,7 @@ static void end_all_calls(Server *server, LineReader *reader, Loop *loop)
         if (!serve_workers(server, loop)) {
             reader->error = errno;
             pool_cancel(&server->pool, NULL, SIGKILL);
+            pool_cancel(&server->session_pool, NULL, SIGKILL);
             return;
         }
     }
@@ -101,8 +109,10 @@ static int serve(Server *server, LineReader *reader)
         continue;
     end_all_calls(server, reader, &loop);
     pool_close(&server->pool);
+    pool_close(&server->session_pool);
+    sessions_close(&server->sessions, &server->front);
     if (server->owns_sandbox && !server->options->applies && !server->calls)
-        drop_if_unchanged(server->front.own->state, server->options->sandbox);
+        drop_if_unchanged(server->front.own->state, server->sandbox);
     /* The client may have stopped reading for good. */
     sink_flush(&server->out, cancelling_signal() ? server->front.cancellation : STDIN_FILENO);
     if (!sink_flush(&server->front.records, server->front.cancellation))
@@ -114,21 +124,40 @@ static int serve(Server *server, LineReader *reader)
                                                           : 0;
 }
 
+/* Starts the operator's session, unless it lives. */
+static bool attach_given_session(Server *server, Error *error)
+{
+    if (!server->options->session.name)
+        return true;
+    KnownSession *session = sessions_add(&server->sessions, server->options->session.name, error);
+    if (!session)
+        return false;
+    session->is_given = true;
+    session->records.fd = session_attach(server->options, error);
+    if (session->records.fd >= 0)
+        return true;
+    sessions_forget(session, &server->front.records);
+    return false;
+}
+
 int serve_mcp(Arena *arena, RunOptions *options, McpOptions mcp)
 {
-    Server server = {options, mcp, .owns_sandbox = !options->sandbox, .out = {.fd = STDOUT_FILENO},
-                     .shared = UNSHARED_SANDBOX};
+    Server server = {options, mcp, .owns_sandbox = !options->sandbox && !options->session.name,
+                     .out = {.fd = STDOUT_FILENO}, .shared = UNSHARED_SANDBOX};
     LineReader reader = {STDIN_FILENO, REQUEST_LIMITS};
     Error error;
+    server.sandbox = options->sandbox ? options->sandbox : options->session.name;
+    options->keeps_workspace_mode = !options->sandbox && !options->applies;
+    options->session.owner = getpid();
     if (server.owns_sandbox)
-        options->sandbox = arena_format(arena, "mcp-%s", request_new(arena).id);
-    options->keeps_workspace_mode = server.owns_sandbox && !options->applies;
+        server.sandbox = options->sandbox = arena_format(arena, "mcp-%s", request_new(arena).id);
     bool is_open =
         front_open(&server.front, options, &error) &&
-        ((server.front.cancellation = open_cancellation()) >= 0 || fail_errno(&error, "cannot wait for signals"));
+        ((server.front.cancellation = open_cancellation()) >= 0 || fail_errno(&error, "cannot wait for signals")) &&
+        attach_given_session(&server, &error);
     server.front.records.fd = options->audit_fd;
     server.tools = load_tools(mcp.offers_tasks);
-    server.pool = pool_for_calls(&server);
+    open_pools(&server);
     if (!is_open)
         warn_user("%s", error.message);
     int status = is_open ? serve(&server, &reader) : EXIT_JAILEXEC_FAILED;

@@ -19,7 +19,7 @@ Tools load_tools(bool offers_tasks)
         put_string(json_object_get(tool, "inputSchema"), "type", "object");
         put(json_object_get(tool, "inputSchema"), "additionalProperties", json_false());
     }
-    assert(json_array_size(tools) == TOOL_CLEANUP + 1);
+    assert(json_array_size(tools) == TOOL_COUNT);
     return (Tools){tools, offers_tasks};
 }
 

@@ -13,7 +13,14 @@ typedef enum {
     TOOL_TASK,
     TOOL_STATUS,
     TOOL_DOWNLOAD,
-    TOOL_CLEANUP
+    TOOL_CLEANUP,
+    TOOL_START_SESSION,
+    TOOL_STOP_SESSION,
+    TOOL_WRITE_STDIN,
+    TOOL_STOP_JOB,
+    TOOL_READ_FILE,
+    TOOL_WRITE_FILE,
+    TOOL_COUNT
 } Tool;
 
 typedef struct {
@@ -21,16 +28,32 @@ typedef struct {
     bool offers_tasks;
 } Tools;
 
-/* Whether the tool runs code in the connection's sandbox. */
-static inline bool runs_in_sandbox(Tool tool)
+static inline bool is_file_operation(Tool tool)
 {
-    return tool <= TOOL_TESTS;
+    return tool == TOOL_READ_FILE || tool == TOOL_WRITE_FILE;
+}
+
+/* Whether the tool runs a request: in a session, or else in the connection's sandbox. */
+static inline bool runs_request(Tool tool)
+{
+    return tool <= TOOL_TESTS || is_file_operation(tool);
+}
+
+static inline bool steers_job(Tool tool)
+{
+    return tool == TOOL_WRITE_STDIN || tool == TOOL_STOP_JOB;
+}
+
+/* Whether it ends all that runs in a sandbox. */
+static inline bool ends_sandbox_use(Tool tool)
+{
+    return tool == TOOL_CLEANUP || tool == TOOL_STOP_SESSION;
 }
 
 /* Whether it only reads or deletes the files of a sandbox. */
 static inline bool works_on_files(Tool tool)
 {
-    return tool > TOOL_TASK;
+    return tool >= TOOL_STATUS && tool <= TOOL_CLEANUP;
 }
 
 Tools load_tools(bool offers_tasks);

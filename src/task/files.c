@@ -98,7 +98,7 @@ int open_result(SandboxClient *client, const char *path, Error *error)
     return -1;
 }
 
-void drop_if_unchanged(const char *state, const char *name)
+bool drop_if_unchanged(const char *state, const char *name)
 {
     SCOPED_ARENA arena = {0};
     SCOPED_CLIENT client = CLIENT_CLOSED;
@@ -106,13 +106,15 @@ void drop_if_unchanged(const char *state, const char *name)
     SandboxRequest request = {state, name, .cancellation = -1, .patience = INFINITY};
     Error error;
     if (!sandbox_peek(&arena, state, name, &client.sandbox, &error))
-        return;
+        return error.code == ERROR_ABSENT;
     bool is_read = client_open(&arena, &request, (SandboxNeeds){0}, &client, &error) &&
                    sandbox_is_sound(&client.sandbox, &error) && client_command(&client, &described, &error);
     const char *held = is_read ? describe_contents(&arena, &described.contents) : NULL;
-    if (!is_read || (!held && !client_do(&client, SANDBOX_REMOVE, &error)))
+    bool is_removed = is_read && !held && client_do(&client, SANDBOX_REMOVE, &error);
+    if (!is_removed && !held)
         warn_user("%s", error.message);
     else if (held)
         warn_user("the sandbox %s stays, as it holds %s; see 'jailexec sandbox %s %s'", name, held,
                   described.contents.pending.count ? "diff" : "undo", name);
+    return is_removed;
 }

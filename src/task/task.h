@@ -37,5 +37,5 @@ int create_beneath(Arena *arena, int folder, const char *path, bool is_executabl
 bool sandbox_results(SandboxClient *client, FileChanges *results, Error *error);
 /* Opens one of those, or a file that a task was given. */
 int open_result(SandboxClient *client, const char *path, Error *error);
-/* Removes the sandbox if it holds no change and nothing to undo. Else it says on stderr that it stays. */
-void drop_if_unchanged(const char *state, const char *name);
+/* Removes the sandbox if it holds no change and nothing to undo. Else it says that it stays, and returns false. */
+bool drop_if_unchanged(const char *state, const char *name);

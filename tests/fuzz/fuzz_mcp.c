@@ -8,7 +8,7 @@
 
 /* The linker puts these in place of the functions that they are named after. */
 void pretend_pool_submit(Pool *pool, void *job, Text line);
-void pretend_drop_if_unchanged(const char *state, const char *name);
+bool pretend_drop_if_unchanged(const char *state, const char *name);
 void pretend_randombytes_buf(void *bytes, size_t length);
 double pretend_monotonic_now(void);
 
@@ -25,13 +25,18 @@ void pretend_pool_submit(Pool *pool, void *job, Text line)
     REQUIRE(call->tool != TOOL_TASK ||
             (server->mcp.offers_tasks &&
              json_integer_value(json_object_get(call->arguments, "yolo_level")) <= server->mcp.level_max));
+    REQUIRE(!strchr(call->sandbox, '/') && !strchr(call->session, '/'));
+    REQUIRE(*call->session ||
+            (!steers_job(call->tool) && !(runs_request(call->tool) && json_object_get(call->arguments, "wait"))));
+    REQUIRE((pool == &server->session_pool) == (*call->session && !works_on_files(call->tool)));
     REQUIRE(!memchr(line.start, '\n', line.length));
 }
 
-void pretend_drop_if_unchanged(const char *state, const char *name)
+bool pretend_drop_if_unchanged(const char *state, const char *name)
 {
     (void)state;
     REQUIRE(starts_with(name, "task-") && !strchr(name, '/'));
+    return true;
 }
 
 /* So that an input can name a task, and answer a question. */
@@ -52,8 +57,12 @@ static void end_oldest_work(Server *server, char how)
         call = call->next;
     if (!call)
         return;
-    if (how == '?' && !call->question && call->tool <= TOOL_TESTS && call->asker.can_elicit)
+    if (how == '?' && !call->question && runs_request(call->tool) && call->asker.can_elicit)
         call->question = pack("{s[s] ss}", "rules", "git.destroy", "message", "Run it?");
+    else if (how == '&')
+        call->result = pack("{ss ss sb sb s{ss} ss ss s[{ss} {ss}]}", "status", "ok", "job", "j1", "running", true,
+                            "removed", true, "session", "cwd", "/", "value", "1", "data", "a\nb", "images",
+                            "data_base64", "iVBORw0KGgo=", "data_base64", "?");
     else if (how != '!')
         call->result = pack("{ss ss s[{ss ss}] s{ss}}", "status", how == '.' ? "ok" : "error", "stdout", "text",
                             "files", "path", "a", "change", "created", "reason", "message", "why");
@@ -111,11 +120,12 @@ void fuzz(Arena *arena, Text input)
     Server server = {&(RunOptions){.sandbox = "mcp-own"},
                      {.jobs = 2, .offers_tasks = choice & 1, .level_max = 3},
                      {.own = &(Prepared){0}},
+                     "mcp-own",
                      .owns_sandbox = choice & 2,
                      .out = {.fd = STDOUT_FILENO},
                      .tools = {tools, choice & 1},
                      .shared = UNSHARED_SANDBOX};
-    server.pool = pool_for_calls(&server);
+    open_pools(&server);
     while (input.length) {
         Text line = text_take_line(&input);
         if (line.length == 1)
@@ -127,5 +137,8 @@ void fuzz(Arena *arena, Text input)
         take_output(&server);
     }
     stop(&server);
+    for (size_t index = 0; index < KNOWN_SESSIONS_MAX; index++)
+        if (*server.sessions.places[index].name)
+            sessions_forget(&server.sessions.places[index], &server.front.records);
     take_output(&server);
 }

@@ -85,6 +85,12 @@ def mcp_seeds():
         for tool in json.loads((ROOT / "src/mcp/tools.json").read_text()):
             arguments = {key: samples[value["type"]] for key, value in tool["inputSchema"]["properties"].items()}
             yield start + call(2, tool["name"], arguments, meta) + b"\n.\n"
+            session = "mcp-" + "00" * 8
+            with_job = call(2, "start_session", {}, meta) + b".\n"
+            with_job += call(3, "execute_code", {"code": "a", "session_id": session, "wait": 1}, meta) + b"&\n"
+            known = {"session_id": session, "job_id": session + ":j1"}
+            arguments = {key: known.get(key, value) for key, value in arguments.items()}
+            yield start + with_job + call(4, tool["name"], arguments, meta) + b"&\n"
         for name in ["get_sandbox_status", "download_files", "cleanup_sandbox"]:
             later = call(3, name, {"session_id": "task-" + "00" * 8}, meta)
             yield start + call(2, "execute_task", task, meta) + later + b".\n" + later + b"-\n"

@@ -46,6 +46,14 @@ void append(json_t *array, json_t *value)
     memory_or_exit(json_array_append_new(array, value) == 0 ? array : NULL);
 }
 
+void put_warning(json_t *object, const char *warning)
+{
+    json_t *warnings = json_object_get(object, "warnings");
+    /* Another object may share the list. */
+    put(object, "warnings", memory_or_exit(json_is_array(warnings) ? json_copy(warnings) : json_array()));
+    append(json_object_get(object, "warnings"), json_of_text(text_of(warning)));
+}
+
 void put_string(json_t *object, const char *key, const char *string)
 {
     if (string)

@@ -35,6 +35,8 @@ void put_flag(json_t *object, const char *key, bool is_set);
 void put_string(json_t *object, const char *key, const char *string);
 void put_count(json_t *object, const char *key, unsigned long long count);
 void put_rounded(json_t *object, const char *key, double number, double steps_per_unit);
+/* Adds to the list "warnings", which it makes if need be. */
+void put_warning(json_t *object, const char *warning);
 /* Under `key` as text; and where that loses anything, exactly under KEY_base64. */
 void put_bytes(json_t *object, const char *key, Text bytes);
 

@@ -126,34 +126,50 @@ static StringList variables_of(Arena *arena, const RunOptions *options, const Re
     return variables;
 }
 
-int session_run(Front *front, const Request *request)
+static int run_call(Front *front, Arena *arena, const Request *request, Preview *question)
 {
-    SCOPED_ARENA arena = {0};
     __attribute__((cleanup(resizer_close))) Resizer resizer = {-1, -1, -1};
     const RunOptions *options = front->options;
     SCOPED_FD input = request->is_background ? -1 : open_input(request);
     SCOPED_FD terminal = request->obstacle ? -1 : open_own_terminal();
     Answer answer;
     if (options->has_terminal && !resizer_open(&resizer))
-        return run_failure(front, request, REASON_HOST, arena_format(&arena, "cannot relay the terminal: %m"));
+        return run_failure(front, request, REASON_HOST, arena_format(arena, "cannot relay the terminal: %m"));
     Call call = {*options,
                  *request,
-                 request->file ? path_real(&arena, request->file) : NULL,
+                 request->file ? path_real(arena, request->file) : NULL,
                  .streams = {input, options->is_raw ? front->raw[0].fd : -1, front->raw[1].fd},
                  front->records.fd,
                  terminal,
                  options->has_terminal ? resizer.workers : front->steering};
-    call.request.variables = variables_of(&arena, options, request);
+    call.previews_if_asking = question;
+    call.request.variables = variables_of(arena, options, request);
     call.request.input = input < 0 ? -1 : STDIN_FILENO;
     /* A failure stays in the sink. */
     (void)sink_flush(&front->records, front->cancellation);
-    if (place_call(&arena, &call, front->cancellation, &resizer, &answer))
+    if (place_call(arena, &call, front->cancellation, &resizer, &answer)) {
+        if (question)
+            *question = answer.preview;
         return answer.number;
+    }
     if (!cancelling_signal())
         return run_failure(front, request, (Reason)answer.number, answer.error.message);
     (void)run_failure(front, request, REASON_CANCELLED,
-                      arena_format(&arena, "jailexec got SIG%s", sigabbrev_np(cancelling_signal())));
+                      arena_format(arena, "jailexec got SIG%s", sigabbrev_np(cancelling_signal())));
     return EXIT_SIGNAL_BASE + cancelling_signal();
+}
+
+int session_run(Front *front, const Request *request)
+{
+    SCOPED_ARENA arena = {0};
+    return run_call(front, &arena, request, NULL);
+}
+
+Preview session_run_unless_asking(Front *front, Arena *arena, const Request *request)
+{
+    Preview question = {VERDICT_ALLOW};
+    (void)run_call(front, arena, request, &question);
+    return question;
 }
 
 bool session_preview(const RunOptions *options, Arena *arena, const Request *request, Preview *preview, Error *error)

@@ -12,6 +12,9 @@
 /* As run_request. The session's worker writes to the front's descriptors itself, and takes its steering. */
 int session_run(Front *front, const Request *request);
 
+/* The same; but if the verdict is to ask, nothing runs or is recorded, and the preview has that verdict. */
+Preview session_run_unless_asking(Front *front, Arena *arena, const Request *request);
+
 /* As run_preview. */
 bool session_preview(const RunOptions *options, Arena *arena, const Request *request, Preview *preview, Error *error);
 /* A folder that the caller has named, as a request to a session must have it. */

@@ -131,6 +131,7 @@ void code_call(Codec *codec, void *value)
     code_request(codec, &call->request);
     code_optional_string(codec, &call->script);
     code_bool(codec, &call->is_preview);
+    code_bool(codec, &call->previews_if_asking);
     for (size_t stream = 0; stream < COUNT_OF(call->streams); stream++)
         code_fd(codec, &call->streams[stream]);
     code_fd(codec, &call->records);

@@ -64,6 +64,7 @@ typedef struct {
     Request request;
     const char *script; /* the real path of the request's file, or NULL */
     bool is_preview;
+    bool previews_if_asking; /* it is a preview if the verdict is to ask, and else it runs */
     int streams[3];
     int records;
     int terminal;

@@ -82,7 +82,8 @@ static Answer answer_call(Worker *worker, Use *use)
     Language interpreter = interpreter_for(use, run->assessment.language);
     if (interpreter != worker->interpreter)
         return (Answer){ANSWER_ELSEWHERE, (int)interpreter};
-    if (use->call.is_preview)
+    if (use->call.is_preview ||
+        (use->call.previews_if_asking && run->assessment.verdict == VERDICT_ASK && is_refused(run)))
         return (Answer){.preview = preview_of(run)};
     if (run->submission.is_check_only)
         return (Answer){.number = report_check(run)};

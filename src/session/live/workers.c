@@ -50,6 +50,12 @@ WorkerProcess *workers_find(Workers *workers, Language interpreter, Error *error
     for (WorkerProcess *worker = workers->first; worker; worker = worker->next, count++) {
         if (worker->interpreter != interpreter || worker->orders.socket < 0)
             continue;
+        /* A job has no timeout, so a cell that waited for it might wait for ever. */
+        if (worker->job && interpreter != LANGUAGE_BASH) {
+            error_set(error, "the interpreter still runs an earlier cell, as the job %s; wait for its end, or stop it",
+                      worker->job->id);
+            return NULL;
+        }
         if (worker->is_busy && interpreter != LANGUAGE_BASH) {
             (void)fail_as(error, ERROR_BUSY, "the interpreter is busy");
             return NULL;
