@@ -23,7 +23,7 @@ part of planning that lies in _src/fallback/shortfall.c_.
 |  cli, mcp, task
 :  turn arguments or messages into requests
 |  session
-:  the path above; the front's side of the roles; workers
+:  the path above; the front's side of the roles; workers; sessions, in live/
 |  audit
 :  records, the ledger and reports, made from events
 |  plan
@@ -235,6 +235,32 @@ system's mounts, for a request like the last. The workspace is mounted when the 
 comes. That request is planned as if there were no frame, and if the plan does not hold all
 of the frame, down to the inodes, a new jail is built. Whatever dies while it waits is replaced.
 
+# SESSIONS
+
+```
+client ---- server            a front that keeps the jail
+   |         |- gate          a thread for each command
+   |         |   '- init
+   |         |       '- reaper - payload     for each command
+   |         |- relay, files, cleaner
+   '---------'- worker        for each command; it has a checker
+```
+
+Start at _src/session/live/session.h_. The server is the binary started again, with the first caller's
+rights and environment. It keeps what outlasts a command: the jail, the shell's state and the jobs' logs.
+It hands each client's connection to a worker, a fork of itself. The worker takes the client's descriptors, and
+goes the one path with them, so no output passes through the server or the client.
+
+Each command has a reaper, which adopts its orphans, and a seccomp filter and listener of its own. So the gate and the meter
+know whose call and whose process they see. A command is killed by killing its reaper; init then kills what that leaves.
+
+The _drivers_ in _src/plan/drivers_ run inside the jail, with the payload's rights. One restores and saves
+bash's state, and two run the cells of Python and Node.
+
+A client finds the server by a lock and a socket in the state folder. The server first sends its version and
+build id, and messages pass only within one build. It is stopped by SIGTERM to the holder of the lock. Keep those two
+things as they are in every release.
+
 # JSON FROM OUTSIDE
 
 Read it with a LineReader or json_read. They count its values before jansson builds any. The
@@ -249,7 +275,7 @@ count comes from the _outline_, which also finds the id of a message that cannot
 |  bench
 :  see *jailexec-figures*(7)
 |  soak
-:  5,000 mixed runs each as root and as a user, 50 at a time, with faults; then more seeds of the sandbox model
+:  5,000 mixed runs each as root and as a user, 50 at a time, with faults; 10,000 commands in 50 sessions, with clients killed; then more seeds of the sandbox model
 |  fuzz
 :  libFuzzer, on all that reads outside bytes
 |  test-sanitized, test-vm, test-release
@@ -284,6 +310,8 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 :  the messages of files and the cleaners
 |  messages
 :  all other messages between the processes
+|  session
+:  a shell's saved state, and a cell's reply
 |  gate
 :  system calls, with their arguments in memory
 
@@ -294,6 +322,9 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 
 *borrowed id*
 	The id that root's payload and roles take: 1900000000, or 65534 where that is not mapped.
+
+*cell*
+	The code of one command, in an interpreter that a session keeps.
 
 *finding*
 	A rule that matches, at a place in the code or in a program's arguments.
@@ -306,6 +337,9 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 
 *handle*
 	A descriptor on something inside the jail, such as its root, which init sends the front.
+
+*job*
+	What goes on in a session after its command's result.
 
 *layer*
 	Where a *cow* run's writes go: an overlay's upper folder, or a private copy.
@@ -330,6 +364,9 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 
 *reach*
 	The folders that one files process or cleaner may read, and those that it may write.
+
+*reaper*
+	The parent of one command of a session, and of all its orphans.
 
 *role*
 	A confined process of jailexec's with one job.

@@ -89,6 +89,9 @@ error with file and line.
 *require-namespaces*: refuse to run in a weaker mode.++
 *require-gate*: refuse to run where the exec gate cannot work.
 
+*[session]*
+	*idle*, as the flag.
+
 *[ledger]*, *[trust]*, *[quota]*, *[alerts]*
 	See *jailexec-ledger*(7).
 

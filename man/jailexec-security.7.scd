@@ -131,7 +131,7 @@ start a program or a process, or has the caller's environment, terminal or ledge
 a seccomp allowlist and no capability on the host. Root's take an unprivileged id, unless a
 container offers none or forbids the change.
 
-*The front*, and a worker of *--jobs* or MCP
+*The front*, a session's server, and a worker of those
 	Everything that the caller can do. So it parses no code, system call, packet or
 	layer. It does read requests, policies, settings files that this run cannot
 	write, the code's encoding and its #! line, and the
@@ -140,6 +140,9 @@ container offers none or forbids the change.
 
 	Of the files that an earlier payload may have left, it reads a few of at most 64 KiB: a _.git_ that
 	names a folder, _pyvenv.cfg_, and those that choose a tool's version. It splits mise's into statements.
+
+	A session's worker also splits what bash has saved into variables, and a cell's reply into its
+	fields. It runs none of it, and gives it back only to the jail.
 
 *The checker*
 	It can give a false verdict, and read the code and the arguments of later requests to the
@@ -188,6 +191,12 @@ container offers none or forbids the change.
 	Code can hide what it does, and a thread or a tracer can change an argv after the gate has
 	read it. A tracer can also make an allowed program do anything that it could do itself. Under another program's seccomp listener the gate and all watching
 	of writes are off, and the network is loopback at most; the result says so, and *high* refuses to run.
+
+*A session's commands*
+	They share one jail, so each can read, change and signal the others. The shell's state is the
+	payload's own: one command can leave code in it that the next runs, which the check has not read.
+	The gate still judges each program that starts. A command can also make another do its work, and so
+	have that work put in the other's records. The payload cannot reach the session's socket, which lies in the state folder.
 
 *Masks*
 	*jailexec-guards*(7) says what is masked. Secrets are known by name alone, and are not

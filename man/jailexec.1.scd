@@ -22,6 +22,7 @@ _agent_ | *jailexec* [_option_...] *--jsonl*++
 *jailexec doctor* [*--json*]++
 *jailexec metrics*++
 *jailexec report* [_file_]++
+*jailexec session* *list*|*stop*|*jobs*|*logs*|*kill*|*publish* ...++
 *jailexec sandbox* *list*|*diff*|*apply*|*undo*|*fork*|*drop* ...
 
 # DESCRIPTION
@@ -32,7 +33,7 @@ the code runs in a jail. The records of *jailexec-records*(5) go to stdout.
 *check* takes the same inputs and prints the verdict alone; nothing runs.
 *policy show* prints the policy in force, as a policy file. *policy lint* reads
 policy files and tests their examples and hints; it is silent if all is well.
-*jailexec-sandbox*(7) describes *sandbox*, and *jailexec-ledger*(7) the commands
+*jailexec-sessions*(7) describes *session*, *jailexec-sandbox*(7) *sandbox*, and *jailexec-ledger*(7) the commands
 that read the ledger. *jailexec-agents*(7) describes *mcp*, *task*, *hook* and *shell-prefix*.
 
 *doctor* tries each layer on this machine, and gives the cure for what is missing. It
@@ -265,7 +266,24 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	Let allowed names lead into this private range. Repeatable.
 
 *--publish* [_hostport_:]_port_
-	Reach that TCP port of the jail on your 127.0.0.1, while the command runs. Repeatable.
+	Reach that TCP port of the jail on your 127.0.0.1, while the command or the session runs. Repeatable.
+	With *any* for a port, a session's requests may publish ports themselves.
+
+# SESSIONS
+
+See *jailexec-sessions*(7).
+
+*--session* _name_
+	Run in the jail of that name, which keeps the shell's state, jobs and interpreters. The first use starts it.
+
+*--idle* _time_
+	End the session after this long with no command and no client, even if jobs run. The default is 30m.
+
+*--background*
+	Return at once, and let the command go on as a job of the session.
+
+*--all*
+	For *session stop*: all sessions.
 
 # KEEPING CHANGES
 
@@ -282,7 +300,7 @@ See *jailexec-sandbox*(7).
 	*rw* mode and in an apply. See *jailexec-guards*(7).
 
 *--state* _dir_
-	Where sandboxes and the ledger are kept. The default is
+	Where sandboxes, the ledger and the sessions' sockets are kept. The default is
 	_$XDG_STATE_HOME/jailexec_, or _~/.local/state/jailexec_.
 
 *--stat*, *--skip-ignored*, *--force*
@@ -541,6 +559,6 @@ is ignored, as the payload would run on unwatched.
 # SEE ALSO
 
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
-*jailexec-guards*(7), *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-security*(7),
+*jailexec-guards*(7), *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-sessions*(7), *jailexec-security*(7),
 *jailexec-settings*(7), *jailexec-ledger*(7), *jailexec-agents*(7), *jailexec-recipes*(7), *jailexec-tools*(7),
 *jailexec-install*(7), *jailexec-figures*(7), *jailexec-internals*(7)

@@ -142,3 +142,20 @@ def test_cpu_time_is_each_commands(jx):
     session = Session(jx, "--cpu", "0.02", "--timeout", "20")
     assert session.bash("while :; do :; done").ending == ("killed", "cpu", 137)
     assert session.bash("echo next").out == "next\n"
+
+
+@pytest.mark.parametrize("mode", ["namespaces", "landlock"])
+def test_traffic_and_refusals_belong_to_the_command_that_caused_them(each_online, mode):
+    session = Session(each_online, "--isolation", mode, "--profile", "build", "--allow-host", "www.example.com")
+    fetch = "curl -fsS www.example.com/hello"
+    job = session.background("mkfifo $TMPDIR/go; echo ready; read < $TMPDIR/go; curl -sS www.example.org")
+    eventually(lambda: session.log(job))
+    first = session.bash(f"echo > $TMPDIR/go; {fetch}; {fetch}")
+    assert first.out == "hello\n" * 2 and not first.result["violations"]
+    assert [entry["host"] for entry in first.result["network"]] == ["www.example.com"] * 2
+    assert "www.example.org" in session.ended(job)["violations"][0]["target"]
+    assert session.bash("true").result["network"] == []
+    session.python("from urllib.request import urlopen")
+    for _ in range(2):
+        cell = session.python("urlopen('http://www.example.com/hello').read()")
+        assert (cell.result["value"], len(cell.result["network"])) == ("b'hello\\n'", 1)

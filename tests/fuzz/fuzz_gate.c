@@ -453,7 +453,7 @@ static void serve(Arena *arena, Text input)
     arena_free(&common.arena);
 }
 
-static int count_descriptors(Arena *arena)
+static int count_own_descriptors(Arena *arena)
 {
     return (int)folder_names(arena, "/proc/self/fd").count;
 }
@@ -464,8 +464,8 @@ void fuzz(Arena *arena, Text input)
         make_tree(arena);
     SCOPED_FD before = open_deep(AT_FDCWD, ".", O_PATH);
     SCOPED_FD proc = open_beneath(root, "proc", O_PATH);
-    int descriptors = count_descriptors(arena);
+    int descriptors = count_own_descriptors(arena);
     REQUIRE(work_in_proc(proc));
     serve(arena, input);
-    REQUIRE(fchdir(before) == 0 && count_descriptors(arena) == descriptors);
+    REQUIRE(fchdir(before) == 0 && count_own_descriptors(arena) == descriptors);
 }

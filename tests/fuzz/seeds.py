@@ -275,6 +275,16 @@ def dictionary(patterns, is_json):
     return "".join(json.dumps(word) + "\n" for word in sorted(words))
 
 
+def session_seeds():
+    def fields(*pairs):
+        return b"".join(name + b"\0" + value + b"\0" for name, value in pairs)
+
+    variables = b'declare -x A="a\\"\nb"\ndeclare -a list=([0]=$\'\\\'\')\ndeclare -- C\n'
+    shell = (b"options", b"extglob:cmdhist"), (b"variables", variables), (b"stack", b"/a\n/b\n"), (b"folder", b"/w\n")
+    reply = (b"value", b"1"), (b"image-type", b"image/png"), (b"image", b"AA=="), (b"folder", b"/w"), (b"status", b"1")
+    return [b"\0" + fields(*shell), b"\1\11" + fields(*reply)]
+
+
 def output_seeds():
     outputs = [
         "cat: /srv/a b: No such file or directory",
@@ -300,6 +310,7 @@ TARGETS = {
     "git": (git_seeds(), ["src/store/git/*.c"]),
     "settings": (settings_seeds(), ["src/settings/formats/*.c", "src/settings/credentials.c"]),
     "files": (files_seeds(), ["src/store/files.c"]),
+    "session": (session_seeds(), ["src/session/live/shell.c", "src/session/live/cell.c"]),
     "messages": (messages_seeds(), ["src/model/protocol.c"]),
     "gate": (gate_seeds(), ["src/jail/syscalls.c", "src/gate/*.c", "src/fallback/open.c", "tests/fuzz/fuzz_gate.c"]),
     "layer": (layer_seeds(), ["src/store/changes.c"]),
