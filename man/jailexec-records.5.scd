@@ -134,7 +134,8 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 *sandbox*
 	From the *sandbox* commands: *name*, *action*, *workspace*, and where they apply
 	*files*, without a cap, *conflicts* (paths), *fork* (the new name) and *warnings*. *list*
-	adds *pending*, *bytes*, *used*, *applies* (how many can be undone) and *busy*; *drop* has
+	adds *pending*, *bytes*, *used*, *applies* (how many can be undone), *busy* and
+	*session* (the name of one that has it open); *drop* has
 	the *files* and *applies* that it dropped.
 
 *doctor*

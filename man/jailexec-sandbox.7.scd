@@ -48,7 +48,7 @@ starts from the sandbox's workspace.
 
 *list*
 	One record for each sandbox, with its count of *pending* changes, its *bytes* on disk,
-	and when it was last *used*.
+	and when it was last *used*. One that a session has open is *busy*, and names the *session*.
 
 *diff*
 	A patch from the bases to the sandbox's versions, for "git apply", with binary files as
@@ -117,6 +117,29 @@ apply may stay where it is in an undo, which says so.
 A file whose content changes gets the present time, in an apply and in an undo. Among
 themselves the files keep their order in time, so make rebuilds what it must, and no more.
 
+# WHILE A SESSION LIVES
+
+A session's *cow* workspace is the sandbox of the session's name, or of *--sandbox*. *list*,
+*diff*, *apply*, and *drop* with paths work beside the session, and leave its jobs and its
+shell as they are. An apply skips a file that a process of the session has open for writing,
+unless *--force* is given. *undo*, *fork*, *drop* of the whole sandbox, and a run outside the
+session are refused at once. They work after *jailexec session stop*, which keeps the changes
+and the means to undo. So does a session that is killed.
+
+What you change in the workspace is shown to the session before its next command, and to its
+jobs from then on. The next result has a warning for what is not shown:
+
+- A path that the session has changed too keeps the session's version, and is in conflict.
+  Dropping that path gives the session yours.
+- A file that would be masked as a secret is left out, if it comes after the session began.
+  A job may read it through an overlay until the next command.
+- A file that cannot be copied in, as when the files of one step take over half of *--disk*.
+
+The session learns of your changes from *inotify*(7), for up to 20,000 folders, and warns if it
+cannot watch them all. It cannot know of those that another machine makes to a shared file
+system. Where it has missed your change, its own change to that file is a conflict. A job that
+watches files in an overlay gets no event for most of your changes; let it poll.
+
 # SPACE
 
 *--disk* limits a sandbox's own versions, _/tmp_ and the home together. A sandbox that is
@@ -137,7 +160,7 @@ between is left alone. *drop* refuses while that cannot be done, unless *--force
 
 A run's own writes are not synced: after a power cut, a file that
 one of the last runs touched can be short or empty, so read the diff before you apply. What
-a run sees of changes that the host makes to the workspace meanwhile is undefined.
+a run, or a session's command, sees of changes that the host makes meanwhile is undefined.
 
 # THE LAYER
 
@@ -168,7 +191,7 @@ an apply; make those again in the workspace.
 
 A sandbox's files are listed, merged, compared and applied by a confined process,
 *jailexec-files*. It can write to the sandbox, and to the workspace only for an apply or an
-undo. If it dies, the command fails, a run ends with the reason *host*, and the next
+undo. A session keeps a second one, which copies your changes in. If it dies, the command fails, a run ends with the reason *host*, and the next
 command on that name finishes or rolls back what was left. *jailexec-security*(7) has its rights.
 
 # FILES
@@ -182,6 +205,9 @@ _STATE/sandboxes/NAME_
 _STATE/sandboxes/.NAME.applying_
 	An apply or an undo may have been interrupted, so the next command may write to the
 	workspace to mend that. Without this file only *apply* and *undo* do so.
+
+_STATE/sandboxes/.NAME.session_
+	Names the session that has the sandbox open. One that a killed session has left does no harm.
 
 # SEE ALSO
 

@@ -19,6 +19,7 @@ typedef enum {
     ERROR_UNCHECKABLE,   /* the code has made the checker crash, or run out of time or memory */
     ERROR_NO_CHECKER,    /* the host is why the code could not be read */
     ERROR_BUSY,          /* another command has kept the sandbox for too long */
+    ERROR_IN_SESSION,    /* a session has it, so waiting is of no use */
     ERROR_NO_FOLDER,     /* the payload cannot start where it was to */
     ERROR_ABSENT,
     ERROR_TOO_LARGE,

@@ -133,7 +133,7 @@ static bool prune_sandbox(Reader *reader, const char *name, double before, Error
         return true;
     if (!client_open(&arena, &(SandboxRequest){reader->state, name, .cancellation = -1}, (SandboxNeeds){0}, &client,
                      error))
-        return error->code == ERROR_BUSY || error->code == ERROR_ABSENT;
+        return error->code == ERROR_BUSY || error->code == ERROR_IN_SESSION || error->code == ERROR_ABSENT;
     if (!sandbox_is_sound(sandbox, error) || !client_command(&client, &described, error))
         return false;
     if (sandbox_last_use(sandbox) >= before)

@@ -46,7 +46,7 @@ static bool print_report(Invocation *call, const FileChanges *files)
     return true;
 }
 
-/* One that is in use is read as its last run left it. */
+/* One that another command is using is read as its last run left it. */
 static void list_one(Invocation *call, const char *name)
 {
     SCOPED_ARENA arena = {0};
@@ -56,7 +56,8 @@ static void list_one(Invocation *call, const char *name)
     Error problem;
     SandboxReport report = {name, "list"};
     const char *state = call->request.state;
-    bool is_open = client_open(&arena, &(SandboxRequest){state, name, .cancellation = -1}, none, &client, &problem);
+    bool is_open = client_open(&arena, &(SandboxRequest){state, name, .cancellation = -1, .joins_session = true}, none,
+                               &client, &problem);
     report.is_busy = !is_open && problem.code == ERROR_BUSY;
     if (report.is_busy) {
         client_close(&client);
@@ -71,6 +72,8 @@ static void list_one(Invocation *call, const char *name)
     }
     if (!report.has_summary || client.sandbox.trouble)
         LIST_ADD(&arena, &report.warnings, report.has_summary ? client.sandbox.trouble : problem.message);
+    report.session = client.sandbox.session;
+    report.is_busy = report.is_busy || report.session;
     report.workspace = client.sandbox.workspace;
     sink_add(&call->out, sandbox_record(&arena, &report));
 }
@@ -88,6 +91,7 @@ static bool open_chosen(Invocation *call, SandboxNeeds needs)
     const Sandbox *sandbox = &call->client.sandbox;
     StringList *paths = &call->command.selection.paths;
     size_t count = 0;
+    call->request.joins_session = !equal(call->report.action, "undo");
     if (!client_open(call->arena, &call->request, needs, &call->client, &call->error))
         return false;
     FOR_EACH (path, call->operands) {

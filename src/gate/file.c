@@ -101,7 +101,7 @@ static void note_touch(Gate *gate, const Target *target, bool removes)
     Report touch = {REPORT_TOUCH, .keeps_content = !removes,
                     .touch = {path_below(target->path, workspace), status->st_mode, status->st_size, status->st_mtim}};
     if (gate->setup->wants_bases && status->st_mode && target->mount->kind != MOUNT_HOST &&
-        !gate->common->has_renamed_folder)
+        (!gate->common->has_renamed_folder || gate->plan->is_session))
         (void)report_and_ask(gate->front, touch);
     else
         gate_note(gate, touch, strlen(target->path));

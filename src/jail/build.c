@@ -98,6 +98,7 @@ static bool await_mounter(Init *init, const Mounter *mounter, Error *error)
     init->handles[HANDLE_SCRATCH] = mounter->init.handles[HANDLE_SCRATCH];
     init->handles[HANDLE_MOUNTS] = mounter->init.handles[HANDLE_MOUNTS];
     init->handles[HANDLE_TERMINAL] = mounter->init.handles[HANDLE_TERMINAL];
+    init->handles[HANDLE_OVERLAY] = mounter->init.handles[HANDLE_OVERLAY];
     init->terminal = mounter->init.terminal;
     if (!mounter->has_built)
         *error = mounter->error;

@@ -29,12 +29,13 @@ typedef enum {
     HANDLE_RELAY,
     HANDLE_MOUNTS,   /* its mount namespace, if the plan lends its overlay */
     HANDLE_TERMINAL, /* its master, if the plan has one */
+    HANDLE_OVERLAY,  /* a session's, for fsconfig(2) */
     HANDLE_COUNT,
 } Handle;
 
-#define NO_HANDLES                 \
-    {                              \
-        -1, -1, -1, -1, -1, -1, -1 \
+#define NO_HANDLES                     \
+    {                                  \
+        -1, -1, -1, -1, -1, -1, -1, -1 \
     }
 
 static_assert(sizeof((int[])NO_HANDLES) == HANDLE_COUNT * sizeof(int), "a handle that is left out would be stdin");

@@ -15,9 +15,8 @@
 
 enum { INERT = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV, EXTRA_INODES = 1024, BYTES_PER_INODE = 4096 };
 
-int new_file_system(Arena *arena, const char *type, const char *options, unsigned attributes)
+static int mount_context(Arena *arena, int context, const char *options, unsigned attributes)
 {
-    SCOPED_FD context = fsopen(type, FSOPEN_CLOEXEC);
     if (context < 0)
         return -1;
     StringList words = list_split(arena, options, " ");
@@ -29,6 +28,12 @@ int new_file_system(Arena *arena, const char *type, const char *options, unsigne
     }
     return fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0 ? fsmount(context, FSMOUNT_CLOEXEC, attributes)
                                                                       : -1;
+}
+
+int new_file_system(Arena *arena, const char *type, const char *options, unsigned attributes)
+{
+    SCOPED_FD context = fsopen(type, FSOPEN_CLOEXEC);
+    return mount_context(arena, context, options, attributes);
 }
 
 int new_proc(Arena *arena, const char *options)
@@ -120,12 +125,15 @@ static int make_overlay(Init *init, const Mount *mount)
         return -1;
     /* Without "volatile", unmounting syncs the whole file system that the layer is on. With an index or xino, the
      * workspace could not change between runs. */
-    return new_file_system(init->arena, "overlay",
-                           arena_format(init->arena,
-                                        "lowerdir=%s upperdir=scratch/" SCRATCH_LAYER
-                                        " workdir=scratch/" SCRATCH_LAYER_WORK " userxattr volatile index=off xino=off",
-                                        lower),
-                           INERT);
+    const char *options = arena_format(init->arena,
+                                       "lowerdir=%s upperdir=scratch/" SCRATCH_LAYER
+                                       " workdir=scratch/" SCRATCH_LAYER_WORK " userxattr volatile index=off xino=off",
+                                       lower);
+    SCOPED_FD context = fsopen("overlay", FSOPEN_CLOEXEC);
+    int overlay = mount_context(init->arena, context, options, INERT);
+    if (init->plan->is_session)
+        init->handles[HANDLE_OVERLAY] = fd_take(&context);
+    return overlay;
 }
 
 static int make_mask(const Init *init, const char *target)

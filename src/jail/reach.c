@@ -46,6 +46,7 @@ void code_reach(Codec *codec, Reach *reach)
     code_bool(codec, &reach->has_descriptor);
     if (reach->has_descriptor)
         code_fd(codec, &reach->descriptor);
+    code_bool(codec, &reach->writes_descriptor);
     code_bool(codec, &reach->only_lists);
     code_bool(codec, &reach->sees_names);
     code_bool(codec, &reach->moves_across);
@@ -208,8 +209,9 @@ static bool enter_landlock(const Reach *reach, Folders folders)
     uint64_t writing = all & ~(uint64_t)(LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_MAKE_BLOCK);
     SCOPED_FD ruleset = (int)syscall(SYS_landlock_create_ruleset, &all, sizeof all, 0);
     SCOPED_FD root = open("/", O_PATH | O_CLOEXEC);
-    bool is_built = ruleset >= 0 && (!reach->sees_names || allow(ruleset, root, LANDLOCK_ACCESS_FS_READ_DIR)) &&
-                    (!reach->has_descriptor || allow(ruleset, reach->descriptor, reading));
+    bool is_built =
+        ruleset >= 0 && (!reach->sees_names || allow(ruleset, root, LANDLOCK_ACCESS_FS_READ_DIR)) &&
+        (!reach->has_descriptor || allow(ruleset, reach->descriptor, reach->writes_descriptor ? writing : reading));
     FOR_EACH (folder, folders)
         is_built = is_built && allow(ruleset, folder->fd, folder->is_writable ? writing : reading);
     return is_built && syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
@@ -219,13 +221,15 @@ static bool enter_landlock(const Reach *reach, Folders folders)
  * The secure bit keeps the capabilities through the change of id, and in access(2). setfsuid reports no error, so it is
  * called again to read the id back.
  */
-static bool become(uid_t user, gid_t group)
+static bool become(uid_t user, gid_t group, bool keeps_file_ids)
 {
     gid_t callers_group = getegid();
     set_file_user(0, callers_group);
     if (prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP, 0, 0, 0) != 0 || setgroups(0, NULL) != 0 ||
         setresgid(group, group, group) != 0 || setresuid(user, user, user) != 0)
         return false;
+    if (!keeps_file_ids)
+        return true;
     (void)setfsgid(callers_group);
     (void)setfsuid(0);
     return (gid_t)setfsgid(callers_group) == callers_group && setfsuid(0) == 0;
@@ -242,7 +246,7 @@ bool reach_enter(Arena *arena, const Reach *reach, Error *error)
     if (!open_folders(arena, reach, false, &folders, error) || !open_folders(arena, reach, true, &folders, error) ||
         (reach->has_namespaces && !change_root(arena, reach, folders, error)))
         return false;
-    if (chdir("/") != 0 || (reach->user && !become(reach->user, reach->group)))
+    if (chdir("/") != 0 || (reach->user && !become(reach->user, reach->group, !reach->writes_descriptor)))
         return fail_errno(error, "cannot give up root's id");
     if (!drop_capabilities(kept, error))
         return false;

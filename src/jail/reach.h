@@ -16,7 +16,10 @@ typedef struct {
     StringList readable;
     StringList writable;
     bool has_descriptor;
-    int descriptor;     /* a further folder to read, at the top of a mount that has no path */
+    int descriptor; /* a further folder to read, at the top of a mount that has no path */
+    /* It is a jail's workspace instead, to write to. An overlay takes new files only from the jail's user, so for a
+     * root caller the file-system id becomes `user` too. */
+    bool writes_descriptor;
     bool only_lists;    /* the readable folders give names, and no content */
     bool sees_names;    /* of the whole host, with the targets of links, to follow a path as git would */
     bool moves_across;  /* it links or renames files from one writable folder into another */

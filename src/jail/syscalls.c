@@ -185,6 +185,6 @@ const RoleSyscalls ROLE_SYSCALLS[ROLE_FILTER_COUNT] = {
     [FILTER_RELAY] = {"relay", EVERY_ROLE "read write writev close fcntl ioctl pipe2 splice socket connect accept4 "
                                           "shutdown sendto recvfrom getsockname getpeername getsockopt setsockopt "
                                           "epoll_create1 epoll_ctl epoll_wait epoll_pwait getrandom sysinfo"},
-    [FILTER_FILES] = {"files", EVERY_FILES},
+    [FILTER_FILES] = {"files", EVERY_FILES " inotify_add_watch"},
     [FILTER_CLEANER] = {"cleaner", EVERY_FILES},
 };

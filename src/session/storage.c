@@ -97,7 +97,7 @@ const PlanRequest *storage_plan_request(Storage *storage)
     return request;
 }
 
-static StringList own_folders_in_workspace(const Storage *storage)
+StringList storage_own_folders(const Storage *storage)
 {
     const Prepared *prepared = storage->admission->prepared;
     const char *own[] = {storage->scratch_home, prepared->state};
@@ -140,7 +140,7 @@ static bool make_copy(Storage *storage, const HostIdentity *owner, Error *error)
                        !has_mount_below(storage->arena, storage->admission->prepared->workspace);
     LayerCall copy = {LAYER_UPDATE_COPY, .owner = *owner,
                       .bytes = storage->admission->policy.limits.disk / (may_overlay ? 2 : 1),
-                      .left_out = own_folders_in_workspace(storage)};
+                      .left_out = storage_own_folders(storage)};
     if ((storage->has_begun || storage_attach(storage, -1, error)) && storage_step(storage, &copy, error))
         return true;
     storage->is_copy = !may_overlay || error->code != ERROR_TOO_LARGE;

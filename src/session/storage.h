@@ -51,6 +51,8 @@ DiskBudget storage_disk_budget(const Storage *storage);
 void storage_close(Storage *storage);
 
 bool storage_is_cow(const Storage *storage);
+/* Those of our own folders that lie in the workspace, by their paths from there. */
+StringList storage_own_folders(const Storage *storage);
 /* Starts the role "files" for a layer outside a sandbox. `in_memory` is the scratch space, if that has no folder. */
 bool storage_attach(Storage *storage, int in_memory, Error *error);
 bool storage_step(Storage *storage, LayerCall *call, Error *error);

@@ -8,6 +8,7 @@
 #include "store/facts.h"
 #include "store/fingerprint.h"
 #include "store/git/paths.h"
+#include "store/live.h"
 #include "store/stage.h"
 #include "store/store.h"
 #include "store/swap.h"
@@ -63,7 +64,7 @@ static bool add_step(Applier *applier, const FileChange *effect, Error *error)
                     effect->path,
                     {before, after},
                     change ? change->base : NULL,
-                    change ? change->hold : HOLD_NONE});
+                    change && change->hold != HOLD_OPEN ? change->hold : HOLD_NONE});
     return true;
 }
 
@@ -118,7 +119,8 @@ static bool plan_steps(Applier *applier, Error *error)
     Sandbox *sandbox = applier->sandbox;
     Changes selected = {0};
     Map held = {0};
-    if (!sandbox_select(sandbox, applier->selection, &selected, error))
+    if (!sandbox_select(sandbox, applier->selection, &selected, error) ||
+        (sandbox->is_live && !(live_pin_bases(sandbox, selected, error) && live_snapshot(sandbox, selected, error))))
         return false;
     FOR_EACH (change, selected)
         map_put(sandbox->arena, &applier->changes, change->path, change);
@@ -213,7 +215,9 @@ static bool commit_apply(Applier *applier, Error *error)
     database_begin(&sandbox->database);
     database_run(&sandbox->database, "UPDATE steps SET is_reverting = 0 WHERE apply = ?", "i", applier->journal.number);
     FOR_EACH (step, applier->journal.steps)
-        if (step->base)
+        if (step->base && sandbox->is_live)
+            live_put_released(sandbox, step->path);
+        else if (step->base)
             store_put(sandbox, &(Change){step->path, ABSENT, step_mode(step, AFTER), CHANGE_NONE});
     return database_commit(&sandbox->database, error);
 }
@@ -247,7 +251,19 @@ static bool carry_out(Applier *applier, Error *error)
                 conflict ? ", so try again, or use --force" : "");
 }
 
-bool sandbox_apply(Sandbox *sandbox, const Selection *selection, Applied *applied, Error *error)
+static bool let_go_of_changes(Applier *applier, Error *error)
+{
+    Sandbox *sandbox = applier->sandbox;
+    Changes applied = {0};
+    if (!sandbox->is_live)
+        return store_carry_out(sandbox, error) && facts_measure(sandbox, error);
+    FOR_EACH (step, applier->journal.steps)
+        if (step->base)
+            LIST_ADD(sandbox->arena, &applied, *(const Change *)map_get(&applier->changes, step->path));
+    return live_release(sandbox, applied, error);
+}
+
+static bool apply_selection(Sandbox *sandbox, const Selection *selection, Applied *applied, Error *error)
 {
     Applier applier = {
         sandbox, selection, applied, {sandbox, .is_forced = selection->is_forced}, .copies = {sandbox->arena}};
@@ -278,7 +294,15 @@ bool sandbox_apply(Sandbox *sandbox, const Selection *selection, Applied *applie
                               "replaced the workspace's own changes to %s; 'jailexec sandbox undo %s' brings them back",
                               name_some(sandbox->arena, conflicts), sandbox->name));
     /* The workspace has the changes. What is left is the sandbox's own order, which the next command can see to. */
-    if (!store_carry_out(sandbox, &later) || !facts_measure(sandbox, &later) || !sandbox_mark_used(sandbox, &later))
+    if (!let_go_of_changes(&applier, &later) || !sandbox_mark_used(sandbox, &later))
         LIST_ADD(sandbox->arena, &applied->warnings, arena_string(sandbox->arena, later.message));
     return true;
+}
+
+bool sandbox_apply(Sandbox *sandbox, const Selection *selection, Applied *applied, Error *error)
+{
+    bool is_applied = apply_selection(sandbox, selection, applied, error);
+    if (sandbox->is_live)
+        live_remove_snapshot(sandbox);
+    return is_applied;
 }

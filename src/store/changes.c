@@ -101,7 +101,8 @@ static bool compare_folder(Comparison *comparison, FileChange change)
         comparison->opaque = change.path;
     if (folder >= 0 && comparison->opaque)
         add_deleted_content(comparison, change.path, folder);
-    return folder >= 0;
+    /* A session's job may have removed it just now. */
+    return folder >= 0 || errno_means_absent();
 }
 
 static TreeStep compare_entry(const TreeEntry *entry, void *context)

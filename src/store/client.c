@@ -13,7 +13,7 @@ typedef struct {
     const char *trouble;
 } Opening;
 
-static Sandbox served = {.own = {.root = -1}, .host = {.root = -1}};
+static Sandbox served = {.own = {.root = -1}, .host = {.root = -1}, .mark = -1};
 static const char *served_state;
 
 Sandbox *served_sandbox(void)
@@ -37,6 +37,7 @@ static void code_entry(Codec *codec, void *call)
     code_bool(codec, &entry->is_new);
     code_bool(codec, &entry->has_moved);
     code_bool(codec, &entry->mends);
+    code_bool(codec, &entry->has_session);
 }
 
 static void code_trouble(Codec *codec, void *call)
@@ -150,7 +151,8 @@ bool client_restart(SandboxClient *client, SandboxNeeds needs, Error *error)
     /* On a full disk there may be no room for the mark. Then only an apply or an undo mends an interrupted one. */
     if (client->changes_workspace && !client->is_new)
         (void)mknod(applying_mark(client), S_IFREG | 0600, 0);
-    Opening opening = {{client->state, sandbox->name, sandbox->workspace, client->is_new, client->has_moved, mends}};
+    Opening opening = {
+        {client->state, sandbox->name, sandbox->workspace, client->is_new, client->has_moved, mends, sandbox->session}};
     if (!files_start(&client->files, start, error) || !client_call(client, OPEN, &opening, error))
         return false;
     client->is_new = client->has_moved = false;
@@ -180,7 +182,7 @@ bool client_open(Arena *arena, const SandboxRequest *request, SandboxNeeds needs
     }
     client->recorded = *sandbox;
     facts_load(sandbox);
-    if (!client->is_new && !sandbox_follow_workspace(sandbox, request, &client->has_moved, error))
+    if (!client->is_new && !sandbox->session && !sandbox_follow_workspace(sandbox, request, &client->has_moved, error))
         return false;
     client->state = request->state;
     return client_restart(client, needs, error);

@@ -9,6 +9,7 @@
 #include "store/facts.h"
 #include "store/fingerprint.h"
 #include "store/journal.h"
+#include "store/live.h"
 #include "store/store.h"
 #include "store/usage.h"
 
@@ -113,9 +114,13 @@ bool sandbox_drop_changes(Sandbox *sandbox, const Selection *selection, FileChan
             continue;
         if (!can_be_dropped_alone(sandbox, selection, change->path, error))
             return false;
-        LIST_ADD(sandbox->arena, &updates, (Change){change->path, ABSENT, fingerprint_mode(change->base), CHANGE_NONE});
+        LIST_ADD(sandbox->arena, &updates,
+                 sandbox->is_live ? *change
+                                  : (Change){change->path, ABSENT, fingerprint_mode(change->base), CHANGE_NONE});
         LIST_ADD(sandbox->arena, dropped, (FileChange){change->path, fingerprint_mode(change->base), change->mode});
     }
+    if (sandbox->is_live)
+        return live_drop(sandbox, updates, error);
     return store_update(sandbox, updates, error) && facts_measure(sandbox, error) && sandbox_mark_used(sandbox, error);
 }
 

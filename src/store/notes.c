@@ -32,7 +32,8 @@ static int open_notes(const Sandbox *sandbox)
 
 bool note_paths(const Sandbox *sandbox, const char *note, StringList paths)
 {
-    Builder list = {.arena = sandbox->arena};
+    SCOPED_ARENA arena = {0};
+    Builder list = {.arena = &arena};
     FOR_EACH (path, paths)
         builder_add(&list, (Text){*path, strlen(*path) + 1});
     SCOPED_FD notes = paths.count ? open_notes(sandbox) : -1;
@@ -60,13 +61,55 @@ FirstTouch first_touch_of(const Sandbox *sandbox, Arena *arena, const char *path
                         content && faccessat(sandbox->own.root, content, F_OK, 0) == 0 ? content : NULL};
 }
 
+bool note_stale(const Sandbox *sandbox, const char *path)
+{
+    SCOPED_ARENA arena = {0};
+    return symlinkat("?", sandbox->own.root, note_for(&arena, path, "")) == 0 || errno == EEXIST;
+}
+
+const char *pinned_base(const Sandbox *sandbox, Arena *arena, const char *path)
+{
+    return read_link(arena, sandbox->own.root, note_for(arena, path, ".base"));
+}
+
+static bool replace_link(const Sandbox *sandbox, const char *note, const char *target)
+{
+    static const char unfinished[] = SANDBOX_RUN "/link.part";
+    int folder = sandbox->own.root;
+    return (unlinkat(folder, unfinished, 0) == 0 || errno == ENOENT) && symlinkat(target, folder, unfinished) == 0 &&
+           renameat(folder, unfinished, folder, note) == 0;
+}
+
+bool pin_base(const Sandbox *sandbox, const char *path, const char *fingerprint)
+{
+    SCOPED_ARENA arena = {0};
+    return note_paths(sandbox, NOTE_PINNED, (StringList){&path, 1}) &&
+           replace_link(sandbox, note_for(&arena, path, ".base"), fingerprint);
+}
+
+bool forget_base(const Sandbox *sandbox, const char *path)
+{
+    static const char *const endings[] = {".content", ".part", "", ".base"};
+    SCOPED_ARENA arena = {0};
+    for (size_t index = 0; index < COUNT_OF(endings); index++)
+        if (unlinkat(sandbox->own.root, note_for(&arena, path, endings[index]), 0) != 0 && errno != ENOENT)
+            return false;
+    return true;
+}
+
+bool move_run_start(Sandbox *sandbox, struct timespec start)
+{
+    sandbox->run_start = start;
+    return replace_link(sandbox, NOTE_START, arena_format(sandbox->arena, "%ld.%09ld", start.tv_sec, start.tv_nsec));
+}
+
 static bool status_below(int root, const char *path, struct stat *status)
 {
     SCOPED_FD entry = open_deep(root, path, O_PATH | O_NOFOLLOW);
     return entry >= 0 && fstat(entry, status) == 0;
 }
 
-static bool look_alike(const struct stat *first, const struct stat *second)
+bool look_alike(const struct stat *first, const struct stat *second)
 {
     return first->st_mode == second->st_mode &&
            (S_ISDIR(first->st_mode) ||
@@ -78,14 +121,15 @@ static bool look_alike(const struct stat *first, const struct stat *second)
  * A file that was written during the run may have been read before, so what it holds now is no sure base. Git's index
  * is, as git reads it anew for each change, and replaces it rather than writing to it.
  */
-static void copy_content(Sandbox *sandbox, int notes, int view, const char *path, const struct stat *seen)
+static void copy_content(Sandbox *sandbox, int notes, int view, const char *path, const struct stat *seen,
+                         bool is_pinned)
 {
     SCOPED_ARENA arena = {0};
     struct stat after;
     bool is_index = git_path_is_index(path);
     uint64_t size = (uint64_t)seen->st_size;
     if (!S_ISREG(seen->st_mode) || size > (is_index ? INDEX_BYTES_MAX : CONTENT_BYTES_MAX) ||
-        (!is_index && is_after(seen->st_mtim, sandbox->run_start)) ||
+        (!is_index && !is_pinned && is_after(seen->st_mtim, sandbox->run_start)) ||
         sandbox->noted_bytes + size > sandbox->facts.disk_limit || !disk_has_room(sandbox, size))
         return;
     const char *unfinished = path_name(note_for(&arena, path, ".part"));
@@ -103,18 +147,24 @@ void sandbox_note_touch(Sandbox *sandbox, int view, const char *path, bool keeps
     struct stat seen;
     struct stat hosts;
     int folder = sandbox->own.root;
+    bool is_pinned = sandbox->is_live && pinned_base(sandbox, &arena, path);
+    const char *start = sandbox->is_live ? read_link(&arena, folder, NOTE_START) : NULL;
+    sandbox->run_start = start ? parse_run_start(start) : sandbox->run_start;
     if (!status_below(view, path, &seen) ||
-        (!S_ISDIR(seen.st_mode) &&
+        (!S_ISDIR(seen.st_mode) && !is_pinned &&
          (status_below(folder, subpath(&arena, SANDBOX_CHANGES, path), &hosts) ||
           (!sandbox->is_copy && status_below(folder, subpath(&arena, SANDBOX_TOP, path), &hosts)))))
         return;
     bool is_there = status_below(sandbox->host.root, path, &hosts);
     bool is_hosts = is_there && look_alike(&seen, &hosts);
+    /* In a session, the file may have come with a folder that was renamed. So only what the workspace has is a base. */
+    bool may_be_base = is_hosts || is_pinned || !sandbox->is_live;
     /* Neither the workspace's nor older than the run: the payload made it. */
-    if (!is_hosts && (S_ISDIR(seen.st_mode) || (!is_there && is_after(seen.st_mtim, sandbox->run_start))))
+    if (!is_hosts &&
+        (S_ISDIR(seen.st_mode) || (!is_there && (!may_be_base || is_after(seen.st_mtim, sandbox->run_start)))))
         return;
     SCOPED_FD notes = open_notes(sandbox);
     if (symlinkat(is_hosts ? signature_of(&arena, &hosts) : "?", notes, path_name(note_for(&arena, path, ""))) == 0 &&
-        keeps_content)
-        copy_content(sandbox, notes, view, path, &seen);
+        keeps_content && may_be_base)
+        copy_content(sandbox, notes, view, path, &seen, is_pinned);
 }

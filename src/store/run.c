@@ -101,7 +101,8 @@ static bool refresh_touched(Sandbox *sandbox, Error *error)
         bool is_there = subtree_status(&sandbox->host, change->path, &status);
         if (is_there && equal(signature_of(&arena, &status), change->base))
             continue;
-        bool is_needed = !is_there && git_store_of(&arena, change->path) && !strstr(change->path, "/pack/");
+        bool is_needed =
+            !is_there && *change->base && git_store_of(&arena, change->path) && !strstr(change->path, "/pack/");
         LIST_ADD(sandbox->arena, &stale,
                  (Change){change->path, ABSENT, is_needed ? change->mode : 0, is_needed ? CHANGE_PENDING : CHANGE_NONE,
                           .source = change->source});
@@ -152,12 +153,10 @@ bool sandbox_update_copy(Sandbox *sandbox, CopyRequest request, Manifest *manife
 bool sandbox_begin_run(Sandbox *sandbox, const Manifest *manifest, StringList protected, Error *error)
 {
     int folder = sandbox->own.root;
-    const char *start =
-        arena_format(sandbox->arena, "%ld.%09ld", sandbox->run_start.tv_sec, sandbox->run_start.tv_nsec);
     database_close(&sandbox->database);
     return ((!sandbox->is_copy || manifest_write(folder, SANDBOX_MANIFEST, manifest)) &&
             mkdirat(folder, SANDBOX_RUN, 0700) == 0 && note_paths(sandbox, NOTE_PROTECTED, protected) &&
-            symlinkat(start, folder, NOTE_START) == 0) ||
+            move_run_start(sandbox, sandbox->run_start)) ||
            sandbox_fail(sandbox, error);
 }
 

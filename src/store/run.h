@@ -23,6 +23,9 @@ bool sandbox_note_unfinished(const Sandbox *sandbox, StringList paths);
 /* Call when the jail is gone. `total_bytes` is what the sandbox then held, and `changed` gets this run's changes. */
 bool sandbox_end_run(Sandbox *sandbox, uint64_t total_bytes, FileChanges *changed, StringList *warnings, Error *error);
 
+/* For a run that goes on: its changes so far become the sandbox's `unsaved`. */
+bool sandbox_read_run(Sandbox *sandbox, Error *error);
+
 /* Whether a run has begun and is not merged yet; if so, sets its start. */
 bool find_run(Sandbox *sandbox);
 bool forget_run(const Sandbox *sandbox);
@@ -34,3 +37,5 @@ struct timespec parse_run_start(const char *text);
 Change settle_change(Sandbox *sandbox, const FileChange *change, const char *base);
 /* The fingerprint of what the run saw at the path before it changed it. Its content is kept. */
 const char *settle_base(Sandbox *sandbox, const FileChange *change);
+/* The same for a path whose base may be pinned, or that may have been a touched file. */
+const char *settle_first_base(Sandbox *sandbox, const FileChange *change, ChangeState earlier);

@@ -10,6 +10,7 @@
 #include "store/facts.h"
 #include "store/git/layout.h"
 #include "store/journal.h"
+#include "store/mark.h"
 #include "store/migrate.h"
 #include "store/run.h"
 #include "store/store.h"
@@ -81,28 +82,63 @@ bool sandbox_locate(Arena *arena, const char *state, const char *name, Sandbox *
                          "",
                          .own = {arena, -1, .workspace = &sandbox->host},
                          .host = {arena, -1},
-                         .database = {arena, subpath(arena, path, DATABASE_FILE)}};
+                         .database = {arena, subpath(arena, path, DATABASE_FILE)},
+                         .mark = -1};
     return sandbox_name_is_valid(name, error);
 }
 
-static bool wait_for_lock(const Sandbox *sandbox, const SandboxRequest *request, double start, Error *error)
+static bool fail_to_wait(const Sandbox *sandbox, const SandboxRequest *request, Error *error)
+{
+    if (errno == ECANCELED)
+        return fail(error, "the wait for the sandbox '%s' was cancelled", sandbox->name);
+    if (errno != EAGAIN)
+        return fail_missing(sandbox, error);
+    return fail_as(
+        error, ERROR_BUSY,
+        "the sandbox '%s' is in use by another command, which has not ended within %s; try again, or fork it",
+        sandbox->name, describe_duration(sandbox->arena, request->patience));
+}
+
+/* A session that ends meanwhile leaves `session` unset, and the lock is to be had. */
+static bool meet_session(Sandbox *sandbox, const SandboxRequest *request, Error *error)
+{
+    const char *session = mark_open(sandbox) ? mark_session(sandbox) : NULL;
+    if (session && !request->joins_session)
+        return fail_as(error, ERROR_IN_SESSION,
+                       "the session '%s' has the sandbox '%s' open; end it first with 'jailexec session stop %s', "
+                       "which keeps its changes. Until then, run commands with --session %s; 'jailexec sandbox' can "
+                       "diff, apply, and drop paths",
+                       session, sandbox->name, session, session);
+    if (session && !mark_take_turn(sandbox, SILENT_WAIT_SECONDS, request->cancellation)) {
+        if (errno == EAGAIN && request->patience)
+            warn_user("waiting for the sandbox '%s', which another command is using", sandbox->name);
+        if (!mark_take_turn(sandbox, request->patience, request->cancellation))
+            return fail_to_wait(sandbox, request, error);
+    }
+    sandbox->session = session ? mark_session(sandbox) : NULL;
+    if (!sandbox->session)
+        fd_close(&sandbox->mark);
+    return true;
+}
+
+static bool wait_for_lock(Sandbox *sandbox, const SandboxRequest *request, double start, Error *error)
 {
     struct pollfd cancelled = {.fd = request->cancellation, .events = POLLIN};
     for (bool has_spoken = false; flock(sandbox->own.root, LOCK_EX | LOCK_NB) != 0;) {
         if (errno != EWOULDBLOCK)
             return fail_missing(sandbox, error);
+        if (!meet_session(sandbox, request, error) || sandbox->session)
+            return sandbox->session;
         double waited = monotonic_now() - start;
-        if (waited >= request->patience)
-            return fail_as(
-                error, ERROR_BUSY,
-                "the sandbox '%s' is in use by another command, which has not ended within %s; try again, or fork it",
-                sandbox->name, describe_duration(sandbox->arena, request->patience));
+        errno = waited >= request->patience ? EAGAIN : ECANCELED;
+        if (errno == EAGAIN || poll(&cancelled, 1, PAUSE_MILLISECONDS) != 0)
+            return fail_to_wait(sandbox, request, error);
         if (!has_spoken && (has_spoken = waited >= SILENT_WAIT_SECONDS))
             warn_user("waiting for the sandbox '%s', which another command is using", sandbox->name);
-        if (poll(&cancelled, 1, PAUSE_MILLISECONDS) != 0)
-            return fail(error, "the wait for the sandbox '%s' was cancelled", sandbox->name);
     }
-    return true;
+    /* A command may still be at work beside a session that was killed. */
+    return !mark_open(sandbox) || mark_remove(sandbox, request->patience, request->cancellation) ||
+           fail_to_wait(sandbox, request, error);
 }
 
 /* Whoever had the lock before may have dropped the sandbox. */
@@ -249,11 +285,17 @@ static bool recover(Sandbox *sandbox, bool has_moved, Error *error)
     bool was_interrupted = store_has_moves(sandbox);
     if (was_interrupted && !store_carry_out(sandbox, error))
         return false;
-    bool has_run = find_run(sandbox);
-    if (has_run && !sandbox_end_run(sandbox, BYTES_UNKNOWN, &(FileChanges){0}, &(StringList){0}, error))
+    if (!finish_interrupted(sandbox, error) ||
+        (find_run(sandbox) && !sandbox_end_run(sandbox, BYTES_UNKNOWN, &(FileChanges){0}, &(StringList){0}, error)))
         return false;
-    return finish_interrupted(sandbox, error) &&
-           (!was_interrupted || (sandbox_clear_run(sandbox, error) && facts_measure(sandbox, error)));
+    return !was_interrupted || (sandbox_clear_run(sandbox, error) && facts_measure(sandbox, error));
+}
+
+/* A session whose workspace is not copy-on-write has no run, and leaves the sandbox's changes to us. */
+static bool recover_beside_session(Sandbox *sandbox, Error *error)
+{
+    sandbox->is_live = find_run(sandbox);
+    return (sandbox->is_live || store_carry_out(sandbox, error)) && finish_interrupted(sandbox, error);
 }
 
 bool sandbox_enter(Arena *arena, const SandboxEntry *entry, Sandbox *sandbox, Error *error)
@@ -277,11 +319,18 @@ bool sandbox_enter(Arena *arena, const SandboxEntry *entry, Sandbox *sandbox, Er
         return true;
     if (fstat(sandbox->own.root, &before) != 0)
         return fail_missing(sandbox, error);
-    if (!recover(sandbox, entry->has_moved, &trouble))
+    if (entry->has_session ? !recover_beside_session(sandbox, &trouble) : !recover(sandbox, entry->has_moved, &trouble))
         sandbox->trouble = arena_string(arena, trouble.message);
     /* Mending is no use of the sandbox. */
     (void)futimens(sandbox->own.root, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, before.st_mtim});
-    return true;
+    return !sandbox->is_live || sandbox_read_run(sandbox, error);
+}
+
+bool sandbox_is_whole(Sandbox *sandbox, Error *error)
+{
+    return !journal_numbers(sandbox, true).count ||
+           fail(error, "an apply of the sandbox '%s' was interrupted, and 'jailexec sandbox list' rolls it back",
+                sandbox->name);
 }
 
 bool sandbox_is_sound(const Sandbox *sandbox, Error *error)
@@ -301,6 +350,7 @@ void sandbox_close(Sandbox *sandbox)
     if (!subtree_relock(&sandbox->own) || !subtree_relock(&sandbox->host))
         warn_user("cannot give a folder its mode back: %m");
     database_close(&sandbox->database);
+    fd_close(&sandbox->mark);
     fd_close(&sandbox->host.root);
     fd_close(&sandbox->own.root);
 }

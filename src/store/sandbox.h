@@ -36,8 +36,8 @@ enum { SANDBOX_NAME_MAX = 100, SANDBOX_LAYOUT = 2 };
 
 /* A touched file holds what the workspace has, and is kept only for its time, by which make goes. */
 typedef enum { CHANGE_NONE, CHANGE_PENDING, CHANGE_TOUCHED } ChangeState;
-/* Why apply skips a change. */
-typedef enum { HOLD_NONE, HOLD_UNFINISHED, HOLD_PROTECTED } Hold;
+/* Why apply skips a change. HOLD_OPEN, for a file that a living session is writing, is never stored. */
+typedef enum { HOLD_NONE, HOLD_UNFINISHED, HOLD_PROTECTED, HOLD_OPEN } Hold;
 
 typedef struct {
     const char *path;
@@ -78,10 +78,13 @@ typedef struct {
     uint64_t noted_bytes; /* copied into run/ by this process */
     /* Set if what an earlier command left could not be put in order, as on a full disk. It can still be read. */
     const char *trouble;
-    Changes unsaved; /* then, the last run's changes */
+    Changes unsaved;     /* then, the last run's changes; or those of a session that lives */
+    int mark;            /* see mark.h; or -1 */
+    const char *session; /* in the front: the one that has the lock, and that we work beside; or NULL */
+    bool is_live;        /* a session has the layer; see live.h */
 } Sandbox;
 
-#define SANDBOX_CLOSED ((Sandbox){.own = {.root = -1}, .host = {.root = -1}})
+#define SANDBOX_CLOSED ((Sandbox){.own = {.root = -1}, .host = {.root = -1}, .mark = -1})
 #define SCOPED_SANDBOX __attribute__((cleanup(sandbox_close))) Sandbox
 
 typedef struct {
@@ -91,6 +94,7 @@ typedef struct {
     const char *moved_to;  /* if set, where the workspace is, should it have left its place */
     int cancellation;      /* or -1 */
     double patience;       /* how long to wait while another command has the sandbox */
+    bool joins_session;    /* it can work beside a session that has the sandbox; else the code is ERROR_IN_SESSION */
 } SandboxRequest;
 
 bool sandbox_name_is_valid(const char *name, Error *error);
@@ -106,6 +110,7 @@ typedef struct {
     bool is_new;
     bool has_moved;
     bool mends; /* what an interrupted command left; not while others are in the sandbox */
+    bool has_session;
 } SandboxEntry;
 
 /* In the role. End this and the next two with sandbox_close, whether or not they succeed. */
@@ -127,6 +132,8 @@ void sandbox_open_workspace(Sandbox *sandbox);
 
 /* Whether it can be changed. */
 bool sandbox_is_sound(const Sandbox *sandbox, Error *error);
+/* Whether no apply is half done. Else the workspace cannot be compared with a run's layer. */
+bool sandbox_is_whole(Sandbox *sandbox, Error *error);
 bool sandbox_has_workspace(const Sandbox *sandbox, Error *error);
 /* The top of the work tree that the workspace lies in, or else the workspace. */
 const char *sandbox_repository_top(const Sandbox *sandbox);

@@ -45,18 +45,42 @@ static void note_owner(Searcher *searcher, int folder, const char *name)
 }
 
 /* A folder named .env is a virtual environment. */
-static bool is_secret(const Searcher *searcher, const char *folder, const struct dirent64 *entry)
+static bool has_secret_name(Arena *arena, const SearchRules *rules, const char *folder, const char *name,
+                            bool is_folder)
 {
-    const char *name = entry->d_name;
-    if (!searcher->may_start_secret[(unsigned char)*name] || (entry->d_type == DT_DIR && starts_with(name, ".env")) ||
+    if ((is_folder && starts_with(name, ".env")) ||
         (starts_with(name, ".env.") && is_word_in(strrchr(name, '.') + 1, EXAMPLE_ENDINGS)))
         return false;
-    FOR_EACH (pattern, searcher->rules->secret_files) {
+    FOR_EACH (pattern, rules->secret_files) {
         const char *last = path_name(*pattern);
         if (glob_matches(last, name) &&
             (last == *pattern ||
-             glob_matches(arena_format(searcher->arena, "*/%.*s", (int)(last - *pattern - 1), *pattern), folder)))
+             glob_matches(arena_format(arena, "*/%.*s", (int)(last - *pattern - 1), *pattern), folder)))
             return true;
+    }
+    return false;
+}
+
+static bool is_secret(const Searcher *searcher, const char *folder, const struct dirent64 *entry)
+{
+    return searcher->may_start_secret[(unsigned char)*entry->d_name] &&
+           has_secret_name(searcher->arena, searcher->rules, folder, entry->d_name, entry->d_type == DT_DIR);
+}
+
+bool search_would_mask(const SearchRules *rules, const char *path)
+{
+    SCOPED_ARENA arena = {0};
+    StringList names = list_split(&arena, path, "/");
+    const char *folder = "/.";
+    FOR_EACH (name, names) {
+        if (has_secret_name(&arena, rules, folder, *name, name + 1 < names.items + names.count))
+            return true;
+        if (is_word_in(*name, ".git .env"))
+            return false;
+        FOR_EACH (pattern, rules->skipped_names)
+            if (glob_matches(*pattern, *name))
+                return false;
+        folder = arena_format(&arena, "%s/%s", folder, *name);
     }
     return false;
 }

@@ -50,6 +50,10 @@ SearchResult search_folder(Arena *arena, const char *folder, const SearchRules *
  * files_stop. */
 bool search_confined(Arena *arena, Files *files, SearchOrders orders, SearchResults *searches, Error *error);
 
+/* Whether a search would name this file, or a folder above it, as a secret. The path starts from the searched folder.
+ */
+bool search_would_mask(const SearchRules *rules, const char *path);
+
 bool has_mount_below(Arena *arena, const char *folder);
 /* overlayfs cannot keep its upper layer on another overlay, as a container's root is, nor on a remote file system. */
 bool folder_can_hold_a_layer(const char *folder);

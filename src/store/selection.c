@@ -148,6 +148,8 @@ static const char *reason_to_skip(Sandbox *sandbox, const Selection *selection, 
         return "it was masked or protected in the run, or holds what was";
     if (hold == HOLD_UNFINISHED && !selection->is_forced)
         return "a process was still writing it when the run ended; --force applies it";
+    if (hold == HOLD_OPEN && !selection->is_forced)
+        return "a process of the session has it open for writing; --force applies it as it is now";
     if (git_path_is_lock(effect->path) && type && !selection->is_forced)
         return "it is the lock of a git that did not finish; --force applies it";
     return is_beyond_owners_rights(sandbox, effect) ? "the workspace's owner may not change it" : NULL;

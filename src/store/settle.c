@@ -75,15 +75,55 @@ Change settle_change(Sandbox *sandbox, const FileChange *change, const char *bas
                                        : (Change){change->path, ABSENT, change->after, CHANGE_NONE};
 }
 
+static void leave_out(FileChanges *changes, const Map *paths)
+{
+    size_t kept = 0;
+    FOR_EACH (change, *changes)
+        if (!map_get(paths, change->path))
+            changes->items[kept++] = *change;
+    changes->count = kept;
+}
+
+/* Where a base is pinned, the layer is compared with that, and not with what lies below it. */
+static bool add_pinned(Sandbox *sandbox, RunChanges *found)
+{
+    Arena *arena = sandbox->arena;
+    StringList paths = {0};
+    FileChanges changes = {0};
+    Map pinned = {0};
+    if (!read_noted_paths(sandbox, NOTE_PINNED, &paths))
+        return false;
+    FOR_EACH (path, paths) {
+        struct stat own;
+        const char *base = map_get(&pinned, *path) ? NULL : pinned_base(sandbox, arena, *path);
+        if (!base)
+            continue;
+        const char *source = subpath(arena, SANDBOX_TOP, *path);
+        bool is_there = subtree_status(&sandbox->own, source, &own);
+        if (!is_there && !errno_means_absent())
+            return false;
+        is_there = is_there && !is_whiteout(&own);
+        map_put(arena, &pinned, *path, &pinned);
+        LIST_ADD(arena, &changes,
+                 (FileChange){*path, fingerprint_mode(base), is_there ? own.st_mode : 0, is_there ? source : NULL});
+    }
+    leave_out(&found->changed, &pinned);
+    leave_out(&found->touched, &pinned);
+    FOR_EACH (change, changes)
+        LIST_ADD(arena, &found->changed, *change);
+    sort_changes(&found->changed);
+    return true;
+}
+
 static bool find_changes(Sandbox *sandbox, RunChanges *found)
 {
     Layers layers = sandbox_layers(sandbox);
     Manifest manifest = {0};
     *found = (RunChanges){0};
     if (!sandbox->is_copy)
-        return overlay_changes(sandbox->arena, &layers, found);
+        return overlay_changes(sandbox->arena, &layers, found) && add_pinned(sandbox, found);
     return manifest_read(sandbox->arena, sandbox->own.root, SANDBOX_MANIFEST, &manifest) &&
-           copy_changes(sandbox->arena, &layers, &manifest, found);
+           copy_changes(sandbox->arena, &layers, &manifest, found) && add_pinned(sandbox, found);
 }
 
 static bool find_nameable_changes(Sandbox *sandbox, RunChanges *found, StringList *warnings)
@@ -130,15 +170,43 @@ static bool was_moved_in(Sandbox *sandbox, const FileChange *change, Settlement 
     return is_below || settlement->moved_in == change->path;
 }
 
+/* The content is in the note of the first touch since, or still in the workspace, or nowhere. */
+static const char *keep_pinned_base(Sandbox *sandbox, const FileChange *change, const char *pinned)
+{
+    SCOPED_ARENA arena = {0};
+    const char *noted = first_touch_of(sandbox, &arena, change->path).content;
+    Subtree *tree = noted ? &sandbox->own : &sandbox->host;
+    const char *source = noted ? noted : change->path;
+    const char *own = change->source ? fingerprint_of(&sandbox->own, change->source, change->path) : ABSENT;
+    const char *found = own && equal(own, pinned) ? NULL : fingerprint_of(tree, source, change->path);
+    if (found && equal(found, pinned))
+        (void)base_keep(sandbox, tree, source, change->path, !change->after);
+    return pinned;
+}
+
 /* Of a touched file the run saw the sandbox's copy, whatever the host did meanwhile. A private copy writes to that. */
+static const char *known_base(Sandbox *sandbox, const FileChange *change, ChangeState earlier)
+{
+    const char *pinned = pinned_base(sandbox, sandbox->arena, change->path);
+    if (pinned)
+        return keep_pinned_base(sandbox, change, pinned);
+    return earlier == CHANGE_TOUCHED && !sandbox->is_copy
+               ? base_keep(sandbox, &sandbox->own, subpath(sandbox->arena, SANDBOX_CHANGES, change->path), change->path,
+                           !change->after)
+               : NULL;
+}
+
+const char *settle_first_base(Sandbox *sandbox, const FileChange *change, ChangeState earlier)
+{
+    const char *known = known_base(sandbox, change, earlier);
+    return known ? known : settle_base(sandbox, change);
+}
+
 static const char *first_base(Sandbox *sandbox, const FileChange *change, ChangeState earlier, Settlement *settlement)
 {
-    const char *seen = earlier == CHANGE_TOUCHED && !sandbox->is_copy
-                           ? base_keep(sandbox, &sandbox->own, subpath(sandbox->arena, SANDBOX_CHANGES, change->path),
-                                       change->path, !change->after)
-                           : NULL;
-    if (seen)
-        return seen;
+    const char *known = known_base(sandbox, change, earlier);
+    if (known)
+        return known;
     return was_moved_in(sandbox, change, settlement) ? unknown_fingerprint(sandbox->arena, change->before)
                                                      : settle_base(sandbox, change);
 }
@@ -149,6 +217,9 @@ static void settle_changed(Sandbox *sandbox, const FileChange *change, Settlemen
     bool has_base = earlier.state == CHANGE_PENDING;
     Change update = settle_change(sandbox, change,
                                   has_base ? earlier.base : first_base(sandbox, change, earlier.state, settlement));
+    /* What a session has applied, or was given, is not worth keeping for its time. */
+    if (update.state == CHANGE_TOUCHED && pinned_base(sandbox, sandbox->arena, change->path))
+        update = (Change){change->path, ABSENT, change->after, CHANGE_NONE};
     update.hold = earlier.hold == HOLD_PROTECTED || touches_protected(change, settlement->protected) ? HOLD_PROTECTED
                   : list_contains(settlement->unfinished, change->path)                              ? HOLD_UNFINISHED
                                                                                                      : HOLD_NONE;
@@ -166,6 +237,28 @@ static void settle_touched(Sandbox *sandbox, const FileChange *change, Settlemen
         LIST_ADD(sandbox->arena, &settlement->updates, update);
 }
 
+static bool settle_all(Sandbox *sandbox, const RunChanges *found, Settlement *settlement)
+{
+    if (!read_noted_paths(sandbox, NOTE_PROTECTED, &settlement->protected) ||
+        !read_noted_paths(sandbox, NOTE_UNFINISHED, &settlement->unfinished))
+        return false;
+    FOR_EACH (change, found->changed)
+        settle_changed(sandbox, change, settlement);
+    FOR_EACH (change, found->touched)
+        settle_touched(sandbox, change, settlement);
+    return true;
+}
+
+bool sandbox_read_run(Sandbox *sandbox, Error *error)
+{
+    RunChanges found;
+    Settlement settlement = {.changed = &(FileChanges){0}};
+    if (!find_changes(sandbox, &found) || !settle_all(sandbox, &found, &settlement))
+        return fail_errno(error, "cannot list the changes in the sandbox '%s'", sandbox->name);
+    sandbox->unsaved = settlement.updates;
+    return (subtree_relock(&sandbox->own) && subtree_relock(&sandbox->host)) || sandbox_fail(sandbox, error);
+}
+
 bool sandbox_end_run(Sandbox *sandbox, uint64_t total_bytes, FileChanges *changed, StringList *warnings, Error *error)
 {
     RunChanges found;
@@ -174,14 +267,10 @@ bool sandbox_end_run(Sandbox *sandbox, uint64_t total_bytes, FileChanges *change
     keep_reserve(sandbox);
     if (!find_run(sandbox))
         return facts_save(sandbox, error) && sandbox_clear_run(sandbox, error);
-    if (!find_nameable_changes(sandbox, &found, warnings) ||
-        !read_noted_paths(sandbox, NOTE_PROTECTED, &settlement.protected) ||
-        !read_noted_paths(sandbox, NOTE_UNFINISHED, &settlement.unfinished))
+    if (!sandbox_is_whole(sandbox, error))
+        return false;
+    if (!find_nameable_changes(sandbox, &found, warnings) || !settle_all(sandbox, &found, &settlement))
         return fail_errno(error, "cannot list the changes in the sandbox '%s'", sandbox->name);
-    FOR_EACH (change, found.changed)
-        settle_changed(sandbox, change, &settlement);
-    FOR_EACH (change, found.touched)
-        settle_touched(sandbox, change, &settlement);
     /* Without the workspace, what the run deleted there cannot be told. */
     if (!sandbox_has_workspace(sandbox, error) || !store_update(sandbox, settlement.updates, error)) {
         sandbox->unsaved = settlement.updates;

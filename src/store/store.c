@@ -68,7 +68,10 @@ bool store_list(Sandbox *sandbox, ChangeState state, Changes *changes, Error *er
         if (!map_get(&unsaved, change->path))
             LIST_ADD(sandbox->arena, changes, *change);
     FOR_EACH (change, *changes)
-        change->source = change->source ? change->source : subpath(sandbox->arena, SANDBOX_CHANGES, change->path);
+        change->source = change->source
+                             ? change->source
+                             : subpath(sandbox->arena, map_get(&unsaved, change->path) ? SANDBOX_TOP : SANDBOX_CHANGES,
+                                       change->path);
     sort_by_path(changes);
     return database_check(&sandbox->database, error);
 }

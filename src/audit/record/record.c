@@ -4,8 +4,8 @@
 #include "audit/record/folders.h"
 #include "audit/record/operation.h"
 #include "audit/record/seal.h"
-#include "store/changes.h"
 #include "base/secrets.h"
+#include "store/changes.h"
 
 #include <errno.h>
 #include <math.h>
@@ -377,6 +377,7 @@ Text sandbox_record(Arena *arena, const SandboxReport *report)
     if (report->has_summary || report->applies)
         put_count(record, "applies", report->applies);
     put_flag(record, "busy", report->is_busy);
+    put_string(record, "session", report->session);
     if (report->files)
         put_files(record, *report->files, UINT64_MAX);
     if (report->conflicts.count)

@@ -31,7 +31,8 @@ typedef struct {
     const char *fork;
     size_t applies;
     bool is_busy;
-    bool has_summary; /* the next three */
+    const char *session; /* that has it open, or NULL */
+    bool has_summary;    /* the next three */
     size_t pending;
     uint64_t bytes;
     double used;

@@ -47,7 +47,8 @@ bool session_build(Session *session, const RunOptions *options, int cancellation
     Run *run = session->run = begin_run(&session->front, arena, &session->request);
     bool is_built = admit_request(run, reason);
     *reason = is_built ? REASON_HOST : *reason;
-    is_built = is_built && launch(run, start_jail(run)) && begin_gate(run);
+    is_built = is_built && launch(run, start_jail(run)) && begin_gate(run) &&
+               workspace_open(&session->workspace, run, options->session.name, &run->error);
     *error = run->error;
     if (!is_built)
         return false;
@@ -64,6 +65,7 @@ bool session_conclude(Session *session, StringList *warnings, Error *error)
         return true;
     jail_kill(&run->jail);
     publication_close(&run->publication);
+    workspace_close(&session->workspace, run, warnings);
     if (run->storage.admission)
         storage_conclude(
             &run->storage, &run->jail,

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "session/live/shell.h"
+#include "session/live/workspace.h"
 #include "session/state.h"
 
 /* It must not move. */
@@ -18,7 +19,8 @@ typedef struct {
     Front front;
     Arena arena;
     Request request;
-    Run *run;         /* has the jail, its plan and its storage */
+    Run *run; /* has the jail, its plan and its storage */
+    LiveWorkspace workspace;
     ShellState first; /* as the jail's environment makes it */
     const char *drivers[LANGUAGE_UNKNOWN];
 } Session;

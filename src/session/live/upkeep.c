@@ -5,12 +5,13 @@ void upkeep_before(Session *session, Arena *arena, Assignment *assignment)
     StringList *unsaid = &session->run->warnings;
     list_extend(arena, &assignment->warnings, *unsaid);
     unsaid->count = 0;
+    workspace_refresh(&session->workspace, arena, &assignment->warnings);
 }
 
 void upkeep_after(Session *session, Arena *arena, const News *end, Settlement *settlement)
 {
     const char *folder = settlement->folder;
-    (void)end;
+    workspace_note_changes(&session->workspace, end->files);
     if (session_find_folder(session, arena, folder))
         return;
     settlement->folder = session->first.folder;
