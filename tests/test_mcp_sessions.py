@@ -156,6 +156,8 @@ def test_changes_stay_in_the_sessions_sandbox(each):
         name = started["session_id"]
         assert f"jailexec sandbox apply {name}" in started["hint"]
         client.run("echo new > made", session_id=name)
+        assert client.call("get_sandbox_status", session_id=name)["files_created"] == ["made"]
+        assert client.download(name) == {"made": b"new\n"}
         stopped = client.call("stop_session", session_id=name)
         assert (stopped["removed"], stopped["hint"]) == (False, started["hint"])
         assert client.download(name) == {"made": b"new\n"}

@@ -127,7 +127,8 @@ json_t *work_on_files(Arena *arena, const Front *front, Tool tool, const char *n
     bool exists = sandbox_peek(arena, state, name, &download.client.sandbox, error);
     if ((!exists && error->code != ERROR_ABSENT) || !blank_task_keys(arena, &front->options->sources, error))
         return NULL;
-    SandboxRequest request = {state, name, .cancellation = front->cancellation, .patience = INFINITY};
+    SandboxRequest request = {state, name, .cancellation = front->cancellation, .patience = INFINITY,
+                              .joins_session = tool != TOOL_CLEANUP};
     bool is_done = !exists || (client_open(arena, &request, (SandboxNeeds){0}, &download.client, error) &&
                                (tool == TOOL_CLEANUP ? client_do(&download.client, SANDBOX_DROP_WORK, error)
                                                      : sandbox_results(&download.client, &download.results, error)));
