@@ -221,8 +221,10 @@ narrower ruleset. Both the gate and init keep the caller's id.
 
 # WORKERS AND WAITING
 
-*--jobs* and the MCP server share one pool, _src/session/pool.c_. A worker is a fork of the front,
-with the front's rights and roles of its own. *--jobs* reuses its workers. An MCP worker does
+*--jsonl* and the MCP server share one pool, _src/session/pool.c_. A worker is a fork of the front,
+with the front's rights and roles of its own. *--jsonl* reuses its workers, and has one even without *--jobs*, so that
+the process that reads the lines is free for operations. It steers a request on the worker's control socket, one
+message at a time, between the request's first record and its result. An MCP worker does
 one job, and the next is started ahead; one for calls in sessions builds no jail, and is reused.
 A job goes to another worker only if the first left it unread, and at most twice, so nothing
 runs twice.

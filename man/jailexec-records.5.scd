@@ -17,7 +17,7 @@ see *jailexec-ledger*(7).
 A request yields a *check* before anything runs, and ends with exactly one *result*.
 Bad input yields the *result* alone. Under *jailexec check* there is one record: the
 *check*, or the *error* result. *--dry-run* adds a *plan* to that. With *--jobs*, the
-records of different requests are interleaved.
+records of different requests are interleaved. So are those of operations and jobs.
 
 Where bytes are not UTF-8, *stdout*, *stderr*, *data*, *code* and a file's *path* have
 U+FFFD in their place, and a second key ending in \_base64 has them exactly.
@@ -34,6 +34,9 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 	The text that was checked and will run, and its hash. For a program it is the
 	argv, quoted for a shell. *argv*, *args* and *file* appear where they apply. Of a
 	model's reply it is the joined blocks, and *warnings* names those that were left out.
+
+*op*, *cwd*, *env*
+	Where the request has them. *env* lists the names only.
 
 *verdict*
 	*allow*, *ask* or *deny*.
@@ -121,7 +124,49 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 *warnings*
 	Sentences on what was weaker than asked for, or was left undone.
 
+## In a session
+
+*session*
+	Its *name*, and the *cwd* that the next command starts in.
+
+*job*, *running*
+	The id of the job that goes on after this result. *running* means that the command itself has not ended,
+	so its status and exit code say nothing yet. Without it, only what the command left behind goes on.
+
+*value*, *images*
+	Of a Python or Node cell: the last expression, as the interpreter shows it, and the pictures, each with
+	*mime_type* and *data_base64*.
+
+## Of an operation
+
+*op*, *errno*
+	The operation's name, and after a failure its cause, such as *ENOENT*. A refusal by the rules is *EACCES*, and a
+	bad line is *EINVAL*.
+
+*data*, or *data_base64*
+	From *read_file*: the whole file, whatever *--max-output* says. It has one key or the other.
+
+*entries*
+	From *list_files*, sorted. Each has *name*, *type* (*file*, *folder*, *link* or *other*) and *size*.
+
+*host_port*
+	From *publish*.
+
+Only a file operation has a *check* and is stored in the ledger. *log import* skips the results of the others.
+
 # OTHER TYPES
+
+*job*
+	The end of a job, with the *id* of the request that started it. It has the keys of a result, for the time since
+	that request's result, with *job* and *command*. Its output is cut to 64 KiB. In *session jobs*, one that
+	runs has only *job*, *command*, *session* and the status *running*. What an interpreter does between
+	two cells gets such a record too, as the job *python* or *node*.
+
+*session*
+	From the *session* commands: *name* and *action*. *list* adds *pid*, *release*, *profile*, *isolation*, *workspace*,
+	*sandbox*, *cwd*, *started*, *idle_s*, the counts *commands* and *jobs*, and *published*, each with *port* and
+	*host_port*. Of a session that does not answer, or is of another release, it has *warnings* in place of most of these.
+	*publish* adds *port* and *host_port*.
 
 *plan*
 	*profile*, *argv*, *user*, *isolation*, *workspace*, *limits*, *allowed_hosts*,

@@ -17,7 +17,8 @@ jailexec --session work --raw -c 'curl --retry 5 --retry-connrefused localhost:$
 jailexec session stop work
 ```
 
-The first use of a name starts the session, and later uses join it. *--jsonl* takes *--session* too.
+The first use of a name starts the session, and later uses join it. *--jsonl* takes *--session* too;
+see REQUESTS and OPERATIONS in *jailexec*(1).
 *jailexec-agents*(7) describes the sessions of MCP and of the hooks.
 
 There is no daemon. A session is one process of yours, *jailexec-server*, and only your user can

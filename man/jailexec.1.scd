@@ -82,6 +82,7 @@ a file.
 
 *--jobs* _n_
 	Run up to _n_ requests at once, 256 at most. The default is 1, in order.
+	Operations do not count; see *OPERATIONS*.
 
 # REPLIES
 
@@ -398,8 +399,8 @@ the jail or with *--isolation none*.
 ```
 
 A request has *code*, or *argv* (a list of strings). It may have *id*,
-*language*, *stdin*, *timeout*, *memory*, *cpu*, *network*, *profile*,
-*agent_id*, *justification*, and *meta*, which is echoed in its records. Any other
+*language*, *timeout*, *memory*, *cpu*, *network*, *profile*, *agent_id*, *justification*,
+*meta*, which is echoed in its records, and the keys below. Any other
 key is an error. A line is at most 64 MiB, with 250,000 JSON values and 2,048 levels of
 nesting. Blank lines are skipped; a bad line gets an *error* result, and the stream goes on.
 That result has the line's *id*, if one can be found; an id that is a fraction, a huge number
@@ -409,6 +410,89 @@ A request may only tighten what the operator set, field by field, and its
 *profile* may only move along *dev*, *low*, *medium*, *high*, which makes no rule milder. One that asks for more is
 refused by the rule *request.loosens*, even under *--audit-only*. Its *agent_id*
 is recorded as a claim.
+
+*cwd*
+	The folder to start in, for this request. A relative one counts from the usual folder.
+
+*env*
+	An object of at most 1,000 variables, for this request. The check judges the code as if it had
+	exported them.
+
+*stdin*, *stdin_base64*
+	The payload's input, as text or as bytes.
+
+*stdin_open*
+	With *true*, the input does not end after that, but with the *eof* of an *input* operation, or
+	when jailexec's own stdin ends.
+
+*stream*
+	As *--stream*, for this request.
+
+*tty*
+	The payload gets a terminal of 24 rows and 80 columns, and all its output is *stdout*. Without
+	*stdin*, this implies *stdin_open*.
+
+*background*
+	As *--background*. It needs a session.
+
+With *--session*, jailexec starts or joins the session before it reads a line, and keeps it from
+being idle. It passes on the *job* record of each job that it has started, and with *stream* the job's
+*output* records; those are dropped while the reader lags, and the job's log still has them. A session
+that it has started ends when it does, with all jobs. If the session is stopped before that, later
+requests are errors. A request to a session cannot change its *memory*, *cpu*, *network* or *profile*.
+
+# OPERATIONS
+
+```
+{"id": "1", "code": "rm -i old.txt", "tty": true, "stream": true}
+{"id": "2", "op": "input", "target": "1", "data": "yes\\n"}
+{"id": "3", "op": "write_file", "path": "src/a.py", "data": "x = 1\\n"}
+```
+
+A line with *op* is an operation. It does not wait for the requests before it, and gets exactly one *result*.
+A failure has *errno*, by name. For bytes that are not UTF-8, *data_base64* stands for *data*, in both directions.
+
+[[ *op*
+:[ *Keys*
+:[ *Result*
+|  input
+:  target, and data or eof or both
+:  EPIPE if its stdin is not open
+|  signal
+:  target, signal (a name or a number)
+:  nothing more
+|  resize
+:  target, rows, columns
+:  ENOTTY if it has no terminal
+|  write_file
+:  path, data
+:  nothing more
+|  read_file
+:  path
+:  data
+|  list_files
+:  path (by default ".")
+:  entries
+|  publish
+:  port, and host_port if it matters
+:  host_port
+
+A *target* is the *id* of a request that runs or waits. In a session it may also be a job, by its id or
+by that of its request. Any other is ESRCH. A signal goes to the command's process group; on a terminal,
+INT, QUIT and TSTP go to the job in the foreground.
+
+An operation on a request that has not begun succeeds at once, and takes effect when that begins. But INT, TERM,
+KILL, HUP or QUIT cancels one that still waits for its turn under *--jobs*. jailexec reads up to 1,000 lines or
+16 MiB ahead of the requests that run, so an operation that is further behind has to wait.
+
+A file operation runs in the jail, with exactly the payload's view and rights. It is checked as *cat*, *tee* or
+*ls* of the path, is recorded like a request, and may have *cwd*, *timeout* and *profile*. It takes regular files of up to
+16 MiB and folders of up to 50,000 entries; more is EFBIG. *write_file* makes missing folders. Secrets are blanked in what
+is read, as in any output. The requests and file operations after it wait for it, so they find what it has written.
+Without a session it has a jail of its own: a write then lasts only in *rw* mode or in a *--sandbox*, and it
+waits for a request that is using that sandbox.
+
+*publish* needs a session, and *--publish any* for a port that is not published yet.
 
 # PROFILES
 

@@ -238,6 +238,12 @@ def children_of(process):
     return found
 
 
+def worker_of(process):
+    """The one child of a --jsonl process, which runs its requests."""
+    (worker,) = eventually(lambda: children_of(process.pid))
+    return worker
+
+
 def eventually(condition, patience=PATIENCE / 8):
     deadline = time.monotonic() + patience
     while not (outcome := condition()):

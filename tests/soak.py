@@ -19,7 +19,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, children_of, eventually, processes_with, small_disk, unique_seconds
+from harness import PATIENCE, children_of, eventually, processes_with, small_disk, unique_seconds, worker_of
 from roles import status_of
 
 RUNS = int(os.environ.get("SOAK_RUNS", 5000))
@@ -252,6 +252,7 @@ def test_a_waiting_process_keeps_no_descriptor_or_child(each, options):
                 while json.loads(process.stdout.readline())["type"] != "result":
                     continue
             time.sleep(0.5)
-            return len(os.listdir(f"/proc/{process.pid}/fd")), len(children_of(process.pid))
+            fronts = process.pid, worker_of(process)
+            return [(len(os.listdir(f"/proc/{id}/fd")), len(children_of(id))) for id in fronts]
 
         assert held_after(1) == held_after(30)

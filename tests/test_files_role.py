@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, Run, eventually
-from roles import holds, roles_of, status_of
+from harness import PATIENCE, Run, eventually, worker_of
+from roles import holds, named_children, roles_of, status_of
 from sandboxes import TRACEABLE, in_box, killed_at, pending, repository, sandbox, tree
 
 FILES, CLEANER = "jailexec-files", "jailexec-clean"
@@ -194,9 +194,9 @@ def test_one_that_waits_for_a_request_sees_what_is_new_and_may_be_killed(each):
     each.write("file", "")
     with each.start("--jsonl") as front:
         for name, is_killed in (".env", False), (".env.local", True):
-            eventually(lambda: roles_of(front, FILES))
+            eventually(lambda: named_children(worker_of(front), FILES))
             if is_killed:
-                os.kill(int(roles_of(front, FILES)[0].name), signal.SIGKILL)
+                os.kill(int(named_children(worker_of(front), FILES)[0].name), signal.SIGKILL)
             each.write(name, "canary")
             front.stdin.write(json.dumps({"language": "bash", "code": "grep -rs canary .; echo done"}).encode() + b"\n")
             front.stdin.flush()

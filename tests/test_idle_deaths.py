@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import children_of, eventually, processes_with, refusing_rules, unique_seconds
+from harness import children_of, eventually, processes_with, refusing_rules, unique_seconds, worker_of
 from mcp_client import Client
-from roles import roles_of
+from roles import named_children
 
 SIGNALS = pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGTERM], ids=["KILL", "TERM"])
 
@@ -79,10 +79,10 @@ def test_a_dead_checker_costs_neither_the_request_nor_trust(anywhere):
     undisturbed = anywhere.requests([{"code": "echo ran"}] * 2, "--agent-id", "bob").of_type("result")
     with anywhere.start("--jsonl", "--agent-id", "ann") as process:
         for expected in undisturbed:
-            kill(checker_of(process.pid))
+            kill(checker_of(worker_of(process)))
             result = ask(process, "echo ran")
             assert (result["status"], result["stdout"], result["trust"]) == ("ok", "ran\n", expected["trust"])
-        kill(checker_of(process.pid))
+        kill(checker_of(worker_of(process)))
         assert ask(process, "sudo --version")["reason"]["rule"] == "privilege.escalate"
 
 
@@ -171,8 +171,8 @@ def test_a_request_that_its_worker_never_read_goes_to_another(anywhere, death):
 @pytest.mark.parametrize("isolation", ["namespaces", "landlock"])
 def test_a_dead_standby_jail_is_replaced(each, isolation):
     with each.start("--jsonl", "--isolation", isolation) as process:
-        checker = checker_of(process.pid)
-        init = children_of(process.pid)[0]
+        checker = checker_of(worker_of(process))
+        init = children_of(worker_of(process))[0]
         assert init != checker
         kill(init)
         result = ask(process, "echo ran")
@@ -182,9 +182,9 @@ def test_a_dead_standby_jail_is_replaced(each, isolation):
 @pytest.mark.parametrize("options", [[], ["--sandbox", "s"], ["--isolation", "landlock"]], ids=str)
 def test_a_standby_jail_that_dies_as_it_is_taken_is_replaced(each, options):
     with each.start("--jsonl", *options) as process:
-        checker_of(process.pid)
-        eventually(lambda: roles_of(process, "jailexec-gate"))
-        (gate,) = roles_of(process, "jailexec-gate")
+        checker_of(worker_of(process))
+        eventually(lambda: named_children(worker_of(process), "jailexec-gate"))
+        (gate,) = named_children(worker_of(process), "jailexec-gate")
         # The front waits for init to be ready. Without namespaces there is no init before the request.
         eventually(lambda: "landlock" in options or children_of(gate.name))
         with stopped(int(gate.name) if "landlock" in options else children_of(gate.name)[0]):

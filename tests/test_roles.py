@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, Run, children_of, eventually, processes_with, unique_seconds
+from harness import PATIENCE, Run, children_of, eventually, processes_with, unique_seconds, worker_of
 from roles import NETWORK, USE_THE_RELAY, holds, is_alive, named_children, roles_of, status_of
 
 BORROWED_ID = 1900000000
@@ -173,4 +173,4 @@ def test_a_jail_that_is_closed_as_it_starts_leaves_no_zombie(each):
             front.stdin.flush()
             while json.loads(front.stdout.readline())["type"] != "result":
                 continue
-        eventually(lambda: len(children_of(front.pid)) == 2)
+        eventually(lambda: len(children_of(worker_of(front))) == 2)

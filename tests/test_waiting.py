@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, children_of, eventually, processes_with, small_disk, unique_seconds
+from harness import PATIENCE, children_of, eventually, processes_with, small_disk, unique_seconds, worker_of
 
 
 class Server:
@@ -22,7 +22,7 @@ class Server:
 
         def framed():
             found = []
-            for init in (init for gate in children_of(self.process.pid) for init in children_of(gate)):
+            for init in (init for gate in children_of(worker_of(self.process)) for init in children_of(gate)):
                 with contextlib.suppress(OSError):
                     found += [init] * ("/root/usr " in Path(f"/proc/{init}/mountinfo").read_text())
             return found

@@ -21,6 +21,8 @@ typedef enum {
     ERROR_BUSY,          /* another command has kept the sandbox for too long */
     ERROR_IN_SESSION,    /* a session has it, so waiting is of no use */
     ERROR_NO_FOLDER,     /* the payload cannot start where it was to */
+    ERROR_FORBIDDEN,     /* by the policy, or by the host */
+    ERROR_IN_USE,
     ERROR_ABSENT,
     ERROR_TOO_LARGE,
     ERROR_CODE_COUNT,

@@ -119,7 +119,7 @@ static bool make_request(Arena *arena, const Options *options, Request *request,
     return options->code || request->is_program || read_code(arena, options->file, request, error);
 }
 
-static int serve(Arena *arena, const Options *options, Front *front, unsigned jobs)
+static int serve(Arena *arena, Options *options, Front *front, unsigned jobs)
 {
     Error error;
     Request request = request_new(arena);
@@ -129,7 +129,7 @@ static int serve(Arena *arena, const Options *options, Front *front, unsigned jo
     front->cancellation = open_cancellation();
     if (front->cancellation < 0)
         return run_failure(front, &request, REASON_HOST, arena_format(arena, "cannot wait for signals: %m"));
-    return options->run.serves_many ? serve_requests(front, jobs) : run_request(front, &request);
+    return options->run.serves_many ? serve_requests(front, &options->run, jobs) : run_request(front, &request);
 }
 
 static bool settle_session(Arena *arena, Options *options, Error *error)

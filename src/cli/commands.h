@@ -31,7 +31,7 @@ int command_suggest(Arena *arena, Options *options);
 bool examples_hold(Arena *arena, const PolicySources *sources, const Policy *policy);
 
 /* Answers the requests on stdin, `jobs` at a time. */
-int serve_requests(Front *front, unsigned jobs);
+int serve_requests(Front *front, RunOptions *options, unsigned jobs);
 
 /* Prints to stdout, and returns 0 or a failure's status. */
 int print_text(Text text);

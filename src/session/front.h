@@ -62,8 +62,9 @@ typedef struct {
     Sink records;
     Sink raw[2];
     int cancellation;
-    int steering; /* a channel that steers the request under way, or -1; see steering.h */
-    int terminal; /* the caller's, in a session's worker; elsewhere -1 */
+    int steering;         /* a channel that steers the request under way, or -1; see steering.h */
+    bool awaits_receipts; /* on that channel, as its records reach their reader through another process */
+    int terminal;         /* the caller's, in a session's worker; elsewhere -1 */
 } Front;
 
 /* The real path, whether or not it exists yet; NULL if nothing names one. */

@@ -216,6 +216,7 @@ Watch describe_watch(Run *run)
         .disk = storage_disk_budget(&run->storage),
         .began = run->began,
         .cancellation = front->cancellation,
+        .steering = front->steering,
         .streams = {.limits = &run->submission.policy->limits,
                     .cancellation = front->cancellation,
                     .input = request->input,

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -53,7 +54,8 @@ static bool start_process(Pool *pool, Worker *worker)
 {
     assert(!worker->process);
     int ends[] = {-1, -1};
-    if (pool->on_control && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (pool->on_control &&
+        socketpair(AF_UNIX, (pool->is_steered ? SOCK_STREAM : SOCK_SEQPACKET) | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     SCOPED_FD ours = ends[0];
     SCOPED_FD theirs = ends[1];
@@ -107,6 +109,18 @@ static Worker *idle_worker(Pool *pool)
     *worker = (Worker){.lines = -1, .control = -1};
     worker->state = start_process(pool, worker) ? WORKER_FRESH : WORKER_GONE;
     return worker;
+}
+
+static void serve_control(Pool *pool, Worker *worker)
+{
+    if (!pool->on_control(pool->context, worker->job, worker->control))
+        fd_close(&worker->control);
+}
+
+static size_t bytes_unread(int socket)
+{
+    int count = 0;
+    return ioctl(socket, FIONREAD, &count) == 0 ? (size_t)count : 0;
 }
 
 static void end_job(Pool *pool, Worker *worker, WorkerState next)
@@ -166,6 +180,14 @@ unsigned pool_count_busy(const Pool *pool)
     return count;
 }
 
+int pool_control_of(const Pool *pool, const void *job)
+{
+    for (const Worker *worker = pool->workers; worker; worker = worker->next)
+        if (worker->state == WORKER_BUSY && worker->job == job)
+            return worker->control;
+    return -1;
+}
+
 void pool_cancel(Pool *pool, const void *job, int signal_number)
 {
     for (Worker *worker = pool->workers; worker; worker = worker->next) {
@@ -198,6 +220,8 @@ static void take_records(Pool *pool, Worker *worker)
             return;
         Text record = text_between(content.start, newline + 1);
         worker->has_result = worker->has_result || is_result_record(record);
+        if (worker->has_result && pool->is_steered && bytes_unread(worker->control))
+            serve_control(pool, worker);
         if (record.length > 1)
             pool->on_record(pool->context, worker->job, record);
         else
@@ -229,12 +253,22 @@ static void receive(Pool *pool, Worker *worker)
 void pool_serve(Pool *pool)
 {
     for (Worker *worker = pool->workers; worker; worker = worker->next) {
-        if (worker->control_events && !pool->on_control(pool->context, worker->job, worker->control))
-            fd_close(&worker->control);
+        if (worker->control_events)
+            serve_control(pool, worker);
         if (worker->line_events & POLLOUT)
             send_line(worker);
         if (worker->line_events & ~POLLOUT)
             receive(pool, worker);
+    }
+}
+
+void pool_drain(Pool *pool)
+{
+    for (Worker *worker = pool->workers; worker; worker = worker->next) {
+        ssize_t count = 1;
+        for (ssize_t left = (ssize_t)bytes_unread(worker->lines); left > 0 && count > 0; left -= count)
+            count = queue_read(&worker->records, worker->lines);
+        take_records(pool, worker);
     }
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     /* Takes one packet from the socket, or returns false. If this is NULL, workers have no control socket. */
     bool (*on_control)(void *context, void *job, int control);
     bool is_single_use; /* a worker exits after its first job */
+    bool is_steered;    /* the control socket is a stream, for steering.h; its last answer is taken before a result */
     Worker *workers;    /* the oldest first */
 } Pool;
 
@@ -29,6 +30,8 @@ void pool_submit(Pool *pool, void *job, Text line);
 /* Starts a worker ahead of the next job, unless one is idle. */
 void pool_prepare(Pool *pool);
 unsigned pool_count_busy(const Pool *pool);
+/* The control socket of the job's worker, or -1. */
+int pool_control_of(const Pool *pool, const void *job);
 
 /* Signals the worker of `job`, or with NULL all workers. Their jobs are not tried again. */
 void pool_cancel(Pool *pool, const void *job, int signal_number);
@@ -36,6 +39,8 @@ void pool_cancel(Pool *pool, const void *job, int signal_number);
 /* Before and after a wait of the loop. Without `takes_records`, workers stall once their sockets are full. */
 void pool_watch(Pool *pool, Loop *loop, bool takes_records);
 void pool_serve(Pool *pool);
+/* Takes all the records that workers have written by now. */
+void pool_drain(Pool *pool);
 
 /* Waits for every worker to exit. Cancel the busy ones first. */
 void pool_close(Pool *pool);

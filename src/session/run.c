@@ -13,6 +13,12 @@
 
 #include <errno.h>
 
+static bool deliver_check(Front *front)
+{
+    return sink_flush(&front->records, front->cancellation) &&
+           (!front->awaits_receipts || steering_await_receipt(front->steering, front->cancellation));
+}
+
 bool pass_the_check(Run *run, bool is_checked)
 {
     Outcome *outcome = &run->outcome;
@@ -21,7 +27,7 @@ bool pass_the_check(Run *run, bool is_checked)
     } else if (!emit_check(run)) {
         outcome_decide(outcome, REASON_HOST, "nothing ran, as the check could not be stored: %s", run->error.message);
         run->entry.ledger = NULL;
-    } else if (!sink_flush(&run->front->records, run->front->cancellation)) {
+    } else if (!deliver_check(run->front)) {
         outcome_decide(outcome, REASON_HOST, "cannot write the check record");
     }
     bool needs_approval = is_refused(run);

@@ -21,3 +21,10 @@ Channel steering_channel(int socket);
 Coder code_steering;
 /* The value is an int. */
 Coder code_errno;
+
+/* Drops what has been sent and not received. The socket may be -1. */
+void steering_discard(int socket);
+/* Tells a worker that its check record has reached the reader. It comes before any steering. */
+bool steering_send_receipt(int socket);
+/* It gives up, and returns true, once `cancellation` is readable. */
+bool steering_await_receipt(int socket, int cancellation);

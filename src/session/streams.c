@@ -160,11 +160,12 @@ bool streams_serve(Streams *streams)
     return is_active;
 }
 
-/* As on any terminal, a signal is for the job in the foreground. */
+/* As on any terminal, a signal is for the job in the foreground. Just after the start there is none yet. */
 static int send_signal(const Streams *streams, int number)
 {
     Error error;
-    if (has_terminal(streams) && (number == SIGINT || number == SIGQUIT || number == SIGTSTP))
+    if (has_terminal(streams) && (number == SIGINT || number == SIGQUIT || number == SIGTSTP) &&
+        tcgetpgrp(streams->jail->handles[HANDLE_TERMINAL]) > 0)
         return ioctl(streams->jail->handles[HANDLE_TERMINAL], TIOCSIG, number) == 0 ? 0 : errno;
     return jail_send(&streams->jail->init, &(JailOrder){JAIL_SIGNAL, .number = number}, &error) ? 0 : ESRCH;
 }

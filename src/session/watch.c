@@ -28,6 +28,7 @@ typedef struct {
     Streams streams;
     Reports reports;
     Relaying relay;
+    int steering; /* -1 once it has ended */
     Phase phase;
     double start;
     double deadline;
@@ -151,6 +152,16 @@ static void serve_gate(Watcher *watcher)
         watcher->next_tick = 0;
 }
 
+static void serve_steering(Watcher *watcher)
+{
+    SCOPED_ARENA arena = {0};
+    Channel channel = steering_channel(watcher->steering);
+    Steering steering = {0};
+    if (!channel_receive(&channel, &arena, code_steering, &steering) ||
+        !channel_send(&channel, code_errno, &(int){streams_steer(&watcher->streams, &steering)}))
+        watcher->steering = -1;
+}
+
 static void turn(Watcher *watcher)
 {
     const Watch *watch = watcher->watch;
@@ -158,9 +169,11 @@ static void turn(Watcher *watcher)
     short has_event = 0;
     short has_report = 0;
     short is_cancelled = 0;
+    short is_steered = 0;
     loop_watch(loop, watch->jail->is_empty ? -1 : watch->jail->init.socket, POLLIN, &has_event);
     loop_watch(loop, watcher->reports.has_finished ? -1 : watch->jail->gate.channel.socket, POLLIN, &has_report);
     loop_watch(loop, watch->cancellation, POLLIN, &is_cancelled);
+    loop_watch(loop, watcher->phase <= SETTLING ? watcher->steering : -1, POLLIN, &is_steered);
     streams_watch(&watcher->streams, loop);
     reports_watch(&watcher->reports, loop);
     relaying_watch(&watcher->relay, loop);
@@ -172,6 +185,8 @@ static void turn(Watcher *watcher)
 
     if (is_cancelled)
         outcome_cancel(watcher->outcome, cancelling_signal());
+    if (is_steered)
+        serve_steering(watcher);
     if (streams_serve(&watcher->streams))
         watcher->reports.active_at = monotonic_now();
     relaying_serve(&watcher->relay);
@@ -226,6 +241,7 @@ void watch_run(const Watch *watch, Outcome *outcome)
     Watcher watcher = {watch,
                        outcome,
                        NEW_LOOP,
+                       .steering = watch->steering,
                        .start = start,
                        .deadline = start + watch->streams.limits->timeout,
                        .next_tick = start + TICK_SECONDS,

@@ -16,6 +16,7 @@ typedef struct {
     DiskBudget disk;
     double began; /* before the launch, by the clock that stamps files */
     int cancellation;
+    int steering; /* or -1; see steering.h */
     StreamSetup streams;
     ReportSetup reports;
     /* Called twice a second, with the context of `reports`. */

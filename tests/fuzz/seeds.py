@@ -57,6 +57,15 @@ def request_seeds():
         {"code": "```python\r\nprint(1)\r\n```\r\n", "profile": "high", "agent_id": "ann", "justification": "why"},
         {"code": "#!/usr/bin/env -S A=b node\n1", "timeout": None},
         {"code": '[{"code": "ls"}]'},
+        {"code": "ls", "cwd": "../a", "env": {"A": "b", "_1": ""}, "stdin_base64": "AP8=", "stdin_open": True},
+        {"argv": ["sh"], "stream": True, "tty": True, "background": False},
+        {"id": "2", "op": "input", "target": 1, "data": "yes\n", "eof": False},
+        {"op": "signal", "target": "j1", "signal": "SIGINT"},
+        {"op": "resize", "target": "1", "rows": 40, "columns": 120},
+        {"op": "write_file", "path": "-a/b", "data_base64": "AP8=", "cwd": "/tmp", "timeout": 1},
+        {"op": "read_file", "path": "a", "meta": 1},
+        {"op": "list_files"},
+        {"op": "publish", "port": 3000, "host_port": 65535},
     ]
     for choice in b"\3\4\5":
         yield from (bytes([choice]) + line(request) for request in requests)

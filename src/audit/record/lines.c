@@ -4,9 +4,6 @@
 
 #include <errno.h>
 
-/* Parsing a line of this length can take a megabyte, which is worth giving back. */
-enum { LONG_LINE_BYTES = 8192 };
-
 static bool is_too_large(const LineReader *reader)
 {
     return reader->length > reader->limits.bytes || reader->outline.values > reader->limits.values;

@@ -4,6 +4,9 @@
 #include "audit/record/outline.h"
 #include "base/queue.h"
 
+/* Parsing a line of this length can take a megabyte, which is worth giving back. */
+enum { LONG_LINE_BYTES = 8192 };
+
 typedef struct {
     size_t bytes;
     size_t values;

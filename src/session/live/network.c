@@ -82,8 +82,9 @@ static bool listen_for(PortPair *ports, int *listener, Error *error)
     SocketAddress address = {0};
     socklen_t length = sizeof address;
     if (!listen_on_loopback(ports->host, listener) || getsockname(*listener, &address.any, &length) != 0)
-        return fail(error, "cannot publish on 127.0.0.1:%u (%m); name another port, as in HOSTPORT:%u", ports->host,
-                    ports->jail);
+        return fail_as(error, errno == EADDRINUSE ? ERROR_IN_USE : ERROR_FORBIDDEN,
+                       "cannot publish on 127.0.0.1:%u (%m); name another port, as in HOSTPORT:%u", ports->host,
+                       ports->jail);
     ports->host = ntohs(address.v4.sin_port);
     return true;
 }
@@ -99,9 +100,10 @@ bool network_publish(Network *network, bool is_request, PortPair *ports, Error *
         }
     }
     if (is_request && !list_contains(policy->published, PUBLISH_ANY))
-        return fail(error, "a request may publish a port only if the session was started with --publish any");
+        return fail_as(error, ERROR_FORBIDDEN,
+                       "a request may publish a port only if the session was started with --publish any");
     if (policy->network == NETWORK_NONE)
-        return fail(error, "the session has no network; start one with --network loopback");
+        return fail_as(error, ERROR_FORBIDDEN, "the session has no network; start one with --network loopback");
     if (network->port_count == PUBLISHED_MAX)
         return fail(error, "at most %d ports can be published", PUBLISHED_MAX);
     /* Without namespaces the payload's server is on the host's loopback already. */
