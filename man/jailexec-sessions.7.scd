@@ -64,7 +64,7 @@ With a *cow* workspace, the session's changes go to the sandbox that has its nam
 *--sandbox*. See *jailexec-sandbox*(7). The profile *auto* and *--apply* cannot be used.
 
 "jailexec check --session _name_" judges code from the session's folder, and with its interpreter's
-imports. It starts no session.
+imports. It starts no session. The check does not know the values of the shell's variables, but the exec gate sees them in each program's arguments.
 
 # THE SHELL
 
@@ -84,8 +84,8 @@ cannot break the session, its output has no prompts or markers, and commands can
 
 The state is saved when the command ends, also by "exit", "set -e", a timeout or Ctrl-C. It is not
 saved if bash is killed or replaced by "exec", or if "set -e" ends a command that has set its own
-trap on EXIT. The state from before that command then stays. The same holds, with a warning, for a state
-of over 4 MiB.
+trap on EXIT. The state from before that command then stays, and a warning says so. The same holds for a state
+of over 4 MiB. A command that exits within a function leaves that function's local variables set, unless they hide others.
 
 Where commands overlap, each passes on only what it has changed, and the one that ends last wins.
 Functions count as one thing, and so do aliases.
@@ -134,7 +134,7 @@ later, or the interpreter exits or is killed over a limit, they are lost. A warn
 in the next one, says so.
 
 Threads and timers run on between cells. What they print then is in the log of the job *python* or *node*, and
-"session kill _name_ python" ends the interpreter.
+"session kill _name_ python" ends the interpreter. If they use files, programs or the network, that gets a record of type *job*.
 
 # LIMITS
 
@@ -143,7 +143,7 @@ uses most of it is killed, with the usual reason, and the session lives on. The 
 time hold for each command. A job's CPU time is bounded only by the cores of *--cpu*, and by the agent's quota.
 
 Quotas, trust and the ledger count each command as one run. A job adds its CPU time to that run, and costs trust
-only for a violation or a limit.
+only for a violation or a limit. It does not count against the quota *at-once*.
 
 A session's commands are not protected from each other: they share files, and can signal each other.
 Give code that must be kept apart a session of its own.

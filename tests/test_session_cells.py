@@ -127,6 +127,28 @@ def test_what_a_thread_prints_between_cells_goes_to_the_log(jx):
     assert session.python("print('own')").out == "own\n"
 
 
+def test_what_a_thread_does_between_cells_is_recorded_and_named(jx):
+    session = Session(jx)
+    session.bash("mkfifo /tmp/go")
+    session.python("import threading; threading.Thread(target=lambda: open(open('/tmp/go').read(), 'w')).start()")
+    session.bash("echo -n made > /tmp/go; until [ -e made ]; do sleep 0.01; done")
+    assert "session jobs work" in session.python("1").result["warnings"][0]
+    assert session.job("python")["files"] == [{"path": "made", "change": "created"}]
+
+
+def test_a_large_shell_and_a_thread_that_prints_hold_up_nothing(jx):
+    session = Session(jx)
+    session.python("import threading\ndef chat():\n while True: print('x' * 9999)")
+    session.bash("printf -v large %900000s")
+    session.python("threading.Thread(target=chat, daemon=True).start()", "--raw")
+    assert [session.python("chat.__name__").result["value"] for _ in range(5)] == ["'chat'"] * 5
+
+
+def test_a_false_reply_does_not_end_the_timeout(jx):
+    code = "import os, time; os.write(253, b'status\\0' b'0\\0'); time.sleep(20)"
+    assert Session(jx).python(code, "--tty", "--timeout", "1").code == 124
+
+
 def test_the_check_knows_the_imports_of_earlier_cells(jx):
     session = Session(jx)
     session.python("from shutil import rmtree as tidy")

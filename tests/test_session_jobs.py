@@ -138,6 +138,26 @@ def test_a_full_scratch_space_in_memory_is_named(jx):
     assert session.bash("rm /tmp/f?; echo again > /tmp/f; cat /tmp/f").out == "again\n"
 
 
+def test_short_commands_cannot_pass_the_disk_limit(both_modes):
+    session = Session(both_modes, "--disk", "10m")
+    innocent = session.background("sleep 30")
+    kinds = [session.bash(f"head -c 6000000 /dev/zero > $TMPDIR/f{number}").ending[1] for number in range(4)]
+    assert kinds == [None, "disk", "disk", "disk"]
+    assert session.bash("echo read only").out == "read only\n" and session.job(innocent)["status"] == "running"
+
+
+def test_a_client_that_does_not_read_leaves_the_limits_on(jx):
+    hog = "python3 -c 'import time; time.sleep({}); b = b\"x\" * 200_000_000; time.sleep(20)'"
+    seconds = unique_seconds()
+    session = Session(jx, "--memory", "100m")
+    session.bash("true")
+    stalled = session.start("--raw", "-c", f"{hog.format(0.7)} & sleep {seconds} & head -c 150000 /dev/zero")
+    eventually(lambda: processes_with(seconds))
+    eventually(lambda: not processes_with(seconds))
+    assert session.bash(hog.format(0)).ending == ("killed", "memory", 137)
+    stalled.communicate()
+
+
 def test_cpu_time_is_each_commands(jx):
     session = Session(jx, "--cpu", "0.02", "--timeout", "20")
     assert session.bash("while :; do :; done").ending == ("killed", "cpu", 137)

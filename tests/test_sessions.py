@@ -33,6 +33,8 @@ def test_the_shell_and_tmp_last_from_command_to_command(both_modes):
         ("set -u; echo $nothing", ("failed", None, 127)),
         ("eval 'if then'", ("failed", None, 2)),
         ("trap 'echo bye' EXIT", ("ok", None, 0)),
+        ("f() { local before=inner PATH=/no; g; }; g() { local before=x; exit 5; }; f", ("failed", None, 5)),
+        ("f() { local before=inner; false; }; set -e; f", ("failed", None, 1)),
         ("cat; read line", ("failed", None, 1)),
         ("exec >/dev/null 2>&1 </dev/null", ("ok", None, 0)),
         ("sleep 20", ("timeout", "timeout", 124)),
@@ -42,14 +44,15 @@ def test_the_state_survives_however_a_command_ends(jx, code, ending):
     session = Session(jx, "--audit-only")
     session.bash("before=1")
     assert session.bash(f"during=2; {code}", "--timeout", "1" if "sleep" in code else "20").ending == ending
-    assert session.bash("false; echo $before $during").out == "1 2\n"
+    assert session.bash("false; env echo $before $during").out == "1 2\n"
 
 
 @pytest.mark.parametrize("code", ["if then", "exec true", "kill -9 $$", "kill -9 $PPID; sleep 20", "kill -9 0"])
 def test_a_shell_that_cannot_save_leaves_the_earlier_state(both_modes, code):
     session = Session(both_modes, "--audit-only")
     session.bash("before=1")
-    assert session.bash(code).result["status"] in ("ok", "failed")
+    result = session.bash(code).result
+    assert result["status"] in ("ok", "failed") and (code == "if then" or "could save" in result["warnings"][0])
     assert session.bash("echo $before").out == "1\n"
 
 
@@ -123,6 +126,19 @@ def test_a_sequence_of_commands_does_what_it_does_in_one_bash(jx, seed):
     for command, output, status in zip(commands, parts[:-1:2], parts[1::2], strict=True):
         run = session.bash(command, "--raw")
         assert (run.raw_stdout, run.code) == (output, int(status)), command
+
+
+def test_a_function_outlasts_the_option_that_it_needs(jx):
+    session = Session(jx, "--audit-only")
+    session.bash("shopt -s extglob\nf() { case $1 in @(a|b)) echo yes;; esac; }; g() { echo g; }; shopt -u extglob")
+    assert session.bash("g; shopt -q extglob || echo off; shopt -s extglob; f a").out == "g\noff\nyes\n"
+
+
+def test_a_folder_that_cannot_be_entered_refuses_one_command(each):
+    session = Session(each)
+    session.bash("mkdir locked; cd locked; chmod 600 .")
+    assert session.bash("true").ending == ("error", "input", 125)
+    assert session.bash("pwd").out == f"{each.workspace}\n"
 
 
 def test_a_script_has_its_name_and_arguments(jx):

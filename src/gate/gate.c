@@ -79,14 +79,20 @@ bool gate_serve_calls(Gate *gate)
     gate->network.access = access_of(gate->arena, gate->plan->network, gate->setup->allowed_hosts, (StringList){0});
     while (!has_order && !gate->front->has_order) {
         short has_call = 0;
-        short wants_renewal = 0;
+        short has_wish = 0;
         loop_watch(&loop, gate->front->channel.socket, POLLIN, &has_order);
         loop_watch(&loop, listener, POLLIN, &has_call);
-        loop_watch(&loop, gate->plan->is_session ? gate->setup->notes : -1, POLLIN, &wants_renewal);
+        loop_watch(&loop, gate->plan->is_session ? gate->setup->notes : -1, POLLIN, &has_wish);
         if (!loop_wait(&loop))
             _exit(EXIT_JAILEXEC_FAILED);
-        if (wants_renewal)
-            return read_exactly(gate->setup->notes, &(char){0}, 1);
+        Wish wish = {0};
+        if (has_wish && !read_exactly(gate->setup->notes, &wish, sizeof wish))
+            return false;
+        if (has_wish && wish.kind == WISH_RENEW)
+            return true;
+        if (has_wish)
+            report(gate->front,
+                   (Report){REPORT_MEASURED, .bytes = meter_is_disk_full(gate->meter, wish.written_kibibytes * KIB)});
         if (has_order || !(has_call & POLLIN)) {
             /* It hangs up when no process has the filter any more. */
             listener = has_call ? -1 : listener;

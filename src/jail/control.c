@@ -97,6 +97,7 @@ void code_jail_event(Codec *codec, void *value)
     code_bool(codec, &event->others_remain);
     code_amount(codec, &event->cpu_seconds);
     CODE_INTEGER(codec, event->largest_process_bytes);
+    CODE_INTEGER(codec, event->written_bytes);
     code_error(codec, &event->error);
 }
 

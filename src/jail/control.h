@@ -93,6 +93,7 @@ typedef struct {
     bool others_remain;
     double cpu_seconds; /* of all that init has ever reaped */
     uint64_t largest_process_bytes;
+    uint64_t written_bytes; /* to a disk, by those too */
     Error error;
 } JailEvent;
 

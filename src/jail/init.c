@@ -21,6 +21,8 @@
 #define GRACE_SECONDS 2
 #define RELAY_PATIENCE 1
 
+enum { BLOCK_BYTES = 512 };
+
 bool receive_order(const Channel *front, Arena *arena, JailOrderKind kind, JailOrder *order, Error *error)
 {
     *order = (JailOrder){0};
@@ -109,7 +111,8 @@ static void report_end(const Init *init, JailEventKind kind, int status, bool ot
                &(JailEvent){kind, status, .others_remain = others_remain,
                             .cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
                                            (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6,
-                            .largest_process_bytes = (uint64_t)usage.ru_maxrss * KIB});
+                            .largest_process_bytes = (uint64_t)usage.ru_maxrss * KIB,
+                            .written_bytes = (uint64_t)usage.ru_oublock * BLOCK_BYTES});
 }
 
 /* PTRACE_TRACEME makes us the tracer of a child or an orphan. It goes on as if it had not asked. */

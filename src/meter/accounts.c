@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/units.h"
+#include "meter/disk.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -11,6 +12,8 @@
 
 #define PARKING_SECONDS 1
 #define MARK_SECONDS 0.25
+/* A killed command's processes are nobody's for a moment, and another must not be blamed for them. */
+#define DYING_SECONDS 1
 
 #define FOR_EACH_OPEN(account, accounts)                                                              \
     for (Account *account = (accounts)->items; account < (accounts)->items + COMMANDS_MAX; account++) \
@@ -168,7 +171,7 @@ static uint64_t share_of(const Account *account, Reason reason, ProcessList proc
 }
 
 /* The worker may be held up by its client, so the kill does not depend on it. */
-static void blame(Accounts *accounts, const Subject *subject, ProcessList processes, Reporter *server)
+static bool blame(Accounts *accounts, const Subject *subject, ProcessList processes, Reporter *server)
 {
     Account *culprit = NULL;
     uint64_t most = 0;
@@ -180,17 +183,20 @@ static void blame(Accounts *accounts, const Subject *subject, ProcessList proces
         }
     }
     /* What filled the disk may have ended already. If the disk fills further, the writer is still there, unseen. */
-    if (!culprit || (subject->reason == REASON_DISK && most < MIN(MIB, subject->disk_allowance / 8) &&
-                     subject->disk_allowance == subject->setup->disk.limit))
-        return;
+    accounts->unblamed_disk = accounts->unblamed_disk ? accounts->unblamed_disk : subject->usage.disk;
+    uint64_t noise = MIN(MIB, subject->disk_allowance / 8);
+    if (!culprit ||
+        (subject->reason == REASON_DISK && most < noise && subject->usage.disk < accounts->unblamed_disk + noise))
+        return false;
     Report limit = {REPORT_LIMIT, .reason = subject->reason, .text = subject->excess.message,
                     .bytes = (uint64_t)culprit->reaper};
-    culprit->is_blamed = true;
+    culprit->blamed_at = monotonic_now();
     report_if_room(culprit->worker, limit);
     report(server, limit);
+    return true;
 }
 
-bool accounts_settle(Accounts *accounts, const Subject *subject, ProcessList processes, Reporter *server)
+bool accounts_settle(Accounts *accounts, Subject *subject, ProcessList processes, Reporter *server)
 {
     bool awaits_death = false;
     lock(accounts);
@@ -198,11 +204,16 @@ bool accounts_settle(Accounts *accounts, const Subject *subject, ProcessList pro
     FOR_EACH_OPEN (account, accounts) {
         add_up(account, subject, processes);
         report_if_room(account->worker, (Report){REPORT_SAMPLE, .usage = account->usage, .is_busy = account->is_busy});
-        awaits_death = awaits_death || account->is_blamed;
+        awaits_death =
+            awaits_death ||
+            (account->blamed_at && (account->usage.processes || monotonic_now() < account->blamed_at + DYING_SECONDS));
     }
     mark_writes(accounts, subject, processes);
-    if (subject->reason && !awaits_death)
-        blame(accounts, subject, processes, server);
+    bool is_blamed = awaits_death || (subject->reason && blame(accounts, subject, processes, server));
+    if (is_blamed || subject->reason != REASON_DISK) {
+        accounts->unblamed_disk = 0;
+        disk_allow(subject, subject->reason == REASON_DISK);
+    }
     unlock(accounts);
     return awaits_death;
 }

@@ -15,7 +15,7 @@ typedef struct {
     Usage usage;
     unsigned threads;
     bool is_busy;
-    bool is_blamed;
+    double blamed_at;        /* or 0 */
     uint64_t written_before; /* when the scratch space was last seen not to grow */
 } Account;
 
@@ -27,6 +27,7 @@ typedef struct {
     bool is_parked;   /* the meter waits until it is woken */
     double next_mark;
     uint64_t marked_disk;
+    uint64_t unblamed_disk; /* what it held when it was first seen over the limit, with nobody to blame; or 0 */
 } Accounts;
 
 #define NO_ACCOUNTS ((Accounts){PTHREAD_MUTEX_INITIALIZER})
@@ -44,4 +45,4 @@ void find_reapers(const Members *members, ProcessList processes);
  * Sends each worker its sample. If the subject has passed a limit, the command that uses most is told so, and `server`
  * is asked to have it killed. Returns whether one that was blamed is still there.
  */
-bool accounts_settle(Accounts *accounts, const Subject *subject, ProcessList processes, Reporter *server);
+bool accounts_settle(Accounts *accounts, Subject *subject, ProcessList processes, Reporter *server);

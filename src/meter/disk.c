@@ -67,22 +67,26 @@ bool disk_walk(DiskMeter *disk, Subject *subject)
     return !problem && walk.bytes < walk.limit;
 }
 
-/* A walk is due from time to time, and at once when the file system has lost as much space as the payload has left. */
-void disk_walk_if_due(DiskMeter *disk, Subject *subject)
+/* Whether the file system has lost as much space as the payload has left. */
+static bool may_be_full(const DiskMeter *disk, Subject *subject)
 {
     struct statfs space;
     if (!subject->plan->scratch_folder || !ask_file_system(subject, &space))
-        return;
+        return false;
     uint64_t lost = disk->free_at_walk - MIN(disk->free_at_walk, free_bytes(&space));
-    if (monotonic_now() >= disk->next_walk || disk->walked_bytes + lost >= subject->disk_allowance)
+    return disk->walked_bytes + lost >= subject->disk_allowance;
+}
+
+void disk_walk_if_due(DiskMeter *disk, Subject *subject)
+{
+    if (monotonic_now() >= disk->next_walk || may_be_full(disk, subject))
         (void)disk_walk(disk, subject);
 }
 
 static void end_as_full(Subject *subject, const char *how)
 {
     SCOPED_ARENA arena = {0};
-    pass_limit(subject, REASON_DISK, "filled the scratch space%s; the limit is %s (--disk)", how,
-               describe_size(&arena, subject->setup->limits.disk));
+    pass_limit(subject, REASON_DISK, DISK_IS_FULL, how, describe_size(&arena, subject->setup->limits.disk));
 }
 
 void disk_expect(DiskMeter *disk, Subject *subject, uint64_t bytes)
@@ -125,4 +129,14 @@ void disk_allow(Subject *subject, bool is_over)
         subject->disk_allowance = subject->usage.disk < limit && (space.f_ffree || !space.f_files)
                                       ? limit
                                       : MIN(subject->disk_allowance, needed);
+}
+
+void disk_settle(DiskMeter *disk, Subject *subject, uint64_t written_bytes, uint64_t in_deleted_files)
+{
+    disk->promised_bytes += written_bytes;
+    if (!disk->next_walk || disk->walked_bytes + disk->promised_bytes >= subject->disk_allowance ||
+        may_be_full(disk, subject))
+        (void)disk_walk(disk, subject);
+    (void)disk_sample(disk, subject, in_deleted_files);
+    disk_allow(subject, subject->reason == REASON_DISK);
 }

@@ -109,7 +109,6 @@ static void settle_accounts(Meter *meter, ProcessList processes)
         meter->crowded_since = meter->memory.doubtful_since = 0;
         meter->memory.wants_count = true;
     }
-    disk_allow(subject, subject->reason == REASON_DISK);
     subject->reason = REASON_NONE;
 }
 
@@ -177,7 +176,7 @@ static void measure(Meter *meter)
     take_sample(meter);
 }
 
-typedef enum { NOTICE_ACCOUNT, NOTICE_MEMFD, NOTICE_IPC, NOTICE_DISK } NoticeKind;
+typedef enum { NOTICE_ACCOUNT, NOTICE_MEMFD, NOTICE_IPC, NOTICE_END, NOTICE_DISK } NoticeKind;
 
 /* A message from the gate to the meter. The answer has the same shape. */
 typedef struct {
@@ -210,6 +209,8 @@ static bool serve_gate(Meter *meter)
         notice.result = memfds_add(&meter->memory.memfds, notice.memfd);
     else if (notice.kind == NOTICE_DISK)
         disk_expect(&meter->disk, &meter->subject, notice.bytes);
+    else if (notice.kind == NOTICE_END)
+        disk_settle(&meter->disk, &meter->subject, notice.bytes, meter->memory.descriptors.in_scratch);
     meter->memory.wants_count = meter->memory.wants_count || notice.kind == NOTICE_MEMFD;
     meter->memory.has_ipc = meter->memory.has_ipc || notice.kind == NOTICE_IPC;
     meter->next_sample = fmin(meter->next_sample, monotonic_now() + (notice.kind ? INFINITY : FIRST_INTERVAL));
@@ -286,6 +287,11 @@ Account *meter_open_account(Meter *meter, pid_t reaper, Reporter *worker)
 void meter_close_account(Meter *meter, Account *account)
 {
     accounts_close(&meter->accounts, account);
+}
+
+bool meter_is_disk_full(Meter *meter, uint64_t written_bytes)
+{
+    return notify(meter, (Notice){NOTICE_END, -1, written_bytes}) == ENOSPC;
 }
 
 int meter_add_memfd(Meter *meter, int memfd)

@@ -25,3 +25,5 @@ void meter_close_account(Meter *meter, Account *account);
 int meter_add_memfd(Meter *meter, int memfd);
 int meter_expect_ipc(Meter *meter);
 int meter_expect_disk(Meter *meter, uint64_t bytes);
+/* When a command of a session has ended: whether the scratch space has passed its limit, and nobody was blamed yet. */
+bool meter_is_disk_full(Meter *meter, uint64_t written_bytes);

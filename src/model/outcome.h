@@ -131,6 +131,7 @@ typedef struct {
 
 /* Both the meter and a cgroup can find this. */
 #define TOO_MANY_THREADS "ran %u threads at once, all that a limit of %u processes allows (--processes)"
+#define DISK_IS_FULL "filled the scratch space%s; the limit is %s (--disk)"
 #define TOO_MUCH_CPU "used %.2f s of CPU time; the limit is %g s (--cpu times --timeout)"
 
 /* jailexec decides the outcome. The first decision stands; the reason sets the status and the exit code. */

@@ -189,6 +189,7 @@ void code_report(Codec *codec, void *value)
         CODE_INTEGER(codec, report->bytes);
         break;
     case REPORT_SAMPLE:
+    case REPORT_MEASURED:
     case REPORT_FINISHED:
         code_sample(codec, report);
         break;

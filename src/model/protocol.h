@@ -71,6 +71,12 @@ typedef struct {
     double seconds;    /* that the relay may take to deliver what is left */
 } Order;
 
+/* A session's worker sends the gate this on the channel for notes, as it may come at any time. */
+typedef struct {
+    enum { WISH_RENEW, WISH_MEASURE } kind;
+    uint32_t written_kibibytes; /* by the command that has ended, as far as is known */
+} Wish;
+
 typedef struct {
     StringList argv;  /* as the rules are to see it */
     StringList shown; /* as the record is to show it */
@@ -95,6 +101,7 @@ typedef enum {
     REPORT_ACTIVE,        /* the payload is making calls */
     REPORT_SAMPLE,
     REPORT_LEFTOVERS,
+    REPORT_MEASURED, /* the answer to WISH_MEASURE; `bytes` is 1 if the scratch space has passed its limit */
     REPORT_FINISHED, /* `usage.disk`, and in `bytes` the same if it was measured whole */
 } ReportKind;
 

@@ -27,14 +27,19 @@ int reports_open(Reports *reports, const ReportSetup *setup, const Channel *gate
     return gates;
 }
 
+static void send_wish(const Reports *reports, Wish wish)
+{
+    if (send(reports->notes.socket, &wish, sizeof wish, MSG_NOSIGNAL | MSG_DONTWAIT) != sizeof wish)
+        outcome_lose(reports->outcome, "gate");
+}
+
 void reports_renew(Reports *reports, Outcome *outcome)
 {
     reports->outcome = outcome;
     reports->usage = (Usage){0};
     reports->violations = reports->retried_count = 0;
     reports->retried = (Map){0};
-    if (send(reports->notes.socket, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
-        outcome_lose(outcome, "gate");
+    send_wish(reports, (Wish){WISH_RENEW});
 }
 
 /* A run that has been ended gets no answer, so that it does nothing more. */
@@ -263,6 +268,12 @@ static bool take_report(Reports *reports, const Report *report)
             return false;
         take_leftovers(reports, report);
         return true;
+    case REPORT_MEASURED:
+        if (reports->is_measuring && report->bytes)
+            outcome_decide(outcome, REASON_DISK, DISK_IS_FULL, "",
+                           describe_size(outcome->arena, reports->setup->check->policy->limits.disk));
+        reports->is_measuring = false;
+        return true;
     case REPORT_FINISHED:
         if (!reports->may_finish)
             return false;
@@ -355,6 +366,29 @@ void reports_drain(Reports *reports)
     while (channel_has_message(reports->gate, 0) && receive_report(reports))
         continue;
     (void)receive_notes(reports);
+}
+
+void reports_catch_up(Reports *reports, uint64_t written_bytes)
+{
+    SCOPED_LOOP loop = NEW_LOOP;
+    reports_drain(reports);
+    reports->is_measuring = written_bytes && !reports->outcome->reason && !reports->is_ending;
+    if (reports->is_measuring)
+        send_wish(reports, (Wish){WISH_MEASURE, (uint32_t)MIN(written_bytes / KIB, UINT32_MAX)});
+    while (!reports->outcome->reason && (reports->is_measuring || reports->setup->checker->input)) {
+        short has_report = 0;
+        double deadline = monotonic_now() + reports->gate->patience;
+        loop_watch(&loop, reports->gate->socket, POLLIN, &has_report);
+        loop_wake_at(&loop, deadline);
+        reports_watch(reports, &loop);
+        bool has_waited = loop_wait(&loop);
+        reports_serve_checker(reports);
+        errno = ETIMEDOUT;
+        if (has_report)
+            reports_serve_gate(reports);
+        else if (!has_waited || (monotonic_now() >= deadline && !reports->setup->checker->input))
+            outcome_lose(reports->outcome, "gate");
+    }
 }
 
 void reports_close(Reports *reports)

@@ -37,6 +37,7 @@ typedef struct {
     bool is_ending; /* the gate has been told so, and gets no more answers */
     bool may_finish;
     bool is_moving;
+    bool is_measuring;
     unsigned violations;
     Map retried;
     unsigned retried_count;
@@ -62,6 +63,9 @@ void reports_end(Reports *reports, OrderKind kind);
 void reports_await_move(Reports *reports);
 /* After that: takes what the gate had reported before it died. */
 void reports_drain(Reports *reports);
+/* For a command that may go on: takes what has been reported, and waits until the checker is free. If it has
+ * written, the meter is asked whether that has filled the scratch space. */
+void reports_catch_up(Reports *reports, uint64_t written_bytes);
 void reports_close(Reports *reports);
 
 /* Takes a violation or a limit, which any role may report. Returns false for another kind. */

@@ -203,10 +203,10 @@ def messages():
     reports = [(1, "a", "b", some, False, False, True), (6, "a")]
     reports += [([("a", 80, some, False, True, size, size, size)], 0), ()]
     reports += [(words, words, "/", some, False), ("a/b", 0o644, bytes(24), True), ("a/.b", size), (), (), ("", size)]
-    reports += [(), sample, (words, ["a/b"]), sample]
+    reports += [(), sample, (words, ["a/b"]), sample, sample]
     orders = [(1, (0, True, 1, 1, True)), (0, (1, 1000)), (1, (2, True, plan)), (1, (3, True)), (0, 5), (0, 6)]
     yield orders + [(3, (4, words, words, b"\1" * 3, 1.0))]
-    yield [(7, (0, 9, b"\1" * 7, False, 0.0, size, "", 0)), (0, (1, 0, True, 1.5, size, "long" * 300, 2))]
+    yield [(7, (0, 9, b"\1" * 7, False, 0.0, size, size, "", 0)), (0, (1, 0, True, 1.5, size, size, "long" * 300, 2))]
     no = (False, False, 0.0)
     yield [(6, (0, gate, no)), (3, (1, relay, no)), (0, (2, True, True, 0.0)), (0, (4, False, False, 1.5))]
     yield [(0, (kind, True, report)) for kind, report in enumerate(reports)]

@@ -12,6 +12,13 @@ __jailexec_save() {
         builtin umask -p
         builtin printf '\0variables\0'
         builtin declare -p
+        # The command ends within a function. Unsetting a local variable of that shows the one that it has hidden.
+        [[ ${FUNCNAME[*]:1} == @(|exit) ]] || (
+            for _ in "${FUNCNAME[@]:1}"; do
+                builtin eval "builtin unset -v $(builtin compgen -v -P ' ' -S " \\")"$'\n' || :
+                builtin declare -p
+            done
+        )
         builtin printf '\0functions\0'
         builtin declare -f
         builtin printf '\0aliases\0'

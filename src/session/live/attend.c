@@ -5,12 +5,38 @@
 #include "session/live/connection.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <signal.h>
+#include <sys/param.h>
+#include <sys/statfs.h>
 
 /* A cell may be in a call that no signal ends, or catch the first. */
 #define INTERRUPTING_SECONDS 2
 #define INTERRUPT_INTERVAL 0.5
 #define SAVING_SECONDS 0.2
+/* Even reading writes a little. The meter finds small writes by itself, when they add up. */
+#define NOTABLE_BYTES (64 * KIB)
+
+static uint64_t free_space(const Attendance *attendance)
+{
+    struct statfs space;
+    return fstatfs(attendance->slot.jail.handles[HANDLE_SCRATCH], &space) == 0 && space.f_type == TMPFS_MAGIC
+               ? space.f_bfree * (uint64_t)space.f_bsize
+               : 0;
+}
+
+/* The kernel counts what a process writes to a disk, but not to a file system in memory. */
+static uint64_t bytes_written(const Attendance *attendance)
+{
+    uint64_t now = attendance->free_space ? free_space(attendance) : 0;
+    return attendance->written_bytes + attendance->free_space - MIN(attendance->free_space, now);
+}
+
+static void note_start(Attendance *attendance)
+{
+    attendance->start = monotonic_now();
+    attendance->free_space = free_space(attendance);
+}
 
 void attendance_begin(Attendance *attendance, bool has_relay)
 {
@@ -22,22 +48,22 @@ void attendance_begin(Attendance *attendance, bool has_relay)
     if (has_relay && !channel_pair(&attendance->outlet.gate, &relay))
         outcome_decide(outcome, REASON_HOST, "cannot make the relay's socket: %m");
     streams_open(&attendance->streams, &attendance->watch.streams, jail, outcome);
+    note_start(attendance);
     setup.reaper = attendance->slot.reaper;
     setup.root = setup.scratch = -1;
     setup.relay = relay;
     setup.notes = notes;
     if (!outcome->reason && !channel_send(&jail->gate.channel, code_order, &(Order){ORDER_BEGIN_GATE, setup}))
         outcome_lose(outcome, "gate");
-    attendance->start = monotonic_now();
 }
 
 void attendance_renew(Attendance *attendance)
 {
     Outcome *outcome = &attendance->run->outcome;
+    note_start(attendance);
     reports_renew(&attendance->reports, outcome);
     if (!attendance->streams.setup)
         streams_open(&attendance->streams, &attendance->watch.streams, &attendance->slot.jail, outcome);
-    attendance->start = monotonic_now();
 }
 
 void attendance_pause(Attendance *attendance)
@@ -140,6 +166,7 @@ static void serve_reaper(Attendance *attendance)
     }
     outcome->peak.cpu_seconds =
         fmax(outcome->peak.cpu_seconds, event.cpu_seconds - attendance->reports.earlier_cpu_seconds);
+    attendance->written_bytes = event.written_bytes;
     if (event.kind == JAIL_NOT_STARTED) {
         attendance->has_failed_to_start = true;
         note_failed_start(&attendance->watch, &attendance->streams, event.number);
@@ -150,6 +177,7 @@ static void serve_reaper(Attendance *attendance)
         note_exit(&attendance->watch, outcome, event.number);
     attendance->largest_process_bytes = event.largest_process_bytes;
     attendance->has_exited = true;
+    attendance->deadline = INFINITY;
     attendance->exited_at = attendance->reports.active_at = monotonic_now();
 }
 
@@ -230,7 +258,7 @@ static void turn(Attendance *attendance)
         serve_reaper(attendance);
     if (!outcome->reason && monotonic_now() >= attendance->next_tick)
         tick(attendance);
-    if (!is_settling(attendance) && !attendance->cell.has_reply && monotonic_now() >= attendance->deadline)
+    if (!(attendance->is_kept && attendance->cell.has_reply) && monotonic_now() >= attendance->deadline)
         stop(attendance, timeout_refusal(outcome->arena, attendance->watch.streams.limits), 0);
     interrupt_cell(attendance);
 }
@@ -282,12 +310,6 @@ void attendance_kill(Attendance *attendance)
     reports_end(&attendance->reports, ORDER_FINISH);
 }
 
-void attendance_free_checker(Attendance *attendance)
-{
-    while (attendance->watch.reports.checker->input && !attendance->run->outcome.reason)
-        turn(attendance);
-}
-
 void attend(Attendance *attendance, Period period, double leave_at)
 {
     Outcome *outcome = &attendance->run->outcome;
@@ -297,8 +319,8 @@ void attend(Attendance *attendance, Period period, double leave_at)
     while (!is_over(attendance))
         turn(attendance);
     /* The gate has reported each call before it let that go on. */
-    reports_drain(&attendance->reports);
-    attendance_free_checker(attendance);
+    uint64_t written = period == PERIOD_INTERLUDE ? 0 : bytes_written(attendance);
+    reports_catch_up(&attendance->reports, written >= NOTABLE_BYTES ? written : 0);
     if (attendance->has_exited)
         cell_drain(&attendance->cell, outcome);
     if (outcome->reason || (attendance->is_kept && attendance->has_exited))

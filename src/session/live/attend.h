@@ -42,12 +42,14 @@ typedef struct {
     Period period;
     Interruption interruption;
     double start;
+    uint64_t free_space; /* at the start, of a scratch space in memory */
     double leave_at;
     double exited_at;
     double next_tick;
     unsigned silent_ticks;
     bool has_failed_to_start;
     uint64_t largest_process_bytes;
+    uint64_t written_bytes;
 } Attendance;
 
 #define NEW_ATTENDANCE(link) ((Attendance){(link), NO_SLOT, NO_OUTLET, NO_CELL, .loop = NEW_LOOP})
@@ -61,8 +63,6 @@ void attendance_pause(Attendance *attendance);
 
 /* A command that is still running at `leave_at` is left so. One whose outcome gets a reason is killed. */
 void attend(Attendance *attendance, Period period, double leave_at);
-/* Waits until the checker is free for another question. */
-void attendance_free_checker(Attendance *attendance);
 void attendance_kill(Attendance *attendance);
 /* Whether any of its processes is left. */
 bool attendance_lives(const Attendance *attendance);

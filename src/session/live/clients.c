@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define UNREAD_BYTES_MAX (64 * MIB)
@@ -46,18 +47,31 @@ static void hand_over(Hub *hub, Client *client, WorkerProcess *worker, Assignmen
     fd_close(&client->socket);
 }
 
+static bool write_shell(Hub *hub, Error *error)
+{
+    SCOPED_ARENA arena = {0};
+    Codec codec = {.written = {.arena = &arena}};
+    if (hub->shell_file >= 0)
+        return true;
+    code_shell(&codec, &hub->shell);
+    SCOPED_FD file = memfd_create("state", MFD_CLOEXEC);
+    hub->shell_file = file >= 0 && write_all(file, builder_text(&codec.written)) ? fd_take(&file) : -1;
+    return hub->shell_file >= 0 || fail_errno(error, "cannot pass the shell's state on");
+}
+
 static void assign_call(Hub *hub, Client *client)
 {
     SCOPED_ARENA arena = {0};
     Error error;
     Language interpreter = client->greeting.interpreter;
-    WorkerProcess *worker = workers_find(&hub->workers, interpreter, &error);
+    WorkerProcess *worker = write_shell(hub, &error) ? workers_find(&hub->workers, interpreter, &error) : NULL;
     if (!worker) {
         if (error.code != ERROR_BUSY)
             refuse(client, REASON_HOST, &error);
         return;
     }
-    Assignment assignment = {PURPOSE_RUN, .timeout = client->timeout, .shell = hub->shell};
+    Assignment assignment = {PURPOSE_RUN, .timeout = client->timeout, .owner = client->greeting.owner,
+                             .shell_file = hub->shell_file, .shell = hub->shell};
     upkeep_before(&hub->session, &arena, &assignment);
     if (interpreter != LANGUAGE_BASH)
         (void)jobs_interpreter(&hub->jobs, interpreter);
@@ -89,7 +103,7 @@ static void assign_steering(Hub *hub, Client *client)
            (job->request_id || !equal(LANGUAGE_NAMES[worker->interpreter], job->id)))
         worker = worker->next;
     if (job && worker)
-        hand_over(hub, client, worker, &(Assignment){PURPOSE_STEER_JOB, .job = job->id});
+        hand_over(hub, client, worker, &(Assignment){PURPOSE_STEER_JOB, .shell_file = -1, .job = job->id});
     else if (job && !fail_as(&error, ERROR_ABSENT, "the job %s has ended", job->id))
         refuse(client, REASON_INPUT, &error);
 }

@@ -24,7 +24,8 @@ static void log_output(void *context, int stream, Text bytes)
     link_tell(command->attendance.link, (News){NEWS_OUTPUT, .text = bytes});
     if ((use->options.streams || use->call.request.streams) && command->attendance.period == PERIOD_JOB)
         link_tell(command->attendance.link,
-                  (News){NEWS_RECORD, .text = output_record(&arena, &use->run->submission, stream, bytes)});
+                  (News){NEWS_RECORD, .owner = use->assignment.owner,
+                         .text = output_record(&arena, &use->run->submission, stream, bytes)});
 }
 
 static void report_cpu(void *context, double seconds, const Usage *usage)
@@ -171,6 +172,10 @@ static void settle(LiveCommand *command, News end)
         LIST_ADD(run->arena, &run->warnings, LOSES_VARIABLES);
     storage_conclude_command(
         &run->storage, &(Collection){true, &run->outcome, &run->workspace, &run->warnings, &run->plan, run->began});
+    if (run->outcome.reason == REASON_INPUT && !use->call.request.folder) {
+        folder = use->session->first.folder;
+        LIST_ADD(run->arena, &run->warnings, "the session is back in its first folder");
+    }
     end.changes.folder = folder ? folder : end.changes.folder;
     end.files = run->workspace.changes;
     Settlement settlement = link_settle(attendance->link, run->arena, end);
@@ -181,19 +186,22 @@ static void write_job_record(LiveCommand *command)
 {
     Run *run = command->use->run;
     settle(command, (News){0});
-    link_tell(command->attendance.link, (News){NEWS_JOB_DONE, .text = store_result(run)});
+    link_tell(command->attendance.link,
+              (News){NEWS_JOB_DONE, .owner = command->use->assignment.owner, .text = store_result(run)});
     ledger_tidy(run->front->ledger);
 }
 
 /* Threads and timers run on between two cells. What they do gets a record only if there is something to tell. */
-static void end_interlude(LiveCommand *command)
+static bool end_interlude(LiveCommand *command)
 {
+    const Attendance *attendance = &command->attendance;
     const Outcome *outcome = &command->use->run->outcome;
+    bool has_acted = outcome->violations.count || outcome->touched.count || outcome->programs.count ||
+                     outcome->traffic.connections.count;
     attendance_pause(&command->attendance);
-    if (outcome->violations.count || outcome->touched.count || outcome->programs.count ||
-        outcome->traffic.connections.count ||
-        (!attendance_lives(&command->attendance) && !command->attendance.link->is_ending))
+    if (has_acted || (!attendance_lives(attendance) && !attendance->link->is_ending))
         write_job_record(command);
+    return has_acted;
 }
 
 static void resume(LiveCommand *command, Use *use)
@@ -201,8 +209,14 @@ static void resume(LiveCommand *command, Use *use)
     Attendance *attendance = &command->attendance;
     Use *earlier = command->use;
     Outcome *outcome = &use->run->outcome;
-    end_interlude(command);
-    attendance->reports.earlier_cpu_seconds += earlier->run->entry.reported_cpu_seconds;
+    if (end_interlude(command))
+        LIST_ADD(&use->arena, &use->run->warnings,
+                 arena_format(&use->arena,
+                              "since the last cell, the interpreter has used files, programs or the network; "
+                              "'jailexec session jobs %s' has that record",
+                              outcome->session.name));
+    attendance->reports.earlier_cpu_seconds +=
+        fmax(earlier->run->entry.reported_cpu_seconds, earlier->run->outcome.peak.cpu_seconds);
     describe(command, use);
     use_free(&earlier);
     if (!slot_renew_streams(&attendance->slot, &use->run->error))
@@ -304,7 +318,7 @@ void command_await_call(LiveCommand *command)
     if (attendance_lives(&command->attendance))
         return;
     command->has_lost_variables = true;
-    end_interlude(command);
+    (void)end_interlude(command);
     end(command);
     use_free(&command->use);
 }

@@ -18,6 +18,7 @@ typedef struct {
     Network network;
     Arena shell_arena;
     ShellState shell;
+    int shell_file;                  /* holds it for the workers; -1 until one needs it */
     bool has_lost[LANGUAGE_UNKNOWN]; /* that interpreter's worker, since its last cell */
     double started;
     double used_at;

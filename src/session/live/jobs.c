@@ -93,8 +93,8 @@ Text jobs_list(const Jobs *jobs, Arena *arena)
 {
     Builder lines = {.arena = arena};
     for (const Job *job = jobs->first; job; job = job->next)
-        if (job->request_id)
-            builder_add(&lines, record_of(jobs, job, arena));
+        if (job->request_id || job->record.length)
+            builder_add(&lines, job->request_id ? record_of(jobs, job, arena) : job->record);
     return builder_text(&lines);
 }
 
@@ -102,6 +102,12 @@ void jobs_free(Jobs *jobs)
 {
     while (jobs->first)
         remove_job(&jobs->first);
+}
+
+void job_keep_record(Job *job, Text record)
+{
+    arena_free(&job->arena);
+    job->record = (Text){text_copy(&job->arena, record), record.length};
 }
 
 void job_add_output(Job *job, Text output)

@@ -35,6 +35,8 @@ unsigned jobs_count_running(const Jobs *jobs);
 Text jobs_list(const Jobs *jobs, Arena *arena);
 void jobs_free(Jobs *jobs);
 
+/* For an interpreter's, which keeps the latest. */
+void job_keep_record(Job *job, Text record);
 void job_add_output(Job *job, Text output);
 /* What it gives is valid until the job next changes. */
 JobLog job_read(const Jobs *jobs, Job *job, Arena *arena, bool takes_new);

@@ -145,8 +145,9 @@ static void code_shell_entry(Codec *codec, ShellEntry *entry)
     code_optional_string(codec, &entry->script);
 }
 
-static void code_shell(Codec *codec, ShellState *shell)
+void code_shell(Codec *codec, void *value)
 {
+    ShellState *shell = value;
     code_optional_string(codec, &shell->folder);
     CODE_LIST(codec, shell->entries, code_shell_entry);
 }
@@ -158,7 +159,8 @@ void code_assignment(Codec *codec, void *value)
     code_fd(codec, &assignment->client);
     code_bool(codec, &assignment->has_lost_variables);
     code_optional_string(codec, &assignment->timeout);
-    code_shell(codec, &assignment->shell);
+    code_fd(codec, &assignment->shell_file);
+    CODE_INTEGER(codec, assignment->owner);
     code_strings(codec, &assignment->warnings);
     code_optional_string(codec, &assignment->job);
     CODE_ENUM(codec, assignment->refusal.reason, REASON_HOST);
@@ -179,6 +181,7 @@ void code_news(Codec *codec, void *value)
     for (size_t index = 0; news->kind <= NEWS_NETWORK && index < COUNT_OF(news->channels); index++)
         code_fd(codec, &news->channels[index]);
     CODE_INTEGER(codec, news->number);
+    CODE_INTEGER(codec, news->owner);
     code_text(codec, &news->text);
     code_shell(codec, &news->changes);
     CODE_LIST(codec, news->files, code_file);

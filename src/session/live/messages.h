@@ -79,7 +79,10 @@ typedef struct {
     int client;
     bool has_lost_variables; /* with the last worker that kept this interpreter */
     const char *timeout;     /* lower than the session's, or NULL */
-    ShellState shell;
+    pid_t owner;
+    /* A message must fit into the socket, or the server could wait for a worker that waits for it. */
+    int shell_file;
+    ShellState shell; /* what that holds; it is not sent */
     StringList warnings;
     const char *job; /* that is to be steered */
     Refusal refusal; /* why the call must not run, or why the session stops */
@@ -99,7 +102,8 @@ typedef enum {
 typedef struct {
     NewsKind kind;
     int channels[2];
-    int number; /* ADMIT: a Watching */
+    int number;  /* ADMIT: a Watching */
+    pid_t owner; /* RECORD, JOB_DONE: of the call that it comes from */
     Text text;
     /* The rest is for NEWS_END. */
     ShellState changes;
@@ -116,6 +120,7 @@ typedef struct {
     const char *failure; /* of the host, or NULL */
 } Settlement;
 
+Coder code_shell;
 Coder code_start;
 Coder code_greeting;
 Coder code_answer;

@@ -14,6 +14,7 @@ bool change_shell(Hub *hub, const ShellState *changes)
     arena_free(&hub->shell_arena);
     arena_adopt(&hub->shell_arena, &arena);
     hub->shell = merged;
+    fd_close(&hub->shell_file);
     return true;
 }
 
@@ -46,13 +47,16 @@ static void settle(Hub *hub, WorkerProcess *worker, Arena *arena, const News *en
     (void)channel_send(&worker->news, code_settlement, &settlement);
 }
 
-static void end_job(Hub *hub, WorkerProcess *worker, Text record)
+/* Without a job, the record is of what an interpreter has done between two cells. */
+static void end_job(Hub *hub, WorkerProcess *worker, pid_t owner, Text record)
 {
     Job *job = worker->job;
     worker->job = NULL;
     if (job)
         jobs_end(&hub->jobs, job, record);
-    clients_send_record(hub, worker->owner, job ? job->record : record, false);
+    else
+        job_keep_record(jobs_interpreter(&hub->jobs, worker->interpreter), record);
+    clients_send_record(hub, owner, job ? job->record : record, false);
 }
 
 /* Returns false if the session cannot go on. */
@@ -72,10 +76,10 @@ static bool take_news(Hub *hub, WorkerProcess *worker, Arena *arena, const News 
         job_add_output(worker->job ? worker->job : jobs_interpreter(&hub->jobs, worker->interpreter), news->text);
         break;
     case NEWS_RECORD:
-        clients_send_record(hub, worker->owner, news->text, true);
+        clients_send_record(hub, news->owner, news->text, true);
         break;
     case NEWS_JOB_DONE:
-        end_job(hub, worker, news->text);
+        end_job(hub, worker, news->owner, news->text);
         break;
     case NEWS_IDLE:
         worker->is_busy = false;
@@ -88,7 +92,7 @@ static bool take_news(Hub *hub, WorkerProcess *worker, Arena *arena, const News 
 void news_lose_worker(Hub *hub, WorkerProcess *worker)
 {
     if (worker->job)
-        end_job(hub, worker, (Text){0});
+        end_job(hub, worker, worker->owner, (Text){0});
     hub->has_lost[worker->interpreter] = worker->interpreter != LANGUAGE_BASH;
     workers_remove(&hub->workers, worker);
 }

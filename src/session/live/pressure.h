@@ -1,4 +1,4 @@
-/* Limits that the kernel enforces on the whole session, and that a command can meet between two of the meter's samples.
+/* Limits that a cgroup enforces on the whole session, and that a command can meet between two of the meter's samples.
  */
 #pragma once
 
@@ -7,7 +7,6 @@
 typedef struct {
     uint64_t memory_kills;
     uint64_t refused_forks;
-    bool is_disk_full;
 } Pressure;
 
 Pressure measure_pressure(const Run *session);

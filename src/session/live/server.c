@@ -34,8 +34,8 @@ static void forget(void *context)
     Server *server = context;
     Hub *hub = &server->hub;
     Jail *jail = &hub->session.run->jail;
-    int *fds[] = {&server->lock,      &server->signals,          &server->owner, &hub->listener, &hub->place.folder,
-                  &jail->init.socket, &jail->gate.channel.socket};
+    int *fds[] = {&server->lock,    &server->signals,   &server->owner,     &hub->listener,
+                  &hub->shell_file, &hub->place.folder, &jail->init.socket, &jail->gate.channel.socket};
     for (size_t index = 0; index < COUNT_OF(fds); index++)
         fd_close(fds[index]);
     if (hub->network.relay.id)
@@ -114,7 +114,7 @@ static void serve(Server *server)
             hub_end(hub, REASON_CANCELLED, "the session has ended, as it was idle (--idle)");
     }
     fd_close(&hub->listener);
-    Assignment stop = {PURPOSE_STOP, -1, .refusal = {hub->end, hub->why.message}};
+    Assignment stop = {PURPOSE_STOP, -1, .shell_file = -1, .refusal = {hub->end, hub->why.message}};
     /* One that does not hear of it is killed below. */
     for (WorkerProcess *worker = hub->workers.first; worker; worker = worker->next)
         (void)channel_send(&worker->orders, code_assignment, &stop);
@@ -172,7 +172,7 @@ static void close_server(Server *server)
 
 static int run_server(const Channel *starters)
 {
-    static Server server = {.hub.listener = -1, .signals = -1, .owner = -1};
+    static Server server = {.hub.listener = -1, .hub.shell_file = -1, .signals = -1, .owner = -1};
     SCOPED_ARENA arena = {0};
     SCOPED_FD starter = fcntl(starters->socket, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     Start start = {0};

@@ -16,8 +16,8 @@ static const char BASHS_OWN[] =
     "BASH_VERSION BASH_XTRACEFD COMP_WORDBREAKS DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID FUNCNAME GROUPS HISTCMD "
     "LINENO PIPESTATUS PPID PWD RANDOM SECONDS SHELLOPTS SHLVL SRANDOM UID";
 
-/* In the order in which they are restored. A function may need an option to be read, and an alias would change it. */
-static const char *const PARTS[] = {"options", "umask", "stack", "functions", "aliases", "status"};
+/* In the order in which they are restored. An alias would change a function as it is read. */
+static const char *const PARTS[] = {"umask", "stack", "functions", "options", "aliases", "status"};
 
 static void add_variable(Arena *arena, ShellState *shell, Text name, const char *script)
 {
@@ -53,7 +53,7 @@ const char *shell_entry(const ShellState *shell, const char *name)
 
 bool shell_is_new(const ShellState *shell)
 {
-    return !shell_entry(shell, PARTS[0]);
+    return !shell_entry(shell, "options");
 }
 
 static Map index_of(Arena *arena, const ShellState *shell)
@@ -111,6 +111,17 @@ static Text take_declaration(Text *rest)
     return declaration;
 }
 
+/* A variable that comes again is the one that a function's local variable has hidden. */
+static void keep_outermost(Arena *arena, ShellState *shell)
+{
+    Map last = index_of(arena, shell);
+    ShellState kept = {shell->folder};
+    FOR_EACH (entry, shell->entries)
+        if (map_get(&last, entry->name) == entry)
+            LIST_ADD(arena, &kept.entries, *entry);
+    *shell = kept;
+}
+
 /* Each is "declare -FLAGS NAME" and, if it has a value, "=" and that. */
 static void add_variables(Arena *arena, Text all, ShellState *shell)
 {
@@ -127,6 +138,9 @@ static const char *script_of(Arena *arena, const char *part, Text value)
     if (equal(part, "options"))
         return arena_format(arena, "IFS=: eval 'shopt -u $BASHOPTS'; shopt -s %s\n",
                             list_join(arena, list_split(arena, value.start, ":"), " "));
+    /* It may have been on when one of them was defined. */
+    if (equal(part, "functions") && value.length)
+        return arena_format(arena, "shopt -s extglob\n%s", value.start);
     const char *script = equal(part, "stack") ? "" : text_copy(arena, value);
     for (unsigned count = 0; equal(part, "stack") && value.length && count < STACK_MAX; count++)
         script = arena_format(arena, "pushd -n -- %s >/dev/null\n%s",
@@ -147,6 +161,7 @@ bool shell_read(Arena *arena, Text saved, ShellState *shell)
         else if (is_word_in(name.start, "options umask stack functions aliases") && !shell_entry(shell, name.start))
             LIST_ADD(arena, &shell->entries, (ShellEntry){text_copy(arena, name), script_of(arena, name.start, value)});
     }
+    keep_outermost(arena, shell);
     return shell->folder;
 }
 

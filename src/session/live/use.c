@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* With -1, the place gets /dev/null. If it kept what it had, output could go to the wrong client. */
@@ -49,6 +50,19 @@ static void settle_timeout(Use *use)
         use->has_own_timeout = use->has_own_timeout || setting->field == timeout;
 }
 
+/* Other workers share its position. */
+static bool read_shell(Use *use)
+{
+    SCOPED_FD file = fd_take(&use->assignment.shell_file);
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return false;
+    char *bytes = arena_alloc_unset(&use->arena, (size_t)status.st_size, 1);
+    Codec codec = {true, .written = {.arena = &use->arena}, .unread = {bytes, (size_t)status.st_size}};
+    return pread(file, bytes, codec.unread.length, 0) == status.st_size &&
+           codec_read(&codec, code_shell, &use->assignment.shell);
+}
+
 Use *use_enter(Session *session, Link *link)
 {
     Front *front = &session->front;
@@ -59,7 +73,7 @@ Use *use_enter(Session *session, Link *link)
     arena_adopt(&use->arena, &link->arena);
     link->has_call = false;
     Channel client = clients_channel(use->assignment.client);
-    if (!channel_receive(&client, &use->arena, code_call, call)) {
+    if (!read_shell(use) || !channel_receive(&client, &use->arena, code_call, call)) {
         use_free(&use);
         return NULL;
     }
