@@ -39,7 +39,7 @@ Account *accounts_open(Accounts *accounts, pid_t reaper, Reporter *worker, bool 
         account++;
     *must_wake = account && accounts->is_parked;
     if (account) {
-        *account = (Account){worker, reaper};
+        *account = (Account){worker, reaper, .opened_at = monotonic_now()};
         accounts->count++;
         accounts->is_parked = false;
     }
@@ -56,12 +56,16 @@ void accounts_close(Accounts *accounts, Account *account)
     unlock(accounts);
 }
 
-bool accounts_park(Accounts *accounts)
+double accounts_next_sample(Accounts *accounts, double delay)
 {
+    double now = monotonic_now();
+    double oldest = now;
     lock(accounts);
-    bool is_parked = accounts->is_parked = !accounts->count && monotonic_now() > accounts->last_open + PARKING_SECONDS;
+    FOR_EACH_OPEN (account, accounts)
+        oldest = fmin(oldest, account->opened_at);
+    bool is_parked = accounts->is_parked = !accounts->count && now > accounts->last_open + PARKING_SECONDS;
     unlock(accounts);
-    return is_parked;
+    return is_parked ? INFINITY : oldest + delay;
 }
 
 static int compare_to_process(const void *id, const void *process)

@@ -12,6 +12,7 @@ typedef struct {
     Reporter *worker;  /* NULL in a free place */
     pid_t reaper;      /* its id in the jail */
     pid_t reaper_here; /* as we see it; 0 until it is found */
+    double opened_at;
     Usage usage;
     unsigned threads;
     bool is_busy;
@@ -35,8 +36,8 @@ typedef struct {
 /* NULL if there is no room. `must_wake` says that the meter was parked. */
 Account *accounts_open(Accounts *accounts, pid_t reaper, Reporter *worker, bool *must_wake);
 void accounts_close(Accounts *accounts, Account *account);
-/* Whether the jail has been empty for a while. If so, the meter counts as parked. */
-bool accounts_park(Accounts *accounts);
+/* No sample is needed before the oldest command has run for `delay`. It is never, if the meter now counts as parked. */
+double accounts_next_sample(Accounts *accounts, double delay);
 
 /* Gives each process its reaper, and marks those that are ours. */
 void find_reapers(const Members *members, ProcessList processes);

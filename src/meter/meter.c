@@ -162,9 +162,10 @@ static bool is_asleep(Meter *meter)
 
 static void measure(Meter *meter)
 {
-    if (meter->subject.plan->is_session && accounts_park(&meter->accounts)) {
-        meter->next_sample = INFINITY;
-        return;
+    if (meter->subject.plan->is_session) {
+        meter->next_sample = accounts_next_sample(&meter->accounts, FIRST_INTERVAL);
+        if (monotonic_now() < meter->next_sample)
+            return;
     }
     if (is_asleep(meter)) {
         plan_next_sample(meter, 0);
