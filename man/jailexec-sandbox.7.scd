@@ -133,6 +133,8 @@ jobs from then on. The next result has a warning for what is not shown:
   Dropping that path gives the session yours.
 - A file that would be masked as a secret is left out, if it comes after the session began.
   A job may read it through an overlay until the next command.
+- With an overlay, a folder that you remove or replace while a job or an interpreter is in it
+  is listed as empty until that has ended or left.
 - A file that cannot be copied in, as when the files of one step take over half of *--disk*.
 
 The session learns of your changes from *inotify*(7), for up to 20,000 folders, and warns if it

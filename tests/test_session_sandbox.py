@@ -160,6 +160,19 @@ def test_a_file_that_a_job_has_open(session):
     assert session.host("log") == "first\n" and session.patch() == ["+second"]
 
 
+def test_a_folder_that_is_replaced_while_a_job_is_in_it(session):
+    job = session.run("(cd d; echo in > ~/in; sleep 600)", "--background").result["job"]
+    eventually(lambda: session("cat ~/in; true"))
+    session.caller.shell("rm -r d; mkdir d; echo new > d/f")
+    if session.caller.has_namespaces:
+        assert "the folder d was removed or replaced" in session.warning()
+        assert session.run("cat d/f").out == "new\n"
+        session.caller("session", "kill", "s", job)
+        eventually(lambda: not session.run("true").result.get("warnings"))
+    assert session("ls d; cat d/f") == "f\nnew\n"
+    assert session.pending() == {}
+
+
 def test_a_secret_that_comes_later_is_not_shown(session):
     session("true")
     session.save(".env", "KEY=1")

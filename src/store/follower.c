@@ -113,14 +113,28 @@ static bool refresh_in(Sandbox *sandbox, Refresh *refresh, Error *error)
             sandbox_fail(sandbox, error));
 }
 
-/* The results must outlast the job, so its memory is freed by the next one. */
+static void move_into(Arena *arena, StringList *paths)
+{
+    StringList old = *paths;
+    *paths = (StringList){0};
+    FOR_EACH (path, old)
+        LIST_ADD(arena, paths, arena_string(arena, *path));
+}
+
+/* The role lives for hours, so only the results outlast the job, and only until the next. */
 static bool serve_refresh(Arena *lasting, void *call, Error *error)
 {
-    static Arena arena;
+    static Arena results;
+    SCOPED_ARENA arena = {0};
     SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
+    Unseen *unseen = &((Refresh *)call)->unseen;
+    StringList *lists[] = {&unseen->shadowed, &unseen->held, &unseen->secrets, &unseen->failed};
+    bool is_refreshed = enter(&arena, &sandbox, error) && refresh_in(&sandbox, call, error);
     (void)lasting;
-    arena_free(&arena);
-    return enter(&arena, &sandbox, error) && refresh_in(&sandbox, call, error);
+    arena_free(&results);
+    for (size_t index = 0; index < COUNT_OF(lists); index++)
+        move_into(&results, lists[index]);
+    return is_refreshed;
 }
 
 static void code_refresh(Codec *codec, void *call)
@@ -134,6 +148,7 @@ static void code_refreshed(Codec *codec, void *call)
 {
     Refresh *refresh = call;
     code_strings(codec, &refresh->unseen.shadowed);
+    code_strings(codec, &refresh->unseen.held);
     code_strings(codec, &refresh->unseen.secrets);
     code_strings(codec, &refresh->unseen.failed);
     CODE_INTEGER(codec, refresh->unseen.cause);

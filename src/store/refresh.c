@@ -276,6 +276,14 @@ static bool is_followed(Refresher *refresher, const Versions *versions)
             ((S_ISREG(mode) || S_ISDIR(mode)) && payload_may_read(sandbox, &sandbox->host, versions->path)));
 }
 
+/* While a folder is in use, an overlay keeps the old one below it, and can then neither list it nor remove it. */
+static bool is_held_and_removed(Refresher *refresher, const char *path)
+{
+    struct dirent64 entry;
+    SCOPED_FD folder = refresher->sandbox->is_copy ? -1 : open_deep(refresher->view.root, path, O_RDONLY | O_DIRECTORY);
+    return folder >= 0 && getdents64(folder, &entry, sizeof entry) < 0 && errno == ENOENT;
+}
+
 static void refresh_path(Refresher *refresher, const char *path, bool is_news, bool is_deep)
 {
     Sandbox *sandbox = refresher->sandbox;
@@ -290,7 +298,9 @@ static void refresh_path(Refresher *refresher, const char *path, bool is_news, b
     bool was_folder = S_ISDIR(versions.seen.st_mode);
     if (was_folder && !is_folder)
         refresh_content(refresher, path, is_news);
-    if (was_folder && is_folder)
+    if (was_folder && is_held_and_removed(refresher, path))
+        LIST_ADD(sandbox->arena, &refresher->unseen.held, path);
+    else if (was_folder && is_folder)
         refresh_folder_mode(refresher, &versions);
     else
         refresh_entry(refresher, &versions);

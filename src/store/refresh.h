@@ -11,6 +11,7 @@
 /* Paths from the workspace, at which the view still differs from it. */
 typedef struct {
     StringList shadowed; /* by a change of the session's */
+    StringList held;     /* folders that the host has removed, and that a process of the session is in */
     StringList secrets;
     StringList failed;
     int cause; /* of the last of those */

@@ -83,11 +83,11 @@ static void warn_of(Arena *arena, StringList *warnings, StringList paths, const 
 }
 
 /* Each refresh looks at all of them again, and only the new ones are worth a warning. */
-static void take_shadowed(LiveWorkspace *workspace, StringList shadowed, Arena *arena, StringList *warnings)
+static void warn_of_shadowed(const LiveWorkspace *workspace, StringList shadowed, Arena *arena, StringList *warnings)
 {
     StringList fresh = {0};
     Map known = {0};
-    FOR_EACH (path, workspace->shadowed)
+    FOR_EACH (path, workspace->unseen)
         map_put(arena, &known, *path, &known);
     FOR_EACH (path, shadowed)
         if (!map_get(&known, *path))
@@ -97,15 +97,30 @@ static void take_shadowed(LiveWorkspace *workspace, StringList shadowed, Arena *
                          "the session has a change of its own there, and goes on seeing that; it is a conflict for "
                          "apply, and 'jailexec sandbox drop %s PATH' takes the workspace's version",
                          workspace->run->storage.client.sandbox.name));
+}
+
+/* Nothing says when a folder is no longer in use. */
+static void remember(LiveWorkspace *workspace, const Unseen *unseen)
+{
     arena_free(&workspace->arena);
-    workspace->shadowed = (StringList){0};
-    FOR_EACH (path, shadowed)
-        LIST_ADD(&workspace->arena, &workspace->shadowed, arena_string(&workspace->arena, *path));
+    workspace->unseen = (StringList){0};
+    FOR_EACH (path, unseen->shadowed)
+        LIST_ADD(&workspace->arena, &workspace->unseen, arena_string(&workspace->arena, *path));
+    FOR_EACH (path, unseen->held)
+        LIST_ADD(&workspace->arena, &workspace->unseen, arena_string(&workspace->arena, *path));
+    workspace->looks_again = unseen->held.count;
 }
 
 static void report(LiveWorkspace *workspace, const Refresh *refresh, Arena *arena, StringList *warnings)
 {
-    take_shadowed(workspace, refresh->unseen.shadowed, arena, warnings);
+    warn_of_shadowed(workspace, refresh->unseen.shadowed, arena, warnings);
+    remember(workspace, &refresh->unseen);
+    if (refresh->unseen.held.count)
+        LIST_ADD(arena, warnings,
+                 arena_format(arena,
+                              "the folder %s was removed or replaced in the workspace while a job or an interpreter of "
+                              "the session was in it, and is listed as empty until that has ended or left",
+                              name_some(arena, refresh->unseen.held)));
     warn_of(arena, warnings, refresh->unseen.secrets,
             "may hold a secret, so the session is not shown that; a new session masks or shows it as any run does");
     warn_of(arena, warnings, refresh->unseen.failed,
@@ -121,20 +136,20 @@ void workspace_refresh(LiveWorkspace *workspace, Arena *arena, StringList *warni
     Error error;
     if (!workspace->run)
         return;
-    bool has_news = workspace->compares_all || workspace->may_be_unshadowed ||
+    bool has_news = workspace->compares_all || workspace->looks_again ||
                     poll(&(struct pollfd){workspace->inotify, POLLIN}, 1, 0) != 0;
     if (has_news || workspace->is_partial)
         forget_lookups(workspace);
     if (!has_news)
         return;
     const Sandbox *sandbox = &workspace->run->storage.client.sandbox;
-    Refresh refresh = {workspace->shadowed, workspace->compares_all};
+    Refresh refresh = {workspace->unseen, workspace->compares_all};
     bool has_turn = mark_take_turn(sandbox, TURN_SECONDS, -1);
     bool is_refreshed = has_turn ? follower_refresh(&workspace->follower, arena, &refresh, &error)
                                  : fail(&error, "a 'jailexec sandbox' command is at work on '%s'", sandbox->name);
     mark_end_turn(sandbox);
     workspace->compares_all = has_turn ? !is_refreshed : workspace->compares_all;
-    workspace->may_be_unshadowed = !is_refreshed;
+    workspace->looks_again = !is_refreshed;
     if (is_refreshed)
         report(workspace, &refresh, arena, warnings);
     else
@@ -146,9 +161,9 @@ void workspace_refresh(LiveWorkspace *workspace, Arena *arena, StringList *warni
 /* A command may have taken its change back. */
 void workspace_note_changes(LiveWorkspace *workspace, FileChanges changes)
 {
-    FOR_EACH (path, workspace->shadowed)
+    FOR_EACH (path, workspace->unseen)
         FOR_EACH (change, changes)
-            workspace->may_be_unshadowed |= equal(change->path, *path);
+            workspace->looks_again |= equal(change->path, *path);
 }
 
 void workspace_close(LiveWorkspace *workspace, Run *run, StringList *warnings)

@@ -15,8 +15,8 @@ typedef struct {
     bool is_partial;   /* some folder has no watch */
     bool compares_all; /* at the next refresh, as events may have been lost */
     Arena arena;
-    StringList shadowed; /* where the session's own change hides one of the host's */
-    bool may_be_unshadowed;
+    StringList unseen; /* where the host's change is hidden by the session's own, or by a folder that is in use */
+    bool looks_again;  /* at those, before the next command */
 } LiveWorkspace;
 
 /* Once the jail is built. From here on, "jailexec sandbox" works beside the session. */
