@@ -147,6 +147,10 @@ def test_git_works_on_both_sides(session):
     host("git checkout -q main")
     assert session("git status -sb; cat a d/e") == "## main\nold\nold\n"
     assert session.pending() == {}
+    session("find .git/objects -type f -exec touch -c {} +")
+    host("git gc -q")
+    session("git fsck")
+    session.sandbox("apply")
 
 
 def test_a_file_that_a_job_has_open(session):
@@ -192,6 +196,29 @@ def test_a_killed_session_loses_nothing(session):
     assert session.patch() == ["-one", "+two", "+more"]
     session.sandbox("apply")
     assert session("cat a b c") == "two\none\nsaved\nmore\n"
+
+
+def test_a_workspace_that_holds_the_state_folder(each):
+    session = Session(each)
+    session.options += ["--state", each.workspace / "state"]
+    each.shell("echo old > a")
+    session("cat a; echo one > b")
+    assert each("session", "stop", "s", "--state", "state").code == 0
+    try:
+        session("cat a")
+        session.save("a", "saved")
+        assert session("cat a b") == "saved\none\n"
+    finally:
+        each("session", "stop", "s", "--state", "state")
+
+
+def test_a_session_that_only_reads_the_workspace_sees_an_apply(jx):
+    jx("--sandbox", "s", "-c", "echo one > a")
+    session = Session(jx)
+    session.options = ["--session", "reader", "--sandbox", "s", "--workspace-mode", "ro"]
+    session("true")
+    session.sandbox("apply")
+    assert session("cat a") == "one\n" and session.pending() == {}
 
 
 def test_more_changes_than_the_kernel_queues_are_all_seen(session):

@@ -125,8 +125,8 @@ static void move_into(Arena *arena, StringList *paths)
 static bool serve_refresh(Arena *lasting, void *call, Error *error)
 {
     static Arena results;
-    SCOPED_ARENA arena = {0};
-    SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
+    Arena arena = {0};
+    Sandbox sandbox = SANDBOX_CLOSED;
     Unseen *unseen = &((Refresh *)call)->unseen;
     StringList *lists[] = {&unseen->shadowed, &unseen->held, &unseen->secrets, &unseen->failed};
     bool is_refreshed = enter(&arena, &sandbox, error) && refresh_in(&sandbox, call, error);
@@ -134,6 +134,9 @@ static bool serve_refresh(Arena *lasting, void *call, Error *error)
     arena_free(&results);
     for (size_t index = 0; index < COUNT_OF(lists); index++)
         move_into(&results, lists[index]);
+    sandbox_close(&sandbox);
+    arena_free(&arena);
+    return_free_memory();
     return is_refreshed;
 }
 

@@ -67,9 +67,24 @@ bool note_stale(const Sandbox *sandbox, const char *path)
     return symlinkat("?", sandbox->own.root, note_for(&arena, path, "")) == 0 || errno == EEXIST;
 }
 
-const char *pinned_base(const Sandbox *sandbox, Arena *arena, const char *path)
+/* A pin is a link to the fingerprint, and then perhaps to a newline and a signature. */
+static const char *read_pin(const Sandbox *sandbox, Arena *arena, const char *path)
 {
     return read_link(arena, sandbox->own.root, note_for(arena, path, ".base"));
+}
+
+const char *pinned_base(const Sandbox *sandbox, Arena *arena, const char *path)
+{
+    const char *pin = read_pin(sandbox, arena, path);
+    return pin ? arena_copy(arena, pin, strcspn(pin, "\n")) : NULL;
+}
+
+bool is_as_given(const Sandbox *sandbox, const char *path, const struct stat *status)
+{
+    SCOPED_ARENA arena = {0};
+    const char *pin = read_pin(sandbox, &arena, path);
+    const char *newline = pin ? strchr(pin, '\n') : NULL;
+    return newline && equal(newline + 1, signature_of(&arena, status));
 }
 
 static bool replace_link(const Sandbox *sandbox, const char *note, const char *target)
@@ -85,6 +100,12 @@ bool pin_base(const Sandbox *sandbox, const char *path, const char *fingerprint)
     SCOPED_ARENA arena = {0};
     return note_paths(sandbox, NOTE_PINNED, (StringList){&path, 1}) &&
            replace_link(sandbox, note_for(&arena, path, ".base"), fingerprint);
+}
+
+bool pin_given(const Sandbox *sandbox, const char *path, const char *fingerprint, const struct stat *status)
+{
+    SCOPED_ARENA arena = {0};
+    return pin_base(sandbox, path, arena_format(&arena, "%s\n%s", fingerprint, signature_of(&arena, status)));
 }
 
 bool forget_base(const Sandbox *sandbox, const char *path)

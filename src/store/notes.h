@@ -28,6 +28,9 @@ bool note_stale(const Sandbox *sandbox, const char *path);
  */
 const char *pinned_base(const Sandbox *sandbox, Arena *arena, const char *path);
 bool pin_base(const Sandbox *sandbox, const char *path, const char *fingerprint);
+/* The same for a file that the session is given. While its copy in the layer keeps that status, it need not be read. */
+bool pin_given(const Sandbox *sandbox, const char *path, const char *fingerprint, const struct stat *status);
+bool is_as_given(const Sandbox *sandbox, const char *path, const struct stat *status);
 /* Removes the pin, and what was noted at the first touch. */
 bool forget_base(const Sandbox *sandbox, const char *path);
 bool move_run_start(Sandbox *sandbox, struct timespec start);

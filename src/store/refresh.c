@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "store/entry.h"
 #include "store/fingerprint.h"
+#include "store/git/paths.h"
 #include "store/journal.h"
 #include "store/live.h"
 #include "store/notes.h"
@@ -98,6 +99,14 @@ static const char *find_base(Refresher *refresher, const Versions *versions, Cha
                              earlier);
 }
 
+/* Git only gives an object a new time, to say that it needs it. So a loose one stays, as if the session had made it. */
+static bool is_pruned_object(const Refresher *refresher, const Versions *versions)
+{
+    SCOPED_ARENA arena = {0};
+    return !versions->hosts.st_mode && S_ISREG(versions->seen.st_mode) &&
+           map_get(&refresher->changes.named, versions->path) && git_store_of(&arena, versions->path);
+}
+
 /* Keeps the base of such a change, as the workspace no longer has it. */
 static bool has_own_change(Refresher *refresher, const Versions *versions, const char *own, const char *theirs)
 {
@@ -117,7 +126,10 @@ static bool has_own_change(Refresher *refresher, const Versions *versions, const
             return false;
         if (S_ISDIR(versions->seen.st_mode) && !pinned)
             return !versions->is_news && !map_get(refresher->manifest, versions->path);
-        base = pinned ? pinned : find_base(refresher, versions, earlier.state);
+        bool is_pruned = is_pruned_object(refresher, versions);
+        if (is_pruned && strstr(versions->path, "/pack/"))
+            return false;
+        base = pinned ? pinned : is_pruned ? ABSENT : find_base(refresher, versions, earlier.state);
         if (equal(base, own))
             return false;
         if (!pinned && !pin_base(sandbox, versions->path, base))
@@ -168,6 +180,17 @@ static const char *copy_into_view(Refresher *refresher, const Versions *versions
     return NULL;
 }
 
+/* A job may have written to the copy already. It then has another time than the original. */
+static void rebase_on_copy(Refresher *refresher, const Versions *versions, const char *given)
+{
+    Sandbox *sandbox = refresher->sandbox;
+    struct stat copy = status_in_layer(sandbox, versions->path);
+    if (!S_ISREG(copy.st_mode) || !look_alike(&copy, &versions->hosts) || !is_after(copy.st_ctim, copy.st_mtim))
+        rebase(refresher, versions->path, given);
+    else if (!forget_base(sandbox, versions->path) || !pin_given(sandbox, versions->path, given, &copy))
+        note_failure(refresher, versions->path);
+}
+
 static bool lacks_folder(Refresher *refresher, const char *path)
 {
     SCOPED_FD folder = subtree_parent(&refresher->view, path, X_OK);
@@ -178,14 +201,17 @@ static bool lacks_folder(Refresher *refresher, const char *path)
 static void replace(Refresher *refresher, const Versions *versions)
 {
     const char *given = copy_into_view(refresher, versions);
+    bool is_full = !given && errno == ENOTEMPTY;
     if (given) {
-        rebase(refresher, versions->path, given);
-    } else if (errno != ENOTEMPTY && !errno_means_absent()) {
+        rebase_on_copy(refresher, versions, given);
+    } else if (is_full && !versions->hosts.st_mode) {
+        rebase(refresher, versions->path, ABSENT);
+    } else if (!is_full && !errno_means_absent()) {
         note_failure(refresher, versions->path);
-    } else if (!errno_means_absent() || versions->seen.st_mode || !lacks_folder(refresher, versions->path)) {
-        leave_stale(refresher, versions->path);
-    } else {
+    } else if (is_full || lacks_folder(refresher, versions->path)) {
         LIST_ADD(refresher->sandbox->arena, &refresher->unseen.shadowed, versions->path);
+    } else {
+        leave_stale(refresher, versions->path);
     }
 }
 

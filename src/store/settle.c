@@ -104,6 +104,8 @@ static bool add_pinned(Sandbox *sandbox, RunChanges *found)
             return false;
         is_there = is_there && !is_whiteout(&own);
         map_put(arena, &pinned, *path, &pinned);
+        if (is_there && is_as_given(sandbox, *path, &own))
+            continue;
         LIST_ADD(arena, &changes,
                  (FileChange){*path, fingerprint_mode(base), is_there ? own.st_mode : 0, is_there ? source : NULL});
     }
