@@ -126,8 +126,8 @@ unless *--force* is given. *undo*, *fork*, *drop* of the whole sandbox, and a ru
 session are refused at once. They work after *jailexec session stop*, which keeps the changes
 and the means to undo. So does a session that is killed.
 
-What you change in the workspace is shown to the session before its next command, and to its
-jobs from then on. The next result has a warning for what is not shown:
+What you change in the workspace is shown to the session before its next command or the next
+*sandbox* command, and to its jobs from then on. The next result has a warning for what is not shown:
 
 - A path that the session has changed too keeps the session's version, and is in conflict.
   Dropping that path gives the session yours.

@@ -135,6 +135,16 @@ def test_the_changes_of_earlier_runs_are_applied_too(session):
     assert session("cat a b c n/f") == "saved\nback\nold\nnew\nmore\n"
 
 
+def test_what_the_host_does_in_a_rebuilt_folder_is_no_change_of_the_sessions(session):
+    session("rm -r d; mkdir d; echo one > d/e")
+    session.sandbox("apply")
+    session.save("d/f", "new")
+    assert session.pending() == {}
+    session.caller.shell("rm -r d")
+    session.stop()
+    assert session.pending() == {}
+
+
 def test_git_works_on_both_sides(session):
     host = session.caller.shell
     host(f"git init -qb main; git add .; {GIT} commit -qm first")

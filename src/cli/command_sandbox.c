@@ -3,6 +3,7 @@
 #include "base/secrets.h"
 #include "cli/commands.h"
 #include "cli/ignored.h"
+#include "session/live/client.h"
 #include "store/diff/output.h"
 
 #include <math.h>
@@ -56,6 +57,7 @@ static void list_one(Invocation *call, const char *name)
     Error problem;
     SandboxReport report = {name, "list"};
     const char *state = call->request.state;
+    session_refresh(state, name);
     bool is_open = client_open(&arena, &(SandboxRequest){state, name, .cancellation = -1, .joins_session = true}, none,
                                &client, &problem);
     report.is_busy = !is_open && problem.code == ERROR_BUSY;
@@ -92,6 +94,7 @@ static bool open_chosen(Invocation *call, SandboxNeeds needs)
     StringList *paths = &call->command.selection.paths;
     size_t count = 0;
     call->request.joins_session = !equal(call->report.action, "undo");
+    session_refresh(call->request.state, call->request.name);
     if (!client_open(call->arena, &call->request, needs, &call->client, &call->error))
         return false;
     FOR_EACH (path, call->operands) {

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "session/live/connection.h"
 #include "session/live/place.h"
+#include "store/mark.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -168,6 +169,19 @@ bool session_publish(const char *state, const char *name, bool is_request, PortP
         return false;
     ports->host = (unsigned)answer.number;
     return true;
+}
+
+/* If it does not answer, the sandbox can still be read. A path that is in doubt is then a conflict. */
+void session_refresh(const char *state, const char *sandbox)
+{
+    SCOPED_ARENA arena = {0};
+    SCOPED_SANDBOX found = SANDBOX_CLOSED;
+    Answer answer;
+    Error ignored;
+    const char *name =
+        sandbox_locate(&arena, state, sandbox, &found, &ignored) && mark_open(&found) ? mark_session(&found) : NULL;
+    if (name)
+        (void)ask(&arena, state, name, (Greeting){PURPOSE_REFRESH}, &answer, &ignored);
 }
 
 StringList session_names(Arena *arena, const char *state)

@@ -58,6 +58,9 @@ bool session_steer_job(JobName job, const Steering *steering, Error *error);
 /* With 0 for the host's port, any free one is taken, and filled in. A request may ask only as the policy allows. */
 bool session_publish(const char *state, const char *name, bool is_request, PortPair *ports, Error *error);
 
+/* If a session has that sandbox, it takes in the host's changes, so that none of them passes for one of its own. */
+void session_refresh(const char *state, const char *sandbox);
+
 /* Of those that live. What a killed one has left in the state folder is removed on the way. */
 StringList session_names(Arena *arena, const char *state);
 

@@ -163,6 +163,10 @@ static void attend_to(Hub *hub, Client *client)
     case PURPOSE_DESCRIBE:
         describe(hub, client);
         break;
+    case PURPOSE_REFRESH:
+        workspace_refresh_early(&hub->session.workspace);
+        answer(client, &(Answer){ANSWER_DONE});
+        break;
     case PURPOSE_LIST_JOBS:
         answer(client, &(Answer){.log.record = jobs_list(&hub->jobs, &client->arena)});
         break;
@@ -191,7 +195,8 @@ static void take_greeting(Hub *hub, Client *client)
         fd_close(&client->socket);
     else if (!terms_fit(&hub->session.front, greeting->terms, &client->timeout, &error))
         refuse(client, REASON_INPUT, &error);
-    else if (greeting->purpose != PURPOSE_DESCRIBE && greeting->purpose != PURPOSE_STOP)
+    else if (greeting->purpose != PURPOSE_DESCRIBE && greeting->purpose != PURPOSE_REFRESH &&
+             greeting->purpose != PURPOSE_STOP)
         hub->used_at = monotonic_now();
 }
 

@@ -62,7 +62,8 @@ static int greet(Arena *arena, const SessionPlace *place, const Greeting *greeti
     const char *name = place->name;
     Banner own = own_banner();
     Banner theirs;
-    bool is_brief = greeting->purpose == PURPOSE_DESCRIBE || greeting->purpose == PURPOSE_STOP;
+    bool is_brief = greeting->purpose == PURPOSE_DESCRIBE || greeting->purpose == PURPOSE_REFRESH ||
+                    greeting->purpose == PURPOSE_STOP;
     *answer = (Answer){ANSWER_FAILED, REASON_HOST};
     SCOPED_FD server = place_connect(place);
     if (server < 0 && errno != ENOENT && errno != ECONNREFUSED) {

@@ -27,6 +27,7 @@ typedef enum {
     PURPOSE_READ_JOB,
     PURPOSE_STEER_JOB,
     PURPOSE_PUBLISH,
+    PURPOSE_REFRESH,
     PURPOSE_STOP, /* a client awaits the end, which is a second Answer; a worker is to end what it runs */
     PURPOSE_COUNT,
 } Purpose;

@@ -158,6 +158,17 @@ void workspace_refresh(LiveWorkspace *workspace, Arena *arena, StringList *warni
             arena_format(arena, "this command may not see the latest changes to the workspace: %s", error.message));
 }
 
+void workspace_refresh_early(LiveWorkspace *workspace)
+{
+    SCOPED_ARENA arena = {0};
+    StringList warnings = {0};
+    Run *run = workspace->run;
+    workspace_refresh(workspace, &arena, &warnings);
+    FOR_EACH (warning, warnings)
+        if (!list_contains(run->warnings, *warning))
+            LIST_ADD(run->arena, &run->warnings, arena_string(run->arena, *warning));
+}
+
 /* A command may have taken its change back. */
 void workspace_note_changes(LiveWorkspace *workspace, FileChanges changes)
 {
@@ -170,6 +181,7 @@ void workspace_close(LiveWorkspace *workspace, Run *run, StringList *warnings)
 {
     Sandbox *sandbox = &run->storage.client.sandbox;
     if (workspace->run) {
+        workspace_refresh_early(workspace);
         files_stop(&workspace->follower);
         fd_close(&workspace->inotify);
         arena_free(&workspace->arena);

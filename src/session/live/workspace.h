@@ -23,6 +23,8 @@ typedef struct {
 bool workspace_open(LiveWorkspace *workspace, Run *run, const char *session, Error *error);
 /* Before a command: brings in the host's changes, and warns of those that the command will not see. */
 void workspace_refresh(LiveWorkspace *workspace, Arena *arena, StringList *warnings);
+/* The same between two commands. The warnings wait for the next. */
+void workspace_refresh_early(LiveWorkspace *workspace);
 /* After a command, with the files that it has changed. */
 void workspace_note_changes(LiveWorkspace *workspace, FileChanges changes);
 /* Before the sandbox is settled. It waits for a command that works beside the session. */
