@@ -173,7 +173,8 @@ container offers none or forbids the change.
 	It can read the folders of its job, and write those that the job changes: the sandbox or
 	the scratch space, the workspace during an apply or an undo, and for the guards' cleaner
 	each *rw* folder. It can keep a secret from being masked, and falsify a diff or the
-	list of changes. It has no network.
+	list of changes. It has no network. The one that shows a session the host's changes can also
+	write to the workspace as that session sees it, and for root always takes the borrowed id.
 
 	For root it takes the id of the workspace's owner, or the borrowed one if that is root.
 	Within its folders it still acts on files as root does, as a sandbox holds files of several
