@@ -51,7 +51,8 @@ def endurance(binary: str) -> None:
         for line in front.stdout or []:
             answered += b'"type":"result"' in line
             if b'"type":"result"' in line and answered in (1000, REQUESTS - 1000):
-                sizes.append(mebibytes(front.pid, "VmRSS"))
+                worker = int(Path(f"/proc/{front.pid}/task/{front.pid}/children").read_text())
+                sizes.append(mebibytes(front.pid, "VmRSS") + mebibytes(worker, "VmRSS"))
     print(f"the front: {sizes[0]:.2f} MiB resident at the start of {REQUESTS:,} requests, {sizes[1]:.2f} at the end")
 
 
