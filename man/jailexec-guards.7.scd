@@ -66,7 +66,7 @@ If a run leaves too much to compare, about half a million paths, it fails and sa
 No later run writes to that folder without *--include-hooks* until you have cleared it.
 
 jailexec cannot tell who changed a file. If you add an unusual git setting while a jailed
-command runs in that folder, it is set aside too.
+command runs in that folder, it is set aside too. A session can mostly tell; see below.
 
 In a sandbox, the payload may write anything. *sandbox diff* names each guarded change
 on stderr, and *apply* skips it.
@@ -103,6 +103,52 @@ Git in the jail ignores masked paths. A tracked file is not masked while git has
 content, or a payload wrote that content. Once you edit it, it is masked, and the result says
 so. Where files are not watched, an edit of yours while a payload can read the file counts as
 the payload's. The untracked files beside it are always masked.
+
+# IN A SESSION
+
+A session is guarded and masked command by command, so you can use your editor and git beside it.
+It learns of changes through inotify, and looks at nothing while there are none.
+
+*What a command plants*
+	is set aside before its result is written, with the same violation. What a job plants is set
+	aside as soon as the job pauses, or when any command ends. The job's record has the
+	violation, and the next result warns. Where commands overlap, each one that was changing files
+	has it.
+
+*What you change*
+	stays, and is guarded from then on; a new clone from the next command on. The session
+	knows a change for yours if no command or job was creating, opening for writing, renaming or
+	removing any file within about a tenth of a second, and none has a guarded file open for writing.
+	A job that only serves or waits is therefore not in your way.
+
+	Otherwise an unusual git setting or a new start-up file of yours is set aside, as during a single
+	run. That is so beside a build, beside a job that keeps computing after it has opened a file,
+	after a running command has used git, and beside any job with *--watch-files never*.
+
+*Masks and read-only files*
+	are put in place again before each command: on a file that you have replaced, as many editors
+	do, and on a secret that is new, even one that an earlier command made. If that fails, the
+	command is refused. A mask stays until the session ends or you replace the file.
+
+	Without namespaces a new secret in a writable folder is masked against accidents, like the others
+	there. In any other folder it cannot be hidden, so commands are refused until you move it away or
+	stop the session.
+
+*A missing --guard path*
+	is an empty folder only while a command, a job or an interpreter runs, and for one second more.
+	To make a file there meanwhile, remove the folder with *rmdir*.
+
+A job or a command that is running already can still:
+
+- read a new secret until the next command starts, and without namespaces for as long as it runs;
+- read a secret that you have replaced, or write such a read-only file, until the mount is back.
+  That takes about a tenth of a second, or until the next command if the job is changing files. A result
+  warns if it may have written the file;
+- keep reading a file that it has open;
+- change the mode of a guarded file that is not read-only, which passes for your change.
+
+A session whose cleaner dies ends. What was planted just before may stay, and the result says where to
+look. Where inotify's limits are reached, a result warns, and all is looked at for each command.
 
 # TOOLCHAINS
 

@@ -132,7 +132,8 @@ What you change in the workspace is shown to the session before its next command
 - A path that the session has changed too keeps the session's version, and is in conflict.
   Dropping that path gives the session yours.
 - A file that would be masked as a secret is left out, if it comes after the session began.
-  A job may read it through an overlay until the next command.
+  A job may read it through an overlay until the next command. Without namespaces the original
+  cannot be hidden any more, so commands are refused until you move it away or stop the session.
 - With an overlay, a folder that you remove or replace while a job or an interpreter is in it
   is listed as empty until that has ended or left.
 - A file that cannot be copied in, as when the files of one step take over half of *--disk*.

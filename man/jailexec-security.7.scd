@@ -206,6 +206,7 @@ container offers none or forbids the change.
 	link or a copy elsewhere is not hidden, and neither is a secret that appears during the
 	run. The payload cannot lift a mask. But in *ro* and *rw* mode the kernel does, for the
 	rest of the run, if the host replaces the file meanwhile, as "sed -i" and many editors do.
+	A session masks both again before its next command; see *jailexec-guards*(7).
 
 	A payload that guesses a secret's whole content can have it confirmed, by listing it in
 	git's index, or by saving it as _.env.example_. It can also steer a later run in two ways. The _bin/python_ of a venv, on *PATH*
@@ -242,6 +243,7 @@ container offers none or forbids the change.
 	  result warns of that. So is a hard link to it that was there before.
 	- Runs that overlap are compared with one earlier state only if they have the same folder
 	  and mode of isolation. Otherwise the later one can put back what the earlier one left.
+	  So it can if it starts within a moment of what a session's command plants.
 	- A run that leaves too much to compare fails, and some of its changes stay.
 	- A repository in a dependency folder, or past the budget of the masks, is guarded only
 	  as a submodule or a remote.

@@ -216,8 +216,8 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	Whether calls that change files wait while jailexec notes them. That gives a result its
 	*files* and its refused writes, and a sandbox the exact base of each change. It also makes
 	such calls slower, and a signal can end the wait with EINTR, which Python raises as
-	InterruptedError. *auto*, the default, watches when records are printed or stored, and in
-	a sandbox; *high* always does. Without namespaces, files are always watched.
+	InterruptedError. *auto*, the default, watches when records are printed or stored, in
+	a sandbox, and in a session that guards a folder; *high* always does. Without namespaces, files are always watched.
 
 *--workspace* _dir_
 	The default is the current folder.

@@ -191,7 +191,10 @@ def test_a_secret_that_comes_later_is_not_shown(session):
     session("true")
     session.save(".env", "KEY=1")
     run = session.run("ls -A")
-    assert run.out == "a\nb\nc\nd\n" and "may hold a secret" in run.result["warnings"][0]
+    if session.caller.has_namespaces:
+        assert run.out == "a\nb\nc\nd\n" and "may hold a secret" in run.result["warnings"][0]
+    else:
+        assert "cannot hide it; nothing ran" in run.message
     session.stop()
     assert session.pending() == {}
 

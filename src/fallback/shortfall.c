@@ -21,6 +21,17 @@ static bool is_asked_for(const Planner *planner, const char *path)
     return false;
 }
 
+void warn_of_exposed(Arena *arena, StringList paths, StringList *warnings)
+{
+    if (paths.count)
+        LIST_ADD(
+            arena, warnings,
+            arena_format(
+                arena,
+                "without namespaces, these are guarded only against accidents, as they lie in a writable folder: %s",
+                list_join(arena, paths, ", ")));
+}
+
 bool plan_shortfall(Planner *planner, Error *error)
 {
     const char *state = planner->prepared->state;
@@ -41,12 +52,6 @@ bool plan_shortfall(Planner *planner, Error *error)
         if (!list_contains(planner->request->pins.paths, mount->target))
             LIST_ADD(planner->arena, &exposed, mount->target);
     }
-    if (exposed.count)
-        LIST_ADD(
-            planner->arena, planner->warnings,
-            arena_format(
-                planner->arena,
-                "without namespaces, these are guarded only against accidents, as they lie in a writable folder: %s",
-                list_join(planner->arena, exposed, ", ")));
+    warn_of_exposed(planner->arena, exposed, planner->warnings);
     return true;
 }

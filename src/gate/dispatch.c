@@ -129,6 +129,7 @@ int gate_answer(Gate *gate, Caller *caller, const struct seccomp_data *data)
         return ENOSYS;
     caller->call = call ? call : &unlisted;
     caller->name = name ? name : call->names;
+    changes_note(gate->changes, caller);
     Handler *first = gate->operations->handlers[caller->call->kind];
     Handler *usual = asks_for_setuid(caller) ? NULL : HANDLERS[caller->call->kind];
     CallKind kind = caller->call->kind;

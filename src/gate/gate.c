@@ -83,8 +83,10 @@ bool gate_serve_calls(Gate *gate)
         loop_watch(&loop, gate->front->channel.socket, POLLIN, &has_order);
         loop_watch(&loop, listener, POLLIN, &has_call);
         loop_watch(&loop, gate->plan->is_session ? gate->setup->notes : -1, POLLIN, &has_wish);
+        loop_wake_at(&loop, changes_due(gate->changes));
         if (!loop_wait(&loop))
             _exit(EXIT_JAILEXEC_FAILED);
+        changes_try_to_end(gate->changes);
         Wish wish = {0};
         if (has_wish && !read_exactly(gate->setup->notes, &wish, sizeof wish))
             return false;

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "gate/caller.h"
+#include "gate/changes.h"
 #include "meter/meter.h"
 #include "relay/access.h"
 
@@ -70,6 +71,7 @@ struct Gate {
     Meter *meter;
     Common *common;
     bool has_started;
+    Changes *changes;         /* NULL outside a session */
     size_t unread_note_bytes; /* at most */
     struct {
         Map clean; /* by their digests, as an argv may hold a secret */

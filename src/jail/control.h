@@ -27,7 +27,7 @@ typedef enum {
     HANDLE_LISTENER, /* seccomp notifications; -1 under someone else's listener */
     HANDLE_STUB,     /* the relay's sockets; -1 in a jail with no way out */
     HANDLE_RELAY,
-    HANDLE_MOUNTS,   /* its mount namespace, if the plan lends its overlay */
+    HANDLE_MOUNTS,   /* its mount namespace, if the plan lends its overlay or is a session's */
     HANDLE_TERMINAL, /* its master, if the plan has one */
     HANDLE_OVERLAY,  /* a session's, for fsconfig(2) */
     HANDLE_COUNT,

@@ -277,12 +277,17 @@ static int make_scratch(Init *init)
                            INERT);
 }
 
+/* It covers a folder that every host and every jail has, and that is never a source. */
+static bool enter_stage(Arena *arena)
+{
+    SCOPED_FD stage = new_file_system(arena, "tmpfs", "mode=0700", INERT);
+    return stage >= 0 && move_mount(stage, "", AT_FDCWD, "/proc/sysvipc", MOVE_MOUNT_F_EMPTY_PATH) == 0 &&
+           fchdir(stage) == 0;
+}
+
 static bool mount_stage(Init *init)
 {
-    SCOPED_FD stage = new_file_system(init->arena, "tmpfs", "mode=0700", INERT);
-    /* It covers a folder that every host has, and that is never a source. */
-    if (stage < 0 || move_mount(stage, "", AT_FDCWD, "/proc/sysvipc", MOVE_MOUNT_F_EMPTY_PATH) != 0 ||
-        fchdir(stage) != 0)
+    if (!enter_stage(init->arena))
         return false;
     init->handles[HANDLE_ROOT] = new_file_system(init->arena, "tmpfs", "mode=0755", INERT);
     return attach_on_stage(init->handles[HANDLE_ROOT], "root");
@@ -322,7 +327,7 @@ bool build_root(Init *init, Error *error)
     if (!mount_planned(init, error) || !sow_home(init->arena, init->handles[HANDLE_SCRATCH], init->plan->seeds, error))
         return false;
     umask(callers_mask);
-    if (init->plan->lends_overlay &&
+    if ((init->plan->lends_overlay || init->plan->is_session) &&
         (init->handles[HANDLE_MOUNTS] = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC)) < 0)
         return fail_errno(error, "cannot open the jail's mount namespace");
 
@@ -330,4 +335,36 @@ bool build_root(Init *init, Error *error)
         return fail_errno(error, "cannot enter the jail's root");
     return chdir(init->plan->start) == 0 ||
            fail_as(error, ERROR_NO_FOLDER, "the jail's user cannot enter %s: %m", init->plan->start);
+}
+
+/* Landlock's rule for the file goes by its inode, so it is written in place, through a mount that nobody else has. */
+static bool rewrite_file(int root, const Mount *mount)
+{
+    struct mount_attr writable = {.attr_clr = MOUNT_ATTR_RDONLY};
+    SCOPED_FD tree = open_tree(root, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+    SCOPED_FD file = tree >= 0 && mount_setattr(tree, "", AT_EMPTY_PATH, &writable, sizeof writable) == 0
+                         ? open_beneath(tree, mount->target + 1, O_WRONLY)
+                         : -1;
+    return file >= 0 && write_all(file, mount->content) && ftruncate(file, (off_t)mount->content.length) == 0;
+}
+
+static bool add_mount(Init *init, Mount mount, Error *error)
+{
+    int root = init->handles[HANDLE_ROOT];
+    if (mount.kind == MOUNT_FILE)
+        return rewrite_file(root, &mount) || fail_mount(&mount, error);
+    SCOPED_FD parent = open_folder(init->arena, root, path_parent(init->arena, mount.target), false);
+    mount.inside_host = true;
+    return carry_out(init, &mount, parent, error);
+}
+
+bool add_to_root(Arena *arena, int root, MountList mounts, Error *error)
+{
+    Init init = {arena, .plan = &(JailPlan){0}, .handles[HANDLE_ROOT] = root};
+    bool is_added = true;
+    if (!enter_stage(arena))
+        return fail_errno(error, "cannot mount in the jail");
+    FOR_EACH (mount, mounts)
+        is_added = is_added && add_mount(&init, *mount, error);
+    return (umount2(".", MNT_DETACH) == 0 || fail_errno(error, "cannot unmount in the jail")) && is_added;
 }

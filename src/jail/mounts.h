@@ -10,6 +10,8 @@
 bool set_stage(Init *init, Error *error);
 /* Carries out the plan, and after a frame those that follow it, and enters the root. */
 bool build_root(Init *init, Error *error);
+/* For a process in the namespaces of a jail that is built; see remount.h. */
+bool add_to_root(Arena *arena, int root, MountList mounts, Error *error);
 
 /* A detached mount, or -1. `options` are "key=value" or "flag", with spaces between. */
 int new_file_system(Arena *arena, const char *type, const char *options, unsigned attributes);

@@ -174,7 +174,7 @@ const Syscall EXTRA_SYSCALLS[] = {
     "newfstatat statx fstatfs access faccessat faccessat2 getdents64 getcwd readlink readlinkat mkdir mkdirat " \
     "mknodat symlinkat linkat renameat renameat2 unlink unlinkat rmdir chmod fchmod fchmodat fchownat fchown "  \
     "utimensat ftruncate fallocate sendfile fsync fdatasync syncfs getxattr fgetxattr flistxattr fsetxattr "    \
-    "geteuid getegid getpid getrandom sysinfo gettimeofday clock_nanosleep futex memfd_create"
+    "geteuid getegid getpid getrandom sysinfo gettimeofday clock_nanosleep futex memfd_create inotify_add_watch"
 
 const RoleSyscalls ROLE_SYSCALLS[ROLE_FILTER_COUNT] = {
     [FILTER_CHECKER] = {"checker", EVERY_ROLE "read write"},

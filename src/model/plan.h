@@ -108,6 +108,7 @@ typedef struct {
     Watching watching;
     bool has_extra_calls;
     bool has_earlier_changes; /* which lie between the overlay's layer and the workspace */
+    bool has_history;         /* of a repository outside the workspace; this stays in the front */
     bool lends_overlay;
     bool borrows_overlay;
     bool is_frame; /* what can be built before the request; a plan of the rest follows */

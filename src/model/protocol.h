@@ -53,6 +53,7 @@ typedef enum {
     ORDER_BEGIN_RELAY,
     ORDER_PUBLISH, /* `listener` leads to `port` in the jail */
     ORDER_ADMIT,   /* a session's command, whose orders and reports go over `channel` */
+    ORDER_REPLAN,  /* a JailOrder follows, with the plan for the commands that begin from now on */
     ORDER_ANSWER,
     ORDER_STOP,   /* the gate answers no more calls, and reports what is left running */
     ORDER_FINISH, /* the payload is gone; each sends its last report */
@@ -65,7 +66,7 @@ typedef struct {
     int listener;
     unsigned port;
     int channel;
-    int gates_channel; /* for the relay; else -1 */
+    int gates_channel; /* for the relay. For the gate, the server's that takes the marks below, or -1 */
     bool is_yes;       /* the answer */
     bool is_clean;     /* the program broke no rule, so the gate need not ask about it again */
     double seconds;    /* that the relay may take to deliver what is left */
@@ -76,6 +77,9 @@ typedef struct {
     enum { WISH_RENEW, WISH_MEASURE } kind;
     uint32_t written_kibibytes; /* by the command that has ended, as far as is known */
 } Wish;
+
+/* One byte each; see gate/changes.h. */
+enum { CHANGES_BEGIN = '+', CHANGES_END = '-' };
 
 typedef struct {
     StringList argv;  /* as the rules are to see it */

@@ -232,6 +232,9 @@ static bool hide_all(Masker *masker, Error *error)
     if (plan_shows(planner, prepared->context.home))
         hide_secrets_at_top(masker, prepared->context.home, false);
     ignore_placeholders(masker);
+    /* A session gains masks, and so needs the file from the start. */
+    if (planner->request->is_session)
+        builder_add_string(&masker->ignored, "# The end of the paths that jailexec masks.\n");
     if (masker->ignored.length)
         plan_mount(planner, (Mount){.kind = MOUNT_FILE,
                                     .target = JAIL_GIT_IGNORE,

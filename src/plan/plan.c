@@ -189,6 +189,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                        .seeds = plan_seeds(&planner),
                        .variables = planner.settings.variables,
                        .has_earlier_changes = request->is_in_sandbox,
+                       .has_history = planner.has_history,
                        .lends_overlay = request->lends_overlay,
                        .borrows_overlay = request->borrows_overlay,
                        /* A dry run makes none. */

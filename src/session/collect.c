@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "plan/mask_memory.h"
+#include "session/guarding.h"
 #include "store/conflict.h"
 #include "store/run.h"
 
@@ -163,8 +164,7 @@ static void sweep(Storage *storage, const Collection *into)
     Sweep done = cleaner_sweep(storage->arena, &storage->guard);
     cleaner_close(&storage->guard);
     FOR_EACH (file, done.set_aside)
-        outcome_add_violation(into->outcome, (Violation){VIOLATION_FILE, file->path, file->message,
-                                                         .hint = "leave it to the operator", .is_undone = true});
+        outcome_add_violation(into->outcome, violation_of(file));
     list_extend(storage->arena, into->warnings, done.warnings);
     /* The list of violations may be full, and the run may have its reason already. */
     for (size_t index = 0; into->outcome->violations_omitted && index < done.set_aside.count && index < VIOLATIONS_MAX;
@@ -174,8 +174,7 @@ static void sweep(Storage *storage, const Collection *into)
                           done.set_aside.items[index].message));
     list_extend(storage->arena, into->warnings, done.failures);
     if (done.failures.count)
-        outcome_decide(into->outcome, REASON_HOST, "%s; look there before you run git or a shell in it",
-                       done.failures.items[0]);
+        outcome_decide(into->outcome, REASON_HOST, "%s" AFTER_FAILED_SWEEP, done.failures.items[0]);
 }
 
 /* Nobody has noted who changed them. But the payload could read each of them all along. */

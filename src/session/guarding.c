@@ -36,3 +36,20 @@ bool storage_guard(Storage *storage, StringList *warnings, Error *error)
     request.store = store < 0 ? NULL : storage->scratch_home;
     return cleaner_open(storage->arena, &request, &storage->guard, warnings, error);
 }
+
+/* The user may have made a repository in any of the folders since the search. */
+GuardRoots guard_roots(Arena *arena, const Storage *storage, SearchResults searches)
+{
+    GuardRoots roots = {0};
+    FOR_EACH (root, storage->guard.request.roots)
+        FOR_EACH (search, searches)
+            if (equal(search->folder, root->path))
+                LIST_ADD(arena, &roots, (GuardRoot){root->path, {search->folders.all, search->folders.all}});
+    return roots;
+}
+
+Violation violation_of(const SetAside *file)
+{
+    return (Violation){VIOLATION_FILE, file->path, file->message, .hint = "leave it to the operator",
+                       .is_undone = true};
+}

@@ -60,6 +60,7 @@ bool storage_open(Arena *arena, const RunOptions *options, const Admission *admi
         order_search(storage, path->target, false, &orders);
     FOR_EACH (path, admission->prepared->readable)
         order_search(storage, path->target, false, &orders);
+    storage->orders = orders;
     if (!search_confined(arena, &storage->searcher, orders, &storage->searches, error))
         return false;
     FOR_EACH (each, storage->searches)

@@ -16,6 +16,7 @@ typedef struct {
     Isolation isolation;
     bool has_mounts;
     Files searcher;
+    SearchOrders orders;
     SearchResults searches;
     GuardCleaner guard;
     StringList unmasked; /* secrets that are shown because git has them */

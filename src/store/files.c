@@ -180,6 +180,19 @@ static bool prepare(const FilesSetup *setup, RoleFilter filter)
     return filter != FILTER_CLEANER || leave_the_front(setup->start.is_orphan);
 }
 
+static bool serve_order(Arena *lasting)
+{
+    SCOPED_ARENA passing = {0};
+    FilesOrder order = {0};
+    if (!channel_receive(front, &passing, code_files_order, &order))
+        return false;
+    FilesMessage done = {FILES_DONE, .job = FILES_JOBS[order.job], .call = order.call};
+    if (!done.job->is_repeated)
+        arena_adopt(lasting, &passing);
+    done.has_succeeded = done.job->run(done.job->is_repeated ? &passing : lasting, order.call, &done.error);
+    return channel_send(front, code_files_message, &done);
+}
+
 static int serve(const Channel *channel, RoleFilter filter)
 {
     static Arena arena;
@@ -194,12 +207,8 @@ static int serve(const Channel *channel, RoleFilter filter)
                           role_enter_filter(front, filter, &ready.error);
     if (!channel_send(front, code_files_message, &ready) || !ready.has_succeeded)
         return EXIT_FAILURE;
-    for (FilesOrder order = {0}; channel_receive(front, &arena, code_files_order, &order);) {
-        FilesMessage done = {FILES_DONE, .job = FILES_JOBS[order.job], .call = order.call};
-        done.has_succeeded = done.job->run(&arena, order.call, &done.error);
-        if (!channel_send(front, code_files_message, &done))
-            break;
-    }
+    while (serve_order(&arena))
+        continue;
     if (finish_alone)
         finish_alone(&arena);
     return EXIT_SUCCESS;

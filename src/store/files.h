@@ -20,11 +20,12 @@ typedef struct {
     size_t size;
     Coder *code_arguments;
     Coder *code_results; /* they are sent after a failure too */
+    bool is_repeated;    /* so its arena lasts only until the results are sent */
 } FilesJob;
 
 /* The linker gathers the jobs into one table, and a message names a job by its place there. */
-#define FILES_JOB(name, Call, function, arguments, results)                                 \
-    static const FilesJob name##_DEFINITION = {function, sizeof(Call), arguments, results}; \
+#define FILES_JOB(name, Call, function, ...)                                         \
+    static const FilesJob name##_DEFINITION = {function, sizeof(Call), __VA_ARGS__}; \
     static const FilesJob *const name __attribute__((section("files_jobs"), used)) = &name##_DEFINITION
 extern const FilesJob *const FILES_JOBS[] __asm__("__start_files_jobs");
 extern const FilesJob *const FILES_JOBS_END[] __asm__("__stop_files_jobs");

@@ -155,6 +155,8 @@ static void list_folder(Searcher *searcher, Waiting folder)
 {
     char inside[PATH_MAX + 2];
     memcpy(mempcpy(inside, folder.path, strnlen(folder.path, PATH_MAX - 1)), "/.", sizeof "/.");
+    if (searcher->rules->watcher)
+        watch_listing(searcher->rules->watcher, folder.path);
     SCOPED_FD fd = open_deep(AT_FDCWD, inside, O_RDONLY | O_DIRECTORY);
     if (fd < 0 && errno == EACCES)
         note_closed(searcher, folder);
@@ -219,6 +221,9 @@ static void code_order(Codec *codec, void *call)
     code_bool(codec, &order->rules.checks_owners);
     CODE_INTEGER(codec, order->rules.reader);
     CODE_INTEGER(codec, order->rules.readers_group);
+    code_bool(codec, &order->is_watched);
+    if (order->is_watched)
+        code_fd(codec, &order->inotify);
 }
 
 /* The paths become masks, or are searched by the guards. A venv shows only what a payload could have it show. */
@@ -235,13 +240,19 @@ static void code_result(Codec *codec, void *value)
     code_bool(codec, &result->is_cut);
     code_bool(codec, &result->has_foreign_owner);
     code_bool(codec, &result->may_hold_mount);
+    code_look_watches(codec, &result->watches);
 }
 
 static bool serve_search(Arena *arena, void *value, Error *error)
 {
     SearchCall *call = value;
     (void)error;
-    call->result = search_folder(arena, call->order.folder, &call->order.rules);
+    SCOPED_FD inotify = call->order.is_watched ? call->order.inotify : -1;
+    LookWatcher watcher = {arena, inotify};
+    SearchRules rules = call->order.rules;
+    rules.watcher = inotify >= 0 ? &watcher : NULL;
+    call->result = search_folder(arena, call->order.folder, &rules);
+    call->result.watches = watcher.watches;
     return true;
 }
 FILES_JOB(SEARCH, SearchCall, serve_search, code_order, code_result);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "store/files.h"
+#include "store/look_watcher.h"
 
 #include <sys/stat.h>
 
@@ -18,6 +19,7 @@ typedef struct {
     bool checks_owners;
     uid_t reader; /* unless it is 0, what this user and group may not read counts as closed */
     gid_t readers_group;
+    LookWatcher *watcher; /* of the folders that are listed; may be NULL */
 } SearchRules;
 
 typedef struct {
@@ -34,6 +36,7 @@ typedef struct {
     bool is_cut;            /* the budget ran out */
     bool has_foreign_owner; /* among the first entries; for root, the expected owner is the folder's */
     bool may_hold_mount;    /* one was seen, or not everything was */
+    LookWatches watches;
 } SearchResult;
 
 typedef LIST_OF(SearchResult) SearchResults;
@@ -41,6 +44,8 @@ typedef LIST_OF(SearchResult) SearchResults;
 typedef struct {
     const char *folder;
     SearchRules rules;
+    bool is_watched;
+    int inotify;
 } SearchOrder;
 typedef LIST_OF(SearchOrder) SearchOrders;
 

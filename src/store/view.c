@@ -72,6 +72,8 @@ static int open_entry(const View *view, const char *path)
     errno = ENOENT;
     if (!view_spend(view, OPEN_COST + PATH_BYTE_COST * strlen(path)) || (change && !change->after))
         return -1;
+    if (view->watcher)
+        watch_path(view->watcher, path);
     return change ? open_change(view, change) : open_deep(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
 }
 
@@ -117,6 +119,8 @@ const char *view_link(const View *view, Arena *arena, const char *path)
 static bool list_on_host(const View *view, Arena *arena, const char *path, bool skips_files, StringList *names)
 {
     SCOPED_ARENA scratch = {0};
+    if (view->watcher)
+        watch_listing(view->watcher, path);
     SCOPED_FD fd = open_deep(AT_FDCWD, arena_format(&scratch, "%s/.", path), O_RDONLY | O_DIRECTORY);
     ssize_t length = -1;
     _Alignas(struct dirent64) char listing[LISTING_BYTES];
@@ -176,7 +180,11 @@ bool view_plainly_lacks(const View *view, const char *folder, const char *path)
 {
     char joined[PATH_MAX];
     struct stat status;
-    return join_on_host(view, folder, path, joined) && lstat(joined, &status) != 0 && errno == ENOENT;
+    if (!join_on_host(view, folder, path, joined))
+        return false;
+    if (view->watcher)
+        watch_path(view->watcher, joined);
+    return lstat(joined, &status) != 0 && errno == ENOENT;
 }
 
 static Resolved resolve_by_steps(const View *view, Arena *arena, const char *folder, const char *path)

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "store/changes.h"
+#include "store/look_watcher.h"
 
 #include <sys/stat.h>
 
@@ -16,6 +17,7 @@ typedef struct {
     Map children;          /* the names that are changed in each folder */
     Map name_counts;       /* how many of the changes share each inode */
     size_t *budget;        /* if set, every call draws on it, and fails once it is 0 */
+    LookWatcher *watcher;  /* if set, it watches all that is looked at */
 } View;
 
 extern const View HOST_VIEW;

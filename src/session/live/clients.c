@@ -73,6 +73,7 @@ static void assign_call(Hub *hub, Client *client)
     Assignment assignment = {PURPOSE_RUN, .timeout = client->timeout, .owner = client->greeting.owner,
                              .shell_file = hub->shell_file, .shell = hub->shell};
     upkeep_before(&hub->session, &arena, &assignment);
+    guards_before(&hub->guards, hub_workload(hub), &arena, &assignment);
     if (interpreter != LANGUAGE_BASH)
         (void)jobs_interpreter(&hub->jobs, interpreter);
     assignment.has_lost_variables = hub->has_lost[interpreter];

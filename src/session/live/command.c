@@ -177,6 +177,7 @@ static void settle(LiveCommand *command, News end)
         LIST_ADD(run->arena, &run->warnings, "the session is back in its first folder");
     }
     end.changes.folder = folder ? folder : end.changes.folder;
+    end.has_processes = attendance_lives(attendance);
     end.files = run->workspace.changes;
     Settlement settlement = link_settle(attendance->link, run->arena, end);
     take_settlement(use, &settlement);

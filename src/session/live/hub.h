@@ -1,6 +1,7 @@
 /* The server's state, between its clients (clients.c) and its workers (news.c). server.c has the loop. */
 #pragma once
 
+#include "session/live/guards.h"
 #include "session/live/network.h"
 #include "session/live/place.h"
 #include "session/live/workers.h"
@@ -16,6 +17,7 @@ typedef struct {
     Workers workers;
     Jobs jobs;
     Network network;
+    Guards guards;
     Arena shell_arena;
     ShellState shell;
     int shell_file;                  /* holds it for the workers; -1 until one needs it */
@@ -29,6 +31,7 @@ typedef struct {
 
 /* The first cause stands. */
 void hub_end(Hub *hub, Reason reason, const char *why);
+Workload hub_workload(const Hub *hub);
 
 void clients_watch(Hub *hub, Loop *loop);
 void clients_serve(Hub *hub);

@@ -185,6 +185,7 @@ void code_news(Codec *codec, void *value)
     code_text(codec, &news->text);
     code_shell(codec, &news->changes);
     CODE_LIST(codec, news->files, code_file);
+    code_bool(codec, &news->has_processes);
     code_bool(codec, &news->starts_job);
     code_optional_string(codec, &news->request_id);
 }

@@ -108,8 +108,9 @@ typedef struct {
     Text text;
     /* The rest is for NEWS_END. */
     ShellState changes;
-    FileChanges files; /* that it has changed, as far as they were noted */
-    bool starts_job;   /* `text` is then its code */
+    FileChanges files;  /* that it has changed, as far as they were noted */
+    bool has_processes; /* that live on */
+    bool starts_job;    /* `text` is then its code */
     const char *request_id;
 } News;
 

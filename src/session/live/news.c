@@ -18,13 +18,15 @@ bool change_shell(Hub *hub, const ShellState *changes)
     return true;
 }
 
-static bool admit_command(Hub *hub, const News *news, Error *error)
+static bool admit_command(Hub *hub, const WorkerProcess *worker, const News *news, Error *error)
 {
     const Jail *jail = &hub->session.run->jail;
-    return jail_send(&jail->init, &(JailOrder){JAIL_ADMIT, news->channels[0], .watching = (Watching)news->number},
+    SCOPED_FD marks = -1;
+    return guards_admit(&hub->guards, worker->process, (Watching)news->number, &marks, error) &&
+           jail_send(&jail->init, &(JailOrder){JAIL_ADMIT, news->channels[0], .watching = (Watching)news->number},
                      error) &&
            (channel_send(&jail->gate.channel, code_order,
-                         &(Order){ORDER_ADMIT, .channel = news->channels[1], .gates_channel = -1}) ||
+                         &(Order){ORDER_ADMIT, .channel = news->channels[1], .gates_channel = marks}) ||
             role_lost("gate", error));
 }
 
@@ -35,6 +37,7 @@ static void settle(Hub *hub, WorkerProcess *worker, Arena *arena, const News *en
         LIST_ADD(arena, &settlement.warnings, SHELL_TOO_LARGE);
     settlement.folder = hub->shell.folder;
     settlement.failure = hub->end == REASON_HOST ? hub->why.message : NULL;
+    guards_after(&hub->guards, worker->process, arena, end, &settlement);
     upkeep_after(&hub->session, arena, end, &settlement);
     if (settlement.folder != hub->shell.folder)
         (void)change_shell(hub, &(ShellState){settlement.folder});
@@ -64,7 +67,7 @@ static bool take_news(Hub *hub, WorkerProcess *worker, Arena *arena, const News 
 {
     switch (news->kind) {
     case NEWS_ADMIT:
-        return admit_command(hub, news, error);
+        return admit_command(hub, worker, news, error);
     case NEWS_NETWORK:
         return network_admit(&hub->network, news->channels[0], news->channels[1], error);
     case NEWS_KILL:

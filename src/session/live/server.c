@@ -40,6 +40,7 @@ static void forget(void *context)
         fd_close(fds[index]);
     if (hub->network.relay.id)
         fd_close(&hub->network.relay.channel.socket);
+    guards_forget(&hub->guards);
     clients_close(hub, NULL);
     jobs_free(&hub->jobs);
 }
@@ -59,12 +60,18 @@ static void serve_gate(Hub *hub)
         hub_end(hub, REASON_HOST, error.message);
 }
 
+Workload hub_workload(const Hub *hub)
+{
+    Workload workload = {0};
+    for (const WorkerProcess *worker = hub->workers.first; worker; worker = worker->next)
+        if (worker->is_busy)
+            *(worker->job ? &workload.has_job : &workload.has_command) = true;
+    return workload;
+}
+
 static bool is_in_use(const Hub *hub)
 {
-    for (const WorkerProcess *worker = hub->workers.first; worker; worker = worker->next)
-        if (worker->is_busy && !worker->job)
-            return true;
-    return clients_are_present(hub);
+    return hub_workload(hub).has_command || clients_are_present(hub);
 }
 
 static void turn(Server *server, Loop *loop, double deadline)
@@ -77,6 +84,7 @@ static void turn(Server *server, Loop *loop, double deadline)
     short has_report = 0;
     Error error;
     clients_watch(hub, loop);
+    guards_watch(&hub->guards, loop);
     for (WorkerProcess *worker = hub->workers.first; worker; worker = worker->next)
         loop_watch(loop, worker->news.socket, POLLIN, &worker->has_news);
     if (!hub->end) {
@@ -101,6 +109,8 @@ static void turn(Server *server, Loop *loop, double deadline)
         hub_end(hub, REASON_HOST, error.message);
     news_serve(hub);
     clients_serve(hub);
+    if (!guards_serve(&hub->guards, hub_workload(hub), &error))
+        hub_end(hub, REASON_HOST, error.message);
 }
 
 static void serve(Server *server)
@@ -144,6 +154,7 @@ static bool open_server(Server *server, const Start *start, Answer *answer)
     pid_t owner = start->options.session.owner;
     Reason reason = REASON_HOST;
     sigset_t none;
+    hub->guards = GUARDS_CLOSED;
     bool is_open = ((sigemptyset(&none) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0 &&
                      (server->signals = open_cancellation()) >= 0 && (hub->listener = place_listen(&hub->place)) >= 0 &&
                      (!owner || (server->owner = pidfd_open(owner, 0)) >= 0)) ||
@@ -155,7 +166,8 @@ static bool open_server(Server *server, const Start *start, Answer *answer)
     hub->started = calendar_now();
     hub->used_at = monotonic_now();
     answer->number = (int)reason;
-    return is_open && network_open(&hub->network, error) && begin_in(hub, start->folder, error);
+    return is_open && guards_open(&hub->guards, hub->session.run, error) && network_open(&hub->network, error) &&
+           begin_in(hub, start->folder, error);
 }
 
 /* The lock goes last, so that no other server begins while the sandbox is being settled. */
@@ -165,6 +177,7 @@ static void close_server(Server *server)
     Answer last = {.number = REASON_HOST};
     fd_close(&hub->listener);
     network_close(&hub->network);
+    guards_conclude(&hub->guards, &hub->session.arena, &last.warnings);
     last.kind = session_conclude(&hub->session, &last.warnings, &last.error) ? ANSWER_DONE : ANSWER_FAILED;
     place_remove(&hub->place);
     clients_close(hub, &last);

@@ -132,11 +132,11 @@ bool use_admit(Use *use, Reason *reason)
     return admit_request(use->run, reason) && fits_the_jail(use) && find_folder(use);
 }
 
-/* An interpreter's filter cannot change, and any later cell may be recorded. */
-static Watching watching_for(const Run *run, Watching fixed, bool is_cell)
+/* An interpreter's filter cannot change, and any later cell may be recorded. The guards must hear of each call too. */
+static Watching watching_for(const Run *run, Watching fixed, bool is_cell, bool is_guarded)
 {
     bool is_recorded = is_cell || run->front->records.fd >= 0 || wants_ledger(run);
-    return is_recorded && run->submission.policy->watch_files == WATCH_AUTO ? WATCH_ALL_FILES : fixed;
+    return (is_recorded || is_guarded) && run->submission.policy->watch_files == WATCH_AUTO ? WATCH_ALL_FILES : fixed;
 }
 
 void use_join(Use *use, bool is_cell)
@@ -145,7 +145,7 @@ void use_join(Use *use, bool is_cell)
     const Run *whole = use->session->run;
     run->plan = whole->plan;
     run->plan.start = run->admission.start;
-    run->plan.watching = watching_for(run, whole->plan.watching, is_cell);
+    run->plan.watching = watching_for(run, whole->plan.watching, is_cell, whole->storage.guard.request.roots.count);
     run->storage = whole->storage;
     run->storage.arena = run->arena;
     run->launch = whole->launch;

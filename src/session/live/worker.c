@@ -62,7 +62,8 @@ static void note_cell(Worker *worker, Use *use)
 static Answer refuse(Worker *worker, Use *use, Reason reason)
 {
     Run *run = use->run;
-    Settlement settlement = link_settle(&worker->link, run->arena, (News){0});
+    Settlement settlement =
+        link_settle(&worker->link, run->arena, (News){.has_processes = attendance_lives(&worker->command.attendance)});
     run->outcome.session.folder = session_planned_path(worker->session, run->arena, settlement.folder);
     list_extend(run->arena, &run->warnings, settlement.warnings);
     if (use->call.is_preview)

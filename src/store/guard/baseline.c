@@ -126,7 +126,9 @@ static bool try_to_join(Arena *arena, const GuardScope *scope, Baseline *baselin
     if ((!is_alone && TEMP_FAILURE_RETRY(flock(baseline->file, LOCK_SH)) != 0) || !is_still_there(baseline->file))
         return false;
     *present = take_inventory(arena, &HOST_VIEW, scope);
-    if (!load_baseline(arena, baseline)) {
+    if (load_baseline(arena, baseline)) {
+        baseline->was_abandoned = is_alone;
+    } else {
         baseline->inventory = *present;
         if (!is_alone)
             return false;
@@ -163,6 +165,19 @@ bool baseline_join(Arena *arena, const char *store, const GuardScope *scope, Str
     baseline->folders = folders;
     errno = cause;
     return false;
+}
+
+void baseline_share(Baseline *baseline)
+{
+    for (int attempt = 0; baseline->file < 0 && attempt < ATTEMPTS; attempt++) {
+        baseline->file = open(baseline->path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+        if (baseline->file < 0)
+            return;
+        bool is_first = flock(baseline->file, LOCK_EX | LOCK_NB) == 0 && lseek(baseline->file, 0, SEEK_END) == 0;
+        if ((is_first && !store_baseline(baseline)) || TEMP_FAILURE_RETRY(flock(baseline->file, LOCK_SH)) != 0 ||
+            !is_still_there(baseline->file))
+            baseline_leave(baseline);
+    }
 }
 
 void baseline_leave(Baseline *baseline)

@@ -12,9 +12,12 @@ typedef struct {
     const char *path;
     Inventory inventory;
     StringList folders; /* to search for repositories after the run */
+    bool was_abandoned; /* it is that of runs that were killed */
 } Baseline;
 
 /* `present` gets the inventory as it is now. Without the file, fails with errno set, and uses that as the baseline. */
 bool baseline_join(Arena *arena, const char *store, const GuardScope *scope, StringList folders, Baseline *baseline,
                    Inventory *present);
+/* For a session, which shares its own only while it has something to sweep. One that is there already stays. */
+void baseline_share(Baseline *baseline);
 void baseline_leave(Baseline *baseline);

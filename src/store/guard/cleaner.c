@@ -16,14 +16,16 @@ typedef struct {
 
 /* In the cleaner. */
 static Guard guard;
+static const GuardRequest *opened_with;
 static int jails_init = -1;
 
 static void finish_alone(Arena *arena)
 {
     if (jails_init >= 0 && TEMP_FAILURE_RETRY(poll(&(struct pollfd){jails_init, POLLIN}, 1, -1)) < 0)
         return;
-    if (jails_init >= 0)
+    if (jails_init >= 0 && guard_needs_sweep())
         guard_sweep(arena, &guard);
+    guard_drop_survey();
     guard_close(&guard);
 }
 
@@ -49,13 +51,18 @@ static void code_request(Codec *codec, void *call)
 }
 
 /* A pin only makes a path read-only, and the plan drops one that is not in a writable folder. */
-static void code_pins(Codec *codec, void *call)
+static void code_pins(Codec *codec, GuardPins *pins)
+{
+    code_paths_within(codec, &pins->paths, "/");
+    CODE_INTEGER(codec, pins->given_count);
+    code_require(codec, pins->given_count <= pins->paths.count);
+    code_paths_within(codec, &pins->placeholders, "/");
+}
+
+static void code_opened(Codec *codec, void *call)
 {
     Opening *opening = call;
-    code_paths_within(codec, &opening->pins.paths, "/");
-    CODE_INTEGER(codec, opening->pins.given_count);
-    code_require(codec, opening->pins.given_count <= opening->pins.paths.count);
-    code_paths_within(codec, &opening->pins.placeholders, "/");
+    code_pins(codec, &opening->pins);
     code_strings(codec, &opening->warnings);
 }
 
@@ -63,11 +70,12 @@ static bool serve_open(Arena *arena, void *call, Error *error)
 {
     Opening *opening = call;
     files_on_front_gone(finish_alone);
+    opened_with = &opening->request;
     bool is_open = guard_open(arena, &opening->request, &guard, &opening->warnings, error);
     opening->pins = guard.pins;
     return is_open;
 }
-FILES_JOB(OPEN, Opening, serve_open, code_request, code_pins);
+FILES_JOB(OPEN, Opening, serve_open, code_request, code_opened);
 
 static bool serve_watch(Arena *arena, void *init, Error *error)
 {
@@ -94,7 +102,8 @@ static void code_sweep(Codec *codec, void *call)
 static bool serve_sweep(Arena *arena, void *sweep, Error *error)
 {
     (void)error;
-    *(Sweep *)sweep = guard_sweep(arena, &guard);
+    if (guard_needs_sweep())
+        *(Sweep *)sweep = guard_sweep(arena, &guard);
     fd_close(&jails_init);
     return true;
 }
@@ -104,10 +113,38 @@ static bool serve_close(Arena *arena, void *call, Error *error)
 {
     (void)arena, (void)call, (void)error;
     fd_close(&jails_init);
+    guard_drop_survey();
     guard_close(&guard);
     return true;
 }
 FILES_JOB(CLOSE, char, serve_close, code_nothing, code_nothing);
+
+static void code_step(Codec *codec, void *call)
+{
+    GuardStep *step = call;
+    CODE_ENUM(codec, step->kind, STEP_RELEASE);
+    CODE_LIST(codec, step->roots, code_root);
+    if (step->kind == STEP_BEGIN) {
+        code_fd(codec, &step->inotify);
+        code_fd(codec, &step->in_use);
+    }
+}
+
+static void code_stepped(Codec *codec, void *call)
+{
+    GuardStep *step = call;
+    code_sweep(codec, &step->sweep);
+    code_look_watches(codec, &step->watches);
+    code_pins(codec, &step->pins);
+    code_bool(codec, &step->has_newly_locked);
+    code_bool(codec, &step->has_writer);
+}
+
+static bool serve_step(Arena *arena, void *step, Error *error)
+{
+    return guard_step(arena, &guard, opened_with, step, error);
+}
+FILES_JOB(STEP, GuardStep, serve_step, code_step, code_stepped, .is_repeated = true);
 
 /* In the front. */
 
@@ -165,6 +202,11 @@ Sweep cleaner_sweep(Arena *arena, GuardCleaner *cleaner)
     LIST_ADD(arena, &sweep.failures,
              arena_format(arena, "%s, while it guarded %s", lost.message, cleaner->request.roots.items->path));
     return sweep;
+}
+
+bool cleaner_step(Arena *arena, GuardCleaner *cleaner, GuardStep *step, Error *error)
+{
+    return files_call(&cleaner->files, STEP, arena, step, error);
 }
 
 void cleaner_close(GuardCleaner *cleaner)

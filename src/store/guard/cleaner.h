@@ -5,7 +5,7 @@
 #pragma once
 
 #include "store/files.h"
-#include "store/guard/guard.h"
+#include "store/guard/steps.h"
 
 /* Zero-initialise it, and end with cleaner_close. */
 typedef struct {
@@ -19,4 +19,6 @@ bool cleaner_open(Arena *arena, const GuardRequest *request, GuardCleaner *clean
 bool cleaner_watch(Arena *arena, GuardCleaner *cleaner, pid_t init, Error *error);
 /* Call when no process of the jail is left. The loss of the cleaner is among the failures. */
 Sweep cleaner_sweep(Arena *arena, GuardCleaner *cleaner);
+/* In a session. */
+bool cleaner_step(Arena *arena, GuardCleaner *cleaner, GuardStep *step, Error *error);
 void cleaner_close(GuardCleaner *cleaner);

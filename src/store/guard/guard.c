@@ -24,6 +24,7 @@ static bool note_pins(Arena *arena, Guard *guard, Watched *watched, const Invent
 static Watched *add_watched(Arena *arena, const GuardRequest *request, Guard *guard, GuardScope scope)
 {
     scope.has_mounts = request->has_mounts;
+    scope.watcher = guard->watcher;
     size_t place = LIST_ADD(arena, &guard->watched, (Watched){scope, {.file = -1}, {.lock = -1}});
     Watched *watched = &guard->watched.items[place];
     FOR_EACH (path, request->read_only)
@@ -45,8 +46,8 @@ static bool watch_given(Arena *arena, const GuardRequest *request, GuardScope sc
         LIST_ADD(arena, &guard->pins.placeholders, watched->placeholder.path);
     /* With mounts no run can have changed the path, so there is nothing to share. watch_root warns of a failure. */
     Inventory present;
-    (void)baseline_join(arena, request->has_mounts ? NULL : request->store, &watched->scope, (StringList){0},
-                        &watched->baseline, &present);
+    watched->is_shared = baseline_join(arena, request->has_mounts ? NULL : request->store, &watched->scope,
+                                       (StringList){0}, &watched->baseline, &present);
     return note_pins(arena, guard, watched, &present, error);
 }
 
@@ -57,8 +58,9 @@ static bool watch_root(Arena *arena, const GuardRequest *request, const GuardRoo
     StringList guarded = {guard->pins.paths.items, guard->pins.given_count};
     Watched *watched =
         add_watched(arena, request, guard, (GuardScope){root->path, request->home, root->folders.with_git});
-    if (!baseline_join(arena, request->store, &watched->scope, root->folders.all, &watched->baseline, &present) &&
-        !request->is_dry_run)
+    watched->is_shared =
+        baseline_join(arena, request->store, &watched->scope, root->folders.all, &watched->baseline, &present);
+    if (!watched->is_shared && !request->is_dry_run)
         LIST_ADD(arena, warnings,
                  "the scratch folder cannot be written, so runs that overlap can hide a new hook or git setting from "
                  "each other; set scratch-folder in a policy's [jail] section");
@@ -89,8 +91,11 @@ Sweep guard_sweep(Arena *arena, const Guard *guard)
     if (guard->state)
         sweep.folder = arena_format(arena, "%s/" SET_ASIDE "/%.10s-%08x", guard->state,
                                     format_time(arena, calendar_now()), randombytes_random());
-    FOR_EACH (watched, guard->watched)
-        sweep_root(&sweep, &watched->scope, &watched->baseline.inventory, watched->read_only);
+    FOR_EACH (watched, guard->watched) {
+        GuardScope scope = watched->scope;
+        scope.watcher = guard->watcher;
+        sweep_root(&sweep, &scope, &watched->baseline.inventory, watched->read_only);
+    }
     return sweep;
 }
 

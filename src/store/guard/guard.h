@@ -16,9 +16,10 @@ typedef struct {
     const char *path;
     Subfolders folders; /* only these can have a repository that is guarded */
 } GuardRoot;
+typedef LIST_OF(GuardRoot) GuardRoots;
 
 typedef struct {
-    LIST_OF(GuardRoot) roots;
+    GuardRoots roots;
     StringList given;     /* by --guard */
     StringList read_only; /* by --ro */
     const char *home;     /* may be NULL */
@@ -34,6 +35,7 @@ typedef struct {
     Baseline baseline;
     Placeholder placeholder;
     StringList read_only;
+    bool is_shared; /* other runs can use its baseline */
 } Watched;
 
 /* What the plan needs of a guard. */
@@ -48,11 +50,11 @@ typedef struct {
     LIST_OF(Watched) watched;
     GuardPins pins;
     const char *state;
-
+    LookWatcher *watcher; /* for the inventories; may be NULL */
 } Guard;
 
 bool guard_open(Arena *arena, const GuardRequest *request, Guard *guard, StringList *warnings, Error *error);
 
-/* Call when no process of the jail is left. */
+/* A process of the jail that is left may plant more afterwards. */
 Sweep guard_sweep(Arena *arena, const Guard *guard);
 void guard_close(Guard *guard);

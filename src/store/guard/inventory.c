@@ -63,6 +63,7 @@ Inventory take_inventory(Arena *arena, const View *view, const GuardScope *scope
     View limited = *view;
     Scanner scanner = {arena, &limited, scope, .budget = BUDGET};
     limited.budget = &scanner.budget;
+    limited.watcher = scope->watcher;
     if (scope->given)
         scan_given(&scanner, scope->given);
     else

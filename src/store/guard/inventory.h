@@ -41,12 +41,13 @@ typedef struct {
 } Inventory;
 
 typedef struct {
-    const char *root;   /* only files in this folder are listed */
-    const char *home;   /* the caller's, whose start-up files may lead into the root; or NULL */
-    StringList folders; /* in which a repository is guarded; one in any other folder is the payload's own */
-    const char *given;  /* if set, the inventory holds this path and nothing else */
-    StringList exempt;  /* folders below the given path that are left out */
-    bool has_mounts;    /* so what is pinned need not be read */
+    const char *root;     /* only files in this folder are listed */
+    const char *home;     /* the caller's, whose start-up files may lead into the root; or NULL */
+    StringList folders;   /* in which a repository is guarded; one in any other folder is the payload's own */
+    const char *given;    /* if set, the inventory holds this path and nothing else */
+    StringList exempt;    /* folders below the given path that are left out */
+    bool has_mounts;      /* so what is pinned need not be read */
+    LookWatcher *watcher; /* may be NULL */
 } GuardScope;
 
 Inventory take_inventory(Arena *arena, const View *view, const GuardScope *scope);
