@@ -174,8 +174,7 @@ The other keys are those of [agent] in *jailexec-policy*(5), such as *env*, *all
 hook; *jailexec-recipes*(7) has the settings. It refuses what the policy denies, and
 rewrites the rest to run under "jailexec --raw" with the same options. Unless you choose
 otherwise, that is the profile *dev*, and the workspace is the
-folder that the client was started in. Each command has its own _/tmp_ and home, and a
-*cd* does not last. The profile's timeout also ends a command in the background.
+folder that the client was started in.
 
 The hook jails the shell tool, and Claude Code's Monitor. It refuses any other tool whose
 input has a *command* or a *cmd*, except Codex's apply_patch and the tools of an MCP server
@@ -191,6 +190,54 @@ Claude Code asks the person about an *ask* verdict. Codex and Gemini get a refus
 that. Codex skips a hook silently until you trust it with /hooks, and its own sandbox
 must be off, so that jailexec can build one. Gemini loads hooks only in a trusted folder.
 
+## Conversations
+
+The commands of one conversation, its subagents' too, share one session; see
+*jailexec-sessions*(7). The shell's variables and functions, _/tmp_, the home and processes in
+the background last from one command to the next. So a venv stays active, and a server that
+one command starts answers the next.
+
+The session ends with the client's SessionEnd event, if the hook is set for that too, and with
+Claude Code's process. Otherwise it ends after *--idle*, 30 minutes by default, without a
+command. A command that the client runs in the background keeps it from being idle; a process
+that was left behind with "&" does not.
+
+When the policy, the hook's options, the set of Claude Code's worktrees or jailexec itself
+has changed, the next command starts a new session. What runs in the old one goes on under the
+old policy until that session ends. The first command in a new session says on stderr that the
+earlier state is not there, as it does after an idle end.
+
+Each command gets a jail of its own:
+
+- with *--no-session*, or if the client sends no *session_id*;
+- with the profile *auto*, which chooses for each command;
+- with a *cow* workspace, *--sandbox*, *--apply* or *--publish*, as a session would keep the layer or
+  the port from the next conversation;
+- under Gemini, while a writable folder is on its PATH;
+- if the session cannot be started. The command then says why on stderr.
+
+With *--session* _name_, all conversations use that session, and it ends only when it is idle or
+stopped. That is the way to have both a session and *--publish* or a *cow* workspace. If the policy
+has changed, the session is stopped and started again. One that has another workspace is
+left alone, and the command gets a jail of its own.
+
+*Folder*
+	Under Claude Code a *cd* lasts if the command succeeds, and the client knows of it. After
+	a *cd* out of the workspace, the next command starts at its top. It does not last without a
+	session, or if PATH has a relative entry. Codex and Gemini name the folder of each command.
+
+*Timeout*
+	A command that the client runs in the background, or for which Claude Code's model has
+	set a timeout, is the client's to end; jailexec allows it 24 hours. Codex and the shell
+	prefix do not tell, so there every command gets that under the profile *dev*. Other commands
+	have the profile's timeout. One that you set, by *--timeout* or in a policy, holds for all.
+
+*The client's files*
+	The client's file tools write to the host's _/tmp_, which is not the jail's. When Claude
+	Code's Write does so, the hook tells the model that commands cannot read the file. With
+	any client, a command that fails for such a file names it in a hint. *--ro* or *--rw* shows a
+	folder to both.
+
 ## The client's own rules
 
 The hook returns two lines. The shell never gets past the first. The second is there for
@@ -200,6 +247,8 @@ the client's deny and ask rules, which go on matching the model's command.
 exec /usr/bin/jailexec --raw ... -c 'make test' || exit 125
 make test
 ```
+
+Where a *cd* is to last, the first line has no exec, and ends in "; 'exit'; exec false".
 
 Allow rules for single commands do not match this, so a client asks about each command
 unless its whole shell tool is allowed. For Claude Code, see *Shell prefix*.
@@ -227,9 +276,9 @@ where the client was started, in those above it, and in the home:
 The same goes for jailexec's own program, and for the name _jailexec_, and with Gemini
 _bash_, in each writable folder of the client's PATH, such as an active _.venv/bin_. A client
 also runs git and other programs from there, so keep such folders off its PATH if you can.
-With one on it, Gemini cannot start a command while another runs in the background.
+With one on it, Gemini has no session, and cannot start a command while another runs in the background.
 
-Each of these is passed as *--guard*; see *jailexec-guards*(7). While a command runs, an empty
+Each of these is passed as *--guard*; see *jailexec-guards*(7). While a command or its session lives, an empty
 folder holds the place of a missing one, and the folders above it cannot be removed.
 Without namespaces a change is undone only when the command ends, and Claude Code can
 obey it before that.
@@ -247,7 +296,7 @@ you have allowed the Skill tool.
 *jailexec shell-prefix* [_option_...] *--* _line_ is for Claude Code's
 CLAUDE_CODE_SHELL_PREFIX, through the script in *jailexec-recipes*(7). The client first
 applies all its rules, allow rules too, to the model's own command. The command then runs
-with the defaults and the guards of the hook. Use the hook or the prefix, not both.
+with the defaults, the guards and the session of the hook. Use the hook or the prefix, not both.
 
 It covers Bash, Monitor and the commands in skills. An *ask* verdict is a refusal. Your
 aliases and shell functions are not loaded.
@@ -262,7 +311,7 @@ The tests drive the server with the official clients, @modelcontextprotocol/sdk 
 @modelcontextprotocol/client 2.6. "make test-agents" runs opencode 1.19 and Claude Code
 2.1 as tasks, the hooks in Claude Code 2.1, Codex 0.177 and Gemini CLI 0.72, and the shell
 prefix. It compares each client's rules with and without jailexec. All of them run
-without a terminal and against a scripted model. No real model has been tried, and
+against a scripted model, and without a terminal, but for Claude Code inside *--tty*. No real model has been tried, and
 Claude Code's question to the person only against its documents.
 
 # SEE ALSO

@@ -49,21 +49,27 @@ client does not start its servers in the project.
 
 For _~/.claude/settings.json_, _~/.codex/hooks.json_ and _~/.gemini/settings.json_, in
 that order. Each sends every tool to the hook, which passes over those that run no
-command. See *jailexec-agents*(7).
+command. Give both events the same options. See *jailexec-agents*(7).
 
 ```
 {"hooks": {"PreToolUse": [{"matcher": ".*", "hooks": [
+  {"type": "command", "command": "jailexec hook claude-code || exit 2"}]}],
+ "SessionEnd": [{"hooks": [
   {"type": "command", "command": "jailexec hook claude-code || exit 2"}]}]},
  "disableSkillShellExecution": true}
 ```
 
 ```
 {"hooks": {"PreToolUse": [{"matcher": ".*", "hooks": [
+  {"type": "command", "command": "jailexec hook codex || exit 2"}]}],
+ "SessionEnd": [{"hooks": [
   {"type": "command", "command": "jailexec hook codex || exit 2"}]}]}}
 ```
 
 ```
 {"hooks": {"BeforeTool": [{"matcher": ".*", "hooks": [
+  {"type": "command", "command": "jailexec hook gemini || exit 2"}]}],
+ "SessionEnd": [{"hooks": [
   {"type": "command", "command": "jailexec hook gemini || exit 2"}]}]}}
 ```
 
@@ -81,6 +87,24 @@ exec jailexec shell-prefix -- "$1"
 
 ```
 {"env": {"CLAUDE_CODE_SHELL_PREFIX": "/usr/local/bin/jailexec-prefix"}}
+```
+
+# A WHOLE AGENT
+
+An interactive agent runs inside the jail, its file tools included. It gets a terminal, the
+project, its key, and only the hosts that you name: put its model's in place of
+api.example.com. If the jail does not show the program, add *--ro* with its folder.
+
+```
+jailexec --tty --profile dev --timeout 12h --secret ANTHROPIC_API_KEY \\
+  --allow-host api.example.com -- claude
+```
+
+Its home is the jail's, so it starts without your login and settings. Add *--session* _name_
+to keep that home from one start to the next, and to look inside from another terminal:
+
+```
+jailexec --session agent --tty -- bash
 ```
 
 # CI

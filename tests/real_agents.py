@@ -2,13 +2,14 @@
 import contextlib
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from harness import REPOSITORY, recipes
+from harness import REPOSITORY, eventually, recipes
 from mcp_client import Client, uploads
 
 MODEL = "http://model.example.com:8099"
@@ -347,3 +348,123 @@ def test_claude_code_works_in_its_worktree(person, world, way):
     set_up(person, way)
     saw = converse(person, world, way, ["EnterWorktree", {"name": "w"}], f"hostname >where; git add -A; {commit}")
     assert person.bare("git", "-C", ".claude/worktrees/w", "show", "HEAD:where").stdout == b"jail\n", saw
+
+
+def has_no_session(person):
+    return not person("session", "list").records
+
+
+@EACH_WAY
+@pytest.mark.parametrize("start", ["flag", "ampersand"])
+def test_a_dev_server_in_a_venv_answers_the_next_call(person, world, way, start):
+    person.shell("python3 -m venv --without-pip .venv; echo served >page")
+    serve = "python -m http.server 8123 --bind 127.0.0.1"
+    fetch = "curl -fsS http://127.0.0.1:8123/page"
+    set_up(person, way)
+    saw = converse(
+        person,
+        world,
+        way,
+        "source .venv/bin/activate",
+        in_the_background(way, serve) if start == "flag" else f"{serve} >log 2>&1 &",
+        f"{fetch} --retry 20 --retry-connrefused --retry-delay 1 >fetched; command -v python >which",
+        f"pkill -f '^{serve}'; for i in $(seq 100); do {fetch} || break; sleep 0.1; done; {fetch}; echo $? >stopped",
+    )
+    assert (take(person, "fetched"), take(person, "stopped")) == ("served\n", "7\n"), saw
+    assert take(person, "which") == f"{person.workspace}/.venv/bin/python\n"
+    eventually(lambda: has_no_session(person))
+
+
+@EACH_WAY_OF_CLAUDE
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_cd_lasts_as_it_does_without_the_jail(person, world, way, shell):
+    person.write("a/b c/file", "")
+    moves = ["cd a", "cd 'b c'", "cd ..; false", "cd /usr", "cd a && cd .."]
+    steps = [step for move in moves for step in (move, f"pwd >>{person.workspace}/went")]
+    believed = {"hooks": [{"type": "command", "command": f"jq -r .cwd >>{person.workspace}/believed"}]}
+    seen = []
+    for is_jailed in False, True:
+        set_up(person, way, is_jailed)
+        person.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [believed]}}))
+        converse(person, world, way, *steps, env={"SHELL": shutil.which(shell)})
+        seen.append((take(person, "went"), take(person, "believed")))
+    assert seen[0] == seen[1] and "b c" in seen[1][1]
+
+
+def test_claude_code_decides_when_a_long_command_ends(online, installed, world):
+    """The profile's own timeout is a minute."""
+    online.environment |= {"PATH": installed, "DISABLE_AUTOUPDATER": "1"}
+    set_up(online, "claude-code", options="--profile high --workspace-mode rw --audit-only")
+    wait = "for i in $(seq 65); do sleep 1; done; echo outlasted >"
+    steps = in_the_background("claude-code", wait + "job"), ["Bash", {"command": wait + "long", "timeout": 100000}]
+    saw = converse(online, world, "claude-code", *steps, wait_for("job"))
+    assert (take(online, "job"), take(online, "long")) == ("outlasted\n",) * 2, saw
+
+
+@EACH_WAY_OF_CLAUDE
+def test_claude_code_stops_its_background_command(person, world, way):
+    steps = in_the_background(way, "echo >started; exec sleep 300"), wait_for("started")
+    gone = "for i in $(seq 100); do pgrep -fx 'sleep 300' || break; sleep 0.1; done; pgrep -cfx 'sleep 300' >left"
+    set_up(person, way)
+    saw = converse(person, world, way, *steps, ["TaskStop", {"task_id": "@TASK@"}], gone)
+    assert take(person, "left") == "0\n" and "Successfully stopped" in saw, saw
+
+
+def test_a_file_that_claude_code_writes_to_tmp_is_named(person, world):
+    path = person.outside / "body.txt"
+    set_up(person, "claude-code")
+    steps = ["Write", {"file_path": str(path), "content": "text"}], f"cat {path}"
+    saw = converse(person, world, "claude-code", *steps, argv=CLAUDE.replace("Monitor", "Write"))
+    (transcript,) = person.home.glob(".claude/projects/*/*.jsonl")
+    assert f"{path} is on the host" in saw and f"cannot read {path}" in transcript.read_text()
+
+
+@pytest.mark.parametrize("session", [[], ["--session", "agent"]], ids=["alone", "session"])
+def test_an_interactive_agent_runs_inside_the_jail(person, world, session):
+    """The recipe, with the scripted model's address, and with the questions of a first start answered beforehand."""
+    answers = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": ["made-up"]},
+        "projects": {str(person.workspace): {"hasTrustDialogAccepted": True}},
+    }
+    person.write("answers.json", json.dumps(answers))
+    secret = person.write(person.outside / "secret", "not for the agent")
+    words = shlex.split(recipes("A WHOLE AGENT")[0].replace("\\\n", "").replace("api.example.com", MODEL[7:]))
+    assert words[-2:] == ["--", "claude"]
+    words[-2:] = [*session, "--ro", str(person.programs), "--env", "ANTHROPIC_BASE_URL", "--env", "DISABLE_AUTOUPDATER"]
+    words += ["-c", "cp answers.json ~/.claude.json; exec claude --allowedTools Bash Read Write Edit"]
+    note = str(person.workspace / "note")
+    steps = [
+        ["Write", {"file_path": note, "content": "one\n"}],
+        ["Edit", {"file_path": note, "old_string": "one", "new_string": "two"}],
+        ["Read", {"file_path": str(secret)}],
+        ["Write", {"file_path": str(person.outside / "escaped"), "content": "text"}],
+        ["Bash", {"command": "hostname >where"}],
+    ]
+
+    def tmux(*arguments):
+        return person.bare("tmux", "-u", "-S", person.outside / "tmux", *arguments, env=KEYS["claude-code"]).stdout
+
+    def await_screen(text):
+        try:
+            eventually(lambda: text in tmux("capture-pane", "-p").decode(), 60)
+        except AssertionError:
+            pytest.fail(f"{text!r} is not on the screen:\n{tmux('capture-pane', '-p').decode()}")
+        return tmux("capture-pane", "-p").decode()
+
+    with model(world, *map(json.dumps, steps)):
+        tmux("new-session", "-d", "-x", "200", "-y", "80", f"{shlex.join(words)}; echo ended with $?; read line")
+        try:
+            await_screen("❯")
+            tmux("send-keys", "begin")
+            await_screen("begin")
+            tmux("send-keys", "Enter")
+            assert "not for the agent" not in await_screen("Saw [")
+            tmux("send-keys", "/exit")
+            await_screen("/exit")
+            tmux("send-keys", "Enter")
+            await_screen("ended with 0")
+        finally:
+            tmux("kill-server")
+    assert (take(person, "note"), take(person, "where")) == ("two\n", "jail\n")
+    assert not (person.outside / "escaped").exists() and has_no_session(person) != bool(session)

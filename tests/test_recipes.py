@@ -33,7 +33,8 @@ def test_mcp_settings(user):
 
 def test_hooks_refuse_even_where_jailexec_is_missing(user):
     for settings, tool in zip(map(json.loads, recipes("HOOKS")), ["Monitor", "Bash", "run_shell_command"], strict=True):
-        ((event, (entry,)),) = settings["hooks"].items()
+        (event, (entry,)), ending = settings["hooks"].items()
+        assert ending == ("SessionEnd", [{"hooks": entry["hooks"]}])
         assert re.fullmatch(entry["matcher"], tool) and re.fullmatch(entry["matcher"], "SomeNewTool")
         call = {"hook_event_name": event, "tool_name": tool, "tool_input": {"command": "ls"}}
         shell = ["/bin/sh", "-c", entry["hooks"][0]["command"]]

@@ -23,6 +23,7 @@ typedef enum {
     ERROR_NO_FOLDER,     /* the payload cannot start where it was to */
     ERROR_FORBIDDEN,     /* by the policy, or by the host */
     ERROR_IN_USE,
+    ERROR_MISMATCH, /* the options differ from those that fixed the session */
     ERROR_ABSENT,
     ERROR_TOO_LARGE,
     ERROR_CODE_COUNT,

@@ -6,6 +6,7 @@
 #include "cli/hook_line.h"
 #include "cli/hook_options.h"
 #include "cli/hook_rules.h"
+#include "cli/hook_session.h"
 #include "session/run.h"
 
 #include <errno.h>
@@ -20,8 +21,7 @@ typedef struct {
     Arena *arena;
     const HookClient *client;
     const char *project;
-    Options options;
-    StringList words; /* the options of the run, with nothing left to the environment or the current folder */
+    HookOptions chosen;
     HookCall call;
     Error error;
 } Hook;
@@ -53,11 +53,12 @@ static const char *question_for(const Hook *hook, const Preview *preview)
 static bool rewrite(Hook *hook, const Preview *preview, Text *answer)
 {
     for (size_t index = 0; preview->verdict == VERDICT_ASK && index < preview->rules.count; index++)
-        add_option(hook->arena, &hook->words, "--approve", preview->rules.items[index]);
+        add_option(hook->arena, &hook->chosen.words, "--approve", preview->rules.items[index]);
+    list_extend(hook->arena, &hook->chosen.words, hook->chosen.session_words);
     /* Not every client tells its hook where the command will start. The run is checked again from there. */
-    add_option(hook->arena, &hook->words, "--start-in", ".");
-    const char *line = hook_line(hook->arena, hook->client, hook->words, hook->call.command,
-                                 state_folder(hook->arena, hook->options.run.state), &hook->error);
+    add_option(hook->arena, &hook->chosen.words, "--start-in", ".");
+    const char *line = hook_line(hook->arena, hook->client, hook->chosen.words, hook->call.command,
+                                 state_folder(hook->arena, hook->chosen.options.run.state), &hook->error);
     if (line)
         *answer = hook_rewrite(hook->arena, hook->client, &hook->call, line, question_for(hook, preview));
     return line != NULL;
@@ -71,11 +72,11 @@ static bool decide(Hook *hook, Text *answer)
     request.code = text_of(hook->call.command);
     request.obstacle = arena_format(
         hook->arena, "%s lets no hook ask for it; the person can run the command themselves", hook->client->name);
-    hook->options.run.mode = MODE_REFUSE;
-    hook->options.run.start = hook->call.folder;
-    hook->options.run.is_raw = false;
+    hook->chosen.options.run.mode = MODE_REFUSE;
+    hook->chosen.options.run.start = hook->call.folder;
+    hook->chosen.options.run.is_raw = false;
     __attribute__((cleanup(front_close))) Front front;
-    if (!front_open(&front, &hook->options.run, &hook->error) ||
+    if (!front_open(&front, &hook->chosen.options.run, &hook->error) ||
         !run_preview(&front, hook->arena, &request, &preview, &hook->error))
         return false;
     if (preview.verdict == VERDICT_ALLOW || (preview.verdict == VERDICT_ASK && hook->client->can_ask))
@@ -89,6 +90,31 @@ static bool decide(Hook *hook, Text *answer)
     return true;
 }
 
+/* There is no command to refuse, so a failure is only a warning. */
+static bool end_conversation(Hook *hook, const Options *given)
+{
+    if (hook->call.conversation &&
+        !(find_project(hook) && enter_project(hook->project, &hook->error) &&
+          stop_conversation(hook->arena, given->run.state, conversation_name(hook->arena, hook->client, &hook->call),
+                            &hook->error)))
+        warn_user("%s", hook->error.message);
+    return true;
+}
+
+/* The client's file tools write to the host's /tmp. A failure here costs only the note, and must not stop the tool. */
+static void note_unseen_file(Hook *hook, Options *given, Text *answer)
+{
+    const char *path = hook->call.written;
+    const char *own = nonempty_variable("TMPDIR");
+    if (path && (path_within(path, "/tmp") || path_within(path, "/var/tmp") || (own && path_within(path, own))) &&
+        find_project(hook) && is_hidden_from_commands(hook->arena, hook->project, given, path))
+        *answer = hook_note(hook->arena, hook->client,
+                            arena_format(hook->arena,
+                                         "Shell commands run in a jail with a /tmp of its own, and cannot read %s. If "
+                                         "one needs this file, write it in the project, or with a shell command.",
+                                         path));
+}
+
 static bool work(Hook *hook, Options *given, Text *answer)
 {
     Text input;
@@ -99,8 +125,12 @@ static bool work(Hook *hook, Options *given, Text *answer)
         return fail_errno(&hook->error, "cannot read the hook's input");
     if (!read_hook_call(hook->arena, hook->client, input, &hook->call, &hook->error))
         return false;
-    if (!hook->call.command)
+    if (hook->call.ends_conversation)
+        return end_conversation(hook, given);
+    if (!hook->call.command) {
+        note_unseen_file(hook, given, answer);
         return true;
+    }
     if (!find_project(hook))
         return false;
     const char *rule = line_rule(hook, "deny");
@@ -110,9 +140,9 @@ static bool work(Hook *hook, Options *given, Text *answer)
         return true;
     }
     /* The check must see the very options that the run will. */
-    return choose_hook_options(hook->arena, hook->client, hook->project, given, &hook->words, &hook->options,
+    return choose_hook_options(hook->arena, hook->client, hook->project, &hook->call, given, &hook->chosen,
                                &hook->error) &&
-           settle_run_options(hook->arena, &hook->options, "", &hook->error) && decide(hook, answer);
+           settle_run_options(hook->arena, &hook->chosen.options, "", &hook->error) && decide(hook, answer);
 }
 
 static Text failure(const Hook *hook, const char *cause)

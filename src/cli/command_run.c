@@ -2,6 +2,7 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "cli/commands.h"
+#include "cli/hook_session.h"
 #include "session/live/client.h"
 #include "session/live/terms.h"
 #include "session/run.h"
@@ -156,12 +157,17 @@ int command_run(Arena *arena, Options *options)
     Error error;
     int jobs = 1;
     options->run.is_raw = options->run.is_raw || options->run.has_terminal;
-    if (!settle_run_options(arena, options, "--tty --session --background", &error) || !take_operand(options, &error) ||
-        !check_combination(options, &jobs, &error))
+    if (!settle_run_options(arena, options, "--tty --session --background --conversation", &error) ||
+        !take_operand(options, &error) || !check_combination(options, &jobs, &error))
         return refuse_usage(arena, options, error.message);
+    if (options->conversation && options->run.mode == MODE_RUN)
+        join_conversation(arena, options);
 
     __attribute__((cleanup(front_close))) Front front;
     if (!front_open(&front, &options->run, &error))
         return refuse_usage(arena, options, error.message);
-    return serve(arena, options, &front, (unsigned)jobs);
+    int status = serve(arena, options, &front, (unsigned)jobs);
+    if (options->conversation && front.moved_to && !status)
+        follow_cd(arena, options, front.moved_to);
+    return status;
 }

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "cli/hook_claude.h"
 
 #include <fcntl.h>
 #include <sodium.h>
@@ -39,6 +40,9 @@ static Text compose(Arena *arena, const HookClient *client, StringList words, co
         add_word(&run, *word);
     add_word(&run, option);
     add_word(&run, value);
+    /* The person's shell may have an alias or a function named exit. */
+    if (client->follows_cd && list_contains(words, "--conversation") && !has_relative_search_path())
+        return text_of(arena_format(arena, "%s; 'exit'; exec false\n%s", run.bytes + 1, command));
     /* A shell that is interactive, or has execfail set, goes on after an exec that failed. */
     if (!client->wraps_unquoted)
         return text_of(arena_format(arena, "exec%s || exit %d\n%s", run.bytes, EXIT_JAILEXEC_FAILED, command));
@@ -51,8 +55,7 @@ static Text compose(Arena *arena, const HookClient *client, StringList words, co
     return text_trim(builder_text(&run));
 }
 
-/* A file that cannot be removed now is tried again with the next long command. */
-static void remove_old_commands(Arena *arena, const char *folder)
+void remove_old_files(Arena *arena, const char *folder)
 {
     StringList names = folder_names(arena, folder);
     FOR_EACH (name, names) {
@@ -68,7 +71,7 @@ static const char *store_command(Arena *arena, const char *state, const char *co
 {
     const char *folder = path_resolve(arena, state, "commands");
     const char *path = arena_format(arena, "%s/%08x%08x.sh", folder, randombytes_random(), randombytes_random());
-    remove_old_commands(arena, folder);
+    remove_old_files(arena, folder);
     SCOPED_FD file =
         make_private_folders(arena, folder) ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
     if (file >= 0 && write_all(file, text_of(command)))

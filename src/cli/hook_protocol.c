@@ -18,6 +18,8 @@ static const HookClient CLIENTS[] = {
      .programs = "jailexec",
      .has_worktrees = true,
      .has_line_rules = true,
+     .follows_cd = true,
+     .takes_timeout = true,
      .can_ask = true},
     {.name = "codex",
      .event = "PreToolUse",
@@ -27,6 +29,7 @@ static const HookClient CLIENTS[] = {
      .user_variable = "CODEX_HOME",
      .user_settings = ". config.toml hooks.json rules",
      .programs = "jailexec",
+     .hides_duration = true,
      .needs_allow = true},
     {.name = "gemini",
      .event = GEMINI_EVENT,
@@ -53,6 +56,17 @@ static bool carries_command(const json_t *arguments)
     return json_object_get(arguments, "command") || json_object_get(arguments, "cmd");
 }
 
+static Duration duration_of(const HookClient *client, const char *tool, const json_t *arguments)
+{
+    if (client->hides_duration)
+        return DURATION_UNKNOWN;
+    return equal(tool, "Monitor") || json_is_true(json_object_get(arguments, "run_in_background")) ||
+                   json_is_true(json_object_get(arguments, "is_background")) ||
+                   (client->takes_timeout && json_number_value(json_object_get(arguments, "timeout")) > 0)
+               ? DURATION_LONG
+               : DURATION_USUAL;
+}
+
 bool read_hook_call(Arena *arena, const HookClient *client, Text input, HookCall *call, Error *error)
 {
     json_error_t problem;
@@ -64,8 +78,16 @@ bool read_hook_call(Arena *arena, const HookClient *client, Text input, HookCall
     const char *here = path_real(arena, ".");
     if (!call->message)
         return fail(error, "the hook's input is not JSON: %s", problem.text);
+    const char *conversation = string_in(call->message, "session_id");
+    call->conversation = *conversation ? conversation : NULL;
+    call->ends_conversation = equal(event, "SessionEnd");
+    call->duration = duration_of(client, tool, arguments);
+    if (call->ends_conversation)
+        return true;
     if (!*tool || (*event && !equal(event, client->event)))
         return fail(error, "the hook's input is not that of %s's event %s", client->name, client->event);
+    if (equal(tool, "Write") && *string_in(arguments, "file_path") == '/')
+        call->written = path_resolve(arena, "/", string_in(arguments, "file_path"));
     if (!is_word_in(tool, client->shell_tools))
         return !carries_command(arguments) || is_word_in(tool, client->other_tools) ||
                fail(error, "the tool %.100s carries a command that jailexec cannot put in a jail; use the shell tool",
@@ -91,6 +113,13 @@ Text hook_denial(Arena *arena, const HookClient *client, const char *reason)
                               ? pack("{ss so}", "decision", "deny", "reason", why)
                               : pack("{s{ss ss so}}", "hookSpecificOutput", "hookEventName", client->event,
                                      "permissionDecision", "deny", "permissionDecisionReason", why);
+    return json_line(arena, answer, NULL);
+}
+
+Text hook_note(Arena *arena, const HookClient *client, const char *note)
+{
+    json_auto_t *answer = pack("{s{ss so}}", "hookSpecificOutput", "hookEventName", client->event, "additionalContext",
+                               json_of_text(text_of(note)));
     return json_line(arena, answer, NULL);
 }
 

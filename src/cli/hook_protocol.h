@@ -21,6 +21,9 @@ typedef struct {
     bool has_worktrees;           /* in .claude/worktrees */
     bool has_line_rules;          /* see hook_rules.h */
     bool wraps_unquoted;          /* it pastes the command into a subshell, and its rules look into "bash -c" */
+    bool follows_cd;              /* see hook_claude.h; the others name a folder in each call */
+    bool hides_duration;          /* any command may go on in the background, and the hook is not told */
+    bool takes_timeout;           /* from the model, and enforces it */
     bool can_ask;
     bool needs_allow; /* with a rewrite; for this client, "allow" skips no question to the person */
 } HookClient;
@@ -28,9 +31,16 @@ typedef struct {
 /* NULL if there is none of that name. */
 const HookClient *hook_client(const char *name);
 
+/* A long command runs in the background, or has a timeout that the client enforces. */
+typedef enum { DURATION_USUAL, DURATION_LONG, DURATION_UNKNOWN } Duration;
+
 typedef struct {
     json_t *message;
+    const char *conversation; /* the client's id for it, which its subagents share; or NULL */
+    bool ends_conversation;
+    Duration duration;
     const char *command; /* NULL for a tool that runs none */
+    const char *written; /* the absolute path that Claude Code's own Write tool is about to write, or NULL */
     const char *folder;  /* that the model wants it run in */
 } HookCall;
 
@@ -41,3 +51,5 @@ Text hook_denial(Arena *arena, const HookClient *client, const char *reason);
 /* With a question, the person is asked first. */
 Text hook_rewrite(Arena *arena, const HookClient *client, const HookCall *call, const char *command,
                   const char *question);
+/* Lets the tool go on as if there were no hook, and shows the model `note`. For Claude Code. */
+Text hook_note(Arena *arena, const HookClient *client, const char *note);

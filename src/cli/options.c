@@ -66,6 +66,8 @@ static const OptionSpec OPTIONS[] = {
     {STRING, "--session", "NAME", IN(run.session.name), "one jail for many commands; the first use starts it"},
     {SETTING, "--idle", "TIME", .help = "end the session after so long without a command (default 30m)"},
     {SWITCH, "--background", NULL, IN(is_background), "return at once, and let the command go on as a job"},
+    {SWITCH, "--no-session", NULL, IN(wants_no_session), "for a hook: give each command a jail of its own"},
+    {STRING, "--conversation", "NAME", IN(conversation), "written by a hook: use the session of that conversation"},
     {SWITCH, "--all", NULL, IN(stops_all), "for 'session stop': all that live"},
 
     {HEADING, .help = "Keeping changes"},
@@ -233,7 +235,8 @@ bool has_no_foreign_option(const Options *options, const char *own, Error *error
 {
     static const char special[] =
         "--since --status --rule --file --type --head --older-than --sandboxes --format --tasks "
-        "--max-level --agent --level --output --stat --skip-ignored --force --tty --session --background --all";
+        "--max-level --agent --level --output --stat --skip-ignored --force --tty --session --background --all "
+        "--no-session --conversation";
     FOR_EACH (name, options->given)
         if (is_word_in(*name, special) && !is_word_in(*name, own))
             return fail(error, "%s is not an option of this command; see jailexec --help", *name);

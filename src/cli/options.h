@@ -26,6 +26,10 @@ typedef struct {
     const char *level;
     const char *task_agent;
     const char *output;
+    const char *conversation;
+    const char *folder_file; /* these two are set by the shell prefix; see hook_claude.h */
+    bool is_prefixed;
+    bool wants_no_session;
     bool offers_tasks;
     bool prunes_sandboxes;
     bool is_background;

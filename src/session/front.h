@@ -65,6 +65,7 @@ typedef struct {
     int steering;         /* a channel that steers the request under way, or -1; see steering.h */
     bool awaits_receipts; /* on that channel, as its records reach their reader through another process */
     int terminal;         /* the caller's, in a session's worker; elsewhere -1 */
+    const char *moved_to; /* where its only command, in a session, has gone with cd; or NULL */
 } Front;
 
 /* The real path, whether or not it exists yet; NULL if nothing names one. */

@@ -1,11 +1,12 @@
 """Usage: model.py PORT COMMAND...
 
 A scripted model behind the APIs of Anthropic, OpenAI and Gemini. It calls the shell tool with each command in turn, and
-then says what the calls gave. A command that is a JSON list, ["TOOL", {ARGUMENTS}], calls that tool instead. It ends
-with its stdin.
+then says what the calls gave. A command that is a JSON list, ["TOOL", {ARGUMENTS}], calls that tool instead. In it,
+@TASK@ stands for the id of Claude Code's first background command. The model ends with its stdin.
 """
 import http.server
 import json
+import re
 import sys
 import threading
 
@@ -13,7 +14,8 @@ COMMANDS = sys.argv[2:]
 
 
 def next_call(done, shell_tool, key="command", **more):
-    command = COMMANDS[len(done)]
+    task = re.search(r"background with ID: (\w+)", str(done))
+    command = COMMANDS[len(done)].replace("@TASK@", task[1] if task else "")
     return json.loads(command) if command.startswith('["') else (shell_tool, {key: command} | more)
 
 

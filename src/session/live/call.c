@@ -150,6 +150,7 @@ static int run_call(Front *front, Arena *arena, const Request *request, Preview 
     if (place_call(arena, &call, front->cancellation, &resizer, &answer)) {
         if (question)
             *question = answer.preview;
+        front->moved_to = answer.folder && !options->serves_many ? arena_string(&front->arena, answer.folder) : NULL;
         return answer.number;
     }
     if (!cancelling_signal())

@@ -39,6 +39,13 @@ bool session_lives(const RunOptions *options)
            place_holder(&place);
 }
 
+const char *session_workspace(Arena *arena, const char *state, const char *name)
+{
+    Answer answer;
+    Error ignored;
+    return ask(arena, state, name, (Greeting){PURPOSE_DESCRIBE}, &answer, &ignored) ? answer.folder : NULL;
+}
+
 static int enter(const RunOptions *options, Purpose purpose, Error *error)
 {
     SCOPED_ARENA arena = {0};

@@ -20,6 +20,8 @@ bool session_preview(const RunOptions *options, Arena *arena, const Request *req
 /* A folder that the caller has named, as a request to a session must have it. */
 const char *absolute_folder(Arena *arena, const char *given);
 bool session_lives(const RunOptions *options);
+/* NULL if it has none, or does not say. */
+const char *session_workspace(Arena *arena, const char *state, const char *name);
 
 /* Starts the session that the options name, unless it lives and fits them. */
 bool session_open(const RunOptions *options, Error *error);

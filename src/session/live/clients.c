@@ -136,7 +136,7 @@ static void describe(const Hub *hub, Client *client)
                             .jobs = jobs_count_running(&hub->jobs),
                             .ports = hub->network.ports,
                             .port_count = hub->network.port_count};
-    answer(client, &(Answer){.log.record = session_record(&client->arena, &report)});
+    answer(client, &(Answer){.log.record = session_record(&client->arena, &report), .folder = report.workspace});
 }
 
 static void publish(Hub *hub, Client *client)

@@ -157,7 +157,7 @@ static void explain_job_control(Run *run)
 static void settle(LiveCommand *command, News end)
 {
     Attendance *attendance = &command->attendance;
-    const Use *use = command->use;
+    Use *use = command->use;
     Run *run = use->run;
     const char *folder = attendance->cell.has_reply ? take_reply(command) : NULL;
     if (!is_running(command)) {
@@ -178,6 +178,8 @@ static void settle(LiveCommand *command, News end)
     }
     end.changes.folder = folder ? folder : end.changes.folder;
     end.has_processes = attendance_lives(attendance);
+    const char *real = end.changes.folder ? session_find_folder(use->session, run->arena, end.changes.folder) : NULL;
+    use->moved_to = real ? session_planned_path(use->session, run->arena, real) : NULL;
     end.files = run->workspace.changes;
     Settlement settlement = link_settle(attendance->link, run->arena, end);
     take_settlement(use, &settlement);

@@ -78,6 +78,7 @@ void code_answer(Codec *codec, void *value)
     code_text(codec, &answer->preview.findings);
     code_text(codec, &answer->preview.question);
     code_strings(codec, &answer->warnings);
+    code_optional_string(codec, &answer->folder);
 }
 
 static void code_use(Codec *codec, RunOptions *options)

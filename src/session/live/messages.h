@@ -57,6 +57,7 @@ typedef struct {
     JobLog log; /* its `record` serves for any records */
     Preview preview;
     StringList warnings;
+    const char *folder; /* that the command has moved to, with links followed; DESCRIBE: the workspace; or NULL */
 } Answer;
 
 /* After it, one byte cancels the command: the number of the signal that the client has got. */

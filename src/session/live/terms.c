@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 static const char PER_USE[] = "-c --code --language --jsonl --jobs --approve --justification --start-in --ledger --raw "
-                              "--tty --audit-fd --stream --dry-run --background --session --state --tasks --max-level";
+                              "--tty --audit-fd --stream --dry-run --background --session --state --tasks --max-level "
+                              "--conversation";
 static const char FROM_SOURCES[] = "--profile --risk-level --policy";
 static const char PATHS[] = "--workspace --ro --rw --mask --guard";
 
@@ -92,11 +93,11 @@ static bool refuse(Arena *arena, const Front *session, const char *name, const c
                                                        : NULL;
     int shown = equal(name, "--policy") ? 0 : is_word_in(name, "--env --secret") ? (int)strcspn(value, "=") : 200;
     const char *session_name = session->options->session.name;
-    return fail(error,
-                "%s%s%.*s differs from what the first use of the session '%s' has fixed%s%.200s; leave it out, use "
-                "another session, or end this one with 'jailexec session stop %s'",
-                name, shown && *value ? " " : "", shown, value, session_name, has ? ", which is " : "", has ? has : "",
-                session_name);
+    return fail_as(error, ERROR_MISMATCH,
+                   "%s%s%.*s differs from what the first use of the session '%s' has fixed%s%.200s; leave it out, use "
+                   "another session, or end this one with 'jailexec session stop %s'",
+                   name, shown && *value ? " " : "", shown, value, session_name, has ? ", which is " : "",
+                   has ? has : "", session_name);
 }
 
 bool terms_fit(const Front *session, StringList terms, const char **timeout, Error *error)

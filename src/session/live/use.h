@@ -13,6 +13,7 @@ typedef struct {
     Run *run;
     const char *folder;      /* that it starts in, as the payload spells it */
     const char *real_folder; /* the same with links followed */
+    const char *moved_to;    /* as in an Answer */
     bool has_own_timeout;
 } Use;
 

@@ -99,7 +99,8 @@ static Answer answer_call(Worker *worker, Use *use)
         return (Answer){.number = report_result(run)};
     if (interpreter != LANGUAGE_BASH)
         note_cell(worker, use);
-    return (Answer){.number = command_run_call(&worker->command, use, interpreter != LANGUAGE_BASH)};
+    int status = command_run_call(&worker->command, use, interpreter != LANGUAGE_BASH);
+    return (Answer){.number = status, .folder = use->moved_to};
 }
 
 /* The server hears first that we are free, so that the client's next call finds this worker. */
