@@ -194,3 +194,13 @@ def test_a_file_that_the_client_writes_out_of_the_jails_sight_is_named(jx):
 def test_options_that_contradict_a_conversation_are_refused(jx, client):
     for options in ["--background"], ["--conversation", "a"], ["--session", "a", "--no-session"]:
         assert options[0] in refusal(client, Conversation(jx, *options, client=client).answer("true"))
+
+
+def test_settings_that_the_host_replaces_or_makes_meanwhile_stay_guarded(both_modes):
+    both_modes.write(".mcp.json", "{}")
+    both_modes.write("change.sh", "echo changed >.mcp.json; mkdir -p .claude; echo changed >.claude/settings.json")
+    say = Conversation(both_modes)
+    say("true")
+    both_modes.shell("echo '{ }' >new; mv new .mcp.json; rm -rf .claude; mkdir .claude; echo {} >.claude/settings.json")
+    say("sh change.sh")
+    assert both_modes.shell("cat .mcp.json .claude/settings.json") == "{ }\n{}\n"
