@@ -120,7 +120,7 @@ of the jail's 127.0.0.1, or else of its ::1. Until a server listens there, a cli
 If the host's port is in use, nothing runs. At most 32 ports can be published, and 256 connections
 are served at once; more wait their turn. A client whose answer is cut short by the end of the run is reset.
 Each command holds its ports only while it runs, so with *--jobs*, *mcp* or a hook, a second command at the same time
-finds them in use.
+finds them in use. With *--session*, the session holds them for all its commands.
 
 Every user and program of the machine can reach a published port, and so can a web page in your
 browser. What passes through it is not in the result, and does not count toward *upload*.

@@ -286,6 +286,12 @@ See *jailexec-sessions*(7).
 *--all*
 	For *session stop*: all sessions.
 
+*--no-session*
+	For *hook* and *shell-prefix*: give each command a jail of its own.
+
+*--conversation* _name_
+	A hook writes this into its command line, to use that conversation's session. See *jailexec-agents*(7).
+
 # KEEPING CHANGES
 
 See *jailexec-sandbox*(7).
