@@ -95,7 +95,7 @@ static uint64_t sealed_bytes(int held)
 }
 
 /* Returns whether it is in sight. One that was only mapped again cannot be held, and goes by its length. */
-static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_t largest_file,
+static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_t largest_file, double now,
                             Descriptors *descriptors)
 {
     struct stat status;
@@ -104,7 +104,9 @@ static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_
     if (!mapped_length) {
         if (memfd->held >= 0)
             memfd->sealed_bytes = sealed_bytes(memfd->held);
-        fd_close(&memfd->held);
+        /* One that is still empty may not have reached the payload yet, which could then seal it unseen. */
+        if (memfd->last_bytes || (memfd->hidden_since && now - memfd->hidden_since > PASSING_SECONDS))
+            fd_close(&memfd->held);
         return false;
     }
     descriptors->in_memory += MAX(memfd->last_bytes, memfd->held >= 0 ? 0 : MIN(*mapped_length, largest_file));
@@ -124,7 +126,7 @@ void memfds_add_unseen(Memfds *memfds, Descriptors *descriptors, uint64_t larges
         if (!path && !has_read_maps)
             mapped = mapped_memfds(&descriptors->arena, descriptors->members);
         has_read_maps = has_read_maps || !path;
-        bool is_mapped = !path && count_if_mapped(memfd, map_get(&mapped, key), largest_file, descriptors);
+        bool is_mapped = !path && count_if_mapped(memfd, map_get(&mapped, key), largest_file, now, descriptors);
         if (is_mapped)
             map_put(&descriptors->arena, &descriptors->files, key, descriptors);
         memfd->hidden_since = path || is_mapped ? 0 : memfd->hidden_since ? memfd->hidden_since : now;
