@@ -83,6 +83,11 @@ static bool check_combination(Options *options, int *jobs, Error *error)
         return fail(error, options->run.serves_many
                                ? "--background is for one command; a request has the key background"
                                : "--tty relays your terminal, which a background job cannot have");
+    if (!options->run.session.name && !options->run.serves_many)
+        FOR_EACH (flag, options->run.sources.flags)
+            if (flag->field == field_of_flag("publish") && equal(flag->value, PUBLISH_ANY))
+                return fail(error,
+                            "--publish any is for a session's requests; for one command, name PORT or HOSTPORT:PORT");
     if (options->wants_json)
         return fail(error, "--json is for 'sandbox diff' and 'doctor'; for JSON requests, use --jsonl");
     if (options->is_dry_run)
