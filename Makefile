@@ -27,23 +27,28 @@ GRAMMAR_OBJECTS_DIR ?= build/grammar-objects
 RUNTIME := $(GRAMMARS)/tree-sitter/vendor/tree-sitter/lib
 FETCHED := $(if $(filter build/grammars,$(GRAMMARS)),build/grammars/.fetched)
 
+# llhttp comes as source. These are the folders of Debian's package.
+LLHTTP ?= /usr/share/llhttp
+LLHTTP_INCLUDE ?= /usr/share/include/llhttp
+
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
             -Wwrite-strings -Wno-missing-field-initializers $(WERROR)
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 SECTIONS := -ffunction-sections -fdata-sections
 RELATIVE_PATHS := -ffile-prefix-map="$$PWD"=. -ffile-prefix-map=$(GRAMMARS)=build/grammars
-LANGUAGE := -std=c11 -D_GNU_SOURCE -DJAILEXEC_VERSION='"$(VERSION)"' -Isrc -I$(BUILD)/generated -isystem $(RUNTIME)/include
+LANGUAGE := -std=c11 -D_GNU_SOURCE -DJAILEXEC_VERSION='"$(VERSION)"' -Isrc -I$(BUILD)/generated -isystem $(RUNTIME)/include \
+            -isystem $(LLHTTP_INCLUDE) -DLLHTTP_STRICT_MODE=1
 COMPILE = $(CC) $(LANGUAGE) $(SYSROOT_FLAGS) $(WARNINGS) $(HARDENING) $(SECTIONS) $(RELATIVE_PATHS) $(SANITIZE) $(CPPFLAGS) $(CFLAGS)
-# Parts of c-ares, SQLite and libcap-ng that we never call refer to these, which would load shared libraries.
-NEVER_CALLED := getservbyname getservbyport_r dlopen getpwuid initgroups
+# Parts of c-ares, OpenSSL, SQLite and libcap-ng that we never call refer to these, which would load shared libraries.
+NEVER_CALLED := getservbyname getservbyport_r dlopen getpwuid initgroups getaddrinfo gethostbyname
 STATIC := -static-pie $(foreach name,$(NEVER_CALLED),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
 LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections,--build-id $(LDFLAGS) $(SYSROOT_LIBRARIES)
-LIBRARIES := -lseccomp -lcap-ng -lsqlite3 -lcares -linih -ljansson -lmd -lsodium -lutf8proc -lm
+LIBRARIES := -lseccomp -lcap-ng -lsqlite3 -lcares -lssl -lcrypto -linih -ljansson -lmd -lsodium -lutf8proc -lm
 
 GENERATOR := src/jail/filter_generator.c
 SOURCES := $(filter-out $(GENERATOR) src/policy/generator.c,$(sort $(shell find src -name '*.c')))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(foreach name,api http llhttp,$(BUILD)/llhttp/$(name).o)
 GRAMMAR_OBJECTS := $(GRAMMAR_OBJECTS_DIR)/runtime.o \
                    $(foreach name,bash python javascript,$(GRAMMAR_OBJECTS_DIR)/$(name)-parser.o $(GRAMMAR_OBJECTS_DIR)/$(name)-scanner.o)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
@@ -65,6 +70,10 @@ $(BUILD)/jailexec: $(OBJECTS) $(GRAMMAR_OBJECTS)
 $(BUILD)/%.o: %.c Makefile | $(FETCHED) $(SYSROOT_FETCHED)
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/llhttp/%.o: $(LLHTTP)/%.c | $(SYSROOT_FETCHED)
+	@mkdir -p $(@D)
+	$(COMPILE) -w -c -o $@ $<
 
 $(BUILD)/src/policy/builtin.o $(BUILD)/tidy/src/policy/builtin.ok: $(BUILD)/generated/profiles.inc
 $(BUILD)/src/policy/task.o: policies/agents.ini

@@ -51,10 +51,28 @@ static void code_relay_setup(Codec *codec, RelaySetup *setup)
     CODE_INTEGER(codec, setup->published);
 }
 
+static void code_credential(Codec *codec, Credential *credential)
+{
+    code_string(codec, &credential->rule);
+    code_string(codec, &credential->value);
+    code_string(codec, &credential->stand_in);
+    code_require(codec, strlen(credential->value) >= CREDENTIAL_BYTES_MIN &&
+                            strlen(credential->value) == strlen(credential->stand_in));
+}
+
+static void code_inspection(Codec *codec, InspectionSetup *setup)
+{
+    CODE_LIST(codec, setup->credentials, code_credential);
+    code_strings(codec, &setup->http_rules);
+    code_text(codec, &setup->authorities);
+}
+
 void code_order(Codec *codec, void *value)
 {
     Order *order = value;
-    CODE_ENUM(codec, order->kind, ORDER_FINISH);
+    CODE_ENUM(codec, order->kind, ORDER_INSPECT);
+    if (order->kind == ORDER_INSPECT)
+        code_inspection(codec, &order->inspection);
     if (order->kind == ORDER_BEGIN_GATE)
         code_gate_setup(codec, &order->gate);
     if (order->kind == ORDER_BEGIN_RELAY)
@@ -148,6 +166,15 @@ static void code_connection(Codec *codec, Connection **entry)
     CODE_INTEGER(codec, connection->received);
 }
 
+static void code_http_request(Codec *codec, HttpRequest *request)
+{
+    code_string(codec, &request->method);
+    code_string(codec, &request->host);
+    code_string(codec, &request->path);
+    CODE_INTEGER(codec, request->status);
+    code_optional_string(codec, &request->credential);
+}
+
 /* A role cannot claim a refusal of the policy's, a timeout or a cancellation. */
 static void code_limit(Codec *codec, Report *report)
 {
@@ -163,7 +190,7 @@ static void code_limit(Codec *codec, Report *report)
 void code_report(Codec *codec, void *value)
 {
     Report *report = value;
-    CODE_ENUM(codec, report->kind, REPORT_FINISHED);
+    CODE_ENUM(codec, report->kind, REPORT_AUTHORITY);
     code_bool(codec, &report->is_question);
     switch (report->kind) {
     case REPORT_VIOLATION:
@@ -176,6 +203,13 @@ void code_report(Codec *codec, void *value)
         CODE_LIST(codec, report->traffic.connections, code_connection);
         code_require(codec, report->traffic.connections.count <= DESTINATIONS_LISTED);
         CODE_INTEGER(codec, report->traffic.omitted);
+        CODE_LIST(codec, report->traffic.requests, code_http_request);
+        code_require(codec, report->traffic.requests.count <= REQUESTS_LISTED);
+        CODE_INTEGER(codec, report->traffic.requests_omitted);
+        break;
+    case REPORT_AUTHORITY:
+        code_string(codec, &report->text);
+        code_require(codec, is_sentence(report->text));
         break;
     case REPORT_START:
         code_start(codec, &report->start);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "model/inspection.h"
 #include "model/outcome.h"
 #include "policy/policy.h"
 
@@ -55,14 +56,16 @@ typedef enum {
     ORDER_ADMIT,   /* a session's command, whose orders and reports go over `channel` */
     ORDER_REPLAN,  /* a JailOrder follows, with the plan for the commands that begin from now on */
     ORDER_ANSWER,
-    ORDER_STOP,   /* the gate answers no more calls, and reports what is left running */
-    ORDER_FINISH, /* the payload is gone; each sends its last report */
+    ORDER_STOP,    /* the gate answers no more calls, and reports what is left running */
+    ORDER_FINISH,  /* the payload is gone; each sends its last report */
+    ORDER_INSPECT, /* may come to the relay before all others, and is answered with REPORT_AUTHORITY or a limit */
 } OrderKind;
 
 typedef struct {
     OrderKind kind;
     GateSetup gate;
     RelaySetup relay;
+    InspectionSetup inspection;
     int listener;
     unsigned port;
     int channel;
@@ -105,8 +108,9 @@ typedef enum {
     REPORT_ACTIVE,        /* the payload is making calls */
     REPORT_SAMPLE,
     REPORT_LEFTOVERS,
-    REPORT_MEASURED, /* the answer to WISH_MEASURE; `bytes` is 1 if the scratch space has passed its limit */
-    REPORT_FINISHED, /* `usage.disk`, and in `bytes` the same if it was measured whole */
+    REPORT_MEASURED,  /* the answer to WISH_MEASURE; `bytes` is 1 if the scratch space has passed its limit */
+    REPORT_FINISHED,  /* `usage.disk`, and in `bytes` the same if it was measured whole */
+    REPORT_AUTHORITY, /* the relay's; `text` is the certificate that the jail is to trust, as PEM */
 } ReportKind;
 
 /* The longest report holds an argv twice, and Linux lets that be 2 MiB. */

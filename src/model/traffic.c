@@ -20,3 +20,15 @@ Connection *traffic_add(Arena *arena, Traffic *traffic, const char *host, unsign
     LIST_ADD(arena, &traffic->connections, connection);
     return connection;
 }
+
+void traffic_add_request(Arena *arena, Traffic *traffic, HttpRequest request)
+{
+    if (traffic->requests.count == REQUESTS_LISTED) {
+        traffic->requests_omitted++;
+        return;
+    }
+    LIST_ADD(arena, &traffic->requests,
+             (HttpRequest){arena_string(arena, request.method), arena_string(arena, request.host),
+                           text_copy(arena, utf8_prefix(text_of(request.path), LISTED_PATH_BYTES_MAX)), request.status,
+                           request.credential ? arena_string(arena, request.credential) : NULL});
+}

@@ -90,6 +90,9 @@ static const char *kept(Arena *arena, const char *string)
 void take_traffic(Outcome *outcome, const Traffic *traffic)
 {
     outcome->traffic.omitted = traffic->omitted;
+    outcome->traffic.requests_omitted = traffic->requests_omitted;
+    FOR_EACH (request, traffic->requests)
+        traffic_add_request(outcome->arena, &outcome->traffic, *request);
     FOR_EACH (entry, traffic->connections) {
         Connection *copy = NEW(outcome->arena, Connection);
         *copy = **entry;

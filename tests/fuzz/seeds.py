@@ -201,7 +201,7 @@ def messages():
     question = (1, 1, "/w", "/h", words, words, [("a", "/b")], 0, text, words, True, "/w", True, some, False, False)
     sample = (0.5, size, size, 3, True, size)
     reports = [(1, "a", "b", some, False, False, True), (6, "a")]
-    reports += [([("a", 80, some, False, True, size, size, size)], 0), ()]
+    reports += [([("a", 80, some, False, True, size, size, size)], size, [("GET", "a", "/", 200, some)], size), ()]
     reports += [(words, words, "/", some, False), ("a/b", 0o644, bytes(24), True), ("a/.b", size), (), (), ("", size)]
     reports += [(), sample, (words, ["a/b"]), sample, sample]
     orders = [(1, (0, True, 1, 1, True)), (0, (1, 1000)), (1, (2, True, plan)), (1, (3, True)), (0, 5), (0, 6)]

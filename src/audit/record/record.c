@@ -270,6 +270,17 @@ static void put_traffic(json_t *record, const Traffic *traffic)
         put_string(item, "error", connection->error);
     }
     put_omitted(record, "network", traffic->omitted);
+    json_t *http = traffic->requests.count ? put_array(record, "http") : NULL;
+    FOR_EACH (request, traffic->requests) {
+        json_t *item = append_object(http);
+        put_string(item, "method", request->method);
+        put_string(item, "host", request->host);
+        put_string(item, "path", request->path);
+        if (request->status)
+            put_count(item, "status", request->status);
+        put_string(item, "credential", request->credential);
+    }
+    put_omitted(record, "http", traffic->requests_omitted);
 }
 
 static void put_violations(json_t *record, const Outcome *outcome)
