@@ -59,6 +59,7 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--secret", "NAME", .help = "pass a variable in, and blank its value in all output"},
     {SETTING, "--network", "MODE", .help = "none, loopback, allowlist or public"},
     {SETTING, "--allow-host", "HOST[:PORT]", .help = "a name, *.name, address or range to reach; repeatable"},
+    {SETTING, "--deny-host", "HOST[:PORT]", .help = "never reach it, whatever allows it; repeatable"},
     {SETTING, "--allow-private", "CIDR", .help = "let allowed names lead into this private range"},
     {SETTING, "--publish", "[HOSTPORT:]PORT", .help = "reach that port of the jail on your 127.0.0.1; repeatable"},
 

@@ -76,7 +76,8 @@ bool gate_serve_calls(Gate *gate)
     short has_order = 0;
     /* From Linux 6.6 on, the gate and the calling process can take turns on one core, which is faster. */
     (void)ioctl(listener, LISTENER_SET_FLAGS, LISTENER_SYNC_WAKE_UP);
-    gate->network.access = access_of(gate->arena, gate->plan->network, gate->setup->allowed_hosts, (StringList){0});
+    gate->network.access = access_of(gate->arena, gate->plan->network, gate->setup->allowed_hosts,
+                                     gate->setup->denied_hosts, (StringList){0});
     while (!has_order && !gate->front->has_order) {
         short has_call = 0;
         short has_wish = 0;

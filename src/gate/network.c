@@ -106,7 +106,10 @@ int gate_connect(Gate *gate, const Caller *caller)
         return EACCES;
     if (is_relayed)
         return connect_for(gate, caller, connect_through_relay, &(RelayRequest){RELAY_CONNECT, -1, endpoint});
-    if (!address_is_loopback(endpoint.address))
+    if (!address_is_loopback(endpoint.address) && access_denies_address(&gate->network.access, endpoint))
+        gate_violation(
+            gate, (Violation){VIOLATION_NETWORK, destination, denial_message(arena, destination), .is_retried = true});
+    else if (!address_is_loopback(endpoint.address))
         name_missing_route(gate, arena, destination, arena_format(arena, "--allow-host %s", destination));
     else if (gate->plan->network == NETWORK_NONE)
         name_missing_route(gate, arena, destination, "--network loopback");

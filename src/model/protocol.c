@@ -22,6 +22,7 @@ static void code_gate_setup(Codec *codec, GateSetup *setup)
     code_string(codec, &setup->folder);
     CODE_INTEGER(codec, setup->reaper);
     code_strings(codec, &setup->allowed_hosts);
+    code_strings(codec, &setup->denied_hosts);
     code_bool(codec, &setup->is_audit_only);
     code_bool(codec, &setup->wants_bases);
     code_bool(codec, &setup->has_cgroup);
@@ -41,6 +42,7 @@ static void code_relay_setup(Codec *codec, RelaySetup *setup)
     code_limits(codec, &setup->limits);
     CODE_ENUM(codec, setup->network, NETWORK_PUBLIC);
     code_strings(codec, &setup->allowed_hosts);
+    code_strings(codec, &setup->denied_hosts);
     code_strings(codec, &setup->private_ranges);
     code_strings(codec, &setup->environment);
     code_fd(codec, &setup->stub);

@@ -20,6 +20,7 @@ typedef struct {
     StringList argv;    /* empty if it is an interpreter of ours, which runs code that was checked */
     const char *folder; /* that it starts in */
     StringList allowed_hosts;
+    StringList denied_hosts;
     int reaper; /* of a session's command: its id in the jail */
     bool is_audit_only;
     bool wants_bases; /* a sandbox keeps what a file was before its first change */
@@ -39,6 +40,7 @@ typedef struct {
     Limits limits;
     NetworkMode network;
     StringList allowed_hosts;
+    StringList denied_hosts;
     StringList private_ranges;
     StringList environment; /* the caller's settings for proxies and the resolver */
     int stub;               /* both are bound where the jail reaches them; without UDP the first is -1 */

@@ -42,6 +42,7 @@ const Field FIELDS[] = {
 
     {"network", "mode", "network", FIELD_CHOICE, POLICY(network), .names = NETWORK_MODE_NAMES},
     {"network", "allow", "allow-host", FIELD_HOSTS, POLICY(allowed_hosts)},
+    {"network", "deny", "deny-host", FIELD_DENIALS, POLICY(denied_hosts)},
     {"network", "allow-private", "allow-private", FIELD_RANGES, POLICY(private_ranges)},
     {"network", "publish", "publish", FIELD_PORTS, POLICY(published)},
 
@@ -265,6 +266,9 @@ static bool check_item(Arena *arena, FieldType type, const char *item, Error *er
     HostRule rule;
     if (type == FIELD_HOSTS)
         return parse_host_rule(arena, item, &rule, error);
+    if (type == FIELD_DENIALS)
+        return (!equal(item, "*") || fail(error, "'*' is not a host; the network mode loopback denies every one")) &&
+               parse_host_rule(arena, item, &rule, error);
     if (type == FIELD_PORTS)
         return equal(item, PUBLISH_ANY) || parse_port_pair(item, &(PortPair){0}, error);
     if (type == FIELD_RANGES)
@@ -275,6 +279,9 @@ static bool check_item(Arena *arena, FieldType type, const char *item, Error *er
 
 static bool store_list(Arena *arena, const Field *field, StringList *list, const char *value, Error *error)
 {
+    /* Else --deny-host "$UNSET" would lift every denial. */
+    if (field->type == FIELD_DENIALS && !value[strspn(value, SEPARATORS)])
+        return fail(error, "the host is missing; an empty value lifts no denial");
     if (!*value) {
         *list = (StringList){0};
         return true;

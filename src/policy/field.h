@@ -16,6 +16,7 @@ typedef enum {
     /* The rest are lists. */
     FIELD_WORDS,
     FIELD_HOSTS,
+    FIELD_DENIALS, /* hosts too, but the list only grows */
     FIELD_PORTS,
     FIELD_RANGES,
     FIELD_PATTERNS, /* a line each */

@@ -196,6 +196,7 @@ typedef struct {
 
     NetworkMode network;
     StringList allowed_hosts;
+    StringList denied_hosts;
     StringList private_ranges;
     StringList published;
 

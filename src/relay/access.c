@@ -3,14 +3,18 @@
 #include "relay/classify.h"
 
 /* The entries were checked when the policy was loaded. */
-Access access_of(Arena *arena, NetworkMode network, StringList allowed_hosts, StringList private_ranges)
+Access access_of(Arena *arena, NetworkMode network, StringList allowed_hosts, StringList denied_hosts,
+                 StringList private_ranges)
 {
     Access access = {.is_public = network == NETWORK_PUBLIC};
-    if (network < NETWORK_ALLOWLIST)
-        return access;
     HostRule rule;
     AddressRange range;
     Error ignored;
+    FOR_EACH (text, denied_hosts)
+        if (parse_host_rule(arena, *text, &rule, &ignored))
+            LIST_ADD(arena, &access.denied, rule);
+    if (network < NETWORK_ALLOWLIST)
+        return access;
     FOR_EACH (text, allowed_hosts)
         if (parse_host_rule(arena, *text, &rule, &ignored))
             LIST_ADD(arena, &access.hosts, rule);
@@ -18,6 +22,35 @@ Access access_of(Arena *arena, NetworkMode network, StringList allowed_hosts, St
         if (parse_range(*text, &range))
             LIST_ADD(arena, &access.private_ranges, range);
     return access;
+}
+
+/* Unlike an allowance, a denial that names no port holds on all. */
+static bool denies_port(const HostRule *rule, unsigned port)
+{
+    return !rule->first_port || (rule->first_port == 1 && rule->last_port == PORT_MAX) || rule_has_port(rule, port);
+}
+
+bool access_denies_name(const Access *access, const char *name, unsigned port)
+{
+    FOR_EACH (rule, access->denied)
+        if (rule_has_name(rule, name) && denies_port(rule, port))
+            return true;
+    return false;
+}
+
+bool access_denies_address(const Access *access, Endpoint endpoint)
+{
+    FOR_EACH (rule, access->denied)
+        if ((rule_has_address(rule, endpoint.address) || rule_has_address(rule, address_unwrapped(endpoint.address))) &&
+            denies_port(rule, endpoint.port))
+            return true;
+    /* The jail's hosts file resolves that name before we see it. */
+    return address_is_loopback(endpoint.address) && access_denies_name(access, "localhost", endpoint.port);
+}
+
+const char *denial_message(Arena *arena, const char *target)
+{
+    return arena_format(arena, "%s is denied by the policy", target);
 }
 
 static bool is_open_to_all(const Access *access, unsigned port)
@@ -35,7 +68,8 @@ bool access_lists_name(const Access *access, const char *name, unsigned port)
 
 bool access_allows_name(const Access *access, const char *name, unsigned port)
 {
-    return is_open_to_all(access, port) || access_lists_name(access, name, port);
+    return !access_denies_name(access, name, port) &&
+           (is_open_to_all(access, port) || access_lists_name(access, name, port));
 }
 
 bool access_names_exactly(const Access *access, Endpoint endpoint)
@@ -49,6 +83,8 @@ bool access_names_exactly(const Access *access, Endpoint endpoint)
 
 bool access_allows_address(const Access *access, Endpoint endpoint)
 {
+    if (access_denies_address(access, endpoint))
+        return false;
     FOR_EACH (rule, access->hosts)
         if (rule_has_address(rule, endpoint.address) && rule_has_port(rule, endpoint.port))
             return true;

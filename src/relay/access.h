@@ -7,12 +7,20 @@
 typedef struct {
     bool is_public;
     LIST_OF(HostRule) hosts;
+    LIST_OF(HostRule) denied;
     LIST_OF(AddressRange) private_ranges;
 } Access;
 
-Access access_of(Arena *arena, NetworkMode network, StringList allowed_hosts, StringList private_ranges);
+Access access_of(Arena *arena, NetworkMode network, StringList allowed_hosts, StringList denied_hosts,
+                 StringList private_ranges);
 
 enum { ANY_PORT = 0 };
+
+/* With ANY_PORT: whether it is denied on every port. What is denied, no access_allows_ function allows. */
+bool access_denies_name(const Access *access, const char *name, unsigned port);
+bool access_denies_address(const Access *access, Endpoint endpoint);
+/* The message of a violation. It offers no flag, as none would help. */
+const char *denial_message(Arena *arena, const char *target);
 
 bool access_lists_name(const Access *access, const char *name, unsigned port);
 bool access_allows_name(const Access *access, const char *name, unsigned port);

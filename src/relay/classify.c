@@ -40,8 +40,7 @@ static const struct {
     {V6(3, 0x20), NULL},
 };
 
-/* A gateway would carry these on to the IPv4 address within: NAT64 and 6to4. */
-static Address unwrapped(Address address)
+Address address_unwrapped(Address address)
 {
     static const struct {
         AddressRange range;
@@ -59,7 +58,7 @@ static Address unwrapped(Address address)
 
 const char *address_kind(Address address)
 {
-    address = unwrapped(address);
+    address = address_unwrapped(address);
     if (address_is_loopback(address))
         return "a loopback";
     for (size_t index = 0; index < COUNT_OF(SPECIAL); index++)
@@ -71,7 +70,7 @@ const char *address_kind(Address address)
 /* The route, unlike the list of interfaces, also knows of whole ranges that are local. */
 bool is_own_address(Address address)
 {
-    address = unwrapped(address);
+    address = address_unwrapped(address);
     size_t length = address_is_v4(address) ? sizeof(struct in_addr) : sizeof(struct in6_addr);
     struct {
         struct nlmsghdr header;

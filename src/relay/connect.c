@@ -12,8 +12,26 @@ typedef struct {
     const Proxy *proxy;
 } Route;
 
+/* Why the policy denies the name, or NULL. One denied address is enough, as the others may be the same server's. */
+static const char *denial_of_name(const Access *access, Arena *arena, const Addresses *found, unsigned port,
+                                  const Route *route)
+{
+    if (access_denies_name(access, route->host, port))
+        return denial_message(arena, route->target);
+    for (const Address *address = found->items; address < found->items + found->count; address++)
+        if (access_denies_address(access, (Endpoint){*address, port}))
+            return denial_message(
+                arena, arena_format(arena, "%s leads to %s, which", route->host, format_address(arena, *address)));
+    return NULL;
+}
+
 static bool judge_name(const RelayContext *relay, Arena *arena, const Addresses *found, unsigned port, Route *route)
 {
+    const char *denial = denial_of_name(&relay->access, arena, found, port, route);
+    if (denial) {
+        relay_refuse(relay, route->target, denial, NULL);
+        return false;
+    }
     if (!access_allows_name(&relay->access, route->host, port)) {
         relay_refuse(relay, route->target, arena_format(arena, "the port %u of %s is not allowed", port, route->host),
                      arena_format(arena, "--allow-host %s", route->target));
@@ -44,6 +62,10 @@ static bool judge_name(const RelayContext *relay, Arena *arena, const Addresses 
 
 static bool judge_address(const RelayContext *relay, Arena *arena, Endpoint destination, Route *route)
 {
+    if (access_denies_address(&relay->access, destination)) {
+        relay_refuse(relay, route->target, denial_message(arena, route->target), NULL);
+        return false;
+    }
     const char *kind = access_forbids_dialling(&relay->access, destination.address);
     if (access_names_exactly(&relay->access, destination) ||
         (!kind && access_allows_address(&relay->access, destination))) {

@@ -80,7 +80,9 @@ static void answer(Stub *stub, Arena *arena, const Sender *sender, const DnsQuer
     bool is_allowed = is_name && access_allows_name(&stub->relay->access, query->name, ANY_PORT);
     /* The jail's own name has only an IPv4 address in its hosts file, so other kinds are asked of us. */
     bool may_be_own = query->type != DNS_TYPE_A && !strchr(query->name, '.');
-    if (is_name && !is_allowed && !may_be_own)
+    if (is_name && !may_be_own && access_denies_name(&stub->relay->access, query->name, ANY_PORT))
+        relay_refuse(stub->relay, query->name, denial_message(arena, query->name), NULL);
+    else if (is_name && !is_allowed && !may_be_own)
         relay_refuse(stub->relay, query->name, arena_format(arena, "%s is not on the allowlist", query->name),
                      arena_format(arena, "--allow-host %s", query->name));
     if (is_allowed && query->type == DNS_TYPE_A && relay_spend(stub->relay, strlen(query->name)))

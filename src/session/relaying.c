@@ -41,6 +41,7 @@ RelaySetup relay_setup(Arena *arena, const Policy *policy, const Jail *jail)
     return (RelaySetup){policy->limits,
                         policy->network,
                         policy->allowed_hosts,
+                        policy->denied_hosts,
                         policy->private_ranges,
                         relay_environment(arena),
                         jail->handles[HANDLE_STUB],

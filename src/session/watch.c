@@ -210,6 +210,7 @@ GateSetup gate_setup(const Watch *watch)
                        .argv = watch->reports.is_interpreter ? (StringList){0} : watch->reports.argv,
                        .folder = watch->plan->start,
                        .allowed_hosts = policy->allowed_hosts,
+                       .denied_hosts = policy->denied_hosts,
                        .is_audit_only = watch->reports.is_audit_only,
                        .wants_bases = watch->reports.on_touch,
                        .has_cgroup = jail->cgroup.exists,

@@ -30,7 +30,7 @@ void add_warning(Arena *arena, const Aftermath *run, const char *format, ...)
 }
 
 /* Returns the mirror as HOST:PORT if the policy keeps the jail from it. Where a name leads, only the relay can tell. */
-static const char *refused_mirror(Arena *arena, const Policy *policy, const char *url)
+static const char *refused_mirror(Arena *arena, const Policy *policy, const char *url, bool *is_denied)
 {
     const char *authority = strstr(url, "://") + strlen("://");
     HostRule place;
@@ -38,14 +38,16 @@ static const char *refused_mirror(Arena *arena, const Policy *policy, const char
     if (!parse_host_rule(arena, arena_copy(arena, authority, strcspn(authority, "/")), &place, &ignored))
         return NULL;
     unsigned port = place.first_port ? place.first_port : strstr(url, "http://") ? HTTP_PORT : HTTPS_PORT;
-    Access access = access_of(arena, policy->network, policy->allowed_hosts, policy->private_ranges);
+    Access access =
+        access_of(arena, policy->network, policy->allowed_hosts, policy->denied_hosts, policy->private_ranges);
     Endpoint endpoint = {place.name ? address_v4(INADDR_LOOPBACK) : place.range.first, port};
+    bool is_name = place.name && !equal(place.name, "localhost");
+    *is_denied = is_name ? access_denies_name(&access, place.name, port) : access_denies_address(&access, endpoint);
     bool is_allowed =
-        place.name && !equal(place.name, "localhost")
-            ? access_allows_name(&access, place.name, port)
-            : access_names_exactly(&access, endpoint) || access_means_localhost(&access, endpoint) ||
-                  (!access_forbids_dialling(&access, endpoint.address) && access_allows_address(&access, endpoint));
-    return is_allowed
+        is_name ? access_allows_name(&access, place.name, port)
+                : access_names_exactly(&access, endpoint) || access_means_localhost(&access, endpoint) ||
+                      (!access_forbids_dialling(&access, endpoint.address) && access_allows_address(&access, endpoint));
+    return is_allowed && !*is_denied
                ? NULL
                : format_host_port(arena, place.name ? place.name : format_address(arena, endpoint.address), port);
 }
@@ -61,8 +63,12 @@ static void explain_mirror(Arena *arena, const Aftermath *run, const char *progr
                         mirror->origin, program, path, showing_flag(arena, path));
         return;
     }
-    const char *refused = refused_mirror(arena, run->policy, mirror->text);
-    if (refused)
+    bool is_denied = false;
+    const char *refused = refused_mirror(arena, run->policy, mirror->text, &is_denied);
+    if (is_denied)
+        add_warning(arena, run, "%s has %s use the mirror at %s, which the policy denies", mirror->origin, program,
+                    refused);
+    else if (refused)
         add_warning(arena, run,
                     "%s has %s use the mirror at %s, which the jail may not reach; %s--allow-host %s allows it",
                     mirror->origin, program, refused,

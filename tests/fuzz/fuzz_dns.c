@@ -75,7 +75,7 @@ static void ask_in_a_stream(Arena *arena, Text bytes)
     RelayContext relay = {&setup,
                           &account,
                           arena,
-                          access_of(arena, setup.network, setup.allowed_hosts, (StringList){0}),
+                          access_of(arena, setup.network, setup.allowed_hosts, setup.denied_hosts, (StringList){0}),
                           proxies_from_environment(arena),
                           epoll_create1(EPOLL_CLOEXEC)};
     Resolver resolver = {&relay};

@@ -443,7 +443,8 @@ static void serve(Arena *arena, Text input)
     Common common = {PTHREAD_MUTEX_INITIALIZER};
     gate.common = &common;
     gate.has_started = !(settings & IS_FIRST_START);
-    gate.network.access = access_of(arena, plan.network, list_split(arena, "192.0.2.1:80", " "), (StringList){0});
+    gate.network.access =
+        access_of(arena, plan.network, list_split(arena, "192.0.2.1:80", " "), (StringList){0}, (StringList){0});
     for (int count = 0; input.length && count < CALLS_MAX; count++) {
         SCOPED_ARENA call_arena = {0};
         current.arena = &call_arena;

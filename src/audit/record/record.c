@@ -145,6 +145,7 @@ Text plan_record(Arena *arena, const Event *event)
     put_count(limits, "connections", given->connections);
     put_count(limits, "upload_bytes", given->upload);
     put(record, "allowed_hosts", json_of_strings(event->submission->policy->allowed_hosts));
+    put(record, "denied_hosts", json_of_strings(event->submission->policy->denied_hosts));
     put(record, "allowed_private", json_of_strings(event->submission->policy->private_ranges));
     put(record, "published", json_of_strings(event->submission->policy->published));
 
