@@ -35,7 +35,7 @@ part of planning that lies in _src/fallback/shortfall.c_.
 |  gate, meter
 :  answer the payload's system calls, and measure it
 |  relay
-:  the name server and the connections out
+:  the name server, the connections out, and HTTP
 |  store
 :  layers, sandboxes, diffs, guards, git's files
 |  check
@@ -130,7 +130,8 @@ of these have the caller's id. Without namespaces, some keep more: see *jailexec
 *The relay*
 	starts at the payload's first lookup or connection out, or with the command if a port is
 	published. For those connections init makes the sockets, in the jail's network. It reads the hosts file and the
-	resolver's settings once, and can open no file after that.
+	resolver's settings once, and can open no file after that. With a credential or a rule for requests it starts before the jail is planned,
+	as the jail must trust the authority that it makes. It is the only role that gets a credential's value.
 
 *files*
 	walks and parses trees that a payload may have made: it searches for secrets, reads git's
@@ -187,6 +188,9 @@ _src/gate/dispatch.c_, _src/gate/network.c_, _src/gate/sockets.c_
 
 _src/relay/main.c_, _src/relay/access.c_, _src/relay/connect.c_
 	The relay confines itself, and judges each destination.
+
+_src/relay/http/rules.c_, _src/relay/http/scrub.c_, _src/relay/http/inspector.c_
+	Which requests pass and get a credential, how an answer loses it, and how a server is verified.
 
 _src/jail/reach.c_, _src/store/files.c_
 	How files and the cleaners are confined, and what they may ask of the front.
@@ -304,6 +308,8 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 :  policy files, JSON requests, MCP messages
 |  dns, tls
 :  what the payload sends the relay
+|  http
+:  both sides of a connection whose HTTP the relay reads
 |  git, layer
 :  git's files, and the tree of a layer
 |  settings
@@ -384,6 +390,9 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 
 *session*
 	A named jail that serves many commands.
+
+*stand-in*
+	What the payload gets in place of a host's real address, or of a credential's value.
 
 *standby*
 	The next jail, while it waits for a request.

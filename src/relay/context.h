@@ -16,8 +16,9 @@ typedef struct {
     Arena *arena;
     Access access;
     Proxies proxies;
-    int events;    /* the epoll descriptor for all sockets */
-    uint64_t sent; /* by all commands */
+    int events;                  /* the epoll descriptor for all sockets */
+    uint64_t sent;               /* by all commands */
+    struct Inspector *inspector; /* NULL unless the HTTP of some hosts is read */
 } RelayContext;
 
 /* `flag` is the option that would allow it, or NULL. */

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/units.h"
 #include "relay/flow.h"
+#include "relay/http/inspection.h"
 #include "relay/socks.h"
 #include "relay/tls.h"
 
@@ -41,6 +42,7 @@ struct Link {
     End outer;
     Flow up;
     Flow down;
+    Inspection *inspection; /* NULL unless its HTTP is read; the flows then only count */
     RelayAccount *account;
     Connection *entry;  /* may be NULL */
     uint64_t listed_up; /* the bytes that entries have got */
@@ -86,8 +88,8 @@ static bool link_has_backlog(const Link *link)
 {
     /* Until its end has come, more may wait in the payload's own socket. */
     return link->inner.fd >= 0 && !link->outer.is_broken &&
-           (link->up.held.length || link->up.piped || queued(link->inner.fd, SIOCINQ) ||
-            !has_event(&link->inner, POLLRDHUP));
+           (link->up.held.length || link->up.piped || inspection_has_backlog(link->inspection) ||
+            queued(link->inner.fd, SIOCINQ) || !has_event(&link->inner, POLLRDHUP));
 }
 
 static void update_entry(Link *link, const char *error)
@@ -113,6 +115,8 @@ static void add_entry(Link *link)
 
 static void link_close(Links *links, Link *link, const char *error)
 {
+    links->relay->account = link->account;
+    inspection_settle(link->inspection);
     update_entry(link, error);
     link->account->open_links--;
     /* A stream that was cut short must not look whole. */
@@ -120,6 +124,7 @@ static void link_close(Links *links, Link *link, const char *error)
     end_close(&link->inner, error);
     flow_close(&link->up);
     flow_close(&link->down);
+    inspection_close(link->inspection);
     links->slots[link->slot] = NULL;
     free(link);
 }
@@ -290,13 +295,15 @@ Link *link_open(Links *links, const char *host, unsigned port, Addresses address
                    .port = port,
                    .proxy = proxy,
                    .untried = addresses,
-                   .awaits_hello = !parse_address(host, &literal),
+                   .awaits_hello =
+                       !parse_address(host, &literal) || links->relay->inspector || links->relay->access.denied.count,
                    .inner = {-1},
                    .outer = {-1},
                    .up = FLOW_NEW,
                    .down = FLOW_NEW,
                    .account = links->relay->account};
     memcpy(link->host, host, strnlen(host, HOST_NAME_BYTES_MAX));
+    link->inspection = inspection_open(links->relay, link->host, port, &link->inner, &link->outer);
     link->account->open_links++;
     add_entry(link);
     if (!proxy || !proxy->problem)
@@ -317,6 +324,14 @@ bool link_attach(Links *links, Link *link, int inner)
     return false;
 }
 
+/* An address may be any server's, but must not lead round what the policy says of a name. */
+static bool may_ask_for(const RelayContext *relay, const Link *link, const char *name)
+{
+    Address literal;
+    return equal(name, link->host) || (parse_address(link->host, &literal) && !is_ruled(relay, name, link->port) &&
+                                       !access_denies_name(&relay->access, name, link->port));
+}
+
 /* Holds the payload's first bytes back until they have shown which server they are for. False if the link is gone. */
 static bool inspect_hello(Links *links, Link *link)
 {
@@ -333,7 +348,7 @@ static bool inspect_hello(Links *links, Link *link)
     const char *named = state == HELLO_READ && name.length ? plain_host_name(&arena, name) : link->host;
     const char *target = format_host_port(&arena, link->host, link->port);
     const char *other = format_host_port(&arena, named, link->port);
-    if (state != HELLO_MALFORMED && equal(named, link->host)) {
+    if (state != HELLO_MALFORMED && may_ask_for(links->relay, link, named)) {
         link->awaits_hello = !relay_spend(links->relay, link->up.taken);
         return true;
     }
@@ -342,7 +357,10 @@ static bool inspect_hello(Links *links, Link *link)
                           ? arena_format(&arena, "TLS asks for the server %s on a connection to %s", named, link->host)
                           : arena_format(&arena, "the TLS greeting to %s names no server plainly", link->host);
     relay_refuse(links->relay, is_name ? other : target, why,
-                 is_name ? arena_format(&arena, "--allow-host %s, with a connection to that name,", other) : NULL);
+                 is_name && !is_ruled(links->relay, named, link->port) &&
+                         !access_denies_name(&links->relay->access, named, link->port)
+                     ? arena_format(&arena, "--allow-host %s, with a connection to that name,", other)
+                     : NULL);
     link_close(links, link, why);
     return false;
 }
@@ -375,11 +393,35 @@ static bool has_outlived(const Links *links, Link *link, const End *broken, cons
     return !is_watched;
 }
 
+static void ask_for_another_turn(Links *links, Link *link)
+{
+    if (!watch_end(links, link, &link->inner, EPOLL_CTL_MOD) || !watch_end(links, link, &link->outer, EPOLL_CTL_MOD))
+        link_close(links, link, strerror(errno));
+}
+
+static void serve_inspected(Links *links, Link *link)
+{
+    Progress progress = link->down.held.length
+                            ? (Progress){.is_done = true, "the server spoke first, so it is not HTTP"}
+                            : inspection_serve(link->inspection);
+    link->up.delivered += progress.sent;
+    link->down.delivered += progress.received;
+    if (progress.is_done)
+        link_close(links, link, progress.failure);
+    else if (progress.has_more)
+        ask_for_another_turn(links, link);
+}
+
 static void link_serve(Links *links, Link *link)
 {
     links->relay->account = link->account;
-    if ((link->state != LINK_OPEN && !establish(links, link)) || link->state != LINK_OPEN ||
-        (link->awaits_hello && !inspect_hello(links, link)))
+    if ((link->state != LINK_OPEN && !establish(links, link)) || link->state != LINK_OPEN)
+        return;
+    if (link->inspection) {
+        serve_inspected(links, link);
+        return;
+    }
+    if (link->awaits_hello && !inspect_hello(links, link))
         return;
     bool has_more = !link->awaits_hello && pump_up(links, link);
     has_more |= flow_pump(&link->down, &link->outer, &link->inner, TURN_BYTES, links->empty_pipe);
@@ -388,9 +430,8 @@ static void link_serve(Links *links, Link *link)
     else if (has_outlived(links, link, &link->inner, &link->up, &link->outer) ||
              (link->up.is_done && link->down.is_done && !link->inner.was_reset && !link->outer.was_reset))
         link_close(links, link, NULL);
-    else if (has_more && !(watch_end(links, link, &link->inner, EPOLL_CTL_MOD) &&
-                           watch_end(links, link, &link->outer, EPOLL_CTL_MOD)))
-        link_close(links, link, strerror(errno));
+    else if (has_more)
+        ask_for_another_turn(links, link);
 }
 
 Links links_new(RelayContext *relay, Resolver *resolver)
@@ -424,11 +465,16 @@ unsigned links_backlog(const Links *links)
     return count;
 }
 
-void links_settle(const Links *links, const RelayAccount *account)
+void links_settle(const Links *links, RelayAccount *account)
 {
-    for (unsigned slot = 0; slot < links->slots_used; slot++)
-        if (links->slots[slot] && links->slots[slot]->account == account)
-            update_entry(links->slots[slot], NULL);
+    links->relay->account = account;
+    for (unsigned slot = 0; slot < links->slots_used; slot++) {
+        Link *link = links->slots[slot];
+        if (link && link->account == account) {
+            inspection_settle(link->inspection);
+            update_entry(link, NULL);
+        }
+    }
 }
 
 void links_list_anew(const Links *links, RelayAccount *account)

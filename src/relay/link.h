@@ -27,6 +27,6 @@ void links_serve_unopened(Links *links);
 /* How many hold bytes that the payload has sent and we have not. */
 unsigned links_backlog(const Links *links);
 /* See relay_settle and relay_renew. */
-void links_settle(const Links *links, const RelayAccount *account);
+void links_settle(const Links *links, RelayAccount *account);
 void links_list_anew(const Links *links, RelayAccount *account);
 void links_close(Links *links);

@@ -5,6 +5,7 @@
 #include "jail/identity.h"
 #include "jail/landlock.h"
 #include "jail/reporter.h"
+#include "relay/http/inspector.h"
 #include "relay/relay.h"
 #include "relay/request.h"
 #include "relay/session.h"
@@ -88,11 +89,19 @@ static int run_relay(const Channel *channel)
     Error error;
     Reporter front = NEW_REPORTER(channel);
     Order order = next_order(&front, &arena);
+    Inspector *inspector = order.kind == ORDER_INSPECT ? inspector_open(&arena, &order.inspection, &error) : NULL;
+    if (order.kind == ORDER_INSPECT) {
+        report(&front, inspector ? (Report){REPORT_AUTHORITY, .text = inspector->certificate}
+                                 : (Report){REPORT_LIMIT, .reason = REASON_HOST, .text = error.message});
+        order = inspector ? next_order(&front, &arena) : order;
+    }
+    if (order.kind != ORDER_BEGIN_RELAY)
+        return EXIT_JAILEXEC_FAILED;
     RelayAccount account = {{&front, report_refusal, report_excess}};
     FOR_EACH (variable, order.relay.environment)
         if (putenv((char *)*variable) != 0)
             return EXIT_JAILEXEC_FAILED;
-    Relay *relay = relay_open(&arena, &order.relay, &account);
+    Relay *relay = relay_open(&arena, &order.relay, &account, inspector);
     for (unsigned count = 0; relay && count < order.relay.published; count++) {
         Order next = next_order(&front, &arena);
         relay_publish(relay, next.listener, next.port);

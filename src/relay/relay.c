@@ -24,14 +24,17 @@ struct Relay {
     short has_questions;
 };
 
-Relay *relay_open(Arena *arena, const RelaySetup *setup, RelayAccount *account)
+Relay *relay_open(Arena *arena, const RelaySetup *setup, RelayAccount *account, struct Inspector *inspector)
 {
     Relay *relay = NEW(arena, Relay);
     RelayContext *context = &relay->context;
     *context = (RelayContext){
-        setup, account, arena,
+        setup,
+        account,
+        arena,
         access_of(arena, setup->network, setup->allowed_hosts, setup->denied_hosts, setup->private_ranges),
-        proxies_from_environment(arena)};
+        proxies_from_environment(arena),
+        .inspector = inspector};
     lookup_open(&relay->resolver, context);
     relay->stub = (Stub){context, &relay->resolver};
     relay->links = links_new(context, &relay->resolver);

@@ -16,12 +16,13 @@
 #include <poll.h>
 
 typedef struct Relay Relay;
+struct Inspector;
 
 /*
  * It reads the host's settings for names, which are the last files that it opens. NULL after a failure. `account` is
- * charged for the questions to the name server that no other has announced.
+ * charged for the questions to the name server that no other has announced. `inspector` may be NULL.
  */
-Relay *relay_open(Arena *arena, const RelaySetup *setup, RelayAccount *account);
+Relay *relay_open(Arena *arena, const RelaySetup *setup, RelayAccount *account, struct Inspector *inspector);
 void relay_close(Relay *relay);
 
 /* From now on, clients of the listener reach that port in the jail. */

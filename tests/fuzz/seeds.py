@@ -284,6 +284,31 @@ def dictionary(patterns, is_json):
     return "".join(json.dumps(word) + "\n" for word in sorted(words))
 
 
+def http_seeds():
+    def script(*parts):
+        """Each part has its side, the client's first, and its length."""
+        return b"".join(bytes([side, len(part)]) + part for side, part in parts)
+
+    def request(line, *more):
+        return 0, b"\r\n".join([line + b" HTTP/1.1", b"Host: a.example.com", *more, b"", b""])
+
+    ok, key = b"HTTP/1.1 200 OK\r\n", b"Authorization: Bearer jailexecSTANDIN0"
+    upgrade = b"Connection: Upgrade", b"Upgrade: websocket"
+    switch = 1, b"HTTP/1.1 101 Switching\r\n" + b"\r\n".join([*upgrade, b"", b""])
+    chunks = ok + b"Transfer-Encoding: chunked\r\n\r\n8\r\nreal/sec\r\n", b"8\r\nret+1234\r\n0\r\n\r\n"
+    return [
+        script(request(b"GET /open/a?b", key), (1, ok + b"Content-Length: 16\r\n\r\nreal/secret+1234")) * 2,
+        script(request(b"POST /open/%41", b"Transfer-Encoding: chunked"), (0, b"1\r\na\r\n0\r\n\r\n"), (1, chunks[0]))
+        + script((1, chunks[1])),
+        script(request(b"POST /open/a", b"Content-Length: 2", b"Expect: 100-continue"), (1, b"HTTP/1.1 100 C\r\n\r\n"))
+        + script((0, b"ab"), (1, ok + b"\r\nto the end"), (1, b"")),
+        script(request(b"GET /open/a", b"Authorization: Basic dTpqYWlsZXhlY1NUQU5ESU4w"), (1, ok + b"X: a\r\n\r\n")),
+        script(request(b"GET /open/a", *upgrade), switch, (1, b"\1\10real/sec\211\0\200\10ret+1234"), (0, b"any")),
+        script(request(b"DELETE /open/../closed")),
+        script((0, b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")),
+    ]
+
+
 def session_seeds():
     def fields(*pairs):
         return b"".join(name + b"\0" + value + b"\0" for name, value in pairs)
@@ -319,6 +344,7 @@ TARGETS = {
     "git": (git_seeds(), ["src/store/git/*.c"]),
     "settings": (settings_seeds(), ["src/settings/formats/*.c", "src/settings/credentials.c"]),
     "files": (files_seeds(), ["src/store/files.c"]),
+    "http": (http_seeds(), ["src/relay/http/rules.c", "src/relay/http/exchange.c"]),
     "session": (session_seeds(), ["src/session/live/shell.c", "src/session/live/cell.c"]),
     "messages": (messages_seeds(), ["src/model/protocol.c"]),
     "gate": (gate_seeds(), ["src/jail/syscalls.c", "src/gate/*.c", "src/fallback/open.c", "tests/fuzz/fuzz_gate.c"]),

@@ -1,0 +1,67 @@
+#include "relay/http/peer.h"
+
+#include <errno.h>
+#include <openssl/err.h>
+#include <sys/socket.h>
+
+/* OpenSSL tells why a call has failed only if its list of errors was empty before. */
+static SSL *fresh(const Peer *peer)
+{
+    ERR_clear_error();
+    return peer->tls;
+}
+
+static bool must_wait(const Peer *peer, int result)
+{
+    int cause = peer->tls ? SSL_get_error(peer->tls, result) : 0;
+    return peer->tls ? cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE
+                     : result < 0 && (errno == EAGAIN || errno == EINTR);
+}
+
+Handshake peer_shake_hands(Peer *peer)
+{
+    int result = !peer->tls || SSL_is_init_finished(peer->tls) ? 1 : SSL_do_handshake(fresh(peer));
+    return result == 1 ? HANDSHAKE_DONE : must_wait(peer, result) ? HANDSHAKE_WAITS : HANDSHAKE_FAILED;
+}
+
+size_t peer_read(Peer *peer, char *bytes, size_t size)
+{
+    if (peer->has_ended)
+        return 0;
+    int count =
+        peer->tls ? SSL_read(fresh(peer), bytes, (int)size) : (int)recv(peer->end->fd, bytes, size, MSG_DONTWAIT);
+    if (count > 0)
+        return (size_t)count;
+    peer->has_ended = !must_wait(peer, count);
+    peer->is_cut_short =
+        peer->has_ended && (peer->tls ? SSL_get_error(peer->tls, count) != SSL_ERROR_ZERO_RETURN : count < 0);
+    return 0;
+}
+
+size_t peer_write(Peer *peer, Queue *queue)
+{
+    size_t total = 0;
+    while (queue->length && !peer->end->is_broken) {
+        Text rest = queue_content(queue);
+        int count = peer->tls ? SSL_write(fresh(peer), rest.start, (int)rest.length)
+                              : (int)send(peer->end->fd, rest.start, rest.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (count <= 0 && must_wait(peer, count))
+            return total;
+        peer->end->is_broken = count <= 0;
+        queue_drop(queue, count > 0 ? (size_t)count : 0);
+        total += count > 0 ? (size_t)count : 0;
+    }
+    queue_drop(queue, queue->length);
+    return total;
+}
+
+void peer_shut(Peer *peer, bool is_cut_short)
+{
+    if (peer->is_shut)
+        return;
+    int result =
+        peer->tls && !is_cut_short && !peer->is_cut_short && !peer->end->is_broken ? SSL_shutdown(fresh(peer)) : 0;
+    peer->is_shut = result >= 0 || !must_wait(peer, result);
+    if (peer->is_shut && shutdown(peer->end->fd, SHUT_WR) != 0)
+        peer->end->is_broken = true;
+}
