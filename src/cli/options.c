@@ -60,6 +60,9 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--network", "MODE", .help = "none, loopback, allowlist or public"},
     {SETTING, "--allow-host", "HOST[:PORT]", .help = "a name, *.name, address or range to reach; repeatable"},
     {SETTING, "--deny-host", "HOST[:PORT]", .help = "never reach it, whatever allows it; repeatable"},
+    {SETTING, "--credential", "NAME=HOST[,HOST]",
+     .help = "let requests to those hosts use a variable, unseen; repeatable"},
+    {SETTING, "--allow-http", "RULE", .help = "only such requests to a host: 'GET example.com/docs/**'; repeatable"},
     {SETTING, "--allow-private", "CIDR", .help = "let allowed names lead into this private range"},
     {SETTING, "--publish", "[HOSTPORT:]PORT", .help = "reach that port of the jail on your 127.0.0.1; repeatable"},
 

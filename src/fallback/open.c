@@ -186,6 +186,26 @@ static bool is_made_up(const Mount *mount, const char *path)
     return mount && mount->kind == MOUNT_FILE && equal(mount->target, path);
 }
 
+/*
+ * A trust store that holds this run's authority, or NULL. The copy in the scratch space may be that of another run in
+ * the same sandbox. And Java and others reach the system's store through a link.
+ */
+static const Mount *trust_store_at(const Gate *gate, const Caller *caller, const char *path)
+{
+    Arena *arena = caller->arena;
+    const char *name = path_name(path);
+    if (!ends_with(name, ".pem") && !ends_with(name, ".crt") && !equal(name, "cacerts"))
+        return NULL;
+    SCOPED_FD file = has_link(caller, path) ? caller_open(caller, path, 0) : -1;
+    if (starts_with(name, CERTIFICATES_PREFIX) &&
+        equal(path_parent(arena, path), path_resolve(arena, gate->plan->scratch_folder, SCRATCH_SETTINGS)))
+        path = path_resolve(arena, SETTINGS_FOLDER, name);
+    else
+        path = fd_real_path(arena, file);
+    const Mount *mount = path ? plan_locate(arena, gate->plan, &path) : NULL;
+    return is_made_up(mount, path) ? mount : NULL;
+}
+
 int open_confined(Gate *gate, const Caller *caller)
 {
     int flags = caller_open_flags(caller);
@@ -209,6 +229,9 @@ int open_confined(Gate *gate, const Caller *caller)
         return NOT_HANDLED;
     if (path_within(path, "/proc"))
         return give_process_file(gate, caller, path, flags);
+    const Mount *store = trust_store_at(gate, caller, path);
+    if (store)
+        return give_made_up(caller, store->content, flags);
     const Mount *mount = plan_locate(caller->arena, gate->plan, &path);
     if (is_made_up(mount, path))
         return give_made_up(caller, mount->content, flags);

@@ -12,8 +12,10 @@ typedef struct {
     const char *stand_in; /* of letters and digits, and as long as the value, so that no length changes */
 } Credential;
 
+typedef LIST_OF(Credential) Credentials;
+
 typedef struct {
-    LIST_OF(Credential) credentials;
+    Credentials credentials;
     StringList http_rules;
     Text authorities; /* that the caller trusts, as PEM */
 } InspectionSetup;

@@ -59,6 +59,8 @@ bool holds_mount(MountList mounts, const char *folder);
 /* The files of the caller's settings. Without namespaces they lie in the scratch space. */
 #define SETTINGS_FOLDER "/jailexec/settings"
 #define SCRATCH_SETTINGS "settings"
+/* It begins the names of the trust stores among them. */
+#define CERTIFICATES_PREFIX "ca-"
 
 /* A file or a link that the jail's home has when the payload starts. The payload may change it. */
 typedef struct {
@@ -99,6 +101,7 @@ typedef struct {
     const char *start;
     Seeds seeds;
     StringList variables;       /* of the caller's settings; they stay in the front */
+    StringList stand_ins;       /* NAME=STAND-IN for each credential; the same */
     const char *scratch_folder; /* on disk; NULL keeps the scratch space in memory */
     uint64_t scratch_bytes;     /* in a frame, 0 leaves the scratch space for later */
     NetworkMode network;

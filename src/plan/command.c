@@ -4,6 +4,7 @@
 #include "plan/history.h"
 #include "plan/layout.h"
 #include "plan/plan.h"
+#include "plan/stand_ins.h"
 #include "plan/version_files.h"
 #include "relay/proxy.h"
 
@@ -88,6 +89,7 @@ static StringList plan_environment(Arena *arena, const PlanRequest *request, con
     list_extend(arena, &settings, request->policy->inherited_variables);
     list_extend(arena, &settings, request->policy->variables);
     list_extend(arena, &settings, request->policy->secrets);
+    list_extend(arena, &settings, plan->stand_ins);
     list_extend(arena, &settings, asked->variables);
     FOR_EACH (setting, settings) {
         if (!strchr(*setting, '=') && holds_proxy_credentials(*setting, getenv(*setting)))
@@ -158,6 +160,9 @@ void plan_command(Arena *arena, const PlanRequest *request, const Submission *su
     bool runs_python = script && assessment->language == LANGUAGE_PYTHON;
     launch->environment = plan_environment(arena, request, launch->plan, submission->request, runs_python,
                                            runs_python && has_no_folder, warnings);
+    if (request->policy->credentials.count)
+        launch->environment =
+            without_credentials(arena, request->policy, launch->plan->stand_ins, launch->environment, warnings);
     if (!request->has_mounts)
         use_real_paths(arena, launch->plan, launch->environment);
 }

@@ -12,6 +12,8 @@
 #include "plan/watching.h"
 
 #include "plan/drivers.h"
+#include "plan/stand_ins.h"
+#include "plan/trust.h"
 #include <math.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -175,6 +177,8 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     *script = submission->request->is_program ? NULL : add_script(&planner, submission);
     if (!plan_masks(&planner, error) || !shows_start(&planner, error))
         return false;
+    plan_stand_ins(&planner);
+    plan_trust(&planner);
     plan_settings_files(&planner);
     if (request->is_session)
         plan_drivers(&planner);
@@ -188,6 +192,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                        .start = request->start,
                        .seeds = plan_seeds(&planner),
                        .variables = planner.settings.variables,
+                       .stand_ins = planner.stand_ins,
                        .has_earlier_changes = request->is_in_sandbox,
                        .has_history = planner.has_history,
                        .lends_overlay = request->lends_overlay,

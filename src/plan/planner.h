@@ -12,6 +12,7 @@ typedef struct {
     MountList mounts;
     StringList *warnings;
     Settings settings;      /* the caller's */
+    StringList stand_ins;   /* NAME=STAND-IN */
     Seeds seeds;            /* for the toolchains; each adds to the settings' file of the same path */
     SearchResults searches; /* of the folders that those name */
     SearchResults toolchain_searches;

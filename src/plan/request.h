@@ -1,6 +1,7 @@
 /* All that a plan is made from. Plain data. */
 #pragma once
 
+#include "model/inspection.h"
 #include "plan/spelling.h"
 #include "plan/system_paths.h"
 #include "plan/toolchain.h"
@@ -48,5 +49,7 @@ typedef struct {
     bool is_in_sandbox;
     bool lends_overlay;
     bool borrows_overlay;
+    const char *authority; /* the relay's, as PEM; NULL unless the policy inspects, and empty in a dry run */
+    Credentials credentials;
     StringList *unmasked; /* gets the secrets that are shown because git has them */
 } PlanRequest;

@@ -4,6 +4,7 @@
 #include "plan/layout.h"
 #include "plan/public_tree.h"
 #include "plan/settings.h"
+#include "plan/trust.h"
 #include "store/git/config.h"
 
 #include <sys/utsname.h>
@@ -67,6 +68,11 @@ static const char *git_settings(const Planner *planner)
     builder_add_string(&text,
                        "[user]\nname = jailexec\nemail = jailexec@localhost\n[core]\nexcludesFile = " JAIL_GIT_IGNORE
                        "\n[safe]\ndirectory = *\n");
+    if (policy_inspects(planner->policy))
+        git_config_add(&text,
+                       &(GitSetting){"http.sslcainfo",
+                                     path_resolve(planner->arena, settings_folder(planner->arena, planner->request),
+                                                  JAIL_BUNDLE)});
     if (planner->policy->carries_settings)
         git_config_add(&text,
                        &(GitSetting){"include.path",

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "policy/host.h"
+#include "policy/http.h"
 #include "policy/machine.h"
 
 #include <ctype.h>
@@ -45,6 +46,8 @@ const Field FIELDS[] = {
     {"network", "deny", "deny-host", FIELD_DENIALS, POLICY(denied_hosts)},
     {"network", "allow-private", "allow-private", FIELD_RANGES, POLICY(private_ranges)},
     {"network", "publish", "publish", FIELD_PORTS, POLICY(published)},
+    {"network", "credential", "credential", FIELD_CREDENTIALS, POLICY(credentials)},
+    {"network", "allow-http", "allow-http", FIELD_HTTP_RULES, POLICY(http_rules)},
 
     {"environment", "env", "env", FIELD_VARIABLES, POLICY(variables)},
     {"environment", "secret", "secret", FIELD_VARIABLES, POLICY(secrets)},
@@ -269,6 +272,10 @@ static bool check_item(Arena *arena, FieldType type, const char *item, Error *er
     if (type == FIELD_DENIALS)
         return (!equal(item, "*") || fail(error, "'*' is not a host; the network mode loopback denies every one")) &&
                parse_host_rule(arena, item, &rule, error);
+    if (type == FIELD_CREDENTIALS)
+        return parse_credential_rule(arena, item, &(CredentialRule){0}, error);
+    if (type == FIELD_HTTP_RULES)
+        return parse_http_rule(arena, item, &(HttpRule){0}, error);
     if (type == FIELD_PORTS)
         return equal(item, PUBLISH_ANY) || parse_port_pair(item, &(PortPair){0}, error);
     if (type == FIELD_RANGES)

@@ -23,6 +23,8 @@ typedef enum {
     FIELD_LINES,
     FIELD_PATHS,
     FIELD_VARIABLES,
+    FIELD_CREDENTIALS,
+    FIELD_HTTP_RULES,
 } FieldType;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/units.h"
 #include "policy/builtin.h"
+#include "policy/http.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,8 +15,9 @@ typedef struct {
     Arena *arena;
     Policy *policy;
     Error *error;
-    Rule *rule;       /* of the current [rule] section */
-    bool lists_hosts; /* both are about the current layer: the files, the agent's section or the flags */
+    Rule *rule; /* of the current [rule] section */
+    bool lists_hosts;
+    bool inspects_hosts; /* both are about the current layer: the files, the agent's section or the flags */
     bool sets_network;
 } Loader;
 
@@ -169,16 +171,22 @@ static bool has_stray_no_break_space(const Field *field, const char *value)
 static bool store(Loader *loader, const Field *field, void *owner, const char *value)
 {
     loader->lists_hosts = loader->lists_hosts || (field->type == FIELD_HOSTS && *value);
+    loader->inspects_hosts =
+        loader->inspects_hosts || ((field->type == FIELD_CREDENTIALS || field->type == FIELD_HTTP_RULES) && *value);
     loader->sets_network = loader->sets_network || (field->type == FIELD_CHOICE && field->names == NETWORK_MODE_NAMES);
     return field_store(loader->arena, field, owner, value, loader->error);
 }
 
-/* A layer that lists hosts and sets no network mode selects the mode allowlist. */
+/*
+ * A layer that lists hosts and sets no network mode selects the mode allowlist. A credential or a rule for requests
+ * does so too, but leaves the mode public as it is.
+ */
 static bool end_layer(Loader *loader)
 {
-    if (loader->lists_hosts && !loader->sets_network)
+    bool needs_way_out = loader->inspects_hosts && loader->policy->network < NETWORK_ALLOWLIST;
+    if ((loader->lists_hosts || needs_way_out) && !loader->sets_network)
         loader->policy->network = NETWORK_ALLOWLIST;
-    loader->lists_hosts = loader->sets_network = false;
+    loader->lists_hosts = loader->inspects_hosts = loader->sets_network = false;
     return true;
 }
 
@@ -270,6 +278,33 @@ static const char *problem_with_rule(const Rule *rule)
     return NULL;
 }
 
+static bool find_reachable_hosts(Arena *arena, Policy *policy, Error *error)
+{
+    StringList entries = {0};
+    CredentialRule credential;
+    HttpRule rule;
+    FOR_EACH (text, policy->credentials) {
+        if (!parse_credential_rule(arena, *text, &credential, error))
+            return false;
+        list_extend(arena, &entries, credential.entries);
+    }
+    FOR_EACH (text, policy->http_rules) {
+        if (!parse_http_rule(arena, *text, &rule, error))
+            return false;
+        LIST_ADD(arena, &entries, rule.entry);
+    }
+    policy->reachable_hosts = list_from(policy->allowed_hosts, 0);
+    FOR_EACH (entry, entries)
+        if (!list_contains(policy->reachable_hosts, *entry))
+            LIST_ADD(arena, &policy->reachable_hosts, *entry);
+    const char *flag = policy->credentials.count ? "credential" : "allow-http";
+    return !entries.count || policy_inspects(policy) ||
+           fail(error,
+                "--%s needs a way out, and the network mode %s has none; leave one of them out, or empty the list "
+                "with --%s ''",
+                flag, NETWORK_MODE_NAMES[policy->network], flag);
+}
+
 bool policy_load(Arena *arena, const PolicySources *sources, const char *profile, const char *agent, Policy *policy,
                  Error *error)
 {
@@ -287,7 +322,7 @@ bool policy_load(Arena *arena, const PolicySources *sources, const char *profile
         if (problem)
             return fail(error, "%s: the rule %s %s", rule->origin, rule->id, problem);
     }
-    return true;
+    return find_reachable_hosts(arena, policy, error);
 }
 
 bool policy_load_for(Arena *arena, const PolicySources *sources, const char *agent, Policy *policy, Error *error)

@@ -48,6 +48,11 @@ bool profile_tightens(const char *from, const char *to)
     return equal(from, to) || (start >= 0 && name_index(scale, to) > start);
 }
 
+bool policy_inspects(const Policy *policy)
+{
+    return (policy->credentials.count || policy->http_rules.count) && policy->network >= NETWORK_ALLOWLIST;
+}
+
 Rule *policy_rule(const Policy *policy, const char *id)
 {
     FOR_EACH (rule, policy->rules)

@@ -199,6 +199,9 @@ typedef struct {
     StringList denied_hosts;
     StringList private_ranges;
     StringList published;
+    StringList credentials;
+    StringList http_rules;
+    StringList reachable_hosts; /* no key: the allowed hosts, and those of the two lists above */
 
     StringList variables;
     StringList secrets;
@@ -237,6 +240,9 @@ int name_index(const char *const *names, const char *name);
 const char *profile_named(const char *name, Error *error);
 /* Whether a request may move from one profile to the other. */
 bool profile_tightens(const char *from, const char *to);
+
+/* Whether the relay is to read the HTTP of some hosts. A request that has given up the network has no such hosts. */
+bool policy_inspects(const Policy *policy);
 
 Rule *policy_rule(const Policy *policy, const char *id);
 bool rule_is_in_force(const Rule *rule, NetworkMode network, WorkspaceMode workspace_mode);

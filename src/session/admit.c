@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "plan/layout.h"
+#include "session/credentials.h"
 #include "session/source.h"
 
 /* The kernel's limit for one argument; a whole argv is limited like code. */
@@ -108,6 +109,7 @@ bool admit(Front *front, Arena *arena, const char *profile, const char *tighter,
                            ? find_start(arena, admission->prepared, request->folder)
                            : admission->prepared->start;
     return apply_settings(arena, request->settings, admission, error) &&
+           credentials_admit(&admission->policy, request, error) &&
            (!request->operation || admit_file_operation(request, &admission->policy.limits, error)) &&
            (request->is_program ? take_program(arena, submission, error)
                                 : clean_source(arena, &front->checker, &admission->context, submission, error));

@@ -5,6 +5,7 @@
 #include "base/secrets.h"
 #include "plan/layout.h"
 #include "plan/plan.h"
+#include "session/credentials.h"
 #include "session/storage.h"
 
 #include <fcntl.h>
@@ -137,6 +138,13 @@ static bool take_secrets(const Policy *policy, Error *error)
     return true;
 }
 
+static bool can_inspect(const Policy *policy, Error *error)
+{
+    return !policy_inspects(policy) || policy->isolation != ISOLATION_NONE ||
+           fail(error, "--credential and --allow-http need the relay, and the isolation none has none; use another "
+                       "isolation, or hand the value over with --secret");
+}
+
 /* Asking for a sandbox, or to apply, is asking for a layer. Only a flag can still choose to write directly. */
 static bool settle_workspace_mode(const RunOptions *options, Prepared *prepared, Error *error)
 {
@@ -169,7 +177,8 @@ static bool prepare(Front *front, const char *profile, Prepared *prepared, Error
     LIST_ADD(arena, &context->aliases, (PathAlias){JAIL_HOME, context->home});
     prepared->state = state_folder(arena, front->options->state);
     if (!policy_load(arena, &front->options->sources, profile, prepared->agent, &prepared->policy, error) ||
-        !take_secrets(&prepared->policy, error) || !settle_workspace_mode(front->options, prepared, error) ||
+        !take_secrets(&prepared->policy, error) || !credentials_take(&prepared->policy, error) ||
+        !can_inspect(&prepared->policy, error) || !settle_workspace_mode(front->options, prepared, error) ||
         !resolve_workspace(arena, prepared, error) || !resolve_paths(arena, prepared, error) ||
         !resolve_start(arena, front->options->start, prepared, error))
         return false;

@@ -1,7 +1,9 @@
 #include "session/launch.h"
 
 #include "base/fd.h"
+#include "session/credentials.h"
 #include "session/guarding.h"
+#include "session/inspection.h"
 #include "session/settings.h"
 #include "store/run.h"
 
@@ -53,9 +55,11 @@ bool can_merge_output(const Front *front)
 
 bool make_plan(Run *run)
 {
-    if (!storage_guard(&run->storage, &run->warnings, &run->error) ||
-        !plan_jail(run->arena, storage_plan_request(&run->storage), &run->submission, &run->plan, &run->script,
-                   &run->warnings, &run->error))
+    if (!storage_guard(&run->storage, &run->warnings, &run->error))
+        return false;
+    PlanRequest request = *storage_plan_request(&run->storage);
+    if (!prepare_inspection(&run->waiting_relay, run->arena, &request, &run->warnings, &run->error) ||
+        !plan_jail(run->arena, &request, &run->submission, &run->plan, &run->script, &run->warnings, &run->error))
         return false;
     run->launch.plan = &run->plan;
     run->launch.workspace = run->admission.prepared->workspace;
@@ -162,6 +166,7 @@ void show_warnings(Run *run)
 {
     if (run->submission.left_out)
         LIST_ADD(run->arena, &run->warnings, run->submission.left_out);
+    credentials_warn(run->arena, run->submission.policy, run->submission.request, run->submission.code, &run->warnings);
     for (; !run->front->options->is_quiet && run->warnings_shown < run->warnings.count; run->warnings_shown++)
         warn_user("warning: %s", run->warnings.items[run->warnings_shown]);
 }
@@ -178,6 +183,10 @@ bool launch(Run *run, bool is_building)
         return fail(&run->error,
                     "another seccomp listener is in place, and this profile needs the exec gate; run outside "
                     "the other sandbox, or use the profile medium");
+    if (policy_inspects(run->submission.policy) && run->jail.handles[HANDLE_RELAY] < 0)
+        return fail(&run->error,
+                    "another seccomp listener is in place, so the jail has no relay, which --credential and "
+                    "--allow-http need; run outside the other sandbox");
     if (!publication_open(&run->publication, run->submission.policy, run->plan.isolation, &run->error))
         return false;
     run->launch.has_jail = true;
@@ -213,6 +222,7 @@ Watch describe_watch(Run *run)
         .jail = &run->jail,
         .plan = &run->plan,
         .publication = &run->publication,
+        .waiting_relay = &run->waiting_relay,
         .disk = storage_disk_budget(&run->storage),
         .began = run->began,
         .cancellation = front->cancellation,

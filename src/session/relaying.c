@@ -3,13 +3,14 @@
 #include "base/fd.h"
 #include "base/units.h"
 #include "relay/main.h"
+#include "session/inspection.h"
 
 #include <errno.h>
 
-int relaying_open(Relaying *relay, const Jail *jail, Reports *reports)
+int relaying_open(Relaying *relay, const Jail *jail, RoleProcess *waiting, Reports *reports)
 {
     int gates = -1;
-    *relay = (Relaying){jail, reports, .gate = -1, .deadline = INFINITY};
+    *relay = (Relaying){jail, reports, waiting, .gate = -1, .deadline = INFINITY};
     if (jail->handles[HANDLE_RELAY] >= 0 && !channel_pair(&relay->gate, &gates))
         outcome_decide(reports->outcome, REASON_HOST, "cannot make the relay's socket: %m");
     return gates;
@@ -40,7 +41,7 @@ RelaySetup relay_setup(Arena *arena, const Policy *policy, const Jail *jail)
 {
     return (RelaySetup){policy->limits,
                         policy->network,
-                        policy->allowed_hosts,
+                        policy->reachable_hosts,
                         policy->denied_hosts,
                         policy->private_ranges,
                         relay_environment(arena),
@@ -58,7 +59,7 @@ static void start(Relaying *relay, int init, size_t published)
     setup.gate = gate;
     setup.init = init;
     setup.published = (unsigned)published;
-    if (role_start(&RELAY_ROLE, 0, &relay->process))
+    if (take_or_start_relay(relay->waiting, &relay->process))
         send_order(relay, &(Order){ORDER_BEGIN_RELAY, .relay = setup});
     else
         outcome_decide(relay->reports->outcome, REASON_HOST, "cannot start the relay: %m");

@@ -8,6 +8,7 @@
 typedef struct {
     const Jail *jail;
     Reports *reports;
+    RoleProcess *waiting; /* see inspection.h */
     RoleProcess process;
     int gate;        /* its end of the gate's channel, until it is started; -1 in a jail with no way out */
     double deadline; /* for its last report, once it has been told to finish; else infinite */
@@ -17,7 +18,7 @@ typedef struct {
 } Relaying;
 
 /* Returns the gate's end of the channel between the two, or -1. */
-int relaying_open(Relaying *relay, const Jail *jail, Reports *reports);
+int relaying_open(Relaying *relay, const Jail *jail, RoleProcess *waiting, Reports *reports);
 /* Starts it at once, if there is anything to publish. */
 void relaying_publish(Relaying *relay, const Publication *publication);
 void relaying_watch(Relaying *relay, Loop *loop);

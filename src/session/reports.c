@@ -116,7 +116,7 @@ static bool is_spared(const Reports *reports, const Rule *rule)
     const Policy *policy = reports->setup->check->policy;
     bool has_way_out =
         policy->network == NETWORK_PUBLIC ||
-        (policy->network == NETWORK_ALLOWLIST && (policy->allowed_hosts.count || policy->private_ranges.count));
+        (policy->network == NETWORK_ALLOWLIST && (policy->reachable_hosts.count || policy->private_ranges.count));
     FOR_EACH (word, reports->start.argv)
         if (has_way_out && strstr(*word, "push"))
             return false;

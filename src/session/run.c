@@ -99,6 +99,7 @@ static int conclude(Run *run)
 {
     Outcome *outcome = &run->outcome;
     publication_close(&run->publication);
+    (void)role_stop(&run->waiting_relay);
     if (run->storage.admission)
         storage_conclude(
             &run->storage, &run->jail,

@@ -29,6 +29,7 @@ typedef struct {
     JailPlan plan;
     Storage storage;
     Jail jail;
+    RoleProcess waiting_relay; /* see inspection.h */
     Publication publication;
     LedgerEntry entry; /* without a ledger, nothing is stored */
     ToolUses uses;     /* by settings.c */

@@ -209,7 +209,7 @@ GateSetup gate_setup(const Watch *watch)
                        .disk = watch->disk,
                        .argv = watch->reports.is_interpreter ? (StringList){0} : watch->reports.argv,
                        .folder = watch->plan->start,
-                       .allowed_hosts = policy->allowed_hosts,
+                       .allowed_hosts = policy->reachable_hosts,
                        .denied_hosts = policy->denied_hosts,
                        .is_audit_only = watch->reports.is_audit_only,
                        .wants_bases = watch->reports.on_touch,
@@ -248,7 +248,7 @@ void watch_run(const Watch *watch, Outcome *outcome)
                        .next_tick = start + TICK_SECONDS,
                        .earlier_cpu_seconds = watch->jail->cpu_seconds};
     SCOPED_FD notes = reports_open(&watcher.reports, &watch->reports, &watch->jail->gate.channel, outcome);
-    SCOPED_FD relay = relaying_open(&watcher.relay, watch->jail, &watcher.reports);
+    SCOPED_FD relay = relaying_open(&watcher.relay, watch->jail, watch->waiting_relay, &watcher.reports);
     relaying_publish(&watcher.relay, watch->publication);
     /* A terminal needs its size and its mode before the payload starts. */
     streams_open(&watcher.streams, &watch->streams, watch->jail, outcome);

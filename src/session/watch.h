@@ -12,6 +12,7 @@
 typedef struct {
     Jail *jail;
     const JailPlan *plan;
+    RoleProcess *waiting_relay;
     const Publication *publication;
     DiskBudget disk;
     double began; /* before the launch, by the clock that stamps files */

@@ -11,15 +11,10 @@
 
 enum { FOLDER_FILES_MAX = 1000, FOLDER_DEPTH_MAX = 4, NAME_HASH_BYTES = 8, NAME_COST = 256 };
 
-static const char VARIABLES[] =
-    "SSL_CERT_FILE NIX_SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO "
-    "GIT_SSL_CAPATH AWS_CA_BUNDLE DENO_CERT HTTPLIB2_CA_CERTS GRPC_DEFAULT_SSL_ROOTS_FILE_PATH COMPOSER_CAFILE "
-    "HEX_CACERTS_PATH PERL_LWP_SSL_CA_FILE CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE";
-
 /* They say which store of certificates to use. */
 static const char SWITCHES[] = "NODE_USE_SYSTEM_CA DENO_TLS_CA_STORE";
 
-static Text certificates_in(Reader *reader, Found file)
+Text certificates_in(Reader *reader, Found file)
 {
     Entries entries = {0};
     bool is_read = read_entries(reader, file, FORMAT_PEM, NULL, &entries) && entries.count && entries.items[0].value;
@@ -32,7 +27,7 @@ static const char *name_for(Arena *arena, Text content)
     unsigned char hash[crypto_hash_sha256_BYTES];
     char digits[2 * NAME_HASH_BYTES + 1];
     (void)crypto_hash_sha256(hash, (const unsigned char *)content.start, content.length);
-    return arena_format(arena, "ca-%s", sodium_bin2hex(digits, sizeof digits, hash, NAME_HASH_BYTES));
+    return arena_format(arena, CERTIFICATES_PREFIX "%s", sodium_bin2hex(digits, sizeof digits, hash, NAME_HASH_BYTES));
 }
 
 static const char *carry_bundle(Reader *reader, Found file)
@@ -136,7 +131,7 @@ static void carry_folders(Reader *reader, const char *name)
 
 void carry_certificate_variables(Reader *reader)
 {
-    StringList names = list_split(reader->arena, VARIABLES, " ");
+    StringList names = list_split(reader->arena, CERTIFICATE_VARIABLES, " ");
     list_extend(reader->arena, &names, list_split(reader->arena, SWITCHES, " "));
     FOR_EACH (name, names) {
         const char *value = nonempty_variable(*name);

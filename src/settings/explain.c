@@ -39,7 +39,7 @@ static const char *refused_mirror(Arena *arena, const Policy *policy, const char
         return NULL;
     unsigned port = place.first_port ? place.first_port : strstr(url, "http://") ? HTTP_PORT : HTTPS_PORT;
     Access access =
-        access_of(arena, policy->network, policy->allowed_hosts, policy->denied_hosts, policy->private_ranges);
+        access_of(arena, policy->network, policy->reachable_hosts, policy->denied_hosts, policy->private_ranges);
     Endpoint endpoint = {place.name ? address_v4(INADDR_LOOPBACK) : place.range.first, port};
     bool is_name = place.name && !equal(place.name, "localhost");
     *is_denied = is_name ? access_denies_name(&access, place.name, port) : access_denies_address(&access, endpoint);

@@ -144,10 +144,14 @@ Text plan_record(Arena *arena, const Event *event)
     put_count(limits, "max_output_bytes", given->max_output);
     put_count(limits, "connections", given->connections);
     put_count(limits, "upload_bytes", given->upload);
-    put(record, "allowed_hosts", json_of_strings(event->submission->policy->allowed_hosts));
+    put(record, "allowed_hosts", json_of_strings(event->submission->policy->reachable_hosts));
     put(record, "denied_hosts", json_of_strings(event->submission->policy->denied_hosts));
     put(record, "allowed_private", json_of_strings(event->submission->policy->private_ranges));
     put(record, "published", json_of_strings(event->submission->policy->published));
+    if (policy_inspects(event->submission->policy)) {
+        put(record, "credentials", json_of_strings(event->submission->policy->credentials));
+        put(record, "allowed_http", json_of_strings(event->submission->policy->http_rules));
+    }
 
     put_variables(record, "environment", event->launch->environment);
     put_mounts(record, event->launch->plan);

@@ -1,7 +1,7 @@
 #include "session/live/network.h"
 
 #include "base/fd.h"
-#include "relay/main.h"
+#include "session/inspection.h"
 #include "session/relaying.h"
 
 #include <errno.h>
@@ -19,7 +19,7 @@ static bool start_relay(Network *network, Error *error)
     const Run *run = network->run;
     if (network->relay.id)
         return true;
-    if (!channel_pair(&relays, &inits) || !role_start(&RELAY_ROLE, 0, &network->relay))
+    if (!channel_pair(&relays, &inits) || !take_or_start_relay(&network->run->waiting_relay, &network->relay))
         return fail_errno(error, "cannot start the relay");
     RelaySetup setup = relay_setup(&arena, run->submission.policy, &run->jail);
     setup.init = relays;
@@ -44,7 +44,8 @@ bool network_open(Network *network, Error *error)
         if (!forward(network, fixed->listeners[index], fixed->ports[index], error))
             return false;
     publication_close(fixed);
-    return true;
+    /* One that waits is not confined yet, and each worker would inherit its channel. */
+    return !network->run->waiting_relay.id || start_relay(network, error);
 }
 
 bool network_admit(Network *network, int workers, int gates, Error *error)

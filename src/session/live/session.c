@@ -65,6 +65,7 @@ bool session_conclude(Session *session, StringList *warnings, Error *error)
         return true;
     jail_kill(&run->jail);
     publication_close(&run->publication);
+    (void)role_stop(&run->waiting_relay);
     workspace_close(&session->workspace, run, warnings);
     if (run->storage.admission)
         storage_conclude(

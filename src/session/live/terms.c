@@ -26,6 +26,12 @@ static const char *with_digest(Arena *arena, const char *variable)
                         value ? sha256_of(arena, text_of(value)) : "");
 }
 
+/* With the digest, the term is no longer a rule, and so only an equal term fits it. */
+static const char *credential_with_digest(Arena *arena, const char *rule)
+{
+    return arena_format(arena, "%s %s", rule, with_digest(arena, arena_copy(arena, rule, strcspn(rule, "="))));
+}
+
 static const char *digest_of_files(Arena *arena, const PolicySources *sources)
 {
     Builder all = {.arena = arena};
@@ -49,6 +55,7 @@ StringList terms_of_options(Arena *arena, StringList names, StringList values, c
             continue;
         value = is_word_in(name, PATHS)              ? absolute(arena, value)
                 : is_word_in(name, "--env --secret") ? with_digest(arena, value)
+                : equal(name, "--credential")        ? credential_with_digest(arena, value)
                                                      : value;
         LIST_ADD(arena, &terms, arena_format(arena, "%s=%s", name, value));
     }
@@ -91,7 +98,9 @@ static bool refuse(Arena *arena, const Front *session, const char *name, const c
                       : equal(name, "--workspace")     ? session->own->workspace
                       : field && !field_is_list(field) ? list_join(arena, field_values(arena, field, policy), " ")
                                                        : NULL;
-    int shown = equal(name, "--policy") ? 0 : is_word_in(name, "--env --secret") ? (int)strcspn(value, "=") : 200;
+    int shown = equal(name, "--policy")                           ? 0
+                : is_word_in(name, "--env --secret --credential") ? (int)strcspn(value, "=")
+                                                                  : 200;
     const char *session_name = session->options->session.name;
     return fail_as(error, ERROR_MISMATCH,
                    "%s%s%.*s differs from what the first use of the session '%s' has fixed%s%.200s; leave it out, use "
