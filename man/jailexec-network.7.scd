@@ -130,7 +130,7 @@ A different host port leads to whatever listens on the jail's port, even if that
 
 # LIMITATIONS
 
-TLS is not decrypted. An allowed host can take whatever the payload sends it, and a
+TLS is not decrypted, but for the hosts of *jailexec-credentials*(7). Any other allowed host can take whatever the payload sends it, and a
 server that serves several sites can be asked for another one: by an HTTP Host
 header, an encrypted greeting, or TLS that starts later in the stream.
 
@@ -144,4 +144,4 @@ and as long as it moves every 10 s.
 
 # SEE ALSO
 
-*jailexec*(1), *jailexec-records*(5), *jailexec-security*(7)
+*jailexec*(1), *jailexec-credentials*(7), *jailexec-records*(5), *jailexec-security*(7)

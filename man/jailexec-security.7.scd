@@ -165,8 +165,8 @@ container offers none or forbids the change.
 
 *The relay*
 	It can reach any address by TCP or UDP, the host's loopback included, and so lift the
-	allowlist. It sees the payload's traffic and the proxy's credentials, and with *--publish* it can
-	reach every port of the jail. It can open no file
+	allowlist. It sees the payload's traffic and the proxy's credentials. It holds the values of *--credential*, and
+	can give them to the payload or to any host. With *--publish* it can reach every port of the jail. It can open no file
 	and no Unix socket.
 
 *files*, and a cleaner
@@ -227,6 +227,12 @@ container offers none or forbids the change.
 	Credentials there are known by their modes and names alone. One that any user may read, under
 	a name that *system-secrets* lacks, is shown. So is a file that appears during the run, in a folder
 	that is shown whole, if the caller's groups may read it, or in mode *landlock* the caller.
+
+*--credential* and *--allow-http*
+	The payload never holds a credential, but can use it for whatever its hosts allow. And a host that stores or
+	repeats a header, and gives it back encoded or in parts, gives the value away: the relay knows the value only whole, in
+	base64, and with the escapes of URLs and JSON. Rules hold only in the mode *allowlist*, and judge no query and no body.
+	See *jailexec-credentials*(7).
 
 *--secret*
 	Blanks the exact value. A payload that encodes it, or writes it to a file, gets

@@ -61,7 +61,11 @@ These may differ from use to use: the input and output options, *--language*, *-
 *--start-in* sets the session's folder at the first use, and after that holds for one command.
 
 With a *cow* workspace, the session's changes go to the sandbox that has its name, or to that of
-*--sandbox*. See *jailexec-sandbox*(7). The profile *auto* and *--apply* cannot be used.
+*--sandbox*. "sandbox diff" and "sandbox apply" work while the session lives; see *jailexec-sandbox*(7).
+The profile *auto* and *--apply* cannot be used.
+
+What you change in the workspace meanwhile is there for the next command, and is not blamed on the payload. A new
+secret is masked by then too. *jailexec-guards*(7) says what a job that is already running can still do.
 
 "jailexec check --session _name_" judges code from the session's folder, and with its interpreter's
 imports. It starts no session. The check does not know the values of the shell's variables, but the exec gate sees them in each program's arguments.
@@ -126,7 +130,7 @@ and there are no IPython magics. In Node, a later cell may declare a name again,
 waits for its timers but not for a server.
 
 The interpreter starts with the shell's exported variables, so activate a venv before the first cell. After
-that the two share only the current folder. Cells of one language run one at a time. A cell with
+that the two share only the current folder. Cells of one language run one at a time, and while one goes on as a job, the next is refused. A cell with
 *--background* or a terminal gets an interpreter of its own, without the variables.
 
 A timeout or Ctrl-C interrupts the cell, and the variables stay. If the cell has not stopped two seconds

@@ -1,0 +1,95 @@
+jailexec-credentials(7)
+
+# NAME
+
+jailexec-credentials - keys that the payload can use and never holds, and rules for single requests
+
+# DESCRIPTION
+
+```
+export TOKEN=...
+jailexec --raw --credential TOKEN=api.example.com \\
+    --allow-http 'GET api.example.com/repos/**' \\
+    -c 'curl -H "Authorization: Bearer $TOKEN" https://api.example.com/repos/a'
+```
+
+In the jail, $TOKEN is a random _stand-in_. The relay puts the real value in its place on the way to
+api.example.com, and takes it out of the answer again. The rule lets only GET requests below _/repos_
+through. Tools need no proxy and no other setting.
+
+To do this the relay ends TLS and reads HTTP/1.1. It does so only for the hosts and ports that a
+credential or a rule names. All other connections stay encrypted from end to end.
+
+Each request to such a host is in the result's *http*, up to 1,000.
+
+# CREDENTIALS
+
+*--credential* _name_=_host_[,_host_...] takes the value from your variable _name_, and allows those hosts. A host
+is written as for *--allow-host*, but cannot be a range. The value must have 8 to 16,384 bytes.
+
+The stand-in is replaced in a request's headers, also inside Basic authentication. It is never replaced in the URL or the
+body. The connection, the name in the TLS greeting and the Host header must all name one of the credential's hosts.
+Over plain HTTP it is replaced only for a literal loopback address, such as 127.0.0.1:8080. Elsewhere the server gets the
+stand-in, and a violation says why.
+
+So a key must be sent as it is. One that a tool uses to sign requests, as AWS's do, cannot work this way. Nor can one that
+goes into a query or a form. Use *--secret* for those, which hands the value over.
+
+In everything that those hosts send back, the value is replaced by the stand-in: in headers, in bodies and in WebSocket
+messages, however it is split, and also within base64, URL escapes or JSON escapes. For this the relay asks for answers that
+are not compressed. If a connection has carried a credential and an answer is compressed all the same, the payload gets a 502.
+
+The stand-in is as long as the value, so the payload learns that length. When a stream pauses within a word, that word
+is held back until more comes. Lines and events are never held back.
+
+# RULES
+
+*--allow-http* '_method_[,_method_...] _host_[:_port_]/_path_' allows that host, and only such requests to it. Give it
+several times for several kinds. The method \* is any. In the path, \* is any part of one segment, and \*\* is any number of
+segments. Letter case and a final slash count. The query is not judged.
+
+A request that no rule allows gets a 403 that says why. It is also a violation, which names the rule that would allow it.
+*--audit-only* refuses it too.
+
+A path is judged with its escapes decoded, and sent on as it came. One that servers could read in different ways is refused:
+with a segment of dots, two slashes, an encoded slash, a backslash, a ';', a control character, or an escape that is
+encoded twice. Headers that override the method or the path, such as X-HTTP-Method-Override, are refused too. A rule whose whole path
+is /\*\* lets any path through, as npm needs for a name such as @scope%2fname.
+
+Rules are a boundary only in the mode *allowlist*. With *public*, the payload can dial the server's address itself. That is
+refused if its TLS greeting names the host, but a server may answer without that name.
+
+# WHAT IS REFUSED ON THESE HOSTS
+
+Whether or not there is a rule, a request gets a 403 if:
+
+- its Host header is missing, doubled, or names another host, or its target is a whole URL;
+- its length could be read in two ways;
+- it is a GET or HEAD with a body, or its body begins like a second request;
+- its head is over 128 KiB or 1,000 headers, or it is not strict HTTP/1.
+
+Keep-alive, large uploads, server-sent events and WebSockets pass. Trailers are dropped. A client that offers both HTTP/2
+and HTTP/1.1 gets HTTP/1.1. One that insists on HTTP/2, as gRPC does, fails with a violation that says so. Client certificates and
+pinned certificates cannot work, and neither can any other protocol on those ports.
+
+# CERTIFICATES
+
+The relay makes a certificate authority for each jail. Its key never leaves the relay's memory, and its certificate is
+valid only for the hosts in question and the names below them. The jail's trust stores gain it; *jailexec-settings*(7) lists them. A tool
+with a list of its own must be told to trust the file $SSL_CERT_FILE.
+
+The real server is verified against the authorities that you trust, also through a proxy, before it gets a byte of any
+request. If that fails, the payload gets a 502 with the cause.
+
+# WHAT THE PAYLOAD CAN STILL DO
+
+It can do with the credential whatever the host allows, for as long as the jail lives. That may include making a new key. Use
+rules, and a key with few rights.
+
+It can get the value itself only from one of the credential's hosts: one that stores or repeats a header, and gives it back
+in parts or in an encoding that the relay does not know. So do not name a host that echoes requests, and do not use a wildcard
+that covers other people's sites.
+
+# SEE ALSO
+
+*jailexec*(1), *jailexec-network*(7), *jailexec-records*(5), *jailexec-security*(7)
