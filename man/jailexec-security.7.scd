@@ -513,6 +513,18 @@ Freshness, and an own /tmp
   waiting::the_workspace_is_as_the_request_finds_it
   waiting::the_system_is_as_the_request_finds_it
   waiting::a_stricter_request_gets_a_stricter_jail
+Credentials and rules for requests
+  credentials::the_value_is_nowhere_that_the_payload_or_the_stores_reach
+  credentials::an_echo_is_scrubbed_however_it_is_cut
+  credentials::a_redirect_to_another_host_takes_only_the_stand_in
+  credentials::a_server_that_cannot_be_verified_gets_no_byte
+  credentials::a_request_that_could_be_read_in_two_ways_is_refused
+  credentials::rules_judge_the_method_and_the_normalised_path
+Sessions
+  sessions::the_payload_cannot_reach_the_sessions_socket
+  sessions::another_user_cannot_use_the_session
+  sessions::a_session_takes_everything_with_it
+  session_jobs::a_limit_ends_the_one_to_blame_and_the_session_lives_on
 jailexec's own processes
   roles::each_thread_of_each_role_has_given_up_its_rights
   roles::what_their_roots_show

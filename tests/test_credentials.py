@@ -1,4 +1,4 @@
-"""The relay's HTTP: what gets a credential, what comes back, and which requests pass. The servers are the tests' own."""
+"""The relay's HTTP: what gets a credential, what comes back, and which requests pass."""
 import base64
 import hashlib
 import re
@@ -22,7 +22,8 @@ import os, socket, ssl, sys
 host, port = sys.argv[1].split(":")
 for request in sys.argv[2:]:
     with ssl.create_default_context().wrap_socket(socket.create_connection((host, port)), server_hostname=host) as peer:
-        peer.sendall(request.replace("|", "\r\n").replace("HERE", sys.argv[1]).replace("KEY", os.getenv("KEY", "")).encode())
+        request = request.replace("|", "\r\n").replace("HERE", sys.argv[1])
+        peer.sendall(request.replace("KEY", os.getenv("KEY", "")).encode())
         print(peer.makefile("rb").read().hex())
 """
 
@@ -254,7 +255,8 @@ def test_a_websocket_passes_and_is_scrubbed(jx, server):
 
 
 def test_a_client_that_insists_on_http_2_is_named(jx, server):
-    code = f"openssl s_client -alpn h2 -connect {server.place} >&2; fetch --http2 {server.url}/a http://{server.place}/a"
+    code = f"openssl s_client -alpn h2 -connect {server.place} >&2; "
+    code += f"fetch --http2 {server.url}/a http://{server.place}/a"
     done, _, printed = with_key(jx, server, code)
     assert printed == b"plain\n" * 2 and "Upgrade" not in server.seen[1][2]
     assert "HTTP/2" in done.violations("network")[0]["message"]
@@ -281,7 +283,7 @@ def test_the_limit_on_uploads_holds(jx, server):
 
 def test_the_list_of_requests_has_a_cap(jx, server):
     done, _, _ = with_key(jx, server, f"curl -sS '{server.url}/[1-1010]' >/dev/null")
-    assert (len(done.result["http"]), done.result["http_omitted"]) == (1000, 10)
+    assert (len(done.result["http"]), done.result["omitted"]["http"]) == (1000, 10)
 
 
 def test_a_request_without_an_answer_is_listed(jx, server):
@@ -294,11 +296,10 @@ def test_a_request_without_an_answer_is_listed(jx, server):
 
 
 def test_the_value_is_nowhere_that_the_payload_or_the_stores_reach(both_modes, server):
-    search = (
-        'fetch -o $TMPDIR/echo -D $HOME/head %s/echo; { env; cat /proc/*/environ /proc/*/cmdline; '
-        'grep -rah canary $TMPDIR $HOME /jailexec /run .; } 2>/dev/null | od -An -v -tx1' % server.url
-    )
-    done, stand_in, printed = with_key(both_modes, server, search.replace("canary", "'cana[r]y'"), "--ledger", "--sandbox", "s")
+    search = f"""fetch -o $TMPDIR/echo -D $HOME/head {server.url}/echo
+        {{ env; cat /proc/*/environ /proc/*/cmdline; grep -rah 'cana[r]y' $TMPDIR $HOME /jailexec /run .
+        }} 2>/dev/null | od -An -v -tx1"""
+    _, stand_in, printed = with_key(both_modes, server, search, "--ledger", "--sandbox", "s")
     assert stand_in in printed and keys_seen(server) == [f"Bearer {VALUE}"]
     assert subprocess.run(["grep", "-rq", "canary", both_modes.state]).returncode == 1
 
@@ -310,7 +311,8 @@ def test_the_authority_is_new_for_each_jail_and_valid_only_for_its_hosts(jx, ser
     names = [re.search(r"Subject: CN ?= ?(jailexec authority \w+)", text)[1] for text in texts]
     constraints = texts[0].partition(f"{names[0]}\n        Subject Public")[2].partition("Signature")[0]
     assert names[0] != names[1] and "PRIVATE KEY" not in texts[0]
-    assert re.findall(r"(?:DNS|IP):[^\s/]+", constraints)[:3] == ["DNS:api.example.com", "DNS:example.org", "IP:0.0.0.0"]
+    entries = re.findall(r"(?:DNS|IP):[^\s/]+", constraints)
+    assert entries[:3] == ["DNS:api.example.com", "DNS:example.org", "IP:0.0.0.0"]
 
 
 def test_other_hosts_keep_their_own_certificate(jx, server, certificate):

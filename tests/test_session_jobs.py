@@ -134,7 +134,8 @@ def test_memory_is_the_whole_sessions(jx):
 
 def test_a_full_scratch_space_in_memory_is_named(jx):
     session = Session(jx, "--workspace-mode", "ro", "--disk", "8m")
-    assert session.bash("for n in 1 2 3; do head -c 5000000 /dev/zero > /tmp/f$n; done").ending == ("killed", "disk", 137)
+    run = session.bash("for n in 1 2 3; do head -c 5000000 /dev/zero > /tmp/f$n; done")
+    assert run.ending == ("killed", "disk", 137)
     assert session.bash("rm /tmp/f?; echo again > /tmp/f; cat /tmp/f").out == "again\n"
 
 
