@@ -28,7 +28,7 @@ import socket, sys
 for host, port in zip(sys.argv[1::2], sys.argv[2::2]):
     try:
         with socket.create_connection((host, int(port))) as peer:
-            peer.sendall(b"GET /hello HTTP/1.0\\r\\n\\r\\n")
+            peer.sendall(f"GET /hello HTTP/1.0\\r\\nHost: {host}\\r\\n\\r\\n".encode())
             print(peer.makefile().read().split()[-1])
     except socket.gaierror:
         print("unknown")
@@ -330,3 +330,76 @@ def test_a_proxy_that_fails_is_never_bypassed(online, world, proxy, cause):
     run = online("--raw", "--network", "public", "--", "curl", "-s", "banned.example.com", env={"HTTPS_PROXY": proxy})
     assert run.code and run.raw_stdout == b"" and cause in run.stderr and "secret" not in run.stderr
     assert world.events("request") == []
+
+
+PUBLIC = "--network public "
+WIDE = "--allow-host *.example.com:* "
+
+
+@pytest.mark.parametrize(
+    "allowance, denied, host, port",
+    [
+        (PUBLIC, "WWW.example.com.", "www.example.com", 80),
+        (PUBLIC, "*.example.com", "a.b.example.com", 80),
+        (WIDE, "www.example.com", "www.example.com", 8080),
+        (WIDE, "www.example.com:8000-8100", "www.example.com", 8080),
+        ("--allow-host www.example.com", "*.example.com:*", "www.example.com", 80),
+        ("--credential TOKEN=www.example.com", "www.example.com", "www.example.com", 80),
+        ("--allow-http GET\twww.example.com/**", "www.example.com", "www.example.com", 80),
+        (PUBLIC + "--audit-only", "203.0.113.10", "::ffff:203.0.113.10", 80),
+        (PUBLIC, "2001:db8::/32", "2001:db8::10", 80),
+        ("--allow-host 10.9.0.10:8080", "10.0.0.0/8", "10.9.0.10", 8080),
+        (WIDE, "203.0.113.0/24", "www.example.com", 80),
+        (WIDE, "10.9.0.10", "mixed.example.com", 80),
+        (WIDE + "--allow-private 10.9.0.0/16", "10.9.0.10", "private.example.com", 80),
+        ("--allow-host 127.0.0.1:8080", "localhost", "127.0.0.1", 8080),
+        ("--allow-host localhost:8080 --allow-private 127.0.0.1", "127.0.0.1", "localhost", 8080),
+    ],
+)
+def test_a_denial_wins_over_each_allowance(online, world, allowance, denied, host, port):
+    options, env = allowance.strip().split(" "), {"TOKEN": "made-up-token-0123456789"}
+    run, answers = dial(online, [(host, port)], "--deny-host", denied, *options, env=env)
+    assert answers in (["unknown"], ["PermissionError"]) and world.events("connection") == []
+    assert answers == ["PermissionError"] or world.events("lookup") == []
+    (violation,) = run.violations("network")
+    assert "is denied" in violation["message"] and "--" not in violation["message"]
+    assert dial(online, [(host, port)], *options, env=env)[1] == ["hello"]
+
+
+def test_a_denial_closes_nothing_else(each_online, world):
+    targets = [("www.example.com", 80), ("www.example.org", 8080), ("example.org", 80), ("www.example.org", 80)]
+    policy = each_online.policy("[network]\ndeny = www.example.org:80, example.org")
+    options = ["--profile", "low", "--policy", policy, "--allow-host", "*.example.org:*", "--network", "public"]
+    assert dial(each_online, targets, *options)[1] == ["hello", "hello", "unknown", "PermissionError"]
+    assert "example.org" not in {event["name"] for event in world.events("lookup")}
+    (plan,) = each_online("--profile", "low", "--deny-host", "example.org", "--dry-run", "-c", "true").of_type("plan")
+    assert (plan["denied_hosts"], plan["isolation"]["network"]) == (["example.org"], "public")
+
+
+@pytest.mark.parametrize("way", [[], ["--isolation", "landlock"], ["--session", "work"]])
+def test_a_denied_name_is_refused_in_a_tls_greeting_to_an_address(online, world, way):
+    fetch = "curl -fsS --cacert ca.pem --resolve {0}:443:203.0.113.10 https://{0}/hello"
+    options = ["--profile", "low", "--deny-host", "bad.example.com", *way, "-c"]
+    run = online(*options, fetch.format("bad.example.com"))
+    (violation,) = run.violations("network")
+    assert "denied" in violation["message"] and "--allow" not in violation["message"] and world.events("hello") == []
+    assert online(*options, fetch.format("www.example.com")).out == "hello\n"
+
+
+def test_no_later_layer_lifts_a_denial(online):
+    team = online.policy("[network]\ndeny = www.example.com\n[agent a]\ndeny-host = www.example.org")
+    options = ["--policy", team, "--agent-id", "a", "--network", "public", "--deny-host", "2001:db8::10"]
+    targets = [("www.example.com", 80), ("www.example.org", 80), ("a.example.com", 80)]
+    assert dial(online, targets, *options)[1] == ["unknown", "unknown", "hello"]
+    for more in ["--deny-host", " "], ["--policy", online.policy("[network]\ndeny =")]:
+        run = online(*options, *more, "-c", "true")
+        assert run.code == 125 and "lifts no denial" in run.stderr + run.raw_stdout.decode()
+    request = {"argv": ["curl", "-fs", "www.example.com"], "profile": "medium"}
+    assert "is denied" in online.requests([request], "--profile", "low", *options).violations("network")[0]["message"]
+    run = online(*options, "--isolation", "none", "-c", "true")
+    assert run.code == 125 and "cannot hold" in run.stderr + run.raw_stdout.decode()
+
+
+def test_without_a_route_no_flag_is_offered_for_a_denied_address(online):
+    run = dial(online, [("203.0.113.10", 80)], "--network", "loopback", "--deny-host", "203.0.113.0/24")[0]
+    assert [item["message"] for item in run.violations("network")] == ["203.0.113.10:80 is denied by the policy"]

@@ -220,8 +220,11 @@ void judge_path_as(Checker *checker, char role, const char *folder, const char *
 
 void judge_import(Checker *checker, Language language, const char *module, bool only_loopback)
 {
+    /* A module that is refused only for want of a network may be there for a lent socket. The jail will tell. */
+    bool lends = checker->context->policy->lent_sockets.count;
     FOR_EACH (rule, checker->context->policy->rules)
-        if (any_pattern(rule->imports[language], module_matches, module) && is_in_force(checker, rule, only_loopback) &&
+        if (any_pattern(rule->imports[language], module_matches, module) &&
+            is_in_force(checker, rule, only_loopback || (lends && rule->networks)) &&
             !any_pattern(rule->exceptions, module_matches, module))
             checker_report(checker, rule, module);
 }

@@ -129,5 +129,6 @@ bool is_own_path(Checker *checker, Operation operation, const char *written, con
 
 bool has_own_loopback(const Policy *policy)
 {
-    return policy->network != NETWORK_NONE && policy->isolation != ISOLATION_NONE;
+    /* The clients of a lent socket name its server localhost. */
+    return (policy->network != NETWORK_NONE || policy->lent_sockets.count) && policy->isolation != ISOLATION_NONE;
 }

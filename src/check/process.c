@@ -59,6 +59,7 @@ void code_check_order(Codec *codec, void *value)
         return;
     }
     CODE_ENUM(codec, order->policy.network, NETWORK_PUBLIC);
+    code_strings(codec, &order->policy.lent_sockets);
     CODE_ENUM(codec, order->policy.workspace_mode, WORKSPACE_RW);
     CODE_ENUM(codec, order->policy.isolation, ISOLATION_NONE);
     code_string(codec, &order->context.workspace);

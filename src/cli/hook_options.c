@@ -59,7 +59,8 @@ static bool add_given(Arena *arena, const Options *given, HookOptions *chosen, E
         if (is_word_in(name, "--session --idle"))
             add_option(arena, &chosen->session_words, name, value);
         else if (!is_word_in(name, "--policy --state --profile --risk-level --workspace --no-session"))
-            add_option(arena, words, name, is_word_in(name, "--ro --rw --guard") ? absolute(arena, value) : value);
+            add_option(arena, words, name,
+                       is_word_in(name, "--ro --rw --guard --lend-socket") ? absolute(arena, value) : value);
     }
     return true;
 }

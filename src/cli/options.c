@@ -65,6 +65,7 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--allow-http", "RULE", .help = "only such requests to a host: 'GET example.com/docs/**'; repeatable"},
     {SETTING, "--allow-private", "CIDR", .help = "let allowed names lead into this private range"},
     {SETTING, "--publish", "[HOSTPORT:]PORT", .help = "reach that port of the jail on your 127.0.0.1; repeatable"},
+    {SETTING, "--lend-socket", "PATH", .help = "let it connect, as you, to this Unix socket; repeatable"},
 
     {HEADING, .help = "Sessions"},
     {STRING, "--session", "NAME", IN(run.session.name), "one jail for many commands; the first use starts it"},

@@ -85,6 +85,9 @@ int gate_connect(Gate *gate, const Caller *caller)
     Endpoint endpoint;
     if (!read_given_address(caller, &given))
         return gate->operations->connect_inside(gate, caller, NULL);
+    int result = connect_if_lent(gate, caller, &given);
+    if (result != NOT_HANDLED)
+        return result;
     /* Port 0 only asks the kernel for a route, as getaddrinfo does to sort its answers. */
     if (!endpoint_of(&given.address, &endpoint) || !endpoint.port)
         return gate->operations->connect_inside(gate, caller, &given);

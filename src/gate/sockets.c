@@ -94,6 +94,50 @@ int connect_to_path(Gate *gate, const Caller *caller, const GivenAddress *given)
     return connect_as_given(gate, caller, &exact);
 }
 
+static const LentSocket *lent_at(const JailPlan *plan, const char *path)
+{
+    FOR_EACH (lent, plan->lent_sockets)
+        if (path && (equal(lent->path, path) || equal(lent->name, path)))
+            return lent;
+    return NULL;
+}
+
+/* The spelling is enough, as the folders on the way may be masked, or closed to the jail's user. */
+static const LentSocket *lent_socket_named(const Gate *gate, const Caller *caller, const char *name)
+{
+    const char *path = caller_path(caller, AT_FDCWD, name);
+    const LentSocket *lent = path ? lent_at(gate->plan, path_resolve(caller->arena, "/", path)) : NULL;
+    if (!path || lent)
+        return lent;
+    SCOPED_FD file = caller_open(caller, path, 0);
+    /* A private copy of the workspace has no sockets. */
+    const char *real = file >= 0 ? fd_real_path(caller->arena, file) : real_path_of(caller, path);
+    if (real && !lent_at(gate->plan, real))
+        (void)plan_locate(caller->arena, gate->plan, &real);
+    return lent_at(gate->plan, real);
+}
+
+static int connect_through_front(Gate *gate, int socket, const void *destination)
+{
+    const LentSocket *lent = destination;
+    if (!report_and_ask(gate->front, (Report){REPORT_CONNECT, .text = lent->path, .socket = socket}))
+        return EACCES;
+    if (gate->front->order.failure != ESTALE)
+        return gate->front->order.failure;
+    gate_violation(gate, (Violation){VIOLATION_NETWORK, lent->path,
+                                     "the lent socket has been replaced, perhaps by a payload; to follow a server that "
+                                     "restarts, keep its socket outside the writable folders",
+                                     .is_retried = true});
+    return EACCES;
+}
+
+int connect_if_lent(Gate *gate, const Caller *caller, const GivenAddress *given)
+{
+    const char *name = gate->plan->lent_sockets.count ? socket_path_in(given) : NULL;
+    const LentSocket *lent = name ? lent_socket_named(gate, caller, name) : NULL;
+    return lent ? connect_for(gate, caller, connect_through_front, lent) : NOT_HANDLED;
+}
+
 bool read_given_address(const Caller *caller, GivenAddress *given)
 {
     *given = (GivenAddress){.bytes = {0}, .length = (socklen_t)caller->arguments[2]};

@@ -19,3 +19,5 @@ typedef int Connector(Gate *gate, int socket, const void *destination);
 int connect_for(Gate *gate, const Caller *caller, Connector *connector, const void *destination);
 int connect_as_given(Gate *gate, const Caller *caller, const GivenAddress *given);
 int connect_to_path(Gate *gate, const Caller *caller, const GivenAddress *given);
+/* NOT_HANDLED unless the address is that of a lent socket. */
+int connect_if_lent(Gate *gate, const Caller *caller, const GivenAddress *given);

@@ -2,7 +2,7 @@
 
 static void code_mount(Codec *codec, Mount *mount)
 {
-    CODE_ENUM(codec, mount->kind, MOUNT_PIN);
+    CODE_ENUM(codec, mount->kind, MOUNT_SOCKET);
     code_string(codec, &mount->target);
     code_optional_string(codec, &mount->source);
     code_text(codec, &mount->content);
@@ -22,6 +22,13 @@ static void code_seed(Codec *codec, Seed *seed)
     code_text(codec, &seed->content);
 }
 
+/* The rest stays in the front. */
+static void code_lent_socket(Codec *codec, LentSocket *lent)
+{
+    code_string(codec, &lent->name);
+    code_string(codec, &lent->path);
+}
+
 static void code_plan(Codec *codec, JailPlan *plan)
 {
     CODE_ENUM(codec, plan->isolation, ISOLATION_NONE);
@@ -32,6 +39,7 @@ static void code_plan(Codec *codec, JailPlan *plan)
     code_optional_string(codec, &plan->scratch_folder);
     CODE_INTEGER(codec, plan->scratch_bytes);
     CODE_ENUM(codec, plan->network, NETWORK_PUBLIC);
+    CODE_LIST(codec, plan->lent_sockets, code_lent_socket);
     code_bool(codec, &plan->is_session);
     code_bool(codec, &plan->has_relay);
     code_bool(codec, &plan->has_terminal);

@@ -68,7 +68,7 @@ static uint64_t rights_for(const Mount *mount)
 
 bool ruleset_allow(const Ruleset *ruleset, int fd, const Mount *mount, Error *error)
 {
-    if (mount && (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN))
+    if (mount && (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_SOCKET))
         return true;
     struct stat status;
     struct landlock_path_beneath_attr rule = {rights_for(mount) & handled_rights(ruleset->version), fd};

@@ -171,6 +171,10 @@ static int make_tree(Init *init, const Mount *mount)
                    : -1;
     case MOUNT_MASK:
         return make_mask(init, mount->target);
+    case MOUNT_SOCKET:
+        return mknod("socket", S_IFSOCK | 0600, 0) == 0 || errno == EEXIST
+                   ? copy_with(AT_FDCWD, "socket", INERT | MOUNT_ATTR_RDONLY)
+                   : -1;
     case MOUNT_PIN:
         return copy_with(init->handles[HANDLE_ROOT], mount->target + 1,
                          INERT | (mount->writable ? 0 : MOUNT_ATTR_RDONLY));

@@ -16,10 +16,11 @@ typedef enum {
     MOUNT_DEVICE,  /* the host's device `source` */
     MOUNT_PROC,
     MOUNT_TERMINALS,
-    MOUNT_FILE, /* holds `content` */
-    MOUNT_LINK, /* leads to `source` */
-    MOUNT_MASK, /* makes what is there unreadable; passed over if nothing is */
-    MOUNT_PIN,  /* makes what is there impossible to rename or delete, and read-only unless `writable` */
+    MOUNT_FILE,   /* holds `content` */
+    MOUNT_LINK,   /* leads to `source` */
+    MOUNT_MASK,   /* makes what is there unreadable; passed over if nothing is */
+    MOUNT_PIN,    /* makes what is there impossible to rename or delete, and read-only unless `writable` */
+    MOUNT_SOCKET, /* marks the place of a lent socket, and leads nowhere by itself */
 } MountKind;
 
 typedef struct {
@@ -46,6 +47,17 @@ Mount system_mount(const char *target, const char *source, const struct stat *st
 bool mount_shows_host(const Mount *mount);
 /* Whether a mount is at `folder` or below it. */
 bool holds_mount(MountList mounts, const char *folder);
+
+/* A Unix socket of the host that the payload may connect to. */
+typedef struct {
+    const char *name; /* absolute, with links left as they are */
+    const char *path; /* the real one */
+    dev_t device;
+    ino_t inode;
+    bool is_pinned; /* to that inode, as a payload could put another socket at its path */
+} LentSocket;
+
+typedef LIST_OF(LentSocket) LentSockets;
 
 /* The scratch space's folders for the copy-on-write layer. */
 #define SCRATCH_LAYER "layer"
@@ -105,6 +117,7 @@ typedef struct {
     const char *scratch_folder; /* on disk; NULL keeps the scratch space in memory */
     uint64_t scratch_bytes;     /* in a frame, 0 leaves the scratch space for later */
     NetworkMode network;
+    LentSockets lent_sockets;
     bool is_session; /* it runs many commands at once; see jail/spawner.h */
     bool has_relay;
     bool has_terminal; /* which the payload gets in place of pipes */

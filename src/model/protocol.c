@@ -89,6 +89,7 @@ void code_order(Codec *codec, void *value)
     }
     code_bool(codec, &order->is_yes);
     code_bool(codec, &order->is_clean);
+    CODE_INTEGER(codec, order->failure);
     code_amount(codec, &order->seconds);
 }
 
@@ -215,6 +216,10 @@ void code_report(Codec *codec, void *value)
         break;
     case REPORT_START:
         code_start(codec, &report->start);
+        break;
+    case REPORT_CONNECT:
+        code_string(codec, &report->text);
+        code_fd(codec, &report->socket);
         break;
     case REPORT_TOUCH:
         code_touch(codec, report);

@@ -74,6 +74,7 @@ typedef struct {
     int gates_channel; /* for the relay. For the gate, the server's that takes the marks below, or -1 */
     bool is_yes;       /* the answer */
     bool is_clean;     /* the program broke no rule, so the gate need not ask about it again */
+    int failure;       /* the errno of a REPORT_CONNECT, or 0 */
     double seconds;    /* that the relay may take to deliver what is left */
 } Order;
 
@@ -108,6 +109,7 @@ typedef enum {
     REPORT_MOVING,        /* a question; until the next, the gate must not be killed */
     REPORT_MOVED,         /* `text` is the folder, if that failed */
     REPORT_ACTIVE,        /* the payload is making calls */
+    REPORT_CONNECT,       /* a question: the front is to connect `socket` to the lent socket `text` */
     REPORT_SAMPLE,
     REPORT_LEFTOVERS,
     REPORT_MEASURED,  /* the answer to WISH_MEASURE; `bytes` is 1 if the scratch space has passed its limit */
@@ -129,6 +131,7 @@ typedef struct {
     Violation violation; /* with no rule */
     ProgramStart start;
     Touch touch;
+    int socket;
     bool keeps_content; /* of the base */
     Usage usage;
     bool is_busy;          /* some process is runnable */

@@ -12,6 +12,7 @@
 #include "plan/watching.h"
 
 #include "plan/drivers.h"
+#include "plan/lending.h"
 #include "plan/stand_ins.h"
 #include "plan/trust.h"
 #include <math.h>
@@ -180,6 +181,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     plan_stand_ins(&planner);
     plan_trust(&planner);
     plan_settings_files(&planner);
+    plan_lent_sockets(&planner);
     if (request->is_session)
         plan_drivers(&planner);
     plan_pins(&planner);
@@ -202,6 +204,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                                                                                         : request->scratch_home,
                        .scratch_bytes = limits->disk,
                        .network = policy->network,
+                       .lent_sockets = request->prepared->lent_sockets,
                        .is_session = request->is_session,
                        .has_relay = has_relay,
                        .has_terminal = request->has_terminal,

@@ -20,6 +20,7 @@ typedef struct Prepared {
     LIST_OF(PathAlias) writable;
     LIST_OF(PathAlias) policy_files;
     StringList ever_writable; /* where a payload may have written, in this run or in an earlier one */
+    LentSockets lent_sockets;
     StringList masked;
     StringList guarded; /* absolute, with links left as they are */
     const char *state;  /* NULL if there is no home to put it in */

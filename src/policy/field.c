@@ -48,6 +48,7 @@ const Field FIELDS[] = {
     {"network", "publish", "publish", FIELD_PORTS, POLICY(published)},
     {"network", "credential", "credential", FIELD_CREDENTIALS, POLICY(credentials)},
     {"network", "allow-http", "allow-http", FIELD_HTTP_RULES, POLICY(http_rules)},
+    {"network", "lend-socket", "lend-socket", FIELD_PATHS, POLICY(lent_sockets)},
 
     {"environment", "env", "env", FIELD_VARIABLES, POLICY(variables)},
     {"environment", "secret", "secret", FIELD_VARIABLES, POLICY(secrets)},
@@ -286,7 +287,7 @@ static bool check_item(Arena *arena, FieldType type, const char *item, Error *er
 
 static bool store_list(Arena *arena, const Field *field, StringList *list, const char *value, Error *error)
 {
-    /* Else --deny-host "$UNSET" would lift every denial. */
+    /* For other lists the empty value starts afresh, and a later layer may do that out of habit. */
     if (field->type == FIELD_DENIALS && !value[strspn(value, SEPARATORS)])
         return fail(error, "the host is missing; an empty value lifts no denial");
     if (!*value) {

@@ -202,6 +202,7 @@ typedef struct {
     StringList credentials;
     StringList http_rules;
     StringList reachable_hosts; /* no key: the allowed hosts, and those of the two lists above */
+    StringList lent_sockets;
 
     StringList variables;
     StringList secrets;

@@ -353,12 +353,13 @@ static bool inspect_hello(Links *links, Link *link)
         return true;
     }
     bool is_name = state != HELLO_MALFORMED && is_host_name(named);
-    const char *why = is_name
-                          ? arena_format(&arena, "TLS asks for the server %s on a connection to %s", named, link->host)
-                          : arena_format(&arena, "the TLS greeting to %s names no server plainly", link->host);
+    bool is_denied = is_name && access_denies_name(&links->relay->access, named, link->port);
+    const char *why =
+        is_denied ? denial_message(&arena, arena_format(&arena, "TLS asks for the server %s, which", named))
+        : is_name ? arena_format(&arena, "TLS asks for the server %s on a connection to %s", named, link->host)
+                  : arena_format(&arena, "the TLS greeting to %s names no server plainly", link->host);
     relay_refuse(links->relay, is_name ? other : target, why,
-                 is_name && !is_ruled(links->relay, named, link->port) &&
-                         !access_denies_name(&links->relay->access, named, link->port)
+                 is_name && !is_denied && !is_ruled(links->relay, named, link->port)
                      ? arena_format(&arena, "--allow-host %s, with a connection to that name,", other)
                      : NULL);
     link_close(links, link, why);

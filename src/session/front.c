@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/secrets.h"
 #include "plan/layout.h"
+#include "plan/lending.h"
 #include "plan/plan.h"
 #include "session/credentials.h"
 #include "session/storage.h"
@@ -138,6 +139,12 @@ static bool take_secrets(const Policy *policy, Error *error)
     return true;
 }
 
+static bool can_deny(const Policy *policy, Error *error)
+{
+    return !policy->denied_hosts.count || policy->isolation != ISOLATION_NONE ||
+           fail(error, "--deny-host cannot hold with the isolation none, which gives the payload your network");
+}
+
 static bool can_inspect(const Policy *policy, Error *error)
 {
     return !policy_inspects(policy) || policy->isolation != ISOLATION_NONE ||
@@ -178,9 +185,9 @@ static bool prepare(Front *front, const char *profile, Prepared *prepared, Error
     prepared->state = state_folder(arena, front->options->state);
     if (!policy_load(arena, &front->options->sources, profile, prepared->agent, &prepared->policy, error) ||
         !take_secrets(&prepared->policy, error) || !credentials_take(&prepared->policy, error) ||
-        !can_inspect(&prepared->policy, error) || !settle_workspace_mode(front->options, prepared, error) ||
-        !resolve_workspace(arena, prepared, error) || !resolve_paths(arena, prepared, error) ||
-        !resolve_start(arena, front->options->start, prepared, error))
+        !can_inspect(&prepared->policy, error) || !can_deny(&prepared->policy, error) ||
+        !settle_workspace_mode(front->options, prepared, error) || !resolve_workspace(arena, prepared, error) ||
+        !resolve_paths(arena, prepared, error) || !resolve_start(arena, front->options->start, prepared, error))
         return false;
     FOR_EACH (id, front->options->approved)
         if (!policy_rule(&prepared->policy, *id))
@@ -188,6 +195,8 @@ static bool prepare(Front *front, const char *profile, Prepared *prepared, Error
 
     const RunOptions *options = front->options;
     prepared->ever_writable = ever_writable(arena, prepared);
+    if (!find_lent_sockets(arena, prepared, error))
+        return false;
     prepared->is_recorded = front->records.fd >= 0 || options->wants_ledger || options->agent ||
                             prepared->policy.ledger.is_enabled || options->sandbox || options->applies;
     StringList writable = prepared->ever_writable;

@@ -187,6 +187,10 @@ bool launch(Run *run, bool is_building)
         return fail(&run->error,
                     "another seccomp listener is in place, so the jail has no relay, which --credential and "
                     "--allow-http need; run outside the other sandbox");
+    if (run->plan.isolation != ISOLATION_NONE && run->plan.lent_sockets.count && !jail_has_gate(&run->jail))
+        return fail(
+            &run->error,
+            "another seccomp listener is in place, and --lend-socket needs the gate; run outside the other sandbox");
     if (!publication_open(&run->publication, run->submission.policy, run->plan.isolation, &run->error))
         return false;
     run->launch.has_jail = true;
@@ -244,6 +248,7 @@ Watch describe_watch(Run *run)
                     .argv = run->launch.argv,
                     .is_interpreter = !request->is_program,
                     .is_audit_only = options->is_audit_only,
+                    .lent_sockets = run->plan.lent_sockets,
                     .context = run,
                     .on_touch = keeps_bases ? note_first_touch : NULL,
                     .on_start = settings_note_start},

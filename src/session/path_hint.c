@@ -129,6 +129,18 @@ static const char *hint_for_cover(const Suspect *suspect, bool writes)
                             : arena_format(suspect->arena, "%s is masked, and no flag shows it", mount->target);
 }
 
+static const char *hint_for_socket(const Suspect *suspect)
+{
+    const char *path = suspect->found.path;
+    FOR_EACH (lent, suspect->plan->lent_sockets)
+        if (equal(lent->path, path))
+            return NULL;
+    return arena_format(suspect->arena,
+                        "%s is a socket of the host; run this step outside the jail, or %s gives the payload all that "
+                        "its server would do for you",
+                        path, flag(suspect, "--lend-socket", path));
+}
+
 static const char *host_path(Arena *arena, const Prepared *prepared, const JailPlan *plan, Complaint *complaint)
 {
     const char *path = starts_with(complaint->path, "~/") ? path_resolve(arena, JAIL_HOME, complaint->path + 2)
@@ -162,9 +174,11 @@ const char *hint_for_path(Arena *arena, const Prepared *prepared, const JailPlan
     if ((mount && !mount_shows_host(mount) && mount->kind != MOUNT_SCRATCH) || is_secret(&suspect, suspect.named) ||
         is_secret(&suspect, real))
         return NULL;
-    if (S_ISSOCK(mode) || S_ISCHR(mode) || S_ISBLK(mode))
-        return arena_format(arena, "%s is a %s of the host, which no jail can use; run this step outside the jail",
-                            real, S_ISSOCK(mode) ? "socket" : "device");
+    if (S_ISSOCK(mode))
+        return hint_for_socket(&suspect);
+    if (S_ISCHR(mode) || S_ISBLK(mode))
+        return arena_format(arena, "%s is a device of the host, which no jail can use; run this step outside the jail",
+                            real);
     if (path_within(real, "/dev") && !path_within(real, "/dev/shm"))
         return NULL;
     /* A tool that makes the folders on the way was refused at the first of them. */

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/secrets.h"
 #include "base/units.h"
+#include "session/lending.h"
 #include "session/verdict.h"
 
 #include <errno.h>
@@ -43,11 +44,15 @@ void reports_renew(Reports *reports, Outcome *outcome)
 }
 
 /* A run that has been ended gets no answer, so that it does nothing more. */
+static void send_answer(const Reports *reports, const Order *answer)
+{
+    if (!reports->outcome->reason && !reports->is_ending && !channel_send(reports->gate, code_order, answer))
+        outcome_lose(reports->outcome, "gate");
+}
+
 static void answer_gate(const Reports *reports, bool is_yes, bool is_clean)
 {
-    if (!reports->outcome->reason && !reports->is_ending &&
-        !channel_send(reports->gate, code_order, &(Order){ORDER_ANSWER, .is_yes = is_yes, .is_clean = is_clean}))
-        outcome_lose(reports->outcome, "gate");
+    send_answer(reports, &(Order){ORDER_ANSWER, .is_yes = is_yes, .is_clean = is_clean});
 }
 
 static bool is_repeated_refusal(Reports *reports, const Violation *violation)
@@ -311,6 +316,19 @@ static bool receive_notes(Reports *reports)
     return true;
 }
 
+static void connect_for_gate(const Reports *reports, const Report *report)
+{
+    SCOPED_FD socket = report->socket;
+    int failure = EACCES;
+    FOR_EACH (lent, reports->setup->lent_sockets) {
+        if (equal(lent->path, report->text) && !reports->outcome->reason && !reports->is_ending) {
+            failure = connect_to_lent(lent, socket);
+            break;
+        }
+    }
+    send_answer(reports, &(Order){ORDER_ANSWER, .is_yes = true, .failure = failure});
+}
+
 static bool receive_report(Reports *reports)
 {
     SCOPED_ARENA arena = {0};
@@ -320,6 +338,10 @@ static bool receive_report(Reports *reports)
     if (report.kind == REPORT_START && report.is_question && !reports->setup->checker->input) {
         if (!reports->is_ending && !reports->outcome->reason)
             ask_checker(reports, &arena, &report.start);
+        return true;
+    }
+    if (report.kind == REPORT_CONNECT) {
+        connect_for_gate(reports, &report);
         return true;
     }
     if (!take_report(reports, &report)) {

@@ -3,6 +3,7 @@
 
 #include "base/loop.h"
 #include "base/map.h"
+#include "model/plan.h"
 #include "model/protocol.h"
 #include "session/checker.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     StringList argv;
     bool is_interpreter; /* argv is ours, and runs code that was checked */
     bool is_audit_only;
+    LentSockets lent_sockets;
     void *context;
     /* May be NULL. It is called before the payload first changes a path of the workspace that exists. */
     void (*on_touch)(void *context, const char *path, bool keeps_content);

@@ -105,8 +105,10 @@ static void set_level(Setup *setup, unsigned level, const Policy *ceiling)
     set(setup, "workspace-mode",
         WORKSPACE_MODE_NAMES[level == LEVEL_READS || ceiling->workspace_mode < WORKSPACE_COW ? WORKSPACE_RO
                                                                                              : WORKSPACE_COW]);
-    if (level == LEVEL_READS)
+    if (level == LEVEL_READS) {
         set(setup, "rw", "");
+        set(setup, "lend-socket", "");
+    }
 }
 
 static bool put_files(Arena *arena, const Task *task, const Sandbox *sandbox, Error *error)

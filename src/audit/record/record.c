@@ -100,6 +100,11 @@ static void put_isolation(json_t *record, const Event *event)
         put(isolation, "lacks", json_of_strings(what_landlock_lacks(&arena, event->launch->plan)));
     if (event->launch->landlock_version)
         put_count(isolation, "landlock_abi", (unsigned)event->launch->landlock_version);
+    StringList lent = {0};
+    FOR_EACH (socket, event->launch->plan->lent_sockets)
+        LIST_ADD(&arena, &lent, socket->path);
+    if (lent.count)
+        put(isolation, "lent_sockets", json_of_strings(lent));
 }
 
 static json_t *put_workspace(json_t *record, const Event *event)
@@ -112,8 +117,8 @@ static json_t *put_workspace(json_t *record, const Event *event)
 
 static void put_mounts(json_t *record, const JailPlan *plan)
 {
-    static const char *const kinds[] = {"system", "host",      "overlay", "copy", "scratch", "device",
-                                        "proc",   "terminals", "file",    "link", "mask",    "pin"};
+    static const char *const kinds[] = {"system",    "host", "overlay", "copy", "scratch", "device", "proc",
+                                        "terminals", "file", "link",    "mask", "pin",     "socket"};
     json_t *mounts = put_array(record, "mounts");
     FOR_EACH (mount, plan->mounts) {
         json_t *item = append_object(mounts);

@@ -2,6 +2,7 @@
 
 #include "audit/record/seal.h"
 #include "base/fd.h"
+#include "base/path.h"
 #include "store/sandbox.h"
 
 #include <errno.h>
@@ -14,13 +15,16 @@
 
 #define SESSIONS "sessions"
 #define LOCK_ENDING ".lock"
+#define SOCKET_ENDING ".socket"
+
+enum { SOCKET_DIGITS = 32 };
 
 bool place_open(Arena *arena, const char *state, const char *name, bool may_create, SessionPlace *place, Error *error)
 {
     struct stat status;
     /* A socket's path is short, and a name may be long. */
     *place = (SessionPlace){-1, name, arena_format(arena, "%s" LOCK_ENDING, name),
-                            arena_format(arena, "%.32s.socket", sha256_of(arena, text_of(name)))};
+                            arena_format(arena, "%.*s" SOCKET_ENDING, SOCKET_DIGITS, sha256_of(arena, text_of(name)))};
     if (!sandbox_name_is_valid(name, error))
         return fail(error,
                     "'%.120s' cannot name a session; use up to 100 letters, digits, '_', '.' and '-', with a "
@@ -39,6 +43,13 @@ bool place_open(Arena *arena, const char *state, const char *name, bool may_crea
         return fail_errno(error, "cannot use %s", path);
     return (status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH))) ||
            fail(error, "%s must be yours alone; use chmod 700, or another --state", path);
+}
+
+bool is_session_socket(Arena *arena, const char *path)
+{
+    const char *name = path_name(path);
+    return strspn(name, "0123456789abcdef") == SOCKET_DIGITS && equal(name + SOCKET_DIGITS, SOCKET_ENDING) &&
+           equal(path_name(path_parent(arena, path)), SESSIONS);
 }
 
 void place_close(SessionPlace *place)

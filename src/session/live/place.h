@@ -17,6 +17,8 @@ typedef struct {
 
 /* Whether or not this succeeds, end with place_close. Without `may_create`, the code may be ERROR_ABSENT. */
 bool place_open(Arena *arena, const char *state, const char *name, bool may_create, SessionPlace *place, Error *error);
+/* Of any state folder. `path` is real. */
+bool is_session_socket(Arena *arena, const char *path);
 void place_close(SessionPlace *place);
 
 #define SCOPED_PLACE __attribute__((cleanup(place_close))) SessionPlace

@@ -9,7 +9,7 @@ static const char PER_USE[] = "-c --code --language --jsonl --jobs --approve --j
                               "--tty --audit-fd --stream --dry-run --background --session --state --tasks --max-level "
                               "--conversation";
 static const char FROM_SOURCES[] = "--profile --risk-level --policy";
-static const char PATHS[] = "--workspace --ro --rw --mask --guard";
+static const char PATHS[] = "--workspace --ro --rw --mask --guard --lend-socket";
 
 static const char *absolute(Arena *arena, const char *path)
 {
