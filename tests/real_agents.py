@@ -35,9 +35,9 @@ def person(each_online, installed):
 
 
 @contextlib.contextmanager
-def model(world, *commands):
-    argv = [*world.internet, sys.executable, REPOSITORY / "tests/agents/model.py", "8099", *commands]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+def model(world, *commands, place=None, settings=()):
+    argv = [*(place or world.internet), "env", *settings, sys.executable, REPOSITORY / "tests/agents/model.py", "8099"]
+    with subprocess.Popen([*argv, *commands], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         assert server.stdout.readline() == b"ready\n"
         yield
 
@@ -60,6 +60,31 @@ def test_an_agent_summarises_a_table_from_the_terminal(person, world, agent):
     with model(world, SUMMARISE):
         run = person("task", "--agent", agent, "summarise this CSV", "sales.csv", env=KEYS[agent])
     assert run.code == 0 and (person.workspace / "results/summary.txt").read_text() == "total 42\n", run.stderr
+
+
+@pytest.mark.parametrize("url", ["https://model.example.com:8099", "http://localhost:8099"])
+@pytest.mark.parametrize(
+    "agent, variable",
+    [
+        ("opencode", "ANTHROPIC_API_KEY"),
+        ("claude-code", "ANTHROPIC_API_KEY"),
+        ("claude-code", "ANTHROPIC_AUTH_TOKEN"),
+        ("claude-code", "CLAUDE_CODE_OAUTH_TOKEN"),
+    ],
+)
+def test_an_agent_finishes_a_task_with_a_key_that_is_nowhere_in_the_jail(person, world, agent, variable, url):
+    key = "made-up-0123456789-abcdefghijklmnop"
+    person.write("sales.csv", TABLE)
+    person.write("search.sh", (REPOSITORY / "tests/agents/search.sh").read_text())
+    authority = person.write(person.outside / "ca.pem", (world.folder / "ca.pem").read_text())
+    env = {variable: key, "ANTHROPIC_BASE_URL": url + "/v1" * (agent == "opencode"), "SSL_CERT_FILE": str(authority)}
+    is_tls = url.startswith("https")
+    settings = [f"MODEL_KEY={key}"] + [f"MODEL_CERTIFICATE={world.folder}"] * is_tls
+    steps = SUMMARISE, f"bash search.sh {key[::-1]} >found"
+    with model(world, *steps, place=None if is_tls else world.host, settings=settings):
+        run = person("task", "--agent", agent, "--timeout", "100", "summarise", "sales.csv", "search.sh", env=env)
+    assert run.code == 0 and "stand-in" not in run.stderr, (run.stderr, run.raw_stdout)
+    assert (take(person, "results/summary.txt"), take(person, "results/found")) == ("total 42\n", "searched\n")
 
 
 CODEX_MODEL = f'model_providers.m={{name="m",base_url="{MODEL}/v1",env_key="KEY",wire_api="responses"}}'

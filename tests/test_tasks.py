@@ -5,9 +5,10 @@ import random
 
 import pytest
 
-from harness import eventually, processes_with, unique_seconds
+from harness import REPOSITORY, eventually, processes_with, unique_seconds
 from mcp_client import Client, uploads
 from sandboxes import IDENTITY
+from scripted_server import make_certificate, serving
 
 AGENT = "[task shell]\nargv = bash\nkey = MODEL_KEY model.example.com\n"
 AGENT += "key = OTHER_KEY other.example.com\nendpoint = MODEL_URL\n"
@@ -63,6 +64,7 @@ def test_the_levels_add_one_thing_each_and_the_jail_always_holds(each_online):
     with server(each_online, "--max-level", "4", env=KEY | {"MODEL_URL": "http://localhost:8080"}) as client:
         for level in 1, 2, 3, 4:
             assert task(client, job, level, {"given": b""})["output"].split() == list(probes)[: level + 2]
+    with server(each_online, "--secret", "MODEL_KEY") as client:
         told = task(client, "echo $MODEL_KEY | tee key")
         assert (told["output"], client.download(told["session_id"])) == ("[secret]\n", {"key": b"[secret]\n"})
         assert client.call("download_files", session_id=told["session_id"], offset=1)["isError"]
@@ -184,3 +186,57 @@ def test_a_task_saves_commits_as_a_bundle_and_names_deletions(each):
     assert each.shell("git -C app fetch -q ../results/app.bundle fix; git -C app show FETCH_HEAD:new") == "fixed\n"
     with server(each) as client:
         assert task(client, "rm given", files={"given": b""})["files_deleted"] == ["given"]
+
+
+@pytest.fixture
+def model(tmp_path):
+    make_certificate(tmp_path)
+    with serving(tmp_path) as made:
+        yield made
+
+
+def keys_seen(model):
+    return [headers["Authorization"] for _, _, headers in model.seen]
+
+
+@pytest.mark.parametrize("start", ["https://127.0.0.1", "http://localhost"])
+def test_the_model_gets_a_key_that_is_nowhere_in_the_jail(both_modes, model, start):
+    key = "made-up-0123456789-abcdefghijklmnop"
+    both_modes.write("search.sh", (REPOSITORY / "tests/agents/search.sh").read_text().replace(" /etc ", " "))
+    authority = both_modes.write(both_modes.outside / "ca.pem", model.authority.read_text())
+    env = {"MODEL_KEY": key, "MODEL_URL": f"{start}:{model.place.split(':')[1]}/v1", "SSL_CERT_FILE": str(authority)}
+    job = f'curl -fsSo /dev/null -H "Authorization: $MODEL_KEY" $MODEL_URL/plain && bash search.sh {key[::-1]}'
+    words = ["task", "--agent", "shell", "--policy", both_modes.policy(AGENT), job, "search.sh"]
+    run = both_modes(*words, env=env)
+    assert (run.raw_stdout, keys_seen(model)) == (b"searched\n", [key]) and "stand-in" not in run.stderr, run.stderr
+    run = both_modes(*words, "--secret", "MODEL_KEY", env=env)
+    assert run.raw_stdout.startswith(b"environment\n") and "stand-in" not in run.stderr, run.stderr
+
+
+def test_an_endpoint_on_a_keys_line_gets_that_key_alone(jx, model):
+    policy = jx.policy("[task two]\nargv = bash\nkey = A a.example.com $A_URL\nkey = B b.example.com $B_URL")
+    env = {"A": "first-made-up", "B": "second-made-up", "A_URL": f"http://{model.place}"}
+    job = 'for key in $A $B; do curl -fsS -H "Authorization: $key" $A_URL/plain; done'
+    assert jx("task", "--agent", "two", "--policy", policy, "--level", "1", job, env=env).code == 0
+    first, second = keys_seen(model)
+    assert first == env["A"] and second != env["B"]
+
+
+@pytest.mark.parametrize(
+    "env, cause",
+    [
+        ({"MODEL_URL": "http://model.example.com"}, "MODEL_URL is not encrypted"),
+        ({"MODEL_URL": "https://localhost:8443"}, "write 127.0.0.1"),
+        ({"MODEL_URL": "https://gateway"}, "a name without a dot"),
+        ({"MODEL_KEY": "short"}, "shorter than 8 bytes"),
+    ],
+)
+def test_a_key_that_the_relay_cannot_fill_in_is_handed_over_with_a_warning(online, env, cause):
+    run = online("task", "--agent", "shell", "--policy", online.policy(AGENT), "echo $MODEL_KEY", env=KEY | env)
+    assert run.raw_stdout == b"[secret]\n" and "gets MODEL_KEY itself" in run.stderr and cause in run.stderr
+
+
+def test_a_task_over_mcp_keeps_the_servers_denials(online):
+    with server(online, "--deny-host", "model.example.com") as client:
+        answer = task(client, "curl -fs model.example.com/hello || curl -fs www.example.com/hello", 3)
+    assert answer["output"] == "hello\n" and "is denied" in answer["violations"][0]["message"]

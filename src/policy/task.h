@@ -8,8 +8,8 @@
 typedef struct {
     const char *name;
     StringList argv;
-    StringList keys;      /* each a variable, and the hosts that it is for */
-    StringList endpoints; /* variables that may hold the model's URL */
+    StringList keys;      /* each a variable, and the hosts that it is for; $NAME is an endpoint of its own */
+    StringList endpoints; /* variables that may hold the model's URL, for every key */
     SettingList settings;
 } TaskAgent;
 

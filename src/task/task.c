@@ -4,8 +4,8 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/secrets.h"
-#include "policy/host.h"
 #include "policy/task.h"
+#include "task/keys.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -63,38 +63,6 @@ static void show_program(Setup *setup, const char *program)
     const char *top = strstr(program, packages);
     if (!path_within(program, "/usr"))
         set(setup, "ro", top ? text_copy(setup->arena, text_between(program, top + strlen(packages) - 1)) : program);
-}
-
-static bool pass_keys(Setup *setup, const TaskAgent *agent)
-{
-    StringList missing = {0};
-    FOR_EACH (line, agent->keys) {
-        StringList words = list_split(setup->arena, *line, " \t");
-        if (!nonempty_variable(words.items[0]))
-            LIST_ADD(setup->arena, &missing, words.items[0]);
-        for (size_t index = 0; nonempty_variable(words.items[0]) && index < words.count; index++)
-            set(setup, index ? "allow-host" : "secret", words.items[index]);
-    }
-    return !missing.count || missing.count < agent->keys.count ||
-           fail(setup->error, "the agent %s needs a key for its model; set %s", agent->name,
-                list_join(setup->arena, missing, " or "));
-}
-
-static bool allow_endpoint(Setup *setup, const char *name)
-{
-    const char *url = nonempty_variable(name);
-    const char *host = url ? strstr(url, "://") : NULL;
-    HostRule rule;
-    if (!url)
-        return true;
-    host = host ? text_copy(setup->arena, (Text){host + 3, strcspn(host + 3, "/?#")}) : "";
-    if (!parse_host_rule(setup->arena, host, &rule, setup->error))
-        return fail(setup->error, "%s is not a URL of the form https://HOST[:PORT]/PATH", name);
-    set(setup, "env", name);
-    set(setup, "allow-host",
-        rule.name && equal(rule.name, "localhost") ? arena_format(setup->arena, "127.0.0.1%s", strchrnul(host, ':'))
-                                                   : host);
-    return true;
 }
 
 /* A level only takes away from what the operator's policy gives, but for the way to the model. */
@@ -188,12 +156,10 @@ bool task_prepare(Arena *arena, Task *task, RunOptions *options, Request *reques
     options->sources.flags = setup.settings;
     if (!policy_load_for(arena, &options->sources, options->agent, &ceiling, error))
         return false;
-    FOR_EACH (name, agent->endpoints)
-        if (!allow_endpoint(&setup, *name))
-            return false;
     show_program(&setup, program);
     set_level(&setup, task->level, &ceiling);
-    if (!pass_keys(&setup, agent) || !make_sandbox(&setup, task, state_folder(arena, options->state)))
+    if (!pass_keys(arena, agent, &ceiling, &setup.settings, error) ||
+        !make_sandbox(&setup, task, state_folder(arena, options->state)))
         return false;
     task->agent = agent->name;
     options->sources.flags = setup.settings;

@@ -2,11 +2,14 @@
 
 A scripted model behind the APIs of Anthropic, OpenAI and Gemini. It calls the shell tool with each command in turn, and
 then says what the calls gave. A command that is a JSON list, ["TOOL", {ARGUMENTS}], calls that tool instead. In it,
-@TASK@ stands for the id of Claude Code's first background command. The model ends with its stdin.
+@TASK@ stands for the id of Claude Code's first background command. The model ends with its stdin. If MODEL_CERTIFICATE
+names a folder with ca.pem and key.pem, it speaks TLS. If MODEL_KEY is set, it refuses a request that has another.
 """
 import http.server
 import json
+import os
 import re
+import ssl
 import sys
 import threading
 
@@ -64,6 +67,9 @@ def gemini(request):
 class Model(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        keys = self.headers["X-Api-Key"], self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if "MODEL_KEY" in os.environ and os.environ["MODEL_KEY"] not in keys:
+            return self.send_error(400, "wrong key")
         events = (anthropic if "messages" in request else openai if "input" in request else gemini)(request)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
@@ -74,6 +80,10 @@ class Model(http.server.BaseHTTPRequestHandler):
 
 
 server = http.server.ThreadingHTTPServer(("", int(sys.argv[1])), Model)
+if folder := os.environ.get("MODEL_CERTIFICATE"):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(f"{folder}/ca.pem", f"{folder}/key.pem")
+    server.socket = context.wrap_socket(server.socket, server_side=True)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 print("ready", flush=True)
 sys.stdin.read()
