@@ -130,10 +130,11 @@ those that your tools would run unasked go to _STATE/set-aside_ instead. Your ow
 as they are.
 
 A task runs under the profile *task* and the policy files. Of the MCP server's other
-options it keeps *--ro*, *--mask*, *--env*, *--secret*, *--allow-private*, *--isolation* and *--layer*.
+options it keeps *--ro*, *--mask*, *--env*, *--secret*, *--credential*, *--allow-http*, *--deny-host*,
+*--allow-private*, *--lend-socket*, *--isolation* and *--layer*.
 
 [[ 1
-:[ reads the files
+:[ reads the files, and is lent no socket
 |  2
 :  also writes them
 |  3
@@ -142,7 +143,18 @@ options it keeps *--ro*, *--mask*, *--env*, *--secret*, *--allow-private*, *--is
 :  as 3, with the rules only audited; over MCP it needs *--max-level 4*
 
 At every level the agent reaches its model's host and the policy's allowed hosts, and the
-jail holds. The agent has its key, and from level 3 could send it anywhere.
+jail holds. The agent has only a stand-in for its key, which the relay replaces in requests to the model's
+hosts; see *jailexec-credentials*(7). So it can use the key, but not take it away. For a host that
+only the agent's own settings name, add *--credential* _KEY_=_HOST_.
+
+*--secret* _KEY_ hands the key itself over, for an agent that signs with it or puts it in a URL. From level 3
+that agent could send it anywhere. The same happens, with a warning, where the relay could not replace a stand-in:
+
+- an endpoint is plain HTTP and not loopback, or is https://localhost;
+- the key has no host, or one that is a range or a name without a dot;
+- the key is shorter than 8 bytes, or the isolation is *none*.
+
+A key that *--credential* names is never handed over.
 
 An agent is a policy section. *claude-code* and *opencode* are built in, and need a key in
 the environment, as your own login is not shown to them. The default is the first that is
@@ -159,11 +171,12 @@ endpoint = MY_BASE_URL
 	Words, without quotes. The description goes to stdin, or in place of the word {task}.
 
 *key*
-	A variable, and the hosts that it is for; one a line. Each that is set is passed in as
-	a secret, and its hosts are allowed. At least one must be set.
+	A variable, and the hosts that it is for; one a line. Each that is set becomes
+	a credential for those hosts. At least one must be set. Among the hosts, $_NAME_ is an endpoint for this key alone.
 
 *endpoint*
-	Variables that may hold a URL of the model. Each is passed in, and its host allowed.
+	Variables that may hold a URL of the model. Each is passed in, and its host gets every key.
+	http://localhost is passed in as http://127.0.0.1.
 
 The other keys are those of [agent] in *jailexec-policy*(5), such as *env*, *allow-host* and
 *timeout*.

@@ -26,6 +26,7 @@ see *jailexec-security*(7).
 	Plain clients (curl, wget) and network modules (socket, requests, fetch). Under
 	*loopback*, a client aimed only at literal loopback addresses passes. Tools that
 	only sometimes use the network, such as git and pip, are left to the jail.
+	With *--lend-socket*, so are the imports of network modules.
 
 *Where the workspace is rw*
 	Git commands that destroy work are *ask*. That includes "git checkout" of a name

@@ -186,6 +186,9 @@ _src/jail/init.c_
 _src/gate/dispatch.c_, _src/gate/network.c_, _src/gate/sockets.c_
 	The gate's answers on which the boundary depends.
 
+_src/plan/lending.c_, _src/session/lending.c_
+	Which socket is lent, and how the front connects the payload to it.
+
 _src/relay/main.c_, _src/relay/access.c_, _src/relay/connect.c_
 	The relay confines itself, and judges each destination.
 

@@ -45,6 +45,23 @@ agent's section, or the flags) names a mode.
 Names are ASCII, in any letter case. They are looked up in the host's _/etc/hosts_
 and DNS, without search domains. A name that is not allowed is never looked up.
 
+# DENIALS
+
+```
+jailexec --profile dev --deny-host '*.example.org' --deny-host 192.0.2.0/24 -- npm ci
+```
+
+*--deny-host* takes the same entries, and wins over *public*, *--allow-host*, *--allow-private*, *--credential*
+and *--allow-http*. An entry without a port holds on every port. It does not change the network mode.
+No later layer and no request lifts it, and with the isolation *none* nothing runs.
+
+- A name that is denied on every port is never looked up. To deny a whole domain, list both example.org and \*.example.org.
+- A name is refused if any of its addresses is denied. That cannot be seen for a name that only a proxy can look up.
+- A connection to an address is refused if its TLS greeting asks for a denied name.
+
+A denied name is not a denied server. Under *public*, the payload can still reach that server by another name, or
+by its address with no name in the greeting. Deny the addresses too, or use *allowlist*.
+
 # PRIVATE ADDRESSES
 
 Loopback, private, link-local, carrier-grade NAT, multicast and reserved addresses
@@ -62,7 +79,7 @@ A neighbour on the local network that has a public address counts as public.
 # REFUSALS
 
 A refused name does not resolve, and a refused connection fails at once with
-EACCES. Either is in *violations*, with the flags that would allow it. A name is
+EACCES. Either is in *violations*, with the flags that would allow it, unless it is denied. A name is
 refused before its port is known, so add the port if it is not 80 or 443. Each
 target counts once toward the limit of violations. *--audit-only* refuses them too,
 and notes refused names even in the mode *loopback*.
@@ -81,14 +98,31 @@ The host and its port must be allowed too, as *public* opens only 80 and 443:
 
 ```
 jailexec --profile dev --network public --allow-host git.example.com:22 \\
-    --ro ~/.ssh/id_ed25519 -- git push
+    --lend-socket "$SSH_AUTH_SOCK" --env SSH_AUTH_SOCK -- git push
 ```
 
 Where a host is listed, the caller's settings bring a copy of _~/.ssh/known_hosts_ in.
-The jail has no key, agent or _~/.ssh/config_ of yours unless you show it. The payload can
-read a key that is shown, so prefer a deploy key, with no passphrase. A jump host does
+The jail has no key, agent or _~/.ssh/config_ of yours unless you give it. A lent agent also signs commits. It keeps
+its keys, but the payload can use every one, so start an agent with one deploy key. The payload can
+read a key that is shown with *--ro*. A jump host does
 not work, as it needs a forwarded port. _/etc/ssh/ssh_config.d_ is left out, because
 ssh stops at an included file that is not root's, and in the jail none is.
+
+# LENT SOCKETS
+
+```
+jailexec --raw --lend-socket /run/postgresql/.s.PGSQL.5432 -- psql -U "$USER" -c 'select 1'
+```
+
+The payload may connect to that Unix socket of the host, at its own path, and to no other. This needs no network.
+*jailexec-security*(7) says what it gives away. jailexec makes each connection, so the server sees your user and
+jailexec's process as its peer. The jail's user may have another name, so tell the client yours. A variable
+that names the socket needs *--env*. What passes is not in the result, and does not count toward *upload*.
+
+The socket must exist at the start. If its server restarts, the new socket is used, unless it lies in the
+workspace or below *--rw*: there a payload could have swapped it. For the same reason, no link in those folders may lead to it.
+An abstract socket, or that of a session of jailexec, cannot be lent. Datagrams need Landlock ABI 9, and connect(2).
+A blocking connect(2) fails with EINTR while the server's backlog is full.
 
 # PROXIES
 

@@ -30,7 +30,7 @@ profile = high
 
 Letter case in sections and keys, and indentation, do not matter. A comment
 starts with ; or # on a line of its own. Values take no quotes. A line is at most
-8,191 bytes. A repeated list key adds to the list, and an empty value empties it.
+8,191 bytes. A repeated list key adds to the list, and an empty value empties it. Only *deny* cannot be emptied.
 Relative paths start from the current folder. An unknown key or a bad value is an
 error with file and line.
 
@@ -63,6 +63,8 @@ error with file and line.
 
 *[network]*
 	*mode*: as *--network*.++
+*deny*: as *--deny-host*. The denials of all layers hold together.++
+*lend-socket*: as the flag, one path a line.++
 *allow*, *allow-private*, *publish*: as *--allow-host*, *--allow-private* and *--publish*.
 
 *[environment]*

@@ -85,6 +85,7 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 *isolation*, *workspace*
 	Only if a jail was built. The first has *mode*, *layers*, *memory* (*sampled* or
 	*cgroup*), *network* (what the jail really had; *host* in mode *none*), *landlock_abi*,
+	*lent_sockets* (their real paths, if there are any),
 	and in mode *landlock* what it *lacks* (see below). The second has *mode*, *path* and *kept*,
 	and where they apply *sandbox*, *applied*, and a *hint* on keeping dropped changes.
 
@@ -170,7 +171,7 @@ Only a file operation has a *check* and is stored in the ledger. *log import* sk
 
 *plan*
 	*profile*, *argv*, *user*, *isolation*, *workspace*, *limits*, *allowed_hosts*,
-	*allowed_private*, *published*, *environment* (names only), *mounts*, *home* (each *path* that is put into
+	*denied_hosts*, *allowed_private*, *published*, *environment* (names only), *mounts*, *home* (each *path* that is put into
 	the jail's home, with its *source* if it is a link) and *warnings*.
 
 *output*

@@ -90,7 +90,7 @@ the policy, the kernel and the host's programs are.
 	used for.
 
 *Landlock*
-	Keeps the payload from Unix sockets that were made outside, even in the workspace.
+	Keeps the payload from Unix sockets that were made outside, even in the workspace, unless they are lent.
 	It repeats the mounts' rights, except those that are narrower than a folder above.
 
 *seccomp*
@@ -152,7 +152,8 @@ container offers none or forbids the change.
 	It can read the payload's memory, with its secrets, take its descriptors, and change what is
 	writable in the jail and its scratch space. It can falsify violations, usage and the exit
 	status, and stop the sampled limits. It can let the payload make system calls that the
-	filter forbids, and before Landlock ABI 9 reach a host's socket in a shown folder.
+	filter forbids, and before Landlock ABI 9 reach a host's socket in a shown folder. It can have the front connect
+	it to a lent socket, but to no other.
 
 	The namespaces, the mounts, Landlock, the relay's allowlist, a cgroup, the timeout and the
 	limit on output still hold. The gate sees no process of the host, and no file that the
@@ -198,6 +199,16 @@ container offers none or forbids the change.
 	payload's own: one command can leave code in it that the next runs, which the check has not read.
 	The gate still judges each program that starts. A command can also make another do its work, and so
 	have that work put in the other's records. The payload cannot reach the session's socket, which lies in the state folder.
+
+*--lend-socket*
+	A lent socket is a hole in the jail, as wide as its server makes it. The server takes the payload for you, or for
+	root if you are root. jailexec neither reads nor records what passes, descriptors included. No rule, limit or
+	denied host applies to what the server does, and no sandbox undoes it.
+
+	An ssh-agent lets the payload sign anything with every key that it holds, and add or remove keys. Some agents
+	also load libraries on request. A database gives all that your role has, which for a superuser includes running
+	programs on the host. The socket of Docker, Podman, systemd, D-Bus, tmux or an X server gives the whole account,
+	or the machine. Lend a server that you have started for the purpose, with one key or one narrow role.
 
 *Masks*
 	*jailexec-guards*(7) says what is masked. Secrets are known by name alone, and are not
@@ -466,10 +477,13 @@ Namespaces, and the host's processes
   isolation::only_the_jails_own_processes_can_be_reached
 Landlock, and the host's sockets
   containment::host_sockets_cannot_be_reached
+  lending::the_payload_reaches_the_lent_socket_as_the_caller_and_no_other
+  lending::the_payload_cannot_put_another_socket_in_its_place
   isolation::a_racing_thread_cannot_turn_a_connection_to_the_host
 Network
   containment::the_network_has_loopback_or_nothing
   network::tools_obey_the_allowlist_without_proxy_variables
+  network::a_denial_wins_over_each_allowance
   network::only_tcp_leaves
   network::nothing_comes_in
   isolation::the_relay_makes_the_allowed_connections

@@ -263,12 +263,19 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	A name, \*._name_, address or range to reach; the ports default to 80 and 443.
 	Repeatable. It implies *allowlist*.
 
+*--deny-host* _host_[:_port_]
+	Never reach it, whatever allows it; on every port, unless one is named. Repeatable.
+
 *--allow-private* _cidr_
 	Let allowed names lead into this private range. Repeatable.
 
 *--publish* [_hostport_:]_port_
 	Reach that TCP port of the jail on your 127.0.0.1, while the command or the session runs. Repeatable.
 	With *any* for a port, a session's requests may publish ports themselves.
+
+*--lend-socket* _path_
+	Let the payload connect to this Unix socket of the host, as you, in any network mode. Repeatable.
+	It can then do all that the server would do for you; see *jailexec-security*(7).
 
 # SESSIONS
 

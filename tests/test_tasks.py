@@ -205,7 +205,7 @@ def test_the_model_gets_a_key_that_is_nowhere_in_the_jail(both_modes, model, sta
     both_modes.write("search.sh", (REPOSITORY / "tests/agents/search.sh").read_text().replace(" /etc ", " "))
     authority = both_modes.write(both_modes.outside / "ca.pem", model.authority.read_text())
     env = {"MODEL_KEY": key, "MODEL_URL": f"{start}:{model.place.split(':')[1]}/v1", "SSL_CERT_FILE": str(authority)}
-    job = f'curl -fsSo /dev/null -H "Authorization: $MODEL_KEY" $MODEL_URL/plain && bash search.sh {key[::-1]}'
+    job = f'curl -fsSo /dev/null -H "Authorization: $MODEL_KEY" $MODEL_URL/plain; bash search.sh {key[::-1]}'
     words = ["task", "--agent", "shell", "--policy", both_modes.policy(AGENT), job, "search.sh"]
     run = both_modes(*words, env=env)
     assert (run.raw_stdout, keys_seen(model)) == (b"searched\n", [key]) and "stand-in" not in run.stderr, run.stderr

@@ -73,7 +73,8 @@ static void require_plain_path(Arena *arena, const char *path)
 static void check_report(Arena *arena, const Report *report)
 {
     require_plain_path(arena, report->touch.path);
-    require_plain_path(arena, report->kind == REPORT_LIMIT ? NULL : report->text);
+    bool is_path = report->kind == REPORT_COPY_UP || report->kind == REPORT_MOVED;
+    require_plain_path(arena, is_path ? report->text : NULL);
     FOR_EACH (path, report->unfinished)
         require_plain_path(arena, *path);
     REQUIRE(report->kind != REPORT_LIMIT || (report->reason > REASON_QUARANTINE && report->reason != REASON_TIMEOUT));

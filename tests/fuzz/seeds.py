@@ -203,7 +203,7 @@ def messages():
     reports = [(1, "a", "b", some, False, False, True), (6, "a")]
     reports += [([("a", 80, some, False, True, size, size, size)], size, [("GET", "a", "/", 200, some)], size), ()]
     reports += [(words, words, "/", some, False), ("a/b", 0o644, bytes(24), True), ("a/.b", size), (), (), ("", size)]
-    reports += [(), sample, (words, ["a/b"]), sample, sample]
+    reports += [(), ("/a", False), sample, (words, ["a/b"]), sample, sample]
     orders = [(1, (0, True, 1, 1, True)), (0, (1, 1000)), (1, (2, True, plan)), (1, (3, True)), (0, 5), (0, 6)]
     yield orders + [(3, (4, words, words, b"\1" * 3, 1.0))]
     yield [(7, (0, 9, b"\1" * 7, False, 0.0, size, size, "", 0)), (0, (1, 0, True, 1.5, size, size, "long" * 300, 2))]
