@@ -65,7 +65,10 @@ error with file and line.
 	*mode*: as *--network*.++
 *deny*: as *--deny-host*. The denials of all layers hold together.++
 *lend-socket*: as the flag, one path a line.++
-*allow*, *allow-private*, *publish*: as *--allow-host*, *--allow-private* and *--publish*.
+*allow*, *allow-private*, *publish*: as *--allow-host*, *--allow-private* and *--publish*.++
+*credential*, *allow-http*: as the flags, one a line, without quotes. They need a way out, so a
+	later layer that sets *mode* to *none* or *loopback* must also empty them. A request that gives
+	up the network runs without them, and without their variables.
 
 *[environment]*
 	*env*, *secret*: as the flags, one variable a line.++

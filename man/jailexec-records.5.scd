@@ -23,7 +23,7 @@ Where bytes are not UTF-8, *stdout*, *stderr*, *data*, *code* and a file's *path
 U+FFFD in their place, and a second key ending in \_base64 has them exactly.
 
 Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
-2,000 entries of *network*. *omitted* then gives the count left out of each.
+2,000 entries of *network*, 1,000 of *http*. *omitted* then gives the count left out of each.
 
 # CHECK
 
@@ -119,6 +119,11 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 	first 1,000, a connection is added to the last entry for its host and port, whose
 	*count* then passes 1.
 
+*http*
+	Each request to a host of *--credential* or *--allow-http*, with *method*, *host* and *path*
+	(without its query, and cut at 512 bytes); where they apply, the answer's *status*, and in
+	*credential* the names of those that were put in. It is absent if there was no such request.
+
 *trust*
 	The agent's, after this run, if the operator identified it.
 
@@ -172,7 +177,8 @@ Only a file operation has a *check* and is stored in the ledger. *log import* sk
 *plan*
 	*profile*, *argv*, *user*, *isolation*, *workspace*, *limits*, *allowed_hosts*,
 	*denied_hosts*, *allowed_private*, *published*, *environment* (names only), *mounts*, *home* (each *path* that is put into
-	the jail's home, with its *source* if it is a link) and *warnings*.
+	the jail's home, with its *source* if it is a link) and *warnings*. With *--credential* or
+	*--allow-http* it has their entries in *credentials* and *allowed_http*, and their hosts in *allowed_hosts*.
 
 *output*
 	*stream* (*stdout* or *stderr*) and *data*. No character is split between two.

@@ -27,8 +27,8 @@ Only keys that are known to hold no credential are carried, and no comments. In 
   recognised there.
 - Variables in a value are not expanded.
 
-To give a tool its credentials, pass a variable with *--secret*, or show the whole file, as
-with "--ro ~/.npmrc".
+To give a tool its credentials, use *--credential*, pass a variable with *--secret*, or show the
+whole file, as with "--ro ~/.npmrc".
 
 # GIT
 
@@ -95,6 +95,36 @@ GIT_SSL_CAINFO and the like name, and those of settings such as git's *http.sslC
 *cafile*. Only their PEM certificates are copied, so a private key in the same file or folder
 stays out. Keys in _/usr/local/share/ca-certificates_ are hidden. Client certificates, and a Java
 trust store of your own, are not carried.
+
+# THE RELAY'S AUTHORITY
+
+With *--credential* or *--allow-http*, the relay ends TLS for their hosts. The jail's trust stores
+then gain its authority, on every profile and in both isolation modes. Your files do not change.
+
+[[ *Store*
+:[ *Read by*
+|  the system's bundle, at its usual paths
+:  curl, wget, git, Go, cargo, and all that use OpenSSL or GnuTLS
+|  each carried file of certificates
+:  the tool whose variable or setting names it
+|  Java's _cacerts_: the system's, and those of JAVA_HOME and the PATH
+:  Java and its build tools
+|  certifi's _cacert.pem_, in the installations on the PATH
+:  Python code that names certifi's file
+
+SSL_CERT_FILE, REQUESTS_CA_BUNDLE, NODE_EXTRA_CA_CERTS, AWS_CA_BUNDLE, DENO_CERT and the like, and
+git's *http.sslCAInfo*, name one more bundle, unless yours name a carried file. It has the system's
+authorities, all that are carried, and the relay's. pip, requests, Node and npm read that.
+
+A store in the workspace, in an *--rw* folder or in the jail's home stays as it is. Code that names
+one, such as the certifi of a project's venv, must use $SSL_CERT_FILE instead. The same goes for a
+program with built-in authorities, a *ca* written out in _.npmrc_, and a Java trust store of your own.
+Each jail has a new authority, so a copy of a bundle does not serve a later run.
+
+The relay verifies the real server against the system's bundle, and against the files and folders
+that SSL_CERT_FILE, SSL_CERT_DIR and the tools' variables name, on every profile. If those two are
+both set, the system's bundle does not count. Nor do settings such as *cafile*. A file that a payload
+could have written is left out, with a warning.
 
 # LOCALE AND EDITOR
 

@@ -253,6 +253,12 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	Pass a variable in, and print "[secret]" for its value in every record and
 	in raw output. The value must be 4 to 16,384 bytes long. Repeatable.
 
+*--credential* _name_=_host_[:_port_][,_host_...]
+	Let the payload use a variable that it never holds. Its $_name_ is a stand-in, and the relay puts
+	your value in its place in the headers of requests to those hosts. The value must be 8 to 16,384
+	bytes long, with no control character, and is blanked as for *--secret*. *--env* or *--secret* of
+	the same name is an error. Repeatable. See *jailexec-credentials*(7).
+
 *--env* _name_[=_value_]
 	Pass a variable in. Repeatable. Otherwise the environment is clean, but for your settings.
 
@@ -262,6 +268,14 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 *--allow-host* _host_[:_port_]
 	A name, \*._name_, address or range to reach; the ports default to 80 and 443.
 	Repeatable. It implies *allowlist*.
+
+*--allow-http* '_method_[,_method_...] _host_[:_port_]/_path_'
+	Allow only such requests to that host. In the path, \* is any part of one segment, and \*\* any
+	number of segments. Repeatable.
+
+	This and *--credential* allow their hosts. They raise a profile's *none* or *loopback* to
+	*allowlist*, and leave *public* as it is. With *--network none*, *--network loopback* or
+	*--isolation none* they are an error.
 
 *--deny-host* _host_[:_port_]
 	Never reach it, whatever allows it; on every port, unless one is named. Repeatable.

@@ -10,11 +10,15 @@ from pathlib import Path
 
 import pytest
 
+from mcp_client import Client
+from test_hooks import claude_line, prefixed
+
 TOKEN = "tok-4fT9_real.value/for+the=tests"
 BEARER = '-H "Authorization: Bearer $TOKEN"'
 PYTHON = """
 import os, urllib.request
-request = urllib.request.Request(os.environ["URL"] + "/hello", headers={"Authorization": "Bearer " + os.environ["TOKEN"]})
+headers = {"Authorization": "Bearer " + os.environ["TOKEN"]}
+request = urllib.request.Request(os.environ["URL"] + "/hello", headers=headers)
 print(urllib.request.urlopen(request).read().decode(), end="")
 """
 REQUESTS = """
@@ -136,9 +140,12 @@ def assert_authenticated(done, times=1):
     assert TOKEN.encode() not in done.raw_stdout
 
 
+def script_of(tools):
+    return "set -e\n" + "\n".join(f"({SCRIPTS[tool]})" for tool in tools)
+
+
 def test_tools_authenticate_for_each_caller_in_each_mode(run_anyhow):
-    done = run_anyhow("--profile", "dev", "-c", "set -e\n" + "\n".join(f"({code})" for code in SCRIPTS.values()))
-    assert_authenticated(done, len(SCRIPTS))
+    assert_authenticated(run_anyhow("--profile", "dev", "-c", script_of(SCRIPTS)), len(SCRIPTS))
 
 
 @pytest.mark.parametrize("profile", ["high", "medium"])
@@ -148,8 +155,56 @@ def test_the_relay_is_trusted_on_profiles_that_carry_no_settings(run, profile):
 
 @pytest.mark.parametrize("isolation", ["namespaces", "landlock"])
 def test_tools_authenticate_in_a_session(run, isolation):
-    for tool in "curl", "git", "node":
-        assert_authenticated(run("--profile", "dev", "--isolation", isolation, "--session", "s", "-c", SCRIPTS[tool]))
+    for tools in ["curl", "git"], ["node", "python"]:
+        done = run("--profile", "dev", "--isolation", isolation, "--session", "s", "-c", script_of(tools))
+        assert_authenticated(done, len(tools))
+
+
+@pytest.mark.parametrize("isolation", ["namespaces", "landlock"])
+def test_a_stand_in_that_a_sandbox_has_kept_serves_the_next_run(run, isolation):
+    options = ["--isolation", isolation, "--sandbox", "kept", "-c"]
+    assert run(*options, 'git clone -q "https://user:$TOKEN@$HOST/git/project.git" clone').out == ""
+    assert_authenticated(run(*options, "git -C clone pull -q && cat clone/hello"))
+
+
+def test_runs_that_share_a_sandbox_each_trust_their_own_relay(jx, run, registry):
+    options = ["--isolation", "landlock", "--credential", f"TOKEN={registry}", "--env", f"URL=https://{registry}"]
+    code = "touch $TMPDIR/{}; until [ -e $TMPDIR/{} ]; do sleep 0.05; done; " + SCRIPTS["curl"]
+    with Client(jx, "--sandbox", "shared", *options) as client:
+        calls = [client.begin("execute_os_command", command=code.format(*pair)) for pair in ("ab", "ba")]
+        assert [client.end(call)["stdout"] for call in calls] == ["hello\n"] * 2
+
+
+@pytest.mark.parametrize("isolation", ["namespaces", "landlock"])
+def test_the_system_bundle_and_the_callers_own_gain_the_authority_and_keep_theirs(jx, run, isolation):
+    authority = jx.environment["SSL_CERT_FILE"]
+    jx.write(jx.home / ".gitconfig", f"[http]\nsslCAInfo = {authority}\n")
+    code = f"""set -e
+        for store in /etc/ssl/certs/ca-certificates.crt "$SSL_CERT_FILE" "$(git config http.sslCAInfo)"; do
+            curl -sSf --cacert "$store" {BEARER} "$URL/hello"
+        done
+        curl -sSf https://www.example.org/hello
+        curl -sSf --cacert "$REQUESTS_CA_BUNDLE" https://www.example.org/hello
+    """
+    assert_authenticated(run("--profile", "dev", "--isolation", isolation, "-c", code), 5)
+
+
+def test_an_authority_that_a_payload_could_have_written_verifies_no_server(jx, run):
+    (jx.workspace / "link").symlink_to(jx.environment["SSL_CERT_FILE"])
+    for name in "ca.pem", "link":
+        done = run("-c", SCRIPTS["curl"], env={"SSL_CERT_FILE": str(jx.workspace / name)})
+        assert done.result["status"] == "failed" and not any("credential" in each for each in done.result["http"])
+        assert "a payload could have written it" in str(done.result["warnings"])
+
+
+def test_a_tools_own_variable_names_an_authority_too(jx, run):
+    jx.environment["NODE_EXTRA_CA_CERTS"] = jx.environment.pop("SSL_CERT_FILE")
+    assert_authenticated(run("-c", SCRIPTS["curl"]))
+
+
+def test_a_credential_serves_through_the_shell_prefix(jx, run, registry):
+    options = ["--credential", f"TOKEN={registry}", "--env", f"URL=https://{registry}"]
+    assert prefixed(jx, claude_line(SCRIPTS["curl"]), *options).raw_stdout == b"hello\n"
 
 
 def needs(program):
@@ -171,7 +226,14 @@ def java_classes(programs):
     return programs / "classes"
 
 
-def test_go_and_java_authenticate(run_anyhow, go_program, java_classes):
-    code = f"{go_program} && java -cp {java_classes} Fetch"
-    for session in [], ["--session", "s"]:
-        assert_authenticated(run_anyhow("--profile", "dev", "--ro", go_program.parent, *session, "-c", code), 2)
+@pytest.fixture
+def go_and_java(go_program, java_classes):
+    return "--profile", "dev", "--ro", go_program.parent, "-c", f"{go_program} && java -cp {java_classes} Fetch"
+
+
+def test_go_and_java_authenticate(run_anyhow, go_and_java):
+    assert_authenticated(run_anyhow(*go_and_java), 2)
+
+
+def test_go_and_java_authenticate_in_a_session(run, go_and_java):
+    assert_authenticated(run("--session", "s", *go_and_java), 2)

@@ -133,6 +133,16 @@ def test_they_hold_no_descriptor_of_the_callers(caller):
         front.communicate()
 
 
+def test_only_the_front_and_the_relay_hold_a_credential(caller):
+    caller.environment["TOKEN"] = value = uuid.uuid4().hex
+    with caller.paused(*NETWORK, "--credential", "TOKEN=api.example.com", before=USE_THE_RELAY) as front:
+        roles = find_roles(front)
+        (payload,) = children_of(roles["init"].name)
+        processes = roles | {"front": Path(f"/proc/{front.pid}"), "payload": Path(f"/proc/{payload}")}
+        assert {name for name, process in processes.items() if holds(process, value)} == {"front", "relay"}
+        front.communicate()
+
+
 def test_they_hold_nothing_of_the_callers_environment(caller):
     canaries = {"PLAIN": uuid.uuid4().hex, "TOKEN": uuid.uuid4().hex}
     caller.environment |= canaries

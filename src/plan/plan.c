@@ -158,6 +158,17 @@ static bool shows_start(const Planner *planner, Error *error)
            fail_as(error, ERROR_NO_FOLDER, "%s is not in the jail", start);
 }
 
+/* The first two change the settings' files, which the third then mounts. */
+static void add_own_files(Planner *planner)
+{
+    plan_stand_ins(planner);
+    plan_trust(planner);
+    plan_settings_files(planner);
+    plan_lent_sockets(planner);
+    if (planner->request->is_session)
+        plan_drivers(planner);
+}
+
 bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submission, JailPlan *plan,
                const char **script, StringList *warnings, Error *error)
 {
@@ -178,12 +189,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     *script = submission->request->is_program ? NULL : add_script(&planner, submission);
     if (!plan_masks(&planner, error) || !shows_start(&planner, error))
         return false;
-    plan_stand_ins(&planner);
-    plan_trust(&planner);
-    plan_settings_files(&planner);
-    plan_lent_sockets(&planner);
-    if (request->is_session)
-        plan_drivers(&planner);
+    add_own_files(&planner);
     plan_pins(&planner);
     if (request->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error))
         return false;

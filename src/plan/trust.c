@@ -169,8 +169,10 @@ static void set_variables(Truster *truster, const char *bundle)
     Planner *planner = truster->planner;
     Arena *arena = planner->arena;
     StringList names = list_split(arena, CERTIFICATE_VARIABLES, " ");
+    StringList passed = list_from(planner->policy->inherited_variables, 0);
+    list_extend(arena, &passed, planner->policy->variables);
     FOR_EACH (name, names) {
-        const char *given = value_in(planner->policy->variables, *name);
+        const char *given = value_in(passed, *name);
         const char *carried = value_in(planner->settings.variables, *name);
         /* git uses its file beside that folder. */
         if (equal(*name, "GIT_SSL_CAPATH"))
@@ -179,10 +181,8 @@ static void set_variables(Truster *truster, const char *bundle)
             extend_given_file(truster, *name, given);
             continue;
         }
-        bool is_extended = carried && path_within(carried, truster->reader.scope->folder) && ends_with(carried, ".pem");
-        if (carried && !is_extended)
-            builder_add(&truster->bundle, extend_bundle(truster, carried));
-        if (carried ? !is_extended : is_word_in(*name, BUNDLE_VARIABLES))
+        /* A carried file has the authority already. A folder cannot gain it, so the bundle takes its place. */
+        if (carried ? !ends_with(carried, ".pem") : is_word_in(*name, BUNDLE_VARIABLES))
             LIST_ADD(arena, &planner->settings.variables, arena_format(arena, "%s=%s", *name, bundle));
     }
 }

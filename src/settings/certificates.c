@@ -78,7 +78,7 @@ const char *carry_certificates(Reader *reader, const char *value, bool is_plante
     if (is_planted && *value == '$' && !matches_one_of("$HOME/* ${HOME}/*", value))
         return NULL;
     Found found = find_shown_file(reader, expand_path(reader, value), is_planted, NULL);
-    if (!found.path || is_systems(reader, found.path))
+    if (!found.path || (is_systems(reader, found.path) && (found.is_folder || !reader->scope->copies_all_bundles)))
         return found.path;
     const char *place = map_get(&reader->certificates, found.path);
     if (!place)

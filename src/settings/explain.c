@@ -109,10 +109,13 @@ static void explain_source(Arena *arena, const Aftermath *run, const char *progr
     }
 }
 
-/* Then the payload has it whole. */
+/* Then the payload has it whole, or a stand-in that serves. */
 static bool was_given(const Aftermath *run, const char *origin)
 {
     const Mount *around = *origin == '/' ? mount_around(run->scope->mounts, origin, true) : NULL;
+    FOR_EACH (rule, run->policy->credentials)
+        if (starts_with(*rule, origin) && (*rule)[strlen(origin)] == '=')
+            return true;
     return (around && around->kind == MOUNT_HOST &&
             !equal(around->target, run->scope->workspace ? run->scope->workspace : "")) ||
            list_contains(run->policy->secrets, origin) || list_contains(run->policy->variables, origin);

@@ -11,7 +11,8 @@ typedef struct {
     StringList writable;   /* where a payload may have written */
     StringList masked;     /* what the operator hides is not carried either */
     MountList mounts;
-    bool may_use_ssh; /* git may, and some host is listed */
+    bool copies_all_bundles; /* even the system's, as each is to gain the relay's authority */
+    bool may_use_ssh;        /* git may, and some host is listed */
 } SettingsScope;
 
 typedef struct {
