@@ -62,11 +62,11 @@ def said(run):
     return run.stderr + run.raw_stdout.decode()
 
 
-@pytest.mark.parametrize("profile", ["medium", "dev"])
-def test_the_payload_reaches_the_lent_socket_as_the_caller_and_no_other(both_modes, profile):
+@pytest.mark.parametrize("profile, network", [("medium", "none"), ("dev", "public")])
+def test_the_payload_reaches_the_lent_socket_as_the_caller_and_no_other(both_modes, profile, network):
     lent, other = both_modes.outside / "lent", both_modes.outside / "other"
     with serving(both_modes, lent) as hello, serving(both_modes, other, "other"):
-        options = ["--profile", profile, "--network", "none" if profile == "medium" else "public", "--lend-socket", lent]
+        options = ["--profile", profile, "--network", network, "--lend-socket", lent]
         for more in [], ["--ro", both_modes.outside]:
             run = ask(both_modes, [lent, other, lent], *options, *more)
             assert run.out.split() == [hello, "no", hello]
