@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from checker import check_growth, check_rate
+from credentials import credential_download, credential_request
 from latency import batch, large_workspace, one_check, start_up, waiting
 from ledger import ledger
 from network import download, unused_network
@@ -25,7 +26,7 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in [start_up, waiting, batch, one_check, real_work, raw_output, at_rest, overshoot, unused_network]
     + [download, ledger, check_rate, check_growth, large_workspace, full_sandbox, large_diff, endurance]
-    + [many_files, program_starts, printing, session_commands, idle_session]
+    + [many_files, program_starts, printing, session_commands, idle_session, credential_request, credential_download]
 }
 
 
@@ -37,11 +38,13 @@ def run_in(folder: str, names: list[str]) -> None:
         sys.stdout.flush()
 
 
-def run_as(user: int, binary: str, commands: str, names: list[str]) -> None:
+def run_as(user: int, binary: str, baseline: str | None, commands: str, names: list[str]) -> None:
     """In a folder of that user's, with a copy of all that is needed."""
     print("As root:" if user == 0 else "As an ordinary user:", flush=True)
     with tempfile.TemporaryDirectory(prefix="jailexec-bench-") as folder:
         subprocess.run(["strip", "-o", f"{folder}/jailexec", binary], check=True)
+        if baseline:
+            subprocess.run(["strip", "-o", f"{folder}/baseline", baseline], check=True)
         shutil.copy(commands, f"{folder}/commands.jsonl")
         shutil.copytree(HERE, f"{folder}/bench")
         shutil.copytree(HERE.parent.parent / "src", f"{folder}/src")
@@ -58,6 +61,7 @@ def run_as(user: int, binary: str, commands: str, names: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", default="build/jailexec")
+    parser.add_argument("--baseline", help="another build, for start_up to compare with")
     parser.add_argument("--commands", default="tests/cases/spellings.jsonl", help="for check_rate")
     parser.add_argument("--inside", help=argparse.SUPPRESS)
     parser.add_argument("names", nargs="*", help=f"of: {' '.join(BENCHMARKS)}")
@@ -68,7 +72,7 @@ def main() -> None:
         run_in(options.inside, options.names)
         return
     for user in [0, ORDINARY_ID] if os.geteuid() == 0 else [os.geteuid()]:
-        run_as(user, options.binary, options.commands, options.names or list(BENCHMARKS))
+        run_as(user, options.binary, options.baseline, options.commands, options.names or list(BENCHMARKS))
 
 
 if __name__ == "__main__":

@@ -29,6 +29,18 @@ def start_up(binary: str) -> None:
         f"start-up: {ours / theirs:.2f} x bubblewrap "
         f"({milliseconds(ours)}; bubblewrap {milliseconds(theirs)}; bare bash {milliseconds(bare)})"
     )
+    if (baseline := Path(binary).with_name("baseline")).exists():
+        compare_start_up(binary, str(baseline))
+
+
+def compare_start_up(binary: str, baseline: str) -> None:
+    for network in "none", "public":
+        run = ["--network", network, "-c", "true"]
+        ours, theirs = medians(500, lambda: seconds_of([binary, *run]), lambda: seconds_of([baseline, *run]))
+        print(
+            f"start-up with --network {network}: {(ours - theirs) * 1000:+.2f} ms on the baseline "
+            f"({milliseconds(ours)}; {milliseconds(theirs)})"
+        )
 
 
 def exchange(server: "subprocess.Popen[bytes]", message: object, answers: int, expected: bytes) -> float:
