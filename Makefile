@@ -27,7 +27,7 @@ GRAMMAR_OBJECTS_DIR ?= build/grammar-objects
 RUNTIME := $(GRAMMARS)/tree-sitter/vendor/tree-sitter/lib
 FETCHED := $(if $(filter build/grammars,$(GRAMMARS)),build/grammars/.fetched)
 
-# llhttp comes as source. These are the folders of Debian's package.
+# llhttp comes as source, the same for every target. These are the folders of Debian's package.
 LLHTTP ?= /usr/share/llhttp
 LLHTTP_INCLUDE ?= /usr/share/include/llhttp
 
@@ -36,14 +36,18 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -
             -Wwrite-strings -Wno-missing-field-initializers $(WERROR)
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 SECTIONS := -ffunction-sections -fdata-sections
-RELATIVE_PATHS := -ffile-prefix-map="$$PWD"=. -ffile-prefix-map=$(GRAMMARS)=build/grammars
+RELATIVE_PATHS := -ffile-prefix-map="$$PWD"=. -ffile-prefix-map=$(GRAMMARS)=build/grammars \
+                  -ffile-prefix-map=$(LLHTTP)=llhttp -ffile-prefix-map=$(LLHTTP_INCLUDE)=llhttp
 LANGUAGE := -std=c11 -D_GNU_SOURCE -DJAILEXEC_VERSION='"$(VERSION)"' -Isrc -I$(BUILD)/generated -isystem $(RUNTIME)/include \
             -isystem $(LLHTTP_INCLUDE) -DLLHTTP_STRICT_MODE=1
 COMPILE = $(CC) $(LANGUAGE) $(SYSROOT_FLAGS) $(WARNINGS) $(HARDENING) $(SECTIONS) $(RELATIVE_PATHS) $(SANITIZE) $(CPPFLAGS) $(CFLAGS)
 # Parts of c-ares, OpenSSL, SQLite and libcap-ng that we never call refer to these, which would load shared libraries.
-NEVER_CALLED := getservbyname getservbyport_r dlopen getpwuid initgroups getaddrinfo gethostbyname
-STATIC := -static-pie $(foreach name,$(NEVER_CALLED),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
-LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections,--build-id $(LDFLAGS) $(SYSROOT_LIBRARIES)
+NEVER_CALLED := getservbyname getservbyport_r dlopen getpwuid initgroups getaddrinfo freeaddrinfo getnameinfo \
+                gethostbyname
+STATIC := -static-pie -Wl,--wrap=_dl_relocate_static_pie \
+          $(foreach name,$(NEVER_CALLED),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
+LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections,--build-id \
+       -Wl,-T,src/base/relocation.ld $(LDFLAGS) $(SYSROOT_LIBRARIES)
 LIBRARIES := -lseccomp -lcap-ng -lsqlite3 -lcares -lssl -lcrypto -linih -ljansson -lmd -lsodium -lutf8proc -lm
 
 GENERATOR := src/jail/filter_generator.c
@@ -71,11 +75,12 @@ $(BUILD)/%.o: %.c Makefile | $(FETCHED) $(SYSROOT_FETCHED)
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/llhttp/%.o: $(LLHTTP)/%.c | $(SYSROOT_FETCHED)
+$(BUILD)/llhttp/%.o: $(LLHTTP)/%.c $(LLHTTP_INCLUDE)/llhttp.h Makefile | $(SYSROOT_FETCHED)
 	@mkdir -p $(@D)
 	$(COMPILE) -w -c -o $@ $<
 
 $(BUILD)/src/policy/builtin.o $(BUILD)/tidy/src/policy/builtin.ok: $(BUILD)/generated/profiles.inc
+$(BUILD)/src/base/relocation.o: src/base/relocation.ld
 $(BUILD)/src/policy/task.o: policies/agents.ini
 $(BUILD)/src/audit/ledger/schema.o: $(wildcard src/audit/ledger/*.sql)
 $(BUILD)/src/store/database.o: src/store/schema.sql
@@ -105,10 +110,10 @@ build/grammars/.fetched: grammars/packages.txt
 	scripts/fetch-grammars $(@D)
 	touch $@
 
-build/sysroot/%/.fetched:
+build/sysroot/%/.fetched: Makefile
 	scripts/packaging/unpack-debs $(@D) bookworm "$$(dpkg-architecture -t $* -q DEB_HOST_ARCH 2>/dev/null)" \
 	    libc-ares-dev libcap-ng-dev libinih-dev libjansson-dev libmd-dev libseccomp-dev libsodium-dev \
-	    libsqlite3-dev libutf8proc-dev
+	    libsqlite3-dev libssl-dev libutf8proc-dev
 	touch $@
 
 COMPILE_GRAMMAR = mkdir -p $(@D) && $(CC) -std=c11 -D_DEFAULT_SOURCE -w $(HARDENING) $(SECTIONS) $(RELATIVE_PATHS) -O2 -c -o $@
@@ -138,7 +143,7 @@ $(BUILD)/completions/jailexec.%: scripts/packaging/completion.% scripts/packagin
 	$(RUN_TARGET) $(BUILD)/jailexec --help | $(PYTHON) scripts/packaging/completions.py $< >$@
 
 $(BUILD)/licences/NOTICE: scripts/packaging/licences.py LICENSE $(BUILD)/jailexec
-	$(PYTHON) $< $(BUILD)/jailexec.map $(GRAMMARS) $(@D) $(SYSROOT)
+	$(PYTHON) $< $(BUILD)/jailexec.map $(GRAMMARS) $(LLHTTP) $(@D) $(SYSROOT)
 
 installable: $(INSTALLED)
 
@@ -257,7 +262,8 @@ format:
 	@clang-format -i $(C_FILES)
 
 bench: all
-	$(PYTHON) -B scripts/bench --binary $(BUILD)/jailexec $(if $(COMMANDS),--commands $(COMMANDS)) $(ONLY)
+	$(PYTHON) -B scripts/bench --binary $(BUILD)/jailexec $(if $(COMMANDS),--commands $(COMMANDS)) \
+	    $(if $(BASELINE),--baseline $(BASELINE)) $(ONLY)
 
 clean:
 	rm -rf build

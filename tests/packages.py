@@ -66,6 +66,20 @@ class System:
         return run("dpkg", *options, "--path-include=*", *arguments, env={"PATH": f"{self.tools}:{SYSTEM_PATH}"})
 
 
+def assert_is_well_linked(binary, folder, tools=""):
+    """`tools` is the prefix of a cross compiler's programs."""
+    symbols = set(run(f"{tools}nm", "--just-symbols", binary).stdout.split())
+    assert "SSL_new" in symbols and not symbols & {"__nss_module_load", "getaddrinfo", "getpwnam"}
+    layout = run("readelf", "--wide", "--segments", binary).stdout
+    kinds = re.findall(r"^  (\w+) +0x", layout, re.MULTILINE)
+    sections = dict(zip(kinds, re.findall(r"^   \d\d +(.*)$", layout, re.MULTILINE)))
+    assert "type is DYN" in layout and "INTERP" not in sections
+    assert {".openssl.rel.ro", ".data.rel.ro", ".got"} <= set(sections["GNU_RELRO"].split())
+    assert str(REPOSITORY).encode() + b"/src" not in binary.read_bytes()
+    run(f"{tools}strip", "-o", folder / "stripped", binary)
+    assert (folder / "stripped").stat().st_size < 13_000_000
+
+
 def assert_does_the_main_job(jx, binary):
     jx.binary = binary
     assert jx("--profile", "medium", input="print(sum(range(10)))").out == "45\n"

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import REPOSITORY
-from packages import BUILD, SHIPPED_PROFILE, System, assert_does_the_main_job, make, newest, run
+from packages import BUILD, SHIPPED_PROFILE, System, assert_does_the_main_job, assert_is_well_linked, make, newest, run
 
 MAKE = ["nice", "make", "--silent", f"--jobs={len(os.sched_getaffinity(0))}", "WERROR=-Werror"]
 CROSS = "aarch64-linux-gnu"
@@ -101,7 +101,9 @@ def test_the_cross_build_is_for_its_target(cross, tmp_path):
     assert filters and all(AUDIT_ARCH_AARCH64 in text for text in filters if "sock_filter" in text)
     deb = newest(cross, "*.deb")
     assert run("dpkg-deb", "--field", deb, "Architecture").stdout == "arm64\n"
-    assert "glibc (= " in run("dpkg-deb", "--field", deb, "Built-Using").stdout
+    sources = run("dpkg-deb", "--field", deb, "Built-Using").stdout
+    assert all(f"{name} (= " in sources for name in ("glibc", "openssl", "node-undici"))
+    assert_is_well_linked(cross / "jailexec", tmp_path, f"{CROSS}-")
     run("dpkg-deb", "--extract", deb, tmp_path)
     assert re.search("Machine: +AArch64", run("readelf", "--file-header", tmp_path / "usr/bin/jailexec").stdout)
     for name in "jailexec.bash", "jailexec.zsh":

@@ -17,6 +17,7 @@ from packages import (
     SYSTEM_PATH,
     System,
     assert_does_the_main_job,
+    assert_is_well_linked,
     files_in,
     make,
     run,
@@ -77,9 +78,12 @@ def test_all_that_is_linked_in_has_its_licence(installed):
     folder = installed / "share/doc/jailexec/licences"
     rows = [line.split("\t") for line in (folder / "packages.tsv").read_text().splitlines()]
     names = {name for _, name, _ in rows}
-    assert names >= {"glibc", "libcap-ng", "libseccomp", "c-ares", "libmd", "sqlite3"}
+    assert names >= {"glibc", "libcap-ng", "libseccomp", "c-ares", "libmd", "sqlite3", "openssl"}
     assert names >= {"tree-sitter", "tree-sitter-bash"}
     assert all("copyright" in (folder / f"{name}.txt").read_text().lower() for name in names)
+    # Debian builds llhttp from this source package.
+    assert "Files: llhttp/*" in (folder / "node-undici.txt").read_text()
+    assert "Version 2.0, January 2004" in (folder / "common-Apache-2.0.txt").read_text()
     assert "ICU" in (folder / "tree-sitter.txt").read_text()
     assert "Version 2.1, February 1999" in (folder / "common-LGPL-2.1.txt").read_text()
 
@@ -107,11 +111,26 @@ def test_the_notices_recipe_links_the_users_own_libraries(installed, tmp_path):
     for name, change in changes.items():
         original = Path(run("cc", f"-print-file-name={name}").stdout.strip())
         (tmp_path / name).write_bytes(original.read_bytes().replace(*change))
-    for part in "src", "generated":
+    for part in "src", "llhttp", "generated":
         shutil.copytree(REPOSITORY / BUILD / part, tmp_path / part)
     make(f"BUILD={tmp_path}", setting.replace("FOLDER", str(tmp_path)))
     assert "NO SUCH FILE" in run(tmp_path / "jailexec", "--raw", "check", tmp_path / "absent", status=125).stderr
     assert b"AFS_SYSCALL" in (tmp_path / "jailexec").read_bytes()
+
+
+def test_the_binary_is_small_hardened_and_loads_no_name_service(installed, tmp_path):
+    assert_is_well_linked(installed / "bin/jailexec", tmp_path)
+
+
+def test_only_the_relay_calls_openssl():
+    """In any other process its tables are not relocated."""
+    libraries = [run("cc", f"-print-file-name={name}").stdout.strip() for name in ("libssl.a", "libcrypto.a")]
+    offered = set(run("nm", "--extern-only", "--defined-only", "--just-symbols", *libraries).stdout.split())
+    source = REPOSITORY / BUILD / "src"
+    calls = run("nm", "--undefined-only", "--print-file-name", *source.rglob("*.o")).stdout.splitlines()
+    assert {Path(line.rpartition(":")[0]).parent for line in calls if line.split()[-1] in offered} == {
+        source / "relay/http"
+    }
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in REPOSITORY.glob("policies/*.ini")))
@@ -126,8 +145,8 @@ def test_a_fault_in_a_built_in_policy_fails_the_build(tmp_path, name):
 def test_a_library_of_unknown_origin_is_named_and_stops_the_deb(tmp_path):
     (tmp_path / "map").write_text(f"LOAD {tmp_path}/libown.a\n")
     grammars = REPOSITORY / os.environ.get("GRAMMARS", "build/grammars")
-    done = run(sys.executable, SCRIPTS / "licences.py", tmp_path / "map", grammars, tmp_path / "licences")
-    assert "libown.a" in done.stderr
+    done = run(sys.executable, SCRIPTS / "licences.py", tmp_path / "map", grammars, tmp_path, tmp_path / "licences")
+    assert "libown.a" in done.stderr and "llhttp.c" in done.stderr
     assert "libown.a" in run(SCRIPTS / "make-deb", tmp_path, "1", "nobody", status=1).stderr
 
 

@@ -1,6 +1,6 @@
 """Collects our licence, and those of all that the linker put into the binary.
 
-Usage: licences.py LINK_MAP GRAMMARS OUTPUT [SYSROOT]
+Usage: licences.py LINK_MAP GRAMMARS LLHTTP OUTPUT [SYSROOT]
 """
 import json
 import re
@@ -83,8 +83,9 @@ def linked_libraries(link_map: Path) -> set[Path]:
     return {Path(name).resolve() for name in re.findall(r"^LOAD (.+\.a)$", link_map.read_text(), re.MULTILINE)}
 
 
-def main(link_map: Path, grammars: Path, output: Path, *sysroots: Path) -> None:
+def main(link_map: Path, grammars: Path, llhttp: Path, output: Path, *sysroots: Path) -> None:
     libraries = linked_libraries(link_map) or sys.exit(f"licences: {link_map} names no library; link with GNU ld")
+    libraries.add((llhttp / "llhttp.c").resolve())
     packages = {debian_package(library, [root.resolve() for root in sysroots]) for library in libraries}
     pins = TOP / "grammars/packages.txt"
     packages |= {npm_package(grammars / line.split()[0]) for line in pins.read_text().splitlines()}

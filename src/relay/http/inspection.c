@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 
 /* A side is not read while this much waits for the other, which bounds the memory of a connection. */
-enum { WAITING_BYTES_MAX = 64 * 1024, READ_BYTES = 16 * 1024, TURN_BYTES = 2 * 1024 * 1024 };
+enum { WAITING_BYTES_MAX = 128 * 1024, READ_BYTES = 16 * 1024, TURN_BYTES = 2 * 1024 * 1024 };
 enum { TLS_HANDSHAKE_RECORD = 22 };
 
 typedef enum { AWAITS_FIRST_BYTE, GREETS_PAYLOAD, GREETS_SERVER, EXCHANGES } Stage;

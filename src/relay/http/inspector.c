@@ -1,5 +1,7 @@
 #include "relay/http/inspector.h"
 
+#include "base/relocation.h"
+
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
@@ -8,6 +10,9 @@
 /* As ALPN lists them: each after its length. */
 static const unsigned char PROTOCOLS[] = "\x08http/1.1\x08http/1.0";
 enum { FIRST_PROTOCOL_BYTES = 9, READ_AHEAD_BYTES = 64 * 1024 };
+
+/* For the connection to the payload, which never leaves this machine. */
+static const char CHEAPEST_FIRST[] = "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256";
 
 static int check_server_name(SSL *tls, int *alert, void *unused)
 {
@@ -57,9 +62,11 @@ static bool open_tls(Inspector *inspector)
         return false;
     SSL_CTX_set_tlsext_servername_callback(inspector->to_payload, check_server_name);
     SSL_CTX_set_alpn_select_cb(inspector->to_payload, choose_protocol, NULL);
+    SSL_CTX_set_options(inspector->to_payload, SSL_OP_CIPHER_SERVER_PREFERENCE);
     SSL_CTX_set_verify(inspector->to_servers, SSL_VERIFY_PEER, NULL);
     /* As for curl, whatever the caller trusts ends a chain, even if it is not a root. */
-    return X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(inspector->to_servers), X509_V_FLAG_PARTIAL_CHAIN) &&
+    return SSL_CTX_set_ciphersuites(inspector->to_payload, CHEAPEST_FIRST) &&
+           X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(inspector->to_servers), X509_V_FLAG_PARTIAL_CHAIN) &&
            SSL_CTX_set_alpn_protos(inspector->to_servers, PROTOCOLS, FIRST_PROTOCOL_BYTES) == 0;
 }
 
@@ -70,6 +77,10 @@ Inspector *inspector_open(Arena *arena, const InspectionSetup *setup, Error *err
     inspector->unread_authorities = setup->authorities;
     if (!http_policy_of(arena, setup, &inspector->policy, error))
         return NULL;
+    if (!relocate_openssl()) {
+        error_set_errno(error, "cannot prepare OpenSSL");
+        return NULL;
+    }
     if (OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL) && open_tls(inspector) &&
         authority_create(arena, &inspector->policy, &inspector->authority, &inspector->certificate))
         return inspector;

@@ -1,6 +1,8 @@
 #include "relay/http/peer.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <sys/socket.h>
 
@@ -38,7 +40,7 @@ size_t peer_read(Peer *peer, char *bytes, size_t size)
     return 0;
 }
 
-size_t peer_write(Peer *peer, Queue *queue)
+static size_t write_while_possible(Peer *peer, Queue *queue)
 {
     size_t total = 0;
     while (queue->length && !peer->end->is_broken) {
@@ -52,6 +54,24 @@ size_t peer_write(Peer *peer, Queue *queue)
         total += count > 0 ? (size_t)count : 0;
     }
     queue_drop(queue, queue->length);
+    return total;
+}
+
+static void set_cork(Peer *peer, int is_corked)
+{
+    if (setsockopt(peer->end->fd, IPPROTO_TCP, TCP_CORK, &is_corked, sizeof is_corked) != 0)
+        peer->end->is_broken = true;
+}
+
+/* OpenSSL writes each record by itself. Without the cork, each would be a packet and would wake the reader. */
+size_t peer_write(Peer *peer, Queue *queue)
+{
+    bool has_many_records = peer->tls && queue->length > SSL3_RT_MAX_PLAIN_LENGTH;
+    if (has_many_records)
+        set_cork(peer, true);
+    size_t total = write_while_possible(peer, queue);
+    if (has_many_records)
+        set_cork(peer, false);
     return total;
 }
 
