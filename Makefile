@@ -44,11 +44,12 @@ COMPILE = $(CC) $(LANGUAGE) $(SYSROOT_FLAGS) $(WARNINGS) $(HARDENING) $(SECTIONS
 # Parts of c-ares, OpenSSL, SQLite and libcap-ng that we never call refer to these, which would load shared libraries.
 NEVER_CALLED := getservbyname getservbyport_r dlopen getpwuid initgroups getaddrinfo freeaddrinfo getnameinfo \
                 gethostbyname
-STATIC := -static-pie -Wl,--wrap=_dl_relocate_static_pie \
+STATIC := -static-pie -Wl,--wrap=_dl_relocate_static_pie,--wrap=iconv_open \
           $(foreach name,$(NEVER_CALLED),-Wl,--wrap=$(name),--defsym=__wrap_$(name)=abort)
 LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections,--build-id \
        -Wl,-T,src/base/relocation.ld $(LDFLAGS) $(SYSROOT_LIBRARIES)
-LIBRARIES := -lseccomp -lcap-ng -lsqlite3 -lcares -lssl -lcrypto -linih -ljansson -lmd -lsodium -lutf8proc -lm
+LIBRARIES := -lseccomp -lcap-ng -lsqlite3 -lcares -lssl -lcrypto -linih -ljansson -lmd -lsodium -lutf8proc \
+             -larchive -lzstd -lz -lm
 
 GENERATOR := src/jail/filter_generator.c
 SOURCES := $(filter-out $(GENERATOR) src/policy/generator.c,$(sort $(shell find src -name '*.c')))
@@ -113,7 +114,7 @@ build/grammars/.fetched: grammars/packages.txt
 build/sysroot/%/.fetched: Makefile
 	scripts/packaging/unpack-debs $(@D) bookworm "$$(dpkg-architecture -t $* -q DEB_HOST_ARCH 2>/dev/null)" \
 	    libc-ares-dev libcap-ng-dev libinih-dev libjansson-dev libmd-dev libseccomp-dev libsodium-dev \
-	    libsqlite3-dev libssl-dev libutf8proc-dev
+	    libsqlite3-dev libssl-dev libutf8proc-dev libarchive-dev libzstd-dev zlib1g-dev
 	touch $@
 
 COMPILE_GRAMMAR = mkdir -p $(@D) && $(CC) -std=c11 -D_DEFAULT_SOURCE -w $(HARDENING) $(SECTIONS) $(RELATIVE_PATHS) -O2 -c -o $@

@@ -1,6 +1,6 @@
 /*
  * OpenSSL's constant tables hold 18,000 pointers. To relocate them copies 90 pages, which would slow the start of every
- * process of ours by a third of a millisecond. So that is left to the one process that uses them.
+ * process of ours by a third of a millisecond. So that is left to the processes that use them.
  */
 #pragma once
 

@@ -20,6 +20,7 @@ int command_task(Arena *arena, Options *options);
 /* `usage_error` may be NULL. Even that must reach the client as a refusal. */
 int command_hook(Arena *arena, Options *options, const char *usage_error);
 int command_sandbox(Arena *arena, Options *options);
+int command_image(Arena *arena, Options *options);
 int command_session(Arena *arena, Options *options);
 int command_policy(Arena *arena, Options *options);
 int command_log(Arena *arena, Options *options);

@@ -19,10 +19,10 @@
 static const struct {
     const char *name;
     int (*run)(Arena *arena, Options *options);
-} COMMANDS[] = {{"policy", command_policy},  {"sandbox", command_sandbox}, {"log", command_log},
-                {"agent", command_agent},    {"metrics", command_metrics}, {"report", command_report},
-                {"doctor", command_doctor},  {"mcp", command_mcp},         {"task", command_task},
-                {"session", command_session}};
+} COMMANDS[] = {{"policy", command_policy},   {"sandbox", command_sandbox}, {"log", command_log},
+                {"agent", command_agent},     {"metrics", command_metrics}, {"report", command_report},
+                {"doctor", command_doctor},   {"mcp", command_mcp},         {"task", command_task},
+                {"session", command_session}, {"image", command_image}};
 
 static const Role *const ROLES[] = {&CHECKER_ROLE, &GATE_ROLE,    &FALLBACK_GATE_ROLE, &RELAY_ROLE,
                                     &FILES_ROLE,   &CLEANER_ROLE, &SESSION_SERVER};

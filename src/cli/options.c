@@ -143,7 +143,9 @@ static const char SYNOPSIS[] = "Check code against a policy, run it in a jail, a
                                "  jailexec session jobs NAME | logs NAME JOB | kill NAME JOB | publish NAME PORT\n"
                                "  jailexec sandbox list\n"
                                "  jailexec sandbox diff|apply|undo|drop NAME [PATH...]\n"
-                               "  jailexec sandbox fork NAME NEW\n";
+                               "  jailexec sandbox fork NAME NEW\n"
+                               "  jailexec image import NAME [FILE] | pull REFERENCE [NAME]\n"
+                               "  jailexec image commit SANDBOX NAME | list | drop NAME...\n";
 
 static const char EPILOGUE[] =
     "\nExit status: the payload's own; 128+N after signal N, 137 over a limit; 124 on timeout;\n"

@@ -51,6 +51,7 @@ void code_reach(Codec *codec, Reach *reach)
     code_bool(codec, &reach->sees_names);
     code_bool(codec, &reach->moves_across);
     code_bool(codec, &reach->ignores_modes);
+    code_bool(codec, &reach->obeys_modes);
     code_bool(codec, &reach->has_namespaces);
     CODE_INTEGER(codec, reach->user);
     CODE_INTEGER(codec, reach->group);
@@ -238,7 +239,8 @@ static bool become(uid_t user, gid_t group, bool keeps_file_ids)
 bool reach_enter(Arena *arena, const Reach *reach, Error *error)
 {
     Folders folders = {0};
-    Capabilities kept = geteuid() == 0                                  ? OVERRIDING_MODES
+    Capabilities kept = reach->obeys_modes                              ? 0
+                        : geteuid() == 0                                ? OVERRIDING_MODES
                         : reach->has_namespaces && reach->ignores_modes ? CAPABILITY(CAP_DAC_READ_SEARCH)
                                                                         : 0;
     if (reach->has_namespaces && unshare(CLONE_NEWNS) != 0)

@@ -25,6 +25,7 @@ typedef struct {
     bool moves_across;  /* it links or renames files from one writable folder into another */
     bool ignores_modes; /* an ordinary user reads a folder of mode 000 without the chmod that a read-only mount refuses
                          */
+    bool obeys_modes;   /* it works only on the caller's own files, and so keeps no capability even for root */
     bool has_namespaces;
     uid_t user; /* to become; 0 stays the caller */
     gid_t group;

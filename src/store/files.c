@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "base/relocation.h"
 #include "base/units.h"
 #include "store/git/index.h"
 
@@ -70,6 +71,7 @@ void code_files_setup(Codec *codec, void *value)
     FilesSetup *setup = value;
     code_reach(codec, &setup->start.reach);
     code_bool(codec, &setup->start.is_orphan);
+    code_bool(codec, &setup->start.hashes);
     for (size_t index = 0; index < COUNT_OF(VARIABLES); index++)
         code_optional_string(codec, &setup->values[index]);
 }
@@ -177,7 +179,8 @@ static bool prepare(const FilesSetup *setup, RoleFilter filter)
     for (size_t index = 0; index < COUNT_OF(VARIABLES); index++)
         if (setup->values[index] && setenv(VARIABLES[index], setup->values[index], true) != 0)
             return false;
-    return filter != FILTER_CLEANER || leave_the_front(setup->start.is_orphan);
+    return (!setup->start.hashes || relocate_openssl()) &&
+           (filter != FILTER_CLEANER || leave_the_front(setup->start.is_orphan));
 }
 
 static bool serve_order(Arena *lasting)
