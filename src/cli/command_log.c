@@ -138,7 +138,7 @@ static bool prune_sandbox(Reader *reader, const char *name, double before, Error
         return false;
     if (sandbox_last_use(sandbox) >= before)
         return true;
-    bool holds_work = contents->pending.count || contents->has_kept;
+    bool holds_work = contents->pending.count || contents->has_kept || contents->has_system;
     if (holds_work || (contents->replaced && !reader->options->is_forced)) {
         warn_user("the sandbox '%s' stays, as it holds %s; %s drops it", name, describe_contents(&arena, contents),
                   holds_work ? "'jailexec sandbox drop'" : "--force");

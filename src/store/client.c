@@ -84,6 +84,7 @@ static void code_command_results(Codec *codec, void *call)
     CODE_INTEGER(codec, command->contents.applies);
     CODE_INTEGER(codec, command->contents.replaced);
     code_bool(codec, &command->contents.has_kept);
+    code_bool(codec, &command->contents.has_system);
     CODE_INTEGER(codec, command->bytes);
     code_bool(codec, &command->is_emptied);
 }

@@ -77,7 +77,7 @@ typedef struct {
 bool client_command(SandboxClient *client, SandboxCommand *command, Error *error);
 /* The same, for an action without arguments or results. */
 bool client_do(SandboxClient *client, SandboxAction action, Error *error);
-/* The copy has the changes, /tmp and the home, but nothing to undo. */
+/* The copy has the changes, /tmp, the home and the system layer, but nothing to undo. */
 bool client_fork(SandboxClient *client, const char *name, Error *error);
 /* Works without the workspace too, and removes what an interrupted drop has left. */
 bool client_drop(Arena *arena, const SandboxRequest *request, SandboxCommand *command, SandboxClient *client,

@@ -162,9 +162,42 @@ bool link_to_copy(Subtree *tree, LinkMemory *copies, const char *source, const c
     return entry_copy((Spot){from, path_name(source)}, (Spot){to, path_name(target)}, status.st_mode, &status);
 }
 
+#define OPAQUE_ATTRIBUTE "user.overlay.opaque"
+
+static bool get_opacity(int folder, bool *is_opaque)
+{
+    char value = 0;
+    ssize_t length = getxattr(fd_path(folder).path, OPAQUE_ATTRIBUTE, &value, 1);
+    *is_opaque = length == 1 && value == 'y';
+    return length >= 0 || errno == ENODATA || errno == ENOTSUP || errno == ERANGE;
+}
+
+bool read_opacity(Spot folder, bool *is_opaque)
+{
+    struct stat status;
+    SCOPED_FD fd = open_beneath(folder.folder, folder.name, O_PATH | O_DIRECTORY);
+    if (fd < 0 || get_opacity(fd, is_opaque))
+        return fd >= 0;
+    if (errno != EACCES || fstat(fd, &status) != 0 || chmod(fd_path(fd).path, status.st_mode | S_IRUSR) != 0)
+        return false;
+    bool is_read = get_opacity(fd, is_opaque);
+    return chmod(fd_path(fd).path, status.st_mode) == 0 && is_read;
+}
+
+static bool copy_opacity(Spot from, Spot to, mode_t mode)
+{
+    bool is_opaque = false;
+    if (!read_opacity(from, &is_opaque))
+        return false;
+    SCOPED_FD made = is_opaque ? tree_open(to.folder, to.name) : -1;
+    return !is_opaque || (made >= 0 && fchmod(made, S_IRWXU) == 0 &&
+                          fsetxattr(made, OPAQUE_ATTRIBUTE, "y", 1, 0) == 0 && fchmod(made, mode & ALLPERMS) == 0);
+}
+
 typedef struct {
     Subtree target;
     LinkMemory links;
+    bool is_upper;
     int failure;
 } TreeCopy;
 
@@ -178,8 +211,11 @@ static bool copy_into(TreeCopy *copy, const TreeEntry *entry)
     if (twin)
         return linkat(twins_parent, path_name(twin), parent, entry->name, 0) == 0;
     link_remember(&copy->links, &entry->status, entry->path);
-    return entry_copy((Spot){entry->folder, entry->name}, (Spot){parent, entry->name}, entry->status.st_mode,
-                      &entry->status);
+    Spot from = {entry->folder, entry->name};
+    Spot to = {parent, entry->name};
+    mode_t mode = entry->status.st_mode;
+    return entry_copy(from, to, mode, &entry->status) &&
+           (!copy->is_upper || !S_ISDIR(mode) || copy_opacity(from, to, mode));
 }
 
 static TreeStep visit_to_copy(const TreeEntry *entry, void *context)
@@ -191,7 +227,7 @@ static TreeStep visit_to_copy(const TreeEntry *entry, void *context)
     return TREE_STOP;
 }
 
-bool copy_tree(Spot from, Spot to)
+static bool copy_all(Spot from, Spot to, bool is_upper)
 {
     SCOPED_ARENA arena = {0};
     struct stat status;
@@ -202,12 +238,22 @@ bool copy_tree(Spot from, Spot to)
         return true;
     SCOPED_FD source = open_beneath(from.folder, from.name, O_PATH | O_DIRECTORY);
     SCOPED_FD target = open_beneath(to.folder, to.name, O_PATH | O_DIRECTORY);
-    TreeCopy copy = {{&arena, target}, {&arena}};
+    TreeCopy copy = {{&arena, target}, {&arena}, is_upper};
     bool is_copied = source >= 0 && target >= 0 && tree_walk(source, visit_to_copy, &copy);
     int cause = copy.failure ? copy.failure : errno;
     bool is_locked = subtree_relock(&copy.target);
     errno = is_copied ? errno : cause;
     return is_copied && is_locked;
+}
+
+bool copy_tree(Spot from, Spot to)
+{
+    return copy_all(from, to, false);
+}
+
+bool copy_upper_tree(Spot from, Spot to)
+{
+    return copy_all(from, to, true);
 }
 
 static bool write_then_rename(int folder, const char *name, Text content, bool syncs)

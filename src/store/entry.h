@@ -48,6 +48,10 @@ bool link_to_copy(Subtree *tree, LinkMemory *copies, const char *source, const c
 
 /* Copies an entry and all below it, with owners and hard links. */
 bool copy_tree(Spot from, Spot to);
+/* The same for an overlay's upper folder, whose opaque folders stay so. */
+bool copy_upper_tree(Spot from, Spot to);
+/* For a folder of an overlay's upper folder, whatever its mode. */
+bool read_opacity(Spot folder, bool *is_opaque);
 
 /* Whatever stops the process, the file has its old content or its new. */
 bool replace_file(int folder, const char *name, Text content);

@@ -27,12 +27,18 @@ static bool has_kept_versions(const Sandbox *sandbox)
     return folder_names(sandbox->arena, subpath(sandbox->arena, sandbox->path, SANDBOX_KEPT)).count;
 }
 
+static bool has_system_layer(const Sandbox *sandbox)
+{
+    return fstatat(sandbox->own.root, SANDBOX_SYSTEM, &(struct stat){0}, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 bool sandbox_contents(Sandbox *sandbox, SandboxContents *contents, Error *error)
 {
     Database *database = &sandbox->database;
     Changes pending;
-    *contents =
-        (SandboxContents){.applies = journal_numbers(sandbox, false).count, .has_kept = has_kept_versions(sandbox)};
+    *contents = (SandboxContents){.applies = journal_numbers(sandbox, false).count,
+                                  .has_kept = has_kept_versions(sandbox),
+                                  .has_system = has_system_layer(sandbox)};
     sqlite3_stmt *rows =
         database_query(database, "SELECT count(*) FROM steps WHERE old <> new AND instr(old, x'20')", "");
     while (database_next(database, rows))
@@ -55,6 +61,8 @@ const char *describe_contents(Arena *arena, const SandboxContents *contents)
                               contents->applies == 1 ? "y" : "ies"));
     if (contents->has_kept)
         LIST_ADD(arena, &parts, "versions that were kept in a conflict");
+    if (contents->has_system)
+        LIST_ADD(arena, &parts, "changes to an image");
     return parts.count ? list_join(arena, parts, " and ") : NULL;
 }
 
@@ -159,6 +167,7 @@ static bool fill_fork(Sandbox *sandbox, Sandbox *fork, const char *state, Error 
     static const char *const parts[] = {DATABASE_FILE,
                                         "base",
                                         SANDBOX_INPUT,
+                                        SANDBOX_IMAGE,
                                         SANDBOX_CHANGES,
                                         SANDBOX_SCRATCH "/tmp",
                                         SANDBOX_SCRATCH "/home",
@@ -167,6 +176,8 @@ static bool fill_fork(Sandbox *sandbox, Sandbox *fork, const char *state, Error 
     bool is_copied = tree_empty(fork->own.root) && copy_if_there(sandbox, fork, SANDBOX_SCRATCH, false);
     for (size_t index = 0; is_copied && index < COUNT_OF(parts); index++)
         is_copied = copy_if_there(sandbox, fork, parts[index], true);
+    if (is_copied && has_system_layer(sandbox))
+        is_copied = copy_upper_tree((Spot){sandbox->own.root, SANDBOX_SYSTEM}, (Spot){fork->own.root, SANDBOX_SYSTEM});
     if (!is_copied || syncfs(fork->own.root) != 0)
         return fail_errno(error, "cannot copy the sandbox '%s'", sandbox->name);
     if (journal_numbers(fork, false).count) {

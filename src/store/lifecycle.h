@@ -8,6 +8,7 @@ typedef struct {
     size_t applies;  /* that can be undone */
     size_t replaced; /* files of the workspace that those have replaced or deleted */
     bool has_kept;   /* versions that had to give way */
+    bool has_system; /* a layer over an image */
 } SandboxContents;
 
 bool sandbox_contents(Sandbox *sandbox, SandboxContents *contents, Error *error);

@@ -9,6 +9,8 @@
  *   scratch/changes/  the sandbox's own versions, as an overlay's lower layer
  *   scratch/layer/    the upper layer of a run, or the private copy
  *   scratch/tmp/, scratch/home/
+ *   scratch/system/   the upper layer over an image, of all runs with --root
+ *   image             the digest and the name of that image
  *   manifest          of the private copy
  *   run/              notes of a run that is not yet merged down
  *   undo/N/           what the Nth apply replaced, and what it put there
@@ -18,6 +20,7 @@
  */
 #pragma once
 
+#include "model/image.h"
 #include "model/plan.h"
 #include "store/changes.h"
 #include "store/database.h"
@@ -27,6 +30,7 @@
 #define SANDBOX_SCRATCH "scratch"
 #define SANDBOX_TOP SANDBOX_SCRATCH "/" SCRATCH_LAYER
 #define SANDBOX_CHANGES SANDBOX_SCRATCH "/" SCRATCH_CHANGES
+#define SANDBOX_SYSTEM SANDBOX_SCRATCH "/" SCRATCH_SYSTEM
 #define SANDBOX_RUN "run"
 #define SANDBOX_KEPT "kept"
 #define SANDBOX_INPUT "input"

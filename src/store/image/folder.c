@@ -6,7 +6,6 @@
 #include "store/image/digest.h"
 
 #include <errno.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 enum { BLOCK_BYTES = 128 * 1024 };
@@ -59,13 +58,10 @@ static bool copy_content(FolderReader *reader, const TreeEntry *found, int file)
 
 static bool add_opacity(FolderReader *reader, const TreeEntry *found)
 {
-    char value[2] = "";
-    SCOPED_FD folder = tree_open(found->folder, found->name);
-    ssize_t length = folder < 0 ? -1 : fgetxattr(folder, "user.overlay.opaque", value, sizeof value);
-    if (length < 0 && errno != ENODATA && errno != ENOTSUP && errno != ERANGE)
+    bool is_opaque = false;
+    if (!read_opacity((Spot){found->folder, found->name}, &is_opaque))
         return fail_to_read(reader, found);
-    return length != 1 || *value != 'y' ||
-           layer_add(reader->layer, (LayerEntry){ENTRY_OPAQUE, found->path, ""}, NULL, reader->error);
+    return !is_opaque || layer_add(reader->layer, (LayerEntry){ENTRY_OPAQUE, found->path, ""}, NULL, reader->error);
 }
 
 static bool add_entry(FolderReader *reader, const TreeEntry *found)

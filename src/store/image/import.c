@@ -132,8 +132,7 @@ static bool unpack_system_layer(ImageImport *import, const ImageWork *work, cons
 {
     Arena *arena = import->store->arena;
     SCOPED_FD lock = -1;
-    Unpacking unpacking = {SOURCE_SYSTEM_LAYER, -1,
-                           arena_format(arena, "%s/" SANDBOX_SCRATCH "/" SCRATCH_SYSTEM, sandbox->path)};
+    Unpacking unpacking = {SOURCE_SYSTEM_LAYER, -1, arena_format(arena, "%s/" SANDBOX_SYSTEM, sandbox->path)};
     const char *digest = NULL;
     const char *name = NULL;
     if (!image_of_sandbox(arena, sandbox->path, &digest, &name) || access(unpacking.path, F_OK) != 0)
