@@ -50,7 +50,8 @@ static bool is_excepted(Checker *checker, const Rule *rule, const Command *comma
     const char *path = command->argv.items[0];
     bool installed = !strchr(path, '/') || (*path == '/' && path_within_any(path_resolve(checker->arena, "/", path),
                                                                             checker->context->program_folders));
-    if (rule->allows_git && command->is_for_git)
+    if ((rule->allows_git && command->is_for_git) ||
+        (checker->context->policy->is_root && any_pattern(rule->excepted_for_root, glob_matches, command->name)))
         return true;
     FOR_EACH (pattern, rule->excepted_commands)
         if (installed && command_matches(*pattern, command))

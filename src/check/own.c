@@ -105,6 +105,11 @@ static bool is_own_in_home(Checker *checker, Operation operation, const char *wr
            is_in_made(checker, path, checker->context->home);
 }
 
+static bool is_in_image(const char *path)
+{
+    return !overlaps(path, "/proc") && !overlaps(path, "/sys") && !overlaps(path, "/dev");
+}
+
 bool is_own_path(Checker *checker, Operation operation, const char *written, const char *path)
 {
     const CheckContext *context = checker->context;
@@ -120,6 +125,8 @@ bool is_own_path(Checker *checker, Operation operation, const char *written, con
         return false;
     if (overlaps(path, context->home))
         return is_below(path, context->home) && is_own_in_home(checker, operation, written, path);
+    if (context->policy->is_root && is_in_image(path))
+        return true;
     /* In the jail /var/tmp is a link to /tmp. Without namespaces it is the host's. */
     if (is_below(path, "/var/tmp"))
         return context->policy->isolation != ISOLATION_LANDLOCK &&

@@ -14,8 +14,8 @@
 /* All that the check reads of a rule. Messages, hints and examples stay in the front. */
 static void code_rule(Codec *codec, Rule *rule)
 {
-    StringList *lists[] = {&rule->programs, &rule->args,       &rule->commands,         &rule->mentions,
-                           &rule->paths,    &rule->exceptions, &rule->excepted_commands};
+    StringList *lists[] = {&rule->programs, &rule->args,       &rule->commands,          &rule->mentions,
+                           &rule->paths,    &rule->exceptions, &rule->excepted_commands, &rule->excepted_for_root};
     code_string(codec, &rule->id);
     CODE_ENUM(codec, rule->action, RULE_DENY);
     code_amount(codec, &rule->risk);
@@ -62,6 +62,7 @@ void code_check_order(Codec *codec, void *value)
     code_strings(codec, &order->policy.lent_sockets);
     CODE_ENUM(codec, order->policy.workspace_mode, WORKSPACE_RW);
     CODE_ENUM(codec, order->policy.isolation, ISOLATION_NONE);
+    code_bool(codec, &order->policy.is_root);
     code_string(codec, &order->context.workspace);
     code_string(codec, &order->context.home);
     code_strings(codec, &order->context.writable);

@@ -15,7 +15,7 @@ typedef struct {
 
 #define IN(member) offsetof(Options, member)
 
-/* A SETTING is the policy field that has its name for a flag. */
+/* A SETTING is the policy field that has its name for a flag. Without a value, it turns that field on. */
 static const OptionSpec OPTIONS[] = {
     {HEADING, .help = "Input"},
     {STRING, "-c", "CODE", IN(code), "the code itself"},
@@ -66,6 +66,10 @@ static const OptionSpec OPTIONS[] = {
     {SETTING, "--allow-private", "CIDR", .help = "let allowed names lead into this private range"},
     {SETTING, "--publish", "[HOSTPORT:]PORT", .help = "reach that port of the jail on your 127.0.0.1; repeatable"},
     {SETTING, "--lend-socket", "PATH", .help = "let it connect, as you, to this Unix socket; repeatable"},
+
+    {HEADING, .help = "Images"},
+    {SETTING, "--image", "NAME", .help = "take the system from this image, and not from the host"},
+    {SETTING, "--root", .help = "be user 0 in a copy-on-write image"},
 
     {HEADING, .help = "Sessions"},
     {STRING, "--session", "NAME", IN(run.session.name), "one jail for many commands; the first use starts it"},
@@ -188,7 +192,7 @@ static void store(Arena *arena, const OptionSpec *spec, const char *value, Optio
     else if (spec->kind == LIST)
         LIST_ADD(arena, (StringList *)slot, value);
     else
-        LIST_ADD(arena, &options->run.sources.flags, (Setting){field_of_flag(spec->name + 2), value});
+        LIST_ADD(arena, &options->run.sources.flags, (Setting){field_of_flag(spec->name + 2), value ? value : "yes"});
 }
 
 /* Takes the option, and its value if that is the next word, from `rest`. */
@@ -200,10 +204,10 @@ static bool parse_option(Arena *arena, StringList *rest, Options *options, Error
     *rest = list_from(*rest, 1);
     if (!spec)
         return fail(error, "unknown option %.100s; see jailexec --help", word);
-    if (spec->kind == SWITCH ? sign != NULL : !sign && !rest->count)
+    if (spec->value ? !sign && !rest->count : sign != NULL)
         return fail(error, "%s %s", spec->name, sign ? "takes no value" : "needs a value");
     const char *value = sign ? sign + 1 : NULL;
-    if (!value && spec->kind != SWITCH) {
+    if (!value && spec->value) {
         value = rest->items[0];
         *rest = list_from(*rest, 1);
     }

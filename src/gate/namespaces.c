@@ -1,13 +1,13 @@
 #include "gate/namespaces.h"
 
 #include "base/fd.h"
-#include "gate/dispatch.h"
 #include "gate/file.h"
+#include "gate/setuid.h"
 #include "gate/sockets.h"
 #include "jail/build.h"
 #include "jail/capabilities.h"
 #include "jail/identity.h"
-#include "jail/mounts.h"
+#include "jail/stage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,23 +15,6 @@
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-/*
- * On a folder the setgid bit is harmless, and chmod and cp keep it there. The filter cannot tell folders from files,
- * so the gate makes the change: on a descriptor, through the jail's own mount, and with the payload's own id.
- */
-static int set_folder_mode(Gate *gate, const Caller *caller)
-{
-    (void)gate;
-    const Syscall *call = caller->call;
-    if (!asks_for_setuid(caller))
-        return NOT_HANDLED;
-    const char *path = caller_given_path(caller, call->folder, call->path);
-    SCOPED_FD folder = path ? caller_open(caller, path, O_DIRECTORY) : -1;
-    return folder >= 0 && chmod(fd_path(folder).path, (mode_t)caller_argument(caller, call->mode) & ALLPERMS) == 0
-               ? 0
-               : NOT_HANDLED;
-}
 
 static bool is_own_or_unchanged(uint64_t id)
 {
@@ -83,7 +66,8 @@ static int connect_inside(Gate *gate, const Caller *caller, const GivenAddress *
 
 const GateOperations NAMESPACE_GATE = {true,
                                        list_namespace,
-                                       {[CALL_SET_MODE] = set_folder_mode,
+                                       {[CALL_SET_MODE] = set_special_mode,
+                                        [CALL_OPEN] = create_without_setuid,
                                         [CALL_SET_OWNER] = set_owner,
                                         [CALL_SET_ID] = set_id,
                                         [CALL_SET_TWO_IDS] = set_id},
@@ -112,7 +96,10 @@ static bool enter_proc(int proc, Error *error)
     return (work_in_proc(proc) && chroot(".") == 0) || fail_errno(error, "cannot hide the host's files from the gate");
 }
 
-/* CAP_SYS_PTRACE lets it read a payload that is undumpable. It holds only in the jail's user namespace. */
+/*
+ * CAP_SYS_PTRACE lets it read a payload that is undumpable, and CAP_DAC_OVERRIDE follow root's paths. They hold only in
+ * the jail's user namespace.
+ */
 static int run_gate(const Channel *front)
 {
     Arena arena = {0};
@@ -129,7 +116,8 @@ static int run_gate(const Channel *front)
         report_failure(front, &error);
     }
     fd_close(&proc);
-    if (!drop_capabilities(CAPABILITY(CAP_SYS_PTRACE), &error) || !role_enter_filter(front, FILTER_GATE, &error))
+    if (!drop_capabilities(CAPABILITY(CAP_SYS_PTRACE) | (order.user ? 0 : CAPABILITY(CAP_DAC_OVERRIDE)), &error) ||
+        !role_enter_filter(front, FILTER_GATE, &error))
         report_failure(front, &error);
     send_event(front, &(JailEvent){JAIL_READY, init, NO_HANDLES});
     if (!receive_order(front, &arena, JAIL_PLAN, &order, &error))

@@ -15,6 +15,10 @@ Violation change_refusal(Arena *arena, const JailPlan *plan, const Mount *mount,
             arena_format(arena, "%s is masked, as it may hold secrets; --rw %s allows the change", path, mount->target);
     } else if (mount && (mount->kind == MOUNT_MASK || mount->kind == MOUNT_PIN || mount->kind == MOUNT_FILE)) {
         refusal.message = arena_format(arena, "%s is protected from the payload", path);
+    } else if (!mount && plan->image.root) {
+        refusal.message =
+            arena_format(arena, "%s lies in the image, which is read-only; --root allows the change", path);
+        refusal.hint = "write to the workspace or to /tmp, or ask the operator for --root";
     } else {
         flag = mount && equal(mount->target, plan->folder) ? "--workspace-mode cow or rw" : flag;
         refusal.message = arena_format(arena, "%s cannot be written; %s allows that", path, flag);

@@ -24,6 +24,12 @@
 /* The gate's threads have the jail's user too, and so count toward its limit. */
 enum { GATE_TASKS = 3 };
 
+/*
+ * What package managers and servers need of root. They hold only in the jail's own namespaces, and so only for files
+ * that are the caller's anyway. None of them gets past a read-only mount.
+ */
+#define ROOTS_CAPABILITIES (CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_FOWNER) | CAPABILITY(CAP_NET_BIND_SERVICE))
+
 /* The gate has made the user, PID, mount and IPC namespaces. */
 static bool enter_namespaces(Error *error)
 {
@@ -95,6 +101,7 @@ static bool await_mounter(Init *init, const Mounter *mounter, Error *error)
     if (errno)
         return fail_errno(error, "cannot wait for the jail's mounts");
     init->plan = mounter->init.plan;
+    init->handles[HANDLE_ROOT] = mounter->init.handles[HANDLE_ROOT];
     init->handles[HANDLE_SCRATCH] = mounter->init.handles[HANDLE_SCRATCH];
     init->handles[HANDLE_MOUNTS] = mounter->init.handles[HANDLE_MOUNTS];
     init->handles[HANDLE_TERMINAL] = mounter->init.handles[HANDLE_TERMINAL];
@@ -120,7 +127,7 @@ static bool build(Init *init, Error *error)
     /* Opened first, as the mounter takes the host's /proc away. */
     SCOPED_FD settings = open("/proc/sys", O_PATH | O_DIRECTORY | O_CLOEXEC);
     return start_mounter(init, &mounter, error) && reset_signals(error) && enter_network(init, settings, error) &&
-           drop_capabilities(0, error) &&
+           drop_capabilities(init->plan->is_root ? ROOTS_CAPABILITIES : 0, error) &&
            (init->plan->is_session || enter_jail_filter(init_filter_traits(init), init->plan->has_extra_calls,
                                                         &init->handles[HANDLE_LISTENER], error)) &&
            await_mounter(init, &mounter, error) && set_limits(init->plan, GATE_TASKS, error) &&

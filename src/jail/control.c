@@ -13,6 +13,7 @@ static void code_mount(Codec *codec, Mount *mount)
     code_bool(codec, &mount->is_run_by_host);
     code_bool(codec, &mount->is_secret);
     code_bool(codec, &mount->inside_host);
+    code_bool(codec, &mount->inside_image);
 }
 
 static void code_seed(Codec *codec, Seed *seed)
@@ -35,6 +36,9 @@ static void code_plan(Codec *codec, JailPlan *plan)
     CODE_LIST(codec, plan->mounts, code_mount);
     code_optional_string(codec, &plan->folder);
     code_optional_string(codec, &plan->start);
+    code_optional_string(codec, &plan->image.root);
+    code_bool(codec, &plan->is_root);
+    code_bool(codec, &plan->has_system_layer);
     CODE_LIST(codec, plan->seeds, code_seed);
     code_optional_string(codec, &plan->scratch_folder);
     CODE_INTEGER(codec, plan->scratch_bytes);

@@ -18,18 +18,24 @@ static int install(const struct sock_fprog *filter, unsigned long flags)
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, filter);
 }
 
+static void append(struct sock_fprog *joined, const struct sock_fprog *next)
+{
+    assert(next->len);
+    memcpy(joined->filter + joined->len, next->filter, next->len * sizeof *next->filter);
+    joined->len += next->len;
+}
+
 /* A filter's jumps are relative, so one can be put in front of another. */
 static int install_for_jail(unsigned traits, bool has_extra_calls, unsigned long flags)
 {
-    struct sock_filter steps[2 * FILTER_STEPS_MAX];
-    const struct sock_fprog *extra = &EXTRA_FILTERS[traits & EXTRA_FILTER_TRAITS];
-    const struct sock_fprog *usual = &JAIL_FILTERS[traits];
-    if (!has_extra_calls)
-        return install(usual, flags);
-    assert(usual->len);
-    memcpy(steps, extra->filter, extra->len * sizeof *steps);
-    memcpy(steps + extra->len, usual->filter, usual->len * sizeof *steps);
-    return install(&(struct sock_fprog){(unsigned short)(extra->len + usual->len), steps}, flags);
+    struct sock_filter steps[3 * FILTER_STEPS_MAX];
+    struct sock_fprog joined = {0, steps};
+    if (traits & SERVES_ROOT)
+        append(&joined, &ROOT_FILTERS[0]);
+    if (has_extra_calls)
+        append(&joined, &EXTRA_FILTERS[traits & EXTRA_FILTER_TRAITS]);
+    append(&joined, &JAIL_FILTERS[traits % JAIL_FILTER_COUNT]);
+    return install(&joined, flags);
 }
 
 bool enter_jail_filter(unsigned traits, bool has_extra_calls, int *listener, Error *error)
@@ -40,7 +46,7 @@ bool enter_jail_filter(unsigned traits, bool has_extra_calls, int *listener, Err
     if (*listener < 0 && errno == EBUSY && traits & (SHARES_HOST | FORBIDS_NOTHING))
         return fail(error, "another seccomp listener is in place, and without namespaces the jail needs its own; run "
                            "outside the other sandbox");
-    if (*listener >= 0 || (errno == EBUSY && install_for_jail(0, has_extra_calls, 0) == 0))
+    if (*listener >= 0 || (errno == EBUSY && install_for_jail(traits & SERVES_ROOT, has_extra_calls, 0) == 0))
         return true;
     return fail(error, "cannot install the seccomp filter (%m); use Linux 5.19 or later, built with seccomp");
 }

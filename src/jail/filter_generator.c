@@ -434,6 +434,16 @@ static scmp_filter_ctx extra_filter(unsigned traits)
     return filter;
 }
 
+static scmp_filter_ctx root_filter(void)
+{
+    scmp_filter_ctx filter = new_filter(FALL_THROUGH);
+    for (const Syscall *call = ROOT_SYSCALLS; call->names; call++) {
+        FOR_EACH_NAME (name, call->names)
+            add_call(filter, call, name, 0);
+    }
+    return filter;
+}
+
 /* Mode none forbids nothing. */
 static scmp_filter_ctx open_filter(void)
 {
@@ -561,6 +571,10 @@ static void print_extra_filters(void)
         if (can_occur(traits))
             print_entry("EXTRA_FILTER", traits);
     printf("};\n");
+    print_filter("ROOT_FILTER", 0, root_filter());
+    printf("static const struct sock_fprog ROOT_FILTERS[] = {\n");
+    print_entry("ROOT_FILTER", 0);
+    printf("};\n");
 }
 
 static void print_code(void)
@@ -617,6 +631,9 @@ static void print_manual(void)
     print_section("WHAT DIFFERS FURTHER WHERE BOTH HOLD", SHARES_HOST | HAS_OLD_LANDLOCK, SHARES_HOST);
     printf("\n# EXTRA CALLS, AND WHY THEY ARE SAFE\n");
     for (const Syscall *call = EXTRA_SYSCALLS; call->names; call++)
+        printf("\n*%s*\n\t%s\n", call->names, call->why_safe);
+    printf("\n# WHAT DIFFERS FOR ROOT IN AN IMAGE\n");
+    for (const Syscall *call = ROOT_SYSCALLS; call->names; call++)
         printf("\n*%s*\n\t%s\n", call->names, call->why_safe);
     printf("\n# THE ROLES\n");
     for (RoleFilter role = 0; role < ROLE_FILTER_COUNT; role++)

@@ -110,7 +110,8 @@ bool map_owner(OwnerMapping *mapping, const HostIdentity *host, uid_t uid, gid_t
     return mapping->fd >= 0;
 }
 
-/* No id maps to 0 inside, so the capabilities that building the jail needs survive this. */
+/* Only that id is mapped, so we never leave the id 0 inside, and the capabilities that building the jail needs survive
+ * this. */
 bool become_jail_user(const HostIdentity *host, unsigned user, Error *error)
 {
     return ((!host->is_root || setgroups(0, NULL) == 0) && setresgid(user, user, user) == 0 &&

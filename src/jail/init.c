@@ -78,7 +78,7 @@ bool init_open_terminal(Init *init, Error *error)
 unsigned init_filter_traits(const Init *init)
 {
     static const unsigned skipped[] = {[WATCH_MOVES] = SKIPS_FILES, [WATCH_NO_FILES] = SKIPS_FILES | SKIPS_MOVES};
-    return HAS_GATE | skipped[init->plan->watching] |
+    return HAS_GATE | skipped[init->plan->watching] | (init->plan->is_root ? SERVES_ROOT : 0) |
            (init->ruleset.version < LANDLOCK_GUARDS_SOCKETS ? HAS_OLD_LANDLOCK : 0);
 }
 

@@ -2,8 +2,10 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "jail/image_root.h"
 #include "jail/seeds.h"
 #include "jail/sources.h"
+#include "jail/stage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,61 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { INERT = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV, EXTRA_INODES = 1024, BYTES_PER_INODE = 4096 };
-
-static int mount_context(Arena *arena, int context, const char *options, unsigned attributes)
-{
-    if (context < 0)
-        return -1;
-    StringList words = list_split(arena, options, " ");
-    FOR_EACH (word, words) {
-        const char *sign = strchr(*word, '=');
-        const char *key = sign ? text_copy(arena, text_between(*word, sign)) : *word;
-        if (fsconfig(context, sign ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, key, sign ? sign + 1 : NULL, 0) != 0)
-            return -1;
-    }
-    return fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0 ? fsmount(context, FSMOUNT_CLOEXEC, attributes)
-                                                                      : -1;
-}
-
-int new_file_system(Arena *arena, const char *type, const char *options, unsigned attributes)
-{
-    SCOPED_FD context = fsopen(type, FSOPEN_CLOEXEC);
-    return mount_context(arena, context, options, attributes);
-}
-
-int new_proc(Arena *arena, const char *options)
-{
-    return new_file_system(arena, "proc", options, INERT | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
-}
-
-bool fail_to_mount(bool is_proc_alone, Error *error)
-{
-    return is_proc_alone ? fail(error, "cannot mount /proc (%m); in a container, leave the host's /proc unmasked")
-                         : fail(error, "cannot mount in a user namespace (%m); allow user namespaces for jailexec in "
-                                       "AppArmor or in the container's settings");
-}
-
-static bool attach_on_stage(int tree, const char *name)
-{
-    return tree >= 0 && mkdir(name, 0700) == 0 && move_mount(tree, "", AT_FDCWD, name, MOVE_MOUNT_F_EMPTY_PATH) == 0;
-}
-
-static int copy_with(int folder, const char *path, uint64_t attributes)
-{
-    SCOPED_FD source = open_beneath(folder, path, O_PATH | O_NOFOLLOW);
-    SCOPED_FD tree =
-        source < 0 ? -1 : open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
-    struct mount_attr change = {.attr_set = attributes};
-    return tree >= 0 && mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) == 0
-               ? fd_take(&tree)
-               : -1;
-}
-
-static bool ensure_folder(int parent, const char *name, mode_t mode)
-{
-    return mkdirat(parent, name, mode) == 0 || errno == EEXIST;
-}
+enum { EXTRA_INODES = 1024, BYTES_PER_INODE = 4096 };
 
 static bool create_file(int parent, const char *name, Text content, mode_t mode)
 {
@@ -88,17 +36,6 @@ static bool replace_entry(int parent, const Mount *mount)
         if (unlinkat(parent, name, 0) != 0 && errno != ENOENT)
             return false;
     }
-}
-
-static int open_folder(Arena *arena, int root, const char *path, bool may_create)
-{
-    int folder = open_beneath(root, path + 1, O_PATH | O_DIRECTORY);
-    if (folder >= 0 || errno != ENOENT || !may_create)
-        return folder;
-    SCOPED_FD parent = open_folder(arena, root, path_parent(arena, path), true);
-    return parent >= 0 && mkdirat(parent, path_name(path), 0755) == 0
-               ? open_beneath(root, path + 1, O_PATH | O_DIRECTORY)
-               : -1;
 }
 
 /* overlayfs refuses a lower layer that lies inside another, as a sandbox does in a home. It does not see that through a
@@ -123,11 +60,9 @@ static int make_overlay(Init *init, const Mount *mount)
     if (!lower || !ensure_folder(scratch, SCRATCH_LAYER, mount->mode) ||
         !ensure_folder(scratch, SCRATCH_LAYER_WORK, 0700))
         return -1;
-    /* Without "volatile", unmounting syncs the whole file system that the layer is on. With an index or xino, the
-     * workspace could not change between runs. */
     const char *options = arena_format(init->arena,
                                        "lowerdir=%s upperdir=scratch/" SCRATCH_LAYER
-                                       " workdir=scratch/" SCRATCH_LAYER_WORK " userxattr volatile index=off xino=off",
+                                       " workdir=scratch/" SCRATCH_LAYER_WORK " " WRITABLE_OVERLAY,
                                        lower);
     SCOPED_FD context = fsopen("overlay", FSOPEN_CLOEXEC);
     int overlay = mount_context(init->arena, context, options, INERT);
@@ -142,7 +77,9 @@ static int make_mask(const Init *init, const char *target)
     if (fstatat(init->handles[HANDLE_ROOT], target + 1, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return -1;
     const char *name = S_ISDIR(status.st_mode) ? "masked-folder" : "masked-file";
-    bool exists = (S_ISDIR(status.st_mode) ? mkdir(name, 0) : mknod(name, S_IFREG, 0)) == 0 || errno == EEXIST;
+    /* Root inside overrides modes, but cannot open a device here. The device 0:0 is the one that anyone may make. */
+    mode_t type = geteuid() == 0 ? S_IFCHR : S_IFREG;
+    bool exists = (S_ISDIR(status.st_mode) ? mkdir(name, 0) : mknod(name, type, 0)) == 0 || errno == EEXIST;
     return exists ? copy_with(AT_FDCWD, name, INERT | MOUNT_ATTR_RDONLY) : -1;
 }
 
@@ -181,12 +118,6 @@ static int make_tree(Init *init, const Mount *mount)
     default:
         return take_source(init, mount);
     }
-}
-
-static bool ensure_mount_point(int parent, const char *name, mode_t type)
-{
-    return S_ISDIR(type) ? ensure_folder(parent, name, 0755)
-                         : mknodat(parent, name, S_IFREG, 0) == 0 || errno == EEXIST;
 }
 
 /*
@@ -252,11 +183,13 @@ static bool carry_out(Init *init, const Mount *mount, int parent, Error *error)
     return ruleset_allow(&init->ruleset, tree, mount, error);
 }
 
-static bool carry_out_all(Init *init, Error *error)
+static bool carry_out_all(Init *init, bool inside_image, Error *error)
 {
     SCOPED_FD parent = -1;
     const char *parent_path = "";
     FOR_EACH (mount, init->plan->mounts) {
+        if (mount->inside_image != inside_image)
+            continue;
         const char *path = path_parent(init->arena, mount->target);
         if (parent < 0 || !equal(path, parent_path)) {
             fd_close(&parent);
@@ -281,14 +214,6 @@ static int make_scratch(Init *init)
                            INERT);
 }
 
-/* It covers a folder that every host and every jail has, and that is never a source. */
-static bool enter_stage(Arena *arena)
-{
-    SCOPED_FD stage = new_file_system(arena, "tmpfs", "mode=0700", INERT);
-    return stage >= 0 && move_mount(stage, "", AT_FDCWD, "/proc/sysvipc", MOVE_MOUNT_F_EMPTY_PATH) == 0 &&
-           fchdir(stage) == 0;
-}
-
 static bool mount_stage(Init *init)
 {
     if (!enter_stage(init->arena))
@@ -306,9 +231,9 @@ bool set_stage(Init *init, Error *error)
            ruleset_allow(&init->ruleset, settings, &(Mount){MOUNT_SYSTEM, "/etc", .executable = true}, error);
 }
 
-static bool enter_root(int root)
+static bool enter_root(int root, bool is_writable)
 {
-    struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
+    struct mount_attr read_only = {.attr_set = is_writable ? 0 : MOUNT_ATTR_RDONLY};
     /* pivot_root(".", ".") stacks the old root on the new one, from where it is detached. */
     return mount_setattr(root, "", AT_EMPTY_PATH, &read_only, sizeof read_only) == 0 && fchdir(root) == 0 &&
            syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0;
@@ -319,7 +244,8 @@ static bool mount_planned(Init *init, Error *error)
     int *scratch = &init->handles[HANDLE_SCRATCH];
     if (*scratch < 0 && init->plan->scratch_bytes && !attach_on_stage(*scratch = make_scratch(init), "scratch"))
         return fail_errno(error, "cannot mount the scratch space");
-    return carry_out_all(init, error);
+    return carry_out_all(init, false, error) &&
+           (!init->plan->image.root || (lay_over_image(init, error) && carry_out_all(init, true, error)));
 }
 
 bool build_root(Init *init, Error *error)
@@ -335,29 +261,29 @@ bool build_root(Init *init, Error *error)
         (init->handles[HANDLE_MOUNTS] = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC)) < 0)
         return fail_errno(error, "cannot open the jail's mount namespace");
 
-    if (!enter_root(init->handles[HANDLE_ROOT]))
+    if (!enter_root(init->handles[HANDLE_ROOT], init->plan->is_root))
         return fail_errno(error, "cannot enter the jail's root");
     return chdir(init->plan->start) == 0 ||
            fail_as(error, ERROR_NO_FOLDER, "the jail's user cannot enter %s: %m", init->plan->start);
 }
 
 /* Landlock's rule for the file goes by its inode, so it is written in place, through a mount that nobody else has. */
-static bool rewrite_file(int root, const Mount *mount)
+static bool rewrite_file(int parent, const Mount *mount)
 {
     struct mount_attr writable = {.attr_clr = MOUNT_ATTR_RDONLY};
-    SCOPED_FD tree = open_tree(root, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+    SCOPED_FD tree = open_tree(parent, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
     SCOPED_FD file = tree >= 0 && mount_setattr(tree, "", AT_EMPTY_PATH, &writable, sizeof writable) == 0
-                         ? open_beneath(tree, mount->target + 1, O_WRONLY)
+                         ? open_beneath(tree, path_name(mount->target), O_WRONLY)
                          : -1;
     return file >= 0 && write_all(file, mount->content) && ftruncate(file, (off_t)mount->content.length) == 0;
 }
 
 static bool add_mount(Init *init, Mount mount, Error *error)
 {
-    int root = init->handles[HANDLE_ROOT];
+    SCOPED_FD parent =
+        open_folder(init->arena, init->handles[HANDLE_ROOT], path_parent(init->arena, mount.target), false);
     if (mount.kind == MOUNT_FILE)
-        return rewrite_file(root, &mount) || fail_mount(&mount, error);
-    SCOPED_FD parent = open_folder(init->arena, root, path_parent(init->arena, mount.target), false);
+        return rewrite_file(parent, &mount) || fail_mount(&mount, error);
     mount.inside_host = true;
     return carry_out(init, &mount, parent, error);
 }

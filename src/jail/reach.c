@@ -6,7 +6,7 @@
 #include "base/user.h"
 #include "jail/capabilities.h"
 #include "jail/identity.h"
-#include "jail/mounts.h"
+#include "jail/stage.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -48,6 +48,11 @@ Mount scratch_source(const JailPlan *plan)
     return (Mount){.kind = MOUNT_HOST, .source = plan->scratch_folder, .writable = true};
 }
 
+Mount image_source(const JailPlan *plan)
+{
+    return (Mount){.kind = MOUNT_HOST, .source = plan->image.root, .as_owner = true};
+}
+
 int take_source(const Init *init, const Mount *mount)
 {
     JailOrder order;
@@ -81,6 +86,7 @@ static bool send_source(Arena *arena, const Mount *mount, OwnerMapping *mapping,
 bool send_sources(Arena *arena, Jail *jail, const Building *building, Error *error)
 {
     Mount scratch = scratch_source(building->plan);
+    Mount image = image_source(building->plan);
     if (!send_source(arena, &scratch, building->mapping, jail, error))
         return false;
     FOR_EACH (mount, building->mounts)
@@ -88,5 +94,5 @@ bool send_sources(Arena *arena, Jail *jail, const Building *building, Error *err
                 ? !jail_send(&jail->init, &(JailOrder){JAIL_MOUNT, building->overlay}, error)
                 : !send_source(arena, mount, building->mapping, jail, error))
             return false;
-    return true;
+    return send_source(arena, &image, building->mapping, jail, error);
 }

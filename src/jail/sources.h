@@ -10,3 +10,4 @@ bool send_sources(Arena *arena, Jail *jail, const Building *building, Error *err
 int take_source(const Init *init, const Mount *mount);
 /* The scratch space on disk, as such a mount. */
 Mount scratch_source(const JailPlan *plan);
+Mount image_source(const JailPlan *plan);

@@ -155,6 +155,15 @@ const Syscall EXTRA_SYSCALLS[] = {
     {NULL},
 };
 
+const Syscall ROOT_SYSCALLS[] = {
+    {"chown lchown fchown fchownat setuid setgid setreuid setregid setresuid setresgid setfsuid setfsgid setgroups "
+     "capset",
+     CALL_PLAIN, IGNORED,
+     .why_safe = "They succeed and do nothing. The jail has one id, and package managers and servers give up if they "
+                 "cannot hand a file or themselves to another."},
+    {NULL},
+};
+
 /* Memory, the clock, and the channel to the front. */
 #define EVERY_ROLE \
     "brk mmap munmap mremap madvise clock_gettime restart_syscall sigaltstack exit_group sendmsg recvmsg poll ppoll "

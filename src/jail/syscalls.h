@@ -85,6 +85,8 @@ extern const Syscall SYSCALLS[];
  * other. What it does not match, and a row that is AS_USUAL, falls through to that.
  */
 extern const Syscall EXTRA_SYSCALLS[];
+/* For --root, in the same way, and in front of both. */
+extern const Syscall ROOT_SYSCALLS[];
 
 /* The payload has a filter for each set of these that can occur. */
 typedef enum {
@@ -95,13 +97,14 @@ typedef enum {
     SKIPS_MOVES = 1 << 4, /* nor how they are linked and renamed */
     FORBIDS_NOTHING = 1 << 5,
     JAIL_FILTER_COUNT = 1 << 6,
+    SERVES_ROOT = 1 << 7, /* this one chooses no filter, but puts that of ROOT_SYSCALLS in front */
 } FilterTrait;
 
 /* The traits on which the filter of the extra calls depends. */
 enum { EXTRA_FILTER_TRAITS = HAS_GATE | SHARES_HOST };
 
-/* Half of what the kernel takes, so that any two filters can be joined. */
-enum { FILTER_STEPS_MAX = 2048 };
+/* A third of what the kernel takes, so that any three filters can be joined. */
+enum { FILTER_STEPS_MAX = 1365 };
 
 typedef enum {
     FILTER_CHECKER,

@@ -58,7 +58,10 @@ const char *plan_real_path(Arena *arena, const JailPlan *plan, const char *path)
 
 const Mount *plan_locate(Arena *arena, const JailPlan *plan, const char **path)
 {
+    static const Mount system_layer = {MOUNT_SCRATCH, "/", SCRATCH_SYSTEM, .writable = true, .executable = true};
     const Mount *around = mount_around(plan->mounts, *path, true);
+    if (plan->is_root && (!around || (around->kind == MOUNT_FILE && !around->inside_host)))
+        return &system_layer;
     if (plan->isolation == ISOLATION_NAMESPACES || !path_within(*path, plan->scratch_folder))
         return place_of(arena, plan, around) ? NULL : around;
     FOR_EACH (mount, plan->mounts) {

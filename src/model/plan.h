@@ -1,6 +1,7 @@
 /* A jail as plain data. */
 #pragma once
 
+#include "model/image.h"
 #include "policy/policy.h"
 
 #include <stdint.h>
@@ -37,6 +38,7 @@ typedef struct {
     bool is_run_by_host; /* a pin that --include-hooks would lift */
     bool is_secret;      /* a mask that --ro or --rw would lift */
     bool inside_host;    /* the target lies in a host folder, where no mount point may be made */
+    bool inside_image;   /* a mask over a part of the image */
 } Mount;
 
 typedef LIST_OF(Mount) MountList;
@@ -111,6 +113,11 @@ typedef struct {
     MountList mounts;    /* a folder comes before what lies in it */
     const char *folder;  /* the workspace */
     const char *start;
+    const char *home; /* these two stay in the front */
+    const char *git_settings;
+    SystemImage image;     /* it lies under the mounts; only its root leaves the front */
+    bool is_root;          /* the payload is user 0, and may change the image */
+    bool has_system_layer; /* the scratch space holds the changes to the image */
     Seeds seeds;
     StringList variables;       /* of the caller's settings; they stay in the front */
     StringList stand_ins;       /* NAME=STAND-IN for each credential; the same */
@@ -139,5 +146,6 @@ typedef struct {
 
 /* Without namespaces nothing is mounted, and the scratch folders and the private copy are used where they lie. */
 const char *plan_real_path(Arena *arena, const JailPlan *plan, const char *path);
-/* Turns a real path into the plan's, and returns the mount that decides there; or NULL. */
+/* Turns a real path into the plan's, and returns the mount that decides there; or NULL. Root's image counts as scratch.
+ */
 const Mount *plan_locate(Arena *arena, const JailPlan *plan, const char **path);

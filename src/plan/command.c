@@ -5,6 +5,7 @@
 #include "plan/layout.h"
 #include "plan/plan.h"
 #include "plan/stand_ins.h"
+#include "plan/system.h"
 #include "plan/version_files.h"
 #include "relay/proxy.h"
 
@@ -40,7 +41,8 @@ static void set_variable(Arena *arena, StringList *environment, const char *assi
 }
 
 /* pyenv's shim starts some forty programs to find Python. For Python code, which needs only that, we find it. */
-static void add_search_path(Arena *arena, const PlanRequest *request, bool runs_python, StringList *settings)
+static void add_search_path(Arena *arena, const PlanRequest *request, const char *home, bool runs_python,
+                            StringList *settings)
 {
     const Toolchain *toolchain = &request->prepared->toolchain;
     PyenvChoice choice = pyenv_choice(arena, toolchain, request->folder, request->start);
@@ -50,7 +52,7 @@ static void add_search_path(Arena *arena, const PlanRequest *request, bool runs_
             LIST_ADD(arena, &folders, choice.programs);
         LIST_ADD(arena, &folders, *folder);
     }
-    LIST_ADD(arena, &folders, JAIL_HOME "/.local/bin");
+    LIST_ADD(arena, &folders, path_resolve(arena, home, ".local/bin"));
     LIST_ADD(arena, settings, arena_format(arena, "PATH=%s", list_join(arena, folders, ":")));
     /* A private copy without mounts does not lie below that file. */
     if (choice.is_from_above && request->is_copy && !request->has_mounts)
@@ -62,10 +64,12 @@ static StringList plan_environment(Arena *arena, const PlanRequest *request, con
 {
     const Prepared *prepared = request->prepared;
     const char *folder = request->folder;
-    StringList environment = list_split(arena,
-                                        "HOME=" JAIL_HOME " USER=" JAIL_USER_NAME " LOGNAME=" JAIL_USER_NAME
-                                        " SHELL=/bin/bash LANG=C.UTF-8 TERM=dumb GIT_CONFIG_SYSTEM=/etc/gitconfig",
-                                        " ");
+    const char *user = plan->is_root ? "root" : JAIL_USER_NAME;
+    StringList environment = list_split(
+        arena,
+        arena_format(arena, "HOME=%s USER=%s LOGNAME=%s SHELL=%s LANG=C.UTF-8 TERM=dumb GIT_CONFIG_SYSTEM=%s",
+                     plan->home, user, user, jails_shell(arena, prepared), plan->git_settings),
+        " ");
     StringList settings = {0};
     /* Unbuffered, so that a kill loses nothing that was printed; no bytecode, so that `files` is the payload's. */
     if (!asked->is_program || request->is_session)
@@ -75,14 +79,16 @@ static StringList plan_environment(Arena *arena, const PlanRequest *request, con
         LIST_ADD(arena, &settings, "TERM=xterm");
     else if (plan->has_terminal)
         list_extend(arena, &settings, list_split(arena, "TERM=xterm TERM COLORTERM", " "));
-    add_search_path(arena, request, runs_python, &settings);
+    add_search_path(arena, request, plan->home, runs_python, &settings);
     bool has_spelling = request->has_mounts && equal(request->start, prepared->start);
     LIST_ADD(arena, &settings, arena_format(arena, "PWD=%s", has_spelling ? prepared->spelling.start : request->start));
     LIST_ADD(arena, &settings, equal(folder, "/tmp") ? "TMPDIR=" JAIL_HOME : "TMPDIR=/tmp");
-    /* The system is read-only, so packages install into the home, where nothing can break. */
+    /* Packages install into the home, or as root into a copy of the system, where nothing can break. */
     LIST_ADD(arena, &settings, "PIP_BREAK_SYSTEM_PACKAGES=1");
-    LIST_ADD(arena, &settings, "NPM_CONFIG_PREFIX=" JAIL_HOME "/.local");
-    LIST_ADD(arena, &settings, "NODE_PATH=" JAIL_HOME "/.local/lib/node_modules");
+    if (!plan->is_root) {
+        LIST_ADD(arena, &settings, "NPM_CONFIG_PREFIX=" JAIL_HOME "/.local");
+        LIST_ADD(arena, &settings, "NODE_PATH=" JAIL_HOME "/.local/lib/node_modules");
+    }
     list_extend(arena, &settings, prepared->toolchain.variables);
     list_extend(arena, &settings, history_variables(arena, &prepared->repository, plan));
     list_extend(arena, &settings, plan->variables);

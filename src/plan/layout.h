@@ -5,6 +5,7 @@
 #define JAIL_HOME JAIL_FOLDER "/home"
 #define JAIL_SCRIPT JAIL_FOLDER "/script"
 #define JAIL_GIT_IGNORE JAIL_FOLDER "/gitignore"
+#define ROOTS_HOME "/root" /* in an image */
 #define JAIL_WORKSPACE "/workspace"
 #define JAIL_USER_NAME "jail"
 #define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -2,19 +2,20 @@
 
 #include "base/path.h"
 #include "fallback/shortfall.h"
+#include "plan/drivers.h"
 #include "plan/history.h"
+#include "plan/image.h"
 #include "plan/layout.h"
+#include "plan/lending.h"
 #include "plan/masks.h"
 #include "plan/pins.h"
 #include "plan/settings.h"
+#include "plan/stand_ins.h"
 #include "plan/system.h"
 #include "plan/toolchain_mounts.h"
+#include "plan/trust.h"
 #include "plan/watching.h"
 
-#include "plan/drivers.h"
-#include "plan/lending.h"
-#include "plan/stand_ins.h"
-#include "plan/trust.h"
 #include <math.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -118,7 +119,7 @@ static bool add_host_paths(Planner *planner, Error *error)
 {
     const Prepared *prepared = planner->prepared;
     plan_toolchain(planner);
-    if (prepared->workspace)
+    if (prepared->workspace && !image_find(planner->arena, &prepared->image, JAIL_WORKSPACE))
         plan_mount(planner, (Mount){.kind = MOUNT_LINK, .target = JAIL_WORKSPACE, .source = prepared->workspace});
     if (!add_workspace(planner, error))
         return false;
@@ -180,7 +181,8 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     if (!add_host_paths(&planner, error))
         return false;
     plan_public_folders(&planner);
-    plan_project_tools(&planner);
+    if (!policy->image)
+        plan_project_tools(&planner);
     if (!plan_history(&planner, error) || !plan_settings(&planner, error))
         return false;
     Watching watching = plan_watching(&planner);
@@ -191,6 +193,8 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
         return false;
     add_own_files(&planner);
     plan_pins(&planner);
+    plan_image(&planner);
+    Seeds seeds = plan_seeds_as_mounts(&planner, plan_seeds(&planner));
     if (request->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error))
         return false;
 
@@ -198,7 +202,12 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                        .mounts = arrange(&planner),
                        .folder = request->folder,
                        .start = request->start,
-                       .seeds = plan_seeds(&planner),
+                       .home = plan_home(&planner),
+                       .git_settings = git_settings_path(&planner),
+                       .image = request->prepared->image,
+                       .is_root = policy->is_root,
+                       .has_system_layer = request->has_system_layer,
+                       .seeds = seeds,
                        .variables = planner.settings.variables,
                        .stand_ins = planner.stand_ins,
                        .has_earlier_changes = request->is_in_sandbox,

@@ -21,6 +21,8 @@ typedef struct Prepared {
     LIST_OF(PathAlias) policy_files;
     StringList ever_writable; /* where a payload may have written, in this run or in an earlier one */
     LentSockets lent_sockets;
+    SystemImage image;
+    int image_lock; /* or -1 */
     StringList masked;
     StringList guarded; /* absolute, with links left as they are */
     const char *state;  /* NULL if there is no home to put it in */
@@ -48,6 +50,7 @@ typedef struct {
     const char *scratch_folder; /* NULL keeps the scratch space in memory */
     bool is_copy;               /* the layer is a private copy, and no overlay */
     bool is_in_sandbox;
+    bool has_system_layer; /* an earlier run in that sandbox was root */
     bool lends_overlay;
     bool borrows_overlay;
     const char *authority; /* the relay's, as PEM; NULL unless the policy inspects, and empty in a dry run */

@@ -1,6 +1,7 @@
 #include "plan/system.h"
 
 #include "base/path.h"
+#include "plan/image.h"
 #include "plan/layout.h"
 #include "plan/public_tree.h"
 #include "plan/settings.h"
@@ -61,6 +62,17 @@ static void add_file(Arena *arena, const char *target, const char *content, Moun
     LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_FILE, .target = target, .content = text_of(content), .mode = 0644});
 }
 
+static bool image_has(const Planner *planner, const char *path)
+{
+    return image_find(planner->arena, &planner->prepared->image, path);
+}
+
+/* An image's own are included, and so cannot be covered. */
+const char *git_settings_path(const Planner *planner)
+{
+    return image_has(planner, GIT_SETTINGS) ? JAIL_FOLDER "/" SCRATCH_GIT_SETTINGS : GIT_SETTINGS;
+}
+
 /* The caller's are included, so that this file is the same for each run, and can be in a frame. */
 static const char *git_settings(const Planner *planner)
 {
@@ -68,6 +80,8 @@ static const char *git_settings(const Planner *planner)
     builder_add_string(&text,
                        "[user]\nname = jailexec\nemail = jailexec@localhost\n[core]\nexcludesFile = " JAIL_GIT_IGNORE
                        "\n[safe]\ndirectory = *\n");
+    if (image_has(planner, GIT_SETTINGS))
+        git_config_add(&text, &(GitSetting){"include.path", GIT_SETTINGS});
     if (policy_inspects(planner->policy))
         git_config_add(&text,
                        &(GitSetting){"http.sslcainfo",
@@ -86,7 +100,7 @@ void plan_public_folders(Planner *planner)
     Arena *arena = planner->arena;
     const Policy *policy = planner->policy;
     MountList found = {0};
-    if (!policy->public_folders.count)
+    if (!policy->public_folders.count || policy->image)
         return;
     StringList secrets = list_from(policy->system_secrets, 0);
     FOR_EACH (name, policy->secret_files)
@@ -118,45 +132,83 @@ static const char *real_home(Arena *arena, const PlanRequest *request)
     return scratch && !strpbrk(scratch, ":\n") ? path_resolve(arena, scratch, "home") : JAIL_HOME;
 }
 
+/* Root's accounts are the image's, so that it can add to them. */
+static void add_account_file(Planner *planner, const char *path, const char *content)
+{
+    if (!planner->policy->is_root || !image_has(planner, path))
+        add_file(planner->arena, path, content, &planner->mounts);
+}
+
+static void add_accounts(Planner *planner, bool has_relay)
+{
+    Arena *arena = planner->arena;
+    const Policy *policy = planner->policy;
+    bool is_own = planner->request->has_mounts;
+    unsigned group = is_own ? policy->user : getegid();
+    const char *users = arena_format(arena, JAIL_USER_NAME ":x:%u:%u::%s:%s\nroot:x:0:0::/:/bin/false\n",
+                                     is_own ? policy->user : geteuid(), group, real_home(arena, planner->request),
+                                     jails_shell(arena, planner->prepared));
+    /* Files of the host's groups show as 65534. */
+    const char *groups = arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n%s", group,
+                                      group == 65534 ? "" : "nogroup:x:65534:\n");
+    add_account_file(planner, "/etc/passwd", policy->is_root ? "root:x:0:0::" ROOTS_HOME ":/bin/sh\n" : users);
+    add_account_file(planner, "/etc/group", policy->is_root ? "root:x:0:\n" : groups);
+    add_account_file(planner, "/etc/nsswitch.conf",
+                     arena_format(arena, "passwd: files\ngroup: files\nhosts: files%s\n", has_relay ? " dns" : ""));
+}
+
+const char *jails_shell(Arena *arena, const Prepared *prepared)
+{
+    return !prepared->image.name || image_find(arena, &prepared->image, "/bin/bash") ? "/bin/bash" : "/bin/sh";
+}
+
+/* An image replaces all of them but those that describe the machine. */
+static StringList system_paths_of(Arena *arena, const Policy *policy)
+{
+    StringList paths = {0};
+    FOR_EACH (path, policy->system_paths)
+        if (!policy->image || path_within(*path, "/sys"))
+            LIST_ADD(arena, &paths, *path);
+    return paths;
+}
+
+/* Where there is no workspace, the payload starts in the image's own folder, or else in an empty one. */
+static void add_working_folders(Planner *planner)
+{
+    const char *folders[] = {JAIL_WORKSPACE, planner->prepared->start};
+    for (size_t index = 0; index < COUNT_OF(folders); index++)
+        if (!image_has(planner, folders[index]) && !mount_around(planner->mounts, folders[index], true))
+            add_scratch(planner->arena, planner->policy, folders[index], "workspace", 0755, &planner->mounts);
+}
+
 void plan_system(Planner *planner, bool has_relay)
 {
     Arena *arena = planner->arena;
     const Policy *policy = planner->policy;
     MountList *mounts = &planner->mounts;
-    add_system_paths(planner->prepared->system, policy->system_paths, arena, mounts);
+    add_system_paths(planner->prepared->system, system_paths_of(arena, policy), arena, mounts);
     add_devices(arena, mounts);
     add_scratch(arena, policy, "/tmp", "tmp", 01777, mounts);
-    LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_LINK, .target = "/var/tmp", .source = "/tmp"});
+    if (!policy->is_root || !image_has(planner, "/var/tmp"))
+        LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_LINK, .target = "/var/tmp", .source = "/tmp"});
     add_scratch(arena, policy, "/dev/shm", "shm", 01777, mounts);
     add_scratch(arena, policy, JAIL_HOME, SCRATCH_HOME, 0700, mounts);
     if (policy->workspace_mode == WORKSPACE_NONE)
-        add_scratch(arena, policy, JAIL_WORKSPACE, "workspace", 0755, mounts);
+        add_working_folders(planner);
 
     bool is_own = planner->request->has_mounts;
     /* Without namespaces, Landlock grants only a few files of /proc. */
     if (is_own)
         hide_host_in_proc(arena, mounts);
-    add_file(arena, "/etc/passwd",
-             arena_format(arena, JAIL_USER_NAME ":x:%u:%u::%s:/bin/bash\nroot:x:0:0::/:/bin/false\n",
-                          is_own ? policy->user : geteuid(), is_own ? policy->user : getegid(),
-                          real_home(arena, planner->request)),
-             mounts);
-    /* Files of the host's groups show as 65534. */
-    unsigned group = is_own ? policy->user : getegid();
-    add_file(arena, "/etc/group",
-             arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n%s", group,
-                          group == 65534 ? "" : "nogroup:x:65534:\n"),
-             mounts);
+    add_accounts(planner, has_relay);
     add_file(arena, "/etc/hosts", hosts_table(arena, is_own), mounts);
     /* glibc ranks addresses by trying UDP sockets. Without them it would put IPv6 first, which is absent too. */
     if (!is_own)
         add_file(arena, "/etc/gai.conf", "precedence ::ffff:0:0/96 100\n", mounts);
-    add_file(arena, "/etc/nsswitch.conf",
-             arena_format(arena, "passwd: files\ngroup: files\nhosts: files%s\n", has_relay ? " dns" : ""), mounts);
     if (has_relay)
         add_file(arena, "/etc/resolv.conf",
                  arena_format(arena, "nameserver " RELAY_ADDRESS "\nsearch .\noptions timeout:3 attempts:5%s\n",
                               is_own ? "" : " use-vc"),
                  mounts);
-    add_file(arena, GIT_SETTINGS, git_settings(planner), mounts);
+    add_file(arena, git_settings_path(planner), git_settings(planner), mounts);
 }

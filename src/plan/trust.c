@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "plan/image.h"
 #include "plan/keystore.h"
 #include "plan/settings.h"
 #include "settings/authorities.h"
@@ -63,6 +64,23 @@ static Text extend_bundle(Truster *truster, const char *path)
     if (certificates.length)
         cover(truster, path, found, with_authority(truster->planner, certificates));
     return certificates;
+}
+
+/* The image's own are not read here, as anyone may have written them. The caller's take their place. */
+static void cover_images_bundles(Truster *truster, StringList paths)
+{
+    Planner *planner = truster->planner;
+    FOR_EACH (path, paths) {
+        Found found = truster->bundle.length ? (Found){0} : find_file(&truster->reader, *path);
+        if (found.is_trusted)
+            builder_add(&truster->bundle, certificates_in(&truster->reader, found));
+    }
+    Text content = with_authority(planner, builder_text(&truster->bundle));
+    FOR_EACH (path, paths) {
+        const char *real = image_find(planner->arena, &planner->prepared->image, *path);
+        if (real || path == paths.items)
+            plan_mount(planner, (Mount){MOUNT_FILE, real ? real : *path, .content = content, .mode = 0644});
+    }
 }
 
 static void extend_keystore(Truster *truster, const char *path)
@@ -201,6 +219,8 @@ void plan_trust(Planner *planner)
         if (!truster.bundle.length)
             builder_add(&truster.bundle, certificates);
     }
+    if (planner->policy->image)
+        cover_images_bundles(&truster, bundles);
     extend_carried_files(&truster);
     set_variables(&truster, path_resolve(arena, scope.folder, JAIL_BUNDLE));
     LIST_ADD(arena, &planner->settings.files,

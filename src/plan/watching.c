@@ -7,9 +7,10 @@
 static bool may_expose_fifos(const Planner *planner)
 {
     FOR_EACH (mount, planner->mounts) {
-        const Mount *around =
-            mount->kind == MOUNT_HOST && !mount->writable ? mount_around(planner->mounts, mount->target, false) : NULL;
-        if (around && around->writable)
+        if (mount->kind != MOUNT_HOST || mount->writable)
+            continue;
+        const Mount *around = mount_around(planner->mounts, mount->target, false);
+        if (planner->policy->is_root || (around && around->writable))
             return true;
     }
     return false;

@@ -55,6 +55,8 @@ const Field FIELDS[] = {
     {"environment", "inherit", NULL, FIELD_WORDS, POLICY(inherited_variables)},
     {"environment", "caller-settings", "caller-settings", FIELD_SWITCH, POLICY(carries_settings)},
 
+    {"jail", "image", "image", FIELD_TEXT, POLICY(image)},
+    {"jail", "root", "root", FIELD_SWITCH, POLICY(is_root)},
     {"jail", "user", NULL, FIELD_COUNT, POLICY(user), RANGE(1, 65534)},
     {"jail", "scratch-exec", NULL, FIELD_SWITCH, POLICY(scratch_executable)},
     {"jail", "extra-calls", NULL, FIELD_SWITCH, POLICY(has_extra_calls)},
@@ -119,6 +121,7 @@ const Field FIELDS[] = {
     {"rule", "shape", NULL, FIELD_SET, RULE(shapes), .names = SHAPE_NAMES},
     {"rule", "except", NULL, FIELD_WORDS, RULE(exceptions)},
     {"rule", "except-command", NULL, FIELD_PATTERNS, RULE(excepted_commands)},
+    {"rule", "except-for-root", NULL, FIELD_WORDS, RULE(excepted_for_root)},
     {"rule", "network", NULL, FIELD_SET, RULE(networks), .names = NETWORK_MODE_NAMES},
     {"rule", "workspace-mode", NULL, FIELD_SET, RULE(workspace_modes), .names = WORKSPACE_MODE_NAMES},
     {"rule", "allow-new-repository", NULL, FIELD_SWITCH, RULE(allows_new_repository)},

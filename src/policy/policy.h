@@ -99,6 +99,7 @@ typedef struct {
 
     StringList exceptions;
     StringList excepted_commands;
+    StringList excepted_for_root;
     Set networks;
     Set workspace_modes;
     bool allows_loopback;
@@ -211,6 +212,8 @@ typedef struct {
 
     double idle_seconds; /* after which a session ends */
 
+    const char *image; /* NULL shows the host's system */
+    bool is_root;
     unsigned user;
     bool scratch_executable;
     bool has_extra_calls;

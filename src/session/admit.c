@@ -80,8 +80,9 @@ static const char *find_start(Arena *arena, const Prepared *prepared, const char
 {
     const char *workspace = prepared->context.workspace;
     const char *start = path_resolve(arena, prepared->start, given);
-    if (path_within(start, JAIL_WORKSPACE) && !path_within(workspace, JAIL_WORKSPACE))
-        start = path_resolve(arena, workspace, path_below(start, JAIL_WORKSPACE));
+    FOR_EACH (alias, prepared->context.aliases)
+        if (equal(alias->name, JAIL_WORKSPACE) && path_within(start, JAIL_WORKSPACE))
+            start = path_resolve(arena, workspace, path_below(start, JAIL_WORKSPACE));
     const char *real = prepared->workspace && path_within(start, workspace) ? path_real(arena, start) : NULL;
     return real && (path_within(real, workspace) || path_within_any(real, prepared->context.writable)) ? real : start;
 }

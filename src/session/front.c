@@ -3,10 +3,12 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "plan/image.h"
 #include "plan/layout.h"
 #include "plan/lending.h"
 #include "plan/plan.h"
 #include "session/credentials.h"
+#include "session/image.h"
 #include "session/storage.h"
 
 #include <fcntl.h>
@@ -74,7 +76,7 @@ static bool resolve_workspace(Arena *arena, Prepared *prepared, Error *error)
     if (stat(path.target, &status) != 0 || !S_ISDIR(status.st_mode))
         return fail(error, "the workspace %s is not a folder", path.target);
     context->workspace = prepared->workspace = path.target;
-    if (!path_within(path.target, JAIL_WORKSPACE))
+    if (!path_within(path.target, JAIL_WORKSPACE) && !image_find(arena, &prepared->image, JAIL_WORKSPACE))
         LIST_ADD(arena, &context->aliases, (PathAlias){JAIL_WORKSPACE, path.target});
     return true;
 }
@@ -115,6 +117,10 @@ static bool resolve_paths(Arena *arena, Prepared *prepared, Error *error)
 static bool resolve_start(Arena *arena, const char *given, Prepared *prepared, Error *error)
 {
     PathAlias path = {.target = prepared->context.workspace};
+    if (!given && !prepared->workspace && prepared->image.working_folder) {
+        prepared->start = path_resolve(arena, "/", prepared->image.working_folder);
+        return true;
+    }
     if (given && !resolve_given(arena, prepared->context.home, given, "cannot use --start-in", &path, error))
         return false;
     prepared->start = path.target;
@@ -176,6 +182,25 @@ static StringList ever_writable(Arena *arena, const Prepared *prepared)
     return folders;
 }
 
+static void find_programs(Arena *arena, bool has_jail, Prepared *prepared)
+{
+    StringList *folders = &prepared->context.program_folders;
+    StringList readable = {0};
+    FOR_EACH (path, prepared->readable)
+        LIST_ADD(arena, &readable, path->target);
+    *folders = list_split(arena, "/usr:/bin:/sbin:/nix/store", ":");
+    if (prepared->image.name) {
+        prepared->toolchain = image_toolchain(arena, prepared, readable);
+        list_extend(arena, folders, prepared->toolchain.search_path);
+        return;
+    }
+    list_extend(arena, folders, callers_search_path(arena));
+    if (has_jail) {
+        prepared->toolchain = find_toolchain(arena, &prepared->context, readable, prepared->ever_writable);
+        list_extend(arena, folders, prepared->toolchain.folders);
+    }
+}
+
 static bool prepare(Front *front, const char *profile, Prepared *prepared, Error *error)
 {
     Arena *arena = &front->arena;
@@ -186,8 +211,9 @@ static bool prepare(Front *front, const char *profile, Prepared *prepared, Error
     if (!policy_load(arena, &front->options->sources, profile, prepared->agent, &prepared->policy, error) ||
         !take_secrets(&prepared->policy, error) || !credentials_take(&prepared->policy, error) ||
         !can_inspect(&prepared->policy, error) || !can_deny(&prepared->policy, error) ||
-        !settle_workspace_mode(front->options, prepared, error) || !resolve_workspace(arena, prepared, error) ||
-        !resolve_paths(arena, prepared, error) || !resolve_start(arena, front->options->start, prepared, error))
+        !prepare_image(arena, prepared, error) || !settle_workspace_mode(front->options, prepared, error) ||
+        !resolve_workspace(arena, prepared, error) || !resolve_paths(arena, prepared, error) ||
+        !resolve_start(arena, front->options->start, prepared, error))
         return false;
     FOR_EACH (id, front->options->approved)
         if (!policy_rule(&prepared->policy, *id))
@@ -203,17 +229,10 @@ static bool prepare(Front *front, const char *profile, Prepared *prepared, Error
     const char *named[] = {with_home(arena, context->home, prepared->policy.workspace), options->start};
     prepared->spelling =
         find_spelling(arena, context, prepared->start, (StringList){named, options->start ? 2 : 1}, writable);
-    context->program_folders = list_split(arena, "/usr:/bin:/sbin:/nix/store", ":");
-    list_extend(arena, &context->program_folders, callers_search_path(arena));
-    if (front->options->mode == MODE_RUN || front->options->mode == MODE_DRY_RUN) {
-        if (prepared->workspace)
-            prepared->repository = git_outer_repository(arena, prepared->workspace, writable);
-        StringList readable = {0};
-        FOR_EACH (path, prepared->readable)
-            LIST_ADD(arena, &readable, path->target);
-        prepared->toolchain = find_toolchain(arena, context, readable, writable);
-        list_extend(arena, &context->program_folders, prepared->toolchain.folders);
-    }
+    bool has_jail = options->mode == MODE_RUN || options->mode == MODE_DRY_RUN;
+    if (has_jail && prepared->workspace)
+        prepared->repository = git_outer_repository(arena, prepared->workspace, writable);
+    find_programs(arena, has_jail, prepared);
     return true;
 }
 
@@ -233,8 +252,11 @@ const Prepared *front_policy(Front *front, const char *profile, const char *agen
     Prepared *prepared = NEW(&front->arena, Prepared);
     prepared->system = NEW(&front->arena, SystemPaths);
     prepared->agent = agent ? arena_string(&front->arena, agent) : NULL;
-    if (!prepare(front, profile, prepared, error))
+    prepared->image_lock = -1;
+    if (!prepare(front, profile, prepared, error)) {
+        fd_close(&prepared->image_lock);
         return NULL;
+    }
     LIST_ADD(&front->arena, &front->prepared, prepared);
     return prepared;
 }
@@ -252,6 +274,7 @@ const Prepared *front_policy_under(Front *front, const Prepared *ceiling, const 
     Prepared *raised = NEW(arena, Prepared);
     *raised = *plain;
     raised->ceiling = ceiling;
+    raised->image_lock = -1;
     raised->policy = policy;
     raised->context.policy = &raised->policy;
     raised->system = NEW(arena, SystemPaths);
@@ -263,7 +286,8 @@ Isolation front_isolation(const Front *front, const Policy *policy)
 {
     if (policy && policy->isolation != ISOLATION_AUTO)
         return policy->isolation;
-    return front->denial && !(policy && policy->requires_namespaces) ? ISOLATION_LANDLOCK : ISOLATION_NAMESPACES;
+    return front->denial && !(policy && (policy->requires_namespaces || policy->image)) ? ISOLATION_LANDLOCK
+                                                                                        : ISOLATION_NAMESPACES;
 }
 
 void front_prepare_jail(Front *front)
@@ -298,7 +322,7 @@ void front_use_idle_time(Front *front)
     if (front->options->mode == MODE_RUN &&
         (front->options->sandbox || (likely->workspace && !folder_is_empty(AT_FDCWD, likely->workspace))))
         files_start_ahead();
-    if (standby->jail.operations != &WITH_NAMESPACES || standby->frame.is_frame)
+    if (standby->jail.operations != &WITH_NAMESPACES || standby->frame.is_frame || likely->image.name)
         return;
     /* No folder's time tells of a new mount. */
     likely->system->found_at = 0;
@@ -347,7 +371,9 @@ void front_close(Front *front)
     queue_free(&front->records.pending);
     queue_free(&front->raw[0].pending);
     queue_free(&front->raw[1].pending);
-    FOR_EACH (prepared, front->prepared)
+    FOR_EACH (prepared, front->prepared) {
         arena_free(&(*prepared)->system->arena);
+        fd_close(&(*prepared)->image_lock);
+    }
     arena_free(&front->arena);
 }

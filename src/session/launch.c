@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "session/credentials.h"
 #include "session/guarding.h"
+#include "session/image.h"
 #include "session/inspection.h"
 #include "session/settings.h"
 #include "store/run.h"
@@ -147,7 +148,7 @@ static bool await_strongest_jail(Run *run, bool is_building)
         return fail(&run->error, "jailexec cannot run inside another jail that withholds openat2, as its own does; run "
                                  "this command outside");
     front->denial = arena_copy(&front->arena, run->error.message, strcspn(run->error.message, ";"));
-    return start_over(run);
+    return policy->image ? refuse_image(policy, front->denial, &run->error) : start_over(run);
 }
 
 static void name_weaker_isolation(Run *run)

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "gate/refusal.h"
+#include "plan/image.h"
 #include "plan/layout.h"
 #include "settings/confidential.h"
 
@@ -159,11 +160,25 @@ static const char *host_path(Arena *arena, const Prepared *prepared, const JailP
     return path_resolve(arena, prepared->context.home, path_below(path, JAIL_HOME));
 }
 
+/* That the host has such a program or setting is no help to a jail whose system is an image. */
+static bool is_about_image(const Suspect *suspect)
+{
+    StringList system =
+        list_split(suspect->arena, "/bin /etc /lib /lib64 /opt /sbin /usr /var/cache /var/lib /var/log", " ");
+    return !mount_around(suspect->plan->mounts, suspect->named, true) &&
+           (path_within_any(suspect->named, system) ||
+            image_find(suspect->arena, &suspect->plan->image, suspect->named));
+}
+
 const char *hint_for_path(Arena *arena, const Prepared *prepared, const JailPlan *plan, Complaint complaint)
 {
     Suspect suspect = {arena, prepared, plan, host_path(arena, prepared, plan, &complaint)};
     if (!suspect.named || path_within(suspect.named, "/proc") || path_within(suspect.named, JAIL_FOLDER))
         return NULL;
+    if (plan->image.name && is_about_image(&suspect))
+        return complaint.use >= USE_WRITE && !plan->is_root
+                   ? change_refusal(arena, plan, NULL, suspect.named, "").message
+                   : NULL;
     if (!resolve_planted(arena, "/", suspect.named, &suspect.found))
         return NULL;
     const char *real = suspect.found.path;

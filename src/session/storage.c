@@ -5,6 +5,7 @@
 #include "jail/borrow.h"
 #include "plan/examples.h"
 #include "store/run.h"
+#include "store/system_layer.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -76,25 +77,28 @@ bool storage_open(Arena *arena, const RunOptions *options, const Admission *admi
 const PlanRequest *storage_plan_request(Storage *storage)
 {
     PlanRequest *request = NEW(storage->arena, PlanRequest);
-    *request = (PlanRequest){.prepared = storage->admission->prepared,
-                             .policy = &storage->admission->policy,
-                             .folder = storage->admission->context.workspace,
-                             .start = storage->admission->start,
-                             .isolation = storage->isolation,
-                             .has_mounts = storage->has_mounts,
-                             .is_audit_only = storage->options->is_audit_only,
-                             .has_terminal = storage->admission->has_terminal,
-                             .is_session = storage->options->session.name,
-                             .will_run = storage->options->mode == MODE_RUN,
-                             .searches = storage->searches,
-                             .pins = storage->guard.pins,
-                             .scratch_home = storage->scratch_home,
-                             .scratch_folder = storage->scratch_folder,
-                             .is_copy = storage->is_copy,
-                             .is_in_sandbox = storage->has_begun,
-                             .lends_overlay = storage->sharing && !storage->has_joined,
-                             .borrows_overlay = storage->borrowed_overlay >= 0,
-                             .unmasked = &storage->unmasked};
+    *request =
+        (PlanRequest){.prepared = storage->admission->prepared,
+                      .policy = &storage->admission->policy,
+                      .folder = storage->admission->context.workspace,
+                      .start = storage->admission->start,
+                      .isolation = storage->isolation,
+                      .has_mounts = storage->has_mounts,
+                      .is_audit_only = storage->options->is_audit_only,
+                      .has_terminal = storage->admission->has_terminal,
+                      .is_session = storage->options->session.name,
+                      .will_run = storage->options->mode == MODE_RUN,
+                      .searches = storage->searches,
+                      .pins = storage->guard.pins,
+                      .scratch_home = storage->scratch_home,
+                      .scratch_folder = storage->scratch_folder,
+                      .is_copy = storage->is_copy,
+                      .is_in_sandbox = storage->has_begun,
+                      .has_system_layer = storage->has_system_layer,
+                      /* Root's layer is not lent, so other runs wait for their turn. */
+                      .lends_overlay = storage->sharing && !storage->has_joined && !storage->admission->policy.is_root,
+                      .borrows_overlay = storage->borrowed_overlay >= 0,
+                      .unmasked = &storage->unmasked};
     return request;
 }
 
@@ -148,6 +152,13 @@ static bool make_copy(Storage *storage, const HostIdentity *owner, Error *error)
     return !storage->is_copy;
 }
 
+static bool use_system_layer(Storage *storage, Error *error)
+{
+    const Admission *admission = storage->admission;
+    return !admission->policy.image || system_layer_use(&storage->client.sandbox, &admission->prepared->image,
+                                                        admission->policy.is_root, &storage->has_system_layer, error);
+}
+
 static bool enter_sandbox(Storage *storage, const char *name, const HostIdentity *owner, int cancellation, Error *error)
 {
     const Prepared *prepared = storage->admission->prepared;
@@ -158,7 +169,7 @@ static bool enter_sandbox(Storage *storage, const char *name, const HostIdentity
     LayerCall prepare = {LAYER_PREPARE, .owner = *owner, .bytes = policy->limits.disk, .secrets = policy->secrets};
     if (!client_open(storage->arena, &request, (SandboxNeeds){.follows_guards = prepared->guarded.count},
                      &storage->client, error) ||
-        !storage_step(storage, &prepare, error))
+        !use_system_layer(storage, error) || !storage_step(storage, &prepare, error))
         return false;
     /* An overlay that holds changes stays one, unless it cannot. */
     storage->is_copy = storage_is_cow(storage) && (sandbox->is_copy || (storage->is_copy && prepare.was_fresh));
@@ -176,7 +187,8 @@ static bool join_sandbox(Storage *storage, const char *name, Error *error)
     int lock = fcntl(loan[LOAN_LOCK], F_DUPFD_CLOEXEC, 0);
     if (lock < 0)
         return fail_errno(error, "cannot share the sandbox with the runs that are in it");
-    if (!client_join(storage->arena, storage->admission->prepared->state, name, lock, &storage->client, error))
+    if (!client_join(storage->arena, storage->admission->prepared->state, name, lock, &storage->client, error) ||
+        !use_system_layer(storage, error))
         return false;
     storage->scratch_folder = path_resolve(storage->arena, storage->client.sandbox.path, "scratch");
     storage->has_begun = storage->has_joined = true;
@@ -212,6 +224,7 @@ bool storage_lend(Storage *storage, const Jail *jail, const JailPlan *plan, Erro
 bool is_scratch_in_memory(const RunOptions *options, const Policy *policy)
 {
     return !options->sandbox && policy->limits.disk <= SCRATCH_IN_MEMORY_MAX &&
+           (!policy->is_root || memory_can_hold_a_layer()) &&
            (policy->workspace_mode != WORKSPACE_COW || (!options->applies && memory_can_hold_a_layer()));
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     Files files;  /* works on the layer, unless there is a sandbox */
     SandboxClient client;
     bool has_begun; /* in a named sandbox */
+    bool has_system_layer;
 
     Sharing *sharing; /* may be NULL */
     bool has_joined;  /* other runs in the sandbox */

@@ -58,6 +58,7 @@ bool sandbox_clear_run(Sandbox *sandbox, Error *error)
     return (subtree_relock(&sandbox->own) && tree_remove(folder, SANDBOX_RUN) &&
             (sandbox->is_copy || tree_remove(folder, SANDBOX_TOP)) &&
             tree_remove(folder, SANDBOX_SCRATCH "/" SCRATCH_LAYER_WORK) &&
+            tree_remove(folder, SANDBOX_SCRATCH "/" SCRATCH_SYSTEM_WORK) &&
             tree_remove(folder, SANDBOX_SCRATCH "/shm")) ||
            sandbox_fail(sandbox, error);
 }

@@ -57,11 +57,11 @@ static const TaskAgent *choose_agent(Arena *arena, TaskAgents agents, const char
 }
 
 /* A program from npm needs the packages beside it. */
-static void show_program(Setup *setup, const char *program)
+static void show_program(Setup *setup, const char *program, const Policy *policy)
 {
     static const char packages[] = "/node_modules/";
     const char *top = strstr(program, packages);
-    if (!path_within(program, "/usr"))
+    if (policy->image || !path_within(program, "/usr"))
         set(setup, "ro", top ? text_copy(setup->arena, text_between(program, top + strlen(packages) - 1)) : program);
 }
 
@@ -156,7 +156,7 @@ bool task_prepare(Arena *arena, Task *task, RunOptions *options, Request *reques
     options->sources.flags = setup.settings;
     if (!policy_load_for(arena, &options->sources, options->agent, &ceiling, error))
         return false;
-    show_program(&setup, program);
+    show_program(&setup, program, &ceiling);
     set_level(&setup, task->level, &ceiling);
     if (!pass_keys(arena, agent, &ceiling, &setup.settings, error) ||
         !make_sandbox(&setup, task, state_folder(arena, options->state)))

@@ -107,6 +107,16 @@ static void put_isolation(json_t *record, const Event *event)
         put(isolation, "lent_sockets", json_of_strings(lent));
 }
 
+static void put_image(json_t *record, const JailPlan *plan)
+{
+    if (!plan->image.name)
+        return;
+    json_t *image = put_object(record, "image");
+    put_string(image, "name", plan->image.name);
+    put_string(image, "digest", plan->image.digest);
+    put_flag(image, "root", plan->is_root);
+}
+
 static json_t *put_workspace(json_t *record, const Event *event)
 {
     json_t *workspace = put_object(record, "workspace");
@@ -138,6 +148,7 @@ Text plan_record(Arena *arena, const Event *event)
     put_count(record, "user",
               event->launch->plan->isolation == ISOLATION_NAMESPACES ? event->launch->plan->user : geteuid());
     put_isolation(record, event);
+    put_image(record, event->launch->plan);
     put_workspace(record, event);
 
     json_t *limits = put_object(record, "limits");
@@ -355,6 +366,7 @@ static json_t *result_of(const Event *event, const double *trust)
     put_count(usage, "disk_peak_bytes", outcome->peak.disk);
     if (event->launch->has_jail && event->submission->policy) {
         put_isolation(record, event);
+        put_image(record, event->launch->plan);
         json_t *workspace = put_workspace(record, event);
         WorkspaceMode mode = event->submission->policy->workspace_mode;
         put(workspace, "kept",

@@ -67,7 +67,7 @@ static bool is_in_force(Arena *arena, const Policy *policy, const Field *field, 
 {
     Error ignored;
     Policy asked = {0};
-    if (!field_store(arena, field, &asked, value, &ignored))
+    if (!field_store(arena, field, &asked, *value || field->type != FIELD_SWITCH ? value : "yes", &ignored))
         return false;
     StringList wanted = field_values(arena, field, &asked);
     FOR_EACH (each, wanted)

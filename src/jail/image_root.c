@@ -1,0 +1,93 @@
+#include "jail/image_root.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "jail/sources.h"
+#include "jail/stage.h"
+#include "plan/layout.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/xattr.h>
+
+#define SYSTEM_LAYER "scratch/" SCRATCH_SYSTEM
+
+static int make_overlay(Init *init)
+{
+    const JailPlan *plan = init->plan;
+    int scratch = init->handles[HANDLE_SCRATCH];
+    if (!plan->is_root)
+        return new_file_system(init->arena, "overlay",
+                               plan->has_system_layer ? "lowerdir=root:" SYSTEM_LAYER ":image userxattr xino=off"
+                                                      : "lowerdir=root:image userxattr xino=off",
+                               INERT);
+    if (!ensure_folder(scratch, SCRATCH_SYSTEM, 0755) || !ensure_folder(scratch, SCRATCH_SYSTEM_WORK, 0700))
+        return -1;
+    return new_file_system(init->arena, "overlay",
+                           "lowerdir=root:image upperdir=" SYSTEM_LAYER " workdir=scratch/" SCRATCH_SYSTEM_WORK
+                           " " WRITABLE_OVERLAY,
+                           INERT);
+}
+
+/*
+ * A folder that is merged with the skeleton's cannot be renamed, so a mount below it stays at the path where masks and
+ * the gate look for it. One that an earlier run has removed and made again is opaque, and could be.
+ */
+static bool is_below_opaque_folder(Init *init, const char *path)
+{
+    while (init->plan->is_root && !equal(path = path_parent(init->arena, path), "/")) {
+        SCOPED_FD folder = open_beneath(init->handles[HANDLE_SCRATCH], arena_format(init->arena, SCRATCH_SYSTEM "%s", path),
+                                        O_RDONLY | O_DIRECTORY);
+        if (folder < 0 ? errno != ENOENT : fgetxattr(folder, "user.overlay.opaque", NULL, 0) >= 0 || errno != ENODATA)
+            return true;
+    }
+    return false;
+}
+
+static bool copy_mount(Init *init, int overlay, const char *path, uint64_t attributes, Error *error)
+{
+    struct mount_attr change = {.attr_set = attributes};
+    SCOPED_FD tree = copy_with(init->handles[HANDLE_ROOT], path + 1, 0);
+    if (tree < 0 || mount_setattr(tree, "", AT_EMPTY_PATH, &change, sizeof change) != 0)
+        return fail_errno(error, "cannot mount %s in the jail", path);
+    SCOPED_FD place = open_beneath(overlay, path + 1, O_PATH);
+    return (place >= 0 && !is_below_opaque_folder(init, path) &&
+            move_mount(tree, "", place, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0) ||
+           fail(error, "cannot mount %s in the jail, as an earlier run as root has replaced that path or a folder above "
+                       "it; commit the sandbox, and use the new image with another", path);
+}
+
+/* An overlay shows no mount of its layers. The two folders of our own are copied whole, so that root cannot change
+ * them. */
+static bool copy_mounts(Init *init, int overlay, Error *error)
+{
+    StringList copied = list_split(init->arena, "/dev " JAIL_FOLDER, " ");
+    FOR_EACH (folder, copied)
+        if (!copy_mount(init, overlay, *folder, MOUNT_ATTR_RDONLY, error))
+            return false;
+    FOR_EACH (mount, init->plan->mounts) {
+        if (mount->kind == MOUNT_LINK || mount->kind == MOUNT_FILE || mount->inside_image ||
+            path_within_any(mount->target, copied))
+            continue;
+        if (!copy_mount(init, overlay, mount->target, 0, error))
+            return false;
+        LIST_ADD(init->arena, &copied, mount->target);
+    }
+    return true;
+}
+
+bool lay_over_image(Init *init, Error *error)
+{
+    Mount source = image_source(init->plan);
+    SCOPED_FD image = take_source(init, &source);
+    SCOPED_FD overlay = attach_on_stage(image, "image") ? make_overlay(init) : -1;
+    if (!attach_on_stage(overlay, "overlay"))
+        return fail(error, "cannot mount the image (%m); keep --state and the policy's scratch-folder on a local file "
+                           "system that can hold an overlay, such as ext4, XFS or Btrfs");
+    Mount rights = {MOUNT_SYSTEM, "/", .writable = init->plan->is_root, .executable = true};
+    if (!copy_mounts(init, overlay, error) || !ruleset_allow(&init->ruleset, overlay, &rights, error))
+        return false;
+    fd_close(&init->handles[HANDLE_ROOT]);
+    init->handles[HANDLE_ROOT] = fd_take(&overlay);
+    return true;
+}
