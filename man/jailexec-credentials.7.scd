@@ -90,6 +90,9 @@ It can get the value itself only from one of the credential's hosts: one that st
 in parts or in an encoding that the relay does not know. So do not name a host that echoes requests, and do not use a wildcard
 that covers other people's sites.
 
+It may also learn from the time that an answer takes, if it can make a host send much text of its own choice: the search for
+the value does not take constant time.
+
 # SEE ALSO
 
 *jailexec*(1), *jailexec-network*(7), *jailexec-records*(5), *jailexec-security*(7)

@@ -174,8 +174,8 @@ _src/gate/namespaces.c_
 _src/jail/build.c_
 	init builds the jail. The next two entries are its steps.
 
-_src/jail/sources.c_, _src/jail/mounts.c_
-	The root directory.
+_src/jail/stage.c_, _src/jail/sources.c_, _src/jail/mounts.c_, _src/jail/image_root.c_
+	The root directory, and the overlay that lays it over an image.
 
 _src/jail/network.c_, _src/jail/cgroup.c_, _src/jail/landlock.c_, _src/jail/payload.c_
 	Loopback, the cgroup, Landlock's rules, and the state that the payload starts in.

@@ -77,6 +77,7 @@ error with file and line.
 
 *[jail]*
 	*user*: the user and group id inside.++
+*image*, *root*: as *--image* and *--root*; see *jailexec-images*(7).++
 *system*: paths that are shown read-only and whole, if they exist. The last component
 	may hold wildcards. The payload reads them without root's rights, but with an ordinary caller's groups.
 	In mode *landlock*, root's payload can read root's private files there.++
@@ -173,6 +174,9 @@ are shell wildcards.
 
 *allow-own*
 	If *yes*, a path that is the payload's own passes; see *jailexec-check*(7).
+
+*except-for-root*
+	Names of programs that pass under *--root*, where the system is the payload's own.
 
 *allow-git*
 	If *yes*, an ssh that only carries git's protocol passes; see *jailexec-network*(7).

@@ -82,6 +82,9 @@ Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
 	*usage* has *cpu_ms*, *memory_peak_bytes*, *processes_peak* and *disk_peak_bytes*. The
 	peaks are sampled. Memory counts as for *--memory*, with shared pages once.
 
+*image*
+	With *--image*: its *name* and *digest*, and *root* if the payload was root. A *plan* has it too.
+
 *isolation*, *workspace*
 	Only if a jail was built. The first has *mode*, *layers*, *memory* (*sampled* or
 	*cgroup*), *network* (what the jail really had; *host* in mode *none*), *landlock_abi*,

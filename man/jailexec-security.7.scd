@@ -103,11 +103,18 @@ the policy, the kernel and the host's programs are.
 	*jailexec-syscalls*(7) says why each is safe.
 
 *Identity*
-	No capabilities, and no way to gain any. A root caller's payload runs as the host
+	No capabilities without *--root*, and no way to gain any. A root caller's payload runs as the host
 	id 1900000000, or 65534 where a container does not map that. The workspace and
 	the *--ro* and *--rw* paths are id-mapped, so that it has their owner's rights
 	there and nowhere else. An ordinary caller's payload keeps that user's
 	supplementary groups.
+
+*--image* and *--root*
+	An image takes the place of the host's system folders, and is never written. Root inside is the same id
+	on the host as any other payload. It has CAP_DAC_OVERRIDE, CAP_FOWNER and CAP_NET_BIND_SERVICE, which
+	hold only in the jail's own namespaces. So it can read a file of yours in a shown folder whatever its mode,
+	but it cannot pass a mask or a read-only mount. Its changes to the system stay in the scratch space, with no
+	setuid bit, and *apply* never takes them. The programs of an image are as little trusted as the payload.
 
 *Inheritance*
 	A clean environment, a session of its own, and three pipes, or with *--tty* a terminal of

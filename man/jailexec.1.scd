@@ -291,6 +291,16 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	Let the payload connect to this Unix socket of the host, as you, in any network mode. Repeatable.
 	It can then do all that the server would do for you; see *jailexec-security*(7).
 
+# IMAGES
+
+*--image* _name_
+	Take the system folders and the toolchains from this image, read-only, and not from the host. See
+	*jailexec-images*(7).
+
+*--root*
+	Be user 0 in a copy-on-write image, so that packages can be installed. The changes last in a sandbox or a
+	session, and never reach the host. It needs *--image*, and *high* refuses it.
+
 # SESSIONS
 
 See *jailexec-sessions*(7).
