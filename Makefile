@@ -63,7 +63,7 @@ INSTALLED := $(BUILD)/jailexec $(MANUAL) $(BUILD)/completions/jailexec.bash $(BU
 C_FILES := $(sort $(shell find src tests scripts -name '*.[ch]'))
 
 .PHONY: all man installable install dist deb test test-programs test-sanitized test-release test-vm test-vm-short \
-        test-agents test-tools test-dependencies unit-test lint format bench soak clean
+        test-agents test-tools test-images test-dependencies unit-test lint format bench soak clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -233,6 +233,13 @@ build/agents/.installed: $(wildcard tests/agents/*.json)
 test-agents: all build/agents/.installed
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/real_agents.py
 
+build/images/.built: tests/tools/build-images
+	$< $(@D)
+	touch $@
+
+test-images: all build/images/.built
+	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -ra -n $$(nproc) -p no:cacheprovider tests/real_images.py
+
 # CALLER=root runs the programs as root. ONLY=tmux chooses among them.
 test-tools: all
 	tests/tools/install build/servers
@@ -252,7 +259,8 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy $(BUILD)/generated/
 
 lint: $(TIDY_STAMPS)
 	clang-format --dry-run --Werror $(C_FILES)
-	shellcheck .ci/run src/mcp/run-tests.sh tests/tools/install scripts/packaging/completion.bash \
+	shellcheck .ci/run src/mcp/run-tests.sh src/plan/drivers/shell_driver.bash tests/tools/install \
+	    tests/tools/build-images scripts/packaging/completion.bash \
 	    $$(grep -rlE '^#!(/usr/bin/env bash|/bin/sh)' scripts)
 	$(PYTHON) -m flake8 scripts tests src/plan/drivers/python_driver.py
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts/bench/*.py scripts/packaging/*.py \

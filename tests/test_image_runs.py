@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from harness import refusing_rules
-from host_image import give_image, host_root
+from host_image import give_image
 from mcp_client import Client
 from sessions import Session
 
@@ -211,9 +211,9 @@ def test_a_session_keeps_the_system_and_holds_the_image(each):
 
 def test_mcp_calls_as_root_share_one_system(each):
     with Client(each, *ROOT, "--sandbox", "env") as client:
-        calls = [client.begin("execute_bash", code=f"echo {number} >> /etc/calls") for number in range(3)]
+        calls = [client.begin("execute_os_command", command=f"echo {number} >> /etc/calls") for number in range(3)]
         assert [client.end(call)["status"] for call in calls] == ["ok"] * 3
-        assert client.end(client.begin("execute_bash", code="sort /etc/calls"))["stdout"] == "0\n1\n2\n"
+        assert client.end(client.begin("execute_os_command", command="sort /etc/calls"))["stdout"] == "0\n1\n2\n"
 
 
 def test_a_hook_runs_the_command_in_the_image(each):

@@ -85,6 +85,12 @@ static const char *hint_for_read(const Suspect *suspect)
                         flag(suspect, "--ro", is_installed ? prefix : path));
 }
 
+static const char *hint_for_image(const Suspect *suspect)
+{
+    return suspect->plan->is_root ? NULL
+                                  : change_refusal(suspect->arena, suspect->plan, NULL, suspect->named, "").message;
+}
+
 /* Tools replace a file by making another beside it, so they need the folder. */
 static const char *hint_for_write(const Suspect *suspect)
 {
@@ -109,7 +115,10 @@ static const char *hint_for_write(const Suspect *suspect)
     bool is_itself = S_ISDIR(found->status.st_mode) || is_too_wide(suspect, folder);
     const char *opened = is_itself ? path : folder;
     bool is_in_workspace = suspect->mount && equal(suspect->mount->target, suspect->plan->folder);
-    if (is_too_wide(suspect, opened) || access(is_itself && !exists ? folder : opened, W_OK) != 0)
+    bool has_no_flag = is_too_wide(suspect, opened) || access(is_itself && !exists ? folder : opened, W_OK) != 0;
+    if (!suspect->mount && suspect->plan->image.name && (has_no_flag || (is_itself && !exists)))
+        return hint_for_image(suspect);
+    if (has_no_flag)
         return is_in_workspace ? NULL : arena_format(arena, "%s cannot be written; use the workspace or $TMPDIR", path);
     if (is_itself && !exists && !is_in_workspace)
         return arena_format(arena, "%s cannot be written; make it on the host, and then %s allows that", path,
@@ -176,9 +185,7 @@ const char *hint_for_path(Arena *arena, const Prepared *prepared, const JailPlan
     if (!suspect.named || path_within(suspect.named, "/proc") || path_within(suspect.named, JAIL_FOLDER))
         return NULL;
     if (plan->image.name && is_about_image(&suspect))
-        return complaint.use >= USE_WRITE && !plan->is_root
-                   ? change_refusal(arena, plan, NULL, suspect.named, "").message
-                   : NULL;
+        return complaint.use >= USE_WRITE ? hint_for_image(&suspect) : NULL;
     if (!resolve_planted(arena, "/", suspect.named, &suspect.found))
         return NULL;
     const char *real = suspect.found.path;
