@@ -479,7 +479,7 @@ static void add_role_sockets(scmp_filter_ctx filter, RoleFilter role)
 
 static void add_role_call(scmp_filter_ctx filter, RoleFilter role, const char *name)
 {
-    bool works_on_files = role == FILTER_FILES || role == FILTER_CLEANER;
+    bool works_on_files = role == FILTER_FILES || role == FILTER_CLEANER || role == FILTER_UNPACKER;
     if (strcmp(name, "mmap") == 0 || strcmp(name, "mprotect") == 0)
         allow_if(filter, name, has_bits(2, PROT_EXEC, 0));
     else if (strcmp(name, "clone") == 0)

@@ -196,4 +196,8 @@ const RoleSyscalls ROLE_SYSCALLS[ROLE_FILTER_COUNT] = {
                                           "epoll_create1 epoll_ctl epoll_wait epoll_pwait getrandom sysinfo"},
     [FILTER_FILES] = {"files", EVERY_FILES " inotify_add_watch"},
     [FILTER_CLEANER] = {"cleaner", EVERY_FILES},
+    /* A thread decompresses and hashes. */
+    [FILTER_UNPACKER] =
+        {"files, as it unpacks an image", EVERY_FILES
+         " clone exit mprotect rt_sigprocmask rt_sigaction set_robust_list rseq gettid sched_getaffinity shutdown"},
 };

@@ -113,6 +113,7 @@ typedef enum {
     FILTER_RELAY,
     FILTER_FILES,
     FILTER_CLEANER,
+    FILTER_UNPACKER,
     ROLE_FILTER_COUNT
 } RoleFilter;
 

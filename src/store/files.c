@@ -71,7 +71,7 @@ void code_files_setup(Codec *codec, void *value)
     FilesSetup *setup = value;
     code_reach(codec, &setup->start.reach);
     code_bool(codec, &setup->start.is_orphan);
-    code_bool(codec, &setup->start.hashes);
+    code_bool(codec, &setup->start.unpacks);
     for (size_t index = 0; index < COUNT_OF(VARIABLES); index++)
         code_optional_string(codec, &setup->values[index]);
 }
@@ -179,7 +179,7 @@ static bool prepare(const FilesSetup *setup, RoleFilter filter)
     for (size_t index = 0; index < COUNT_OF(VARIABLES); index++)
         if (setup->values[index] && setenv(VARIABLES[index], setup->values[index], true) != 0)
             return false;
-    return (!setup->start.hashes || relocate_openssl()) &&
+    return (!setup->start.unpacks || relocate_openssl()) &&
            (filter != FILTER_CLEANER || leave_the_front(setup->start.is_orphan));
 }
 
@@ -207,7 +207,7 @@ static int serve(const Channel *channel, RoleFilter filter)
         return EXIT_FAILURE;
     ready.has_succeeded = (prepare(&setup, filter) || fail_errno(&ready.error, "cannot prepare the work on files")) &&
                           reach_enter(&arena, &setup.start.reach, &ready.error) &&
-                          role_enter_filter(front, filter, &ready.error);
+                          role_enter_filter(front, setup.start.unpacks ? FILTER_UNPACKER : filter, &ready.error);
     if (!channel_send(front, code_files_message, &ready) || !ready.has_succeeded)
         return EXIT_FAILURE;
     while (serve_order(&arena))

@@ -45,7 +45,7 @@ typedef struct {
     bool is_cleaner;
     bool is_orphan;        /* a cleaner that is no descendant of ours, for a client that kills all of those */
     bool keeps_all_groups; /* which a user namespace with an ordinary user's one id cannot name */
-    bool hashes;           /* with OpenSSL */
+    bool unpacks;          /* an image, for which it gets OpenSSL and a thread */
 } FilesStart;
 
 bool files_start(Files *files, FilesStart start, Error *error);

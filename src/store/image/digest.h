@@ -1,4 +1,4 @@
-/* SHA-256, as images write it: "sha256:" and 64 digits. Only a role that was started with `hashes` may compute one. */
+/* SHA-256, as images write it: "sha256:" and 64 digits. Only a role that was started with `unpacks` may compute one. */
 #pragma once
 
 #include "base/text.h"

@@ -14,6 +14,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,13 +59,23 @@ static bool finish(ImageImport *import, const ImageWork *work, Error *error)
            image_publish(store, assembly.image, import->about.digest, import->name, error);
 }
 
+static ssize_t copy_block(int source, int socket)
+{
+    static char block[FEEDER_BYTES];
+    ssize_t count = read(source, block, sizeof block);
+    return count > 0 && !write_all(socket, (Text){block, (size_t)count}) ? -1 : count;
+}
+
 /* Returns 0 or an errno. */
 static int feed(int source, int socket)
 {
-    static char block[FEEDER_BYTES];
+    struct stat status;
+    if (!close_all_but((int[]){source, socket}, 2) || fstat(source, &status) != 0)
+        return errno;
     for (;;) {
-        ssize_t count = TEMP_FAILURE_RETRY(read(source, block, sizeof block));
-        if (count <= 0 || !write_all(socket, (Text){block, (size_t)count}))
+        ssize_t count =
+            S_ISREG(status.st_mode) ? sendfile(socket, source, NULL, FEEDER_BYTES) : copy_block(source, socket);
+        if (count <= 0)
             return count ? errno : 0;
     }
 }
@@ -77,13 +88,13 @@ static bool unpack_stream(ImageImport *import, const ImageWork *work, int source
         return fail(error, "it is a terminal; pipe an archive in, or name a file or a folder");
     pid_t feeder = fork_connected(&socket);
     if (feeder == 0)
-        _exit(close_all_but((int[]){source, socket}, 2) ? feed(source, socket) : errno);
+        _exit(feed(source, socket));
     if (feeder < 0)
         return fail_errno(error, "cannot start a process");
     bool is_unpacked = unpack(import, work, (Unpacking){SOURCE_STREAM, socket, ""}, error);
     /* The role sees the end only when the child exits, whose status is settled by then. */
     int status = kill(feeder, SIGKILL) == 0 ? await_child(feeder) : -1;
-    if (status > 0 && WIFEXITED(status))
+    if (status > 0 && WIFEXITED(status) && WEXITSTATUS(status) != EPIPE)
         return fail(error, "cannot read it: %s", strerror(WEXITSTATUS(status)));
     return is_unpacked && (status == 0 || fail(error, "it was not read to its end"));
 }

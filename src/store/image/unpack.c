@@ -176,7 +176,7 @@ bool image_unpack(Arena *arena, Unpacking *unpacking, Error *error)
                          .writable = {&unpacking->target, 1},
                          .ignores_modes = reads_folder,
                          .obeys_modes = !reads_folder},
-                        .hashes = true};
+                        .unpacks = true};
     bool is_done = files_start(&files, start, error) && files_call(&files, UNPACK, arena, &call, error);
     files_stop(&files);
     unpacking->about = call.result;
