@@ -7,12 +7,13 @@ jailexec-install - installing, packing and cross-compiling jailexec
 # BUILDING
 
 "make" needs gcc, npm for the grammars, and the static libraries of c-ares, inih, jansson,
-libcap-ng, libmd, libseccomp, libsodium, SQLite and utf8proc. On Debian 12,
+libarchive, libcap-ng, libmd, libseccomp, libsodium, OpenSSL, SQLite, utf8proc, zlib and zstd. On Debian 12,
 "scripts/bootstrap demo" installs them.
 
 # INSTALLING
 
-The binary is static and needs no other file, so copying it is enough. For the rest:
+The binary is static and needs no other file, so copying it is enough. Only *image pull* runs another program,
+skopeo. For the rest:
 
 ```
 make installable && sudo make install      # into /usr/local

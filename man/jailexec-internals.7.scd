@@ -37,7 +37,7 @@ part of planning that lies in _src/fallback/shortfall.c_.
 |  relay
 :  the name server, the connections out, and HTTP
 |  store
-:  layers, sandboxes, diffs, guards, git's files
+:  layers, sandboxes, images, diffs, guards, git's files
 |  check
 :  turns code into actions, and judges those; no I/O
 |  jail
@@ -136,7 +136,7 @@ of these have the caller's id. Without namespaces, some keep more: see *jailexec
 *files*
 	walks and parses trees that a payload may have made: it searches for secrets, reads git's
 	index, and lists, merges, compares and applies changes. The front starts one when it
-	has such work.
+	has such work. It also unpacks images; see *THE IMAGE STORE*.
 
 *A cleaner*
 	is the same, for work that must be done even if the front is killed. One sweeps the
@@ -270,10 +270,26 @@ A client finds the server by a lock and a socket in the state folder. The server
 build id, and messages pass only within one build. It is stopped by SIGTERM to the holder of the lock. Keep those two
 things as they are in every release.
 
+# THE IMAGE STORE
+
+```
+source > unpack > layers > assemble > tree > rename
+```
+
+Start at _src/store/image/layout.h_, which lists the folders and the locks. An import has two halves, each in a
+files process of its own. The first reads the source, and can write only to a new folder. A stream reaches it
+through a child of the front, which copies the bytes unread. A thread decompresses and hashes them with zlib or zstd and
+OpenSSL, and libarchive reads the tar. Each layer becomes a list of entries, and one numbered file for each file's content.
+
+The second reads only those lists. In _src/store/image/flat.c_ it lays them over each other in memory, where
+it also follows links. Then it makes the tree, one name at a time, with hard links to the numbered files. So the kernel never
+resolves a path from an archive. The front writes the image's _about_, and renames the image into place.
+
 # JSON FROM OUTSIDE
 
 Read it with a LineReader or json_read. They count its values before jansson builds any. The
-count comes from the _outline_, which also finds the id of a message that cannot be read.
+count comes from the _outline_, which also finds the id of a message that cannot be read. An image's JSON is
+limited by its size alone, as it is read in a role, one document at a time.
 
 # CHECKS
 
@@ -315,6 +331,8 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 :  both sides of a connection whose HTTP the relay reads
 |  git, layer
 :  git's files, and the tree of a layer
+|  image
+:  tars, layers and manifests
 |  settings
 :  the caller's settings files
 |  files
@@ -353,7 +371,8 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 	What goes on in a session after its command's result.
 
 *layer*
-	Where a *cow* run's writes go: an overlay's upper folder, or a private copy.
+	Where a *cow* run's writes go: an overlay's upper folder, or a private copy. In an image, one set of changes to
+	those below it.
 
 *mask*
 	Hides a path in the jail.

@@ -193,6 +193,11 @@ Only a file operation has a *check* and is stored in the ledger. *log import* sk
 	*session* (the name of one that has it open); *drop* has
 	the *files* and *applies* that it dropped.
 
+*image*
+	From the *image* commands: *name* and *action*. All but *drop* add *digest*, *layers* (how many), *bytes* (of its
+	files) and *created* (when it came into the store). Where they apply it has *sandbox* (the one that was committed),
+	*busy* (a run or a session is using it) and *warnings*.
+
 *doctor*
 	*layer*, *status*, *detail*, and a *cure* for what is missing.
 

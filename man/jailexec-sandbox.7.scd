@@ -76,7 +76,7 @@ starts from the sandbox's workspace.
 	to a name in the workspace.
 
 *fork*
-	Makes an independent copy of the changes, _/tmp_ and the home: a checkpoint, or a second
+	Makes an independent copy of the changes, _/tmp_, the home and what *--root* has changed in an image: a checkpoint, or a second
 	attempt. The means to undo stay with the original.
 
 *drop*

@@ -194,6 +194,11 @@ container offers none or forbids the change.
 	that looks like one of git's, by its name or its sections. Such settings can hold
 	credentials.
 
+	One that unpacks an image can read its source, and write only a new folder; it may start threads. For a tar or a
+	pipe it has no capability at all. It can falsify that image, and any layer that the store does not have yet, which a later
+	image would share. The one that then makes the tree reads only lists of entries, and can change every image.
+	*image pull* runs skopeo unconfined, with your rights.
+
 # NOT A BOUNDARY
 
 *The check and the exec gate*
@@ -559,6 +564,12 @@ jailexec's own processes
   files_role::for_root_it_is_the_owner_of_the_workspace
   files_role::it_holds_nothing_of_the_callers_environment
   files_role::a_cleaners_descriptors_do_not_lead_out_of_its_folders
+Importing an image
+  image_store::the_reader_has_given_up_its_rights
+  image_store::links_and_absolute_names_stay_in_the_image
+  image_store::a_hostile_archive_is_refused_and_leaves_nothing
+  image_store::no_device_setuid_bit_or_attribute_is_made
+  image_store::bombs_meet_the_limits
 What counts as memory
   limits::memory_outside_the_heap_counts
   hidden_memory::memfds_count_wherever_they_are

@@ -23,7 +23,8 @@ _agent_ | *jailexec* [_option_...] *--jsonl*++
 *jailexec metrics*++
 *jailexec report* [_file_]++
 *jailexec session* *list*|*stop*|*jobs*|*logs*|*kill*|*publish* ...++
-*jailexec sandbox* *list*|*diff*|*apply*|*undo*|*fork*|*drop* ...
+*jailexec sandbox* *list*|*diff*|*apply*|*undo*|*fork*|*drop* ...++
+*jailexec image* *import*|*pull*|*commit*|*list*|*drop* ...
 
 # DESCRIPTION
 
@@ -33,7 +34,8 @@ the code runs in a jail. The records of *jailexec-records*(5) go to stdout.
 *check* takes the same inputs and prints the verdict alone; nothing runs.
 *policy show* prints the policy in force, as a policy file. *policy lint* reads
 policy files and tests their examples and hints; it is silent if all is well.
-*jailexec-sessions*(7) describes *session*, *jailexec-sandbox*(7) *sandbox*, and *jailexec-ledger*(7) the commands
+*jailexec-sessions*(7) describes *session*, *jailexec-sandbox*(7) *sandbox*, *jailexec-images*(7) *image*,
+and *jailexec-ledger*(7) the commands
 that read the ledger. *jailexec-agents*(7) describes *mcp*, *task*, *hook* and *shell-prefix*.
 
 *doctor* tries each layer on this machine, and gives the cure for what is missing. It
@@ -338,7 +340,7 @@ See *jailexec-sandbox*(7).
 	*rw* mode and in an apply. See *jailexec-guards*(7).
 
 *--state* _dir_
-	Where sandboxes, the ledger and the sessions' sockets are kept. The default is
+	Where sandboxes, images, the ledger and the sessions' sockets are kept. The default is
 	_$XDG_STATE_HOME/jailexec_, or _~/.local/state/jailexec_.
 
 *--stat*, *--skip-ignored*, *--force*
@@ -680,6 +682,6 @@ is ignored, as the payload would run on unwatched.
 # SEE ALSO
 
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
-*jailexec-guards*(7), *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-sessions*(7), *jailexec-security*(7),
+*jailexec-guards*(7), *jailexec-images*(7), *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-sessions*(7), *jailexec-security*(7),
 *jailexec-settings*(7), *jailexec-ledger*(7), *jailexec-agents*(7), *jailexec-recipes*(7), *jailexec-tools*(7),
 *jailexec-install*(7), *jailexec-figures*(7), *jailexec-internals*(7)

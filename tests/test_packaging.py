@@ -78,7 +78,7 @@ def test_all_that_is_linked_in_has_its_licence(installed):
     folder = installed / "share/doc/jailexec/licences"
     rows = [line.split("\t") for line in (folder / "packages.tsv").read_text().splitlines()]
     names = {name for _, name, _ in rows}
-    assert names >= {"glibc", "libcap-ng", "libseccomp", "c-ares", "libmd", "sqlite3", "openssl"}
+    assert names >= {"glibc", "libcap-ng", "libseccomp", "c-ares", "libmd", "sqlite3", "openssl", "libarchive"}
     assert names >= {"tree-sitter", "tree-sitter-bash"}
     assert all("copyright" in (folder / f"{name}.txt").read_text().lower() for name in names)
     # Debian builds llhttp from this source package.

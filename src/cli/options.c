@@ -84,7 +84,7 @@ static const OptionSpec OPTIONS[] = {
     {SWITCH, "--apply", NULL, IN(run.applies), "apply the changes if the run succeeds; this can be undone"},
     {SWITCH, "--include-hooks", NULL, IN(run.includes_hooks),
      "let changes to git hooks and other files that the host runs stay"},
-    {STRING, "--state", "DIR", IN(run.state), "where sandboxes and the ledger are kept"},
+    {STRING, "--state", "DIR", IN(run.state), "where sandboxes, images and the ledger are kept"},
     {SWITCH, "--stat", NULL, IN(wants_stat), "for 'sandbox diff': one line a file, and totals"},
     {SWITCH, "--skip-ignored", NULL, IN(skips_ignored), "for 'sandbox diff' and 'apply': leave out what git ignores"},
     {SWITCH, "--force", NULL, IN(is_forced), "for 'sandbox apply' and 'undo': replace what conflicts, and keep it"},

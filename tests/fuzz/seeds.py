@@ -1,11 +1,13 @@
 """Writes each fuzz target's first inputs and its dictionary, from the project's own cases and sources."""
 
+import gzip
 import json
 import re
 import shlex
 import shutil
 import struct
 import sys
+import tarfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -174,6 +176,22 @@ def layer_seeds():
     for kind in range(7):
         for earlier in range(2):
             yield bytes([earlier, 3, 0, 0, 0, 1, 1, 4, 0, 0, 1, 13, 1, 3 * kind + 2, 0, 0, 2, 1, 9])
+
+
+def image_seeds():
+    lower = b"5a\n0a/b text\n2l /a\n0l/c\n1h a/b\n6fifo\n3null\n2up ../..\n0up/d\n"
+    upper = b"0a/.wh.b\n5l\n0l/.wh..wh..opq\nxpax 13 path=a/\xc3\xa9\n0a/e\nLlong a/f\n0g\n"
+    documents = [
+        {"architecture": "", "config": {"Env": ["A=b"], "WorkingDir": "srv"}, "rootfs": {"diff_ids": []}},
+        {"config": {"digest": "@"}, "layers": []},
+        {"manifests": [{"digest": "@", "platform": {"os": "linux"}}, {"platform": {"architecture": "s390x"}}]},
+        {"manifests": [{"digest": "@"}]},
+    ]
+    tar = tarfile.TarInfo("a").tobuf()
+    stored_in_zstd = b"\x28\xb5\x2f\xfd\0\0" + (len(tar) << 3 | 1).to_bytes(3, "little") + tar
+    yield from (b"\0" + each for each in (tar, gzip.compress(tar, mtime=0), stored_in_zstd))
+    yield from (b"\1" + lower, b"\1" + upper, b"\2" + lower + b"\n" + upper)
+    yield b"\3" + "\n".join(map(json.dumps, documents)).encode()
 
 
 def packed(*fields):
@@ -349,6 +367,7 @@ TARGETS = {
     "messages": (messages_seeds(), ["src/model/protocol.c"]),
     "gate": (gate_seeds(), ["src/jail/syscalls.c", "src/gate/*.c", "src/fallback/open.c", "tests/fuzz/fuzz_gate.c"]),
     "layer": (layer_seeds(), ["src/store/changes.c"]),
+    "image": (image_seeds(), ["src/store/image/tar.c", "src/store/image/manifest.c"]),
 }
 
 
