@@ -7,7 +7,7 @@ from pathlib import Path
 
 PROGRAMS = """
 bash cat chmod chown cp curl cut env find git grep head id install ipcrm kill ln ls mkdir mv prlimit python3 readlink rm
-rmdir sed sh sleep sort stat tail tar touch tr true truncate wc whoami
+rmdir sed sh sleep sort stat tail tar tee touch tr true truncate wc whoami
 """.split()
 FILES = {
     "etc/passwd": "root:x:0:0:root:/root:/bin/bash\nwww:x:33:33::/srv:/bin/false\n",

@@ -53,7 +53,8 @@ def test_nginx_is_installed_started_committed_and_run_again(each, built):
 def test_sudo_and_accounts_work(each, built):
     session = Session(each, *imported(each, "debian", built / "debian"), *AS_ROOT, "--ro", built)
     install(session, built, "sudo openssh-client")
-    code = "useradd -m guest && getent passwd guest | cut -d: -f6 && sudo id -u && su guest -c 'echo $HOME' && ssh -V"
+    session.bash("ssh-keygen -q -t ed25519 -N '' -f /tmp/key").out
+    code = "useradd -m guest && getent passwd guest | cut -d: -f6 && sudo id -u && su guest -c 'echo $HOME'"
     assert session.bash(code).out == "/home/guest\n0\n/home/guest\n"
 
 

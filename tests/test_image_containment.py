@@ -15,10 +15,14 @@ REPLACED = {
     "test_roots_payload_is_nobody_that_the_host_knows",
     "test_scratch_cannot_hold_programs_on_high",
 }
-# An image shows no system path and no toolchain of the host, and needs namespaces.
+# These are about the host's system paths and toolchains, of which an image shows none, or about no run at all.
 OF_THE_HOST = {
     "test_root_does_not_read_with_roots_rights",
     "test_a_real_toolchain_is_shown_whole_and_masked",
+    "test_a_project_on_path_is_not_taken_for_a_toolchain",
+    "test_a_link_in_a_venv_on_path_shows_nothing",
+    "test_the_keyrings_beside_local_programs_stay_hidden_wherever_the_home_is",
+    "test_a_link_that_a_payload_made_on_path_shows_nothing",
     "test_the_binary_is_static_and_hardened",
     "test_the_tests_that_the_security_page_names_exist",
     "test_the_sources_that_the_manual_names_exist",
@@ -92,5 +96,6 @@ def test_root_cannot_write_to_a_fifo_in_a_read_only_path(each):
 
 
 def test_root_cannot_move_a_mount_away(each):
-    code = f"mv {each.outside} /moved; python3 -c 'import os; os.rename(\"/srv/a\", \"/srv/b\")'; ls -d /moved"
-    assert jailed(each, code, "--rw", each.outside).result["stdout"] == ""
+    code = "import os; os.mkdir('/own'); os.rename('/own', '/moved'); print('own'); os.rename('/etc', '/other')"
+    run = each("--audit-only", "--ro", "/etc/passwd", "-c", code)
+    assert run.result["stdout"] == "own\n" and "cross-device" in run.result["stderr"]

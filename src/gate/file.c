@@ -202,7 +202,8 @@ int gate_file(Gate *gate, const Caller *caller)
     /* These fail by themselves, and "mkdir -p" and "rm -f" count on it. */
     bool must_exist = changes || removes || !(flags & O_CREAT);
     bool must_be_new = call->kind == CALL_MAKE || call->kind == CALL_LINK;
-    if (target.status.st_mode ? must_be_new || S_ISCHR(target.status.st_mode) : must_exist)
+    bool is_device = S_ISCHR(target.status.st_mode) && !(target.mount && target.mount->kind == MOUNT_MASK);
+    if (target.status.st_mode ? must_be_new || is_device : must_exist)
         return GO_ON;
     bool has_source =
         call->source &&
