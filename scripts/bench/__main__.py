@@ -13,6 +13,7 @@ from pathlib import Path
 from checker import check_growth, check_rate
 from credentials import credential_download, credential_request
 from images import image_import
+from image_runs import image_start
 from latency import batch, large_workspace, one_check, start_up, waiting
 from ledger import ledger
 from network import download, unused_network
@@ -28,6 +29,7 @@ BENCHMARKS = {
     for benchmark in [start_up, waiting, batch, one_check, real_work, raw_output, at_rest, overshoot, unused_network]
     + [download, ledger, check_rate, check_growth, large_workspace, full_sandbox, large_diff, endurance]
     + [many_files, program_starts, printing, session_commands, idle_session, credential_request, credential_download]
+    + [image_start]
     + [image_import]
 }
 
