@@ -70,7 +70,11 @@ BEFORE_RELOCATION void relocate_all_but_openssl(void)
         *size -= taken * sizeof *all;
         *relative_count -= taken;
     }
+    /* A sanitized build is dynamic, and has no such function. The fuzzers' coverage keeps this one from being dropped.
+     */
+#ifndef __SANITIZE_ADDRESS__
     relocate_all();
+#endif
 }
 
 bool relocate_openssl(void)
