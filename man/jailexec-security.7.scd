@@ -241,8 +241,8 @@ container offers none or forbids the change.
 
 *--credential* and *--allow-http*
 	The payload never holds a credential, but can use it for whatever its hosts allow. And a host that stores or
-	repeats a header, and gives it back encoded or in parts, gives the value away: the relay knows the value only whole, in
-	base64, and with the escapes of URLs and JSON. Rules hold only in the mode *allowlist*, and judge no query and no body.
+	repeats a header, and gives it back encoded or in parts, gives the value away: the relay knows the value only whole or cut at
+	its spaces and colons, in base64, and with the escapes of URLs and JSON. Rules hold only in the mode *allowlist*, and judge no query and no body.
 	See *jailexec-credentials*(7).
 
 *--secret*

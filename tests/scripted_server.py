@@ -1,16 +1,21 @@
 """An HTTP server on loopback, with and without TLS on one port, that can give answers which no library would."""
 import base64
 import contextlib
+import fcntl
 import gzip
 import hashlib
+import os
+import re
 import socketserver
 import socket
 import ssl
+import struct
 import subprocess
+import termios
 import threading
 import time
 from http.server import BaseHTTPRequestHandler
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 CERTIFICATE = (
     "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test -keyout key.pem "
@@ -99,6 +104,48 @@ class Handler(BaseHTTPRequestHandler):
         forms = [base64.b64encode(b"x" * shift + self.key) for shift in range(3)]
         self.whole(b"\n".join([*forms, quote(self.key, safe="").encode(), self.key.replace(b"/", b"\\/")]))
 
+    def answer_parts(self):
+        """Byte by byte, so that a short part is whole before the value is."""
+        self.key = b",".join([self.key, *re.split(b"[ :]", self.key), self.key.lower(), self.key.upper()])
+        self.answer_bytewise()
+
+    def answer_raw(self):
+        self.wfile.write(unquote_to_bytes(self.path.partition("?")[2]).replace(b"KEY", self.key))
+        self.close_connection = True
+
+    def answer_reset(self):
+        """Only the connection's end would end this answer."""
+        self.head("Connection: close")
+        self.wfile.write(b"line\n" * 40000)
+        while fcntl.ioctl(self.connection, termios.TIOCOUTQ, bytes(4)) != bytes(4):
+            time.sleep(0.01)
+        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        os.close(self.connection.detach())
+        self.close_connection = True
+
+    def answer_early(self):
+        """It lets an upload fill every buffer, answers, and never reads it."""
+        time.sleep(0.5)
+        self.whole(b"early\n", "Connection: close")
+        self.connection.shutdown(socket.SHUT_WR)
+        self.server.has_go.wait(60)
+        self.close_connection = True
+
+    def answer_never(self):
+        with contextlib.suppress(ConnectionResetError):
+            self.rfile.read(1)
+        self.server.has_go.set()
+
+    def answer_late(self):
+        time.sleep(0.3)
+        self.whole(b"")
+
+    def answer_pausing(self):
+        self.head("Transfer-Encoding: chunked")
+        self.chunk(b'{"first":1}')
+        self.server.has_go.wait(60)
+        self.chunk(b"")
+
     def answer_gzip(self):
         self.whole(gzip.compress(self.key), "Content-Encoding: gzip")
 
@@ -157,4 +204,5 @@ def serving(folder):
     with Server(folder) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
+        server.has_go.set()
         server.shutdown()

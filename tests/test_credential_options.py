@@ -32,6 +32,12 @@ def test_they_allow_their_hosts_and_close_no_others(holder, profile, mode):
     assert "TOKEN" in plan["environment"]
 
 
+def test_rules_with_the_public_network_bring_a_warning(jx):
+    for mode in "public", "allowlist":
+        warnings = jx(*RULE, "--network", mode, "-c", "true").result.get("warnings")
+        assert ("--allow-http is no boundary" in str(warnings)) == (mode == "public")
+
+
 def test_a_policy_has_them_for_all_or_for_one_agent(jx):
     credential = "credential = TOKEN=a.example.com, b.example.com"
     path = jx.policy(f"[network]\nallow-http = {RULE[1]}\n[agent bot]\n{credential}\n")
@@ -57,8 +63,9 @@ def test_they_are_refused_where_there_is_no_relay(holder, option):
 
 @pytest.mark.parametrize(
     "value, fault",
-    [(None, "not set"), ("short", "shorter"), (VALUE * 600, "longer"), (VALUE + "\n", "control character")],
-    ids=["unset", "short", "long", "control"],
+    [(None, "not set"), ("short", "shorter"), (VALUE * 600, "longer"), (VALUE + "\n", "control character")]
+    + [(value, "white space") for value in (VALUE + " ", " " + VALUE, VALUE + "\xa0")],
+    ids=["unset", "short", "long", "control", "space after", "space before", "no-break space"],
 )
 def test_a_value_that_no_header_can_hold_is_refused(jx, value, fault):
     assert fault in refusal(jx(*CREDENTIAL, "-c", "true", env={"TOKEN": value} if value else {}))

@@ -2,9 +2,11 @@
 import base64
 import hashlib
 import re
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -53,6 +55,32 @@ def with_key(caller, server, code, *options, **more):
     stand_in, _, printed = bytes.fromhex(done.result["stdout"]).partition(b"\n")
     assert len(stand_in) == len(VALUE) and b"canary" not in stand_in + printed + done.raw_stdout
     return done, stand_in, printed
+
+
+def printed_by(caller, server, code, value, *options, **variables):
+    """The stand-in and the printed bytes, for a value of the test's own."""
+    options = *options, "--credential", f"KEY={server.place}"
+    done = run(caller, server, *options, "-c", CURL + code, env={"KEY": value} | variables)
+    return bytes.fromhex(done.result["stdout"]).split(b"\n", 1)
+
+
+def python(caller, server, code):
+    """Runs code in which `peer` is a connection to the server."""
+    start = f"""import socket, ssl, struct, time
+peer = socket.create_connection({server.server_address}, timeout=10)
+peer = ssl.create_default_context().wrap_socket(peer, server_hostname="127.0.0.1")
+def head(line, *more):
+    return "\\r\\n".join([line + " HTTP/1.1", "Host: {server.place}", *more, "", ""]).encode()
+"""
+    caller.write("client.py", start + code)
+    return run(caller, server, "--credential", f"KEY={server.place}", "--", "python3", "client.py")
+
+
+def relay_peak(session):
+    """In KiB."""
+    states = [status_of(Path(f"/proc/{process}")) for process in descendants(session.server)]
+    (relay,) = [state for state in states if state["Name"] == ["jailexec-relay"]]
+    return int(relay["VmHWM"][0])
 
 
 def raw(caller, server, requests, *options):
@@ -104,10 +132,53 @@ def test_the_usual_encodings_of_an_echo_are_scrubbed(jx, server):
     assert all(stand_in in line for line in lines[3:])
 
 
+@pytest.mark.parametrize("value", ["canaryUser:canaryPassword", "Token canary-0123", "canaryUser:Zq~", VALUE])
+def test_an_echo_in_parts_or_in_another_case_is_scrubbed(jx, server, value):
+    _, printed = printed_by(jx, server, f"fetch {server.url}/parts", value)
+    whole, *_, lower, upper = printed.split(b",")
+    assert b"canary" not in printed.lower() and keys_seen(server) == [f"Bearer {value}"]
+    assert whole[7:].isalnum() and whole[7:] == lower[7:] == upper[7:]
+
+
+def test_a_value_that_holds_another_is_scrubbed_whole(jx, server):
+    other = "--credential", f"OTHER={server.place}"
+    stand_in, printed = printed_by(jx, server, f"fetch {server.url}/bytewise", VALUE, *other, OTHER=VALUE[:12])
+    assert printed == b"Bearer " + stand_in
+
+
+def test_headers_that_servers_repeat_keep_the_stand_in(jx, server):
+    names = "Origin", "Access-Control-Request-Headers", "access-control-request-method"
+    options = " ".join(f'-H "{name}: $KEY"' for name in names)
+    done, stand_in, _ = with_key(jx, server, f"fetch {options} {server.url}/plain")
+    assert [server.seen[0][2][name] for name in names] == [stand_in.decode()] * 3
+    assert keys_seen(server) == [f"Bearer {VALUE}"] and "Origin" in done.violations("network")[0]["message"]
+
+
+def test_a_value_with_unusual_bytes_does_not_stall_a_stream(jx, server):
+    code = f"curl -sSN {server.url}/pausing | {{ timeout 10 head -c 11; curl -sS {server.url}/go; }} | od -An -v -tx1"
+    assert printed_by(jx, server, code, "canary:pass word!")[1] == b'{"first":1}'
+
+
+@pytest.mark.parametrize(
+    "head, cause",
+    [
+        ("Content-Encoding: br\r\n", "compressed with br"),
+        ("Content-Encoding: KEY\r\n", "an unknown coding"),
+        ("A: b\nContent-Length: 0\n", "not plain HTTP"),
+        ("Content-Length: 0\r\nContent-Length: 0\r\n", "not plain HTTP"),
+        ("Content-Length: 0\r\nTransfer-Encoding: chunked\r\n", "not plain HTTP"),
+    ],
+)
+def test_an_answer_that_cannot_be_read_is_a_502_with_the_cause(jx, server, head, cause):
+    answer = quote(f"HTTP/1.1 200 OK\r\n{head}\r\n")
+    done, _, printed = with_key(jx, server, f"fetch '{server.url}/raw?{answer}'")
+    assert cause.encode() in printed and done.result["http"][0]["status"] == 502
+
+
 def test_only_answers_that_can_be_read_are_asked_for_and_passed(jx, server):
     done, _, printed = with_key(jx, server, f"fetch --compressed {server.url}/gzip")
     assert server.seen[0][2].get_all("Accept-Encoding") == ["identity"]
-    assert b"is compressed" in printed and done.result["http"][0]["status"] == 502
+    assert b"is compressed with gzip" in printed and done.result["http"][0]["status"] == 502
 
 
 def test_a_redirect_to_another_host_takes_only_the_stand_in(jx, server, certificate):
@@ -162,6 +233,11 @@ SECOND = "DELETE /second HTTP/1.1|Host: HERE||"
         (f"GET / HTTP/1.1|Host: HERE|Content-Length: 40||{SECOND}", "has a body"),
         (f"POST / HTTP/1.1|Host: HERE|Content-Length: 60|||{SECOND}", "second request"),
         ("GET / HTTP/1.1|Host: HERE|A: " + "a" * 100000 + "|B: KEY" * 900 + "||", "128 KiB"),
+        ("POST / HTTP/1.1|Host: HERE|Content-Length: 60||delete second HTTP/1.1|", "second request"),
+        ("POST / HTTP/1.1|Host: HERE|Content-Length: 60||BREW /second HTTP/1.1|", "second request"),
+        ("GET / HTTP/1.1|Host: HERE|: KEY||", "no proper name"),
+        ("GET / HTTP/1.1|Host: HERE|:||", "no proper name"),
+        ("BREW / HTTP/1.1|Host: HERE||", "method"),
         ("PRI * HTTP/2.0||SM||", "HTTP/2"),
     ],
     ids=lambda value: value[:60],
@@ -171,6 +247,14 @@ def test_a_request_that_could_be_read_in_two_ways_is_refused(jx, server, request
     assert answer.startswith(b"HTTP/1.1 403 ") and cause.encode() in answer
     assert cause in done.violations("network")[0]["message"]
     assert not server.seen
+
+
+def test_raw_utf_8_in_a_target_and_a_sentence_about_http_pass(jx, server):
+    body = "What is HTTP/2?"
+    request = f"POST /café/digest?q=é HTTP/1.1|Host: HERE|A: é|Connection: close|Content-Length: {len(body)}||{body}"
+    _, (answer,) = raw(jx, server, [request], "--allow-http", f"POST {server.place}/café/*")
+    assert answer.endswith(hashlib.sha256(body.encode()).hexdigest().encode())
+    assert (server.seen[0][1], server.seen[0][2]["A"].encode("latin-1")) == ("/caf%C3%A9/digest?q=%C3%A9", "é".encode())
 
 
 def test_requests_that_are_sent_ahead_are_each_judged(jx, server):
@@ -233,6 +317,87 @@ def test_a_bare_address_does_not_lead_round_a_rule(jx, server):
     assert run(jx, server, *options, "-c", f"curl -sSk {server.url}/plain").out == "plain\n"
 
 
+@pytest.mark.parametrize("ruled, allowed", [("localhost", "127.0.0.1"), ("127.0.0.1", "localhost")])
+def test_a_rule_holds_for_localhost_and_its_address_alike(jx, server, ruled, allowed):
+    port = server.server_address[1]
+    options = f"--allow-http=GET {ruled}:{port}/docs/**", f"--allow-host={allowed}:{port}", "--allow-private=127.0.0.1"
+    urls = f"http://{{localhost,127.0.0.1}}:{port}/{{docs,admin}}"
+    done = run(jx, server, *options, "-c", f"curl -sS {urls}")
+    assert [entry["status"] for entry in done.result["http"]] == [200, 403] * 2
+    assert [seen[1] for seen in server.seen] == ["/docs"] * 2
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_download_that_the_server_resets_arrives_as_far_as_it_came_and_fails(jx, server, scheme):
+    code = f"""peer = peer if "{scheme}" == "https" else socket.create_connection({server.server_address})
+peer.sendall(head("GET /reset"))
+time.sleep(0.5)
+got = b""
+while part := peer.recv(65536):
+    got += part
+    print(got.count(b"line"))"""
+    done = python(jx, server, code)
+    assert done.result["stdout"].split()[-1] == "40000" and "reset" in str(done.result["network"])
+    assert scheme == "https" or "ConnectionResetError" in done.result["stderr"]
+
+
+def test_an_early_answer_does_not_stall_a_large_upload(jx, server):
+    code = """peer.sendall(head("PUT /early", "Content-Length: 50000000") + b"{" * 50000000)
+print(peer.makefile("rb").read().split()[-1])"""
+    assert python(jx, server, code).out == "b'early'\n"
+
+
+def test_requests_that_wait_their_turn_are_delivered_after_the_payload_has_ended(jx, server):
+    python(jx, server, 'peer.sendall(head("GET /late") + head("GET /second"))')
+    eventually(lambda: len(server.seen) == 2)
+
+
+def test_a_clients_reset_reaches_the_server(jx, server):
+    code = f"""peer.sendall(head("GET /never"))
+time.sleep(0.3)
+peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+peer.close()
+import urllib.request
+print(urllib.request.urlopen("{server.url}/events", timeout=10).read().split()[-1])"""
+    assert python(jx, server, code).out == "b'second'\n"
+
+
+@pytest.fixture
+def mute():
+    """A server that accepts connections and never says a word."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(10)
+        yield listener, "127.0.0.1:%d" % listener.getsockname()[1]
+
+
+def test_a_client_that_leaves_during_the_servers_greeting_frees_the_connection(jx, mute):
+    listener, place = mute
+    session = Session(jx, "--profile", "build", "--allow-http", f"GET {place}/**")
+    session.bash(f"openssl s_client -connect {place} </dev/null")
+    with listener.accept()[0] as connection, pytest.raises(ConnectionResetError):
+        connection.settimeout(10)
+        connection.makefile("rb").read()
+
+
+@pytest.mark.slow
+def test_a_server_that_never_answers_the_greeting_is_a_502(jx, server, mute):
+    done = run(jx, server, "--allow-http", f"GET {mute[1]}/**", "-c", f"curl -sS -m 40 https://{mute[1]}/")
+    assert "did not answer the TLS greeting" in done.out and done.result["http"][0]["status"] == 502
+
+
+def test_requests_that_wait_hold_little_more_than_their_size(jx, server):
+    rules = [f"--allow-http=PUT {server.place}/**/{name}" for name in (*"abcdefgh", "digest")]
+    session = Session(jx, "--profile", "build", *rules)
+    jx.write("client.py", f"""import socket
+peers = [socket.create_connection({server.server_address}) for _ in range(20)]
+for peer in peers:
+    peer.sendall(b"PUT " + b"/a" * 30000 + b"/digest HTTP/1.1\\r\\nHost: {server.place}\\r\\nConnection: " + b"a," * 30000
+                 + b"\\r\\nExpect: 100-continue\\r\\nContent-Length: 1\\r\\n\\r\\n")
+    print(peer.recv(12).decode())""")
+    assert session.bash("python3 client.py").out == "HTTP/1.1 100\n" * 20
+    assert relay_peak(session) < 30_000 or b"__asan" in jx.binary.read_bytes()
+
+
 def test_events_are_passed_on_as_they_come(jx, server):
     code = f"""curl -sSN -H "A: $KEY" {server.url}/events | while read -r line; do
         [ "$line" != 'data: first' ] || curl -sS {server.url}/go; echo "$line"; done | od -An -v -tx1"""
@@ -270,9 +435,7 @@ def test_large_transfers_pass_whole_in_little_memory(jx, server):
     code = f"""curl -sS '{server.url}/large?100' | (sleep 0.5; tee $TMPDIR/large) | curl -sST - {server.url}/digest
         curl -sST $TMPDIR/large {server.url}/digest"""
     assert session.bash(code, env=environment).out == digest * 2
-    states = [status_of(Path(f"/proc/{process}")) for process in descendants(session.server)]
-    (relay,) = [state for state in states if state["Name"] == ["jailexec-relay"]]
-    assert int(relay["VmHWM"][0]) < 40_000 or b"__asan" in jx.binary.read_bytes()
+    assert relay_peak(session) < 40_000 or b"__asan" in jx.binary.read_bytes()
 
 
 def test_the_limit_on_uploads_holds(jx, server):

@@ -37,6 +37,11 @@ bool parse_credential_rule(Arena *arena, const char *text, CredentialRule *rule,
     return true;
 }
 
+bool is_http_method(const char *word)
+{
+    return is_word_in(word, HTTP_METHODS);
+}
+
 static bool parse_methods(Arena *arena, Text text, HttpRule *rule, Error *error)
 {
     char *methods = text_copy(arena, text);
@@ -44,7 +49,7 @@ static bool parse_methods(Arena *arena, Text text, HttpRule *rule, Error *error)
         *letter = (char)toupper((unsigned char)*letter);
     rule->methods = list_split(arena, methods, ", \t");
     FOR_EACH (method, rule->methods)
-        if (!equal(*method, "*") && !is_word_in(*method, HTTP_METHODS))
+        if (!equal(*method, "*") && !is_http_method(*method))
             return fail(error, "'%.40s' is not a method, such as GET or POST, or *", *method);
     return true;
 }
@@ -76,6 +81,19 @@ bool rule_has_host(const HostRule *rule, const char *host, unsigned port)
     Address address;
     return rule_has_port(rule, port) &&
            (parse_address(host, &address) ? rule_has_address(rule, address) : rule_has_name(rule, host));
+}
+
+bool names_localhost(const char *host)
+{
+    return is_word_in(host, "localhost 127.0.0.1 ::1");
+}
+
+bool http_rule_has_host(const HttpRule *rule, const char *host, unsigned port)
+{
+    const HostRule *own = &rule->host;
+    return names_localhost(host) ? rule_has_host(own, "localhost", port) || rule_has_host(own, "127.0.0.1", port) ||
+                                       rule_has_host(own, "::1", port)
+                                 : rule_has_host(own, host, port);
 }
 
 static bool take_escape(const char *at, const char *end, unsigned char *byte)
@@ -126,7 +144,7 @@ static StringList segments_of(Arena *arena, const char *path, bool is_pattern)
 {
     Builder escaped = {.arena = arena};
     for (const char *letter = path; *letter; letter++)
-        builder_format(&escaped, "%s%c", is_pattern && *letter == '[' ? "\\" : "", *letter);
+        builder_add(&escaped, is_pattern && *letter == '[' ? text_of("\\[") : (Text){letter, 1});
     StringList segments = list_split(arena, builder_string(&escaped), "/");
     if (ends_with(path, "/"))
         LIST_ADD(arena, &segments, "");
@@ -134,10 +152,11 @@ static StringList segments_of(Arena *arena, const char *path, bool is_pattern)
 }
 
 /* Going back only to the latest `**` is enough, and keeps the time from growing with their number. */
-bool http_path_matches(Arena *arena, const char *pattern, const char *path)
+bool http_path_matches(const char *pattern, const char *path)
 {
-    StringList wanted = segments_of(arena, pattern, true);
-    StringList given = segments_of(arena, path, false);
+    SCOPED_ARENA arena = {0};
+    StringList wanted = segments_of(&arena, pattern, true);
+    StringList given = segments_of(&arena, path, false);
     size_t next = 0;
     size_t after_any = 0;
     size_t retry = 0;

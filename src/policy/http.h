@@ -23,6 +23,12 @@ bool parse_http_rule(Arena *arena, const char *text, HttpRule *rule, Error *erro
 
 /* `host` is a name in lower case, or an address. */
 bool rule_has_host(const HostRule *rule, const char *host, unsigned port);
+/* Whether it is localhost, or one of that name's two addresses. */
+bool names_localhost(const char *host);
+/* A rule for requests holds for all that names_localhost takes for one, as they lead to the same server. */
+bool http_rule_has_host(const HttpRule *rule, const char *host, unsigned port);
+/* One that a rule can name, in capitals. */
+bool is_http_method(const char *word);
 
 /*
  * A request's path with its escapes decoded. NULL if servers could read it in more than one way, and then `why` says
@@ -30,4 +36,4 @@ bool rule_has_host(const HostRule *rule, const char *host, unsigned port);
  */
 const char *normalise_http_path(Arena *arena, Text path, const char **why);
 /* `*` is any part of one segment, and `**` any number of segments. */
-bool http_path_matches(Arena *arena, const char *pattern, const char *path);
+bool http_path_matches(const char *pattern, const char *path);

@@ -29,7 +29,7 @@ typedef enum { LINK_WAITING, LINK_DIALLING, LINK_TUNNELLING, LINK_OPEN } LinkSta
 struct Link {
     unsigned slot;
     LinkState state;
-    double deadline; /* until it is open */
+    double deadline; /* until it is open; then its inspection's, or 0 */
     char host[HOST_NAME_BYTES_MAX + 1];
     unsigned port;
     const Proxy *proxy;
@@ -382,16 +382,19 @@ static bool pump_up(Links *links, Link *link)
 }
 
 /* A reset drops what is unsent, so the end that is left gets all that came before it first. */
-static bool has_outlived(const Links *links, Link *link, const End *broken, const Flow *last, End *left)
+static bool is_flushed(const Links *links, Link *link, End *left)
 {
-    if (!broken->is_broken || !last->is_done)
-        return false;
     if (left->is_broken || !is_connected(left) || !queued(left->fd, SIOCOUTQNSD))
         return true;
     bool is_watched = link->is_flushing ||
                       (set_option(left->fd, TCP_NOTSENT_LOWAT, 1) && watch_end(links, link, left, EPOLL_CTL_MOD));
     link->is_flushing = true;
     return !is_watched;
+}
+
+static bool has_outlived(const Links *links, Link *link, const End *broken, const Flow *last, End *left)
+{
+    return broken->is_broken && last->is_done && is_flushed(links, link, left);
 }
 
 static void ask_for_another_turn(Links *links, Link *link)
@@ -407,7 +410,10 @@ static void serve_inspected(Links *links, Link *link)
                             : inspection_serve(link->inspection);
     link->up.delivered += progress.sent;
     link->down.delivered += progress.received;
-    if (progress.is_done)
+    link->deadline = progress.deadline;
+    links->next_deadline = fmin(links->next_deadline, link->deadline ? link->deadline : INFINITY);
+    End *left = link->inner.was_reset ? &link->outer : progress.failure ? &link->inner : NULL;
+    if (progress.is_done && (!left || is_flushed(links, link, left)))
         link_close(links, link, progress.failure);
     else if (progress.has_more)
         ask_for_another_turn(links, link);
@@ -447,13 +453,18 @@ void links_serve(Links *links, size_t slot)
         link_serve(links, links->slots[slot]);
 }
 
+static bool is_unopened(const Link *link)
+{
+    return link && (link->state != LINK_OPEN || (link->inspection && link->deadline));
+}
+
 void links_serve_unopened(Links *links)
 {
     links->next_deadline = INFINITY;
     for (unsigned slot = 0; slot < links->slots_used; slot++) {
-        if (links->slots[slot] && links->slots[slot]->state != LINK_OPEN)
+        if (is_unopened(links->slots[slot]))
             link_serve(links, links->slots[slot]);
-        if (links->slots[slot] && links->slots[slot]->state != LINK_OPEN)
+        if (is_unopened(links->slots[slot]))
             links->next_deadline = fmin(links->next_deadline, links->slots[slot]->deadline);
     }
 }

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define STAND_IN_PREFIX "jailexec"
+#define NO_BREAK_SPACE "\xC2\xA0"
 #define SEED_FILE "stand-in-seed"
 
 /* With fewer random characters than this, the prefix is left out. */
@@ -28,6 +29,13 @@ static const char *name_in(Arena *arena, const char *assignment)
     return arena_copy(arena, assignment, strcspn(assignment, "="));
 }
 
+/* A no-break space often comes with a key that was copied from a page. */
+static bool has_outer_space(const char *value)
+{
+    return starts_with(value, " ") || ends_with(value, " ") || starts_with(value, NO_BREAK_SPACE) ||
+           ends_with(value, NO_BREAK_SPACE);
+}
+
 static const char *fault_of(const char *value)
 {
     if (!value)
@@ -36,6 +44,8 @@ static const char *fault_of(const char *value)
         if (iscntrl((unsigned char)*at))
             return "has a line break or another control character, which no header can hold; for such a value use "
                    "--secret";
+    if (has_outer_space(value))
+        return "begins or ends with white space, which servers drop, so an echo would not be recognised; remove it";
     return strlen(value) < CREDENTIAL_BYTES_MIN   ? "is shorter than 8 bytes, so answers would hold its value by chance"
            : strlen(value) > CREDENTIAL_BYTES_MAX ? "is longer than 16,384 bytes, which is too long for a header"
                                                   : NULL;
@@ -105,6 +115,10 @@ void credentials_warn(Arena *arena, const Policy *policy, const Request *request
                               "the payload has the value of the credential %s, as that is in its code or arguments; "
                               "put $%s in single quotes, so that your shell does not expand it",
                               name, name));
+    if (policy->http_rules.count && policy->network > NETWORK_ALLOWLIST)
+        LIST_ADD(arena, warnings,
+                 "--allow-http is no boundary with the network mode public, as the payload can reach the same server "
+                 "by its address or by another name; use --network allowlist");
 }
 
 /* Of runs that race, the first to link its file wins, and all read that one. */

@@ -9,7 +9,7 @@
 bool credentials_take(const Policy *policy, Error *error);
 /* A request's variables may not hold a value. */
 bool credentials_admit(const Policy *policy, const Request *request, Error *error);
-/* The caller's shell may have put a value into the code, or into an argument. */
+/* The caller's shell may have put a value into the code, or into an argument. Rules may be no boundary. */
 void credentials_warn(Arena *arena, const Policy *policy, const Request *request, Text code, StringList *warnings);
 
 /* One for each variable. With a `state` folder, the stand-ins are those of the earlier runs that had it. */

@@ -36,7 +36,7 @@ static bool check_request(void *context)
     const char *path = arena_copy(&request->arena, target, strcspn(target, "?"));
     const char *why = NULL;
     const char *plain = normalise_http_path(&request->arena, text_of(path), &why);
-    StringList hosts = header_items(request, "host");
+    StringList hosts = header_items(&request->arena, request, "host");
     REQUIRE(request->parser.method == HTTP_GET || request->parser.method == HTTP_POST);
     REQUIRE(plain && (equal(plain, "/open") || starts_with(plain, "/open/")) && !strstr(plain, "/../"));
     REQUIRE(hosts.count == 1 && starts_with(hosts.items[0], HOST));
@@ -94,7 +94,10 @@ void fuzz(Arena *arena, Text input)
             continue;
         has_ended[side] = !part.length;
         builder_add(&from_client, side ? text_of("") : part);
-        (side ? exchange_take_server : exchange_take_client)(&exchange, part);
+        if (side && !part.length && input.length % 2)
+            exchange_lose_server(&exchange);
+        else
+            (side ? exchange_take_server : exchange_take_client)(&exchange, part);
     }
     exchange_settle(&exchange);
     /* A refusal quotes the request, so a client that knows the value can see it there. */

@@ -1,5 +1,7 @@
 #include "relay/http/exchange.h"
 
+#define KNOWN_CODINGS "br compress deflate gzip x-compress x-gzip zstd"
+
 enum { SWITCHING = 101, NO_CONTENT = 204, NOT_MODIFIED = 304, FORBIDDEN = 403, BAD_GATEWAY = 502 };
 
 static void list_request(Exchange *exchange, unsigned status)
@@ -65,17 +67,10 @@ static void refuse(Exchange *exchange, unsigned status, const char *why, const c
 static void choose_swaps(Exchange *exchange)
 {
     const Destination *destination = &exchange->destination;
-    Arena *arena = &exchange->request.arena;
-    exchange->swaps = (Swaps){0};
-    if (!has_credential(destination->policy, destination->host, destination->port))
-        return;
-    if (!exchange->ruling.basic.from.length) {
-        exchange->swaps = destination->policy->swaps;
-        return;
-    }
-    swaps_add(arena, &exchange->swaps, exchange->ruling.basic);
-    FOR_EACH (swap, destination->policy->swaps.list)
-        swaps_add(arena, &exchange->swaps, *swap);
+    const Swaps *swaps = &destination->policy->swaps;
+    Swap basic = exchange->ruling.basic;
+    if (has_credential(destination->policy, destination->host, destination->port))
+        exchange->swaps = basic.from.length ? swaps_with(&exchange->request.arena, swaps, basic) : *swaps;
 }
 
 static bool send_on(Exchange *exchange, size_t length)
@@ -119,20 +114,26 @@ static void on_request_body(void *context, Text bytes)
         add_body(&exchange->request, bytes, &exchange->to_server);
 }
 
-static bool is_readable(Message *response)
+/* NULL if we can read the body. Only a known coding is named, as the header could be an echo of the value. */
+static const char *why_unreadable(Message *response)
 {
-    StringList codings = header_items(response, "content-encoding");
-    list_extend(&response->arena, &codings, header_items(response, "transfer-encoding"));
+    SCOPED_ARENA arena = {0};
+    StringList codings = header_items(&arena, response, "content-encoding");
+    list_extend(&arena, &codings, header_items(&arena, response, "transfer-encoding"));
     FOR_EACH (coding, codings)
-        if (!is_word_in(*coding, "identity chunked"))
-            return response->has_no_body;
-    return true;
+        if (!response->has_no_body && !is_word_in(*coding, "identity chunked"))
+            return arena_format(
+                &response->arena,
+                "its answer is compressed with %s, though we asked for none, and could hide a credential",
+                is_word_in(*coding, KNOWN_CODINGS) ? *coding : "an unknown coding");
+    return NULL;
 }
 
 static void pass_response_head(Exchange *exchange)
 {
-    Message *response = &exchange->response;
-    Builder head = {.arena = &response->arena};
+    SCOPED_ARENA arena = {0};
+    const Message *response = &exchange->response;
+    Builder head = {.arena = &arena};
     builder_format(&head, "HTTP/1.%d %03d %s\r\n", response->parser.http_minor, response->parser.status_code,
                    builder_string(&response->target));
     FOR_EACH (header, response->headers)
@@ -153,11 +154,11 @@ static bool on_response_head(void *context)
     unsigned status = response->parser.status_code;
     response->has_no_body = status / 100 == 1 || status == NO_CONTENT || status == NOT_MODIFIED ||
                             exchange->request.parser.method == HTTP_HEAD;
+    const char *unreadable = exchange->has_sent_credential ? why_unreadable(response) : NULL;
     if (status == SWITCHING && !exchange->ruling.asks_for_websocket)
         refuse(exchange, BAD_GATEWAY, "the server switched to a protocol that was not asked for", NULL);
-    else if (exchange->has_sent_credential && !is_readable(response))
-        refuse(exchange, BAD_GATEWAY, "its answer is compressed, though we asked for none, and could hide a credential",
-               NULL);
+    else if (unreadable)
+        refuse(exchange, BAD_GATEWAY, unreadable, NULL);
     if (exchange->is_over)
         return false;
     pass_response_head(exchange);
@@ -239,6 +240,11 @@ bool exchange_is_busy(const Exchange *exchange)
     return exchange->awaits_response || exchange->is_websocket || exchange->to_client.length;
 }
 
+bool exchange_has_backlog(const Exchange *exchange)
+{
+    return !exchange->is_over && (exchange->to_server.length || exchange->unread.length);
+}
+
 void exchange_take_client(Exchange *exchange, Text bytes)
 {
     if (!bytes.length && !exchange->is_over && exchange->request.has_head && !exchange->request.has_ended &&
@@ -289,6 +295,13 @@ void exchange_take_server(Exchange *exchange, Text bytes)
     else if (!exchange->is_over && !frames_pass(&exchange->frames, &exchange->swaps, bytes, &exchange->to_client))
         cut_off(exchange, "the server sent a WebSocket frame that cannot be read");
     serve_client(exchange);
+}
+
+void exchange_lose_server(Exchange *exchange)
+{
+    if (!exchange->is_over && (exchange->awaits_response || exchange->is_websocket))
+        cut_off(exchange, "the server reset the connection");
+    exchange_take_server(exchange, text_of(""));
 }
 
 void exchange_settle(Exchange *exchange)

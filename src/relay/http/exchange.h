@@ -38,9 +38,13 @@ void exchange_open(Exchange *exchange, RelayContext *relay, Destination destinat
 bool exchange_wants_client(const Exchange *exchange);
 /* Whether the client may still be owed anything. */
 bool exchange_is_busy(const Exchange *exchange);
+/* Whether it holds bytes of the client's that the server is still to get. */
+bool exchange_has_backlog(const Exchange *exchange);
 /* With no bytes, that side has ended. */
 void exchange_take_client(Exchange *exchange, Text bytes);
 void exchange_take_server(Exchange *exchange, Text bytes);
+/* The server has reset the connection, so an answer that only its end would end is not whole. */
+void exchange_lose_server(Exchange *exchange);
 /* Lists a request that has had no answer yet. */
 void exchange_settle(Exchange *exchange);
 void exchange_close(Exchange *exchange);

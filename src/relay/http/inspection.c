@@ -1,5 +1,6 @@
 #include "relay/http/inspection.h"
 
+#include "base/units.h"
 #include "relay/http/exchange.h"
 #include "relay/http/inspector.h"
 #include "relay/http/peer.h"
@@ -11,12 +12,13 @@
 
 /* A side is not read while this much waits for the other, which bounds the memory of a connection. */
 enum { WAITING_BYTES_MAX = 128 * 1024, READ_BYTES = 16 * 1024, TURN_BYTES = 2 * 1024 * 1024 };
-enum { TLS_HANDSHAKE_RECORD = 22 };
+enum { TLS_HANDSHAKE_RECORD = 22, GREETING_SECONDS = 15 };
 
 typedef enum { AWAITS_FIRST_BYTE, GREETS_PAYLOAD, GREETS_SERVER, EXCHANGES } Stage;
 
 struct Inspection {
     Stage stage;
+    double deadline; /* of GREETS_SERVER */
     Peer client;
     Peer server;
     Greeted greeted;
@@ -95,23 +97,32 @@ static void greet_payload(Inspection *inspection, Progress *progress)
         explain_failed_greeting(inspection, progress);
     if (handshake == HANDSHAKE_DONE)
         inspection->stage = GREETS_SERVER;
+    inspection->deadline = monotonic_now() + GREETING_SECONDS;
 }
 
 /* No request is read before this has ended, so a server that is not the right one never gets a byte of it. */
-static void greet_server(Inspection *inspection)
+static void greet_server(Inspection *inspection, Progress *progress)
 {
     Exchange *exchange = &inspection->exchange;
     Peer *server = &inspection->server;
     if (!server->tls)
         server->tls = inspector_connect(exchange->relay->inspector, server->end->fd, exchange->destination.host);
     Handshake handshake = server->tls ? peer_shake_hands(server) : HANDSHAKE_FAILED;
-    inspection->stage = handshake == HANDSHAKE_WAITS ? GREETS_SERVER : EXCHANGES;
-    if (handshake != HANDSHAKE_FAILED)
+    if (handshake == HANDSHAKE_WAITS && monotonic_now() < inspection->deadline) {
+        progress->deadline = inspection->deadline;
+        progress->is_done = peer_has_left(&inspection->client);
+        return;
+    }
+    inspection->stage = EXCHANGES;
+    if (handshake == HANDSHAKE_DONE)
         return;
     long verdict = server->tls ? SSL_get_verify_result(server->tls) : X509_V_OK;
     server->is_shut = server->end->is_broken = true;
     exchange->obstacle =
-        verdict == X509_V_OK
+        handshake == HANDSHAKE_WAITS
+            ? arena_format(&inspection->arena, "the server did not answer the TLS greeting within %d seconds",
+                           GREETING_SECONDS)
+        : verdict == X509_V_OK
             ? arena_format(&inspection->arena, "TLS with the server failed (%s)", tls_problem())
             : arena_format(&inspection->arena,
                            "the server's certificate cannot be verified (%s); the operator's SSL_CERT_FILE names the "
@@ -119,36 +130,51 @@ static void greet_server(Inspection *inspection)
                            X509_verify_cert_error_string(verdict));
 }
 
-/* Returns the number of bytes, or 1 for the end. */
-static size_t take_from(Peer *peer, Exchange *exchange, void (*take)(Exchange *, Text))
+/* These two return the number of bytes, or 1 for the end. */
+static size_t take_from_client(Peer *client, Exchange *exchange)
 {
     char bytes[READ_BYTES];
-    if (peer->has_ended)
+    if (client->has_ended)
         return 0;
-    size_t count = peer_read(peer, bytes, sizeof bytes);
-    if (count || peer->has_ended)
-        take(exchange, (Text){bytes, count});
-    return count + peer->has_ended;
+    size_t count = peer_read(client, bytes, sizeof bytes);
+    if (count || client->has_ended)
+        exchange_take_client(exchange, (Text){bytes, count});
+    return count + client->has_ended;
+}
+
+static size_t take_from_server(Peer *server, Exchange *exchange)
+{
+    char bytes[READ_BYTES];
+    size_t count = peer_read(server, bytes, sizeof bytes);
+    if (server->has_ended && server->end->was_reset)
+        exchange_lose_server(exchange);
+    else if (count || server->has_ended)
+        exchange_take_server(exchange, (Text){bytes, count});
+    return count + server->has_ended;
+}
+
+/* Returns how many bytes have left the queue. Those that are dropped count, as they too make room to read more. */
+static size_t give_to(Peer *peer, Queue *queue, bool is_wanted, uint64_t *delivered)
+{
+    size_t before = queue->length;
+    queue_drop(queue, is_wanted ? 0 : before);
+    *delivered += peer_write(peer, queue);
+    return before - queue->length;
 }
 
 /* Once it is over, what the payload still sends is read and dropped. Unread bytes would make our close a reset. */
 static size_t move_bytes(Inspection *inspection, Progress *progress)
 {
     Exchange *exchange = &inspection->exchange;
-    size_t taken = 0;
+    size_t moved = 0;
     if (exchange_wants_client(exchange) && exchange->to_server.length < WAITING_BYTES_MAX)
-        taken += take_from(&inspection->client, exchange, exchange_take_client);
-    if (exchange->is_over)
-        queue_drop(&exchange->to_server, exchange->to_server.length);
-    size_t sent = peer_write(&inspection->server, &exchange->to_server);
+        moved += take_from_client(&inspection->client, exchange);
+    moved += give_to(&inspection->server, &exchange->to_server, !exchange->is_over, &progress->sent);
     for (size_t count = 1;
          count && !exchange->obstacle && !exchange->is_over && exchange->to_client.length < WAITING_BYTES_MAX;
-         taken += count)
-        count = take_from(&inspection->server, exchange, exchange_take_server);
-    size_t received = peer_write(&inspection->client, &exchange->to_client);
-    progress->sent += sent;
-    progress->received += received;
-    return taken + sent + received;
+         moved += count)
+        count = take_from_server(&inspection->server, exchange);
+    return moved + give_to(&inspection->client, &exchange->to_client, true, &progress->received);
 }
 
 static void exchange_bytes(Inspection *inspection, Progress *progress)
@@ -159,7 +185,7 @@ static void exchange_bytes(Inspection *inspection, Progress *progress)
     for (size_t moved = 1; moved && total < TURN_BYTES; total += moved)
         moved = move_bytes(inspection, progress);
     progress->has_more = total >= TURN_BYTES;
-    if (client->has_ended && !exchange->to_server.length && !exchange->is_over)
+    if (client->has_ended && !client->end->was_reset && !exchange->to_server.length && !exchange->is_over)
         peer_shut(&inspection->server, client->is_cut_short);
     bool has_said_all = exchange->is_over && !exchange->to_client.length;
     if (has_said_all && !exchange->failure)
@@ -178,7 +204,7 @@ Progress inspection_serve(Inspection *inspection)
     if (inspection->stage == GREETS_PAYLOAD)
         greet_payload(inspection, &progress);
     if (inspection->stage == GREETS_SERVER)
-        greet_server(inspection);
+        greet_server(inspection, &progress);
     if (inspection->stage == EXCHANGES)
         exchange_bytes(inspection, &progress);
     return progress;
@@ -186,7 +212,12 @@ Progress inspection_serve(Inspection *inspection)
 
 bool inspection_has_backlog(const Inspection *inspection)
 {
-    return inspection && (inspection->stage == GREETS_SERVER || inspection->exchange.to_server.length);
+    if (!inspection)
+        return false;
+    const Peer *client = &inspection->client;
+    /* OpenSSL reads ahead, so bytes may be neither in the socket nor in the exchange. */
+    return inspection->stage == GREETS_SERVER || exchange_has_backlog(&inspection->exchange) ||
+           (client->tls && !client->has_ended && !inspection->exchange.is_over && SSL_has_pending(client->tls));
 }
 
 void inspection_settle(Inspection *inspection)

@@ -19,6 +19,7 @@ typedef struct {
     bool has_more; /* it has stopped only to let others have their turn */
     bool is_done;
     const char *failure; /* NULL, or why the end is not a proper one */
+    double deadline;     /* when to call again without an event, or 0 */
     uint64_t sent;
     uint64_t received;
 } Progress;

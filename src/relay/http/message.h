@@ -25,9 +25,10 @@ typedef struct {
     MessageHooks hooks;
     Arena arena;
     bool has_no_body; /* whatever its head says; on_head may set it */
+    bool has_target;
     bool has_head;
     bool has_ended;
-    Builder target; /* of a request; or a response's reason */
+    Builder target; /* of a request, with bytes beyond ASCII as escapes; or a response's reason */
     LIST_OF(Header) headers;
     Builder name;
     Builder value;
@@ -43,7 +44,7 @@ void message_finish(Message *message);
 
 bool header_is(const Header *header, const char *names);
 /* The items of all headers of that name, in lower case. */
-StringList header_items(Message *message, const char *name);
+StringList header_items(Arena *arena, const Message *message, const char *name);
 bool message_is_chunked(const Message *message);
 /* Adds a piece of the body as the message frames it. An empty piece is the end. */
 void add_body(const Message *message, Text bytes, Queue *out);

@@ -6,10 +6,11 @@
 #include <openssl/err.h>
 #include <sys/socket.h>
 
-/* OpenSSL tells why a call has failed only if its list of errors was empty before. */
+/* OpenSSL tells why a call has failed only if its list of errors was empty before. It leaves an old errno. */
 static SSL *fresh(const Peer *peer)
 {
     ERR_clear_error();
+    errno = 0;
     return peer->tls;
 }
 
@@ -18,6 +19,14 @@ static bool must_wait(const Peer *peer, int result)
     int cause = peer->tls ? SSL_get_error(peer->tls, result) : 0;
     return peer->tls ? cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE
                      : result < 0 && (errno == EAGAIN || errno == EINTR);
+}
+
+/* The kernel reports a reset only once, to a read or to a write. EPIPE means that the peer closed in good order first.
+ */
+static void note_break(End *end, int cause)
+{
+    end->was_reset = end->was_reset || cause != EPIPE;
+    end->is_broken = true;
 }
 
 Handshake peer_shake_hands(Peer *peer)
@@ -34,10 +43,22 @@ size_t peer_read(Peer *peer, char *bytes, size_t size)
         peer->tls ? SSL_read(fresh(peer), bytes, (int)size) : (int)recv(peer->end->fd, bytes, size, MSG_DONTWAIT);
     if (count > 0)
         return (size_t)count;
+    int cause = count < 0 || peer->tls ? errno : 0;
     peer->has_ended = !must_wait(peer, count);
     peer->is_cut_short =
         peer->has_ended && (peer->tls ? SSL_get_error(peer->tls, count) != SSL_ERROR_ZERO_RETURN : count < 0);
+    /* A record that does not decrypt ends the stream too early as well. Many servers end TLS without a word. */
+    bool is_garbled = peer->tls && peer->is_cut_short && ERR_peek_last_error() &&
+                      ERR_GET_REASON(ERR_peek_last_error()) != SSL_R_UNEXPECTED_EOF_WHILE_READING;
+    if (peer->is_cut_short && (cause || is_garbled))
+        note_break(peer->end, cause);
     return 0;
+}
+
+bool peer_has_left(Peer *peer)
+{
+    int count = SSL_peek(fresh(peer), &(char){0}, 1);
+    return count <= 0 && !must_wait(peer, count);
 }
 
 static size_t write_while_possible(Peer *peer, Queue *queue)
@@ -47,9 +68,11 @@ static size_t write_while_possible(Peer *peer, Queue *queue)
         Text rest = queue_content(queue);
         int count = peer->tls ? SSL_write(fresh(peer), rest.start, (int)rest.length)
                               : (int)send(peer->end->fd, rest.start, rest.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+        int cause = errno;
         if (count <= 0 && must_wait(peer, count))
             return total;
-        peer->end->is_broken = count <= 0;
+        if (count <= 0)
+            note_break(peer->end, cause);
         queue_drop(queue, count > 0 ? (size_t)count : 0);
         total += count > 0 ? (size_t)count : 0;
     }

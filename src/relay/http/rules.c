@@ -32,7 +32,7 @@ bool http_policy_of(Arena *arena, const InspectionSetup *setup, HttpPolicy *poli
 bool has_http_rule(const HttpPolicy *policy, const char *host, unsigned port)
 {
     FOR_EACH (rule, policy->rules)
-        if (rule_has_host(&rule->host, host, port))
+        if (http_rule_has_host(rule, host, port))
             return true;
     return false;
 }
@@ -59,18 +59,25 @@ static const char *without_port(Arena *arena, const char *host)
     return strchr(host, ':') ? arena_format(arena, "[%s]", host) : host;
 }
 
-static bool names_the_destination(Arena *arena, const char *given, const Destination *destination)
+static bool names_host(Arena *arena, const char *given, const char *host, unsigned port)
 {
-    const char *host = without_port(arena, destination->host);
+    const char *wanted = without_port(arena, host);
     const char *named = lower_case(arena, given);
-    const char *rest = starts_with(named, host) ? named + strlen(host) : NULL;
+    const char *rest = starts_with(named, wanted) ? named + strlen(wanted) : NULL;
     rest = rest && *rest == '.' ? rest + 1 : rest;
-    return rest && (!*rest || equal(rest, arena_format(arena, ":%u", destination->port)));
+    return rest && (!*rest || equal(rest, arena_format(arena, ":%u", port)));
 }
 
-static const char *judge_host(const Destination *destination, Message *request)
+/* The jail resolves localhost by itself, so we may see only the address. A credential goes only to its own name. */
+static bool names_the_destination(Arena *arena, const char *given, const Destination *destination)
 {
-    Arena *arena = &request->arena;
+    return names_host(arena, given, destination->host, destination->port) ||
+           (names_localhost(destination->host) && names_host(arena, given, "localhost", destination->port) &&
+            !has_credential(destination->policy, destination->host, destination->port));
+}
+
+static const char *judge_host(Arena *arena, const Destination *destination, const Message *request)
+{
     size_t count = 0;
     FOR_EACH (header, request->headers) {
         if (!header_is(header, "host"))
@@ -83,12 +90,12 @@ static const char *judge_host(const Destination *destination, Message *request)
 }
 
 /* llhttp has refused two lengths already. A server that leaves a body unread takes it for the next request. */
-static const char *judge_form(Message *request)
+static const char *judge_form(Arena *arena, const Message *request)
 {
     const llhttp_t *parser = &request->parser;
     const char *target = builder_string(&request->target);
-    StringList codings = header_items(request, "transfer-encoding");
-    StringList hop_headers = header_items(request, "connection");
+    StringList codings = header_items(arena, request, "transfer-encoding");
+    StringList hop_headers = header_items(arena, request, "connection");
     if (parser->http_major != 1 || parser->method == HTTP_CONNECT ||
         !(*target == '/' || (equal(target, "*") && parser->method == HTTP_OPTIONS)))
         return "it is not HTTP/1 with a path for its target";
@@ -109,9 +116,8 @@ static bool header_may_be(Arena *arena, const Header *header, const char *names)
     return header_is(&(Header){list_join(arena, list_split(arena, header->name, "_"), "-")}, names);
 }
 
-static const char *judge_headers(Message *request, bool has_rules)
+static const char *judge_headers(Arena *arena, const Message *request, bool has_rules)
 {
-    Arena *arena = &request->arena;
     FOR_EACH (header, request->headers)
         if ((has_rules && header_may_be(arena, header, OVERRIDING_HEADERS)) ||
             (!header_is(header, FRAMING_HEADERS) && header_may_be(arena, header, FRAMING_HEADERS)))
@@ -127,16 +133,15 @@ static const char *entry_for(Arena *arena, const Destination *destination)
 }
 
 /* A rule for all paths holds however this one is read. */
-static void apply_rules(const Destination *destination, Message *request, Ruling *ruling)
+static void apply_rules(Arena *arena, const Destination *destination, const Message *request, Ruling *ruling)
 {
-    Arena *arena = &request->arena;
     const char *method = llhttp_method_name(request->parser.method);
     const char *why = NULL;
     const char *path = normalise_http_path(arena, text_of(ruling->path), &why);
     FOR_EACH (rule, destination->policy->rules)
-        if (rule_has_host(&rule->host, destination->host, destination->port) &&
+        if (http_rule_has_host(rule, destination->host, destination->port) &&
             (list_contains(rule->methods, method) || list_contains(rule->methods, "*")) &&
-            (equal(rule->path, "/**") || (path && http_path_matches(arena, rule->path, path))))
+            (equal(rule->path, "/**") || (path && http_path_matches(rule->path, path))))
             return;
     bool is_short = strlen(ruling->path) <= LISTED_PATH_BYTES_MAX;
     const char *rule =
@@ -159,7 +164,8 @@ static const char *obstacle_to_credentials(const Destination *destination)
 typedef struct {
     const Destination *destination;
     Arena *arena;
-    StringList names; /* of the credentials that were met */
+    const char *obstacle; /* why none may be put in, or NULL */
+    StringList names;     /* of the credentials that were met */
 } Filling;
 
 /* Returns whether the bytes have changed. */
@@ -174,7 +180,7 @@ static bool fill_in(Filling *filling, char *bytes, size_t length)
             continue;
         if (!list_contains(filling->names, credential->rule.name))
             LIST_ADD(filling->arena, &filling->names, credential->rule.name);
-        has_changed = (!obstacle_to_credentials(destination) && swap_in_place(swap, bytes, length)) || has_changed;
+        has_changed = (!filling->obstacle && swap_in_place(swap, bytes, length)) || has_changed;
     }
     return has_changed;
 }
@@ -203,12 +209,12 @@ static bool is_left_out(const Header *header, bool is_scrubbed)
            header_is(header, "content-length transfer-encoding");
 }
 
-static void add_connection(Message *request, const Ruling *ruling, Builder *head)
+static void add_connection(const Message *request, const Ruling *ruling, Builder *head)
 {
-    StringList given = header_items(request, "connection");
+    StringList given = header_items(head->arena, request, "connection");
     StringList kept = {0};
     FOR_EACH (item, given)
-        if (is_word_in(*item, "close keep-alive"))
+        if (is_word_in(*item, "close keep-alive") && !list_contains(kept, *item))
             LIST_ADD(head->arena, &kept, *item);
     if (ruling->asks_for_websocket)
         builder_add_string(head, "Upgrade: websocket\r\nConnection: Upgrade\r\n");
@@ -216,23 +222,40 @@ static void add_connection(Message *request, const Ruling *ruling, Builder *head
         builder_format(head, "Connection: %s\r\n", list_join(head->arena, kept, ", "));
 }
 
-/* The head is written anew, so the server gets what we have read, and not what the payload has sent. */
-static void write_head(const Destination *destination, Message *request, Ruling *ruling)
+/* For CORS, servers repeat these by design, also split and changed. */
+static bool is_echoed(const Header *header)
 {
-    Arena *arena = &request->arena;
+    static const char prefix[] = "access-control-request-";
+    return header_is(header, "origin") || strncasecmp(header->name, prefix, strlen(prefix)) == 0;
+}
+
+static const char *why_withheld(const Filling *filling)
+{
+    return filling->names.count && filling->obstacle
+               ? arena_format(filling->arena, "%s got the stand-in of %s and not its value, as %s",
+                              filling->destination->host, list_join(filling->arena, filling->names, ","),
+                              filling->obstacle)
+               : NULL;
+}
+
+/* The head is written anew, so the server gets what we have read, and not what the payload has sent. */
+static void write_head(Arena *arena, const Destination *destination, const Message *request, Ruling *ruling)
+{
     const llhttp_t *parser = &request->parser;
     bool is_scrubbed = has_credential(destination->policy, destination->host, destination->port);
-    Filling filling = {destination, arena};
+    Filling filling = {destination, arena, obstacle_to_credentials(destination)};
+    Filling echoed = {destination, arena, "it was in Origin or Access-Control-Request-*, which servers repeat"};
     Builder head = {.arena = arena};
-    ruling->asks_for_websocket =
-        parser->upgrade && parser->method == HTTP_GET && list_contains(header_items(request, "upgrade"), "websocket");
+    ruling->asks_for_websocket = parser->upgrade && parser->method == HTTP_GET &&
+                                 list_contains(header_items(arena, request, "upgrade"), "websocket");
     builder_format(&head, "%s %s HTTP/1.%d\r\n", llhttp_method_name(parser->method), builder_string(&request->target),
                    parser->http_minor);
     FOR_EACH (header, request->headers)
         if (!is_left_out(header, is_scrubbed))
             builder_format(&head, "%s: %s\r\n", header->name,
                            header_is(header, "host") ? header->value
-                                                     : with_credentials(&filling, header->value, &ruling->basic));
+                                                     : with_credentials(is_echoed(header) ? &echoed : &filling,
+                                                                        header->value, &ruling->basic));
     add_connection(request, ruling, &head);
     if (message_is_chunked(request))
         builder_add_string(&head, "Transfer-Encoding: chunked\r\n");
@@ -240,28 +263,38 @@ static void write_head(const Destination *destination, Message *request, Ruling 
         builder_format(&head, "Content-Length: %llu\r\n", (unsigned long long)parser->content_length);
     builder_add_string(&head, is_scrubbed ? "Accept-Encoding: identity\r\n\r\n" : "\r\n");
     ruling->head = builder_text(&head);
-    const char *names = filling.names.count ? list_join(arena, filling.names, ",") : NULL;
-    const char *obstacle = obstacle_to_credentials(destination);
-    ruling->credentials = obstacle ? NULL : names;
-    ruling->withheld = names && obstacle ? arena_format(arena, "%s got the stand-in of %s and not its value, as %s",
-                                                        destination->host, names, obstacle)
-                                         : NULL;
+    ruling->credentials = filling.names.count && !filling.obstacle ? list_join(arena, filling.names, ",") : NULL;
+    ruling->withheld = why_withheld(filling.obstacle && filling.names.count ? &filling : &echoed);
 }
 
+static void keep_strings(Arena *arena, Ruling *ruling)
+{
+    const char **strings[] = {&ruling->path, &ruling->refusal, &ruling->flag, &ruling->credentials, &ruling->withheld};
+    Text *texts[] = {&ruling->head, &ruling->basic.from, &ruling->basic.to};
+    for (size_t index = 0; index < COUNT_OF(strings); index++)
+        *strings[index] = *strings[index] ? arena_string(arena, *strings[index]) : NULL;
+    for (size_t index = 0; index < COUNT_OF(texts); index++)
+        texts[index]->start = text_copy(arena, *texts[index]);
+}
+
+/* Judging takes many times the head's size, and a request may wait for long. So only the result is kept. */
 Ruling rule_on_request(const Destination *destination, Message *request)
 {
+    SCOPED_ARENA arena = {0};
     const char *target = builder_string(&request->target);
     bool has_rules = has_http_rule(destination->policy, destination->host, destination->port);
-    Ruling ruling = {arena_copy(&request->arena, target, strcspn(target, "?")), judge_form(request)};
-    ruling.refusal = ruling.refusal ? ruling.refusal : judge_host(destination, request);
-    ruling.refusal = ruling.refusal ? ruling.refusal : judge_headers(request, has_rules);
+    Ruling ruling = {arena_copy(&arena, target, strcspn(target, "?")), judge_form(&arena, request)};
+    ruling.refusal = ruling.refusal ? ruling.refusal : judge_host(&arena, destination, request);
+    ruling.refusal = ruling.refusal ? ruling.refusal : judge_headers(&arena, request, has_rules);
     if (!ruling.refusal && has_rules)
-        apply_rules(destination, request, &ruling);
+        apply_rules(&arena, destination, request, &ruling);
     if (!ruling.refusal)
-        write_head(destination, request, &ruling);
+        write_head(&arena, destination, request, &ruling);
+    keep_strings(&request->arena, &ruling);
     return ruling;
 }
 
+/* A sentence can have HTTP/ in its third word too. A request has a method or a path before it. */
 bool begins_like_a_request(BodyStart *start, Text more)
 {
     static const char third_word[] = "HTTP/";
@@ -269,7 +302,11 @@ bool begins_like_a_request(BodyStart *start, Text more)
         bool is_space = (unsigned char)*byte <= ' ' || is_one_of(*byte, "\x85\xa0");
         start->words += !is_space && !start->letters;
         start->letters = is_space ? 0 : start->letters + 1;
+        if (start->words == 1 && !is_space && start->letters < sizeof start->first_word)
+            start->first_word[start->letters - 1] = (char)toupper((unsigned char)*byte);
+        start->has_path = start->has_path || (start->words == 2 && is_one_of(*byte, "/*"));
         start->is_harmless =
+            (start->words == 3 && !start->has_path && !is_http_method(start->first_word)) ||
             (*byte == '\n' && start->words) || start->words > 3 ||
             (start->words == 1 && !is_space && !isalpha((unsigned char)*byte)) ||
             (start->words == 3 && !is_space && toupper((unsigned char)*byte) != third_word[start->letters - 1]);

@@ -48,7 +48,9 @@ Ruling rule_on_request(const Destination *destination, Message *request);
 /* The first line of a body, as far as it has come. Zero-initialise it. */
 typedef struct {
     unsigned words;
-    size_t letters; /* of the word that it is in */
+    size_t letters;      /* of the word that it is in */
+    char first_word[16]; /* in capitals */
+    bool has_path;       /* its second word could be one */
     bool is_harmless;
 } BodyStart;
 
