@@ -124,17 +124,11 @@ class Handler(BaseHTTPRequestHandler):
         self.close_connection = True
 
     def answer_early(self):
-        """It lets an upload fill every buffer, answers, and never reads it."""
-        time.sleep(0.5)
-        self.whole(b"early\n", "Connection: close")
-        self.connection.shutdown(socket.SHUT_WR)
-        self.server.has_go.wait(60)
-        self.close_connection = True
-
-    def answer_never(self):
-        with contextlib.suppress(ConnectionResetError):
-            self.rfile.read(1)
-        self.server.has_go.set()
+        """It never reads the upload, and hangs up once its own answer has filled every buffer."""
+        self.head("Connection: close")
+        self.connection.settimeout(0.5)
+        while True:
+            self.wfile.write(bytes(1 << 16))
 
     def answer_late(self):
         time.sleep(0.3)

@@ -254,7 +254,8 @@ def test_raw_utf_8_in_a_target_and_a_sentence_about_http_pass(jx, server):
     request = f"POST /café/digest?q=é HTTP/1.1|Host: HERE|A: é|Connection: close|Content-Length: {len(body)}||{body}"
     _, (answer,) = raw(jx, server, [request], "--allow-http", f"POST {server.place}/café/*")
     assert answer.endswith(hashlib.sha256(body.encode()).hexdigest().encode())
-    assert (server.seen[0][1], server.seen[0][2]["A"].encode("latin-1")) == ("/caf%C3%A9/digest?q=%C3%A9", "é".encode())
+    assert server.seen[0][1] == "/caf%C3%A9/digest?q=%C3%A9"
+    assert server.seen[0][2]["A"].encode("latin-1") == "é".encode()
 
 
 def test_requests_that_are_sent_ahead_are_each_judged(jx, server):
@@ -343,23 +344,13 @@ while part := peer.recv(65536):
 
 def test_an_early_answer_does_not_stall_a_large_upload(jx, server):
     code = """peer.sendall(head("PUT /early", "Content-Length: 50000000") + b"{" * 50000000)
-print(peer.makefile("rb").read().split()[-1])"""
-    assert python(jx, server, code).out == "b'early'\n"
+print(peer.recv(12).decode())"""
+    assert python(jx, server, code).out == "HTTP/1.1 200\n"
 
 
 def test_requests_that_wait_their_turn_are_delivered_after_the_payload_has_ended(jx, server):
     python(jx, server, 'peer.sendall(head("GET /late") + head("GET /second"))')
     eventually(lambda: len(server.seen) == 2)
-
-
-def test_a_clients_reset_reaches_the_server(jx, server):
-    code = f"""peer.sendall(head("GET /never"))
-time.sleep(0.3)
-peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-peer.close()
-import urllib.request
-print(urllib.request.urlopen("{server.url}/events", timeout=10).read().split()[-1])"""
-    assert python(jx, server, code).out == "b'second'\n"
 
 
 @pytest.fixture
@@ -368,6 +359,22 @@ def mute():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(10)
         yield listener, "127.0.0.1:%d" % listener.getsockname()[1]
+
+
+def test_a_clients_reset_reaches_the_server_after_its_request(jx, mute):
+    listener, place = mute
+    session = Session(jx, "--profile", "build", "--allow-http", f"GET {place}/**")
+    jx.write("client.py", f"""import socket, struct, time
+peer = socket.create_connection({listener.getsockname()})
+peer.sendall(b"GET / HTTP/1.1\\r\\nHost: {place}\\r\\n\\r\\n")
+time.sleep(0.2)
+peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))""")
+    assert session.bash("python3 client.py").out == ""
+    with listener.accept()[0] as connection:
+        connection.settimeout(10)
+        assert connection.recv(1000).startswith(b"GET / ")
+        with pytest.raises(ConnectionResetError):
+            connection.recv(1)
 
 
 def test_a_client_that_leaves_during_the_servers_greeting_frees_the_connection(jx, mute):

@@ -305,7 +305,8 @@ def http_seeds():
         script(request(b"GET /open/a", b"Authorization: Basic dTpqYWlsZXhlY1NUQU5ESU4w"), (1, ok + b"X: a\r\n\r\n")),
         script(request(b"GET /open/a", *upgrade), switch, (1, b"\1\10real/sec\211\0\200\10ret+1234"), (0, b"any")),
         script(request(b"DELETE /open/../closed")),
-        script(request("POST /open/é?é".encode(), b"Origin: jailexecSTANDIN0", b"Content-Length: 9"), (0, b"a b HTTP/")),
+        script(request("POST /open/é?é".encode(), b"Origin: jailexecSTANDIN0", b"Content-Length: 9"))
+        + script((0, b"a / HTTP/")),
         script((0, b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")),
     ]
 
