@@ -398,8 +398,8 @@ def test_requests_that_wait_hold_little_more_than_their_size(jx, server):
     jx.write("client.py", f"""import socket
 peers = [socket.create_connection({server.server_address}) for _ in range(20)]
 for peer in peers:
-    peer.sendall(b"PUT " + b"/a" * 30000 + b"/digest HTTP/1.1\\r\\nHost: {server.place}\\r\\nConnection: " + b"a," * 30000
-                 + b"\\r\\nExpect: 100-continue\\r\\nContent-Length: 1\\r\\n\\r\\n")
+    peer.sendall(b"PUT " + b"/a" * 30000 + b"/digest HTTP/1.1\\r\\nHost: {server.place}\\r\\nConnection: ")
+    peer.sendall(b"a," * 30000 + b"\\r\\nExpect: 100-continue\\r\\nContent-Length: 1\\r\\n\\r\\n")
     print(peer.recv(12).decode())""")
     assert session.bash("python3 client.py").out == "HTTP/1.1 100\n" * 20
     assert relay_peak(session) < 30_000 or b"__asan" in jx.binary.read_bytes()
