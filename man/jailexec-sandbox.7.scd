@@ -2,7 +2,7 @@ jailexec-sandbox(7)
 
 # NAME
 
-jailexec-sandbox - review, apply and undo what a payload changed
+jailexec-sandbox - review, apply and undo what a jailed command changed
 
 # SYNOPSIS
 
@@ -16,202 +16,232 @@ jailexec-sandbox - review, apply and undo what a payload changed
 
 # DESCRIPTION
 
-A named sandbox keeps the changes to the workspace, _/tmp_ and the home, so that a later
-run sees what an earlier one wrote or installed. The workspace itself is untouched
-until an apply.
+A _sandbox_ is a named store for the files that jailed commands change. Your project folder, the _workspace_, stays
+untouched until you have read the changes and applied them. An apply can be undone.
 
 ```
-jailexec --sandbox fix -c 'sed -i s/old/new/ *.c && make test'
-jailexec sandbox diff fix --stat --skip-ignored
-jailexec sandbox apply fix --skip-ignored
-jailexec sandbox undo fix
+$ echo old > a.txt
+$ jailexec --raw --sandbox fix -c 'sed -i s/old/new/ a.txt'
+$ jailexec sandbox diff fix | tail -2
+-old
++new
+$ jailexec sandbox apply fix >/dev/null; cat a.txt
+new
+$ jailexec sandbox undo fix >/dev/null; cat a.txt
+old
 ```
 
-For each path that its runs have changed, a sandbox keeps its own version and the _base_:
-what the workspace had there when a run first changed it. A change lasts until it is
-applied, dropped, or put back to its base by a run. At every other path, a run sees what
-the workspace has now.
+A sandbox also keeps the jail's _/tmp_ and home, and what *--root* changes in an image. A later run with the same name
+therefore sees what an earlier run wrote or installed. Only the changes to the workspace are ever applied.
 
-A name has up to 100 letters, digits, "\_", "." and "-", and belongs to one workspace. If
-you rename the workspace, give the next command in it, or with *--workspace*. Commands on
-one name take turns. One that must wait says so, and gives up after its *--timeout*.
-*--sandbox* and *--apply* turn a profile's *rw* into *cow*.
+For each changed path, a sandbox keeps the new version and the _base_, which is what the workspace held there before
+the first change. The change is _pending_ until you apply it or drop it, or a run restores the base. At every other
+path, a run sees what the workspace holds now.
 
-*--apply* applies all of the sandbox's changes if the run's status is *ok*, and lists them.
-Without *--sandbox* it makes one, named in the result, so that it can be undone; drop it
-when you are content. If the apply fails, the status is *error*, and the changes stay.
+*--sandbox* _name_
+	Use this sandbox, and create it if it is new. A name has up to 100 letters, digits, "\_", "." and "-".
+
+*--apply*
+	Apply and list all pending changes if the run's status is *ok*. If the apply fails, the status is *error* and the
+	changes stay pending. Without *--sandbox*, jailexec creates a sandbox so that you can undo the apply, and names it
+	in the result. Drop that sandbox when you no longer need the undo.
+
+Both options turn a profile's workspace mode *rw* (write directly) into *cow* (copy-on-write).
+
+A sandbox belongs to one workspace. After you rename the workspace, run the next command from inside it, or give the
+new path with *--workspace*.
+
+Only one command uses a sandbox at a time. A second command says that it is waiting, and gives up after its
+*--timeout*.
 
 # COMMANDS
 
-They print *sandbox* records, and exit 0, or 125 with a message on stderr. A _path_
-starts from the sandbox's workspace.
+The commands print records of type *sandbox*; see *jailexec-records*(5). They exit 0, or 125 with a message on stderr.
+A _path_ is relative to the sandbox's workspace.
 
 *list*
-	One record for each sandbox, with its count of *pending* changes, its *bytes* on disk,
-	and when it was last *used*. One that a session has open is *busy*, and names the *session*.
+	Prints a record for each sandbox, with the number of *pending* changes, its *bytes* on disk, and when it was last
+	*used*. If a session has the sandbox open, the record says *busy* and names the *session*.
 
 *diff*
-	A patch from the bases to the sandbox's versions, for "git apply", with binary files as
-	text. Its paths start from the top of the repository. Like git, it leaves out _.git_,
-	empty folders, and modes other than the executable bit; *--json* lists every change.
-	*--stat* prints a line for each file, and totals. The values of *--secret* are blanked
-	if those variables are set for *diff* too.
+	Prints the pending changes as a patch for "git apply", with binary files encoded as text. Paths in the patch start
+	at the top of the repository. Like git, it leaves out _.git_, empty folders, and modes other than the executable
+	bit. *--json* lists every change instead, and *--stat* prints a line for each file, and totals.
+
+	The value of a run's *--secret* is blanked only if that variable is also set when you run *diff*.
 
 *apply*
-	Makes the changes in the workspace. It follows no link, drops the setuid and setgid
-	bits of files, and keeps holes, and hard links among the changed files. A new name for
-	an unchanged file becomes a copy, as a link could be a way to write to a guarded one.
-	It skips, with a message:
+	Makes the pending changes in the workspace. It follows no symbolic link, and drops the setuid and setgid bits of
+	files. It keeps holes, and hard links among the changed files. A new hard link to an unchanged file becomes a copy,
+	because the link could be a way to write to a guarded file. It skips these, with a message:
 
 	- sockets;
-	- what the host would run later, unless *--include-hooks* is given; see
+	- files that the host would run later, such as git hooks, unless you give *--include-hooks*; see
 	  *jailexec-guards*(7);
-	- git's lock files, and files that a process was still writing when the run's end
-	  killed it, unless *--force* is given.
+	- git's lock files, and files that a process was still writing when it was killed at the end of the run, unless you
+	  give *--force*.
 
 *undo*
-	Takes back the latest apply, or the latest at those paths; repeat it to go further back.
-	Content, modes, owners, extended attributes and hard links are restored. The changes
-	are pending again. If the state folder is on another file system, a link is restored only
-	to a name in the workspace.
+	Takes back the latest apply, or the latest apply of the given paths, and makes the changes pending again. Repeat it
+	to go further back. It restores content, modes, owners, extended attributes and hard links. If the state folder
+	(*--state*) is on another file system, a hard link is restored only if the file's other name is in the workspace.
 
 *fork*
-	Makes an independent copy of the changes, _/tmp_, the home and what *--root* has changed in an image: a checkpoint, or a second
-	attempt. The means to undo stay with the original.
+	Copies a sandbox, with its _/tmp_, its home and its changes to an image, as a checkpoint or for a second attempt.
+	Earlier applies can be undone only in the original.
 
 *drop*
-	Drops the changes at those paths; without any, the sandbox and the means to undo. It
-	says what it dropped. No other command destroys a sandbox's work.
+	Discards the changes at the given paths. Without a path it deletes the whole sandbox, after which its applies
+	cannot be undone. It lists what it dropped. No other command destroys a sandbox's work.
 
-*--skip-ignored* leaves out what git ignores, which stays pending. It asks git, in a jail,
-with the sandbox's _.gitignore_ files and your own rules. A tracked file is never ignored.
+With *--skip-ignored*, *diff* and *apply* leave out the files that git ignores, and those changes stay pending.
+jailexec asks git, in a jail, with the sandbox's _.gitignore_ files and your own ignore rules. A tracked file is never
+ignored.
 
 # CONFLICTS
 
-A path is in conflict if the workspace no longer has its base, or for *undo* what was
-applied. So is a file that a program has open for writing, or that git has locked. Each file
-is checked again as it is replaced. A conflict is named, and an apply then changes nothing.
-Nor does an undo, unless the conflict arises while it runs; then it leaves that path alone.
-There are four ways out:
+A path is in conflict if:
 
-- Name the other paths.
-- Merge: "jailexec sandbox diff _name_ _path_ | git apply", and then drop that path.
-- Drop that path.
-- Give *--force*. What an apply replaces comes back with *undo*. What an undo replaces is
-  moved to _kept/_ in the sandbox's folder, and a message says where.
+- for *apply*, the workspace no longer holds the base;
+- for *undo*, the workspace no longer holds what was applied;
+- a program has the file open for writing, or git has locked it.
 
-Bases are stored up to the size of *--disk*. A base is not known if the host changes a file
-of over 4 MiB during the same run, or changes any file between the run's start and its first
-write to it. Nor is the content of a file that the run could not read. Where a base is
-neither stored nor still in the workspace, *diff* says so and gives the sandbox's whole file,
-which git refuses to apply over yours.
+The command then names the conflicts and changes nothing. Each file is checked once more at the moment when it is
+replaced. If a conflict appears that late, an apply is rolled back, while an undo skips that path and goes on.
 
-# BESIDE GIT AND MAKE
+There are four ways to resolve a conflict:
 
-Git's index counts as changed only if what is staged differs, so "git status" is no conflict
-on either side, even if the index is split. Neither apply nor undo removes an object of git's, as a newer branch may need
-it; "git gc" does. Commits on both sides are a conflict: *--force* takes the sandbox's
-branch, and leaves yours unreferenced until an undo. A branch that git has packed since the
-apply may stay where it is in an undo, which says so.
+- Apply only the other paths, by naming them.
+- Merge with "jailexec sandbox diff _name_ _path_ | git apply", and then drop that path.
+- Drop that path, to keep your own version.
+- Give *--force*. *undo* brings back what a forced apply replaced. A forced undo moves what it replaces to _kept/_ in
+  the sandbox's folder, and prints the place.
 
-A file whose content changes gets the present time, in an apply and in an undo. Among
-themselves the files keep their order in time, so make rebuilds what it must, and no more.
+## Missing bases
 
-# WHILE A SESSION LIVES
+A sandbox lacks the content of a base if:
 
-A session's *cow* workspace is the sandbox of the session's name, or of *--sandbox*. *list*,
-*diff*, *apply*, and *drop* with paths work beside the session, and leave its jobs and its
-shell as they are. An apply skips a file that a process of the session has open for writing,
-unless *--force* is given. *undo*, *fork*, *drop* of the whole sandbox, and a run outside the
-session are refused at once. They work after *jailexec session stop*, which keeps the changes
-and the means to undo. So does a session that is killed.
+- its stored bases have reached the size of *--disk*;
+- the host changed the file after the run began, but before the run first wrote to it;
+- the file is over 4 MiB, and the host changed it at any time during that run;
+- the run could not read the file.
 
-What you change in the workspace is shown to the session before its next command or the next
-*sandbox* command, and to its jobs from then on. The next result has a warning for what is not shown:
+If the workspace no longer holds that content either, *diff* says so and prints the sandbox's whole file. Git refuses
+to apply such a patch over your version.
 
-- A path that the session has changed too keeps the session's version, and is in conflict.
-  Dropping that path gives the session yours.
-- A file that would be masked as a secret is left out, if it comes after the session began.
-  A job may read it through an overlay until the next command. Without namespaces the original
-  cannot be hidden any more, so commands are refused until you move it away or stop the session.
-- With an overlay, a folder that you remove or replace while a job or an interpreter is in it
-  is listed as empty until that has ended or left.
-- A file that cannot be copied in, as when the files of one step take over half of *--disk*.
+# GIT AND MAKE
 
-The session learns of your changes from *inotify*(7), for up to 20,000 folders, and warns if it
-cannot watch them all. It cannot know of those that another machine makes to a shared file
-system. Where it has missed your change, its own change to that file is a conflict. A job that
-watches files in an overlay gets no event for most of your changes; let it poll.
+- Git's index, split or not, counts as changed only if the staged content differs. So "git status" causes no conflict,
+  in the sandbox or on the host.
+- Neither *apply* nor *undo* removes a git object, because a newer branch may need it. "git gc" removes unused objects.
+- Commits to the same branch in the sandbox and on the host are a conflict. *--force* takes the sandbox's branch, and
+  leaves your commits unreferenced until you undo.
+- If git has packed a branch since the apply, *undo* may be unable to move that branch back, and then says so.
+- *apply* and *undo* give the present time to each file whose content they change, and keep the order of those files'
+  times. So make rebuilds what it must, and no more.
 
-# SPACE
+# SANDBOXES AND SESSIONS
 
-*--disk* limits a sandbox's own versions, _/tmp_ and the home together. A sandbox that is
-over it still allows runs that grow it by less than 64 KiB, such as one that deletes. The bases take up to
-as much again, and each apply keeps both versions of what it changed. *log prune --sandboxes*
-drops old sandboxes that hold no work.
+A session (see *jailexec-sessions*(7)) with a *cow* workspace keeps its changes in the sandbox that has the session's
+name, unless *--sandbox* names another. While the session runs:
 
-A sandbox holds 256 KiB in reserve, so that it can be read and applied when its disk is full.
-If that is not enough, *diff* still works. Folders that a run nests too deep for any path to
-name are moved to the sandbox's _/tmp_.
+- *list*, *diff*, *apply*, and *drop* with paths all work, and disturb neither the session's jobs nor its shell. *apply*
+  skips a file that a process of the session has open for writing, unless you give *--force*.
+- *undo*, *fork*, *drop* of the whole sandbox, and runs outside the session are refused at once. Use *jailexec session
+  stop* first. A session that is stopped or killed keeps its changes, and its applies can still be undone.
 
-# INTERRUPTIONS
+Your own edits to the workspace are copied into the session before its next command, or at the next *sandbox* command.
+Its jobs see the edits from then on. In these cases an edit is not copied, and the next result warns:
 
-Before apply touches the workspace, a journal and all that it will replace are on
-disk. If it is killed or runs out of space, it is rolled back, at the latest by the
-next command on that name; an interrupted undo is finished. A file that you changed in
-between is left alone. *drop* refuses while that cannot be done, unless *--force* is given.
+- The session has changed the same path. It keeps its own version, and the path is in conflict. Drop the path to give
+  the session your version.
+- The file is new, and has the name of a secret. With an overlay (see *OVERLAY OR COPY*), a running job may read the
+  file until the next command. Without namespaces the file cannot be hidden at all, so commands are refused until you
+  move it away or stop the session.
+- With an overlay, you removed or replaced a folder that a job or an interpreter is in. The session sees an empty
+  folder until that process ends or leaves it.
+- The copy fails, for example because the files that you changed take more than half of *--disk*.
 
-A run's own writes are not synced: after a power cut, a file that
-one of the last runs touched can be short or empty, so read the diff before you apply. What
-a run, or a session's command, sees of changes that the host makes meanwhile is undefined.
+The session learns of your edits through *inotify*(7). It watches up to 20,000 folders, and warns if it cannot watch
+them all. It misses edits that another machine makes on a shared file system; if the session then changes such a file,
+the path is in conflict. A job that watches files in an overlay gets no event for most of your edits, so set it to poll.
 
-# THE LAYER
+# DISK SPACE
 
-*cow* is an overlay mount. Each run writes to an empty layer, which is then merged into the
-sandbox's changes, so a run costs what it changes. Only _/tmp_ and the home are measured anew
-on every run. An overlay has these limits, which the result explains when they bite:
+*--disk* limits a sandbox's changed files, _/tmp_ and home together. A sandbox over the limit still allows a run that
+adds less than 64 KiB, so you can delete files in it. The bases can take as much space again, and each apply keeps
+both versions of what it changed. *jailexec log prune --sandboxes* drops old sandboxes that hold no work.
 
-- A file is copied whole when it is opened for writing, as databases do even to read.
-- A folder that was there before the run is copied whole when it is renamed. That fails with
-  EXDEV if it holds a masked path. A process that has it open, or is in it, sees it deleted.
+A sandbox reserves 256 KiB, so that it can be read and applied when the disk is full. *diff* works even if the reserve
+is not enough. If a run nests folders too deep for any path to name, they are moved to the sandbox's _/tmp_.
+
+# CRASHES AND POWER CUTS
+
+Before *apply* touches the workspace, it saves a journal and every file that it will replace. An apply that is killed or
+runs out of space is rolled back, at the latest by the next command on that sandbox. An interrupted undo is finished in
+the same way. A file that you have changed in the meantime is left alone. While such a repair cannot be done, *drop*
+refuses to delete the sandbox unless you give *--force*.
+
+A run's own writes are not synced to disk. After a power cut, a file from one of the last runs can be short or empty,
+so read the diff before you apply.
+
+# OVERLAY OR COPY
+
+jailexec has two ways to make a workspace copy-on-write. It chooses by itself, unless you give *--layer overlay* or
+*--layer copy*. With either, a command may or may not see an edit that the host makes while the command runs.
+
+## Overlay
+
+An overlay mount is the usual way. Each run writes to an empty folder, the _layer_, which is then merged into the
+sandbox. The time that this takes depends only on what the run changed, and on the size of _/tmp_ and the home, which
+are measured on every run. Before Linux 6.6, tmpfs lacks the extended attributes that a layer needs, so the layer is
+kept on disk.
+
+An overlay has four limits. The result explains the first three when a run meets them.
+
+- A file is copied whole when it is opened for writing. Databases open their files that way even to read.
+- A folder that existed before the run is copied whole when it is renamed. A process that has the folder open, or is in
+  it, sees it as deleted. The rename fails with EXDEV if the folder holds a hidden secret.
 - Files of another owner or group cannot be changed.
+- If a file had several hard links before the run, a write through one name does not show under the other names.
 
-A write through one name of a file that had several before the run does not show in the
-others, and the result does not say so.
+## Private copy
 
-A private copy has none of the three limits, but counts toward *--disk*, and each run compares
-all of it with the workspace. It is used without namespaces; if the workspace has a mount
-inside it; if the state folder cannot hold a layer, as on an overlay or NFS; or if another
-owner or group shows among the workspace's first 64 entries, and it takes at most half of
-*--disk*. *--layer* forces either. A sandbox that has become a copy stays one. Where tmpfs
-lacks user xattrs (before Linux 6.6), the layer is kept on disk.
+A private copy of the workspace is free of the first three limits. But it counts toward *--disk*, and each run compares
+all of it with the workspace. A sandbox that has become a copy stays a copy. jailexec chooses a copy if:
 
-Without namespaces a run works in the copy under the copy's own path. What records an absolute
-path, such as a Python virtual environment or "git worktree add", still names the copy after
-an apply; make those again in the workspace.
+- namespaces are not available;
+- the workspace has a mount inside it;
+- the state folder cannot hold a layer, as when it lies on an overlay or on NFS;
+- one of the workspace's first 64 entries has another owner or group, and the workspace fits in half of *--disk*.
 
-# WHO READS THE FILES
+Without namespaces, a run sees the copy at the copy's own path. A Python virtual environment or a "git worktree add"
+records that absolute path, and still names the copy after an apply. Create those again in the workspace.
 
-A sandbox's files are listed, merged, compared and applied by a confined process,
-*jailexec-files*. It can write to the sandbox, and to the workspace only for an apply or an
-undo. A session keeps a second one, which copies your changes in. If it dies, the command fails, a run ends with the reason *host*, and the next
-command on that name finishes or rolls back what was left. *jailexec-security*(7) has its rights.
+# SECURITY
+
+A sandbox's files come from untrusted code, so a confined process, *jailexec-files*, lists, merges, compares and applies
+them. It can write to the workspace only during an apply or an undo. A session has a second such process, which copies
+your edits in. If *jailexec-files* dies, the command fails, or the run ends with the reason *host*. The next command on
+that sandbox finishes or rolls back the work. *jailexec-security*(7) lists the process's rights.
 
 # FILES
 
+_STATE_ is the state folder, by default _~/.local/state/jailexec_.
+
 _STATE/sandboxes/NAME_
-	The first line of its file _about_ gives the layout's version, which is 2. A newer one is
-	refused, and left as it is. Layout 1 is migrated by the first command that opens it, and
-	an older jailexec then refuses it. Layout 1 stored no content of bases, so they are taken
-	from the workspace where it still has them.
+	The sandbox. The first line of its file _about_ gives the version of the layout, which is 2. A newer layout is
+	refused and left as it is. The first command that opens a sandbox of layout 1 migrates it, and an older jailexec
+	refuses it from then on. Layout 1 did not store the content of bases, so the migration takes each base from the
+	workspace if it is still there.
 
 _STATE/sandboxes/.NAME.applying_
-	An apply or an undo may have been interrupted, so the next command may write to the
-	workspace to mend that. Without this file only *apply* and *undo* do so.
+	Marks an apply or an undo that may have been interrupted. While it exists, any command on the sandbox may write to
+	the workspace to repair it.
 
 _STATE/sandboxes/.NAME.session_
-	Names the session that has the sandbox open. One that a killed session has left does no harm.
+	Names the session that has the sandbox open. A stale file from a killed session does no harm.
 
 # SEE ALSO
 
-*jailexec*(1), *jailexec-guards*(7), *jailexec-security*(7)
+*jailexec*(1), *jailexec-guards*(7), *jailexec-images*(7), *jailexec-sessions*(7), *jailexec-security*(7)

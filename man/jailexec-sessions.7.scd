@@ -6,74 +6,85 @@ jailexec-sessions - one jail for many commands: a shell that remembers, jobs, an
 
 # DESCRIPTION
 
-Without a session, each command gets a new jail. In a session the jail stays, and with it the
-current folder, the shell's variables, _/tmp_, running servers and an interpreter's data. Each
-command is still checked, limited and recorded by itself.
+Normally each command gets a new jail. A _session_ keeps one jail for many commands, so the current folder, shell
+variables, _/tmp_, running servers and an interpreter's data last from one command to the next. Each command is still
+checked, limited and recorded by itself.
 
 ```
-jailexec --session work --raw -c 'cd site; export PORT=8000'
-jailexec --session work --raw --background -c 'python3 -m http.server $PORT'
-jailexec --session work --raw -c 'curl --retry 5 --retry-connrefused localhost:$PORT'
-jailexec session stop work
+$ jailexec --session work --raw -c 'cd /tmp; echo hello > page'
+$ jailexec --session work --raw --background \\
+      -c 'python3 -m http.server 8000'
+jailexec: started the job j1; 'jailexec session logs work j1' has ...
+$ jailexec --session work --raw \\
+      -c 'curl -s --retry 5 --retry-connrefused localhost:8000/page'
+hello
+$ jailexec session stop work >/dev/null
 ```
 
-The first use of a name starts the session, and later uses join it. *--jsonl* takes *--session* too;
-see REQUESTS and OPERATIONS in *jailexec*(1).
-*jailexec-agents*(7) describes the sessions of MCP and of the hooks.
+The first command that uses a name starts the session, and later commands join it. For sessions under *--jsonl*, see
+REQUESTS and OPERATIONS in *jailexec*(1). For those of MCP and of the hooks, see *jailexec-agents*(7).
 
-There is no daemon. A session is one process of yours, *jailexec-server*, and only your user can
-reach it. It ends when you stop it, or after *--idle* with no command and no client. Running jobs do
-not keep it alive. However it ends, even by SIGKILL, all its processes end with it.
+There is no system daemon. Each session has its own process, *jailexec-server*, which only your user can reach. The
+session ends when you stop it, or when it has had no command and no client for the time of *--idle* (30 minutes by
+default). Background jobs do not keep it alive. However a session ends, even by SIGKILL, all its processes end too.
 
 # COMMANDS
 
 *session list*
-	One record for each session that lives.
+	Prints a record for each running session.
 
 *session stop* _name_... | *--all*
-	End those sessions, and wait until they are gone. Their sandboxes stay.
+	Ends the sessions, and waits until they are gone. Their sandboxes stay.
 
 *session jobs* _name_
-	One record for each job: those that run, and the last 32 that have ended.
+	Prints a record for each running job, and for the last 32 jobs that have ended.
 
 *session logs* _name_ _job_
-	The last 1 MiB of the job's stdout and stderr, as they came.
+	Prints the last 1 MiB of the job's stdout and stderr, in the order of arrival.
 
 *session kill* _name_ _job_
-	Kill the job, and print its record.
+	Kills the job, and prints its record.
 
 *session publish* _name_ [_hostport_:]_port_
-	Reach that port of the jail on your 127.0.0.1 until the session ends. If you name no
-	_hostport_ and the same number is taken, you get a free one. The record has it.
+	Makes that port of the jail reachable on your 127.0.0.1 until the session ends. Without _hostport_, you get the
+	same number if it is free, and otherwise another free port. The record gives it as *host_port*.
 
-A session that another build of jailexec has started is listed, and can be stopped. Any other use of
-it is an error that says so.
+After an upgrade of jailexec, you can list and stop the sessions that the earlier build started. Any other use of them
+is an error that says so.
 
-# WHAT THE FIRST USE FIXES
+# OPTIONS IN A SESSION
 
-The first use fixes the jail: the profile, the policy files, the limits, the workspace, the network,
-the variables that are passed in, and the agent's id. A later use may repeat those options or leave
-them out. A different value is an error that names the option. So is a policy file or a passed
-variable whose content has changed since.
+The first command decides how the jail is built: the profile, the policy files, the limits, the workspace, the network,
+the image, the variables that are passed in, and the agent's id. A later command may repeat those options or leave them
+out. It fails, and names the option, if it gives a different value, or if the content of a policy file or of a passed
+variable has changed.
 
-These may differ from use to use: the input and output options, *--language*, *--approve*,
-*--justification*, *--ledger*, *--start-in*, and a *--timeout* that is lower than the session's.
-*--start-in* sets the session's folder at the first use, and after that holds for one command.
+These may differ from command to command:
 
-With a *cow* workspace, the session's changes go to the sandbox that has its name, or to that of
-*--sandbox*. "sandbox diff" and "sandbox apply" work while the session lives; see *jailexec-sandbox*(7).
-The profile *auto* and *--apply* cannot be used.
+- the input and output options, *--language*, *--approve*, *--justification* and *--ledger*;
+- *--timeout*, if it is lower than the session's;
+- *--start-in*. On the first command it sets the session's folder. On a later command it holds for that command only.
 
-What you change in the workspace meanwhile is there for the next command, and is not blamed on the payload. A new
-secret is masked by then too. *jailexec-guards*(7) says what a job that is already running can still do.
+A session cannot use *--apply* or the profile *auto*.
 
-"jailexec check --session _name_" judges code from the session's folder, and with its interpreter's
-imports. It starts no session. The check does not know the values of the shell's variables, but the exec gate sees them in each program's arguments.
+"jailexec check --session _name_" judges code as if it ran in the session: from its current folder, and with the modules
+that its interpreter has imported. It starts no session. The check does not know the values of the session's shell
+variables, but each program is judged again with its real arguments when it starts; see *jailexec-check*(7).
+
+# THE WORKSPACE
+
+If the workspace is copy-on-write (*cow*), the session's changes go to the sandbox that has the session's name, unless
+*--sandbox* names another. You can use "sandbox diff" and "sandbox apply" while the session runs; see
+*jailexec-sandbox*(7).
+
+You can also edit the workspace while the session runs. The next command sees your edits, and they are not reported as
+its changes. A new secret, such as a _.env_ file, is hidden before the next command starts. *jailexec-guards*(7) says
+what a job that is already running can still read.
 
 # THE SHELL
 
-Each command is a new bash that starts with the state that the earlier ones left. So a command
-cannot break the session, its output has no prompts or markers, and commands can overlap.
+Each command runs in a new bash, which starts with the state that earlier commands saved. So a command cannot break the
+session, its output has no prompts or markers, and several commands can run at once.
 
 [[ *Lasts*
 :[ *Does not last*
@@ -86,79 +97,97 @@ cannot break the session, its output has no prompts or markers, and commands can
 |  the umask, and $?
 :  whatever a *--background* command changes
 
-The state is saved when the command ends, also by "exit", "set -e", a timeout or Ctrl-C. It is not
-saved if bash is killed or replaced by "exec", or if "set -e" ends a command that has set its own
-trap on EXIT. The state from before that command then stays, and a warning says so. The same holds for a state
-of over 4 MiB. A command that exits within a function leaves that function's local variables set, unless they hide others.
+The state is saved when the command ends, also if it ends by "exit", "set -e", a timeout or Ctrl-C. If a command exits
+inside a function, the function's local variables stay set, except those that hide an outer variable.
 
-Where commands overlap, each passes on only what it has changed, and the one that ends last wins.
-Functions count as one thing, and so do aliases.
+In these cases the state is not saved, the session keeps the earlier state, and the result warns:
 
-A program after *--* starts in the same folder, with the exported variables. If the folder has
-been removed, the session goes back to the workspace and says so.
+- bash is killed, or replaced by "exec";
+- "set -e" ends a command that has set its own trap on EXIT;
+- the state is over 4 MiB.
+
+When commands overlap, each saves only what it has changed. If two change the same variable, the command that ends last
+wins. All functions are saved as one unit, and so are all aliases.
+
+A program that you name after *--* starts in the session's folder, with the exported variables. If that folder has been
+removed, the session goes back to the workspace and says so.
 
 # JOBS
 
-A job is something that goes on after its command's result. There are three ways to get one:
+A _job_ is a process that keeps running after its command has returned a result. A job begins when:
 
-- *--background* returns at once, with the status *ok*. The job's stdin is empty.
-- A command leaves processes behind, as in "server &".
-- Under MCP, a command outlasts its *wait*.
+- you give *--background*. The command returns at once with the status *ok*, and the job's stdin is empty;
+- a command leaves processes behind, as in "server &";
+- under MCP, a command runs for longer than its *wait* argument.
 
-The result then has *job*. What the job prints from then on goes to its log, and never into another
-command's result. Its end is a record of type *job*, with its status, files, programs and violations.
+The result gives the job's id as *job*. From then on the job's output goes to its log, and never into another command's
+result. When the job ends, a record of type *job* gives its status, files, programs and violations.
 
-A job has no timeout, unless its own command asked for one that is lower than the session's. A session
-runs at most 128 commands and jobs at once.
+A job has no timeout, unless its own command asked for a timeout below the session's. A session runs at most 128
+commands and jobs at once.
 
 # PYTHON AND NODE
 
-A session keeps one interpreter for each language. The code of one command is a _cell_.
+A session keeps one interpreter for each language, as a notebook does. The code of one command is a _cell_. Name the
+language, because a line such as "rows" is also valid bash.
 
 ```
-$ jailexec --session data --raw --language python -c 'rows = [3, 1, 2]'
+$ jailexec --session data --raw --language python -c 'rows = [3, 1]'
 $ jailexec --session data --raw --language python -c 'sorted(rows)'
-[1, 2, 3]
+[1, 3]
 ```
 
-Name the language, as a line such as "rows" is also valid bash.
+*Values and pictures*
+	The result gives the cell's last expression as *value*, up to 1 MiB, and *--raw* prints it. Matplotlib's figures,
+	and objects that can show themselves as a picture, come as *images*.
 
-The result has the last expression as *value*, up to 1 MiB, and *--raw* prints it. Matplotlib's
-figures, and objects that can show themselves as a picture, come as *images*. "await" works at the top
-level. An error or an "exit" ends only the cell. Modules are not loaded again when their files change,
-and there are no IPython magics. In Node, a later cell may declare a name again, and a cell
-waits for its timers but not for a server.
+*The language*
+	"await" works at the top level. An error or an "exit" ends only the cell. Modules are not reloaded when their files
+	change, and there are no IPython magics. In Node, a later cell may declare a name again, and a cell waits for its
+	timers but not for a server that it started.
 
-The interpreter starts with the shell's exported variables, so activate a venv before the first cell. After
-that the two share only the current folder. Cells of one language run one at a time, and while one goes on as a job, the next is refused. A cell with
-*--background* or a terminal gets an interpreter of its own, without the variables.
+*The shell's variables*
+	The interpreter starts with the shell's exported variables, so activate a venv before the first cell. After that,
+	the shell and the interpreter share only the current folder.
 
-A timeout or Ctrl-C interrupts the cell, and the variables stay. If the cell has not stopped two seconds
-later, or the interpreter exits or is killed over a limit, they are lost. A warning in that result, or else
-in the next one, says so.
+*One cell at a time*
+	The cells of one language run in turn. While a cell is running on as a job, the next cell is refused. A cell with
+	*--background* or a terminal gets a new interpreter of its own, which lacks the earlier cells' variables.
 
-Threads and timers run on between cells. What they print then is in the log of the job *python* or *node*, and
-"session kill _name_ python" ends the interpreter. If they use files, programs or the network, that gets a record of type *job*.
+*Interruptions*
+	A timeout or Ctrl-C interrupts the cell, and the interpreter keeps its variables. The variables are lost if the cell
+	has not stopped two seconds later, if the interpreter exits, or if it is killed for passing a limit. That result or
+	the next then has a warning.
+
+*Between cells*
+	Threads and timers keep running. Their output goes to the log of a job named *python* or *node*, and any use of
+	files, programs or the network gets a record of type *job*. "session kill _name_ python" ends the interpreter.
 
 # LIMITS
 
-Memory, processes and disk hold for the whole session. When one is passed, the command or job that
-uses most of it is killed, with the usual reason, and the session lives on. The timeout and the CPU
-time hold for each command. A job's CPU time is bounded only by the cores of *--cpu*, and by the agent's quota.
+The limits on memory, processes and disk hold for the session as a whole. When the session passes one of them, jailexec
+kills the command or job that uses the most of that resource, and the session goes on.
 
-Quotas, trust and the ledger count each command as one run. A job adds its CPU time to that run, and costs trust
-only for a violation or a limit. It does not count against the quota *at-once*.
+The timeout and the limit on CPU time hold for each command. A job's CPU time is bounded only by the cores of *--cpu*
+and by the agent's quota.
 
-A session's commands are not protected from each other: they share files, and can signal each other.
-Give code that must be kept apart a session of its own.
+For quotas, trust and the ledger, each command is one run; see *jailexec-ledger*(7). A job's CPU time is added to the
+run that started it. A job lowers trust only by a violation or by passing a limit, and does not count toward the quota
+*at-once*.
+
+A session's commands are not protected from each other: they share files, and can signal each other. If code must be
+kept apart, give it a session of its own.
+
+A session needs a seccomp listener of its own, so it cannot start inside another sandboxing tool that has one.
 
 # WITHOUT NAMESPACES
 
-Sessions work in the mode *landlock* too, with that mode's usual differences; see *jailexec-security*(7).
-Use $TMPDIR for _/tmp_. The jail has no network of its own, so a server in it listens on the host's loopback, and
-publishing its port changes nothing. With *cow*, "pwd" shows the private copy, while the result's *cwd* has the workspace's path.
+Sessions also work where user namespaces are denied, in the isolation mode *landlock*. The usual differences of that
+mode apply; see *jailexec-security*(7). In particular:
 
-A session needs its own seccomp listener, so it cannot start inside a sandbox that has one.
+- Use $TMPDIR in place of _/tmp_.
+- A server in the session listens on the host's loopback, whether or not you publish its port.
+- With a *cow* workspace, "pwd" shows the path of a private copy, while the result's *cwd* has the workspace's path.
 
 # SEE ALSO
 
