@@ -141,7 +141,7 @@ $(BUILD)/man/jailexec-syscalls.7: man/jailexec-syscalls.7.scd $(BUILD)/generated
 
 $(BUILD)/completions/jailexec.%: scripts/packaging/completion.% scripts/packaging/completions.py $(BUILD)/jailexec
 	@mkdir -p $(@D)
-	$(RUN_TARGET) $(BUILD)/jailexec --help | $(PYTHON) scripts/packaging/completions.py $< >$@
+	$(RUN_TARGET) $(BUILD)/jailexec help all | $(PYTHON) scripts/packaging/completions.py $< >$@
 
 $(BUILD)/licences/NOTICE: scripts/packaging/licences.py LICENSE $(BUILD)/jailexec
 	$(PYTHON) $< $(BUILD)/jailexec.map $(GRAMMARS) $(LLHTTP) $(@D) $(SYSROOT)

@@ -28,42 +28,74 @@ _agent_ | *jailexec* [_option_...] *--jsonl*++
 
 # DESCRIPTION
 
-jailexec checks bash, Python or Node code against a policy. If that allows it,
-the code runs in a jail. The records of *jailexec-records*(5) go to stdout.
+jailexec runs code that you do not trust, such as what an AI agent wrote. It checks bash, Python or Node against a
+policy. If the policy allows the code, jailexec runs it in a jail, and prints what happened as lines of JSON.
 
-*check* takes the same inputs and prints the verdict alone; nothing runs.
-*policy show* prints the policy in force, as a policy file. *policy lint* reads
-policy files and tests their examples and hints; it is silent if all is well.
-*jailexec-sessions*(7) describes *session*, *jailexec-sandbox*(7) *sandbox*, *jailexec-images*(7) *image*,
-and *jailexec-ledger*(7) the commands
-that read the ledger. *jailexec-agents*(7) describes *mcp*, *task*, *hook* and *shell-prefix*.
+```
+echo 'print(6 * 7)' | jailexec
+jailexec --raw -c 'ls -l'
+jailexec --raw check -c 'ls -l'
+```
 
-*doctor* tries each layer on this machine, and gives the cure for what is missing. It
-exits 1 if no jail can be built.
+The first command prints two records, the verdict and the result; *jailexec-records*(5) describes them. The second prints
+only what the code prints. The third checks the code, and runs nothing.
+
+This manual calls the code, with every program that it starts, the _payload_. The _workspace_ is the one folder of yours
+that the payload works in, by default the current one. A _profile_ is a built-in policy. The default profile, *medium*,
+has no network, and drops the payload's changes to the workspace when the run ends.
+
+This page describes a run and its options. "jailexec _command_ --help" describes each of the other commands in brief:
+
+[[ *Command*
+:< *What it does*
+:[ *Page*
+|  check
+:  gives the verdict alone
+:  jailexec-check(7)
+|  session
+:  lists and stops sessions and their jobs
+:  jailexec-sessions(7)
+|  sandbox
+:  reviews and applies kept changes
+:  jailexec-sandbox(7)
+|  image
+:  keeps container images
+:  jailexec-images(7)
+|  mcp, hook, shell-prefix, task
+:  serve an agent
+:  jailexec-agents(7)
+|  policy
+:  shows, tests and drafts a policy
+:  jailexec-policy(5)
+|  log, agent, report, metrics
+:  read the stored records
+:  jailexec-ledger(7)
+|  doctor
+:  says what this machine lacks
+:  jailexec-install(7)
 
 # INPUT
 
-Without other input all of stdin is the code: a script, or a model's whole reply (see
+Unless an option or an operand gives the code, all of stdin is the code: a script, or a model's whole reply (see
 *REPLIES*). A _file_ is any operand with a "." or a "/"; "-" is stdin.
 
-Unless stdin carries the code or the requests, the payload gets its content through a
-pipe. What the payload does not read is left for the next reader, if stdin is a file, a
-pipe or a stream socket. The exceptions:
+If stdin carries neither the code nor requests, it is the payload's input, which jailexec passes on through a pipe. Input
+that the payload does not read stays in stdin for the next program, provided that stdin is a file, a pipe or a stream
+socket. There are three exceptions:
 
 - Lines typed on a terminal during the run are consumed.
 - Once the payload has read 4 MiB from a pipe or a socket, or has resized its own pipe,
   jailexec reads ahead for speed: by 64 KiB and the size of that pipe.
 - If another process reads the same pipe during the run, both may get the same bytes.
 
-Code is UTF-8 text of at most 8 MiB, without NUL. A BOM, and CRLF line ends
-throughout, are removed. What remains is what is checked, recorded and run. Other input
-gets an *error* result. Python and Node may mix their line ends. Bash that does is refused
-with the line, unless each CRLF is in a string, a heredoc or a comment.
+Code is UTF-8 text of at most 8 MiB, without NUL; any other input gets an *error* result. jailexec removes a BOM, and
+turns the line ends into LF if all of them are CRLF. It then checks, records and runs that same text. Python and Node may
+mix LF and CRLF. Bash that mixes them is refused, with the number of the line, unless each CRLF is in a string, a heredoc
+or a comment.
 
 A _file_ that is visible in the jail runs at its own path, read-only. Other code
-runs from _/jailexec/script_, and Python and Node find the workspace's modules.
-An ES module of over 120 KiB can import only built-in modules, unless it is such
-a file.
+runs from _/jailexec/script_, and can still import the workspace's Python and Node modules.
+The exception is an ES module of over 120 KiB, which can import only built-in modules unless it runs at its own path.
 
 *-c* _code_
 	The code itself.
@@ -72,11 +104,12 @@ a file.
 	A file of code, whatever its name.
 
 *--language* *bash*|*python*|*node*
-	Else the shebang decides, then the fence's tag, then the file's ending.
-	Failing those it is bash if it parses as bash, unless it has a statement such as
-	"import math" or "const x = 1" and parses as Python or Node. Between those two,
-	well-known names such as _print_ and _console_ decide, and then Python. In a reply,
-	this option picks the blocks that run.
+	The language of the code. In a reply, it picks the blocks that run.
+
+	Without this option, the #! line decides, then the tag of a Markdown fence, then the file's ending. If there is none of
+	these, code that parses as bash is bash, unless it has a statement such as "import math" or "const x = 1" and also
+	parses as Python or Node. If it parses as both Python and Node, well-known names such as _print_ and _console_
+	decide, and otherwise it is Python.
 
 *--jsonl*
 	Read one request a line, and answer each as it arrives. See *REQUESTS*. While it
@@ -88,10 +121,10 @@ a file.
 
 # REPLIES
 
-Where a Markdown fence opens outside any heredoc or string, the input is a reply, however
-it came in. Its blocks of bash, Python or Node are joined in order, and that text is checked,
+You can pass on a model's whole reply, prose and all. jailexec takes the input for a reply if a Markdown fence opens
+outside any heredoc or string. It joins the reply's blocks of bash, Python or Node in order, and that text is checked,
 recorded and run. Prose and other blocks never run; a warning names the blocks that were
-left out. Findings count lines in the reply, and an interpreter's own messages in the joined
+left out. The line numbers of findings refer to the reply, but those in an interpreter's own messages refer to the joined
 code. Input that begins with "#!" is always a script.
 
 Fences are those of CommonMark: three or more backticks or tildes, also in lists and quotes.
@@ -132,19 +165,19 @@ profile.
 	See *PROFILES*. The default is *medium*. *auto* goes by the agent's trust.
 
 *--policy* _file_
-	Lay a *jailexec-policy*(5) file over the profile. Repeatable. None is ever
-	picked up from the workspace.
+	Lay a *jailexec-policy*(5) file over the profile. Repeatable. jailexec never reads a
+	policy from the workspace by itself.
 
 *--approve* _rule_
 	Let an *ask* rule through. Repeatable. Otherwise jailexec asks on the
 	terminal, and refuses if there is none.
 
 *--audit-only*
-	Report findings and violations, but refuse no code and no program, and use
-	no kill switch. The jail and the limits still hold.
+	Report findings and violations, but refuse no code and no program, and end no run for its
+	violations. The jail and the limits still hold.
 
 *--agent-id* _id_, *--justification* _text_
-	Who and why, for the records. The id selects the policy's [agent] section, and
+	Who is asking, and why, for the records. The id selects the policy's [agent] section, and
 	turns on the ledger, trust and quotas.
 
 *--trust-request-ids*
@@ -161,13 +194,12 @@ the one that ended the run. Times take *s*, *m*, *h* or *d*; sizes take *k*, *m*
 	they are idle, and after half a second at the latest.
 
 *--memory* _size_
-	Real memory, with shared pages counted once, and with the scratch space if
-	that is in memory, and with buffers; *jailexec-security*(7) has the list.
-	It may be a percentage of what the caller may use, as may *--cpu*.
+	Real memory. Shared pages count once. The kernel's buffers count too, and so does the scratch space if it is
+	in memory; *jailexec-security*(7) has the list. This limit and *--cpu* may be a percentage of what you may use.
 
 *--cpu* _cores_
-	The payload runs on this many cores, rounded up, and has _cores_ times the
-	timeout of CPU time.
+	The payload runs on this many cores, rounded up. Its CPU time is limited to _cores_ multiplied by the
+	timeout.
 
 *--processes* _n_
 	Processes at once. Up to four more may exist for 0.2 s, as version managers'
@@ -175,8 +207,8 @@ the one that ended the run. Times take *s*, *m*, *h* or *d*; sizes take *k*, *m*
 
 *--disk* _size_
 	The scratch space: _/tmp_, _/dev/shm_, the home and the copy-on-write layer.
-	Up to 256m it is in memory; a larger one is a folder below _/var/tmp_. A
-	writable host folder has only a cap of this size for each file.
+	Up to 256m, the scratch space is in memory; a larger one is a folder below _/var/tmp_. In a
+	host folder that the payload writes to directly, this is only the limit for each file.
 
 *--max-output* _size_
 	How much of stdout, and of stderr, the result keeps: the start and the end.
@@ -185,19 +217,23 @@ the one that ended the run. Times take *s*, *m*, *h* or *d*; sizes take *k*, *m*
 *--cgroup* _path_|*none*
 	A cgroup v2 folder that you may write to, with no other process in it. Each run
 	gets a cgroup below it, and the kernel then holds memory, the CPU rate and tasks.
-	The default is jailexec's own cgroup or its parent, if that was delegated, as by
-	"systemd-run --user --scope -p Delegate=yes". It must hold no process or cgroup of another
+	By default jailexec uses its own cgroup or the parent of that, if it was delegated to you, as by
+	"systemd-run --user --scope -p Delegate=yes". That cgroup must hold no process or cgroup of another
 	program, so _user@.service_ is never used. No other cgroup is touched.
-	Without one, the limits are sampled.
+	Without a cgroup, jailexec measures the payload at short intervals, and ends it when it is over a limit.
 
 # THE JAIL
 
-The payload sees the system's programs read-only, common software's settings in
-_/etc_, the list of installed packages, the CPU's description, its scratch space, and the workspace at its own path, to which
-_/workspace_ links. Its home is _/jailexec/home_. Git commits as "jailexec",
-unless your settings, the repository or *--env* name someone. pip and "npm -g" install into the
-home. For code, PYTHONUNBUFFERED and PYTHONDONTWRITEBYTECODE are set, so that a kill loses no
-output; a program after *--* gets neither, and on *dev* they are empty.
+The payload sees:
+
+- the workspace, at the same path as outside; _/workspace_ is a link to it;
+- a _/tmp_ and a home of its own, _/jailexec/home_, where pip and "npm -g" install;
+- read-only, the system's programs, the settings of common software in _/etc_, the list of installed packages, and the
+  description of the CPU.
+
+Git commits as "jailexec", unless your settings, the repository or *--env* name someone. Code runs with PYTHONUNBUFFERED
+set, so that a kill loses no output, and with PYTHONDONTWRITEBYTECODE, so that caches are not among its changes. A
+program after *--* gets neither variable, and on *dev* both are empty.
 
 *high* sees only what programs need to start. *dev* sees all of _/etc_ that any user may
 read, less what is known to hold credentials. Except on *high*, debuggers, sanitizers, fakeroot and
@@ -215,8 +251,8 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	compares them.
 
 *--watch-files* *auto*|*always*|*never*
-	Whether calls that change files wait while jailexec notes them. That gives a result its
-	*files* and its refused writes, and a sandbox the exact base of each change. It also makes
+	Whether system calls that change files wait while jailexec notes them. Watching lets the result list the
+	changed *files* and the refused writes, and lets a sandbox keep the version of a file that a change started from. It also makes
 	such calls slower, and a signal can end the wait with EINTR, which Python raises as
 	InterruptedError. *auto*, the default, watches when records are printed or stored, in
 	a sandbox, and in a session that guards a folder; *high* always does. Without namespaces, files are always watched.
@@ -228,19 +264,19 @@ are not on Python's path; add them with *--env PYTHONPATH*=....
 	A folder of the workspace for the payload to start in.
 
 *--workspace-mode* *rw*|*cow*|*ro*|*none*
-	*rw* writes to the folder itself, and has no undo. *cow* lists the changes in
-	the result and drops them; with *--apply* it is the reversible way to write.
+	*rw* writes to the folder itself, and has no undo. *cow* (copy-on-write) lists the changes in
+	the result and drops them; with *--apply* it writes them in a way that can be undone. *ro* is read-only.
 	*none* gives an empty _/workspace_.
 
 *--layer* *auto*|*overlay*|*copy*
-	How *cow* is done; see *jailexec-sandbox*(7).
+	Whether *cow* uses an overlay mount or a private copy; see *jailexec-sandbox*(7).
 
 *--ro* _path_, *--rw* _path_
 	Show more of the host, at the same path. A path below your home is also linked from the same
 	place below the jail's home. Repeatable.
 
 *--mask* _path_
-	Make a file or a folder unreadable, beside the secrets that always are; see
+	Make a file or a folder unreadable, as files such as _.env_ always are; see
 	*jailexec-guards*(7). Repeatable. It need not exist.
 
 *--guard* _path_
@@ -357,11 +393,15 @@ See *jailexec-ledger*(7).
 *--ledger*
 	Store the records, even without an agent id.
 
-*--since* _when_, *--status* _status_, *--rule* _rule_, *--file* _path_, *--type* _type_
-	Choose among the stored records.
+*--since* _when_, *--until* _when_, *--status* _status_, *--rule* _rule_, *--file* _path_, *--type* _type_
+	Choose among the stored records. So do *--agent-id* and *--session*.
 
-*--head* _checkpoint_, *--older-than* _when_, *--sandboxes*, *--format* _name_
-	For *log verify*, *log prune* and *log export*.
+*--head* _checkpoint_, *--older-than* _when_, *--sandboxes*
+	For *log verify* and *log prune*.
+
+*--format* *jsonl*|*table*|*cypher*
+	*table* prints columns for people. It serves *log*, *agent*, *sandbox list*, *session list*, *session jobs* and
+	*image list*. Its columns may change, so programs should read the default, *jsonl*. *cypher* is for *log export*.
 
 # TASKS
 
@@ -392,7 +432,7 @@ See *jailexec-agents*(7).
 	Control characters in it act as keys, and the kernel cuts a line at 4,095 bytes, so pass data without *--tty*.
 	The timeout still holds. A background job whose stdin is your terminal is refused.
 
-	So that what you type shows at once, up to three first bytes of a *--secret* can show before the rest is blanked.
+	Output on a terminal is not held back, so the first three bytes of a *--secret* can show before the rest is blanked.
 
 	Your terminal's mode is restored however the run ends, even if jailexec is killed,
 	unless another program has set a mode since. Keys that were not read by then are dropped.
@@ -408,7 +448,7 @@ See *jailexec-agents*(7).
 	Print the *check* record and a *plan* of the jail. Nothing runs.
 
 *--help*, *--version*
-	Print that, and exit.
+	Print the help or the version, and exit. "jailexec help all" lists every command and option.
 
 # HINTS
 
@@ -433,6 +473,8 @@ the jail or with *--isolation none*.
 
 # REQUESTS
 
+With *--jsonl*, each line of stdin is a request, and gets records that carry its *id*.
+
 ```
 {"id": "7", "code": "print(1)", "language": "python", "timeout": 10}
 ```
@@ -442,13 +484,13 @@ A request has *code*, or *argv* (a list of strings). It may have *id*,
 *meta*, which is echoed in its records, and the keys below. Any other
 key is an error. A line is at most 64 MiB, with 250,000 JSON values and 2,048 levels of
 nesting. Blank lines are skipped; a bad line gets an *error* result, and the stream goes on.
-That result has the line's *id*, if one can be found; an id that is a fraction, a huge number
-or not valid text comes back as a string of its spelling.
+That result has the line's *id*, if one can be found. An id that is a fraction, a huge number
+or invalid text comes back as a string, spelled as it was sent.
 
-A request may only tighten what the operator set, field by field, and its
-*profile* may only move along *dev*, *low*, *medium*, *high*, which makes no rule milder. One that asks for more is
-refused by the rule *request.loosens*, even under *--audit-only*. Its *agent_id*
-is recorded as a claim.
+A request may only tighten what the command line has set. Its *profile* may only be a later one in the order *dev*, *low*,
+*medium*, *high*, and no rule becomes milder by that. A request that asks for more is refused by the rule
+*request.loosens*, even under *--audit-only*. A request's *agent_id* is recorded, but not believed without
+*--trust-request-ids*.
 
 *cwd*
 	The folder to start in, for this request. A relative one counts from the usual folder.
@@ -461,7 +503,7 @@ is recorded as a claim.
 	The payload's input, as text or as bytes.
 
 *stdin_open*
-	With *true*, the input does not end after that, but with the *eof* of an *input* operation, or
+	With *true*, the payload's input stays open for *input* operations. It ends with an operation that has *eof*, or
 	when jailexec's own stdin ends.
 
 *stream*
@@ -476,8 +518,8 @@ is recorded as a claim.
 
 With *--session*, jailexec starts or joins the session before it reads a line, and keeps it from
 being idle. It passes on the *job* record of each job that it has started, and with *stream* the job's
-*output* records; those are dropped while the reader lags, and the job's log still has them. A session
-that it has started ends when it does, with all jobs. If the session is stopped before that, later
+*output* records. While your program lags in reading, it misses *output* records, but the job's log still has the text.
+If this jailexec has started the session, the session and its jobs end when this jailexec ends. If the session is stopped before that, later
 requests are errors. A request to a session cannot change its *memory*, *cpu*, *network* or *profile*.
 
 # OPERATIONS
@@ -488,7 +530,7 @@ requests are errors. A request to a session cannot change its *memory*, *cpu*, *
 {"id": "3", "op": "write_file", "path": "src/a.py", "data": "x = 1\\n"}
 ```
 
-A line with *op* is an operation. It does not wait for the requests before it, and gets exactly one *result*.
+A line with *op* is an operation: it steers a request that is running, or works on a file. It does not wait for the requests before it, and gets exactly one *result*.
 A failure has *errno*, by name. For bytes that are not UTF-8, *data_base64* stands for *data*, in both directions.
 
 [[ *op*
@@ -520,8 +562,8 @@ A *target* is the *id* of a request that runs or waits. In a session it may also
 by that of its request. Any other is ESRCH. A signal goes to the command's process group; on a terminal,
 INT, QUIT and TSTP go to the job in the foreground.
 
-An operation on a request that has not begun succeeds at once, and takes effect when that begins. But INT, TERM,
-KILL, HUP or QUIT cancels one that still waits for its turn under *--jobs*. jailexec reads up to 1,000 lines or
+An operation on a request that has not begun succeeds at once, and takes effect when the request begins. But the signal
+INT, TERM, KILL, HUP or QUIT cancels a request that still waits for its turn under *--jobs*. jailexec reads up to 1,000 lines or
 16 MiB ahead of the requests that run, so an operation that is further behind has to wait.
 
 A file operation runs in the jail, with exactly the payload's view and rights. It is checked as *cat*, *tee* or
@@ -535,7 +577,7 @@ waits for a request that is using that sandbox.
 
 # PROFILES
 
-The first three are named for the risk of the code. *strict* is another name for
+*high*, *medium* and *low* are named for the risk of the code, so *high* is the strictest. *strict* is another name for
 *high*, and *trusted* for *low*. *build* is for CI steps, and *task* for an unattended
 agent. *dev* is for a person's own coding agent on their own machine, and is the hooks'
 default. It has no quota and starts no quarantine, and *--profile auto* never picks it.
@@ -646,7 +688,7 @@ default. It has no quota and starts no quarantine, and *--profile auto* never pi
 :  unlimited
 :  1h
 
-*jailexec-check*(7) says what each refuses.
+*Violations* is the number of refused actions that ends a run. *jailexec-check*(7) says what each profile refuses.
 
 # EXIT STATUS
 
@@ -662,7 +704,7 @@ The payload's own, or:
 :  signal N ended the payload or jailexec; 137 for a kill over a limit
 
 A payload can exit with these numbers too; the result's *status* tells them
-apart. *check* and *--dry-run* give 0 or 126. *--jsonl* gives 0 once every line has
+apart. Bad usage prints one sentence on stderr, and also an *error* result unless stdout is a terminal. *check* and *--dry-run* give 0 or 126. *--jsonl* gives 0 once every line has
 its answer.
 
 SIGINT, SIGTERM and SIGHUP kill the payload, which still gets its result. Ctrl-Z
@@ -684,4 +726,4 @@ is ignored, as the payload would run on unwatched.
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),
 *jailexec-guards*(7), *jailexec-images*(7), *jailexec-network*(7), *jailexec-sandbox*(7), *jailexec-sessions*(7), *jailexec-security*(7),
 *jailexec-settings*(7), *jailexec-ledger*(7), *jailexec-agents*(7), *jailexec-recipes*(7), *jailexec-tools*(7),
-*jailexec-install*(7), *jailexec-figures*(7), *jailexec-internals*(7)
+*jailexec-python*(7), *jailexec-node*(7), *jailexec-ray*(7), *jailexec-install*(7), *jailexec-figures*(7), *jailexec-internals*(7)

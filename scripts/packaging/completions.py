@@ -1,6 +1,6 @@
 """Fills a template of shell completions with the commands and options of the help.
 
-Usage: jailexec --help | completions.py TEMPLATE
+Usage: jailexec help all | completions.py TEMPLATE
 """
 import re
 import shlex

@@ -1,5 +1,6 @@
 #include "audit/record/image.h"
 #include "cli/commands.h"
+#include "cli/table.h"
 #include "session/live/client.h"
 #include "store/image/import.h"
 #include "store/image/layout.h"
@@ -15,6 +16,7 @@ typedef struct {
     const char *state;
     StringList operands; /* after the action */
     double patience;
+    bool wants_table;
     ImageStore store;
     ImageImport import;
     ImageReport report;
@@ -72,6 +74,14 @@ static bool commit(Invocation *call)
 
 static bool list(Invocation *call)
 {
+    static const Column columns[] = {{"NAME", "name"},
+                                     {"DIGEST", "digest", CELL_DIGEST},
+                                     {"LAYERS", "layers"},
+                                     {"SIZE", "bytes", CELL_BYTES},
+                                     {"CREATED", "created", CELL_TIME},
+                                     {"BUSY", "busy"},
+                                     {0}};
+    Builder records = {.arena = call->arena};
     if (!open_store(call, false))
         return false;
     StringList names = image_names(&call->store);
@@ -85,8 +95,9 @@ static bool list(Invocation *call)
             continue;
         else
             report.warning = problem.message;
-        sink_add(&call->out, image_record(call->arena, &report));
+        builder_add(&records, image_record(call->arena, &report));
     }
+    sink_add(&call->out, format_records(call->arena, builder_text(&records), call->wants_table ? columns : NULL));
     return true;
 }
 
@@ -140,7 +151,8 @@ static bool dispatch(Invocation *call, const Options *options, StringList words)
             continue;
         call->report.action = actions[index].name;
         call->operands = list_from(words, 1);
-        return has_no_foreign_option(options, "", &call->error) && read_settings(call, options) &&
+        return has_no_foreign_option(options, actions[index].run == list ? "--format" : "", &call->error) &&
+               choose_format(options, &call->wants_table, &call->error) && read_settings(call, options) &&
                actions[index].run(call);
     }
     return fail(&call->error, "write 'jailexec image' and then: import NAME [SOURCE]; pull REFERENCE [NAME]; commit "

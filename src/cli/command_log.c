@@ -1,6 +1,8 @@
+#include "audit/record/json.h"
 #include "audit/report/report.h"
 #include "base/fd.h"
 #include "cli/reader.h"
+#include "cli/table.h"
 #include "store/client.h"
 
 #include <fcntl.h>
@@ -21,12 +23,71 @@ static bool fail_absent(Reader *reader)
                 reader->state);
 }
 
+static bool add_run(Arena *arena, const Summary *run, void *table)
+{
+    json_auto_t *row = json_object();
+    put_string(row, "time", run->start_time);
+    put_string(row, "agent", run->agent);
+    put_string(row, "session", run->session);
+    put_string(row, "status", run->status);
+    put_count(row, "exit", (unsigned)run->exit_code);
+    put_rounded(row, "ms", run->seconds * 1000, 1);
+    put_string(row, "why", *run->rule ? run->rule : run->reason);
+    put_string(row, "code", run->code);
+    table_add(table, json_line(arena, row, NULL));
+    return true;
+}
+
+static bool add_record(Text line, void *table)
+{
+    table_add(table, line);
+    return true;
+}
+
+/* A row is a whole request, unless records of another type are asked for. */
+static bool print_table(Reader *reader)
+{
+    static const Column of_runs[] = {{"TIME", "time", CELL_TIME},
+                                     {"AGENT", "agent"},
+                                     {"SESSION", "session"},
+                                     {"STATUS", "status"},
+                                     {"EXIT", "exit"},
+                                     {"MS", "ms"},
+                                     {"REASON", "why"},
+                                     {"CODE", "code", CELL_CODE},
+                                     {0}};
+    static const Column of_checks[] = {{"TIME", "time", CELL_TIME},
+                                       {"AGENT", "agent_id"},
+                                       {"PROFILE", "profile"},
+                                       {"VERDICT", "verdict"},
+                                       {"RISK", "risk_score"},
+                                       {"CODE", "code", CELL_CODE},
+                                       {0}};
+    static const Column of_others[] = {{"TIME", "time", CELL_TIME},
+                                       {"AGENT", "agent_id"},
+                                       {"TYPE", "type"},
+                                       {"RULE", "rule"},
+                                       {"MESSAGE", "message"},
+                                       {0}};
+    const char *type = reader->filter.type ? reader->filter.type : "result";
+    Table table = {reader->arena, equal(type, "result") ? of_runs : equal(type, "check") ? of_checks : of_others};
+    if (table.columns == of_runs ? !ledger_runs(reader->ledger, &reader->filter, add_run, &table, &reader->error)
+                                 : !ledger_lines(reader->ledger, &reader->filter, add_record, &table, &reader->error))
+        return false;
+    reader_print(reader, table_text(&table));
+    return true;
+}
+
 static bool print_records(Log *log)
 {
     Reader *reader = &log->reader;
+    bool wants_table = false;
+    if (!choose_format(reader->options, &wants_table, &reader->error))
+        return false;
     if (!ledger_exists(reader->ledger) && !fail_absent(reader))
         warn_user("%s", reader->error.message);
-    return ledger_lines(reader->ledger, &reader->filter, reader_print_line, reader, &reader->error);
+    return wants_table ? print_table(reader)
+                       : ledger_lines(reader->ledger, &reader->filter, reader_print_line, reader, &reader->error);
 }
 
 static bool print_cypher(Arena *arena, const Summary *run, void *reader)
@@ -38,10 +99,10 @@ static bool export(Log *log)
 {
     Reader *reader = &log->reader;
     const char *format = reader->options->format ? lower_case(reader->arena, reader->options->format) : "jsonl";
-    if (equal(format, "jsonl"))
+    if (is_word_in(format, "jsonl table"))
         return print_records(log);
     if (!equal(format, "cypher"))
-        return fail(&reader->error, "--format: '%.100s' is not one of: jsonl, cypher", format);
+        return fail(&reader->error, "--format: '%.100s' is not one of: jsonl, cypher, table", format);
     reader_print(reader, text_of(CYPHER_CONSTRAINTS));
     return ledger_runs(reader->ledger, &reader->filter, print_cypher, reader, &reader->error);
 }
@@ -183,7 +244,7 @@ int command_log(Arena *arena, Options *options)
         const char *name;
         bool (*run)(Log *log);
         const char *options;
-    } actions[] = {{"", print_records, FILTER_OPTIONS " --type"},
+    } actions[] = {{"", print_records, FILTER_OPTIONS " --type --format"},
                    {"export", export, FILTER_OPTIONS " --format"},
                    {"head", print_head, ""},
                    {"verify", verify, "--head"},

@@ -1,6 +1,7 @@
 /* The commands that sum the ledger up: metrics, report and policy suggest. */
 #include "audit/report/report.h"
 #include "base/fd.h"
+#include "cli/help.h"
 #include "cli/reader.h"
 
 #include <fcntl.h>
@@ -8,8 +9,8 @@
 static bool takes_operands(Reader *reader, size_t most)
 {
     const StringList *operands = &reader->options->operands;
-    return operands->count <= most ||
-           fail(&reader->error, "unexpected '%s'; see jailexec --help", operands->items[most]);
+    return operands->count <= most || fail(&reader->error, "unexpected '%s'; see %s", operands->items[most],
+                                           help_command(reader->options->command).line);
 }
 
 int command_metrics(Arena *arena, Options *options)

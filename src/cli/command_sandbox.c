@@ -3,6 +3,7 @@
 #include "base/secrets.h"
 #include "cli/commands.h"
 #include "cli/ignored.h"
+#include "cli/table.h"
 #include "session/live/client.h"
 #include "store/diff/output.h"
 
@@ -48,7 +49,7 @@ static bool print_report(Invocation *call, const FileChanges *files)
 }
 
 /* One that another command is using is read as its last run left it. */
-static void list_one(Invocation *call, const char *name)
+static void list_one(Invocation *call, const char *name, Builder *records)
 {
     SCOPED_ARENA arena = {0};
     SCOPED_CLIENT client = CLIENT_CLOSED;
@@ -77,14 +78,27 @@ static void list_one(Invocation *call, const char *name)
     report.session = client.sandbox.session;
     report.is_busy = report.is_busy || report.session;
     report.workspace = client.sandbox.workspace;
-    sink_add(&call->out, sandbox_record(&arena, &report));
+    builder_add(records, sandbox_record(&arena, &report));
 }
 
 static bool list(Invocation *call)
 {
+    static const Column columns[] = {{"NAME", "name"},
+                                     {"PENDING", "pending"},
+                                     {"APPLIES", "applies"},
+                                     {"SIZE", "bytes", CELL_BYTES},
+                                     {"USED", "used", CELL_TIME},
+                                     {"BUSY", "busy"},
+                                     {"WORKSPACE", "workspace"},
+                                     {0}};
+    Builder records = {.arena = call->arena};
+    bool wants_table = false;
+    if (!choose_format(call->options, &wants_table, &call->error))
+        return false;
     StringList names = sandbox_names(call->arena, call->request.state);
     FOR_EACH (name, names)
-        list_one(call, *name);
+        list_one(call, *name, &records);
+    sink_add(&call->out, format_records(call->arena, builder_text(&records), wants_table ? columns : NULL));
     return true;
 }
 
@@ -228,7 +242,7 @@ static bool dispatch(Invocation *call, StringList words)
         bool (*run)(Invocation *call);
         size_t least, most; /* words */
         const char *options;
-    } actions[] = {{"list", list, 1, 1, ""},
+    } actions[] = {{"list", list, 1, 1, "--format"},
                    {"diff", diff, 2, SIZE_MAX, "--stat --skip-ignored"},
                    {"apply", apply, 2, SIZE_MAX, "--force --skip-ignored"},
                    {"undo", undo, 2, SIZE_MAX, "--force"},

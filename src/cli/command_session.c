@@ -2,6 +2,7 @@
 #include "audit/record/session.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/table.h"
 #include "session/live/client.h"
 
 #include <unistd.h>
@@ -14,16 +15,26 @@ typedef struct {
     const Options *options;
     const char *state;
     StringList operands; /* after the action */
+    bool wants_table;
     Builder out;
     Error error;
 } Inquiry;
 
 static bool list(Inquiry *inquiry)
 {
+    static const Column columns[] = {{"NAME", "name"},
+                                     {"PROFILE", "profile"},
+                                     {"STARTED", "started", CELL_TIME},
+                                     {"IDLE", "idle_s", CELL_SECONDS},
+                                     {"COMMANDS", "commands"},
+                                     {"JOBS", "jobs"},
+                                     {"PORTS", "published", CELL_PORTS},
+                                     {"FOLDER", "cwd"},
+                                     {0}};
     Text records;
     if (!session_list(inquiry->arena, inquiry->state, &records, &inquiry->error))
         return false;
-    builder_add(&inquiry->out, records);
+    builder_add(&inquiry->out, format_records(inquiry->arena, records, inquiry->wants_table ? columns : NULL));
     return true;
 }
 
@@ -51,10 +62,12 @@ static bool stop(Inquiry *inquiry)
 
 static bool list_jobs(Inquiry *inquiry)
 {
+    static const Column columns[] = {
+        {"JOB", "job"}, {"STATUS", "status"}, {"EXIT", "exit_code"}, {"COMMAND", "command", CELL_CODE}, {0}};
     Text records;
     if (!session_list_jobs(inquiry->arena, inquiry->state, inquiry->operands.items[0], &records, &inquiry->error))
         return false;
-    builder_add(&inquiry->out, records);
+    builder_add(&inquiry->out, format_records(inquiry->arena, records, inquiry->wants_table ? columns : NULL));
     return true;
 }
 
@@ -114,17 +127,19 @@ static bool dispatch(Inquiry *inquiry, StringList words)
         const char *name;
         bool (*run)(Inquiry *inquiry);
         size_t least, most; /* operands */
-    } actions[] = {{"list", list, 0, 0},     {"stop", stop, 0, SIZE_MAX}, {"jobs", list_jobs, 1, 1},
-                   {"logs", show_log, 2, 2}, {"kill", kill_job, 2, 2},    {"publish", publish, 2, 2}};
+        const char *option; /* beside those that all take */
+    } actions[] = {{"list", list, 0, 0, "--format"},      {"stop", stop, 0, SIZE_MAX, "--all"},
+                   {"jobs", list_jobs, 1, 1, "--format"}, {"logs", show_log, 2, 2, ""},
+                   {"kill", kill_job, 2, 2, ""},          {"publish", publish, 2, 2, ""}};
     for (size_t index = 0; words.count && index < COUNT_OF(actions); index++) {
         inquiry->operands = list_from(words, 1);
         if (!equal(words.items[0], actions[index].name) || inquiry->operands.count < actions[index].least ||
             inquiry->operands.count > actions[index].most)
             continue;
         FOR_EACH (name, inquiry->options->given)
-            if (!is_word_in(*name, actions[index].run == stop ? "--state --json --all" : "--state --json"))
-                return fail(&inquiry->error, "%s is not an option of this command; see jailexec --help", *name);
-        return actions[index].run(inquiry);
+            if (!is_word_in(*name, "--state --json") && !equal(*name, actions[index].option))
+                return refuse_option(inquiry->options, *name, &inquiry->error);
+        return choose_format(inquiry->options, &inquiry->wants_table, &inquiry->error) && actions[index].run(inquiry);
     }
     return fail(&inquiry->error, "write 'jailexec session' and then: list; stop NAME... or stop --all; jobs NAME; "
                                  "logs or kill with NAME JOB; or publish NAME [HOSTPORT:]PORT");

@@ -2,6 +2,7 @@
 #include "base/fd.h"
 #include "check/process.h"
 #include "cli/commands.h"
+#include "cli/help.h"
 #include "cli/hook_prefix.h"
 #include "fallback/jail.h"
 #include "gate/namespaces.h"
@@ -106,8 +107,8 @@ int main(int argc, char **argv)
         return command_shell_prefix(&arena, &options, is_valid ? NULL : error.message);
     if (!is_valid)
         return refuse_usage(&arena, &options, error.message);
-    if (options.wants_help || take_command(&options, "help"))
-        return print_text(usage_text(&arena));
+    if (take_command(&options, "help") || options.wants_help)
+        return print_text(help_text(&arena, options.operands.count ? options.operands.items[0] : NULL));
     if (options.wants_version)
         return print_text(text_of("jailexec " JAILEXEC_VERSION "\n"));
     for (size_t index = 0; index < COUNT_OF(COMMANDS); index++)

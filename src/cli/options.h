@@ -6,6 +6,7 @@
 
 typedef struct {
     RunOptions run;
+    const char *command; /* the first operand, if it names one; else NULL */
     StringList operands;
     bool has_separator; /* "--" was given */
     StringList after_separator;
@@ -49,4 +50,5 @@ bool parse_options(Arena *arena, StringList arguments, Options *options, Error *
 bool load_policy_sources(Arena *arena, Options *options, Error *error);
 /* An option that only some commands take would be ignored silently by the others. `own` lists those of this one. */
 bool has_no_foreign_option(const Options *options, const char *own, Error *error);
-Text usage_text(Arena *arena);
+/* It returns false. */
+bool refuse_option(const Options *options, const char *name, Error *error);

@@ -30,14 +30,20 @@ static bool take_filter(Reader *reader)
     const char *statuses = list_join(arena, (StringList){(const char **)STATUS_NAMES, COUNT_OF(STATUS_NAMES) - 1}, " ");
     const Filter *given = &reader->options->filter;
     double since = 0;
-    if (given->since && !parse_moment("--since", given->since, &since, &reader->error))
+    double until = 0;
+    if ((given->since && !parse_moment("--since", given->since, &since, &reader->error)) ||
+        (given->until && !parse_moment("--until", given->until, &until, &reader->error)))
         return false;
+    if (given->since && given->until && until < since)
+        return fail(&reader->error, "--until %.100s is earlier than --since %.100s", given->until, given->since);
     reader->filter =
         (Filter){.agent = reader->options->run.agent,
                  .status = lowered(arena, given->status),
                  .rule = lowered(arena, given->rule),
                  .file = given->file ? path_resolve(arena, "/", given->file) + (*given->file != '/') : NULL,
                  .since = given->since ? format_time(arena, since) : NULL,
+                 .until = given->until ? format_time(arena, until) : NULL,
+                 .session = reader->options->run.session.name,
                  .type = lowered(arena, given->type)};
     return !given->status || is_word_in(reader->filter.status, statuses) ||
            fail(&reader->error, "--status: '%.100s' is not one of: %s", given->status, statuses);

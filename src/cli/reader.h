@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 
-#define FILTER_OPTIONS "--since --status --rule --file"
+#define FILTER_OPTIONS "--since --until --session --status --rule --file"
 
 typedef struct {
     Arena *arena;

@@ -12,6 +12,7 @@
 #include "session/steps.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 static bool deliver_check(Front *front)
 {
@@ -113,6 +114,13 @@ static int conclude(Run *run)
 
 int conclude_failure(Run *run, Reason reason, const char *message)
 {
+    Front *front = run->front;
+    /* A person who has mistyped a command wants the sentence, and no record. */
+    if (reason == REASON_INPUT && !front->options->serves_many && !front->options->is_raw &&
+        isatty(front->records.fd)) {
+        warn_user("%s", message);
+        front->records.fd = -1;
+    }
     run->submission.policy = NULL;
     outcome_decide(&run->outcome, reason, "%s", message);
     /* The result says what matters more, and shows by itself that it is from no ledger. */

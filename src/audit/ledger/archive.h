@@ -3,13 +3,15 @@
 
 #include "audit/ledger/ledger.h"
 
-/* NULL takes all. The first four choose whole requests; the last two, single records. */
+/* NULL takes all. The first five choose whole requests; the last three, single records. */
 typedef struct {
     const char *agent;
     const char *status;
     const char *rule; /* or a family */
     const char *file; /* or a folder */
+    const char *session;
     const char *since;
+    const char *until;
     const char *type;
 } Filter;
 

@@ -1,7 +1,8 @@
 #include "audit/ledger/archive.h"
 #include "audit/ledger/db.h"
 
-enum { VALUES_MAX = 8 };
+/* One for each part of a filter, and the end. */
+enum { VALUES_MAX = 9 };
 
 typedef struct {
     Builder sql;
@@ -28,6 +29,20 @@ static void add_term(Query *query, const char *kind, const char *value, char sep
     query->has_source = true;
 }
 
+/* No term names a session, as ledgers that are already stored would lack it. So this reads each request's records. */
+static void add_session(Query *query, const char *name)
+{
+    if (!name)
+        return;
+    query->values[query->count++] = (Value)STRING(name);
+    builder_format(
+        &query->sql,
+        " AND EXISTS (SELECT 1 FROM records AS other INDEXED BY records_by_run"
+        " WHERE other.chain = records.chain AND other.run = records.run AND instr(other.line, '\"session\":{')"
+        " AND iif(json_valid(other.line), json_extract(other.line, '$.session.name'), NULL) = ?%d)",
+        query->count);
+}
+
 /* Every line starts with its version and its type. */
 static Query query_of(Ledger *ledger, const Filter *filter, const char *order)
 {
@@ -44,6 +59,11 @@ static Query query_of(Ledger *ledger, const Filter *filter, const char *order)
                                         : " AND place IN (SELECT place FROM records WHERE time >= ?%d)",
                        query.count);
     }
+    if (filter->until) {
+        query.values[query.count++] = (Value)STRING(filter->until);
+        builder_format(&query.sql, " AND +time < ?%d", query.count);
+    }
+    add_session(&query, filter->session);
     if (filter->type) {
         query.values[query.count++] = (Value)STRING(record_opening(&ledger->arena, filter->type));
         builder_format(&query.sql, " AND substr(line, 1, length(?%d)) = ?%d", query.count, query.count);

@@ -85,6 +85,7 @@ static Summary read_keys(Arena *arena, const json_t *record)
         .message = string_at(arena, reason ? reason : record, "message"),
         .severity = string_at(arena, record, "severity"),
         .workspace = string_at(arena, json_object_get(record, "workspace"), "path"),
+        .session = string_at(arena, json_object_get(record, "session"), "name"),
         .exit_code = (int)number_at(record, "exit_code", UINT8_MAX),
         .seconds = number_at(record, "duration_ms", LARGEST_NUMBER) / 1000,
         .cpu_seconds = number_at(usage, "cpu_ms", LARGEST_NUMBER) / 1000,

@@ -59,6 +59,7 @@ typedef struct {
     const char *message;
     const char *severity;
     const char *workspace;
+    const char *session;
     int exit_code;
     double seconds;
     double cpu_seconds;
