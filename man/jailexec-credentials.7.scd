@@ -2,120 +2,160 @@ jailexec-credentials(7)
 
 # NAME
 
-jailexec-credentials - keys that the payload can use and never holds, and rules for single requests
+jailexec-credentials - let jailed code use a key without holding it, and allow only certain HTTP requests
 
 # DESCRIPTION
+
+With *--credential*, the jailed code, the _payload_, can use an API key without ever seeing it. The payload gets a
+meaningless _stand-in_, and jailexec replaces the stand-in with the real key in requests to the hosts that you name.
+With *--allow-http*, you also limit which requests those hosts receive.
 
 ```
 export TOKEN=...
 jailexec --raw --credential TOKEN=api.example.com \\
     --allow-http 'GET api.example.com/repos/**' \\
-    -c 'curl -H "Authorization: Bearer $TOKEN" https://api.example.com/repos/a'
+    -c 'curl -H "Authorization: Bearer $TOKEN" \\
+        https://api.example.com/repos/a'
 ```
 
-In the jail, $TOKEN is a _stand-in_. The relay puts the real value in its place on the way to
-api.example.com, and takes it out of the answer again. The rule lets only GET requests below _/repos_
-through. Tools need no proxy and no other setting.
+Here $TOKEN in the jail is the stand-in, api.example.com receives the real value, and only GET requests below _/repos_
+get through. Tools need no proxy and no other setting. The result's *http* lists the requests, up to 1,000.
 
-To do this the relay ends TLS and reads HTTP/1.1. It does so only for the hosts and ports that a
-credential or a rule names. All other connections stay encrypted from end to end.
+The work is done by the _relay_, the confined process that carries the jail's connections. For the hosts and ports that
+a credential or a rule names, the relay decrypts TLS and reads HTTP/1.1. All other connections stay encrypted from end
+to end.
 
-Each request to such a host is in the result's *http*, up to 1,000.
+Both options allow the hosts that they name. They are an error together with *--network none* or *--network loopback*.
 
 # CREDENTIALS
 
-*--credential* _name_=_host_[,_host_...] takes the value from your variable _name_, and allows those hosts. A host
-is written as for *--allow-host*, but cannot be a range. The value must have 8 to 16,384 bytes, with no control
-character, and no white space at either end.
+*--credential* _name_=_host_[,_host_...] takes the value from your environment variable _name_. Write each host as for
+*--allow-host*, but not as a range. The value must have 8 to 16,384 bytes, no control character, and no white space at
+either end.
 
-The stand-in is made of letters and digits. For a value of 20 bytes or more, it begins with "jailexec". It is new in each
-jail, unless the run can leave files behind: in a sandbox, a writable workspace or an *--rw* folder. It is then derived
-from the variable's name and the file _stand-in-seed_ in the state folder, so that one which a tool has saved serves a later run.
+Giving the same name to *--env* or *--secret* is an error. If another variable that you pass in contains the value,
+jailexec puts the stand-in there too, and warns.
 
-*--env* or *--secret* with the same name is an error. Another variable that holds the value gets the stand-in in its place,
-with a warning. A credential or a rule with the network mode *none* or *loopback* is an error.
+## The stand-in
 
-The stand-in is replaced in a request's headers, also inside Basic authentication. It is never replaced in the URL or the
-body, nor in Origin and Access-Control-Request-\*, which servers repeat by design.
-The connection, the name in the TLS greeting and the Host header must all name one of the credential's hosts.
-Over plain HTTP it is replaced only for a literal loopback address, such as 127.0.0.1:8080. Elsewhere the server gets the
-stand-in, and a violation says why.
+The stand-in consists of letters and digits, and is as long as the value. If the value has 20 bytes or more, the
+stand-in begins with "jailexec".
 
-So a key must be sent as it is. One that a tool uses to sign requests, as AWS's do, cannot work this way. Nor can one that
-goes into a query or a form. Use *--secret* for those, which hands the value over.
+Each jail normally gets a new stand-in. But a tool may save the stand-in in a file, so a run that can leave files behind
+gets the same stand-in each time. That means a run with a sandbox, a writable workspace or an *--rw* folder. Its
+stand-in is derived from the variable's name and the file _stand-in-seed_ in the state folder.
 
-In everything that those hosts send back, the value is replaced by the stand-in: in headers, in bodies and in WebSocket
-messages, however it is split, in any letter case, and also within base64, URL escapes or JSON escapes. If the value has
-spaces or colons, as _user_:_password_ has, each part of 8 bytes or more is replaced too, wherever it stands. For this the
-relay asks for answers that are not compressed. If a connection has carried a credential and an answer is compressed all
-the same, the payload gets a 502 that names the coding.
+## In requests
 
-When a stream pauses within a word, that word is held back until more comes. Any space or punctuation that a value has counts as
-part of a word. Whole lines and events are never held back. So the payload can learn which such characters a value has.
-It also learns the value's length, as the stand-in is just as long.
+The relay replaces the stand-in in a request's headers, also inside Basic authentication, if both of these hold:
 
-# RULES
+- The connection, the TLS server name and the Host header all name one of the credential's hosts.
+- The connection uses TLS, or goes to a literal loopback address such as 127.0.0.1:8080.
 
-*--allow-http* '_method_[,_method_...] _host_[:_port_]/_path_' allows that host, and only such requests to it. Give it
-several times for several kinds. The method \* is any. In the path, \* is any part of one segment, and \*\* is any number of
-segments. Letter case and a final slash count. The query is not judged.
+Otherwise the server receives the stand-in, and a violation says why. The stand-in is never replaced in the URL or the
+body. Nor is it replaced in the headers Origin and Access-Control-Request-\*, which servers echo by design.
 
-A request that no rule allows gets a 403 that says why. It is also a violation, which names the rule that would allow it.
-*--audit-only* refuses it too.
+So *--credential* cannot serve a key that goes into a query or a form, or a key that signs requests, as AWS keys do. For
+such a key use *--secret*, which gives the payload the real value.
 
-A path is judged with its escapes decoded, and sent on as it came, except that bytes beyond ASCII in
-the path and the query are sent as escapes. One that servers could read in different ways is refused:
-with a segment of dots, two slashes, an encoded slash, a backslash, a ';', a control character, or an escape that is
-encoded twice. Headers that override the method or the path, such as X-HTTP-Method-Override, are refused too. A rule whose whole path
-is /\*\* lets any path through, as npm needs for a name such as @scope%2fname.
+## In responses
 
-Rules are a boundary only in the mode *allowlist*. With *public*, the payload can dial the server's address itself. That is
-refused if its TLS greeting names the host, but a server may answer without that name. A run with rules and *public*
-therefore gives a warning. For the same reason, do not allow a ruled server under a second name or address.
+In everything that the credential's hosts send back, the relay replaces the value with the stand-in: in headers, bodies
+and WebSocket messages. It finds the value across packet boundaries, in any letter case, and inside base64, URL escapes
+and JSON escapes. If the value has spaces or colons, as _user_:_password_ does, each part of 8 bytes or more is also
+replaced wherever it appears.
 
-A rule for localhost, 127.0.0.1 or ::1 holds for all three on its ports. Over TLS, use the name that the rule has, and allow
-neither of the others.
+The relay cannot search compressed data, so it asks the server not to compress. If a response is compressed anyway, on a
+connection that has carried a credential, the payload gets a 502 that names the encoding.
 
-# WHAT IS REFUSED ON THESE HOSTS
+When a stream pauses in the middle of a word, the relay holds that word back until more arrives, because it could be the
+start of the value. Any space or punctuation character that occurs in the value counts as part of a word. Whole lines
+and server-sent events are never held back.
 
-Whether or not there is a rule, a request gets a 403 if:
+# RULES FOR REQUESTS
 
-- its Host header is missing, doubled, or names another host, or its target is a whole URL;
+*--allow-http* '_method_[,_method_...] _host_[:_port_]/_path_' allows only matching requests to that host. Repeat it to
+allow several kinds of request.
+
+- The method \* matches any method.
+- In the path, \* matches any part of one segment, and \*\* matches any number of segments.
+- Letter case and a final slash matter. The query is not judged.
+
+A request that no rule allows gets a 403 that says why, even under *--audit-only*. The result lists it as a violation,
+with the rule that would allow it.
+
+## Ambiguous paths
+
+The relay decodes a path's escapes before it judges the path. It sends the path on unchanged, except that it escapes
+bytes beyond ASCII in the path and the query.
+
+The relay refuses a path that servers could read in different ways: a path with a segment of dots, two slashes in a row,
+an encoded slash, a backslash, a ';', a control character, or an escape that is encoded twice. It also refuses headers
+that override the method or the path, such as X-HTTP-Method-Override.
+
+A rule whose whole path is /\*\* lets any path through. npm needs such a rule for names like @scope%2fname.
+
+## Ways around a rule
+
+Rules are a security boundary only in the network mode *allowlist*. Under *public*, the payload can connect to the
+server by its address. jailexec refuses that connection if its TLS server name is the host of a rule, but many servers
+answer without a name. A run with rules and *public* therefore warns. For the same reason, do not allow a server that
+has rules under a second name or address.
+
+A rule for localhost, 127.0.0.1 or ::1 holds for all three, on the rule's ports. Over TLS, use the name that the rule
+has, and allow neither of the other two.
+
+# WHICH HTTP WORKS
+
+This section holds for every host that has a credential or a rule.
+
+Keep-alive, large uploads, server-sent events and WebSockets work. Trailers are dropped. A client that offers both
+HTTP/2 and HTTP/1.1 gets HTTP/1.1.
+
+A client that insists on HTTP/2, as gRPC does, fails with a violation that says so. Client certificates, pinned
+certificates and protocols other than HTTP do not work on these hosts' ports.
+
+A request gets a 403 if:
+
+- its Host header is missing, is doubled or names another host, or its target is a whole URL;
 - its length could be read in two ways;
 - it is a GET or HEAD with a body, or its body begins like a second request;
-- its head is over 128 KiB or 1,000 headers, or it is not strict HTTP/1;
+- its head has more than 128 KiB or 1,000 headers, or is not strict HTTP/1;
 - its method is unknown to the parser, llhttp. Version 8, which Debian 12 has, does not know QUERY.
 
-Answers must be strict HTTP/1 too. For one whose header lines end in a bare LF, or that has two lengths, the payload gets a
-502. If an answer goes wrong later, or the server resets the connection, the payload gets what came before and then a
-reset. Only a last word that was held back is lost.
-
-Keep-alive, large uploads, server-sent events and WebSockets pass. Trailers are dropped. A client that offers both HTTP/2
-and HTTP/1.1 gets HTTP/1.1. One that insists on HTTP/2, as gRPC does, fails with a violation that says so. Client certificates and
-pinned certificates cannot work, and neither can any other protocol on those ports.
+Responses must be strict HTTP/1 too. If a response's header lines end in a bare LF, or it gives two lengths, the payload
+gets a 502. If a response goes wrong later, or the server resets the connection, the payload gets the data so far and
+then a reset. Only a last word that was held back is lost.
 
 # CERTIFICATES
 
-The relay makes a certificate authority for each jail. Its key never leaves the relay's memory, and its certificate is
-valid only for the hosts in question and the names below them. The jail's trust stores gain it; *jailexec-settings*(7) lists them. A tool
-with a list of its own must be told to trust the file $SSL_CERT_FILE. Examples are code that names the certifi of a
-project's venv, a *ca* written out in _.npmrc_, a Java trust store of your own, and a program with built-in authorities.
+To decrypt TLS, the relay creates a certificate authority for each jail. Its key never leaves the relay's memory, and it
+is valid only for the hosts that have a credential or a rule, and their subdomains. jailexec adds the authority to the
+jail's trust stores, which *jailexec-settings*(7) lists.
 
-The real server is verified against the authorities that you trust, also through a proxy, before it gets a byte of any
-request. If that fails, or the server does not finish its greeting within 15 seconds, the payload gets a 502 with the cause.
+A tool with its own list of authorities must be told to trust the file $SSL_CERT_FILE. Examples are code that uses the
+certifi of a project's venv, a *ca* written out in _.npmrc_, a Java trust store of your own, and a program with built-in
+authorities.
+
+The relay verifies the real server against the authorities that you trust before it sends any part of a request, also
+through a proxy. If verification fails, or the TLS handshake takes more than 15 seconds, the payload gets a 502 with the
+cause.
 
 # WHAT THE PAYLOAD CAN STILL DO
 
-It can do with the credential whatever the host allows, for as long as the jail lives. That may include making a new key. Use
-rules, and a key with few rights.
+*Use the key*
+	While the jail lives, the payload can do whatever the host allows that key to do, which may include creating a new
+	key. Use rules, and a key with few rights.
 
-It can get the value itself only from one of the credential's hosts: one that stores or repeats a header, and gives it back
-in other parts or in an encoding that the relay does not know. So do not name a host that echoes requests, and do not use a wildcard
-that covers other people's sites.
+*Get the key from a host that echoes it*
+	A host may store or echo a header, and return it in pieces or in an encoding that the relay does not know. So do not
+	name a host that echoes requests, and do not use a wildcard that covers other people's sites.
 
-It may also learn from the time that an answer takes, if it can make a host send much text of its own choice: the search for
-the value does not take constant time.
+*Learn a little about the key*
+	The stand-in shows the value's length. Which words are held back shows which spaces and punctuation the value
+	contains. The search for the value does not take constant time, so response times may show more, if the payload can
+	make a host send much text of the payload's choice.
 
 # SEE ALSO
 
-*jailexec*(1), *jailexec-network*(7), *jailexec-records*(5), *jailexec-security*(7)
+*jailexec*(1), *jailexec-network*(7), *jailexec-records*(5), *jailexec-settings*(7), *jailexec-security*(7)

@@ -182,7 +182,8 @@ where to look.
 # TOOLCHAINS
 
 The jail shows each folder on your *PATH* read-only, so that a command runs the same program as outside. If another
-program would run in its place, a warning names both programs and the flag that shows the right one.
+program would run in its place, a warning names both programs and the flag that shows the right one. With *--image*, the
+toolchains come from the image instead, and this section does not apply.
 
 Programs need the files around them, so the jail also shows:
 

@@ -2,179 +2,220 @@ jailexec-network(7)
 
 # NAME
 
-jailexec-network - how a jail reaches the hosts that it is allowed
+jailexec-network - which hosts a jail can reach, and how
 
 # DESCRIPTION
 
+A jail has no route to the outside. You name the hosts that the jailed code, the _payload_, may reach, and jailexec
+carries its TCP connections to those hosts only. This works with every tool, and needs no proxy setting.
+
 ```
-jailexec --raw --profile build --allow-host '*.example.com' -- npm ci
-jailexec --raw --allow-host 127.0.0.1:5432 -- ./migrate
+$ jailexec --raw --profile build --allow-host '*.example.com' \\
+      -c 'curl -s https://example.org/'
+jailexec: stopped example.org: example.org is not on the allowlist;
+--allow-host example.org allows it
 ```
 
-The jail has its own loopback and no route. Its name server answers an allowed
-name with a stand-in address from 198.18.0.0/15. When the payload connects,
-the relay dials the real address and copies the bytes. So every tool obeys, with
-no proxy setting. Only outgoing TCP is relayed; nothing comes in.
+*--network* chooses one of four modes:
 
-The relay is a confined process, *jailexec-relay*, which starts when the payload first needs
-it. It reads _/etc/hosts_ and the resolver's settings then, and misses later changes to
-them. If it dies, the run ends with the reason *host*.
+[[ *Mode*
+:< *The payload can reach*
+|  none
+:  nothing
+|  loopback
+:  its own servers, on the jail's own loopback
+|  allowlist
+:  also the hosts of *--allow-host*; the built-in profiles list none
+|  public
+:  also any public host on the ports 80 and 443, by name or by address
 
-*allowlist*
-	The hosts of *--allow-host*. The built-in profiles list none.
+Allowing a host switches the mode to *allowlist*, unless a mode is named in the same place: among the flags, in the
+policy files, or in the agent's section of the policy.
 
-*public*
-	Those, and any public host on the ports 80 and 443, by name or by address.
+# ALLOWING HOSTS
 
-Listing a host chooses *allowlist*, unless the same layer (the policy files, the
-agent's section, or the flags) names a mode.
-
-# ENTRIES
+*--allow-host* takes these forms, and can be repeated:
 
 [[ example.com
-:[ that name, on the ports 80 and 443
+:< that name, on the ports 80 and 443
 |  \*.example.com
 :  every name below it, but not example.com itself
 |  example.com:8443
 :  that port alone; also :8000-8010, and :\*
 |  192.0.2.7, [2001:db8::7]:22
-:  that address, dialled as an address
+:  that address, when the payload connects by address
 |  192.0.2.0/24:443
 :  the public addresses in that range
 
-Names are ASCII, in any letter case. They are looked up in the host's _/etc/hosts_
-and DNS, without search domains. A name that is not allowed is never looked up.
+Names are ASCII, in any letter case. They are looked up in the host's _/etc/hosts_ and in DNS, without search domains. A
+name that is not allowed is never looked up.
 
-# DENIALS
+## Private addresses
 
-```
-jailexec --profile dev --deny-host '*.example.org' --deny-host 192.0.2.0/24 -- npm ci
-```
+The host's own addresses are refused, and so are loopback, private, link-local, carrier-grade NAT, multicast and
+reserved addresses. This holds for IPv4 and IPv6, and for the mapped, NAT64 and 6to4 forms. It also holds when an
+allowed name resolves to such an address. A neighbour on the local network that has a public address counts as public.
 
-*--deny-host* takes the same entries, and wins over *public*, *--allow-host*, *--allow-private*, *--credential*
-and *--allow-http*. An entry without a port holds on every port. It does not change the network mode.
-No later layer and no request lifts it, and with the isolation *none* nothing runs.
-
-- A name that is denied on every port is never looked up. To deny a whole domain, list both example.org and \*.example.org.
-- A name is refused if any of its addresses is denied. That cannot be seen for a name that only a proxy can look up.
-- A connection to an address is refused if its TLS greeting asks for a denied name.
-
-A denied name is not a denied server. Under *public*, the payload can still reach that server by another name, or
-by its address with no name in the greeting. Deny the addresses too, or use *allowlist*.
-
-# PRIVATE ADDRESSES
-
-Loopback, private, link-local, carrier-grade NAT, multicast and reserved addresses
-are refused, and so are the host's own. That holds in IPv4, in IPv6, and in the
-mapped, NAT64 and 6to4 forms. It is judged on the address that is dialled, so also
-for an allowed name. There are two exceptions:
+There are two ways to allow a private address:
 
 - *--allow-private* _cidr_ lets allowed names and ranges lead into that range.
-- An entry that is one literal address reaches it, dialled as an address. So
-  127.0.0.1:5432 reaches that service of the host, in place of the jail's own port
-  5432. All other loopback addresses and ports stay the jail's.
+- *--allow-host* with one literal address allows connections to that address.
 
-A neighbour on the local network that has a public address counts as public.
-
-# REFUSALS
-
-A refused name does not resolve, and a refused connection fails at once with
-EACCES. Either is in *violations*, with the flags that would allow it, unless it is denied. A name is
-refused before its port is known, so add the port if it is not 80 or 443. Each
-target counts once toward the limit of violations. *--audit-only* refuses them too,
-and notes refused names even in the mode *loopback*.
-
-On a connection to a name, a TLS greeting that asks for another server name, or
-cannot be read, resets the connection before the server sees a byte.
-
-The limits *connections* and *upload* end the run with the reason *behaviour*; names
-that are looked up count toward both. So does holding over 2,048 connections open.
-
-# GIT OVER SSH
-
-On *dev*, and wherever a policy's *[rule remote.shell]* has *allow-git = yes*, ssh may
-start if its remote command is one of git's or Git LFS's, and its options forward no port.
-The host and its port must be allowed too, as *public* opens only 80 and 443:
+For example, this command reaches a database on the host's loopback. The host's port 5432 takes the place of the jail's
+port 5432, and all other loopback ports are still the jail's own.
 
 ```
-jailexec --profile dev --network public --allow-host git.example.com:22 \\
-    --lend-socket "$SSH_AUTH_SOCK" --env SSH_AUTH_SOCK -- git push
+jailexec --raw --allow-host 127.0.0.1:5432 -- ./migrate
 ```
 
-Where a host is listed, the caller's settings bring a copy of _~/.ssh/known_hosts_ in.
-The jail has no key, agent or _~/.ssh/config_ of yours unless you give it. A lent agent also signs commits. It keeps
-its keys, but the payload can use every one, so start an agent with one deploy key. The payload can
-read a key that is shown with *--ro*. A jump host does
-not work, as it needs a forwarded port. _/etc/ssh/ssh_config.d_ is left out, because
-ssh stops at an included file that is not root's, and in the jail none is.
-
-# LENT SOCKETS
+# DENYING HOSTS
 
 ```
-jailexec --raw --lend-socket /run/postgresql/.s.PGSQL.5432 -- psql -U "$USER" -c 'select 1'
+jailexec --profile dev --deny-host '*.example.org' \\
+    --deny-host 192.0.2.0/24 -- npm ci
 ```
 
-The payload may connect to that Unix socket of the host, at its own path, and to no other. This needs no network.
-*jailexec-security*(7) says what it gives away. jailexec makes each connection, so the server sees your user and
-jailexec's process as its peer. The jail's user may have another name, so tell the client yours. A variable
-that names the socket needs *--env*. What passes is not in the result, and does not count toward *upload*.
+*--deny-host* takes the same forms as *--allow-host*, but an entry without a port covers every port. To deny a whole
+domain, list both example.org and \*.example.org.
 
-The socket must exist at the start. If its server restarts, the new socket is used, unless it lies in the
-workspace or below *--rw*: there a payload could have swapped it. For the same reason, no link in those folders may lead to it.
-An abstract socket, or that of a session of jailexec, cannot be lent. Datagrams need Landlock ABI 9, and connect(2).
-A blocking connect(2) fails with EINTR while the server's backlog is full.
+A denial wins over *public*, *--allow-host*, *--allow-private*, *--credential* and *--allow-http*, and no later policy
+file, flag or request can lift it. It does not change the network mode. *--isolation none* cannot enforce a denial, so
+jailexec refuses to run with both.
 
-# PROXIES
+- A name that is denied on every port is never looked up.
+- A name is refused if any of its addresses is denied. jailexec cannot test this for a name that only a proxy resolves.
+- A connection by address is refused if its TLS ClientHello asks for a denied name.
 
-If the caller has *https_proxy* or *HTTPS_PROXY*, of the
-form [http://][_user_:_password_@]_host_[:_port_], connections go through it with CONNECT;
-with socks5:// or socks5h://, by SOCKS 5. On port 80 *http_proxy* or *HTTP_PROXY* comes first;
-that is a CONNECT too, which some proxies refuse. *all_proxy* or *ALL_PROXY* stands in for either
-that is not set. The proxy's own name is looked up with the host's search domains.
+Denying a name does not block the server behind it. Under *public*, the payload can still reach that server by another
+name, or by its address with no name in the ClientHello. Deny the addresses too, or use *allowlist*.
 
-*no_proxy* or *NO_PROXY* lists names with all below them, addresses,
-ranges, or \*. A proxy that fails is not bypassed. A proxy variable that holds
-credentials never enters the jail, even with *--env*.
+# WHEN A HOST IS REFUSED
 
-A proxy does its own lookup. jailexec refuses a name that has a private address
-here, and leaves one that has none to the proxy, unless it is unlisted and plainly
-internal, like "wiki" or "wiki.internal". Beyond that, the proxy must guard its own
-network.
+A refused name does not resolve, and a refused connection fails at once with EACCES. The result lists either in
+*violations*, with the flags that would allow it, unless you have denied the host. A name is refused before its port is
+known, so add the port to the suggested flag if it is not 80 or 443.
 
-# PUBLISHED PORTS
+Each refused target counts once toward the limit of violations. *--audit-only* does not let it through; that option only
+makes the result list refused names in the mode *loopback* too.
 
-The jail's loopback is its own, so your browser cannot reach a server there unless you publish its port:
+If the payload connects to an allowed name, but its ClientHello asks for another name or cannot be read, the connection
+is reset before the server gets a byte.
+
+A run ends with the reason *behaviour* if it holds more than 2,048 connections open, or passes the limit *connections*
+or *upload* of *jailexec-policy*(5). Name lookups count toward both limits.
+
+# PUBLISHING A PORT
+
+The jail has its own loopback, so your browser can reach a server in the jail only if you publish the server's port:
 
 ```
 jailexec --profile dev --raw --publish 8080:3000 -- npm run dev
 ```
 
-The relay listens on 127.0.0.1:8080, and on no other address. It connects each client to port 3000
-of the jail's 127.0.0.1, or else of its ::1. Until a server listens there, a client is reset.
-If the host's port is in use, nothing runs. At most 32 ports can be published, and 256 connections
-are served at once; more wait their turn. A client whose answer is cut short by the end of the run is reset.
-Each command holds its ports only while it runs, so with *--jobs*, *mcp* or a hook, a second command at the same time
-finds them in use. With *--session*, the session holds them for all its commands.
+jailexec now listens on 127.0.0.1:8080, and on no other address. It connects each client to port 3000 of the jail's
+127.0.0.1, or else of the jail's ::1. Every user and program of the machine can reach a published port, and so can a web
+page in your browser. The traffic is not in the result, and does not count toward *upload*.
 
-Every user and program of the machine can reach a published port, and so can a web page in your
-browser. What passes through it is not in the result, and does not count toward *upload*.
+- If the host's port is in use, nothing runs.
+- A client is reset if no server is listening yet, or if the run ends in the middle of the answer.
+- At most 32 ports can be published. 256 connections are served at once, and further ones wait.
+- A command holds its ports while it runs. So under *--jobs*, *mcp* or a hook, a second command at the same time finds
+  them in use. With *--session*, the session holds the ports for all its commands.
 
-In the mode *landlock* the payload's servers are on the host's loopback whether or not you publish them.
-A different host port leads to whatever listens on the jail's port, even if that is not the payload.
+In the isolation mode *landlock*, the payload's servers are on the host's loopback whether or not you publish them.
+There, "--publish 8080:3000" leads to whatever listens on port 3000, even if that is not the payload.
+
+# LENDING A UNIX SOCKET
+
+```
+jailexec --raw --lend-socket /run/postgresql/.s.PGSQL.5432 -- \\
+    psql -U "$USER" -c 'select 1'
+```
+
+*--lend-socket* lets the payload connect to one Unix socket of the host, at the same path, in any network mode. The
+payload can then do whatever that server would do for you; read *jailexec-security*(7) first. The traffic is not in the
+result, and does not count toward *upload*.
+
+- jailexec makes each connection, so the server sees your user, and jailexec's process, as its peer. The user in the
+  jail may have another name, so give your own name to the client, as with -U above.
+- If a variable names the socket, pass it in with *--env*.
+- The socket must exist when the run starts. If its server restarts, the new socket is used, unless it lies in the
+  workspace or below a *--rw* path, where a payload could have swapped it. For the same reason, the socket's path may
+  not pass through a symbolic link in those folders.
+- An abstract socket cannot be lent, and neither can the socket of a jailexec session.
+- A datagram socket needs Landlock ABI 9, and the payload must call *connect*(2) on it.
+- While the server's backlog is full, a blocking *connect*(2) fails with EINTR.
+
+# GIT OVER SSH
+
+The policy refuses ssh, with one exception. On the profile *dev*, and wherever *[rule remote.shell]* has *allow-git =
+yes*, ssh may start if its remote command belongs to git or Git LFS and it forwards no port. You must also allow the
+host and its port, because *public* opens only 80 and 443:
+
+```
+jailexec --profile dev --network public \\
+    --allow-host git.example.com:22 \\
+    --lend-socket "$SSH_AUTH_SOCK" --env SSH_AUTH_SOCK -- git push
+```
+
+The jail gets a copy of _~/.ssh/known_hosts_ if you allow a host and your settings are carried in (see
+*jailexec-settings*(7)). It has no key, agent or _~/.ssh/config_ of yours unless you provide it:
+
+- A lent ssh-agent keeps its keys secret, and can also sign commits. But the payload can use every key that the agent
+  holds, so start an agent with a single deploy key.
+- A key file that you show with *--ro* can be read by the payload.
+
+A jump host does not work, because it needs a forwarded port. The jail does not show _/etc/ssh/ssh_config.d_: ssh stops
+at an included file that root does not own, and in the jail no file appears as root's.
+
+# PROXIES
+
+If your environment names a proxy, jailexec sends the allowed connections through it. A proxy that fails is never
+bypassed.
+
+[[ *Variable, in lower or upper case*
+:< *Used for*
+|  https_proxy
+:  every port
+|  http_proxy
+:  port 80, in preference to https_proxy
+|  all_proxy
+:  whichever of those two is not set
+|  no_proxy
+:  exceptions: names with their subdomains, addresses, ranges, or \*
+
+The value has the form [http://][_user_:_password_@]_host_[:_port_]. jailexec uses CONNECT, also for port 80, which some
+proxies refuse. With socks5:// or socks5h:// it uses SOCKS 5. The proxy's own name is looked up with the host's search
+domains. A proxy variable that holds credentials never enters the jail, even with *--env*.
+
+A proxy resolves names itself, so jailexec cannot see the address that the proxy dials. jailexec refuses a name that
+resolves to a private address on this machine. It passes on a name that does not resolve here, unless the name is
+plainly internal, like "wiki" or "wiki.internal", and you have not listed it. Beyond that, the proxy must protect its
+own network.
+
+# HOW IT WORKS
+
+The jail's name server answers an allowed name with a stand-in address from 198.18.0.0/15. When the payload connects to
+that address, the _relay_ dials the real address and copies the bytes in both directions.
+
+The relay is a confined process, *jailexec-relay*, which starts when the payload first needs it. It reads _/etc/hosts_
+and the resolver's settings once, at its start. If it dies, the run ends with the reason *host*.
+
+Data that the payload sent just before it exited is still delivered, until the timeout, as long as the transfer does not
+stall for 10 s.
 
 # LIMITATIONS
 
-TLS is not decrypted, but for the hosts of *jailexec-credentials*(7). Any other allowed host can take whatever the payload sends it, and a
-server that serves several sites can be asked for another one: by an HTTP Host
-header, an encrypted greeting, or TLS that starts later in the stream.
-
-connect(2) succeeds before a distant server has answered. If that then fails, the
-payload sees a reset, and the result's *network* has the *error*. getpeername(2) gives
-127.0.0.53:54. The name server answers only questions for addresses. A UDP packet
-that is sent without connect(2) finds no route, and is not among the violations.
-
-What the payload sent just before it exited is still delivered, within the timeout
-and as long as it moves every 10 s.
+- Only outgoing TCP is relayed. Nothing comes in, except through a published port. A UDP packet that is sent without
+  *connect*(2) finds no route, and is not listed as a violation.
+- An allowed host receives whatever the payload sends it. TLS is decrypted only for the hosts that have a credential or
+  a rule for requests; see *jailexec-credentials*(7).
+- If an allowed server hosts several sites, the payload can ask it for another site: by an HTTP Host header, by an
+  encrypted ClientHello, or by TLS that starts later in the stream.
+- *connect*(2) succeeds before a distant server has answered. If the real connection then fails, the payload sees a
+  reset, and the result's *network* gives the *error*.
+- *getpeername*(2) gives 127.0.0.53:54, and not the server's address.
+- The name server answers only queries for addresses.
 
 # SEE ALSO
 

@@ -2,47 +2,53 @@ jailexec-settings(7)
 
 # NAME
 
-jailexec-settings - the caller's own settings in the jail
+jailexec-settings - your git settings, package mirrors and certificate authorities in the jail
 
 # DESCRIPTION
 
-On *dev*, *build* and *low*, the jail gets your git settings, package mirrors, certificate
-authorities, locale and editor, less their credentials. *--caller-settings* *yes*|*no*, or
-*caller-settings* in a policy's [environment] section, overrides the profile.
+The jail has an empty home, so tools in it would not find your settings. On the profiles *dev*, *build* and *low*,
+jailexec therefore carries in your git settings, package mirrors, certificate authorities, locale and editor. It removes
+credentials from them first.
 
-The files are read for each run, and the jail gets filtered copies. A file that *--mask* names
-is not read. *--env* and a project's own settings files come first, as they do outside.
-*--dry-run* lists the copies, under *mounts* and *home*.
+```
+$ echo 'registry=https://ann:secret@npm.example.com/' > ~/.npmrc
+$ jailexec --raw --profile dev -- npm config get registry
+https://npm.example.com/
+```
 
-# CREDENTIALS
+To override the profile, give *--caller-settings* *yes* or *no*, or set *caller-settings* in a policy's [environment]
+section.
 
-Only keys that are known to hold no credential are carried, and no comments. In their values:
+jailexec reads your files for each run, and the jail gets filtered copies. *--dry-run* lists the copies, under *mounts*
+and *home*. A file that *--mask* names is not read. Variables from *--env* and a project's own settings files take
+precedence, as they do outside the jail.
+
+# HOW CREDENTIALS ARE REMOVED
+
+jailexec carries only the keys that are known to hold no credential. It drops comments, and does not expand variables in
+a value. It then cleans the values:
 
 - A URL loses its login and its query. An ssh URL keeps the user's name.
-- A part of a URL's path that looks like a token becomes "credential-left-out". The address
-  then fails, where leaving it out would fetch from another server. So does a login that a space or a
-  comment's mark cuts short.
-- An alias, a filter or an editor is left out if it has such a URL, a word such as "token" or
-  "password", or a long random string. A password that looks like any other word is not
-  recognised there.
-- Variables in a value are not expanded.
+- A part of a URL's path that looks like a token is replaced with "credential-left-out". The same is done to a login
+  that cannot be parsed because it contains a space or a comment mark. The URL then fails, which is safer than dropping
+  the setting and fetching from the tool's default server.
+- A git alias, a git filter or an editor command is left out if it contains a URL with a credential, a word such as
+  "token" or "password", or a long random string. A password that looks like an ordinary word is not recognised there.
 
-To give a tool its credentials, use *--credential*, pass a variable with *--secret*, or show the
-whole file, as with "--ro ~/.npmrc".
+To give a tool its credentials, use *--credential* (see *jailexec-credentials*(7)), pass a variable with *--secret*, or
+show the whole file, as with "--ro ~/.npmrc".
 
 # GIT
 
-The system's and your global settings are read as git reads them: from _/etc/gitconfig_,
-_$XDG_CONFIG_HOME/git_, _~/.gitconfig_ and the GIT_CONFIG variables, with *include* and
-*includeIf*. Inside they are system settings, so "git config --global" does not show them. It does
-show your name and address, unless an *includeIf* sets one. Without a name, git commits as "jailexec".
+jailexec reads the system's settings and your global settings as git does: from _/etc/gitconfig_,
+_$XDG_CONFIG_HOME/git_, _~/.gitconfig_ and the GIT_CONFIG variables, following *include* and *includeIf*.
 
 [[ *Settings*
-:[ *In the jail*
+:< *In the jail*
 |  name, aliases, line ends, merge, diff, rebase
 :  carried, as are GIT_AUTHOR_NAME and the like
 |  filters, such as LFS
-:  carried; the program must be shown
+:  carried; the jail must show the filter's program
 |  url.\*.insteadOf
 :  carried, without a login
 |  ignore and attributes files, commit.template
@@ -54,14 +60,17 @@ show your name and address, unless an *includeIf* sets one. Without a name, git 
 |  core.sshCommand, pager, fsmonitor
 :  left out
 
+In the jail these are all system settings. "git config --global" shows only your name and mail address, and not even
+those if an *includeIf* sets either. If you have set no name, git commits as "jailexec".
+
 # PACKAGE MANAGERS
 
-Mirrors and registries are carried from these files, from the system's files of the same tool,
-and from the tool's variables, such as PIP_INDEX_URL, npm_config_registry and GOPROXY. The
-variables that move a file, such as XDG_CONFIG_HOME and CARGO_HOME, are followed.
+Mirrors and registries are carried from the files below, from each tool's system-wide files, and from its variables,
+such as PIP_INDEX_URL, npm_config_registry and GOPROXY. jailexec follows variables that move a file, such as
+XDG_CONFIG_HOME and CARGO_HOME.
 
 [[ *Tool*
-:[ *File below the home*
+:< *File below the home*
 |  pip, uv, pdm
 :  .config/pip/pip.conf, .config/uv/uv.toml, .config/pdm/config.toml
 |  npm, pnpm, bun
@@ -81,28 +90,34 @@ variables that move a file, such as XDG_CONFIG_HOME and CARGO_HOME, are followed
 |  rustup, deno, dart, mix, julia
 :  variables only
 
-Gradle's init scripts are programs, and are not carried. Nor is a YAML file with anchors, tags or
-values of several lines, or a file of over 2 MiB.
+Not carried are Gradle's init scripts, which are programs; a YAML file with anchors, tags or values of several lines;
+and any file over 2 MiB.
 
-A mirror is not allowed by being named. It needs *--allow-host* like any other host, and
-*--allow-private* too if its name leads to a private address.
+Naming a mirror in your settings does not open the network to it. It needs *--allow-host* like any other host, and also
+*--allow-private* if its name resolves to a private address.
+
+# LOCALE AND EDITOR
+
+LANG, LANGUAGE, the LC variables, EDITOR, VISUAL and GIT_EDITOR are passed in. If LANG is not set, the jail has C.UTF-8.
 
 # CERTIFICATE AUTHORITIES
 
-The system's store is shown on every profile. Carried are the files and folders that
-SSL_CERT_FILE, SSL_CERT_DIR, NODE_EXTRA_CA_CERTS, REQUESTS_CA_BUNDLE, CURL_CA_BUNDLE,
-GIT_SSL_CAINFO and the like name, and those of settings such as git's *http.sslCAInfo* and npm's
-*cafile*. Only their PEM certificates are copied, so a private key in the same file or folder
-stays out. Keys in _/usr/local/share/ca-certificates_ are hidden. Client certificates, and a Java
-trust store of your own, are not carried.
+Every profile shows the system's trust store. Carrying your settings adds the files and folders that are named by:
 
-# THE RELAY'S AUTHORITY
+- SSL_CERT_FILE, SSL_CERT_DIR, NODE_EXTRA_CA_CERTS, REQUESTS_CA_BUNDLE, CURL_CA_BUNDLE, GIT_SSL_CAINFO and the like;
+- settings such as git's *http.sslCAInfo* and npm's *cafile*.
 
-With *--credential* or *--allow-http*, the relay ends TLS for their hosts. The jail's trust stores
-then gain its authority, on every profile and in both isolation modes. Your files do not change.
+Only PEM certificates are copied, so a private key in the same file or folder stays out. Keys in
+_/usr/local/share/ca-certificates_ are hidden. Client certificates, and a Java trust store of your own, are not carried.
+
+## With --credential or --allow-http
+
+These options make jailexec's _relay_ decrypt TLS for their hosts, with a certificate authority of its own. jailexec
+adds that authority to the jail's copies of these trust stores, on every profile, with or without namespaces. Your own
+files do not change.
 
 [[ *Store*
-:[ *Read by*
+:< *Read by*
 |  the system's bundle, at its usual paths
 :  curl, wget, git, Go, cargo, and all that use OpenSSL or GnuTLS
 |  each carried file of certificates
@@ -112,82 +127,82 @@ then gain its authority, on every profile and in both isolation modes. Your file
 |  certifi's _cacert.pem_, in the installations on the PATH
 :  Python code that names certifi's file
 
-SSL_CERT_FILE, REQUESTS_CA_BUNDLE, NODE_EXTRA_CA_CERTS, AWS_CA_BUNDLE, DENO_CERT and the like, and
-git's *http.sslCAInfo*, name one more bundle, unless yours name a carried file. It has the system's
-authorities, all that are carried, and the relay's. pip, requests, Node and npm read that.
+jailexec also makes a combined bundle for pip, requests, Node and npm. It holds the system's authorities, all carried
+authorities, and the relay's. SSL_CERT_FILE, REQUESTS_CA_BUNDLE, NODE_EXTRA_CA_CERTS, AWS_CA_BUNDLE, DENO_CERT and the
+like, and git's *http.sslCAInfo*, point to this bundle, unless your own value points to a carried file.
 
-A store in the workspace, in an *--rw* folder or in the jail's home stays as it is. Code that names
-one, such as the certifi of a project's venv, must use $SSL_CERT_FILE instead. The same goes for a
-program with built-in authorities, a *ca* written out in _.npmrc_, and a Java trust store of your own.
-Each jail has a new authority, so a copy of a bundle does not serve a later run.
+With *--image*, the image's system bundle is replaced with yours, plus the relay's authority.
 
-The relay verifies the real server against the system's bundle, and against the files and folders
-that SSL_CERT_FILE, SSL_CERT_DIR and the tools' variables name, on every profile. If those two are
-both set, the system's bundle does not count. Nor do settings such as *cafile*. A file that a payload
-could have written is left out, with a warning.
+A store in the workspace, in an *--rw* folder or in the jail's home is not changed. Code that uses such a store, for
+example the certifi of a project's venv, must use $SSL_CERT_FILE instead. So must a program with built-in authorities, a
+*ca* written out in _.npmrc_, and a Java trust store of your own. Each jail has a new authority, so a saved copy of a
+bundle does not work in a later run.
 
-# LOCALE AND EDITOR
+On every profile, the relay verifies the real server against the system's bundle, and against the files and folders that
+SSL_CERT_FILE, SSL_CERT_DIR and the tools' variables name. It does not use:
 
-LANG, LANGUAGE, the LC variables, EDITOR, VISUAL and GIT_EDITOR are passed in. Without LANG, the
-jail has C.UTF-8.
+- the system's bundle, if both SSL_CERT_FILE and SSL_CERT_DIR are set;
+- settings such as *cafile*;
+- a file that jailed code could have written. The result then warns.
 
-# WHAT A RUN IS TOLD
+# WARNINGS
 
-On every profile, the result's *warnings* name what a run had to do without, if it started a
-program that this bears on. Under *--raw* they are printed, even after a success.
+When a run starts a program that lacks one of your settings, the result's *warnings* say so. This holds on every
+profile, and *--raw* prints the warnings even after a success.
 
 [[ *Warning*
-:[ *When*
+:< *When*
 |  git signs nothing
-:  a commit, tag or push that you would sign
+:  your settings would sign this commit, tag or push
 |  git did not run a hook
-:  the hook lies where the jail does not show it
+:  the jail does not show the hook
 |  git could not run a filter
-:  the same, for a filter that the repository uses
+:  the jail does not show a filter that the repository uses
 |  git ran without your settings
-:  none are carried, and some change what git stores
+:  settings are not carried, and some of yours change what git stores
 |  a tool ran without your mirrors
-:  none are carried, and the run went to the network
+:  settings are not carried, and the run used the network
 |  a mirror may not be reached
-:  the run failed, or a host was refused
+:  the mirror is not allowed, and the run failed or a host was refused
 |  a tool ran without credentials
 :  the run connected, and failed
 |  a tool ran without a file
-:  the file could not be read or carried
+:  the settings file could not be read or carried
 
-Git's warnings are about repositories in the workspace and in *--rw* folders. A program that
-commits through a library, and starts no git, gets the settings but no warning. Of the host's paths
-that a repository's own settings and links lead to, a run names one at most, and none with
-*path-hints = no*.
+The warnings about git cover repositories in the workspace and in *--rw* folders. A program that commits through a
+library, and starts no git, gets the settings but no warning.
+
+Jailed code can point a repository's settings and links at any path of the host, and a warning would show that the path
+exists. A run therefore names at most one such path, and none with *path-hints = no*.
 
 # THE JAIL'S HOME
 
-On every profile, a *--ro* or *--rw* path below your home is also at the same place below the
-jail's home. It is a symbolic link there, so masks and guards hold by either name.
+On every profile, a *--ro* or *--rw* path below your home also appears at the same place below the jail's home. It is a
+symbolic link there, so the protections of *jailexec-guards*(7) hold under both names.
 
-The package managers' files are plain files there, which the payload may change. In a sandbox,
-each run renews or removes them and the links. What the payload has changed or put in their
-place stays, and a warning names a link that is missing for that reason.
+The package managers' settings are plain files in the jail's home, and jailed code may change them. A sandbox keeps the
+home between runs, so each run updates or removes these files and links. It leaves alone any that jailed code has
+changed or replaced, and warns if a link is missing for that reason.
 
-cargo and yarn also look in each folder above the workspace. In mode *landlock*, where they would
-find your own files there, those read as empty.
+cargo and yarn also look for settings in each folder above the workspace. In the isolation mode *landlock* they would
+find your own files there, so those files read as empty.
 
-# SETTINGS IN THE WORKSPACE
+# SETTINGS THAT JAILED CODE CAN WRITE
 
-If the workspace is your home or holds your dotfiles, a payload may have written your settings.
-They are still carried, but a confined process parses them, and they cannot show a hooks folder
-outside the workspace. An ignore, attributes or template file that they name, or that is
-reached by a link of another name, is copied only if its own name has "ignore", "exclude",
-"attributes" or "gitmessage" in it. Likewise, a folder behind a link of another name is shown only
-if it has "hook" or "template" in its name.
+If the workspace is your home or holds your dotfiles, an earlier run may have written your settings. jailexec still
+carries them, but parses them in a confined process, and does not let them bring other files of the host into the jail:
 
-A package manager's file there, such as a venv's _pip.conf_, can name only certificates that the
-jail shows anyway. A link there is followed only to what the jail shows. Settings that lead to
-tens of thousands of files are refused.
+- They cannot show a hooks folder outside the workspace.
+- An ignore, attributes or template file that they name is copied only if its real name contains "ignore", "exclude",
+  "attributes" or "gitmessage". The same test applies to such a file behind a link of another name.
+- A folder behind a link of another name is shown only if its real name contains "hook" or "template".
+- A package manager's file, such as a venv's _pip.conf_, can name only certificates that the jail shows anyway. If the
+  file is a link, it is followed only to what the jail shows.
+- Settings that lead to tens of thousands of files are refused.
 
-Only this run's workspace and *--rw* folders count as a payload's. Settings that you let an earlier
-run change elsewhere are taken for your own, as your tools take them.
+These precautions cover only this run's workspace and *--rw* folders. If you let an earlier run change settings
+elsewhere, jailexec trusts those settings, just as your other tools do.
 
 # SEE ALSO
 
-*jailexec*(1), *jailexec-network*(7), *jailexec-guards*(7)
+*jailexec*(1), *jailexec-credentials*(7), *jailexec-network*(7), *jailexec-guards*(7)
