@@ -2,163 +2,359 @@ jailexec-agents(7)
 
 # NAME
 
-jailexec-agents - the MCP server, tasks and hooks of jailexec
+jailexec-agents - connect an AI agent to jailexec: the MCP server, hooks and tasks
 
-# MCP
+# DESCRIPTION
 
-*jailexec mcp* [_option_...] serves the Model Context Protocol on stdin and stdout: the
-revisions 2024-11-05 to 2025-11-25 after *initialize*, and 2026-07-28. Its options are
-the ceiling, and a tool's arguments only tighten it. *--jobs* calls run at once, 32 by
-default. *--audit-fd* gets the records.
+jailexec can serve an agent as an MCP server, jail the shell commands of a coding agent through a hook, or run a whole
+agent in the jail as a task. For example, these settings give an MCP client tools that run code in a jail:
 
-A message is at most 64 MiB, with 250,000 JSON values and 2,048 levels of nesting. One
-that is larger, or cannot be read, gets an error with its id; in a batch, each of the first
-1,024 does. That takes an id of at most 8 KiB, in UTF-8. An answer to a question that
-cannot be read counts as no.
+```
+{"mcpServers": {
+  "jailexec": {"command": "jailexec", "args": ["mcp"]}
+}}
+```
+
+[[ *Command*
+:< *Use it when*
+|  jailexec mcp
+:  any MCP client needs tools that run code and read or write files
+|  jailexec hook
+:  you work with Claude Code, Codex or Gemini CLI, and want its shell commands jailed
+|  jailexec shell-prefix
+:  you want the same for Claude Code, and rely on its allow rules
+|  jailexec task
+:  an agent should do one job unattended, on copies of your files
+
+*jailexec-recipes*(7) has the settings for each client. On this page, the _operator_ is you, who starts jailexec, and
+the _payload_ is the code that runs in the jail.
+
+# THE MCP SERVER
+
+*jailexec mcp* [_option_...] serves the Model Context Protocol on stdin and stdout. The options and the policy set the
+most that a call may do; a tool's arguments can only ask for less. *--jobs* sets how many calls run at once, 32 by
+default. The audit records go to the descriptor of *--audit-fd*.
+
+## Tools
 
 *execute_os_command*(command, agent_id, justification, timeout = 30, require_approval = true)
-	Returns *status*, *stdout*, *stderr*, *exit_code*, *risk_score*, *session_id*, and the rest as
-	in a *result* record. A refusal, a kill and a timeout are tool errors, with the hint.
-	*agent_id* is a claim.
+	Runs a shell command. Returns *status*, *stdout*, *stderr*, *exit_code*, *risk_score*, *session_id*, and the other
+	keys of a *result* record; see *jailexec-records*(5). A refusal, a kill and a timeout are tool errors, which include
+	the hint. *agent_id* is recorded as the client's claim, and selects no policy.
 
-*execute_code*(code, language), *run_tests*(path)
-	The same. *run_tests* picks npm, cargo, go, make, pytest, unittest or "node --test" by
-	the files that are there. It needs more than the profile *high* allows.
+*execute_code*(code, language, justification, timeout)
+	Runs bash, Python or Node code, and returns the same keys.
 
-	The two execute tools also take *cwd*, the folder to start in; *tty*, which gives the
-	payload a terminal; and *session_id* and *wait*, for which see *Sessions*.
+	Both execute tools also take *cwd*, the folder to start in, and *tty*, which gives the payload a terminal. For their
+	arguments *session_id* and *wait*, see *Sessions*.
+
+*run_tests*(path, justification, timeout)
+	Runs a project's tests, and returns the same keys. It chooses npm, cargo, go, make, pytest, unittest or
+	"node --test" from the files that it finds. It does not work on the profile *high*.
 
 *read_file*(path, first_line = 1, lines)
-	A file of up to 16 MiB, with the payload's view and rights, judged as "cat _path_". Text is
-	*data*, at most 1 MiB a call, with *total_lines*. A picture is image content. Anything else is
-	*data_base64*, for up to 3 MiB. A failure is a tool error, with *errno*.
+	Reads a file of up to 16 MiB, with the payload's view and rights. The policy judges the call as "cat _path_". Text
+	comes as *data*, at most 1 MiB a call, with *total_lines*. A picture comes as image content. Any other file comes as
+	*data_base64*, up to 3 MiB. A failure is a tool error, with *errno*.
 
 *write_file*(path, data or data_base64)
-	Creates or replaces a file, and makes its folders. It is judged as "tee _path_".
+	Creates or replaces a file, and creates its folders. The policy judges the call as "tee _path_".
 
 *check_code*(code, language)
-	The *verdict* and the *findings*. Nothing runs.
+	Returns the *verdict* and the *findings*, and runs nothing.
 
 *execute_task*(task_description, agent, files, timeout = 600, yolo_level = 3, wait = 25)
-	Only with *--tasks*; see *TASKS*. Each file has a *path* and a base64 *content*. Returns
-	*session_id*, *status* (*running*, *completed*, *failed* or *timeout*), *output*, *files_created*,
-	*files_modified*, *files_deleted* and *duration_seconds*. After *wait* seconds it returns *running*.
+	Runs a whole agent; see *TASKS*. The server offers this tool only with *--tasks*. Each file has a *path* and a
+	base64 *content*. Returns *session_id*, *status* (*running*, *completed*, *failed* or *timeout*), *output*,
+	*files_created*, *files_modified*, *files_deleted* and *duration_seconds*. If the task takes longer than *wait*
+	seconds, the call returns *running* and the task goes on.
 
 *get_sandbox_status*(session_id, wait = 0)
-	The same again.
+	Returns the same keys as *execute_task*, as they are now.
 
 *download_files*(session_id, paths, offset)
-	Regular files that were created or changed, in base64, with secrets blanked. A call
-	gives 3 MiB; then *remaining* and *next_offset* say how to go on.
+	Returns the regular files that were created or changed, in base64, with secrets blanked. One call gives at most 3
+	MiB; *remaining* and *next_offset* say how to fetch the rest.
 
 *cleanup_sandbox*(session_id)
-	Ends what runs there, and deletes the sandbox. If it has an apply to undo, that stays.
+	Ends whatever runs in that sandbox, and deletes the sandbox. An apply that can still be undone is kept.
 
-A result's text is its structured content as JSON, in at most 16 KiB. Past that, or past
-100 files, the text has *files_by_folder* in place of the files, the start and the end of long
-output, and the first items of other lists; *cut* says which. The structured content is not
-shortened with it. The text of *download_files* is always whole.
+## Approval
 
-An *ask* verdict goes to the person through elicitation, with the code. Only a yes to
-that very call lets it run. It is refused if the client cannot ask, or if
+When the policy's verdict is *ask*, the server shows the code to the person through MCP elicitation. The call runs only
+if the person says yes to that very call. It is refused if the client cannot ask, if its answer cannot be read, or if
 *require_approval* is false.
 
-A connection has one sandbox, so _/tmp_, the home and the changes to the workspace last
-from call to call, and calls that overlap see the same files. The workspace keeps its
-profile's mode. When the client goes, all calls and tasks are ended. A sandbox with
-changes or an apply to undo then stays, for *jailexec sandbox*, and is named on stderr; the
-others are dropped. With *--sandbox* it has your name and always stays. With *--apply* each
-successful call is applied, and calls take turns.
+## What lasts between calls
+
+Each connection has one sandbox (see *jailexec-sandbox*(7)). So _/tmp_, the home and the changes to the workspace last
+from call to call, and overlapping calls see the same files. The workspace keeps the mode of its profile.
+
+When the client disconnects, all calls and tasks are ended. A sandbox stays if it holds changes or an apply that can be
+undone, and its name is printed on stderr. Other sandboxes are dropped.
+
+With *--sandbox*, you name the connection's sandbox, and it always stays. With *--apply*, each successful call is
+applied to the workspace, and calls run one at a time.
 
 ## Sessions
 
-In a session, *cd*, variables, servers and the data of Python and Node last from call to
-call; see *jailexec-sessions*(7). Each tool that runs, checks, reads or writes takes a
-*session_id*. Approval, cancellation and progress work as without one.
+In a session, the current folder, variables, servers and the data of Python and Node also last from call to call; see
+*jailexec-sessions*(7). Every tool that runs, checks, reads or writes takes a *session_id*. Approval, cancellation and
+progress work as they do outside a session.
 
 *start_session*()
-	Returns a *session_id*. A connection can have 8 at once. It is refused under *--apply* and
-	*--sandbox*, since a session has a sandbox of its own.
+	Returns a *session_id*. A connection can have 8 sessions at once. The call is refused under *--apply* and
+	*--sandbox*, because each session needs a sandbox of its own.
 
 *execute_os_command*(..., session_id, wait), *execute_code*(..., session_id, wait)
-	A result also has *cwd*, and for Python and Node the last expression as *value*. With *wait*,
-	stdin stays open. A command that outlasts *wait* seconds returns the status *running*, its
-	output so far and a *job_id*, and goes on. Only a *timeout* that the call gave still holds
-	for it; without one, the wait ends before the operator's timeout would. A command that
-	leaves processes behind also returns a *job_id*. While a cell is a job, its interpreter takes
-	no other.
+	The result also has *cwd*. For Python and Node it has the last expression as *value*, and plots as image content:
+	PNG, JPEG, GIF or WebP, up to 3 MiB in all. A warning reports any plot that is left out.
+
+	With *wait*, stdin stays open. A command that runs longer than *wait* seconds goes on as a _job_, and the call
+	returns the status *running*, the output so far and a *job_id*. The job has a timeout only if the call gave one.
+	If the call gave none, the wait is cut short so that the operator's timeout does not end the command first.
+
+	A command that leaves processes behind also returns a *job_id*. While Python or Node code runs as a job, that
+	interpreter accepts no other code.
 
 *write_stdin*(job_id, data, eof = false, wait = 5)
-	Sends input, or without *data* only looks. Returns the new *output*, with stdout and stderr
-	together, and *running*; at the job's end also *exit_code* and the rest of its record. It
-	returns when the job has ended, when output has come and paused for 0.25 s, or after *wait*
-	seconds. "\\u0003" alone is Ctrl-C and "\\u0004" is Ctrl-D, also without a terminal. Input is
-	neither checked nor recorded; the jail and the gate hold for what the job does with it.
+	Sends input to a job, or without *data* only polls it. Returns *running* and the new *output*, with stdout and
+	stderr together. Once the job has ended, it also returns *exit_code* and the rest of the job's record. The call
+	returns when the job ends, when output has come and paused for 0.25 s, or after *wait* seconds.
+
+	"\\u0003" alone is Ctrl-C and "\\u0004" is Ctrl-D, even without a terminal. Input is neither checked nor recorded,
+	but the job stays in the jail, and each program that it starts is still judged.
 
 *stop_job*(job_id)
-	Kills the job with all its processes, and returns the same.
+	Kills the job with all its processes, and returns the same keys as *write_stdin*.
 
 *stop_session*(session_id)
-	Ends it. *removed* is false if its sandbox stays.
+	Ends the session. *removed* is false if its sandbox stays.
 
-A cell's plots are image content: PNG, JPEG, GIF or WebP, up to 3 MiB in a result. A warning
-tells of any that is left out.
+Each session has its own _/tmp_ and home. With a copy-on-write (*cow*) workspace, it starts from the real folder, and
+its changes go to a sandbox that is named after its *session_id*. Other sessions, and calls outside a session, do not
+see those changes. *get_sandbox_status*, *download_files* and *cleanup_sandbox* take the same id. A sandbox with changes
+outlasts its session and is named on stderr; apply it with "jailexec sandbox apply _session_id_".
 
-A session has its own _/tmp_ and home. With a *cow* workspace it starts from the real folder,
-and its changes go to the sandbox that its *session_id* names; other sessions, and calls
-without one, do not see them. *get_sandbox_status*, *download_files* and *cleanup_sandbox*
-take that id. A sandbox with changes outlasts its session, is named on stderr, and is applied
-with "jailexec sandbox apply _session_id_".
+With *jailexec mcp --session* _name_, calls that name no session run in the session _name_. The server starts that
+session if it is not running, and the client cannot end it.
 
-*jailexec mcp --session* _name_ runs the calls that name no session in that one, and starts it
-unless it lives. The client cannot end it. A client reaches no other session than that and
-its own, and only the jobs that it has started. The server ends the sessions that it has
-started when it ends, even by SIGKILL. They are never idle before that.
+A client can reach only that session, the sessions that it has started, and the jobs that it has started. Sessions that
+the server has started never end for being idle. They end when the server ends, even by SIGKILL.
+
+## Protocol and size limits
+
+The server speaks the revisions 2024-11-05 to 2025-11-25 after *initialize*, and the revision 2026-07-28.
+
+A message may have 64 MiB, 250,000 JSON values and 2,048 levels of nesting. A larger or unreadable message gets an
+error with its id, provided that the id is UTF-8 of at most 8 KiB. In such a batch, each of the first 1,024 messages
+gets an error.
+
+A result's text is its structured content as JSON, limited to 16 KiB. If it would be longer, or would list more than 100
+files, the text is shortened: *files_by_folder* replaces the files, long output keeps its start and end, and other lists
+keep their first items. The key *cut* says what was shortened. The structured content itself is not shortened, and
+neither is the text of *download_files*.
+
+# HOOKS
+
+*jailexec hook* *claude-code*|*codex*|*gemini* [_option_...] is a hook that the client calls before it uses a tool. The
+hook refuses a command that the policy denies, and rewrites any other command to run under "jailexec --raw" with the
+hook's options. By default the profile is *dev*, and the workspace is the folder in which the client was started.
+
+[[ *Client*
+:[ *An ask verdict*
+:< *Before it works*
+|  Claude Code
+:  asks the person
+:  Set *disableSkillShellExecution*, because no hook sees the commands in skills.
+|  Codex
+:  is a refusal
+:  Trust the hook with /hooks, or Codex silently skips it. Turn Codex's own sandbox off, so that jailexec can build one.
+|  Gemini
+:  is a refusal
+:  Trust the folder, or Gemini loads no hooks.
+
+The hook jails the client's shell tool, and Claude Code's Monitor. It does not jail the client's own file tools.
+
+The hook refuses any other tool whose input has a *command* or a *cmd*, except Codex's apply_patch and the tools of an
+MCP server named jailexec. To let such a tool through, leave it out of the hook's matcher. Beware that a matcher that
+names only the shell tool leaves Monitor running on the host.
+
+These clients run the command if a hook fails, so the hook answers every failure of its own as a refusal. The "|| exit
+2" in the recipes does the same when jailexec is missing or is killed.
+
+## Conversations
+
+All commands of one conversation, including those of its subagents, share one session; see *jailexec-sessions*(7). Shell
+variables and functions, _/tmp_, the home and background processes last from one command to the next. So a venv stays
+active, and a server that one command starts can answer the next command.
+
+The session ends:
+
+- at the client's SessionEnd event, if you have set the hook for that event too;
+- when Claude Code's process ends;
+- after *--idle* without a command, which is 30 minutes by default. A command that the client runs in the background
+  keeps the session alive, but a process that was left behind with "&" does not.
+
+The next command starts a new session if the policy, the hook's options, the set of Claude Code's worktrees or jailexec
+itself has changed. Whatever runs in the old session goes on under the old policy until that session ends. After such a
+change, and after an idle end, the first command says on stderr that the earlier state is gone.
+
+There is no session, and each command gets a jail of its own:
+
+- with *--no-session*, or if the client sends no *session_id*;
+- with the profile *auto*, which chooses a profile for each command;
+- with a *cow* workspace, *--sandbox*, *--apply* or *--publish*, because one conversation's session would hold the
+  sandbox or the port, and block the next conversation;
+- under Gemini, while a writable folder is on its PATH;
+- if the session cannot be started. The command then says why on stderr.
+
+To have a session together with *--publish* or a *cow* workspace, give the hook *--session* _name_. All conversations
+then share that session, which ends only when it is idle or you stop it. If the policy has changed, the session is
+restarted. If the session belongs to another workspace, it is left alone, and the command gets a jail of its own.
+
+## The current folder
+
+Under Claude Code, a *cd* lasts if the command succeeds, and the client learns the new folder. After a *cd* out of the
+workspace, the next command starts at the top of the workspace. A *cd* does not last without a session, or if PATH has a
+relative entry. Codex and Gemini name the folder for each command.
+
+## Timeouts
+
+A timeout that you set, with *--timeout* or in a policy, holds for every command. Otherwise a command gets the profile's
+timeout, except in these cases, where jailexec allows 24 hours and leaves it to the client to end the command:
+
+- the client runs the command in the background;
+- Claude Code's model has set a timeout for the command;
+- the profile is *dev*, and the command comes from Codex or the shell prefix, which do not say how it is run.
+
+## The client's files in /tmp
+
+The client's file tools write to the host's _/tmp_, and the jail has its own. When Claude Code's Write tool writes
+there, the hook tells the model that commands cannot read the file. With any client, a command that fails for lack of
+such a file gets a hint that names the file. To share a folder between the tools and the commands, use *--ro* or *--rw*.
+
+## The client's own rules
+
+The rewritten command has two lines. The shell never gets past the first line. The second line repeats the model's
+command, so that the client's deny and ask rules still match it.
+
+```
+exec /usr/bin/jailexec --raw ... -c 'make test' || exit 125
+make test
+```
+
+When a *cd* must last, the first line has no exec, and ends in "; 'exit'; exec false".
+
+The client's allow rules for single commands do not match this text. So the client asks about each command, unless you
+allow its whole shell tool. For Claude Code, *THE SHELL PREFIX* avoids that.
+
+Claude Code matches a rule that spans several commands, such as "Bash(curl \* | sh)", only at the start of the text. The
+hook therefore applies such rules itself. It reads them from the user's, the project's and the managed settings files,
+and cannot see a rule on the client's command line.
+
+A command may have up to 100 KiB. A command of more than about 4 KiB is passed in a file, in the folder _commands_ of
+the state folder. The hook removes such files after a week.
+
+## Guarded settings
+
+A command that could change the client's settings could turn the hook off. So a jailed command cannot create, change or
+redirect these paths in the client's start folder, in the folders above it, or in the home:
+
+[[ Claude Code
+:< _.claude_, _.mcp.json_, _~/.claude.json_
+|  Codex
+:  _.codex_
+|  Gemini
+:  _.gemini_, _.env_
+
+jailexec's own binary is guarded too. So is the name _jailexec_, and under Gemini the name _bash_, in each writable
+folder on the client's PATH, such as an active _.venv/bin_. The client also runs git and other programs from its PATH,
+and those are not guarded, so keep writable folders off its PATH if you can. With such a folder on its PATH, Gemini has
+no session, and cannot start a command while another runs in the background.
+
+The hook passes each of these paths as *--guard*; see *jailexec-guards*(7). While a command or its session lives, an
+empty folder holds the place of a missing path, and the folders above it cannot be removed. Without namespaces, a change
+is taken back only when the command ends, and Claude Code may obey the changed setting before then.
+
+The worktrees in _.claude/worktrees_ stay writable, except for their own settings. Only Claude Code itself can add or
+remove a worktree.
+
+Settings in other subfolders are not guarded, and take effect if you start a client there. Claude Code also loads skills
+from a subfolder's _.claude_ once it reads a file in that subfolder, and runs a skill's hooks on the host. It asks
+before it uses such a skill, unless you have allowed the Skill tool.
+
+# THE SHELL PREFIX
+
+The shell prefix is an alternative to the hook for Claude Code; use only one of them. Claude Code first applies all its
+rules, including allow rules, to the model's own command. It then passes the command to
+*jailexec shell-prefix* [_option_...] *--* _line_, which uses the hook's defaults, guards and session. Set it up with
+CLAUDE_CODE_SHELL_PREFIX and the script in *jailexec-recipes*(7).
+
+- It covers Bash, Monitor and the commands in skills.
+- An *ask* verdict is a refusal.
+- Your aliases and shell functions are not loaded.
+- Claude Code also starts your hooks and MCP servers through the prefix, and marks them in the variable AI_AGENT. Those
+  run on the host.
+- A line of any other form is refused with status 2. So if a new version of the client writes its lines differently,
+  nothing runs.
 
 # TASKS
+
+*jailexec task* copies files and folders, up to 1 GiB, into a fresh sandbox, and lets an agent work on them unattended.
+It shows what the agent says. Your own files are never changed.
 
 ```
 export ANTHROPIC_API_KEY=...
 jailexec task "summarise this table in summary.txt" sales.csv
 ```
 
-This copies the files and folders, up to 1 GiB, into a fresh sandbox, and lets an agent's
-program work there unattended. It shows what the agent says. What the agent created or
-changed goes into a new folder: _results_, _results-2_, or *--output*. Its commits go there as
-a git bundle for each repository, and what it deleted is named. Links, unfinished files and
-those that your tools would run unasked go to _STATE/set-aside_ instead. Your own files stay
-as they are.
+The files that the agent created or changed go into a new folder: _results_, _results-2_ and so on, or the folder of
+*--output*. The agent's commits go there too, as one git bundle for each repository, and deleted files are listed.
+Links, unfinished files, and files that your tools would run unasked go to _set-aside_ in the state folder instead.
 
-A task runs under the profile *task* and the policy files. Of the MCP server's other
-options it keeps *--ro*, *--mask*, *--env*, *--secret*, *--credential*, *--allow-http*, *--deny-host*,
-*--allow-private*, *--lend-socket*, *--isolation* and *--layer*.
+A task runs under the profile *task* and your policy files. Over MCP, a task inherits only these other options of the
+server: *--ro*, *--mask*, *--env*, *--secret*, *--credential*, *--allow-http*, *--deny-host*, *--allow-private*,
+*--lend-socket*, *--isolation* and *--layer*.
 
-[[ 1
-:[ reads the files, and is lent no socket
+## Levels
+
+*--level*, or *yolo_level* over MCP, says how much the agent may do. At every level the agent stays in the jail, and can
+reach its model's host and the hosts that the policy allows.
+
+[[ *Level*
+:< *The agent*
+|  1
+:  reads the files; *--lend-socket* has no effect
 |  2
-:  also writes them
+:  also writes the files
 |  3
-:  also has the public network, and so can install packages into its home
+:  also has the public network, and so can install packages into its home; this is the default
 |  4
-:  as 3, with the rules only audited; over MCP it needs *--max-level 4*
+:  as 3, but the policy's rules only report; over MCP this needs *--max-level 4*
 
-At every level the agent reaches its model's host and the policy's allowed hosts, and the
-jail holds. The agent has only a stand-in for its key, which the relay replaces in requests to the model's
-hosts; see *jailexec-credentials*(7). So it can use the key, but not take it away. For a host that
-only the agent's own settings name, add *--credential* _KEY_=_HOST_.
+## The model's key
 
-*--secret* _KEY_ hands the key itself over, for an agent that signs with it or puts it in a URL. From level 3
-that agent could send it anywhere. The same happens, with a warning, where the relay could not replace a stand-in:
+The agent gets only a stand-in for its API key, and jailexec puts the real key into requests to the model's hosts; see
+*jailexec-credentials*(7). So the agent can use the key, but cannot take it away. If the agent's own settings name
+another host for the model, add *--credential* _KEY_=_HOST_.
+
+*--secret* _KEY_ gives the agent the real key, which it needs if it signs requests or puts the key in a URL. From level
+3 on, it could then send the key anywhere. The agent also gets the real key, with a warning, when a stand-in cannot
+work:
 
 - an endpoint is plain HTTP and not loopback, or is https://localhost;
-- the key has no host, or one that is a range or a name without a dot;
-- the key is shorter than 8 bytes, or the isolation is *none*.
+- the key has no host, or its host is a range or a name without a dot;
+- the key is shorter than 8 bytes, or the isolation mode is *none*.
 
-A key that *--credential* names is never handed over.
+The agent never gets the real value of a key that *--credential* names.
 
-An agent is a policy section. *claude-code* and *opencode* are built in, and need a key in
-the environment, as your own login is not shown to them. The default is the first that is
-installed.
+## Choosing an agent
+
+The agents *claude-code* and *opencode* are built in. The default is the first of them that is installed, and *--agent*
+chooses by name. They need an API key in the environment, because the jail does not show them your own login.
+
+To add another agent, describe it in a policy file:
 
 ```
 [task my-agent]
@@ -168,165 +364,31 @@ endpoint = MY_BASE_URL
 ```
 
 *argv*
-	Words, without quotes. The description goes to stdin, or in place of the word {task}.
+	The command, as words without quotes. The task's description replaces the word {task}, or else goes to stdin.
 
 *key*
-	A variable, and the hosts that it is for; one a line. Each that is set becomes
-	a credential for those hosts. At least one must be set. Among the hosts, $_NAME_ is an endpoint for this key alone.
+	A variable that holds a key, and the hosts that the key is for. Repeat the line for more keys. Each variable that is
+	set becomes a credential, and at least one must be set. A host that is written $_NAME_ is the URL in that variable,
+	and gets only this key.
 
 *endpoint*
-	Variables that may hold a URL of the model. Each is passed in, and its host gets every key.
-	http://localhost is passed in as http://127.0.0.1.
+	Variables that may hold a URL of the model. Each is passed in, and its host gets every key. http://localhost is
+	passed in as http://127.0.0.1.
 
-The other keys are those of [agent] in *jailexec-policy*(5), such as *env*, *allow-host* and
-*timeout*.
+The section also takes the keys of [agent] in *jailexec-policy*(5), such as *env*, *allow-host* and *timeout*.
 
-# HOOKS
+# WHAT IS TESTED
 
-*jailexec hook* *claude-code*|*codex*|*gemini* [_option_...] is that client's before-tool
-hook; *jailexec-recipes*(7) has the settings. It refuses what the policy denies, and
-rewrites the rest to run under "jailexec --raw" with the same options. Unless you choose
-otherwise, that is the profile *dev*, and the workspace is the
-folder that the client was started in.
+The tests drive the MCP server with the official clients, @modelcontextprotocol/sdk 1.32 and
+@modelcontextprotocol/client 2.6. "make test-agents" runs:
 
-The hook jails the shell tool, and Claude Code's Monitor. It refuses any other tool whose
-input has a *command* or a *cmd*, except Codex's apply_patch and the tools of an MCP server
-named jailexec. To let such a tool through, leave it out of the matcher. A matcher that
-names only the shell tool leaves Monitor on the host. No hook sees the commands in Claude
-Code's skills, so the recipe turns them off with *disableSkillShellExecution*. The client's
-own file tools are not jailed.
+- opencode 1.19 and Claude Code 2.1 as tasks;
+- the hooks in Claude Code 2.1, Codex 0.177 and Gemini CLI 0.72, and the shell prefix;
+- each client's own rules, with and without jailexec, to compare them.
 
-These clients run the command when a hook fails, so every failure is answered as a
-refusal. The "|| exit 2" of the recipes covers a jailexec that is missing or was killed.
-
-Claude Code asks the person about an *ask* verdict. Codex and Gemini get a refusal for
-that. Codex skips a hook silently until you trust it with /hooks, and its own sandbox
-must be off, so that jailexec can build one. Gemini loads hooks only in a trusted folder.
-
-## Conversations
-
-The commands of one conversation, its subagents' too, share one session; see
-*jailexec-sessions*(7). The shell's variables and functions, _/tmp_, the home and processes in
-the background last from one command to the next. So a venv stays active, and a server that
-one command starts answers the next.
-
-The session ends with the client's SessionEnd event, if the hook is set for that too, and with
-Claude Code's process. Otherwise it ends after *--idle*, 30 minutes by default, without a
-command. A command that the client runs in the background keeps it from being idle; a process
-that was left behind with "&" does not.
-
-When the policy, the hook's options, the set of Claude Code's worktrees or jailexec itself
-has changed, the next command starts a new session. What runs in the old one goes on under the
-old policy until that session ends. The first command in a new session says on stderr that the
-earlier state is not there, as it does after an idle end.
-
-Each command gets a jail of its own:
-
-- with *--no-session*, or if the client sends no *session_id*;
-- with the profile *auto*, which chooses for each command;
-- with a *cow* workspace, *--sandbox*, *--apply* or *--publish*, as a session would keep the layer or
-  the port from the next conversation;
-- under Gemini, while a writable folder is on its PATH;
-- if the session cannot be started. The command then says why on stderr.
-
-With *--session* _name_, all conversations use that session, and it ends only when it is idle or
-stopped. That is the way to have both a session and *--publish* or a *cow* workspace. If the policy
-has changed, the session is stopped and started again. One that has another workspace is
-left alone, and the command gets a jail of its own.
-
-*Folder*
-	Under Claude Code a *cd* lasts if the command succeeds, and the client knows of it. After
-	a *cd* out of the workspace, the next command starts at its top. It does not last without a
-	session, or if PATH has a relative entry. Codex and Gemini name the folder of each command.
-
-*Timeout*
-	A command that the client runs in the background, or for which Claude Code's model has
-	set a timeout, is the client's to end; jailexec allows it 24 hours. Codex and the shell
-	prefix do not tell, so there every command gets that under the profile *dev*. Other commands
-	have the profile's timeout. One that you set, by *--timeout* or in a policy, holds for all.
-
-*The client's files*
-	The client's file tools write to the host's _/tmp_, which is not the jail's. When Claude
-	Code's Write does so, the hook tells the model that commands cannot read the file. With
-	any client, a command that fails for such a file names it in a hint. *--ro* or *--rw* shows a
-	folder to both.
-
-## The client's own rules
-
-The hook returns two lines. The shell never gets past the first. The second is there for
-the client's deny and ask rules, which go on matching the model's command.
-
-```
-exec /usr/bin/jailexec --raw ... -c 'make test' || exit 125
-make test
-```
-
-Where a *cd* is to last, the first line has no exec, and ends in "; 'exit'; exec false".
-
-Allow rules for single commands do not match this, so a client asks about each command
-unless its whole shell tool is allowed. For Claude Code, see *Shell prefix*.
-
-Claude Code matches a rule that spans commands, such as "Bash(curl \* | sh)", only from
-the start of the text. The hook therefore applies those itself, from the user's, the
-project's and the managed settings files. It does not see such a rule on the client's
-command line.
-
-A command is at most 100 KiB. One of more than about 4 KiB is handed over in a file in
-the folder _commands_ of the state folder. A later one removes it after a week.
-
-## Guarded settings
-
-A jailed command cannot create, change or redirect what its client reads, in the folder
-where the client was started, in those above it, and in the home:
-
-[[ Claude Code
-:[ _.claude_, _.mcp.json_, _~/.claude.json_
-|  Codex
-:  _.codex_
-|  Gemini
-:  _.gemini_, _.env_
-
-The same goes for jailexec's own program, and for the name _jailexec_, and with Gemini
-_bash_, in each writable folder of the client's PATH, such as an active _.venv/bin_. A client
-also runs git and other programs from there, so keep such folders off its PATH if you can.
-With one on it, Gemini has no session, and cannot start a command while another runs in the background.
-
-Each of these is passed as *--guard*; see *jailexec-guards*(7). While a command or its session lives, an empty
-folder holds the place of a missing one, and the folders above it cannot be removed.
-Without namespaces a change is undone only when the command ends, and Claude Code can
-obey it before that.
-
-The worktrees in _.claude/worktrees_ stay writable, but for their own settings. Only
-Claude Code itself can add or remove one.
-
-Settings in other subfolders are not guarded. They take effect if you start a client
-there. Claude Code also loads skills from a subfolder's _.claude_ once it reads a file
-there, and runs a skill's hooks on the host. It asks before it uses such a skill, unless
-you have allowed the Skill tool.
-
-## Shell prefix
-
-*jailexec shell-prefix* [_option_...] *--* _line_ is for Claude Code's
-CLAUDE_CODE_SHELL_PREFIX, through the script in *jailexec-recipes*(7). The client first
-applies all its rules, allow rules too, to the model's own command. The command then runs
-with the defaults, the guards and the session of the hook. Use the hook or the prefix, not both.
-
-It covers Bash, Monitor and the commands in skills. An *ask* verdict is a refusal. Your
-aliases and shell functions are not loaded.
-
-Claude Code also starts your hooks and MCP servers through the prefix, and marks them in
-the variable AI_AGENT. Those run on the host. Any other line is refused with status 2, so
-a version of the client that writes its lines differently runs nothing.
-
-# WHAT WAS TRIED
-
-The tests drive the server with the official clients, @modelcontextprotocol/sdk 1.32 and
-@modelcontextprotocol/client 2.6. "make test-agents" runs opencode 1.19 and Claude Code
-2.1 as tasks, the hooks in Claude Code 2.1, Codex 0.177 and Gemini CLI 0.72, and the shell
-prefix. It compares each client's rules with and without jailexec. All of them run
-against a scripted model, and without a terminal, but for Claude Code inside *--tty*. No real model has been tried, and
-Claude Code's question to the person only against its documents.
+These tests use a scripted model; no real model has been tried. They run without a terminal, except for one that runs
+Claude Code inside *--tty*. Claude Code's question to the person has been checked only against its documentation.
 
 # SEE ALSO
 
-*jailexec*(1), *jailexec-guards*(7), *jailexec-recipes*(7), *jailexec-sandbox*(7)
+*jailexec*(1), *jailexec-guards*(7), *jailexec-recipes*(7), *jailexec-sandbox*(7), *jailexec-sessions*(7)

@@ -61,7 +61,8 @@ A _path_ is relative to the sandbox's workspace.
 
 *list*
 	Prints a record for each sandbox, with the number of *pending* changes, its *bytes* on disk, and when it was last
-	*used*. If a session has the sandbox open, the record says *busy* and names the *session*.
+	*used*. If a session has the sandbox open, the record says *busy* and names the *session*. With
+	*--format table*, it prints columns for people instead.
 
 *diff*
 	Prints the pending changes as a patch for "git apply", with binary files encoded as text. Paths in the patch start

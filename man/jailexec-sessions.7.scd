@@ -31,7 +31,7 @@ default). Background jobs do not keep it alive. However a session ends, even by 
 # COMMANDS
 
 *session list*
-	Prints a record for each running session.
+	Prints a record for each running session. Here and for *session jobs*, *--format table* prints columns instead.
 
 *session stop* _name_... | *--all*
 	Ends the sessions, and waits until they are gone. Their sandboxes stay.

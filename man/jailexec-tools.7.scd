@@ -6,24 +6,27 @@ jailexec-tools - real programs that behave differently in the jail, and the way 
 
 # DESCRIPTION
 
-Look here when a program works outside the jail and fails inside it. For example, Chromium
-builds a sandbox of its own, which the jail forbids. Turn that one off, and the jail takes its place:
+Look here when a program works outside the jail and fails inside it. For example, Chromium builds a sandbox of its own,
+which the jail forbids. Turn Chromium's sandbox off, and the jail does that job instead:
 
 ```
-$ jailexec --raw --profile build -- chromium --headless --no-sandbox \\
-      --dump-dom 'data:text/html,42' 2>/dev/null
+$ jailexec --raw --profile build -- chromium --headless \\
+      --no-sandbox --dump-dom 'data:text/html,42' 2>/dev/null
 <html><head></head><body>42</body></html>
 ```
 
-The table lists every difference that a test finds among the programs under *PROGRAMS*. It runs
-each one bare and in three jails:
+A test runs each program under *PROGRAMS* without a jail and in three kinds of jail. The table below lists every
+difference that the test finds, and its column _Where_ names the jail:
 
 *build*, *medium*
-	Those profiles, in mode *namespaces*.
+	That profile, in the usual isolation mode, *namespaces*.
 
 *landlock*
-	The profile *build* in mode *landlock*, which jailexec uses where user namespaces are denied.
-	"jailexec doctor" says how to allow them; *--isolation namespaces* needs that.
+	The profile *build* in the weaker mode *landlock*, which jailexec uses where user namespaces are denied. If the way
+	round is *--isolation namespaces*, you must first allow user namespaces; "jailexec doctor" says how.
+
+*all*
+	All three.
 
 # WHAT DIFFERS
 
@@ -37,11 +40,11 @@ each one bare and in three jails:
 :  Run it outside. *--isolation none* keeps the check, the limits and the records, but is no jail.
 |  jailexec
 :  all
-:  Fails, for the same reason.
+:  Fails. The jail forbids new namespaces.
 :  Run the code with *bash* or its interpreter. It is in a jail already.
 |  chromium-sandbox
 :  all
-:  Fails, for the same reason.
+:  Chromium's own sandbox fails. The jail forbids new namespaces.
 :  *--no-sandbox*
 |  gdb
 :  all
@@ -49,15 +52,15 @@ each one bare and in three jails:
 :  Ignore it, or add *2>/dev/null*.
 |  git
 :  medium
-:  Commits under another name, and says so. The profile carries none of your settings in.
+:  Commits under another name, with a warning. The profile does not carry your git settings in.
 :  *--caller-settings yes*
 |  git-lfs
 :  medium
-:  Commits the file itself, not a pointer, for the same reason. It says so too.
+:  Commits the file itself and not a pointer, with a warning. Your git settings are not carried in.
 :  *--caller-settings yes*
 |  cmake
 :  medium
-:  FetchContent works, with that same warning about git.
+:  FetchContent works, with a warning that git lacks your settings.
 :  *--caller-settings yes*
 |  java
 :  landlock
@@ -81,11 +84,11 @@ each one bare and in three jails:
 :  *--rw /tmp --ro /etc/dbus-1*
 |  libreoffice
 :  landlock
-:  Fails without a word. It makes a socket in _/tmp_.
+:  Fails with no message. It makes a socket in _/tmp_.
 :  *--isolation namespaces*
 |  fakeroot
 :  landlock
-:  Fails. System V IPC would be the host's, so there is none.
+:  Fails. System V IPC would be the host's, so the jail forbids it.
 :  *fakeroot-tcp*
 |  postgresql
 :  landlock
@@ -93,11 +96,11 @@ each one bare and in three jails:
 :  *--isolation namespaces*
 |  ssh-keygen
 :  landlock
-:  "ssh-agent _command_" fails. The agent hides its memory, so the gate cannot read what it starts.
+:  "ssh-agent _command_" fails. The agent hides its memory, so jailexec cannot check the command that it starts.
 :  *eval "$(ssh-agent)" >/dev/null;* and then the command
 |  gpg
 :  landlock
-:  Works, but for that reason its agent cannot start helpers, such as that for smart cards.
+:  Works, but its agent also hides its memory, and so cannot start helpers such as scdaemon.
 :  *echo disable-scdaemon >$GNUPGHOME/gpg-agent.conf;* or allow namespaces
 |  mke2fs
 :  landlock
@@ -105,7 +108,7 @@ each one bare and in three jails:
 :  *--ro /etc/mke2fs.conf*
 |  setfattr
 :  landlock
-:  Fails. Landlock does not guard extended attributes, so there are none.
+:  Fails. Landlock does not guard extended attributes, so the jail forbids them.
 :  *--isolation namespaces*
 |  ip
 :  landlock
@@ -113,19 +116,19 @@ each one bare and in three jails:
 :  *--isolation namespaces*
 |  ping
 :  landlock
-:  Fails. Only TCP can be kept to the jail.
+:  Fails. This mode can confine only TCP, so it forbids other protocols.
 :  *--isolation namespaces*
 
-Two differences hold for every program, and are not listed. *medium* drops the changes to the
-workspace, and says so; *--apply* keeps them. Python writes no _\_\_pycache\_\__ when jailexec is given
-code rather than a program.
+The table leaves out three general differences:
 
-The jobs are small. Larger ones outgrow the memory and the processes of *medium*, and the result
-then names the limit.
+- *medium* drops the changes to the workspace, and says so. *--apply* keeps them.
+- Python writes no _\_\_pycache\_\__ when you give jailexec code, rather than a program after *--*.
+- The test's jobs are small. A larger job can pass the limits of *medium* on memory or processes, and the result then
+  names the limit.
 
 # PROGRAMS
 
-Those that the table does not name behave the same in all three jails.
+These programs are tested. A program that is not in the table behaves in all three jails as it does outside.
 
 *Compilers and build systems*
 	gcc (with make and ccache), clang, gfortran, cmake (FetchContent, Ninja, CTest), meson, autotools,
@@ -162,20 +165,23 @@ make test-tools
 make test-tools ONLY='gdb or tmux' CALLER=root
 ```
 
-It needs Debian 12 and user namespaces, and is not part of "make test". It installs the packages that
-are missing, with sudo, and starts no service: PostgreSQL and nginx are only unpacked, into _build/servers_.
+The test needs Debian 12 and user namespaces, and is not part of "make test". It installs missing packages with sudo. It
+starts no system service: PostgreSQL and nginx are only unpacked, into _build/servers_.
 
-_tests/tools/tools.toml_ gives each program a job, and the output that proves that the job worked. A jailed
-run must match the bare one in its exit status, its stdout, its stderr apart from numbers, and the names that
-it leaves at the top of the workspace. An unlisted difference fails the test. So does a listed one that is
-gone or looks different, and a way round that does not work.
+_tests/tools/tools.toml_ gives each program a job, and the output that proves that the job worked. A jailed run
+must match the run without a jail in its exit status, its stdout, its stderr apart from numbers, and the names that it
+leaves at the top of the workspace. The test fails on a difference that is not listed, on a listed difference that has
+gone or changed, and on a way round that does not work.
 
-Each run has its own home, _/tmp_ and _/run_, and a network with only loopback. The caller is an ordinary
-user, unless *CALLER* is root; then the jobs that cannot run as root are skipped. The table holds for an
-ordinary user, so as root a few cases fail. dbus prints something else on stderr on *build* and *medium*.
-In mode *landlock*, ping does not start at all, and *--rw /tmp* is not enough for xvfb.
+Each run has its own home, _/tmp_ and _/run_, and a network with only loopback. Without *ONLY*, the test ends by
+comparing CPython's own tests inside and outside the jail; see *jailexec-figures*(7).
 
-Without *ONLY*, it then compares CPython's own tests; see *jailexec-figures*(7).
+The test runs as an ordinary user, and the table describes that case. With *CALLER=root* it skips the jobs that cannot
+run as root, and these cases fail:
+
+- dbus prints something different on stderr on *build* and *medium*;
+- in mode *landlock*, ping does not start at all;
+- in mode *landlock*, *--rw /tmp* is not enough for xvfb.
 
 # SEE ALSO
 
