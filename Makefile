@@ -158,6 +158,9 @@ dist: build/grammars/.fetched
 deb: installable
 	CC='$(CC)' STRIP='$(STRIP)' scripts/packaging/make-deb $(BUILD) $(VERSION) '$(MAINTAINER)'
 
+npm: $(BUILD)/licences/NOTICE build/node/.installed
+	CC='$(CC)' STRIP='$(STRIP)' scripts/packaging/make-npm $(BUILD) $(VERSION)
+
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(filter-out $(BUILD)/src/cli/%,$(OBJECTS)) $(GRAMMAR_OBJECTS)
 	$(LINK) -o $@ $^ $(LIBRARIES) -lcmocka
 
@@ -257,7 +260,14 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy $(BUILD)/generated/
 	    -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
-lint: $(TIDY_STAMPS)
+.PHONY: npm lint-node
+
+# The adapters' types need their frameworks, so test-frameworks checks those.
+lint-node: build/node/.installed
+	build/node/node_modules/.bin/tsc --project src/clients/node/tsconfig.client.json --typeRoots build/node/node_modules/@types
+	build/node/node_modules/.bin/oxlint --deny-warnings src/clients/node tests/node
+
+lint: $(TIDY_STAMPS) lint-node
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck .ci/run src/mcp/run-tests.sh src/plan/drivers/shell_driver.bash tests/tools/install \
 	    tests/tools/build-images scripts/packaging/completion.bash \

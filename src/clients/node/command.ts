@@ -1,0 +1,115 @@
+import type { Connection } from "./connection.js";
+import { errorOf } from "./error.js";
+import { bytesOf, type AuditRecord, type Result } from "./result.js";
+
+/** Code in bash, Python or Node, or a program with its arguments. */
+export type Payload = string | readonly string[];
+
+export interface Output {
+  stream: "stdout" | "stderr";
+  text: string;
+  bytes: Buffer;
+}
+
+export interface RequestOptions {
+  /** Otherwise it is detected. */
+  language?: "bash" | "python" | "node";
+  /** Seconds, or a time such as "5m". In a session it can only be lower than the session's. */
+  timeout?: number | string;
+  cwd?: string;
+  env?: Readonly<Record<string, string>>;
+  stdin?: string | Uint8Array;
+  /** Give the command a terminal. All its output is then stdout. */
+  tty?: boolean;
+  /** Echoed in the records. */
+  meta?: unknown;
+  /** Called with each piece of output as it comes. */
+  onOutput?: (output: Output) => void;
+  /** Kills the command, and then rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+/** Any other key of a request in jailexec(1) works too, in camel case. */
+export interface CommandOptions extends RequestOptions {
+  background?: boolean;
+  stdinOpen?: boolean;
+  [key: string]: unknown;
+}
+
+/** Small enough that input which is not read never keeps a signal from reaching jailexec. */
+const INPUT_PIECE_BYTES = 256 * 1024;
+
+function outputOf(record: AuditRecord): Output {
+  return { stream: record.stream as Output["stream"], text: record.data as string, bytes: bytesOf(record, "data") };
+}
+
+/** A command that has been sent, and may still run. */
+export class Command {
+  readonly #connection: Connection;
+  readonly #id: string;
+  readonly #result: Promise<Result>;
+  #lastInput: Promise<unknown> = Promise.resolve();
+
+  constructor(connection: Connection, payload: Payload, options: CommandOptions, followsJob: boolean) {
+    const { onOutput, signal, ...fields } = options;
+    signal?.throwIfAborted();
+    const { id, result } = connection.send(
+      { ...(onOutput && { stream: true }), ...fields, [Array.isArray(payload) ? "argv" : "code"]: payload },
+      // A callback that throws must not break off the reading of records.
+      { followsJob, onOutput: onOutput && ((record) => queueMicrotask(() => onOutput(outputOf(record)))) },
+    );
+    this.#connection = connection;
+    this.#id = id;
+    this.#result = this.#conclude(result, signal);
+    // Nobody need wait for a command.
+    this.#result.catch(() => {});
+  }
+
+  async #conclude(answer: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+    // This fails only if the command has ended already.
+    const kill = (): void => void this.kill("KILL").catch(() => {});
+    signal?.addEventListener("abort", kill);
+    const result = await answer.finally(() => signal?.removeEventListener("abort", kill));
+    signal?.throwIfAborted();
+    if (result.status === "error") throw errorOf(result);
+    return result;
+  }
+
+  /** The result, once the command has ended. */
+  wait(): Promise<Result> {
+    return this.#result;
+  }
+
+  /** Adds to the command's input. Calls take effect in their order. */
+  write(data: string | Uint8Array): Promise<void> {
+    const bytes = Buffer.from(data);
+    return this.#inTurn(async () => {
+      for (let start = 0; start < bytes.length; start += INPUT_PIECE_BYTES)
+        await this.#steer("input", { data: bytes.subarray(start, start + INPUT_PIECE_BYTES) });
+    });
+  }
+
+  /** Ends the command's input. */
+  end(): Promise<void> {
+    return this.#inTurn(() => this.#steer("input", { eof: true }));
+  }
+
+  /** Sends a signal to the command's process group. */
+  kill(signal: string | number = "TERM"): Promise<void> {
+    return this.#steer("signal", { signal });
+  }
+
+  resize(size: { rows: number; columns: number }): Promise<void> {
+    return this.#steer("resize", size);
+  }
+
+  #inTurn(step: () => Promise<void>): Promise<void> {
+    const done = this.#lastInput.then(step);
+    this.#lastInput = done.catch(() => {});
+    return done;
+  }
+
+  async #steer(op: string, fields: object): Promise<void> {
+    await this.#connection.operate(op, { ...fields, target: this.#id });
+  }
+}
