@@ -2,228 +2,290 @@ jailexec-records(5)
 
 # NAME
 
-jailexec-records - audit records of jailexec
+jailexec-records - the JSON records that jailexec prints
 
 # DESCRIPTION
 
-A record is one JSON object on one line of valid UTF-8, written whole. Control
-characters and Unicode line separators are always escaped. Later releases may add
-keys and types.
+jailexec reports what it does as _records_, each of which is one JSON object on one line. A run normally gives two: a
+*check* with the verdict on the code, and a *result* with the outcome. This page lists the keys of every type of record.
 
-Every record has *v* (1), *type*, *id* (the request's, or a generated one), *time*
-(RFC 3339, UTC) and the request's *meta*, if any. One that was stored ends with *ledger*;
-see *jailexec-ledger*(7).
+```
+$ jailexec -c 'echo hi' | jq -c '{type, verdict, status, stdout}'
+{"type":"check","verdict":"allow","status":null,"stdout":null}
+{"type":"result","verdict":null,"status":"ok","stdout":"hi\\n"}
+```
 
-A request yields a *check* before anything runs, and ends with exactly one *result*.
-Bad input yields the *result* alone. Under *jailexec check* there is one record: the
-*check*, or the *error* result. *--dry-run* adds a *plan* to that. With *--jobs*, the
-records of different requests are interleaved. So are those of operations and jobs.
+The *check* comes before anything runs, and every request ends with exactly one *result*. The exceptions:
 
-Where bytes are not UTF-8, *stdout*, *stderr*, *data*, *code* and a file's *path* have
-U+FFFD in their place, and a second key ending in \_base64 has them exactly.
+- Bad input gives only the *result*, with the status *error*.
+- *jailexec check* gives only the *check*, or that *error* result. *--dry-run* gives the same, and a *plan*.
 
-Every list has a cap: 100 findings, 1,000 files, 200 programs, 100 violations,
-2,000 entries of *network*, 1,000 of *http*. *omitted* then gives the count left out of each.
+With *--jobs*, the records of different requests are interleaved, and so are those of operations and of a session's
+jobs. Match them by *id*. On this page, the _payload_ is the code that runs in the jail, and the _operator_ is whoever
+starts jailexec.
+
+# EVERY RECORD
+
+[[ *Key*
+:< *Value*
+|  v
+:  1, the version of the format
+|  type
+:  the type of the record
+|  id
+:  the request's id, or a generated id
+|  time
+:  RFC 3339, in UTC
+|  meta
+:  the request's *meta*, if it has any
+|  ledger
+:  the last key of a stored record; see *jailexec-ledger*(7)
+
+Later releases may add keys and types, so ignore any that you do not know.
+
+A record is valid UTF-8, and is written whole. Control characters and Unicode line separators are always escaped. If
+*stdout*, *stderr*, *data*, *code* or a file's *path* has bytes that are not UTF-8, they appear as U+FFFD. A second key
+that ends in \_base64, such as *stdout_base64*, then has the exact bytes.
+
+Lists are capped at 100 *findings*, 1,000 *files*, 200 *programs*, 100 *violations*, 2,000 entries of *network* and
+1,000 of *http*. The key *omitted* then says how many entries each list lacks.
 
 # CHECK
-
-*profile*, *language*
-	The language is *bash*, *python*, *node*, or *argv* for a program.
-
-*code*, *sha256*
-	The text that was checked and will run, and its hash. For a program it is the
-	argv, quoted for a shell. *argv*, *args* and *file* appear where they apply. Of a
-	model's reply it is the joined blocks, and *warnings* names those that were left out.
-
-*op*, *cwd*, *env*
-	Where the request has them. *env* lists the names only.
 
 *verdict*
 	*allow*, *ask* or *deny*.
 
-*risk_score*
-	From 0.1 to 1. The *risk* of each rule that matched counts once, as an
-	independent chance.
-
 *findings*
-	Each has *rule*, *action* (*note*, *ask* or *deny*), *line*, *column* (from 1, in
-	characters), *text*, *message* and *hint*; and *approved* after *--approve*. In a
-	reply, *line* and *column* count in the reply, not in *code*.
+	One entry for each match of a rule. It has *rule*, *action* (*note*, *ask* or *deny*), *line*, *column*, *text*,
+	*message* and *hint*, and *approved* if *--approve* let it through. Lines and columns count from 1, and columns
+	count characters. If the input was a model's reply, they are positions in the reply and not in *code*.
+
+*risk_score*
+	From 0.1 to 1. It combines the *risk* of each rule that matched, once for each rule, as independent probabilities.
+
+*profile*, *language*
+	The language is *bash*, *python* or *node*, or *argv* for a program with arguments.
+
+*code*, *sha256*
+	The text that was checked and will run, and its hash. For a program, the text is its arguments, quoted for a shell.
+	For a model's reply, it is the joined code blocks, and *warnings* names the blocks that were left out.
+
+*argv*, *args*, *file*
+	The program with its arguments, the code's arguments, and the code's file, where the request has them.
+
+*op*, *cwd*, *env*
+	Where the request has them. *env* lists only the names.
 
 *check_only*
-	Under *jailexec check* and *--dry-run*: no result follows.
+	Set under *jailexec check* and *--dry-run*, where no result follows.
 
 *agent_id*, *agent_trusted*, *claimed_agent_id*, *justification*, *audit_only*
-	Where they apply, here and in the result. An id is trusted if the operator gave
-	it; a request's other id is then *claimed_agent_id*.
+	Where they apply, both here and in the result. *agent_trusted* is true if the operator gave the id. If the request
+	names a different id, that id is *claimed_agent_id*.
 
 # RESULT
 
-*status*, *exit_code*, *signal*, *risk_score*, *profile*
-	The status is *ok*, *failed* (the payload's own failure), *denied*, *timeout*,
-	*killed* or *error*. *signal* appears if one ended the payload. In the ledger alone
-	there is also *interrupted*, with no exit code, output or usage.
+*status*
+	One of:
+
+	- *ok*;
+	- *failed*: the payload itself failed;
+	- *denied*: jailexec refused to run it;
+	- *timeout*;
+	- *killed*: jailexec ended it for another reason, such as a limit;
+	- *error*: the input was bad, or jailexec failed;
+	- *interrupted*: jailexec died during the run. This appears only in the ledger, with no exit code, output or usage.
+
+*exit_code*, *signal*
+	*signal* appears only if a signal ended the payload.
 
 *reason*
-	Whenever jailexec decided the outcome. It has *kind* and *message*, and for a
-	refusal *rule* and *hint*. The kinds are *policy*, *approval*, *rate*, *quarantine*,
-	*timeout*, *cpu*, *memory*, *processes*, *disk*, *output*, *behaviour*, *cancelled*, *input*
-	and *host*. A quota adds *retry_after_s*.
+	Present whenever jailexec, and not the payload, decided the outcome. It has *kind* and *message*. A refusal adds
+	*rule* and *hint*, and a quota adds *retry_after_s*. The kinds are:
+
+	- *policy*, *approval*, *rate* and *quarantine*, for a refusal;
+	- *timeout*, *cpu*, *memory*, *processes*, *disk* and *output*, for a limit;
+	- *behaviour*, for a kill switch; see *jailexec-check*(7);
+	- *cancelled*;
+	- *input*, for a bad request, and *host*, for a failure of jailexec or the machine.
 
 *hint*
-	With the status *failed*, if the jail seems to be the cause: what to do about it.
-	See HINTS in *jailexec*(1).
+	What to do, if the status is *failed* and the jail seems to be the cause. See HINTS in *jailexec*(1).
 
 *stdout*, *stderr*, *truncated*
-	Past *--max-output* the start and the end are kept, and *omitted* has
-	*stdout_bytes* or *stderr_bytes*.
+	The output. If a stream is longer than *--max-output*, its start and its end are kept, *truncated* is true, and
+	*omitted* has *stdout_bytes* or *stderr_bytes*.
+
+*risk_score*, *profile*
+	As in the check.
 
 *duration_ms*, *usage*
-	*usage* has *cpu_ms*, *memory_peak_bytes*, *processes_peak* and *disk_peak_bytes*. The
-	peaks are sampled. Memory counts as for *--memory*, with shared pages once.
+	*usage* has *cpu_ms*, *memory_peak_bytes*, *processes_peak* and *disk_peak_bytes*. The peaks are sampled. Memory is
+	counted as for *--memory*, with shared pages counted once.
+
+*isolation*
+	Present if a jail was built. It has:
+
+	- *mode*, the isolation mode; *layers*, the kernel's mechanisms that were used; and *landlock_abi*;
+	- *memory*, which says how the limit was enforced: *sampled* or *cgroup*;
+	- *network*, the network that the jail really had, which is *host* in the mode *none*;
+	- *lent_sockets*, the real paths of any lent sockets;
+	- *lacks*, in the mode *landlock*; see *WHAT MODE LANDLOCK LACKS*.
+
+*workspace*
+	Present if a jail was built. It has *mode*, *path*, and *kept*, which says whether changes outlast the run. Where
+	they apply, it has *sandbox*, *applied*, and a *hint* on how to keep changes that were dropped.
 
 *image*
-	With *--image*: its *name* and *digest*, and *root* if the payload was root. A *plan* has it too.
-
-*isolation*, *workspace*
-	Only if a jail was built. The first has *mode*, *layers*, *memory* (*sampled* or
-	*cgroup*), *network* (what the jail really had; *host* in mode *none*), *landlock_abi*,
-	*lent_sockets* (their real paths, if there are any),
-	and in mode *landlock* what it *lacks* (see below). The second has *mode*, *path* and *kept*,
-	and where they apply *sandbox*, *applied*, and a *hint* on keeping dropped changes.
+	With *--image*: the image's *name* and *digest*, and *root* if the payload ran as root.
 
 *files*
-	What this run changed, each with *path*, relative to the workspace, and *change*:
-	*created*, *modified* or *deleted*. A folder is listed, with *folder*, if it is empty
-	or its mode changed. In *rw* mode, and where MCP calls overlap, this is best effort:
-	it covers the first 100,000
-	paths, and a renamed folder stands for its content.
+	What this run changed. Each entry has *path*, relative to the workspace, and *change*: *created*, *modified* or
+	*deleted*. A folder is listed, with the key *folder*, only if it is empty or its mode changed.
+
+	In the workspace mode *rw*, and when MCP calls overlap, the list is best effort. It then covers the first 100,000
+	paths, and lists a renamed folder but not its content.
 
 *files_by_folder*
-	Only if *files* is cut. It counts all the changes in at most 40 entries, each with *path*
-	and any of *created*, *modified* and *deleted*. A path is a file, "_folder_/" for all
-	below it, or "_folder_/\*" for the files directly in it.
+	A summary of all the changes in at most 40 entries, present only if *files* reached its cap. Each entry has *path*
+	and any of the counts *created*, *modified* and *deleted*. A path is a file, "_folder_/" for everything below a
+	folder, or "_folder_/\*" for the files directly in a folder.
 
 *programs*
-	Every program start, with *argv*; and *refused*, or *truncated* if a long argv was
-	cut.
+	Every start of a program, with its *argv*. An entry has *refused* if the policy stopped the program, and *truncated*
+	if a long argv was cut.
 
 *killed*
 	The command lines of up to 20 processes that were still running when the payload ended.
 
 *violations*
-	What the jail stopped, with *kind* (*exec*, *syscall*, *file*, *network*), *target*, *message*
-	and *count*; where they apply, *rule* and *hint*. *allowed* marks what *--audit-only*
-	let through, and *harmless* a probe that counts toward no limit. A guarded file that was set aside after the run is of kind *file*.
+	What the jail stopped. Each entry has *kind* (*exec*, *syscall*, *file* or *network*), *target*, *message* and
+	*count*, and where they apply *rule* and *hint*. *allowed* marks what *--audit-only* let through, and *harmless*
+	marks an attempt that counts toward no limit. A change to a guarded file that was taken back after the run has the
+	kind *file*; see *jailexec-guards*(7).
 
 *network*
-	Each connection to the outside, with *host*, *port*, *bytes_sent*, *bytes_received* and
-	*count*; where they apply, the *address* dialled, *proxied* and *error*. After the
-	first 1,000, a connection is added to the last entry for its host and port, whose
-	*count* then passes 1.
+	Each connection to the outside, with *host*, *port*, *bytes_sent*, *bytes_received* and *count*. Where they apply,
+	it has the *address* that was dialled, *proxied* and *error*. *count* is 1 for the first 1,000 connections. Later
+	connections are added to the last entry for the same host and port.
 
 *http*
-	Each request to a host of *--credential* or *--allow-http*, with *method*, *host* and *path*
-	(without its query, and cut at 512 bytes); where they apply, the answer's *status*, and in
-	*credential* the names of those that were put in. It is absent if there was no such request.
+	Each request to a host of *--credential* or *--allow-http*; absent if there was none. An entry has *method*, *host*
+	and *path*, which lacks the query and is cut at 512 bytes. Where they apply, it has the response's *status*, and
+	*credential* with the names of the credentials that were put into the request.
 
 *trust*
-	The agent's, after this run, if the operator identified it.
+	The agent's trust after this run, if the operator identified the agent.
 
 *warnings*
-	Sentences on what was weaker than asked for, or was left undone.
+	Sentences about anything that was weaker than you asked for, or was left undone.
 
 ## In a session
 
 *session*
-	Its *name*, and the *cwd* that the next command starts in.
+	The session's *name*, and the *cwd* in which its next command starts.
 
 *job*, *running*
-	The id of the job that goes on after this result. *running* means that the command itself has not ended,
-	so its status and exit code say nothing yet. Without it, only what the command left behind goes on.
+	*job* is the id of a job that goes on after this result. With *running*, the command itself has not ended, so the
+	status and the exit code mean nothing yet. Without *running*, the job is only the processes that the command left
+	behind.
 
 *value*, *images*
-	Of a Python or Node cell: the last expression, as the interpreter shows it, and the pictures, each with
-	*mime_type* and *data_base64*.
+	For Python or Node code: the last expression, as the interpreter shows it, and any pictures, each with *mime_type*
+	and *data_base64*.
 
-## Of an operation
+## For an operation
+
+See OPERATIONS in *jailexec*(1). Only a file operation has a *check* and is stored in the ledger; *log import* skips the
+results of other operations.
 
 *op*, *errno*
-	The operation's name, and after a failure its cause, such as *ENOENT*. A refusal by the rules is *EACCES*, and a
-	bad line is *EINVAL*.
+	The operation's name, and after a failure its cause, such as *ENOENT*. A refusal by the policy is *EACCES*, and a
+	malformed line is *EINVAL*.
 
 *data*, or *data_base64*
-	From *read_file*: the whole file, whatever *--max-output* says. It has one key or the other.
+	From *read_file*: the whole file, regardless of *--max-output*. The result has only one of the two keys.
 
 *entries*
 	From *list_files*, sorted. Each has *name*, *type* (*file*, *folder*, *link* or *other*) and *size*.
 
 *host_port*
-	From *publish*.
+	From *publish*: the port on the host.
 
-Only a file operation has a *check* and is stored in the ledger. *log import* skips the results of the others.
-
-# OTHER TYPES
-
-*job*
-	The end of a job, with the *id* of the request that started it. It has the keys of a result, for the time since
-	that request's result, with *job* and *command*. Its output is cut to 64 KiB. In *session jobs*, one that
-	runs has only *job*, *command*, *session* and the status *running*. What an interpreter does between
-	two cells gets such a record too, as the job *python* or *node*.
-
-*session*
-	From the *session* commands: *name* and *action*. *list* adds *pid*, *release*, *profile*, *isolation*, *workspace*,
-	*sandbox*, *cwd*, *started*, *idle_s*, the counts *commands* and *jobs*, and *published*, each with *port* and
-	*host_port*. Of a session that does not answer, or is of another release, it has *warnings* in place of most of these.
-	*publish* adds *port* and *host_port*.
-
-*plan*
-	*profile*, *argv*, *user*, *isolation*, *workspace*, *limits*, *allowed_hosts*,
-	*denied_hosts*, *allowed_private*, *published*, *environment* (names only), *mounts*, *home* (each *path* that is put into
-	the jail's home, with its *source* if it is a link) and *warnings*. With *--credential* or
-	*--allow-http* it has their entries in *credentials* and *allowed_http*, and their hosts in *allowed_hosts*.
+# OTHER RECORDS OF A RUN
 
 *output*
-	*stream* (*stdout* or *stderr*) and *data*. No character is split between two.
-
-*sandbox*
-	From the *sandbox* commands: *name*, *action*, *workspace*, and where they apply
-	*files*, without a cap, *conflicts* (paths), *fork* (the new name) and *warnings*. *list*
-	adds *pending*, *bytes*, *used*, *applies* (how many can be undone), *busy* and
-	*session* (the name of one that has it open); *drop* has
-	the *files* and *applies* that it dropped.
-
-*image*
-	From the *image* commands: *name* and *action*. All but *drop* add *digest*, *layers* (how many), *bytes* (of its
-	files) and *created* (when it came into the store). Where they apply it has *sandbox* (the one that was committed),
-	*busy* (a run or a session is using it) and *warnings*.
-
-*doctor*
-	*layer*, *status*, *detail*, and a *cure* for what is missing.
+	With *--stream*: a piece of output, with *stream* (*stdout* or *stderr*) and *data*. A character is never split
+	between two records.
 
 *sample*
-	Twice a second: *elapsed_ms*, *cpu_ms*, *memory_bytes*, *disk_bytes*, *processes*.
+	With *--stream*, twice a second: *elapsed_ms*, *cpu_ms*, *memory_bytes*, *disk_bytes* and *processes*.
 
 *alert*
-	Before the result of the run that trips it: *rule*, *severity* (*low*, *medium* or
-	*high*), *message*, and the caller as in a check.
+	Comes before the result of the run that triggers it. It has *rule*, *severity* (*low*, *medium* or *high*),
+	*message*, and the keys that identify the agent in a check.
+
+*job*
+	The end of a session's job, with the *id* of the request that started the job. It has *job*, *command*, and the keys
+	of a result, which cover the time since that request's result. Its output is cut to 64 KiB.
+
+	In *session jobs*, a running job has only *job*, *command*, *session* and the status *running*. What an interpreter
+	does between two commands also gets a *job* record, under the job name *python* or *node*.
+
+*plan*
+	From *--dry-run*: the jail that would be built. It has *profile*, *argv*, *user*, *isolation*, *workspace*,
+	*limits*, *allowed_hosts*, *denied_hosts*, *allowed_private*, *published*, *environment* (names only), *mounts*,
+	*home* and *warnings*. *home* lists each *path* that is put into the jail's home, with its *source* if it is a link.
+
+	With *--image* it has *image*, as a result does. With *--credential* or *--allow-http* it has their entries in
+	*credentials* and *allowed_http*, and their hosts in *allowed_hosts*.
+
+# RECORDS OF OTHER COMMANDS
+
+*session*
+	From the *session* commands: *name* and *action*.
+
+	- *list* adds *pid*, *release*, *profile*, *isolation*, *workspace*, *sandbox*, *cwd*, *started*, *idle_s*, the
+	  counts *commands* and *jobs*, and *published*, a list of *port* and *host_port*. A session that does not answer,
+	  or belongs to another release, has *warnings* in place of most of these keys.
+	- *publish* adds *port* and *host_port*.
+
+*sandbox*
+	From the *sandbox* commands: *name*, *action* and *workspace*. Where they apply, it has *files* (with no cap),
+	*conflicts* (a list of paths), *fork* (the new sandbox's name) and *warnings*.
+
+	- *list* adds *pending*, *bytes*, *used*, *applies* (how many applies can be undone), *busy*, and *session* (the
+	  session that has the sandbox open).
+	- *drop* has the *files* and *applies* that it dropped.
+
+*image*
+	From the *image* commands: *name* and *action*. Every action except *drop* adds *digest*, *layers* (their number),
+	*bytes* (the size of the files) and *created* (when the image entered the store). Where they apply, it has *sandbox*
+	(the sandbox that was committed), *busy* (a run or a session is using the image) and *warnings*.
+
+*doctor*
+	From *doctor --json*: *layer*, *status*, *detail*, and a *cure* for whatever is missing.
 
 *agent*
-	*action*, *agent_id*, *trust*, *auto_profile*, *quarantined*, *quarantined_since*, *runs*,
-	*severe_violations*, and *quota_used* with *runs* and *cpu_ms*.
+	From the *agent* commands: *action*, *agent_id*, *trust*, *auto_profile*, *quarantined*, *quarantined_since*,
+	*runs*, *severe_violations*, and *quota_used* with *runs* and *cpu_ms*.
 
 *head*, *import*, *prune*
-	A stretch of a chain: *chain*, *first*, *last*, and the *hash* of the last. *head* also
-	has the *checkpoint*.
+	From the *log* commands of those names. Each describes a range of stored records: the *chain*, the numbers *first*
+	and *last*, and the *hash* of the last record. *head* also has the *checkpoint*.
 
 *verify*
-	*status* (*ok* or *broken*), *records*, *chains*, and where they apply *message*, *chain*,
-	*seq* and *problem*: *changed*, *removed*, *reordered*, *added*, *rewritten* or *pruned*.
+	From *log verify*: *status* (*ok* or *broken*), and the counts *records* and *chains*. Where they apply, it has
+	*message*, *chain*, *seq* and *problem*, which is *changed*, *removed*, *reordered*, *added*, *rewritten* or
+	*pruned*.
 
 # WHAT MODE LANDLOCK LACKS
 
+Where user namespaces are denied, jailexec uses the weaker isolation mode *landlock*. The result's *isolation* then
+lists these words in *lacks*:
+
 [[ *In lacks*
-:[ *What that means*
+:< *What that means*
 |  own_tmp
 :  _/tmp_ is the host's; use *$TMPDIR*
 |  own_user
@@ -245,7 +307,7 @@ Only a file operation has a *check* and is stored in the ledger. *log import* sk
 |  sysfs
 :  most files in _/sys_ read as empty
 |  inotify
-:  only where *extra-calls* is off
+:  no inotify; listed only where *extra-calls* is off
 
 # SEE ALSO
 
