@@ -20,6 +20,8 @@ part of planning that lies in _src/fallback/shortfall.c_.
 
 [[ *In src/*
 :[ *Job*
+|  clients
+:  the packages for Python and Node, which talk to "jailexec --jsonl"
 |  cli, mcp, task
 :  turn arguments or messages into requests
 |  session
