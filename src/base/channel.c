@@ -36,7 +36,10 @@ bool channel_has_message(const Channel *channel, double deadline)
     return await(channel->socket, POLLIN, deadline);
 }
 
-/* Call after a failure. A socket that is closed with bytes unread resets its peer, which is just another end. */
+/*
+ * Call this after a failed send or receive. A peer that closes with bytes unread causes ECONNRESET, which is reported
+ * as EPIPE, like any other end of the channel.
+ */
 static bool may_try_again(int socket, short event, double deadline)
 {
     errno = errno == ECONNRESET ? EPIPE : errno;
@@ -78,7 +81,7 @@ bool channel_send(const Channel *channel, Coder *coder, const void *value)
     return send_all(channel, &codec);
 }
 
-/* The kernel closes the descriptors for which there is no room. */
+/* Accepts only one batch of descriptors for a message. The kernel closes any more, and the message is then invalid. */
 static bool receive_all(const Channel *channel, void *buffer, size_t length, double deadline, Codec *codec)
 {
     for (size_t filled = 0; filled < length;) {

@@ -8,7 +8,7 @@ void code_require(Codec *codec, bool condition)
     codec->is_faulty = codec->is_faulty || !condition;
 }
 
-/* NULL after a fault. */
+/* Takes the next `size` bytes of the message. Returns NULL if they are missing, or an earlier field was invalid. */
 static const char *take(Codec *codec, size_t size)
 {
     code_require(codec, size <= codec->unread.length);

@@ -50,7 +50,10 @@ int gate_forbid(Gate *gate, const Caller *caller)
     return refuse(gate, refusal);
 }
 
-/* A file that is written directly is the host's, and counts toward nothing but the limit for each file. */
+/*
+ * Tells the meter of the space before it is taken. A file in a host's folder does not count toward --disk; only
+ * RLIMIT_FSIZE bounds it.
+ */
 static int allocate(Gate *gate, const Caller *caller)
 {
     struct stat status;
@@ -67,7 +70,7 @@ static int allocate(Gate *gate, const Caller *caller)
     return failure ? failure : GO_ON;
 }
 
-/* The gate makes it, so that the meter knows each one. A cgroup needs no such help. */
+/* The gate creates the memfd, so that the meter can count every memfd. A cgroup counts them by itself. */
 static int make_memfd(Gate *gate, const Caller *caller)
 {
     unsigned flags = (unsigned)caller->arguments[1];
@@ -117,14 +120,14 @@ int gate_answer(Gate *gate, Caller *caller, const struct seccomp_data *data)
     bool is_x32 = data->arch == SCMP_ARCH_X86_64 && data->nr >= X32_BIT;
     bool is_foreign = is_x32 || data->arch != seccomp_arch_native();
     const Syscall *call = is_foreign ? NULL : syscall_numbered(data->nr, gate->plan->has_extra_calls);
-    /* libseccomp's search is slow, and the frequent calls each have a row of their own. */
+    /* Looking a name up in libseccomp is slow. The frequent calls take a path, and their rows hold just one name. */
     const char *name =
         call && call->path ? call->names : name_of(caller->arena, is_x32 ? SCMP_ARCH_X32 : data->arch, data->nr);
     if (is_foreign)
         return refuse(gate,
                       (Violation){VIOLATION_SYSCALL, name ? name : "unknown",
                                   "system calls of another ABI are not allowed in the jail", .hint = RUN_IT_OUTSIDE});
-    /* Programs fall back from a call that is newer than we know, as on an older kernel. */
+    /* A call that is newer than we know gets ENOSYS, so programs fall back as they would on an older kernel. */
     if (!call && !name)
         return ENOSYS;
     caller->call = call ? call : &unlisted;

@@ -21,7 +21,10 @@ static bool is_own_or_unchanged(uint64_t id)
     return (uid_t)id == (uid_t)-1 || (uid_t)id == geteuid();
 }
 
-/* The jail maps one id, and the kernel says EINVAL to any other. Programs expect EPERM, once the file is found. */
+/*
+ * The jail maps one id, so the kernel answers chown to any other id with EINVAL. Programs expect EPERM, so the gate
+ * gives that, unless the file is missing and the kernel has a better error.
+ */
 static int set_owner(Gate *gate, const Caller *caller)
 {
     (void)gate;
@@ -42,7 +45,10 @@ static int set_id(Gate *gate, const Caller *caller)
                                                                                                              : EPERM;
 }
 
-/* The kernel gives the right error, but a read-only mount does not stop writes to a FIFO. */
+/*
+ * Notes a refused change, and lets the kernel give its own error. The gate refuses a write to a FIFO itself, because a
+ * read-only mount does not stop that.
+ */
 static int judge_change(Gate *gate, Arena *arena, const Target *target, bool removes)
 {
     (void)removes;
@@ -74,7 +80,10 @@ const GateOperations NAMESPACE_GATE = {true,
                                        judge_change,
                                        connect_inside};
 
-/* The kernel mounts a proc only beside one that hides nothing, so ours must come before init leaves the host's. */
+/*
+ * The kernel mounts a new proc only while a fully visible proc is mounted in the namespace. So the gate must mount its
+ * proc before init detaches the host's.
+ */
 static bool start_init(Arena *arena, const JailOrder *opening, int *proc, pid_t *init, Error *error)
 {
     SCOPED_FD socket = opening->fd;
@@ -90,15 +99,15 @@ static bool start_init(Arena *arena, const JailOrder *opening, int *proc, pid_t 
     return *init > 0 || fail(error, "cannot create the jail's namespaces (%m); " NAMESPACES_CURE);
 }
 
-/* Its whole file system is the /proc of the jail's processes. */
+/* From here on, the gate's whole file system is the /proc of the jail's processes. */
 static bool enter_proc(int proc, Error *error)
 {
     return (work_in_proc(proc) && chroot(".") == 0) || fail_errno(error, "cannot hide the host's files from the gate");
 }
 
 /*
- * CAP_SYS_PTRACE lets it read a payload that is undumpable, and CAP_DAC_OVERRIDE follow root's paths. They hold only in
- * the jail's user namespace.
+ * The gate keeps CAP_SYS_PTRACE, to read a payload that is undumpable. Under --root it also keeps CAP_DAC_OVERRIDE, to
+ * follow the paths that the payload can. Both hold only in the jail's user namespace.
  */
 static int run_gate(const Channel *front)
 {

@@ -10,7 +10,7 @@
 
 enum { TABLE_BYTES_MAX = 4 * 1024 * 1024 };
 
-/* In these tables a listening socket's line has its port, then a remote address of zeros. */
+/* Whether the jail listens on the port. In /proc/PID/net, a listener's line has its port, then an address of zeros. */
 static bool has_server(const Caller *caller, unsigned port)
 {
     static const char *const tables[] = {"tcp", "tcp6", "udp", "udp6"};
@@ -24,7 +24,10 @@ static bool has_server(const Caller *caller, unsigned port)
     return false;
 }
 
-/* A test suite may start many servers and call each. Checking for that is slow, so it begins halfway to the limit. */
+/*
+ * Counts a destination toward the limit of ports. The jail's own servers do not count, because a test suite may start
+ * many. Looking for such a server is slow, so that begins only halfway to the limit.
+ */
 static void count_destination(Gate *gate, const Caller *caller, const char *destination, unsigned port)
 {
     unsigned limit = gate->setup->limits.ports;

@@ -20,7 +20,9 @@ int connect_for(Gate *gate, const Caller *caller, Connector *connector, const vo
     return stands_in && !result && !caller_replace(caller, fd, socket) ? errno : result;
 }
 
-/* The server may need the gate before it accepts, so a connection that waits for it could wait for ever. */
+/*
+ * Connects without waiting for long. The server may need the gate before it accepts, and waiting would then deadlock.
+ */
 static int connect_plainly(Gate *gate, int socket, const void *destination)
 {
     (void)gate;
@@ -59,7 +61,10 @@ int gate_bind(Gate *gate, const Caller *caller)
     return GO_ON;
 }
 
-/* A socket is the jail's if it lies where only the jail writes. In a host's folder, the jail must have bound it. */
+/*
+ * A socket file belongs to the jail if it lies where only the jail can write. In a folder of the host, it does only if
+ * it is new and the jail has bound that path.
+ */
 static bool is_own_socket_file(const Gate *gate, Arena *arena, int file)
 {
     const JailPlan *plan = gate->plan;
@@ -102,7 +107,7 @@ static const LentSocket *lent_at(const JailPlan *plan, const char *path)
     return NULL;
 }
 
-/* The spelling is enough, as the folders on the way may be masked, or closed to the jail's user. */
+/* A match of the path's text is enough, because the folders on the way may be masked, or closed to the jail's user. */
 static const LentSocket *lent_socket_named(const Gate *gate, const Caller *caller, const char *name)
 {
     const char *path = caller_path(caller, AT_FDCWD, name);
@@ -110,7 +115,7 @@ static const LentSocket *lent_socket_named(const Gate *gate, const Caller *calle
     if (!path || lent)
         return lent;
     SCOPED_FD file = caller_open(caller, path, 0);
-    /* A private copy of the workspace has no sockets. */
+    /* A private copy of the workspace holds no sockets, so if the open fails, only the folder is resolved. */
     const char *real = file >= 0 ? fd_real_path(caller->arena, file) : real_path_of(caller, path);
     if (real && !lent_at(gate->plan, real))
         (void)plan_locate(caller->arena, gate->plan, &real);

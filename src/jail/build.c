@@ -25,8 +25,8 @@
 enum { GATE_TASKS = 3 };
 
 /*
- * What package managers and servers need of root. They hold only in the jail's own namespaces, and so only for files
- * that are the caller's anyway. None of them gets past a read-only mount.
+ * The capabilities that package managers and servers need under --root. They hold only in the jail's own namespaces,
+ * and so only for files that are the caller's anyway. None of them gets past a read-only mount.
  */
 #define ROOTS_CAPABILITIES (CAPABILITY(CAP_DAC_OVERRIDE) | CAPABILITY(CAP_FOWNER) | CAPABILITY(CAP_NET_BIND_SERVICE))
 
@@ -40,7 +40,9 @@ static bool enter_namespaces(Error *error)
            fail_errno(error, "cannot name the jail's host");
 }
 
-/* Being undumpable keeps the payload from our memory and our channel, and hides us in its /proc. */
+/*
+ * init becomes undumpable. That keeps the payload from init's memory and channel, and hides init in the jail's /proc.
+ */
 static bool prepare(Init *init, Error *error)
 {
     JailOrder order;
@@ -53,9 +55,9 @@ static bool prepare(Init *init, Error *error)
 }
 
 /*
- * Mounting takes as long as all the other steps, so a thread does it meanwhile. Capabilities and filters belong to a
- * thread: this one keeps the rights that init gives up, and ends before the payload starts. Until then, only it may use
- * the arena and the channel.
+ * Mounting takes as long as all the other steps together, so a thread does it in parallel. Capabilities and seccomp
+ * filters belong to a thread. The mounter therefore keeps the rights that init gives up, and it ends before the payload
+ * starts. Until then, only the mounter may use the arena and the channel.
  */
 typedef struct {
     Init init;
@@ -112,7 +114,7 @@ static bool await_mounter(Init *init, const Mounter *mounter, Error *error)
     return mounter->has_built;
 }
 
-/* The slowest of the namespaces, and no mount depends on it. */
+/* The network namespace is the slowest to create, and no mount depends on it, so it is made while the mounter works. */
 static bool enter_network(Init *init, int settings, Error *error)
 {
     return (unshare(CLONE_NEWNET) == 0 ||
@@ -120,7 +122,10 @@ static bool enter_network(Init *init, int settings, Error *error)
            set_up_network(init->plan, settings, &init->handles[HANDLE_STUB], &init->handles[HANDLE_RELAY], error);
 }
 
-/* Landlock comes last, as its rules name the mounts. The filter allows that call, and those for the limits. */
+/*
+ * Landlock comes last, because its rules name the mounts. The seccomp filter is in force by then, and allows the calls
+ * for Landlock and for the limits.
+ */
 static bool build(Init *init, Error *error)
 {
     static Mounter mounter;
@@ -146,7 +151,7 @@ static pid_t start_command(Init *init, Arena *arena, const Command *command)
     return first;
 }
 
-/* Here -1 is all of this namespace but ourselves. The kernel lets no fork slip past it. */
+/* For PID 1, kill(-1) reaches every other process of the namespace. The kernel lets no fork slip past it. */
 static void kill_all(void)
 {
     if (kill(-1, SIGKILL) != 0 && errno != ESRCH)

@@ -48,7 +48,10 @@ bool drop_capabilities(Capabilities kept, Error *error)
            fail_errno(error, "cannot drop our capabilities");
 }
 
-/* libcap-ng keeps its state in memory, which is still the parent's here. The kernel says EINVAL past its last one. */
+/*
+ * Makes raw calls, because libcap-ng keeps its state in memory, which the child still shares with its parent. The loop
+ * ends when the kernel answers EINVAL, after its last capability.
+ */
 bool keep_capabilities_across_exec(void)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};

@@ -52,7 +52,7 @@ static bool enable_controllers(Arena *arena, int home)
     return true;
 }
 
-/* A run holds a lock on its cgroup, so one that is free lost its front. */
+/* A run holds a lock on its cgroup. So a cgroup that is not locked has lost its front, and can be removed. */
 static void remove_abandoned(int home)
 {
     SCOPED_FOLDER *folder = folder_list(home);
@@ -104,7 +104,7 @@ static bool set_if_present(int folder, const char *name, const char *value)
     return write_file(folder, name, value) || errno == ENOENT;
 }
 
-/* The lock on the home keeps a sweep from taking the new folder before it is locked itself. */
+/* Locks the parent cgroup first, so that another run cannot remove the new cgroup as abandoned before it is locked. */
 static bool make_locked(Cgroup *cgroup)
 {
     SCOPED_FD turn = open_beneath(cgroup->home, ".", O_RDONLY | O_DIRECTORY);
@@ -134,7 +134,7 @@ bool cgroup_create(int home, const JailPlan *plan, const Limits *limits, Cgroup 
     return *entrance >= 0 || fail_errno(error, "cannot open the run's cgroup");
 }
 
-/* The kernel judges this by the rights of whoever opened the file. */
+/* The kernel allows the move by the rights of the process that opened `entrance`, and not by ours. */
 bool cgroup_enter(int *entrance, Error *error)
 {
     SCOPED_FD file = fd_take(entrance);

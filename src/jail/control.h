@@ -20,16 +20,16 @@
 
 #include <assert.h>
 
-/* The front's handles on the inside. */
+/* Descriptors on things inside the jail, which init sends to the front. */
 typedef enum {
     HANDLE_ROOT,
     HANDLE_SCRATCH,
     HANDLE_LISTENER, /* seccomp notifications; -1 under someone else's listener */
     HANDLE_STUB,     /* the relay's sockets; -1 in a jail with no way out */
     HANDLE_RELAY,
-    HANDLE_MOUNTS,   /* its mount namespace, if the plan lends its overlay or is a session's */
-    HANDLE_TERMINAL, /* its master, if the plan has one */
-    HANDLE_OVERLAY,  /* a session's, for fsconfig(2) */
+    HANDLE_MOUNTS,   /* the mount namespace, if the plan lends its overlay or is for a session */
+    HANDLE_TERMINAL, /* the terminal's master, if the plan has a terminal */
+    HANDLE_OVERLAY,  /* a session's overlay, for fsconfig(2) */
     HANDLE_COUNT,
 } Handle;
 
@@ -48,11 +48,11 @@ typedef struct {
     StringList argv;
     StringList environment;
     int streams[3];          /* each -1 where the jail has a terminal */
-    double timeout;          /* 0 if init is not to keep it */
-    FileOperation operation; /* is done to the last word of `argv`, and no program starts */
+    double timeout;          /* 0 if init is not to enforce a timeout */
+    FileOperation operation; /* if set, it is done to the last word of `argv`, and no program starts */
     /* The rest is for a session's command. */
     const char *folder; /* to start in */
-    bool has_terminal;  /* the streams are one, and it is to be the controlling terminal */
+    bool has_terminal;  /* all three streams are one terminal, which becomes the controlling terminal */
     bool has_driver;
     int driver; /* becomes DRIVER_FD */
 } Command;
@@ -89,15 +89,15 @@ typedef struct {
     /* READY: init's id from the gate, Landlock's version from init, a reaper's own id. NOT_STARTED: errno. EXITED: the
      * wait status */
     int number;
-    int handles[HANDLE_COUNT]; /* with READY, those that are new */
+    int handles[HANDLE_COUNT]; /* with READY: the handles that the front does not have yet */
     bool others_remain;
-    double cpu_seconds; /* of all that init has ever reaped */
+    double cpu_seconds; /* of all processes that init has ever reaped */
     uint64_t largest_process_bytes;
-    uint64_t written_bytes; /* to a disk, by those too */
+    uint64_t written_bytes; /* to a disk, by the same processes */
     Error error;
 } JailEvent;
 
-/* The answer is the same, with a new TCP socket in the jail's network, or -1. */
+/* The relay asks init for a socket. init answers with the same struct, holding a new TCP socket of the jail, or -1. */
 typedef struct {
     bool is_v6;
     int socket;

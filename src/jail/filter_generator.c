@@ -38,7 +38,7 @@ enum {
     OLD_SET_OPTIONS = 21, /* PTRACE_OLDSETOPTIONS, which some architectures have */
 };
 
-/* Stands for the end of the filter of the extra calls, where the next one begins. */
+/* A placeholder action in a filter that is put in front of another. It becomes a jump to the filter that follows. */
 #define FALL_THROUGH SCMP_ACT_LOG
 
 /* These have one number on every architecture, and libseccomp may be too old to know them. */
@@ -162,7 +162,7 @@ static void allow_all_but(scmp_filter_ctx filter, Exceptions exceptions, uint32_
     }
 }
 
-/* The type's other bits are flags. */
+/* Compares only the low bits of the socket's type, because the other bits are flags such as SOCK_CLOEXEC. */
 static void add_socket_rule(scmp_filter_ctx filter, uint32_t action, const char *name, uint32_t family, uint32_t type,
                             uint32_t protocol)
 {
@@ -171,7 +171,10 @@ static void add_socket_rule(scmp_filter_ctx filter, uint32_t action, const char 
              (struct scmp_arg_cmp[]){is(0, family), has_bits(1, TYPE_BITS, type), is(2, protocol)});
 }
 
-/* A datagram names its own destination, in memory, where no filter can look. */
+/*
+ * A datagram carries its destination in memory, where a filter cannot look. So Unix datagram sockets are allowed only
+ * if Landlock guards the host's sockets.
+ */
 static void add_unix_rules(scmp_filter_ctx filter, const char *name, unsigned traits)
 {
     static const uint32_t protocols[] = {0, PF_UNIX};
@@ -184,8 +187,8 @@ static void add_unix_rules(scmp_filter_ctx filter, const char *name, unsigned tr
 }
 
 /*
- * With protocol 0 the type picks the protocol, and some types pick SCTP, DCCP or a packet socket. So every rule names
- * both. On a shared host the gate makes the TCP sockets.
+ * With protocol 0 the socket's type picks the protocol, and some types pick SCTP, DCCP or a packet socket. So every
+ * rule names both the type and the protocol. Without namespaces, the gate creates the TCP sockets.
  */
 static void add_internet_rules(scmp_filter_ctx filter, uint32_t family, unsigned traits)
 {
@@ -208,8 +211,8 @@ static void add_socket_rules(scmp_filter_ctx filter, unsigned traits)
 }
 
 /*
- * Writing to a file, or truncating it, clears its setuid bit, but a change through mmap does not. So the gate always
- * sees a file that may exist being opened for both reading and writing, which mmap needs.
+ * Writing to a file, or truncating it, clears its setuid bit, but a change through mmap does not. mmap needs O_RDWR. So
+ * even where files are not watched, an open with O_RDWR goes to the gate, unless it truncates or creates the file.
  */
 static void add_unwatched_opens(scmp_filter_ctx filter, const Syscall *call, struct scmp_arg_cmp is_plain_mode)
 {
@@ -244,7 +247,10 @@ static void add_fcntl_rules(scmp_filter_ctx filter, unsigned traits)
     refuse_if(filter, "fcntl", EINVAL, has_bits(1, UINT16_MAX, F_SETLEASE));
 }
 
-/* fallocate takes space faster than it can be measured, and its other modes ignore the limit for a file. */
+/*
+ * fallocate takes disk space faster than the meter can measure it, so the gate judges it. Modes other than plain
+ * allocation and punching a hole are refused, because they ignore RLIMIT_FSIZE.
+ */
 static void add_allocation_rules(scmp_filter_ctx filter, unsigned traits)
 {
     if (!(traits & HAS_GATE))
@@ -288,8 +294,8 @@ static void add_conditions(scmp_filter_ctx filter, const Syscall *call, const ch
         break;
     case CALL_SECCOMP:
         /*
-         * A listener of its own would let a payload allow itself any call. The kernel refuses a second one only while
-         * the gate's is open.
+         * With a seccomp listener of its own, a payload could allow itself any call. The kernel refuses a second
+         * listener only while the gate's listener is open, so the filter must refuse it too.
          */
         refuse_flag(filter, name, 1, SECCOMP_FILTER_FLAG_NEW_LISTENER, EBUSY);
         break;
@@ -361,7 +367,7 @@ static scmp_filter_ctx new_filter(uint32_t otherwise)
 {
     scmp_filter_ctx filter = seccomp_init(otherwise);
     require(filter && seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, otherwise) == 0, "a new filter");
-    /* The kernel runs a new filter once for each call that exists, and so a long chain is slow to install. */
+    /* At installation the kernel runs a filter once for every system call, so a tree installs faster than a chain. */
     require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0, "a binary tree");
     return filter;
 }
@@ -389,7 +395,7 @@ static void add_extra_sockets(scmp_filter_ctx filter, unsigned traits)
     uint32_t on_netlink = traits & SHARES_HOST ? SCMP_ACT_ERRNO(EOPNOTSUPP) : SCMP_ACT_ALLOW;
     add_socket_rule(filter, on_netlink, "socket", AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
     add_socket_rule(filter, on_netlink, "socket", AF_NETLINK, SOCK_DGRAM, NETLINK_ROUTE);
-    /* A kernel may lack UDP-Lite too, so asking for it is no violation. */
+    /* Refused as a kernel without UDP-Lite would refuse it, so that asking for it is no violation. */
     add_socket_rule(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), "socket", AF_INET, SOCK_DGRAM, IPPROTO_UDPLITE);
     add_socket_rule(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), "socket", AF_INET6, SOCK_DGRAM, IPPROTO_UDPLITE);
     if (traits & SHARES_HOST)
@@ -398,7 +404,7 @@ static void add_extra_sockets(scmp_filter_ctx filter, unsigned traits)
     add_socket_rule(filter, SCMP_ACT_ALLOW, "socket", AF_INET6, SOCK_DGRAM, IPPROTO_ICMPV6);
 }
 
-/* The gate judges the requests that set options, if they ask for a stop at the exit. */
+/* Allows ptrace, except a request that sets PTRACE_O_TRACEEXIT. That request goes to the gate. */
 static void add_trace_rules(scmp_filter_ctx filter)
 {
     static const uint32_t setting[] = {PTRACE_SETOPTIONS, PTRACE_SEIZE, OLD_SET_OPTIONS};
@@ -512,7 +518,10 @@ static void add_role_call(scmp_filter_ctx filter, RoleFilter role, const char *n
         add_rule(filter, SCMP_ACT_ALLOW, name, 0, NULL);
 }
 
-/* The checker needs nothing more, ever. The others use libraries that try a call and cope with a refusal. */
+/*
+ * The checker never needs a call beyond its list, so any other call kills it. The other roles use libraries that try a
+ * call and cope with a refusal, so they get EPERM.
+ */
 static scmp_filter_ctx role_filter(RoleFilter role)
 {
     scmp_filter_ctx filter = new_filter(role == FILTER_CHECKER ? SCMP_ACT_KILL_PROCESS : SCMP_ACT_ERRNO(EPERM));
@@ -598,7 +607,9 @@ static void print_code(void)
     print_rows("EXTRA_SYSCALL_ROWS", EXTRA_SYSCALLS);
 }
 
-/* scdoc takes an underscore at the edge of a word for markup, and no name has one there. */
+/*
+ * Names are printed unescaped. scdoc takes only an underscore at the edge of a word for markup, and no name has that.
+ */
 static void print_section(const char *title, unsigned traits, unsigned compared)
 {
     static const char *const treatments[] = {[ALLOWED] = "Allowed",

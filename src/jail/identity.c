@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Above the ranges that distributions give to users and containers, so it owns nothing and shares no process. */
+/* BORROWED_ID lies above the ranges that distributions give to users and containers, so no file or process has it. */
 enum { BORROWED_ID = 1900000000, NOBODY = 65534, MAP_BYTES_MAX = 65536 };
 
 /* The outer id that `id` stands for in this process's user namespace, or -1. */
@@ -68,7 +68,7 @@ bool map_jail_ids(const HostIdentity *host, pid_t process, unsigned user, Error 
                    "container's settings");
 }
 
-/* The owner becomes the borrowed id. Every other id stays itself, so that its files remain valid. */
+/* An id map in which `owner` becomes the borrowed id. Other ids map to themselves, so their files keep valid owners. */
 static const char *owner_map(Arena *arena, const HostIdentity *host, unsigned owner)
 {
     Builder map = {.arena = arena};
@@ -110,8 +110,10 @@ bool map_owner(OwnerMapping *mapping, const HostIdentity *host, uid_t uid, gid_t
     return mapping->fd >= 0;
 }
 
-/* Only that id is mapped, so we never leave the id 0 inside, and the capabilities that building the jail needs survive
- * this. */
+/*
+ * The kernel clears a process's capabilities when it changes from uid 0 to another id. Only `user` is mapped in this
+ * namespace, so that change never happens, and the capabilities that are needed to build the jail survive.
+ */
 bool become_jail_user(const HostIdentity *host, unsigned user, Error *error)
 {
     return ((!host->is_root || setgroups(0, NULL) == 0) && setresgid(user, user, user) == 0 &&
@@ -124,7 +126,7 @@ static bool take_id(unsigned id)
     return setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0;
 }
 
-/* EINVAL says that a container does not map the id, and EPERM that root may not change its own there. */
+/* Root stays root, without capabilities, if a container maps neither id (EINVAL) or forbids the change (EPERM). */
 bool become_nobody(Error *error)
 {
     if (geteuid() == 0 && !take_id(BORROWED_ID) && !take_id(NOBODY) && errno != EINVAL && errno != EPERM)

@@ -30,14 +30,15 @@ static int make_overlay(Init *init)
 }
 
 /*
- * A folder that is merged with the skeleton's cannot be renamed, so a mount below it stays at the path where masks and
- * the gate look for it. One that an earlier run has removed and made again is opaque, and could be.
+ * The overlay refuses to rename a folder that is merged with the skeleton's. So a mount below such a folder stays at
+ * the path where masks and the gate look for it. But a folder that an earlier run has removed and made again is opaque,
+ * not merged, and the payload could rename it.
  */
 static bool is_below_opaque_folder(Init *init, const char *path)
 {
     while (init->plan->is_root && !equal(path = path_parent(init->arena, path), "/")) {
-        SCOPED_FD folder = open_beneath(init->handles[HANDLE_SCRATCH], arena_format(init->arena, SCRATCH_SYSTEM "%s", path),
-                                        O_RDONLY | O_DIRECTORY);
+        SCOPED_FD folder = open_beneath(init->handles[HANDLE_SCRATCH],
+                                        arena_format(init->arena, SCRATCH_SYSTEM "%s", path), O_RDONLY | O_DIRECTORY);
         if (folder < 0 ? errno != ENOENT : fgetxattr(folder, "user.overlay.opaque", NULL, 0) >= 0 || errno != ENODATA)
             return true;
     }
@@ -53,12 +54,16 @@ static bool copy_mount(Init *init, int overlay, const char *path, uint64_t attri
     SCOPED_FD place = open_beneath(overlay, path + 1, O_PATH);
     return (place >= 0 && !is_below_opaque_folder(init, path) &&
             move_mount(tree, "", place, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0) ||
-           fail(error, "cannot mount %s in the jail, as an earlier run as root has replaced that path or a folder above "
-                       "it; commit the sandbox, and use the new image with another", path);
+           fail(error,
+                "cannot mount %s in the jail, as an earlier run as root has replaced that path or a folder above "
+                "it; commit the sandbox, and use the new image with another",
+                path);
 }
 
-/* An overlay shows no mount of its layers. The two folders of our own are copied whole, so that root cannot change
- * them. */
+/*
+ * An overlay does not show the mounts inside its layers, so each is mounted again on top. /dev and jailexec's own
+ * folder are mounted whole and read-only, so that the payload cannot change them under --root.
+ */
 static bool copy_mounts(Init *init, int overlay, Error *error)
 {
     StringList copied = list_split(init->arena, "/dev " JAIL_FOLDER, " ");

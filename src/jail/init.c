@@ -36,7 +36,10 @@ void send_event(const Channel *front, const JailEvent *event)
         _exit(EXIT_JAILEXEC_FAILED);
 }
 
-/* The front may still be mapping our ids. If we exited now, that would fail and hide the real cause. */
+/*
+ * Waits for the front to close the channel before it exits. The front may still be writing our id maps, and if we were
+ * gone, that failure would hide the real cause.
+ */
 _Noreturn void report_failure(const Channel *front, const Error *error)
 {
     char ignored[4096];
@@ -96,7 +99,7 @@ void init_report_ready(Init *init)
 
 typedef struct {
     pid_t first;     /* 0 once it has exited */
-    pid_t group;     /* that a signal is for */
+    pid_t group;     /* the process group that JAIL_SIGNAL goes to */
     bool is_running; /* some process is left */
     double deadline;
     Channel relay; /* -1 unless a port is published */
@@ -105,7 +108,7 @@ typedef struct {
 static void report_end(const Init *init, JailEventKind kind, int status, bool others_remain)
 {
     struct rusage usage = {0};
-    /* Without it, the meter's samples stand. */
+    /* If this fails, the result keeps the meter's sampled figures. */
     (void)getrusage(RUSAGE_CHILDREN, &usage);
     send_event(&init->front,
                &(JailEvent){kind, status, .others_remain = others_remain,
@@ -115,10 +118,10 @@ static void report_end(const Init *init, JailEventKind kind, int status, bool ot
                             .written_bytes = (uint64_t)usage.ru_oublock * BLOCK_BYTES});
 }
 
-/* PTRACE_TRACEME makes us the tracer of a child or an orphan. It goes on as if it had not asked. */
+/* A child or an orphan that calls PTRACE_TRACEME makes init its tracer. init detaches, so that the process runs on. */
 static void let_go(pid_t tracee, int signal)
 {
-    /* This fails only if it has been killed. */
+    /* This fails only if the tracee has been killed. */
     (void)ptrace(PTRACE_DETACH, tracee, 0L, (long)(signal == SIGTRAP ? 0 : signal));
 }
 
@@ -143,7 +146,7 @@ static void reap(const Init *init, Running *running)
     running->deadline = others_remain ? running->deadline : INFINITY;
 }
 
-/* The environment may hold secrets, which are the payload's alone. */
+/* Wipes init's copy of the environment, which may hold secrets that only the payload should have. */
 static void forget_command(Command *command)
 {
     /* A terminal stays open, so that the payload may close its own and open it again. */
@@ -160,7 +163,7 @@ Channel init_relay_channel(void)
     return (Channel){-1, sizeof(SocketOrder), RELAY_PATIENCE};
 }
 
-/* A relay that is gone, slow or wrong gets no more. The front learns of that by itself. */
+/* If the relay is gone, is slow or sends a bad message, init stops serving it. The front detects that by itself. */
 void init_make_socket(Channel *relay)
 {
     SCOPED_ARENA arena = {0};
@@ -207,7 +210,7 @@ static bool obey(Init *init, const InitOperations *operations, Running *running)
     return running->first > 0;
 }
 
-/* All signals are blocked, as in the gate that started us. */
+/* A signalfd for SIGCHLD. It needs the signal blocked, and init has inherited a full mask from the gate. */
 int init_open_deaths(void)
 {
     sigset_t signals;

@@ -226,7 +226,7 @@ bool jail_end_command(const Jail *jail, Error *error)
 
 /*
  * init and the gate exit when their channels close. But a gate that was taken over could stay, and write to the
- * workspace after the guards have looked, so it is killed. That fails only for root without CAP_KILL.
+ * workspace after the guarded files have been compared, so it is killed. The kill fails only for root without CAP_KILL.
  */
 void jail_release(Jail *jail)
 {
@@ -237,7 +237,10 @@ void jail_release(Jail *jail)
     fd_close(&jail->gate.channel.socket);
 }
 
-/* The listener stays open meanwhile. Without it, a call that waits for the gate would fail, and its caller go on. */
+/*
+ * The seccomp listener stays open during the kill. If it were closed first, a call that is waiting for the gate would
+ * fail, and the payload would run on for a moment.
+ */
 void jail_kill(Jail *jail)
 {
     if (jail->gate.id)

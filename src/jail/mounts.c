@@ -23,7 +23,10 @@ static bool create_file(int parent, const char *name, Text content, mode_t mode)
     return file >= 0 && write_all(file, content);
 }
 
-/* A sandbox's scratch space still holds what an earlier run was given, and a run beside ours may give it again. */
+/*
+ * Replaces the entry, because a sandbox's scratch space still holds the one that an earlier run was given. If it exists
+ * again after that, an overlapping run has just created it, which is fine.
+ */
 static bool replace_entry(int parent, const Mount *mount)
 {
     const char *name = path_name(mount->target);
@@ -38,8 +41,10 @@ static bool replace_entry(int parent, const Mount *mount)
     }
 }
 
-/* overlayfs refuses a lower layer that lies inside another, as a sandbox does in a home. It does not see that through a
- * second overlay. */
+/*
+ * overlayfs refuses a lower layer that lies inside another. That happens when the workspace is the home, which holds
+ * the sandbox. Wrapping the workspace in a second overlay hides the nesting.
+ */
 static const char *lower_layers(Init *init, const Mount *mount)
 {
     if (!init->plan->has_earlier_changes)
@@ -77,7 +82,10 @@ static int make_mask(const Init *init, const char *target)
     if (fstatat(init->handles[HANDLE_ROOT], target + 1, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return -1;
     const char *name = S_ISDIR(status.st_mode) ? "masked-folder" : "masked-file";
-    /* Root inside overrides modes, but cannot open a device here. The device 0:0 is the one that anyone may make. */
+    /*
+     * Under --root, mode 0 does not stop the payload, but a device on a nodev mount does. The mask is then the device
+     * 0:0, the only device that an unprivileged process may create.
+     */
     mode_t type = geteuid() == 0 ? S_IFCHR : S_IFREG;
     bool exists = (S_ISDIR(status.st_mode) ? mkdir(name, 0) : mknod(name, type, 0)) == 0 || errno == EEXIST;
     return exists ? copy_with(AT_FDCWD, name, INERT | MOUNT_ATTR_RDONLY) : -1;
@@ -121,8 +129,8 @@ static int make_tree(Init *init, const Mount *mount)
 }
 
 /*
- * /etc has many small mounts. This way takes half as long as one through descriptors, and one Landlock rule serves all.
- * The caller has seen that no link leads to the mount point.
+ * /etc has many small mounts. Mounting them by path takes half as long as through descriptors, and one Landlock rule
+ * serves them all. The caller has checked that no symbolic link leads to the mount point.
  */
 static bool bind_setting(const Init *init, const Mount *setting, int parent)
 {
@@ -267,7 +275,10 @@ bool build_root(Init *init, Error *error)
            fail_as(error, ERROR_NO_FOLDER, "the jail's user cannot enter %s: %m", init->plan->start);
 }
 
-/* Landlock's rule for the file goes by its inode, so it is written in place, through a mount that nobody else has. */
+/*
+ * Landlock's rule is tied to the file's inode, so the file is rewritten in place. The jail's mount is read-only, so the
+ * write goes through a private, writable copy of that mount.
+ */
 static bool rewrite_file(int parent, const Mount *mount)
 {
     struct mount_attr writable = {.attr_clr = MOUNT_ATTR_RDONLY};

@@ -26,7 +26,10 @@ static bool build(Arena *arena, Jail *jail, const Building *building, Error *err
     return jail_send(&jail->gate.channel, &(JailOrder){JAIL_PLAN, -1, .plan = *building->plan}, error);
 }
 
-/* PID 1 can be reaped only after the rest of its namespace is gone. */
+/*
+ * The gate is PID 1, which can be reaped only after the rest of its namespace is gone. So this waits for the whole
+ * jail.
+ */
 static void kill_gate(Jail *jail)
 {
     (void)role_kill(&jail->gate);

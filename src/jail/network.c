@@ -20,7 +20,7 @@ static bool bring_up_loopback(void)
     return handle >= 0 && ioctl(handle, SIOCSIFFLAGS, &request) == 0;
 }
 
-/* The kernel has answered by the time that the request is sent. */
+/* The kernel answers a netlink request before send returns, so the receive need not wait. */
 static bool add_address(int netlink, int family, const char *text)
 {
     enum { LOOPBACK_INDEX = 1 };
@@ -46,8 +46,9 @@ static bool add_address(int netlink, int family, const char *text)
 }
 
 /*
- * With AI_ADDRCONFIG, glibc asks netlink for our addresses, and finds no name in a family that has only 127.0.0.1 or
- * ::1. The kernel may have been built or started without IPv6, or have it switched off.
+ * With AI_ADDRCONFIG, glibc asks netlink for our addresses, and resolves no name in a family whose only address is
+ * 127.0.0.1 or ::1. So each family gets a second address. Adding it may fail for IPv6, which a kernel can lack or have
+ * switched off.
  */
 static bool add_second_addresses(void)
 {
@@ -56,7 +57,10 @@ static bool add_second_addresses(void)
            (add_address(netlink, AF_INET6, "fe80::1") || errno == EOPNOTSUPP || errno == EACCES);
 }
 
-/* A container may keep its settings read-only. Then ping tries a raw socket, and the result names that. */
+/*
+ * A failure is ignored, because a container may keep /proc/sys read-only. ping then tries a raw socket, and the result
+ * reports that refusal.
+ */
 static void allow_ping(int settings)
 {
     char range[32];

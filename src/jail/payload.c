@@ -69,7 +69,7 @@ bool set_limits(const JailPlan *plan, uint64_t other_tasks, Error *error)
            fail_errno(error, "cannot set the jail's limits");
 }
 
-/* It makes the raw call, as libc refuses to reset its internal signals, which posix_spawn leaves ignored. */
+/* Makes the raw call, because libc refuses to reset its internal signals, which posix_spawn leaves ignored. */
 bool reset_signals(Error *error)
 {
     static const struct sigaction standard = {.sa_handler = SIG_DFL};
@@ -113,7 +113,10 @@ Payload payload_prepare(Arena *arena, const Command *command, int terminal, Isol
                      isolation};
 }
 
-/* Only a leader can have a terminal, and a group of its own keeps "kill 0" from a session's reaper. */
+/*
+ * Only a session leader can have a controlling terminal. A process group of its own also keeps the payload's "kill 0"
+ * from reaching the reaper.
+ */
 static bool lead_own_group(void)
 {
     return getsid(0) == getpid() || setsid() >= 0;
@@ -138,15 +141,18 @@ static bool unblock_signals(void)
 }
 
 /*
- * Without namespaces the gate can read our paths only if we are dumpable. With them we must not be, as another command
- * could then change the mode of our program's file through /proc.
+ * Without namespaces, the gate can read paths from our memory only if we are dumpable. With namespaces we must stay
+ * undumpable, or another command could change the mode of jailexec's binary through our /proc/PID/exe.
  */
 static bool show_memory_to_gate(const Payload *payload)
 {
     return payload->isolation == ISOLATION_NAMESPACES || prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) == 0;
 }
 
-/* No exec closes init's descriptors here. They must be gone before the process lets others look into it. */
+/*
+ * A file operation has no exec to close init's descriptors. They must be closed before the process becomes dumpable,
+ * which lets others look into it.
+ */
 static _Noreturn void operate(const Payload *payload)
 {
     StringList argv = payload->command->argv;

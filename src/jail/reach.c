@@ -57,7 +57,10 @@ void code_reach(Codec *codec, Reach *reach)
     CODE_INTEGER(codec, reach->group);
 }
 
-/* Root that may not change its id, or has no other, stays root. It still gives up its other capabilities. */
+/*
+ * Chooses the id that root's process will take. If root may not change its id, or no other id is mapped, it stays root,
+ * and still gives up its other capabilities.
+ */
 void reach_choose_user(Reach *reach, const char *folder)
 {
     HostIdentity host;
@@ -138,8 +141,9 @@ static bool attach(int tree, int folder, const char *path)
 }
 
 /*
- * The kernel links and renames only within one mount, so such a job keeps descriptors on the host's own mounts. To keep
- * ".." from leading out of them, every folder above gets an empty mount on top. The new root covers "/".
+ * The kernel links and renames only within one mount, so a job that moves files between folders keeps descriptors on
+ * the host's own mounts. To keep ".." from leading out of those folders, every folder above them gets an empty mount on
+ * top. The new root covers "/".
  */
 static bool cover_folders_above(Arena *arena, Folders folders)
 {
@@ -165,7 +169,10 @@ static bool show_descriptors(Arena *arena, int descriptors)
            attach(descriptors, AT_FDCWD, "proc/own/fd") && restrict_mount(proc, false);
 }
 
-/* All copies are taken before anything is covered. The old root stays mounted, out of reach, for the covers' sake. */
+/*
+ * All mounts are copied before anything is covered. The old root stays mounted, out of reach, because detaching it
+ * would also detach the covers.
+ */
 static bool change_root(Arena *arena, const Reach *reach, Folders folders, Error *error)
 {
     SCOPED_FD descriptors = mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0
@@ -187,7 +194,7 @@ static bool change_root(Arena *arena, const Reach *reach, Folders folders, Error
     struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
     if (is_built && mount_setattr(root, "", AT_EMPTY_PATH, &read_only, sizeof read_only) == 0 && chroot(".") == 0)
         return true;
-    /* These two say that the host forbids one of the calls. No state of a folder causes them. */
+    /* EPERM and ENOSYS mean that the host forbids one of the calls. Nothing in a folder can cause them. */
     ErrorCode code = errno == EPERM || errno == ENOSYS ? ERROR_NO_NAMESPACES : ERROR_OTHER;
     return fail_as(error, code, "cannot build a root directory for the work on files: %m");
 }
@@ -198,7 +205,9 @@ static bool allow(int ruleset, int folder, uint64_t rights)
     return syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
 }
 
-/* No jail starts on a host without Landlock, but its sandboxes can still be read and applied. */
+/*
+ * Succeeds on a host without Landlock. No jail starts there, but its sandboxes must still be readable and applicable.
+ */
 static bool enter_landlock(const Reach *reach, Folders folders)
 {
     long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);

@@ -29,8 +29,9 @@ typedef struct {
 } Launch;
 
 /*
- * Ctrl-C reaches the caller's whole process group, and it is for the front alone to act on it. stdout and stderr become
- * the wrong end of a pipe: a descriptor of the host's /dev/null would allow fchmod on that.
+ * Blocks all signals, because Ctrl-C reaches the caller's whole process group and only the front should act on it.
+ * stdout and stderr become the read end of a pipe, so writes fail. They are not /dev/null, because a descriptor of the
+ * host's /dev/null would let a role fchmod that file.
  */
 __attribute__((no_sanitize("address"))) static bool detach(int socket)
 {
@@ -40,7 +41,10 @@ __attribute__((no_sanitize("address"))) static bool detach(int socket)
            close_range(ROLE_SOCKET + 1, ~0U, 0) == 0 && pipe(ends) == 0 && dup2(STDOUT_FILENO, STDERR_FILENO) >= 0;
 }
 
-/* /proc names the very file that we were started from. Without /proc there can be a check, but no jail. */
+/*
+ * /proc/self/exe is the very file that we were started from. Without /proc, the path that started us is used: that is
+ * enough for a check, though no jail can be built.
+ */
 __attribute__((no_sanitize("address"))) static void start_again(char *const argv[])
 {
     execve("/proc/self/exe", argv, (char *[]){NULL});
@@ -48,8 +52,11 @@ __attribute__((no_sanitize("address"))) static void start_again(char *const argv
         execve((const char *)getauxval(AT_EXECFN), argv, (char *[]){NULL}); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* It shares the front's memory until the exec, and so can tell why that failed. It never returns from an exec, and so
- * AddressSanitizer would leave its stack poisoned for the next role. */
+/*
+ * The child shares the front's memory until the exec, so it can store the cause of a failure there. It is not
+ * instrumented: after a successful exec it never returns, and AddressSanitizer would leave its stack poisoned for the
+ * next role.
+ */
 __attribute__((no_sanitize("address"))) static int execute(void *argument)
 {
     Launch *launch = argument;
@@ -83,7 +90,7 @@ int role_kill(RoleProcess *process)
 {
     if (!process->id)
         return -1;
-    /* Root without CAP_KILL cannot signal a role of another id, which then ends with its channel. */
+    /* Root without CAP_KILL cannot signal a role that has another id. Closing its channel makes that role exit. */
     if (kill(process->id, SIGKILL) != 0)
         fd_close(&process->channel.socket);
     int status = await_child(process->id);
@@ -111,7 +118,7 @@ bool role_lost(const char *name, Error *error)
                                         : strerror(errno));
 }
 
-/* _exit runs no handlers of the libraries, which the filter would stop. */
+/* Ends with _exit, because the libraries' exit handlers would make calls that the role's filter forbids. */
 void role_run_if_named(const Role *role, int argc, char **argv)
 {
     if (argc != (role->variant ? 2 : 1) || !equal(argv[0], role->name) ||
@@ -120,7 +127,10 @@ void role_run_if_named(const Role *role, int argc, char **argv)
     _exit(prctl(PR_SET_NAME, role->name, 0, 0, 0) == 0 ? role->main(&TRUSTING_CHANNEL(ROLE_SOCKET)) : EXIT_FAILURE);
 }
 
-/* A change of user clears the death signal, so it is set this late. The front may have died before. */
+/*
+ * A change of user clears the parent-death signal, so the signal is set only here. The front may have died before that,
+ * which the poll of its socket detects.
+ */
 bool role_enter_filter(const Channel *front, RoleFilter filter, Error *error)
 {
     return ((filter == FILTER_CLEANER || prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) == 0) &&

@@ -23,7 +23,10 @@ static bool show_as_owner(const HostIdentity *host, int tree, OwnerMapping *mapp
 static int copy_tree(const Mount *mount)
 {
     enum { AS_COPY = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE };
-    /* The plan holds real paths. Where a payload may have been, a link in one now was planted since. */
+    /*
+     * The plan holds resolved paths. So a link in a path that a payload could write was put there since, and is
+     * refused.
+     */
     bool is_system = mount->kind == MOUNT_SYSTEM || mount->kind == MOUNT_DEVICE;
     SCOPED_FD source = is_system ? -1 : open_resolving(AT_FDCWD, mount->source, O_PATH, RESOLVE_NO_SYMLINKS);
     if (!is_system && source < 0)
@@ -31,7 +34,7 @@ static int copy_tree(const Mount *mount)
     SCOPED_FD tree =
         is_system ? open_tree(AT_FDCWD, mount->source, AS_COPY) : open_tree(source, "", AS_COPY | AT_EMPTY_PATH);
     bool is_writable = mount->kind == MOUNT_HOST && mount->writable;
-    /* Private, or what the host mounts later would appear inside without these flags. */
+    /* The copy must be private. Otherwise a later mount of the host would appear inside, without these flags. */
     struct mount_attr attributes = {.attr_set = MOUNT_ATTR_NOSUID | (is_writable ? 0 : MOUNT_ATTR_RDONLY) |
                                                 (mount->kind == MOUNT_DEVICE ? 0 : MOUNT_ATTR_NODEV),
                                     .propagation = MS_PRIVATE};

@@ -8,7 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* It covers a folder that every host and every jail has, and that is never a source. */
+/*
+ * The stage is a tmpfs on which the jail's root is put together. It is mounted over /proc/sysvipc, because every host
+ * and every jail has that folder, and no mount is ever copied from it.
+ */
 bool enter_stage(Arena *arena)
 {
     SCOPED_FD stage = new_file_system(arena, "tmpfs", "mode=0700", INERT);

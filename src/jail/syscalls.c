@@ -1,6 +1,6 @@
 #include "jail/syscalls.h"
 
-/* A name that the architecture lacks is passed over. One that no architecture has fails the build. */
+/* The generator skips a name that this architecture lacks. A name that no architecture has fails the build. */
 const Syscall SYSCALLS[] = {
     /* Files */
     {"read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range dup dup2 dup3 "
@@ -71,7 +71,7 @@ const Syscall SYSCALLS[] = {
     {"sched_setparam sched_setscheduler sched_setattr", CALL_ON_PROCESS, ALLOWED, JUDGED},
     {"setpriority", CALL_ON_PROCESS_BY_NICE, ALLOWED, JUDGED},
     {"ioprio_set", CALL_ON_PROCESS_BY_IO, ALLOWED, JUDGED},
-    /* With no capability, these can change nothing. */
+    /* The payload has no capability, so these calls cannot change its ids or rights. */
     {"getuid geteuid getgid getegid getresuid getresgid getgroups setuid setgid setreuid setregid setresuid setresgid "
      "setfsuid setfsgid setgroups capget capset",
      CALL_PLAIN, ALLOWED},
@@ -111,7 +111,10 @@ const Syscall SYSCALLS[] = {
      "name_to_handle_at get_robust_list memfd_secret msgget semget mq_open statmount listmount getxattrat setxattrat "
      "listxattrat removexattrat file_getattr file_setattr lsm_get_self_attr lsm_list_modules process_madvise",
      CALL_PLAIN, ABSENT},
-    /* The set of cores is a limit, and syncing would stall the host's disks. Both are only ever hints. */
+    /*
+     * The payload may not widen its set of cores, which is a limit, and a sync would stall the host's disks. Programs
+     * work without either, so these calls pretend to succeed.
+     */
     {"sched_setaffinity sync syncfs", CALL_PLAIN, IGNORED},
     {NULL},
 };
@@ -168,7 +171,7 @@ const Syscall ROOT_SYSCALLS[] = {
 #define EVERY_ROLE \
     "brk mmap munmap mremap madvise clock_gettime restart_syscall sigaltstack exit_group sendmsg recvmsg poll ppoll "
 
-/* It looks at the payload's processes and files, makes a few calls for it, and runs the meter in a thread. */
+/* The gate looks at the payload's processes and files, makes a few calls for it, and runs the meter in a thread. */
 #define EVERY_GATE                                                                                                    \
     EVERY_ROLE "clone exit futex mprotect rt_sigprocmask rt_sigaction set_robust_list rseq getpid gettid geteuid "    \
                "getrandom sysinfo read write lseek close fcntl ioctl openat openat2 fstat newfstatat statx fstatfs "  \
@@ -176,7 +179,7 @@ const Syscall ROOT_SYSCALLS[] = {
                "clock_getres memfd_create inotify_init1 inotify_add_watch socketpair shutdown connect getsockopt "    \
                "setsockopt utimensat unlinkat sched_getaffinity "
 
-/* It reads and writes files, and SQLite locks and sleeps. */
+/* A files process reads and writes files, and its SQLite takes locks and sleeps. */
 #define EVERY_FILES                                                                                             \
     EVERY_ROLE                                                                                                  \
     "read write pread64 pwrite64 lseek close fcntl ioctl flock open openat openat2 stat lstat fstat "           \

@@ -178,7 +178,7 @@ static void code_http_request(Codec *codec, HttpRequest *request)
     code_optional_string(codec, &request->credential);
 }
 
-/* A role cannot claim a refusal of the policy's, a timeout or a cancellation. */
+/* A role may report only these reasons. Only the front decides on a refusal, a timeout or a cancellation. */
 static void code_limit(Codec *codec, Report *report)
 {
     static const Set allowed = SET_OF(REASON_CPU) | SET_OF(REASON_MEMORY) | SET_OF(REASON_PROCESSES) |

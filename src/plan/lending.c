@@ -42,7 +42,10 @@ bool find_lent_sockets(Arena *arena, Prepared *prepared, Error *error)
     return true;
 }
 
-/* A host's folder shows what is in it by itself, and a link of the jail's must stay. The gate needs no mount. */
+/*
+ * Whether a placeholder for the socket can be mounted at `path`. A shown folder of the host has the socket already, and
+ * a link of the jail's must not be covered. The gate lends the socket even without a placeholder.
+ */
 static bool has_room(const Planner *planner, const char *path)
 {
     const Mount *around = mount_around(planner->mounts, path, true);
@@ -59,7 +62,7 @@ void plan_lent_sockets(Planner *planner)
     FOR_EACH (lent, planner->prepared->lent_sockets) {
         if (has_room(planner, lent->path))
             plan_mount(planner, (Mount){.kind = MOUNT_SOCKET, .target = lent->path});
-        /* Clients have this older spelling built in. */
+        /* Some clients have /var/run, the older name of /run, built in. */
         if (path_within(lent->path, "/run"))
             plan_host_link(planner, "/var/run");
     }

@@ -134,7 +134,7 @@ static bool add_host_paths(Planner *planner, Error *error)
     return true;
 }
 
-/* An audit must see which hosts the code wants, even where it may have none. */
+/* Under --audit-only even the mode loopback gets a relay, so that the result lists the hosts that the code asks for. */
 static bool needs_relay(const PlanRequest *request)
 {
     const Policy *policy = request->policy;
@@ -142,14 +142,17 @@ static bool needs_relay(const PlanRequest *request)
            (policy->network > NETWORK_LOOPBACK || (policy->network == NETWORK_LOOPBACK && request->is_audit_only));
 }
 
-/* An open file takes some of the kernel's memory, which sampling cannot see. So their number goes by the limit. */
+/* An open file takes kernel memory, which sampling cannot see. So the number of open files follows the memory limit. */
 static uint64_t most_descriptors(const Policy *policy)
 {
     enum { MEMORY_PER_DESCRIPTOR = 16384 };
     return MAX(USUAL_DESCRIPTORS, policy->has_extra_calls ? policy->limits.memory / MEMORY_PER_DESCRIPTOR : 0);
 }
 
-/* Only the jail can tell whether the folder is there. But without namespaces, any of the host's could be entered. */
+/*
+ * With namespaces, entering a folder that the jail does not show fails by itself. Without them the payload could start
+ * in any folder of the host, so the start folder is checked against the plan here.
+ */
 static bool shows_start(const Planner *planner, Error *error)
 {
     const char *start = planner->request->start;
@@ -159,7 +162,7 @@ static bool shows_start(const Planner *planner, Error *error)
            fail_as(error, ERROR_NO_FOLDER, "%s is not in the jail", start);
 }
 
-/* The first two change the settings' files, which the third then mounts. */
+/* plan_stand_ins and plan_trust change the settings files, so they must come before plan_settings_files mounts them. */
 static void add_own_files(Planner *planner)
 {
     plan_stand_ins(planner);
@@ -214,7 +217,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
                        .has_history = planner.has_history,
                        .lends_overlay = request->lends_overlay,
                        .borrows_overlay = request->borrows_overlay,
-                       /* A dry run makes none. */
+                       /* A dry run creates no scratch folder. */
                        .scratch_folder = request->scratch_folder || request->has_mounts ? request->scratch_folder
                                                                                         : request->scratch_home,
                        .scratch_bytes = limits->disk,
@@ -238,7 +241,7 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     return true;
 }
 
-/* The host can take a mount point of its own away meanwhile. */
+/* A mount inside a host's folder stays out of the frame, because the host can remove its mount point meanwhile. */
 static bool belongs_in_frame(const Mount *mount, bool has_scratch)
 {
     return !mount->inside_host && (has_scratch || (mount->kind != MOUNT_SCRATCH && mount->kind != MOUNT_OVERLAY));

@@ -24,7 +24,7 @@ Access access_of(Arena *arena, NetworkMode network, StringList allowed_hosts, St
     return access;
 }
 
-/* Unlike an allowance, a denial that names no port holds on all. */
+/* Unlike an allowed host, a denied host with no port is denied on all ports. */
 static bool denies_port(const HostRule *rule, unsigned port)
 {
     return !rule->first_port || (rule->first_port == 1 && rule->last_port == PORT_MAX) || rule_has_port(rule, port);
@@ -44,7 +44,7 @@ bool access_denies_address(const Access *access, Endpoint endpoint)
         if ((rule_has_address(rule, endpoint.address) || rule_has_address(rule, address_unwrapped(endpoint.address))) &&
             denies_port(rule, endpoint.port))
             return true;
-    /* The jail's hosts file resolves that name before we see it. */
+    /* The jail's hosts file resolves "localhost", so a denial of that name must be applied to the address. */
     return address_is_loopback(endpoint.address) && access_denies_name(access, "localhost", endpoint.port);
 }
 

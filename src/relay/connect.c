@@ -49,7 +49,7 @@ static bool judge_name(const RelayContext *relay, Arena *arena, const Addresses 
         }
     }
     route->proxy = proxy_for(&relay->proxies, route->host, port);
-    /* A proxy chooses among the addresses by itself. */
+    /* A proxy chooses among the addresses by itself, so with a proxy, one forbidden address refuses the name. */
     if (!kind || (route->addresses.count && !route->proxy)) {
         route->proxy = found->count || is_left_to_proxy(relay, route->host, port) ? route->proxy : NULL;
         return true;
@@ -102,7 +102,10 @@ static int option_of(int socket, int name)
     return getsockopt(socket, SOL_SOCKET, name, &value, &(socklen_t){sizeof value}) == 0 ? value : -1;
 }
 
-/* Resolvers connect a UDP socket just to sort their answers, and a client falls back from QUIC. */
+/*
+ * UDP never leaves the jail. To an allowed host it is no violation, because resolvers connect a UDP socket just to sort
+ * their answers, and clients fall back from QUIC to TCP.
+ */
 static int refuse_datagrams(const Resolver *resolver, Arena *arena, Endpoint destination)
 {
     const RelayContext *relay = resolver->relay;

@@ -75,7 +75,7 @@ static bool deliver_the_rest(Relay *relay, const Reporter *front, double seconds
     return true;
 }
 
-/* Its filter has no call that takes a path. A ruleset that allows no file says so a second time. */
+/* The relay's seccomp filter allows no call that takes a path. An empty Landlock ruleset is a second barrier. */
 static bool confine(const Channel *front, Error *error)
 {
     Ruleset nothing;

@@ -16,8 +16,8 @@ static void do_nothing(int signal)
 }
 
 /*
- * A server with a full backlog must not hold the front. The payload can change the socket's flags and timeouts at any
- * moment, so only a signal is sure to end the wait. It repeats, in case the first comes too early.
+ * A server with a full backlog must not block the front. The payload can change the socket's flags and timeouts at any
+ * moment, so only a signal is sure to end the wait. The timer repeats, in case it first fires before connect.
  */
 static int connect_until_alarm(int socket, const struct sockaddr_un *address)
 {
@@ -40,7 +40,10 @@ int connect_to_lent(const LentSocket *lent, int socket)
 {
     struct stat status;
     struct sockaddr_un address = {AF_UNIX};
-    /* It is opened anew, as a server that restarts makes a new one. A link in the path was planted since. */
+    /*
+     * The socket is opened each time, because a server that restarts creates a new one. The path was resolved at the
+     * start, so any link in it has been put there since, and is refused.
+     */
     SCOPED_FD file = open_resolving(AT_FDCWD, lent->path, O_PATH, RESOLVE_NO_SYMLINKS);
     if (file < 0 || fstat(file, &status) != 0)
         return errno == ELOOP ? ESTALE : errno;

@@ -43,7 +43,7 @@ void reports_renew(Reports *reports, Outcome *outcome)
     send_wish(reports, (Wish){WISH_RENEW});
 }
 
-/* A run that has been ended gets no answer, so that it does nothing more. */
+/* Once a run has been ended, the gate gets no answer, so the waiting call of the payload never goes on. */
 static void send_answer(const Reports *reports, const Order *answer)
 {
     if (!reports->outcome->reason && !reports->is_ending && !channel_send(reports->gate, code_order, answer))
@@ -115,7 +115,10 @@ static void take_failed_check(Reports *reports, const Error *error)
         outcome_decide(reports->outcome, REASON_HOST, "%s", error->message);
 }
 
-/* A push from a new clone can still destroy what a server has, if the network leads to one. */
+/*
+ * Whether a rule is waived because the program acts only on a repository that this run created. A push is not waived if
+ * the network leads anywhere, because it could still destroy what a server has.
+ */
 static bool is_spared(const Reports *reports, const Rule *rule)
 {
     const Policy *policy = reports->setup->check->policy;
@@ -173,7 +176,7 @@ void reports_serve_checker(Reports *reports)
         take_check(reports, report);
 }
 
-/* It takes the arena over, as the question must last until it is answered. */
+/* Takes over `arena`, because the question must last until the checker answers. */
 static void ask_checker(Reports *reports, Arena *arena, const ProgramStart *start)
 {
     Error error;
@@ -196,7 +199,7 @@ static void take_touch(const Reports *reports, const Report *report)
 {
     Outcome *outcome = reports->outcome;
     Touch touch = report->touch;
-    /* A session's gate counts anew a little later than its worker does, and so may send a few more. */
+    /* A session's gate resets its count a little later than the worker does, so it may send a few past the cap. */
     if (outcome->touched.count < TOUCHED_MAX) {
         touch.path = arena_string(outcome->arena, touch.path);
         LIST_ADD(outcome->arena, &outcome->touched, touch);
@@ -227,7 +230,7 @@ static void take_leftovers(Reports *reports, const Report *report)
         LIST_ADD(outcome->arena, &outcome->unfinished, arena_string(outcome->arena, *path));
 }
 
-/* Paths that are kept once are overwritten in place, so that a flood of reports takes no more memory. */
+/* Overwrites the kept path in place, so that a flood of reports takes no more memory. */
 static void keep_path(const Reports *reports, const char **kept, const char *path)
 {
     if (!*kept)
@@ -300,7 +303,7 @@ static bool take_note(Reports *reports, const Report *note)
            (note->kind == REPORT_START || (note->kind == REPORT_TOUCH && take_report(reports, note)));
 }
 
-/* Only what is there now, so that a gate which never stops cannot hold the front. */
+/* Reads only the notes that have already arrived, so that a gate which never stops sending cannot block the front. */
 static bool receive_notes(Reports *reports)
 {
     int waiting = 0;
@@ -359,7 +362,7 @@ void reports_serve_gate(Reports *reports)
         outcome_lose(reports->outcome, "gate");
 }
 
-/* Its answer would come too late, and be taken for that of the next question. */
+/* Stops a checker that is still working. Its answer would come too late, and be taken for the next question's. */
 static void drop_question(const Reports *reports)
 {
     if (reports->setup->checker->input)

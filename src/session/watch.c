@@ -10,13 +10,16 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
-/* The gate's last walk of the scratch space can be long, but its signs of life must not hold the front for ever. */
+/*
+ * The gate's last walk of the scratch space can take long. But a gate that keeps reporting must not delay the front for
+ * ever.
+ */
 enum { FINISHING_TICKS_MAX = 600 };
 
 typedef enum {
     RUNNING,
     SETTLING,  /* the first process has exited, and others remain */
-    STOPPING,  /* the gate lists them */
+    STOPPING,  /* the gate lists the remaining processes */
     KILLING,   /* init kills them */
     FINISHING, /* the gate and the relay send their last reports */
 } Phase;
@@ -41,7 +44,7 @@ typedef struct {
     bool has_failed_to_start;
 } Watcher;
 
-/* Whether the kernel has enforced a limit. */
+/* Takes the CPU time from the cgroup, and ends the run if the kernel has enforced a limit there. */
 static void ask_cgroup(const Watcher *watcher)
 {
     const Cgroup *cgroup = &watcher->watch->jail->cgroup;
@@ -63,7 +66,7 @@ static void time_out(const Watcher *watcher)
     outcome_refuse(watcher->outcome, timeout_refusal(watcher->outcome->arena, watcher->streams.setup->limits));
 }
 
-/* init also ends by itself, a little after the deadline. */
+/* init exits by itself a little after the deadline, so losing it then counts as a timeout. */
 static void serve_init(Watcher *watcher)
 {
     JailEvent event;

@@ -33,7 +33,7 @@ void code_nothing(Codec *codec, void *call)
     (void)call;
 }
 
-/* Whether it has only names between its slashes, and no "." or "..". */
+/* Whether the path has only names between its slashes, and no "." or "..". */
 static bool is_plain_path(const char *path)
 {
     for (size_t length = 0;; path += length + 1) {
@@ -125,7 +125,7 @@ static bool send_to_front(FilesMessage message)
     return front && channel_send(front, code_files_message, &message);
 }
 
-/* A cleaner goes on without a front to tell. */
+/* A failure is ignored, because a cleaner must go on after the front has died. */
 static void forward_warning(const char *line)
 {
     (void)send_to_front((FilesMessage){FILES_WARNING, text_of(line)});
@@ -147,8 +147,9 @@ int files_open_gits(const char *path)
 }
 
 /*
- * The kernel gives a read lease only on a file that nobody has open for writing. Only the owner may ask, or the host's
- * root. If someone opens the file meanwhile, the signal that we get is blocked.
+ * The kernel gives a read lease only on a file that nobody has open for writing. Only the file's owner or the host's
+ * root may ask for a lease, so on EACCES the front asks. If someone opens the file meanwhile we get SIGIO, which is
+ * blocked.
  */
 bool files_has_writer(int file)
 {
@@ -165,7 +166,9 @@ void files_on_front_gone(void (*finish)(Arena *arena))
     finish_alone = finish;
 }
 
-/* A client that ends a command kills its process group, and some kill all its descendants. */
+/*
+ * A cleaner must survive an agent's client, which ends a command by killing its process group, or all its descendants.
+ */
 static bool leave_the_front(bool becomes_orphan)
 {
     pid_t child = setpgid(0, 0) != 0 ? -1 : becomes_orphan ? fork() : 0;
@@ -232,7 +235,7 @@ const Role CLEANER_ROLE = {"jailexec-clean", serve_as_cleaner, MESSAGE_BYTES_MAX
 
 /* In the front. */
 
-/* Settings can have any name. Without one of these sections, they lead the guards nowhere. */
+/* An included settings file can have any name. If it has none of these sections, the guards do not need to read it. */
 static bool could_be_git_settings(int file)
 {
     static const char *const marks[] = {"[include", "[core",      "[remote",     "[branch",
@@ -291,7 +294,7 @@ static bool lose(Files *files, Error *error)
     return false;
 }
 
-/* A job takes as long as its files need. Only once a message has begun does the channel's patience count. */
+/* A job has no time limit, because it depends on the files. The channel's timeout starts when a message begins. */
 static bool await_results(Files *files, const FilesJob *job, Arena *arena, void *call, Error *error)
 {
     const Channel *channel = &files->process.channel;
@@ -346,7 +349,7 @@ void files_stop_ahead(void)
 
 static bool start_process(const FilesStart *start, RoleProcess *process)
 {
-    /* It speaks only when it is spoken to, so this is its end. */
+    /* A process that was started ahead sends nothing unasked, so a readable channel means that it has died. */
     if (is_ahead() && channel_has_message(&ahead.channel, 0))
         files_stop_ahead();
     if (!is_ahead() || start->is_cleaner || !start->reach.has_namespaces)
@@ -385,8 +388,8 @@ bool files_start(Files *files, FilesStart start, Error *error)
     reach_choose_user(&setup.start.reach, start.workspace);
     files->may_read_git = start.reach.sees_names;
     /*
-     * Root that cannot map every id would lose its rights on other users' files. And as every id that is not mapped
-     * shows as nobody's, the user nobody would take other users' files for its own.
+     * No user namespace is used in two cases. Root that cannot map every id would lose its rights on other users'
+     * files. The user nobody would take other users' files for its own, because every unmapped id shows as nobody.
      */
     setup.start.reach.has_namespaces =
         !lacks_namespaces && (setup.start.reach.user || (geteuid() != 0 && geteuid() != NOBODY && getegid() != NOBODY &&
@@ -395,7 +398,7 @@ bool files_start(Files *files, FilesStart start, Error *error)
     if (start_once(files, &setup, error))
         return true;
     files_stop(files);
-    /* One that has waited may have been killed too lately to look dead. */
+    /* A process that was started ahead may have been killed too recently to look dead, so try a new one. */
     if (was_ahead && !is_ahead())
         return files_start(files, start, error);
     if (!setup.start.reach.has_namespaces || error->code != ERROR_NO_NAMESPACES)
@@ -415,7 +418,7 @@ bool files_call(Files *files, const FilesJob *job, Arena *arena, void *call, Err
                : lose(files, error);
 }
 
-/* If this fails, files_stop still ends it. */
+/* If the shutdown fails, files_stop still ends the process. */
 void files_dismiss(const Files *files)
 {
     if (files->is_running)

@@ -7,7 +7,7 @@
 #include <openssl/x509v3.h>
 #include <stdio.h>
 
-/* As ALPN lists them: each after its length. */
+/* In ALPN's format, where each name follows its length. */
 static const unsigned char PROTOCOLS[] = "\x08http/1.1\x08http/1.0";
 enum { FIRST_PROTOCOL_BYTES = 9, READ_AHEAD_BYTES = 64 * 1024 };
 
@@ -64,7 +64,7 @@ static bool open_tls(Inspector *inspector)
     SSL_CTX_set_alpn_select_cb(inspector->to_payload, choose_protocol, NULL);
     SSL_CTX_set_options(inspector->to_payload, SSL_OP_CIPHER_SERVER_PREFERENCE);
     SSL_CTX_set_verify(inspector->to_servers, SSL_VERIFY_PEER, NULL);
-    /* As for curl, whatever the caller trusts ends a chain, even if it is not a root. */
+    /* As in curl, any certificate that the caller trusts ends a chain, even if it is not a root. */
     return SSL_CTX_set_ciphersuites(inspector->to_payload, CHEAPEST_FIRST) &&
            X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(inspector->to_servers), X509_V_FLAG_PARTIAL_CHAIN) &&
            SSL_CTX_set_alpn_protos(inspector->to_servers, PROTOCOLS, FIRST_PROTOCOL_BYTES) == 0;

@@ -53,7 +53,7 @@ bool has_credential(const HttpPolicy *policy, const char *host, unsigned port)
     return false;
 }
 
-/* As a URL has it. */
+/* The host as a URL writes it, with an IPv6 address in brackets. */
 static const char *without_port(Arena *arena, const char *host)
 {
     return strchr(host, ':') ? arena_format(arena, "[%s]", host) : host;
@@ -68,7 +68,10 @@ static bool names_host(Arena *arena, const char *given, const char *host, unsign
     return rest && (!*rest || equal(rest, arena_format(arena, ":%u", port)));
 }
 
-/* The jail resolves localhost by itself, so we may see only the address. A credential goes only to its own name. */
+/*
+ * The jail resolves localhost by itself, so the relay may see only the address, and accepts "localhost" for it. It does
+ * not if the address has a credential, which may go only to the exact name that it was given for.
+ */
 static bool names_the_destination(Arena *arena, const char *given, const Destination *destination)
 {
     return names_host(arena, given, destination->host, destination->port) ||
@@ -89,7 +92,10 @@ static const char *judge_host(Arena *arena, const Destination *destination, cons
     return count == 1 ? NULL : "it has no Host header, or several";
 }
 
-/* llhttp has refused two lengths already. A server that leaves a body unread takes it for the next request. */
+/*
+ * Returns why the request's form is refused, or NULL. llhttp has already refused a request with two lengths. A body on
+ * GET or HEAD is refused because a server that leaves it unread takes it for the next request.
+ */
 static const char *judge_form(Arena *arena, const Message *request)
 {
     const llhttp_t *parser = &request->parser;
@@ -132,7 +138,7 @@ static const char *entry_for(Arena *arena, const Destination *destination)
                : format_host_port(arena, destination->host, destination->port);
 }
 
-/* A rule for all paths holds however this one is read. */
+/* A rule for all paths also allows an ambiguous path, because it matches however a server reads that path. */
 static void apply_rules(Arena *arena, const Destination *destination, const Message *request, Ruling *ruling)
 {
     const char *method = llhttp_method_name(request->parser.method);
@@ -151,7 +157,7 @@ static void apply_rules(Arena *arena, const Destination *destination, const Mess
     ruling->flag = arena_format(arena, "--allow-http %s", shell_quote(arena, rule));
 }
 
-/* NULL if nothing is against it. */
+/* Returns why no credential may be sent on this connection, or NULL. */
 static const char *obstacle_to_credentials(const Destination *destination)
 {
     Address address;
@@ -164,8 +170,8 @@ static const char *obstacle_to_credentials(const Destination *destination)
 typedef struct {
     const Destination *destination;
     Arena *arena;
-    const char *obstacle; /* why none may be put in, or NULL */
-    StringList names;     /* of the credentials that were met */
+    const char *obstacle; /* why no credential may be put in, or NULL */
+    StringList names;     /* of the credentials whose stand-ins were found */
 } Filling;
 
 /* Returns whether the bytes have changed. */
@@ -201,7 +207,10 @@ static const char *with_credentials(Filling *filling, const char *value, Swap *b
     return arena_format(filling->arena, "%.*s%s", (int)(given.start - value), value, basic->from.start);
 }
 
-/* No answer may be one that we cannot read: compressed, or in another protocol than HTTP/1 and WebSocket. */
+/*
+ * Drops the headers that could get a response which the relay cannot read: a compressed one, or one in a protocol other
+ * than HTTP/1 and WebSocket. write_head writes the headers for framing and upgrades anew.
+ */
 static bool is_left_out(const Header *header, bool is_scrubbed)
 {
     return header_is(header, "upgrade http2-settings connection") ||
@@ -222,7 +231,7 @@ static void add_connection(const Message *request, const Ruling *ruling, Builder
         builder_format(head, "Connection: %s\r\n", list_join(head->arena, kept, ", "));
 }
 
-/* For CORS, servers repeat these by design, also split and changed. */
+/* For CORS, servers echo these headers by design, even in pieces or changed. So they never get a credential. */
 static bool is_echoed(const Header *header)
 {
     static const char prefix[] = "access-control-request-";
@@ -277,7 +286,9 @@ static void keep_strings(Arena *arena, Ruling *ruling)
         texts[index]->start = text_copy(arena, *texts[index]);
 }
 
-/* Judging takes many times the head's size, and a request may wait for long. So only the result is kept. */
+/*
+ * Judging a request takes many times the memory of its head, and the request may wait long. So only the ruling is kept.
+ */
 Ruling rule_on_request(const Destination *destination, Message *request)
 {
     SCOPED_ARENA arena = {0};
@@ -294,7 +305,10 @@ Ruling rule_on_request(const Destination *destination, Message *request)
     return ruling;
 }
 
-/* A sentence can have HTTP/ in its third word too. A request has a method or a path before it. */
+/*
+ * Whether a body starts like a request line. Ordinary text can also have "HTTP/" in its third word, so the first word
+ * must be a method, or the second a path.
+ */
 bool begins_like_a_request(BodyStart *start, Text more)
 {
     static const char third_word[] = "HTTP/";

@@ -44,13 +44,13 @@ static void swaps_add(Arena *arena, Swaps *swaps, Swap swap)
 Swaps swaps_with(Arena *arena, const Swaps *swaps, Swap swap)
 {
     Swaps copy = *swaps;
-    /* A list without room moves before it grows. */
+    /* With no capacity, the list is copied before it grows, and the original stays as it is. */
     copy.list.capacity = 0;
     swaps_add(arena, &copy, swap);
     return copy;
 }
 
-/* The letters that depend on the text alone, when `shift` bytes come before it in its first group. */
+/* The base64 letters that depend only on `text`, when `shift` other bytes precede it in its first group of three. */
 static Text within_base64(Arena *arena, const char *text, size_t shift)
 {
     const char *shifted = arena_format(arena, "%*s%s", (int)shift, "", text);
@@ -121,9 +121,9 @@ bool swap_in_place(Swap swap, char *bytes, size_t length)
 }
 
 /*
- * The end of the bytes is held back if it could be part of any value, and not only if it begins ours. Otherwise a
- * payload could have a guess echoed, see whether it is held back, and so learn the value letter by letter. It
- * can learn only which bytes beyond the usual ones a value has, and not where.
+ * The last bytes are held back if they could be part of any value, and not only if they begin this value. Otherwise a
+ * payload could have a guess echoed, see whether it is held back, and so learn the value letter by letter. As it is,
+ * the payload can learn only which unusual bytes a value contains, and not their places.
  */
 static size_t count_to_hold(const Swaps *swaps, Text bytes)
 {
