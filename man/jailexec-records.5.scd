@@ -249,6 +249,7 @@ results of other operations.
 	  counts *commands* and *jobs*, and *published*, a list of *port* and *host_port*. A session that does not answer,
 	  or belongs to another release, has *warnings* in place of most of these keys.
 	- *publish* adds *port* and *host_port*.
+	- *--jsonl* prints one with the action *ended* if its session ends before it does. No *job* record follows that.
 
 *sandbox*
 	From the *sandbox* commands: *name*, *action* and *workspace*. Where they apply, it has *files* (with no cap),

@@ -558,6 +558,9 @@ A failure has *errno*, by name. For bytes that are not UTF-8, *data_base64* stan
 :  port, and host_port if it matters
 :  host_port
 
+Past 64 MiB of unread input, *input* fails with ENOBUFS. Up to 64 KiB is taken whole or not at all, so send pieces of that size
+if you mean to try again.
+
 A *target* is the *id* of a request that runs or waits. In a session it may also be a job, by its id or
 by that of its request. Any other is ESRCH. A signal goes to the command's process group; on a terminal,
 INT, QUIT and TSTP go to the job in the foreground.

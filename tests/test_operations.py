@@ -2,6 +2,7 @@
 import base64
 import contextlib
 import json
+import os
 import socket
 import threading
 
@@ -285,6 +286,17 @@ def test_a_session_that_was_stopped_is_not_replaced_in_silence(jx):
         client.ask(code="true")
         assert jx("session", "stop", "s").code == 0
         assert "no session" in client.ask(code="true")["reason"]["message"]
+
+
+def test_the_client_is_told_when_its_session_dies(jx):
+    with jx.start("--jsonl", *SESSION) as process:
+        (listed,) = eventually(lambda: [each for each in jx("session", "list").records if "cwd" in each])
+        process.stdin.write(b'{"op": "signal", "target": "none", "signal": "CONT"}\n')
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["errno"] == "ESRCH"
+        os.kill(listed["pid"], 9)
+        record = json.loads(process.stdout.readline())
+        assert (record["type"], record["name"], record["action"]) == ("session", "s", "ended")
 
 
 def test_commands_of_a_session_overlap(jx):

@@ -3,6 +3,7 @@
  * itself, so that it is free to answer an operation at any time.
  */
 #include "audit/record/lines.h"
+#include "audit/record/session.h"
 #include "base/process.h"
 #include "cli/commands.h"
 #include "cli/jsonl_ops.h"
@@ -231,6 +232,17 @@ static void cancel_queue(Dispatcher *dispatcher)
     }
 }
 
+/* A session that is killed sends no record for its jobs, so a client that waits for one must be told. */
+static void serve_session(Dispatcher *dispatcher)
+{
+    SCOPED_ARENA arena = {0};
+    Front *front = dispatcher->front;
+    attachment_serve(&dispatcher->attachment, &dispatcher->pool, &front->records);
+    if (dispatcher->attachment.socket < 0)
+        sink_add(&front->records,
+                 session_record(&arena, &(SessionReport){.name = front->options->session.name, .action = "ended"}));
+}
+
 static bool await_events(Dispatcher *dispatcher, Loop *loop, bool wants_input)
 {
     Sink *records = &dispatcher->front->records;
@@ -254,7 +266,7 @@ static bool await_events(Dispatcher *dispatcher, Loop *loop, bool wants_input)
         records->error = EPIPE;
     pool_serve(&dispatcher->pool);
     if (jobs)
-        attachment_serve(&dispatcher->attachment, &dispatcher->pool, records);
+        serve_session(dispatcher);
     return true;
 }
 
