@@ -161,6 +161,10 @@ deb: installable
 npm: $(BUILD)/licences/NOTICE build/node/.installed
 	CC='$(CC)' STRIP='$(STRIP)' scripts/packaging/make-npm $(BUILD) $(VERSION)
 
+.PHONY: wheel
+wheel: $(BUILD)/licences/NOTICE
+	$(PYTHON) scripts/packaging/make_wheel.py $(BUILD) $(VERSION) "$$($(CC) -dumpmachine)" '$(STRIP)'
+
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(filter-out $(BUILD)/src/cli/%,$(OBJECTS)) $(GRAMMAR_OBJECTS)
 	$(LINK) -o $@ $^ $(LIBRARIES) -lcmocka
 
@@ -236,6 +240,19 @@ build/agents/.installed: $(wildcard tests/agents/*.json)
 test-agents: all build/agents/.installed
 	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/real_agents.py
 
+RAY_PACKAGES := ray-core=2.54.0 python=3.13
+
+build/ray/.installed:
+	@command -v micromamba >/dev/null || { echo 'test-ray needs micromamba, to install Ray from conda-forge' >&2; exit 1; }
+	micromamba create --quiet --yes --no-rc --prefix '$(abspath $(@D))' --override-channels --channel conda-forge $(RAY_PACKAGES)
+	touch $@
+
+# Ray opens ports with no password, so it gets a network of its own. PROGRAMS=file.jsonl is the batch to run.
+.PHONY: test-ray
+test-ray: wheel build/ray/.installed
+	JAILEXEC_BINARY=$(BUILD)/jailexec unshare --net $$([ "$$(id -u)" = 0 ] || echo --map-current-user --keep-caps) sh -ec \
+	    'ip link set lo up; exec setpriv --ambient-caps=-all $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/real_ray.py'
+
 build/images/.built: tests/tools/build-images
 	$< $(@D)
 	touch $@
@@ -272,9 +289,11 @@ lint: $(TIDY_STAMPS) lint-node
 	shellcheck .ci/run src/mcp/run-tests.sh src/plan/drivers/shell_driver.bash tests/tools/install \
 	    tests/tools/build-images scripts/packaging/completion.bash \
 	    $$(grep -rlE '^#!(/usr/bin/env bash|/bin/sh)' scripts)
-	$(PYTHON) -m flake8 scripts tests src/plan/drivers/python_driver.py
+	$(PYTHON) -m flake8 scripts tests src/plan/drivers/python_driver.py src/clients/python
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy scripts/bench/*.py scripts/packaging/*.py \
 	    src/plan/drivers/python_driver.py
+	$(PYTHON) -m mypy --strict --python-version 3.9 --ignore-missing-imports --cache-dir $(BUILD)/mypy \
+	    src/clients/python/jailexec
 	node --check src/plan/drivers/node_driver.js
 
 format:
