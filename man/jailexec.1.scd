@@ -724,6 +724,12 @@ is ignored, as the payload would run on unwatched.
 *JAILEXEC_POLICY*
 	A policy file, read before those of *--policy*.
 
+# FILES
+
+_/etc/jailexec/policy.ini_, _$XDG_CONFIG_HOME/jailexec/policy.ini_
+	The system's policy and yours, by default in _~/.config_. They are read first, in this
+	order, if they exist. See *jailexec-policy*(5).
+
 # SEE ALSO
 
 *jailexec-policy*(5), *jailexec-records*(5), *jailexec-check*(7),

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "cli/commands.h"
 #include "jail/landlock.h"
+#include "policy/found.h"
 #include "session/run.h"
 
 #include <errno.h>
@@ -156,6 +157,21 @@ static void try_features(Doctor *doctor, const char *base)
     note(doctor, "node", try_request(doctor, base, "0", LANGUAGE_NODE).problem, "runs in the jail", NULL);
 }
 
+/* The row is there only if a file is. The trials are of the host, and run without these files. */
+static bool examine_policy(Doctor *doctor)
+{
+    Arena *arena = doctor->arena;
+    PolicySources sources = {0};
+    Policy policy;
+    Error error;
+    bool loads = policy_add_all(arena, &sources, (StringList){0}, &error) &&
+                 policy_load_for(arena, &sources, NULL, &policy, &error);
+    if (loads && !sources.found.count)
+        return true;
+    return note(doctor, "policy", loads ? NULL : arena_string(arena, error.message),
+                arena_format(arena, "read from %s", list_join(arena, sources.found, " and ")), NULL);
+}
+
 static bool examine(Doctor *doctor)
 {
     static const char strong[] = "isolation namespaces workspace-mode none";
@@ -174,7 +190,7 @@ static bool examine(Doctor *doctor)
     note(doctor, "ledger", ledger ? NULL : arena_string(doctor->arena, error.message),
          ledger && ledger_exists(ledger) ? "it opens" : "there is none yet", NULL);
     ledger_close(&ledger);
-    return has_strong || has_weak;
+    return examine_policy(doctor) && (has_strong || has_weak);
 }
 
 int command_doctor(Arena *arena, Options *options)

@@ -2,6 +2,7 @@
 #include "base/process.h"
 #include "cli/help.h"
 #include "cli/option_table.h"
+#include "policy/found.h"
 
 #include <stdlib.h>
 
@@ -90,10 +91,7 @@ bool load_policy_sources(Arena *arena, Options *options, Error *error)
     const char *standing_policy = nonempty_variable("JAILEXEC_POLICY");
     if (!sources->profile)
         sources->profile = nonempty_variable("JAILEXEC_PROFILE");
-    if (standing_policy && !policy_add_file(arena, sources, standing_policy, error))
-        return false;
-    FOR_EACH (file, options->policy_files)
-        if (!policy_add_file(arena, sources, *file, error))
-            return false;
-    return true;
+    StringList named = {&standing_policy, standing_policy != NULL, 0};
+    list_extend(arena, &named, options->policy_files);
+    return policy_add_all(arena, sources, named, error);
 }

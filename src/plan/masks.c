@@ -159,6 +159,12 @@ static void hide_found(Masker *masker, const SearchResult *search)
                           search->folder, planner->policy->mask_budget));
 }
 
+static void hide_policy(Masker *masker, const char *path)
+{
+    if (hide(masker, path).count)
+        plan_mount(masker->planner, (Mount){.kind = MOUNT_PIN, .target = path});
+}
+
 static bool hide_given(Masker *masker, Error *error)
 {
     Planner *planner = masker->planner;
@@ -178,9 +184,10 @@ static bool hide_given(Masker *masker, Error *error)
         if (!equal(file->name, file->target) && plan_can_replace(planner, file->name))
             return fail(error, "the policy %s is reached through a link that the payload could replace; name %s itself",
                         file->name, file->target);
-        if (hide(masker, file->target).count)
-            plan_mount(planner, (Mount){.kind = MOUNT_PIN, .target = file->target});
+        hide_policy(masker, file->target);
     }
+    FOR_EACH (file, planner->prepared->found_policies)
+        hide_policy(masker, *file);
     return true;
 }
 

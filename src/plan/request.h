@@ -19,7 +19,9 @@ typedef struct Prepared {
     LIST_OF(PathAlias) readable; /* each as it was given, and its real path */
     LIST_OF(PathAlias) writable;
     LIST_OF(PathAlias) policy_files;
-    StringList ever_writable; /* where a payload may have written, in this run or in an earlier one */
+    StringList found_policies; /* the real paths of those that exist */
+    StringList policy_guards;  /* what must stay as it is, so that a payload cannot change or make one */
+    StringList ever_writable;  /* where a payload may have written, in this run or in an earlier one */
     LentSockets lent_sockets;
     SystemImage image;
     int image_lock; /* or -1 */

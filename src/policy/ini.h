@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
+typedef enum { POLICY_NAMED, POLICY_OF_SYSTEM, POLICY_OF_USER } PolicyFile;
+
 typedef struct {
     const char *file;
     unsigned line;
@@ -11,6 +13,7 @@ typedef struct {
     const char *label;   /* the rest of the heading, or "" */
     const char *key;     /* in lower case, with '-' for '_'; NULL for the heading itself */
     const char *value;
+    PolicyFile source;
 } IniEntry;
 
 typedef LIST_OF(IniEntry) IniEntries;

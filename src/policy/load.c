@@ -21,14 +21,24 @@ typedef struct {
     bool sets_network;
 } Loader;
 
-bool policy_add_file(Arena *arena, PolicySources *sources, const char *path, Error *error)
+bool policy_read(Arena *arena, PolicySources *sources, const char *path, PolicyFile kind, Error *error)
 {
     Text text;
     if (!read_file(arena, AT_FDCWD, path, POLICY_FILE_MAX, &text))
         return errno == EFBIG ? fail(error, "%s: a policy file is limited to 1 MiB", path)
                               : fail_errno(error, "cannot read the policy %s", path);
+    size_t first = sources->entries.count;
+    if (!ini_read(arena, path, text, &sources->entries, error))
+        return false;
+    for (size_t index = first; index < sources->entries.count; index++)
+        sources->entries.items[index].source = kind;
+    return true;
+}
+
+bool policy_add_file(Arena *arena, PolicySources *sources, const char *path, Error *error)
+{
     LIST_ADD(arena, &sources->files, path);
-    return ini_read(arena, path, text, &sources->entries, error);
+    return policy_read(arena, sources, path, POLICY_NAMED, error);
 }
 
 static bool is_for_agent(const IniEntry *entry, const char *agent)
@@ -244,9 +254,12 @@ static bool apply_files(Loader *loader, IniEntries entries, const char *agent)
 {
     Policy unused = {0};
     Loader for_others = {loader->arena, &unused, loader->error};
-    FOR_EACH (entry, entries)
+    FOR_EACH (entry, entries) {
+        if (entry > entries.items && entry->source != entry[-1].source)
+            end_layer(loader);
         if (!apply_entry(is_word_in(entry->section, "agent task") ? &for_others : loader, entry, false))
             return false;
+    }
     end_layer(loader);
     FOR_EACH (entry, entries)
         if (is_for_agent(entry, agent) && !apply_entry(loader, entry, false))

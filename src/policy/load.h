@@ -4,6 +4,8 @@
 #include "policy/field.h"
 #include "policy/ini.h"
 
+#define SYSTEM_POLICY "/etc/jailexec/policy.ini"
+
 /* What a [task] section has beside the keys of an [agent] section. */
 #define TASK_KEYS "argv key endpoint"
 
@@ -17,11 +19,15 @@ typedef LIST_OF(Setting) SettingList;
 /* The operator's settings. Files are read once, so a payload cannot change them for a later request. */
 typedef struct {
     const char *profile; /* NULL if neither a flag nor the environment names one */
-    StringList files;
+    StringList found;    /* the files of found.h that exist */
+    StringList files;    /* those that were named */
     IniEntries entries;
     SettingList flags;
 } PolicySources;
 
+/* Adds the file's entries. */
+bool policy_read(Arena *arena, PolicySources *sources, const char *path, PolicyFile kind, Error *error);
+/* The same for a file that was named. */
 bool policy_add_file(Arena *arena, PolicySources *sources, const char *path, Error *error);
 
 /* The profile that the sources choose for `agent`, which may be NULL. It may be AUTO_PROFILE. */

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/secrets.h"
+#include "plan/found_policies.h"
 #include "plan/image.h"
 #include "plan/layout.h"
 #include "plan/lending.h"
@@ -233,7 +234,7 @@ static bool prepare(Front *front, const char *profile, Prepared *prepared, Error
     if (has_jail && prepared->workspace)
         prepared->repository = git_outer_repository(arena, prepared->workspace, writable);
     find_programs(arena, has_jail, prepared);
-    return true;
+    return !has_jail || protect_found_policies(arena, prepared, error);
 }
 
 const Prepared *front_policy(Front *front, const char *profile, const char *agent, Error *error)

@@ -19,6 +19,7 @@ bool storage_guard(Storage *storage, StringList *warnings, Error *error)
 {
     const Prepared *prepared = storage->admission->prepared;
     GuardRequest request = {.given = prepared->guarded,
+                            .policies = prepared->policy_guards,
                             .home = equal(prepared->context.home, JAIL_HOME) ? NULL : prepared->context.home,
                             .state = prepared->state,
                             .includes_hooks = storage->options->includes_hooks,

@@ -1,5 +1,6 @@
 #include "store/client.h"
 
+#include "policy/found.h"
 #include "store/commands.h"
 #include "store/facts.h"
 #include "store/run.h"
@@ -68,6 +69,7 @@ static void code_command(Codec *codec, void *call)
     SandboxCommand *command = call;
     CODE_ENUM(codec, command->action, SANDBOX_FORK);
     code_strings(codec, &command->selection.paths);
+    code_strings(codec, &command->selection.policies);
     code_bool(codec, &command->selection.includes_hooks);
     code_bool(codec, &command->selection.is_forced);
     code_bool(codec, &command->only_counts);
@@ -225,10 +227,22 @@ void client_close(SandboxClient *client)
     client->state = NULL;
 }
 
+static StringList policy_routes(Arena *arena)
+{
+    StringList paths = {0};
+    PolicyPlaces places = policy_places(arena);
+    FOR_EACH (place, places) {
+        list_extend(arena, &paths, place->links);
+        LIST_ADD(arena, &paths, place->target);
+    }
+    return paths;
+}
+
 bool client_command(SandboxClient *client, SandboxCommand *command, Error *error)
 {
     bool changes_workspace = command->action == SANDBOX_APPLY || command->action == SANDBOX_UNDO;
     assert(client->changes_workspace || !changes_workspace);
+    command->selection.policies = policy_routes(client->sandbox.arena);
     if (!client_call(client, COMMAND, command, error))
         return false;
     /* A mark that stays only costs the next command a second start of the role. */

@@ -137,6 +137,18 @@ static bool is_beyond_owners_rights(Sandbox *sandbox, const FileChange *effect)
             (is_foreign && folder.st_mode & S_ISVTX && folder.st_uid != top.st_uid));
 }
 
+/* A folder above one of those paths may be made or stay, but may not go, be closed, or become anything else. */
+static bool changes_policy(const Sandbox *sandbox, const Selection *selection, const FileChange *effect)
+{
+    bool is_open_folder = S_ISDIR(effect->after) && effect->after & S_IXUSR;
+    FOR_EACH (path, selection->policies) {
+        const char *below = path_within(*path, sandbox->workspace) ? path_below(*path, sandbox->workspace) : "";
+        if (*below && (path_within(effect->path, below) || (path_within(below, effect->path) && !is_open_folder)))
+            return true;
+    }
+    return false;
+}
+
 static const char *reason_to_skip(Sandbox *sandbox, const Selection *selection, const FileChange *effect, Hold hold)
 {
     mode_t type = effect->after;
@@ -144,6 +156,8 @@ static const char *reason_to_skip(Sandbox *sandbox, const Selection *selection, 
         return "sockets and devices are never applied";
     if (starts_with(path_name(effect->path), TEMPORARY_PREFIX))
         return "apply needs that name itself";
+    if (changes_policy(sandbox, selection, effect))
+        return "jailexec reads its policy there, which only you can change";
     if (hold == HOLD_PROTECTED)
         return "it was masked or protected in the run, or holds what was";
     if (hold == HOLD_UNFINISHED && !selection->is_forced)

@@ -4,8 +4,9 @@
 #include "store/sandbox.h"
 
 typedef struct {
-    StringList paths; /* from the workspace; with none, all */
-    Map ignored;      /* paths to leave out */
+    StringList paths;    /* from the workspace; with none, all */
+    Map ignored;         /* paths to leave out */
+    StringList policies; /* where jailexec finds its policy, and the links on the way: no apply changes them */
     bool includes_hooks;
     bool is_forced;
 } Selection;

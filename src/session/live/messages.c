@@ -19,6 +19,7 @@ static void code_entry(Codec *codec, IniEntry *entry)
     code_string(codec, &entry->label);
     code_optional_string(codec, &entry->key);
     code_optional_string(codec, &entry->value);
+    CODE_ENUM(codec, entry->source, POLICY_OF_USER);
 }
 
 void code_start(Codec *codec, void *value)

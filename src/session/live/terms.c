@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* No option has this name. Every use has the term, so that a file that has gone is noticed too. */
+#define FOUND_POLICIES "found-policies"
+
 static const char PER_USE[] = "-c --code --language --jsonl --jobs --approve --justification --start-in --ledger --raw "
                               "--tty --audit-fd --stream --dry-run --background --session --state --tasks --max-level "
                               "--conversation";
@@ -32,22 +35,24 @@ static const char *credential_with_digest(Arena *arena, const char *rule)
     return arena_format(arena, "%s %s", rule, with_digest(arena, arena_copy(arena, rule, strcspn(rule, "="))));
 }
 
-static const char *digest_of_files(Arena *arena, const PolicySources *sources)
+static const char *digest_of_files(Arena *arena, const PolicySources *sources, bool of_named)
 {
     Builder all = {.arena = arena};
     FOR_EACH (entry, sources->entries)
-        builder_format(&all, "[%s %s]%s=%s\n", entry->section, entry->label, entry->key ? entry->key : "",
-                       entry->key ? entry->value : "");
+        if ((entry->source == POLICY_NAMED) == of_named)
+            builder_format(&all, "%d[%s %s]%s=%s\n", entry->source, entry->section, entry->label,
+                           entry->key ? entry->key : "", entry->key ? entry->value : "");
     return sha256_of(arena, builder_text(&all));
 }
 
 StringList terms_of_options(Arena *arena, StringList names, StringList values, const PolicySources *sources)
 {
     StringList terms = {0};
+    LIST_ADD(arena, &terms, arena_format(arena, FOUND_POLICIES "=%s", digest_of_files(arena, sources, false)));
     if (sources->profile)
         LIST_ADD(arena, &terms, arena_format(arena, "--profile=%s", sources->profile));
     if (sources->files.count)
-        LIST_ADD(arena, &terms, arena_format(arena, "--policy=%s", digest_of_files(arena, sources)));
+        LIST_ADD(arena, &terms, arena_format(arena, "--policy=%s", digest_of_files(arena, sources, true)));
     for (size_t index = 0; index < names.count; index++) {
         const char *name = names.items[index];
         const char *value = values.items[index] ? values.items[index] : "";
@@ -109,6 +114,14 @@ static bool refuse(Arena *arena, const Front *session, const char *name, const c
                    has ? has : "", session_name);
 }
 
+static bool refuse_old_policy(const char *name, Error *error)
+{
+    return fail_as(error, ERROR_MISMATCH,
+                   SYSTEM_POLICY " or your own jailexec/policy.ini has changed since the session '%s' began; use "
+                                 "another session, or end this one with 'jailexec session stop %s'",
+                   name, name);
+}
+
 bool terms_fit(const Front *session, StringList terms, const char **timeout, Error *error)
 {
     FOR_EACH (term, terms) {
@@ -116,8 +129,11 @@ bool terms_fit(const Front *session, StringList terms, const char **timeout, Err
         double seconds = 0;
         const char *name = arena_copy(&arena, *term, strcspn(*term, "="));
         const char *value = *term + strlen(name) + (strchr(*term, '=') != NULL);
-        if (equal(name, "--timeout") && parse_duration(value, &seconds) &&
-            seconds < session->own->policy.limits.timeout)
+        if (equal(name, FOUND_POLICIES)) {
+            if (!equal(value, digest_of_files(&arena, &session->options->sources, false)))
+                return refuse_old_policy(session->options->session.name, error);
+        } else if (equal(name, "--timeout") && parse_duration(value, &seconds) &&
+                   seconds < session->own->policy.limits.timeout)
             *timeout = value;
         else if (!list_contains(session->options->session.terms, *term) &&
                  !(starts_with(name, "--") && holds(&arena, session, name, value)))

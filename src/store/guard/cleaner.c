@@ -41,6 +41,7 @@ static void code_request(Codec *codec, void *call)
     GuardRequest *request = &((Opening *)call)->request;
     CODE_LIST(codec, request->roots, code_root);
     code_strings(codec, &request->given);
+    code_strings(codec, &request->policies);
     code_strings(codec, &request->read_only);
     code_optional_string(codec, &request->home);
     code_optional_string(codec, &request->store);
@@ -170,7 +171,7 @@ static bool start(Arena *arena, Files *files, Opening *opening, Error *error)
 bool cleaner_open(Arena *arena, const GuardRequest *request, GuardCleaner *cleaner, StringList *warnings, Error *error)
 {
     Opening opening = {*request};
-    if (!request->roots.count || (request->includes_hooks && !request->given.count))
+    if (!request->roots.count || (request->includes_hooks && !request->given.count && !request->policies.count))
         return true;
     bool is_open = start(arena, &cleaner->files, &opening, error);
     cleaner->request = *request;

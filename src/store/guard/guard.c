@@ -74,10 +74,14 @@ static bool watch_root(Arena *arena, const GuardRequest *request, const GuardRoo
 bool guard_open(Arena *arena, const GuardRequest *request, Guard *guard, StringList *warnings, Error *error)
 {
     guard->state = request->state;
-    FOR_EACH (root, request->roots)
+    FOR_EACH (root, request->roots) {
         FOR_EACH (given, request->given)
             if (!watch_given(arena, request, (GuardScope){root->path, .given = *given}, guard, error))
                 return false;
+        FOR_EACH (path, request->policies)
+            if (!watch_given(arena, request, (GuardScope){root->path, .given = *path, .is_policy = true}, guard, error))
+                return false;
+    }
     guard->pins.given_count = guard->pins.paths.count;
     FOR_EACH (root, request->roots)
         if (!request->includes_hooks && !watch_root(arena, request, root, guard, warnings, error))

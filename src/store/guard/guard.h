@@ -21,6 +21,7 @@ typedef LIST_OF(GuardRoot) GuardRoots;
 typedef struct {
     GuardRoots roots;
     StringList given;     /* by --guard */
+    StringList policies;  /* where jailexec finds its policy; guarded as if they were given */
     StringList read_only; /* by --ro */
     const char *home;     /* may be NULL */
     const char *store; /* a private folder that all of this user's runs share; NULL in a dry run, or if there is none */

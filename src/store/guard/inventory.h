@@ -45,6 +45,7 @@ typedef struct {
     const char *home;     /* the caller's, whose start-up files may lead into the root; or NULL */
     StringList folders;   /* in which a repository is guarded; one in any other folder is the payload's own */
     const char *given;    /* if set, the inventory holds this path and nothing else */
+    bool is_policy;       /* that path is a place of jailexec's policy */
     StringList exempt;    /* folders below the given path that are left out */
     bool has_mounts;      /* so what is pinned need not be read */
     LookWatcher *watcher; /* may be NULL */

@@ -198,6 +198,8 @@ static void report(Sweeper *sweeper, const char *path, bool succeeded, const cha
 
 static const char *way_to_keep(const Sweeper *sweeper)
 {
+    if (sweeper->scope->is_policy)
+        return "jailexec reads its policy there, which only you can change";
     return sweeper->scope->given ? "--guard keeps it as it is" : "--include-hooks lets such a change stay";
 }
 
