@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "cli/reader.h"
 #include "cli/table.h"
+#include "policy/lock.h"
 #include "store/client.h"
 
 #include <fcntl.h>
@@ -234,6 +235,7 @@ static bool prune(Log *log)
     if (options->run.agent)
         return fail(&reader->error, "a chain is pruned from its start, for all agents; leave out --agent-id");
     return (!options->older_than || parse_moment("--older-than", options->older_than, &before, &reader->error)) &&
+           locks_allow_pruning(&reader->policy, calendar_now() - before, &reader->error) &&
            ledger_prune(reader->ledger, before, reader_print_line, reader, &reader->error) &&
            (!options->prunes_sandboxes || prune_sandboxes(reader, before));
 }

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/ignored.h"
 #include "cli/table.h"
+#include "policy/lock.h"
 #include "session/live/client.h"
 #include "store/diff/output.h"
 
@@ -265,6 +266,14 @@ static bool dispatch(Invocation *call, StringList words)
         "write 'jailexec sandbox' and then: list; diff, apply, undo or drop with NAME [PATH...]; or fork NAME NEW");
 }
 
+static bool may_include_hooks(Arena *arena, Options *options, Error *error)
+{
+    Policy policy;
+    return load_policy_sources(arena, options, error) &&
+           policy_load_for(arena, &options->run.sources, options->run.agent, &policy, error) &&
+           locks_allow_hooks(&policy, error);
+}
+
 int command_sandbox(Arena *arena, Options *options)
 {
     Invocation call = {
@@ -276,7 +285,8 @@ int command_sandbox(Arena *arena, Options *options)
         .out = {.fd = STDOUT_FILENO}};
     StringList words = list_from(options->operands, 0);
     list_extend(arena, &words, options->after_separator);
-    bool succeeded = dispatch(&call, words);
+    bool succeeded =
+        (!options->run.includes_hooks || may_include_hooks(arena, options, &call.error)) && dispatch(&call, words);
     client_close(&call.client);
     if (!sink_flush(&call.out, -1) && succeeded)
         succeeded = fail(&call.error, "cannot write to stdout: %s", strerror(call.out.error));

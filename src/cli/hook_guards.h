@@ -4,8 +4,6 @@
 #include "cli/hook_protocol.h"
 #include "policy/policy.h"
 
-#define CLAUDE_WORKTREES ".claude/worktrees"
-
 typedef struct {
     StringList paths;     /* for --guard; absolute, and they need not exist */
     StringList worktrees; /* for --rw: they lie below a guarded folder, but are there to be worked in */

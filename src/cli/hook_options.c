@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "cli/hook_guards.h"
 #include "cli/hook_session.h"
+#include "policy/lock.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -93,15 +94,16 @@ static bool suits_a_session(const RunOptions *options, const Policy *policy, con
            !options->applies && !policy->published.count && !hides_the_shell(guards);
 }
 
-bool is_timeout_chosen(const Options *options)
+bool is_timeout_chosen(const Options *options, const Policy *policy)
 {
-    return list_contains(options->given, "--timeout") || is_set_by_files(&options->run, "limits", "timeout");
+    return list_contains(options->given, "--timeout") || is_set_by_files(&options->run, "limits", "timeout") ||
+           lock_on(policy, field_of_flag("timeout"), NULL);
 }
 
 /* Where the client does not tell, only the profile for a person's own agent gives every command the benefit. */
 static bool may_run_long(const HookCall *call, const Options *given, const Policy *policy)
 {
-    if (is_timeout_chosen(given))
+    if (is_timeout_chosen(given, policy))
         return false;
     return call->duration == DURATION_LONG || (call->duration == DURATION_UNKNOWN && equal(policy->profile, "dev"));
 }

@@ -20,4 +20,4 @@ bool is_hidden_from_commands(Arena *arena, const char *project, Options *given, 
 bool enter_project(const char *project, Error *error);
 void add_option(Arena *arena, StringList *words, const char *name, const char *value);
 /* Whether an option or a policy file sets it, and not just the profile. */
-bool is_timeout_chosen(const Options *options);
+bool is_timeout_chosen(const Options *options, const Policy *policy);

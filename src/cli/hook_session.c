@@ -42,7 +42,7 @@ static const char *session_name(Arena *arena, const char *conversation, StringLi
 /* A command can only lower the session's timeout. So the session gets the long one, and this command asks for less. */
 static void make_room_for_long_commands(Arena *arena, const Options *options, const Policy *policy, RunOptions *run)
 {
-    if (is_timeout_chosen(options))
+    if (is_timeout_chosen(options, policy))
         return;
     run->sources.flags = (SettingList){0};
     FOR_EACH (flag, options->run.sources.flags)

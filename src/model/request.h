@@ -59,9 +59,10 @@ typedef struct {
     bool is_audit_only;
     bool is_check_only;
 
-    const Policy *policy; /* NULL if the request could not be admitted */
-    Language language;    /* LANGUAGE_UNKNOWN leaves it to the check */
-    Text code;            /* as it is checked and run */
+    const Policy *policy;      /* NULL if the request could not be admitted */
+    const char *policy_sha256; /* NULL unless a check record is printed or stored */
+    Language language;         /* LANGUAGE_UNKNOWN leaves it to the check */
+    Text code;                 /* as it is checked and run */
 
     Text input;              /* what findings point into: the code, or the reply that it was taken from */
     LIST_OF(Origin) origins; /* empty unless it was a reply */

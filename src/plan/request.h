@@ -13,6 +13,7 @@ typedef struct Prepared {
     const struct Prepared *ceiling; /* NULL unless some rules were raised to that one's */
     const char *agent;              /* NULL unless the policy has a section for it */
     Policy policy;
+    const char **sha256; /* of the policy; it points to NULL until a record needs it */
     CheckContext context;
     const char *workspace;       /* on the host; NULL if it has none to show */
     const char *start;           /* the folder that the payload starts in */

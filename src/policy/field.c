@@ -8,8 +8,8 @@
 #include <ctype.h>
 #include <math.h>
 
-#define POLICY(member) .offset = offsetof(Policy, member)
-#define RULE(member) .offset = offsetof(Rule, member)
+#define POLICY(member, order) .offset = offsetof(Policy, member), .tighter = TIGHTER_##order
+#define RULE(member, order) .offset = offsetof(Rule, member), .tighter = TIGHTER_##order
 #define RANGE(least, most) .minimum = (double)(least), .maximum = (double)(most)
 #define WINDOW RANGE(0.001, WINDOW_SECONDS_MAX)
 #define SEPARATORS " \t\v\f,"
@@ -17,124 +17,127 @@
 enum { DAY = 86400 };
 
 const Field FIELDS[] = {
-    {"limits", "timeout", "timeout", FIELD_DURATION, POLICY(limits.timeout), RANGE(0.001, 720 * 3600)},
-    {"limits", "memory", "memory", FIELD_SIZE, POLICY(limits.memory), RANGE(MIB, 65536 * GIB), .whole = machine_memory},
-    {"limits", "cpu", "cpu", FIELD_NUMBER, POLICY(limits.cpu), RANGE(0.01, 1024), .whole = machine_cores},
-    {"limits", "processes", "processes", FIELD_COUNT, POLICY(limits.processes), RANGE(1, 100000)},
-    {"limits", "disk", "disk", FIELD_SIZE, POLICY(limits.disk), RANGE(64 * KIB, 65536 * GIB)},
-    {"limits", "max-output", "max-output", FIELD_SIZE, POLICY(limits.max_output), RANGE(1, 256 * MIB)},
-    {"limits", "total-output", NULL, FIELD_SIZE, POLICY(limits.total_output), RANGE(1, 65536 * GIB)},
-    {"limits", "violations", NULL, FIELD_COUNT, POLICY(limits.violations), RANGE(1, UNLIMITED)},
-    {"limits", "ports", NULL, FIELD_COUNT, POLICY(limits.ports), RANGE(1, 65536)},
-    {"limits", "connections", NULL, FIELD_COUNT, POLICY(limits.connections), RANGE(1, UNLIMITED)},
-    {"limits", "upload", NULL, FIELD_SIZE, POLICY(limits.upload), RANGE(1, 65536 * GIB)},
+    {"limits", "timeout", "timeout", FIELD_DURATION, POLICY(limits.timeout, LOWER), RANGE(0.001, 720 * 3600)},
+    {"limits", "memory", "memory", FIELD_SIZE, POLICY(limits.memory, LOWER), RANGE(MIB, 65536 * GIB),
+     .whole = machine_memory},
+    {"limits", "cpu", "cpu", FIELD_NUMBER, POLICY(limits.cpu, LOWER), RANGE(0.01, 1024), .whole = machine_cores},
+    {"limits", "processes", "processes", FIELD_COUNT, POLICY(limits.processes, LOWER), RANGE(1, 100000)},
+    {"limits", "disk", "disk", FIELD_SIZE, POLICY(limits.disk, LOWER), RANGE(64 * KIB, 65536 * GIB)},
+    {"limits", "max-output", "max-output", FIELD_SIZE, POLICY(limits.max_output, LOWER), RANGE(1, 256 * MIB)},
+    {"limits", "total-output", NULL, FIELD_SIZE, POLICY(limits.total_output, LOWER), RANGE(1, 65536 * GIB)},
+    {"limits", "violations", NULL, FIELD_COUNT, POLICY(limits.violations, LOWER), RANGE(1, UNLIMITED)},
+    {"limits", "ports", NULL, FIELD_COUNT, POLICY(limits.ports, LOWER), RANGE(1, 65536)},
+    {"limits", "connections", NULL, FIELD_COUNT, POLICY(limits.connections, LOWER), RANGE(1, UNLIMITED)},
+    {"limits", "upload", NULL, FIELD_SIZE, POLICY(limits.upload, LOWER), RANGE(1, 65536 * GIB)},
 
-    {"workspace", "path", "workspace", FIELD_PATH, POLICY(workspace)},
-    {"workspace", "mode", "workspace-mode", FIELD_CHOICE, POLICY(workspace_mode), .names = WORKSPACE_MODE_NAMES},
-    {"workspace", "ro", "ro", FIELD_PATHS, POLICY(readable)},
-    {"workspace", "rw", "rw", FIELD_PATHS, POLICY(writable)},
-    {"workspace", "mask", "mask", FIELD_PATHS, POLICY(masked)},
-    {"workspace", "guard", "guard", FIELD_PATHS, POLICY(guarded)},
-    {"workspace", "secret-files", NULL, FIELD_WORDS, POLICY(secret_files)},
-    {"workspace", "dependency-folders", NULL, FIELD_WORDS, POLICY(dependency_folders)},
-    {"workspace", "mask-budget", NULL, FIELD_COUNT, POLICY(mask_budget), RANGE(1, UNLIMITED)},
-    {"workspace", "show-history", NULL, FIELD_SWITCH, POLICY(shows_history)},
-    {"workspace", "layer", "layer", FIELD_CHOICE, POLICY(layer), .names = LAYER_KIND_NAMES},
+    {"workspace", "path", "workspace", FIELD_PATH, POLICY(workspace, WITHIN)},
+    {"workspace", "mode", "workspace-mode", FIELD_CHOICE, POLICY(workspace_mode, LOWER), .names = WORKSPACE_MODE_NAMES},
+    {"workspace", "ro", "ro", FIELD_PATHS, POLICY(readable, EQUAL)},
+    {"workspace", "rw", "rw", FIELD_PATHS, POLICY(writable, FEWER)},
+    {"workspace", "mask", "mask", FIELD_PATHS, POLICY(masked, MORE)},
+    {"workspace", "guard", "guard", FIELD_PATHS, POLICY(guarded, MORE)},
+    {"workspace", "secret-files", NULL, FIELD_WORDS, POLICY(secret_files, MORE)},
+    {"workspace", "dependency-folders", NULL, FIELD_WORDS, POLICY(dependency_folders, FEWER)},
+    {"workspace", "mask-budget", NULL, FIELD_COUNT, POLICY(mask_budget, HIGHER), RANGE(1, UNLIMITED)},
+    {"workspace", "show-history", NULL, FIELD_SWITCH, POLICY(shows_history, LOWER)},
+    {"workspace", "layer", "layer", FIELD_CHOICE, POLICY(layer, EQUAL), .names = LAYER_KIND_NAMES},
 
-    {"network", "mode", "network", FIELD_CHOICE, POLICY(network), .names = NETWORK_MODE_NAMES},
-    {"network", "allow", "allow-host", FIELD_HOSTS, POLICY(allowed_hosts)},
-    {"network", "deny", "deny-host", FIELD_DENIALS, POLICY(denied_hosts)},
-    {"network", "allow-private", "allow-private", FIELD_RANGES, POLICY(private_ranges)},
-    {"network", "publish", "publish", FIELD_PORTS, POLICY(published)},
-    {"network", "credential", "credential", FIELD_CREDENTIALS, POLICY(credentials)},
-    {"network", "allow-http", "allow-http", FIELD_HTTP_RULES, POLICY(http_rules)},
-    {"network", "lend-socket", "lend-socket", FIELD_PATHS, POLICY(lent_sockets)},
+    {"network", "mode", "network", FIELD_CHOICE, POLICY(network, LOWER), .names = NETWORK_MODE_NAMES},
+    {"network", "allow", "allow-host", FIELD_HOSTS, POLICY(allowed_hosts, FEWER)},
+    {"network", "deny", "deny-host", FIELD_DENIALS, POLICY(denied_hosts, MORE)},
+    {"network", "allow-private", "allow-private", FIELD_RANGES, POLICY(private_ranges, FEWER)},
+    {"network", "publish", "publish", FIELD_PORTS, POLICY(published, FEWER)},
+    {"network", "credential", "credential", FIELD_CREDENTIALS, POLICY(credentials, FEWER)},
+    {"network", "allow-http", "allow-http", FIELD_HTTP_RULES, POLICY(http_rules, EQUAL)},
+    {"network", "lend-socket", "lend-socket", FIELD_PATHS, POLICY(lent_sockets, FEWER)},
 
-    {"environment", "env", "env", FIELD_VARIABLES, POLICY(variables)},
-    {"environment", "secret", "secret", FIELD_VARIABLES, POLICY(secrets)},
-    {"environment", "inherit", NULL, FIELD_WORDS, POLICY(inherited_variables)},
-    {"environment", "caller-settings", "caller-settings", FIELD_SWITCH, POLICY(carries_settings)},
+    {"environment", "env", "env", FIELD_VARIABLES, POLICY(variables, EQUAL)},
+    {"environment", "secret", "secret", FIELD_VARIABLES, POLICY(secrets, FEWER)},
+    {"environment", "inherit", NULL, FIELD_WORDS, POLICY(inherited_variables, FEWER)},
+    {"environment", "caller-settings", "caller-settings", FIELD_SWITCH, POLICY(carries_settings, LOWER)},
 
-    {"jail", "image", "image", FIELD_TEXT, POLICY(image)},
-    {"jail", "root", "root", FIELD_SWITCH, POLICY(is_root)},
-    {"jail", "user", NULL, FIELD_COUNT, POLICY(user), RANGE(1, 65534)},
-    {"jail", "scratch-exec", NULL, FIELD_SWITCH, POLICY(scratch_executable)},
-    {"jail", "extra-calls", NULL, FIELD_SWITCH, POLICY(has_extra_calls)},
-    {"jail", "scratch-folder", NULL, FIELD_PATH, POLICY(scratch_folder)},
-    {"jail", "path-hints", NULL, FIELD_SWITCH, POLICY(has_path_hints)},
-    {"jail", "require-gate", NULL, FIELD_SWITCH, POLICY(requires_gate)},
-    {"jail", "require-namespaces", NULL, FIELD_SWITCH, POLICY(requires_namespaces)},
-    {"jail", "isolation", "isolation", FIELD_CHOICE, POLICY(isolation), .names = ISOLATION_NAMES},
-    {"jail", "watch-files", "watch-files", FIELD_CHOICE, POLICY(watch_files), .names = WATCH_MODE_NAMES},
-    {"jail", "system", NULL, FIELD_WORDS, POLICY(system_paths)},
-    {"jail", "public-folders", NULL, FIELD_WORDS, POLICY(public_folders)},
-    {"jail", "system-secrets", NULL, FIELD_WORDS, POLICY(system_secrets)},
+    {"jail", "image", "image", FIELD_TEXT, POLICY(image, EQUAL)},
+    {"jail", "root", "root", FIELD_SWITCH, POLICY(is_root, LOWER)},
+    {"jail", "user", NULL, FIELD_COUNT, POLICY(user, EQUAL), RANGE(1, 65534)},
+    {"jail", "scratch-exec", NULL, FIELD_SWITCH, POLICY(scratch_executable, LOWER)},
+    {"jail", "extra-calls", NULL, FIELD_SWITCH, POLICY(has_extra_calls, LOWER)},
+    {"jail", "scratch-folder", NULL, FIELD_PATH, POLICY(scratch_folder, EQUAL)},
+    {"jail", "path-hints", NULL, FIELD_SWITCH, POLICY(has_path_hints, LOWER)},
+    {"jail", "require-gate", NULL, FIELD_SWITCH, POLICY(requires_gate, HIGHER)},
+    {"jail", "require-namespaces", NULL, FIELD_SWITCH, POLICY(requires_namespaces, HIGHER)},
+    {"jail", "isolation", "isolation", FIELD_CHOICE, POLICY(isolation, LOWER), .names = ISOLATION_NAMES},
+    {"jail", "watch-files", "watch-files", FIELD_CHOICE, POLICY(watch_files, HIGHER), .names = WATCH_MODE_NAMES},
+    {"jail", "system", NULL, FIELD_WORDS, POLICY(system_paths, FEWER)},
+    {"jail", "public-folders", NULL, FIELD_WORDS, POLICY(public_folders, FEWER)},
+    {"jail", "system-secrets", NULL, FIELD_WORDS, POLICY(system_secrets, MORE)},
 
-    {"session", "idle", "idle", FIELD_DURATION, POLICY(idle_seconds), RANGE(0.001, 720 * 3600)},
+    {"session", "idle", "idle", FIELD_DURATION, POLICY(idle_seconds, LOWER), RANGE(0.001, 720 * 3600)},
 
-    {"ledger", "enabled", NULL, FIELD_SWITCH, POLICY(ledger.is_enabled)},
-    {"ledger", "sync", NULL, FIELD_SWITCH, POLICY(ledger.syncs)},
-    {"ledger", "keep", NULL, FIELD_DURATION, POLICY(ledger.keep), RANGE(0, 36500.0 * DAY)},
+    {"ledger", "enabled", NULL, FIELD_SWITCH, POLICY(ledger.is_enabled, HIGHER)},
+    {"ledger", "sync", NULL, FIELD_SWITCH, POLICY(ledger.syncs, HIGHER)},
+    {"ledger", "keep", NULL, FIELD_DURATION, POLICY(ledger.keep, HIGHER), RANGE(0, 36500.0 * DAY)},
 
-    {"trust", "start", NULL, FIELD_NUMBER, POLICY(trust.start), RANGE(0, 1)},
-    {"trust", "success", NULL, FIELD_NUMBER, POLICY(trust.success), RANGE(0, 1)},
-    {"trust", "penalty", NULL, FIELD_NUMBER, POLICY(trust.penalty), RANGE(0, 1)},
-    {"trust", "failure-penalty", NULL, FIELD_NUMBER, POLICY(trust.failure), RANGE(0, 1)},
-    {"trust", "low-from", NULL, FIELD_NUMBER, POLICY(trust.low_from), RANGE(0, 1)},
-    {"trust", "medium-from", NULL, FIELD_NUMBER, POLICY(trust.medium_from), RANGE(0, 1)},
-    {"trust", "high-risk", NULL, FIELD_NUMBER, POLICY(trust.high_risk), RANGE(0, 1)},
-    {"trust", "auto-ceiling", NULL, FIELD_CHOICE, POLICY(trust.ceiling), .names = RISK_LEVEL_NAMES},
-    {"trust", "severe-risk", NULL, FIELD_NUMBER, POLICY(trust.severe_risk), RANGE(0, 1)},
-    {"trust", "quarantine-after", NULL, FIELD_COUNT, POLICY(trust.quarantine_after), RANGE(1, UNLIMITED)},
-    {"trust", "quarantine-window", NULL, FIELD_DURATION, POLICY(trust.quarantine_window), WINDOW},
+    {"trust", "start", NULL, FIELD_NUMBER, POLICY(trust.start, LOWER), RANGE(0, 1)},
+    {"trust", "success", NULL, FIELD_NUMBER, POLICY(trust.success, LOWER), RANGE(0, 1)},
+    {"trust", "penalty", NULL, FIELD_NUMBER, POLICY(trust.penalty, HIGHER), RANGE(0, 1)},
+    {"trust", "failure-penalty", NULL, FIELD_NUMBER, POLICY(trust.failure, HIGHER), RANGE(0, 1)},
+    {"trust", "low-from", NULL, FIELD_NUMBER, POLICY(trust.low_from, HIGHER), RANGE(0, 1)},
+    {"trust", "medium-from", NULL, FIELD_NUMBER, POLICY(trust.medium_from, HIGHER), RANGE(0, 1)},
+    {"trust", "high-risk", NULL, FIELD_NUMBER, POLICY(trust.high_risk, LOWER), RANGE(0, 1)},
+    {"trust", "auto-ceiling", NULL, FIELD_CHOICE, POLICY(trust.ceiling, LOWER), .names = RISK_LEVEL_NAMES},
+    {"trust", "severe-risk", NULL, FIELD_NUMBER, POLICY(trust.severe_risk, LOWER), RANGE(0, 1)},
+    {"trust", "quarantine-after", NULL, FIELD_COUNT, POLICY(trust.quarantine_after, LOWER), RANGE(1, UNLIMITED)},
+    {"trust", "quarantine-window", NULL, FIELD_DURATION, POLICY(trust.quarantine_window, HIGHER), WINDOW},
 
-    {"quota", "window", NULL, FIELD_DURATION, POLICY(quota.window), WINDOW},
-    {"quota", "runs", NULL, FIELD_COUNT, POLICY(quota.runs), RANGE(1, UNLIMITED)},
-    {"quota", "cpu-time", NULL, FIELD_DURATION, POLICY(quota.cpu_time), RANGE(0.001, UNLIMITED)},
-    {"quota", "overall-runs", NULL, FIELD_COUNT, POLICY(quota.overall_runs), RANGE(1, UNLIMITED)},
-    {"quota", "at-once", NULL, FIELD_COUNT, POLICY(quota.at_once), RANGE(1, UNLIMITED)},
+    {"quota", "window", NULL, FIELD_DURATION, POLICY(quota.window, HIGHER), WINDOW},
+    {"quota", "runs", NULL, FIELD_COUNT, POLICY(quota.runs, LOWER), RANGE(1, UNLIMITED)},
+    {"quota", "cpu-time", NULL, FIELD_DURATION, POLICY(quota.cpu_time, LOWER), RANGE(0.001, UNLIMITED)},
+    {"quota", "overall-runs", NULL, FIELD_COUNT, POLICY(quota.overall_runs, LOWER), RANGE(1, UNLIMITED)},
+    {"quota", "at-once", NULL, FIELD_COUNT, POLICY(quota.at_once, LOWER), RANGE(1, UNLIMITED)},
 
-    {"alerts", "command", NULL, FIELD_TEXT, POLICY(alerts.command)},
-    {"alerts", "command-timeout", NULL, FIELD_DURATION, POLICY(alerts.command_timeout), RANGE(0.001, DAY)},
-    {"alerts", "silence", NULL, FIELD_SET, POLICY(alerts.silenced), .names = ALERT_NAMES},
-    {"alerts", "window", NULL, FIELD_DURATION, POLICY(alerts.window), WINDOW},
-    {"alerts", "repeated-failures", NULL, FIELD_COUNT, POLICY(alerts.repeated_failures), RANGE(1, RECENT_RUNS_MAX)},
-    {"alerts", "failure-rate", NULL, FIELD_NUMBER, POLICY(alerts.failure_rate), RANGE(0, 1)},
-    {"alerts", "failure-rate-runs", NULL, FIELD_COUNT, POLICY(alerts.failure_rate_runs), RANGE(1, RECENT_RUNS_MAX)},
-    {"alerts", "execution-rate", NULL, FIELD_COUNT, POLICY(alerts.execution_rate), RANGE(1, UNLIMITED)},
-    {"alerts", "resource-pressure", NULL, FIELD_NUMBER, POLICY(alerts.resource_pressure), RANGE(0, 1)},
-    {"alerts", "history-runs", NULL, FIELD_COUNT, POLICY(alerts.history_runs), RANGE(1, UNLIMITED)},
-    {"alerts", "unusual-risk", NULL, FIELD_NUMBER, POLICY(alerts.unusual_risk), RANGE(0, 1)},
-    {"alerts", "risky-programs", NULL, FIELD_WORDS, POLICY(alerts.risky_programs)},
+    {"alerts", "command", NULL, FIELD_TEXT, POLICY(alerts.command, EQUAL)},
+    {"alerts", "command-timeout", NULL, FIELD_DURATION, POLICY(alerts.command_timeout, HIGHER), RANGE(0.001, DAY)},
+    {"alerts", "silence", NULL, FIELD_SET, POLICY(alerts.silenced, FEWER), .names = ALERT_NAMES},
+    {"alerts", "window", NULL, FIELD_DURATION, POLICY(alerts.window, EQUAL), WINDOW},
+    {"alerts", "repeated-failures", NULL, FIELD_COUNT, POLICY(alerts.repeated_failures, LOWER),
+     RANGE(1, RECENT_RUNS_MAX)},
+    {"alerts", "failure-rate", NULL, FIELD_NUMBER, POLICY(alerts.failure_rate, LOWER), RANGE(0, 1)},
+    {"alerts", "failure-rate-runs", NULL, FIELD_COUNT, POLICY(alerts.failure_rate_runs, LOWER),
+     RANGE(1, RECENT_RUNS_MAX)},
+    {"alerts", "execution-rate", NULL, FIELD_COUNT, POLICY(alerts.execution_rate, LOWER), RANGE(1, UNLIMITED)},
+    {"alerts", "resource-pressure", NULL, FIELD_NUMBER, POLICY(alerts.resource_pressure, LOWER), RANGE(0, 1)},
+    {"alerts", "history-runs", NULL, FIELD_COUNT, POLICY(alerts.history_runs, LOWER), RANGE(1, UNLIMITED)},
+    {"alerts", "unusual-risk", NULL, FIELD_NUMBER, POLICY(alerts.unusual_risk, LOWER), RANGE(0, 1)},
+    {"alerts", "risky-programs", NULL, FIELD_WORDS, POLICY(alerts.risky_programs, MORE)},
 
-    {"rule", "program", NULL, FIELD_WORDS, RULE(programs)},
-    {"rule", "args", NULL, FIELD_PATTERNS, RULE(args)},
-    {"rule", "command", NULL, FIELD_PATTERNS, RULE(commands)},
-    {"rule", "mentions", NULL, FIELD_WORDS, RULE(mentions)},
-    {"rule", "operation", NULL, FIELD_SET, RULE(operations), .names = OPERATION_NAMES},
-    {"rule", "path", NULL, FIELD_WORDS, RULE(paths)},
-    {"rule", "place", NULL, FIELD_CHOICE, RULE(place), .names = PLACE_NAMES},
-    {"rule", "python-import", NULL, FIELD_WORDS, RULE(imports[LANGUAGE_PYTHON])},
-    {"rule", "python-call", NULL, FIELD_WORDS, RULE(calls[LANGUAGE_PYTHON])},
-    {"rule", "node-import", NULL, FIELD_WORDS, RULE(imports[LANGUAGE_NODE])},
-    {"rule", "node-call", NULL, FIELD_WORDS, RULE(calls[LANGUAGE_NODE])},
-    {"rule", "shape", NULL, FIELD_SET, RULE(shapes), .names = SHAPE_NAMES},
-    {"rule", "except", NULL, FIELD_WORDS, RULE(exceptions)},
-    {"rule", "except-command", NULL, FIELD_PATTERNS, RULE(excepted_commands)},
-    {"rule", "except-for-root", NULL, FIELD_WORDS, RULE(excepted_for_root)},
-    {"rule", "network", NULL, FIELD_SET, RULE(networks), .names = NETWORK_MODE_NAMES},
-    {"rule", "workspace-mode", NULL, FIELD_SET, RULE(workspace_modes), .names = WORKSPACE_MODE_NAMES},
-    {"rule", "allow-new-repository", NULL, FIELD_SWITCH, RULE(allows_new_repository)},
-    {"rule", "allow-loopback", NULL, FIELD_SWITCH, RULE(allows_loopback)},
-    {"rule", "allow-own", NULL, FIELD_SWITCH, RULE(allows_own)},
-    {"rule", "allow-git", NULL, FIELD_SWITCH, RULE(allows_git)},
-    {"rule", "action", NULL, FIELD_CHOICE, RULE(action), .names = RULE_ACTION_NAMES},
-    {"rule", "fatal", NULL, FIELD_SWITCH, RULE(fatal)},
-    {"rule", "risk", NULL, FIELD_NUMBER, RULE(risk), RANGE(0, 1)},
-    {"rule", "message", NULL, FIELD_TEXT, RULE(message)},
-    {"rule", "hint", NULL, FIELD_TEXT, RULE(hint)},
-    {"rule", "example", NULL, FIELD_LINES, RULE(examples)},
-    {"rule", "counterexample", NULL, FIELD_LINES, RULE(counterexamples)},
+    {"rule", "program", NULL, FIELD_WORDS, RULE(programs, MORE)},
+    {"rule", "args", NULL, FIELD_PATTERNS, RULE(args, WIDER)},
+    {"rule", "command", NULL, FIELD_PATTERNS, RULE(commands, MORE)},
+    {"rule", "mentions", NULL, FIELD_WORDS, RULE(mentions, MORE)},
+    {"rule", "operation", NULL, FIELD_SET, RULE(operations, WIDER), .names = OPERATION_NAMES},
+    {"rule", "path", NULL, FIELD_WORDS, RULE(paths, MORE)},
+    {"rule", "place", NULL, FIELD_CHOICE, RULE(place, LOWER), .names = PLACE_NAMES},
+    {"rule", "python-import", NULL, FIELD_WORDS, RULE(imports[LANGUAGE_PYTHON], MORE)},
+    {"rule", "python-call", NULL, FIELD_WORDS, RULE(calls[LANGUAGE_PYTHON], MORE)},
+    {"rule", "node-import", NULL, FIELD_WORDS, RULE(imports[LANGUAGE_NODE], MORE)},
+    {"rule", "node-call", NULL, FIELD_WORDS, RULE(calls[LANGUAGE_NODE], MORE)},
+    {"rule", "shape", NULL, FIELD_SET, RULE(shapes, MORE), .names = SHAPE_NAMES},
+    {"rule", "except", NULL, FIELD_WORDS, RULE(exceptions, FEWER)},
+    {"rule", "except-command", NULL, FIELD_PATTERNS, RULE(excepted_commands, FEWER)},
+    {"rule", "except-for-root", NULL, FIELD_WORDS, RULE(excepted_for_root, FEWER)},
+    {"rule", "network", NULL, FIELD_SET, RULE(networks, WIDER), .names = NETWORK_MODE_NAMES},
+    {"rule", "workspace-mode", NULL, FIELD_SET, RULE(workspace_modes, WIDER), .names = WORKSPACE_MODE_NAMES},
+    {"rule", "allow-new-repository", NULL, FIELD_SWITCH, RULE(allows_new_repository, LOWER)},
+    {"rule", "allow-loopback", NULL, FIELD_SWITCH, RULE(allows_loopback, LOWER)},
+    {"rule", "allow-own", NULL, FIELD_SWITCH, RULE(allows_own, LOWER)},
+    {"rule", "allow-git", NULL, FIELD_SWITCH, RULE(allows_git, LOWER)},
+    {"rule", "action", NULL, FIELD_CHOICE, RULE(action, HIGHER), .names = RULE_ACTION_NAMES},
+    {"rule", "fatal", NULL, FIELD_SWITCH, RULE(fatal, HIGHER)},
+    {"rule", "risk", NULL, FIELD_NUMBER, RULE(risk, HIGHER), RANGE(0, 1)},
+    {"rule", "message", NULL, FIELD_TEXT, RULE(message, ANY)},
+    {"rule", "hint", NULL, FIELD_TEXT, RULE(hint, ANY)},
+    {"rule", "example", NULL, FIELD_LINES, RULE(examples, ANY)},
+    {"rule", "counterexample", NULL, FIELD_LINES, RULE(counterexamples, ANY)},
     {0},
 };
 
@@ -336,9 +339,11 @@ bool field_store(Arena *arena, const Field *field, void *owner, const char *valu
     }
 }
 
-static double quantity_of(const Field *field, const void *owner)
+double field_quantity(const Field *field, const void *owner)
 {
     const void *slot = (const char *)owner + field->offset;
+    if (field->type == FIELD_SWITCH)
+        return *(const bool *)slot;
     if (field->type == FIELD_SIZE)
         return (double)*(const uint64_t *)slot;
     return field->type == FIELD_DURATION || field->type == FIELD_NUMBER ? *(const double *)slot
@@ -347,23 +352,36 @@ static double quantity_of(const Field *field, const void *owner)
 
 bool field_exceeds(const Field *field, const Policy *policy, const Policy *ceiling)
 {
-    return quantity_of(field, policy) > quantity_of(field, ceiling);
+    return field_quantity(field, policy) > field_quantity(field, ceiling);
 }
 
-static StringList wrap_words(Arena *arena, StringList words)
+size_t field_size(const Field *field)
 {
-    enum { WIDTH = 96 };
-    StringList lines = {0};
-    FOR_EACH (word, words) {
-        const char **last = lines.count ? &lines.items[lines.count - 1] : NULL;
-        /* After a space it would read as a comment or a quotation. */
-        const char *shown = is_one_of(**word, ";#\"'") ? arena_format(arena, ",%s", *word) : *word;
-        if (last && strlen(*last) + strlen(shown) < WIDTH)
-            *last = arena_format(arena, "%s %s", *last, shown);
-        else
-            LIST_ADD(arena, &lines, shown);
-    }
-    return lines;
+    if (field->type >= FIELD_WORDS)
+        return sizeof(StringList);
+    if (field->type == FIELD_TEXT || field->type == FIELD_PATH)
+        return sizeof(const char *);
+    bool is_wide = field->type == FIELD_SIZE || field->type == FIELD_DURATION || field->type == FIELD_NUMBER;
+    return is_wide ? sizeof(uint64_t) : field->type == FIELD_SWITCH ? sizeof(bool) : sizeof(unsigned);
+}
+
+void field_copy(const Field *field, void *owner, const void *source)
+{
+    void *slot = memcpy((char *)owner + field->offset, (const char *)source + field->offset, field_size(field));
+    if (field->type >= FIELD_WORDS)
+        ((StringList *)slot)->capacity = 0;
+}
+
+StringList field_items(Arena *arena, const Field *field, const void *owner)
+{
+    const void *slot = (const char *)owner + field->offset;
+    StringList members = {0};
+    if (field->type != FIELD_SET)
+        return *(const StringList *)slot;
+    for (unsigned member = 0; field->names[member]; member++)
+        if (*(const Set *)slot & SET_OF(member))
+            LIST_ADD(arena, &members, field->names[member]);
+    return members;
 }
 
 StringList field_values(Arena *arena, const Field *field, const void *owner)
@@ -376,9 +394,9 @@ StringList field_values(Arena *arena, const Field *field, const void *owner)
     case FIELD_NUMBER:
     case FIELD_COUNT:
         LIST_ADD(arena, &values,
-                 field->maximum == UNLIMITED && quantity_of(field, owner) == UNLIMITED
+                 field->maximum == UNLIMITED && field_quantity(field, owner) == UNLIMITED
                      ? "unlimited"
-                     : format_quantity(arena, field->type, quantity_of(field, owner)));
+                     : format_quantity(arena, field->type, field_quantity(field, owner)));
         return values;
     case FIELD_SWITCH:
         LIST_ADD(arena, &values, SWITCH_NAMES[*(const bool *)slot]);
@@ -386,19 +404,12 @@ StringList field_values(Arena *arena, const Field *field, const void *owner)
     case FIELD_CHOICE:
         LIST_ADD(arena, &values, field->names[*(const unsigned *)slot]);
         return values;
-    case FIELD_SET:
-        for (unsigned member = 0; field->names[member]; member++)
-            if (*(const Set *)slot & SET_OF(member))
-                LIST_ADD(arena, &values, field->names[member]);
-        return wrap_words(arena, values);
     case FIELD_TEXT:
     case FIELD_PATH:
         if (*(const char *const *)slot)
             LIST_ADD(arena, &values, *(const char *const *)slot);
         return values;
-    case FIELD_WORDS:
-        return wrap_words(arena, *(const StringList *)slot);
     default:
-        return *(const StringList *)slot;
+        return field_items(arena, field, owner);
     }
 }

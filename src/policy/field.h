@@ -27,12 +27,25 @@ typedef enum {
     FIELD_HTTP_RULES,
 } FieldType;
 
+/* Which values of a field are at least as tight as a locked one. See tighter.h. */
+typedef enum {
+    TIGHTER_EQUAL,
+    TIGHTER_LOWER,  /* a lower number, an earlier choice, or no */
+    TIGHTER_HIGHER, /* a higher number, a later choice, or yes */
+    TIGHTER_FEWER,  /* a subset */
+    TIGHTER_MORE,   /* a superset */
+    TIGHTER_WIDER,  /* the same, but the empty list stands for all */
+    TIGHTER_WITHIN, /* a folder in the locked one */
+    TIGHTER_ANY,    /* it allows and forbids nothing */
+} Tighter;
+
 typedef struct {
     const char *section;
     const char *key;
     const char *flag; /* without its dashes, or NULL */
     FieldType type;
     size_t offset; /* in a Rule for the section "rule", else in a Policy */
+    Tighter tighter;
     double minimum;
     double maximum;
     const char *const *names;
@@ -53,7 +66,14 @@ bool field_is_share(const Field *field, const char *value);
 
 /* `owner` is the Policy or Rule. A value is added to a list, and the empty value empties it. */
 bool field_store(Arena *arena, const Field *field, void *owner, const char *value, Error *error);
-/* The values that store the field as it is now, one a line. */
+/* The bytes that it takes in its owner. */
+size_t field_size(const Field *field);
+void field_copy(const Field *field, void *owner, const void *source);
+/* Of a number, a switch or a choice. */
+double field_quantity(const Field *field, const void *owner);
+/* Of a list. */
+StringList field_items(Arena *arena, const Field *field, const void *owner);
+/* The values that store the field as it is now: a list's items, and else at most one. */
 StringList field_values(Arena *arena, const Field *field, const void *owner);
 /* Whether the field, a limit or a mode, allows more in `policy` than in `ceiling`. */
 bool field_exceeds(const Field *field, const Policy *policy, const Policy *ceiling);

@@ -79,14 +79,12 @@ static void put_fields(Image *image, size_t at, const void *owner, bool is_rule)
         if (equal(field->section, "rule") != is_rule)
             continue;
         const void *slot = (const char *)owner + field->offset;
-        bool is_wide = field->type == FIELD_SIZE || field->type == FIELD_DURATION || field->type == FIELD_NUMBER;
-        size_t size = is_wide ? sizeof(uint64_t) : field->type == FIELD_SWITCH ? sizeof(bool) : sizeof(unsigned);
         if (field->type >= FIELD_WORDS)
             put_strings(image, at + field->offset, slot);
         else if (field->type == FIELD_TEXT || field->type == FIELD_PATH)
             put_string(image, at + field->offset, *(const char *const *)slot);
         else
-            memcpy((char *)image->words + at + field->offset, slot, size);
+            memcpy((char *)image->words + at + field->offset, slot, field_size(field));
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "policy/builtin.h"
 #include "policy/http.h"
+#include "policy/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +20,8 @@ typedef struct {
     bool lists_hosts;
     bool inspects_hosts; /* both are about the current layer: the files, the agent's section or the flags */
     bool sets_network;
+    Edits edits;             /* kept only if there are locks */
+    const char *hosts_place; /* where a host was last named */
 } Loader;
 
 bool policy_read(Arena *arena, PolicySources *sources, const char *path, PolicyFile kind, Error *error)
@@ -46,10 +49,21 @@ static bool is_for_agent(const IniEntry *entry, const char *agent)
     return agent && equal(entry->section, "agent") && equal(entry->label, agent);
 }
 
-static bool sets_profile(const IniEntry *entry)
+bool sets_profile(const IniEntry *entry)
 {
     return entry->key && ((equal(entry->section, "profile") && is_word_in(entry->key, "name profile")) ||
                           (equal(entry->section, "agent") && equal(entry->key, "profile")));
+}
+
+const Field *field_of_entry(const IniEntry *entry)
+{
+    return is_word_in(entry->section, "agent task") ? field_for_agent(entry->key)
+                                                    : field_in_section(entry->section, entry->key);
+}
+
+static const char *place_of(Arena *arena, const IniEntry *entry)
+{
+    return arena_format(arena, "%s:%u", entry->file, entry->line);
 }
 
 static bool fail_at(const IniEntry *entry, Error *error)
@@ -106,6 +120,7 @@ static bool is_rule_id(const char *id)
 static bool open_rule(Loader *loader, const IniEntry *entry, bool built_in)
 {
     const char *id = lower_case(loader->arena, entry->label);
+    policy_copy_rules(loader->arena, loader->policy);
     Rule *rule = policy_rule(loader->policy, id);
     if (!rule) {
         if (!built_in && !is_rule_id(id))
@@ -115,7 +130,7 @@ static bool open_rule(Loader *loader, const IniEntry *entry, bool built_in)
         rule = &loader->policy->rules.items[index];
     }
     loader->rule = rule;
-    rule->origin = built_in ? NULL : arena_format(loader->arena, "%s:%u", entry->file, entry->line);
+    rule->origin = built_in ? NULL : place_of(loader->arena, entry);
     return true;
 }
 
@@ -178,13 +193,17 @@ static bool has_stray_no_break_space(const Field *field, const char *value)
     return field->type == FIELD_WORDS && strstr(value, space);
 }
 
-static bool store(Loader *loader, const Field *field, void *owner, const char *value)
+static bool store(Loader *loader, const Field *field, Rule *rule, const char *value, const char *place)
 {
+    if (loader->policy->locks.count)
+        LIST_ADD(loader->arena, &loader->edits, (Edit){field, rule ? rule->id : NULL, value, place});
+    if (field->type == FIELD_HOSTS || field->type == FIELD_CREDENTIALS || field->type == FIELD_HTTP_RULES)
+        loader->hosts_place = place;
     loader->lists_hosts = loader->lists_hosts || (field->type == FIELD_HOSTS && *value);
     loader->inspects_hosts =
         loader->inspects_hosts || ((field->type == FIELD_CREDENTIALS || field->type == FIELD_HTTP_RULES) && *value);
     loader->sets_network = loader->sets_network || (field->type == FIELD_CHOICE && field->names == NETWORK_MODE_NAMES);
-    return field_store(loader->arena, field, owner, value, loader->error);
+    return field_store(loader->arena, field, rule ? (void *)rule : loader->policy, value, loader->error);
 }
 
 /*
@@ -194,8 +213,10 @@ static bool store(Loader *loader, const Field *field, void *owner, const char *v
 static bool end_layer(Loader *loader)
 {
     bool needs_way_out = loader->inspects_hosts && loader->policy->network < NETWORK_ALLOWLIST;
-    if ((loader->lists_hosts || needs_way_out) && !loader->sets_network)
+    if ((loader->lists_hosts || needs_way_out) && !loader->sets_network) {
         loader->policy->network = NETWORK_ALLOWLIST;
+        LIST_ADD(loader->arena, &loader->edits, (Edit){field_of_flag("network"), NULL, "", loader->hosts_place});
+    }
     loader->lists_hosts = loader->inspects_hosts = loader->sets_network = false;
     return true;
 }
@@ -204,10 +225,9 @@ static bool apply_key(Loader *loader, const IniEntry *entry, bool built_in)
 {
     if (equal(entry->section, "task") && equal(entry->key, "argv") && strpbrk(entry->value, "\"'"))
         return fail(loader->error, "argv: its words are split at spaces, and take no quotes; put more in a script");
-    if (sets_profile(entry) || (equal(entry->section, "task") && is_word_in(entry->key, TASK_KEYS)))
+    if (is_lock(entry) || sets_profile(entry) || (equal(entry->section, "task") && is_word_in(entry->key, TASK_KEYS)))
         return true;
-    const Field *field = is_word_in(entry->section, "agent task") ? field_for_agent(entry->key)
-                                                                  : field_in_section(entry->section, entry->key);
+    const Field *field = field_of_entry(entry);
     if (!field)
         return fail_unknown_key(loader, entry);
     if (has_stray_comment(field, entry->value))
@@ -224,10 +244,10 @@ static bool apply_key(Loader *loader, const IniEntry *entry, bool built_in)
         return true;
     }
     Rule *rule = equal(entry->section, "rule") ? loader->rule : NULL;
-    if (field_is_list(field) && !*entry->value)
+    if (built_in && field_is_list(field) && !*entry->value)
         LIST_ADD(loader->arena, &loader->policy->emptied_lists,
                  arena_format(loader->arena, "%s %s", rule ? rule->id : field->section, field->key));
-    return store(loader, field, rule ? (void *)rule : loader->policy, entry->value) ||
+    return store(loader, field, rule, entry->value, place_of(loader->arena, entry)) ||
            fail(loader->error, "%s: %s", entry->key, loader->error->message);
 }
 
@@ -318,18 +338,151 @@ static bool find_reachable_hosts(Arena *arena, Policy *policy, Error *error)
                 flag, NETWORK_MODE_NAMES[policy->network], flag);
 }
 
+static bool apply_flags(Loader *loader, const PolicySources *sources, bool only_own)
+{
+    FOR_EACH (flag, sources->flags) {
+        const char *name = field_name_for_agent(flag->field);
+        const char *place = sources->task ? arena_format(loader->arena, "the task's %s", name)
+                                          : arena_format(loader->arena, "--%s", name);
+        if ((flag->is_own || !only_own) && !store(loader, flag->field, NULL, flag->value, place))
+            return fail(loader->error, "--%s: %s", name, loader->error->message);
+    }
+    return end_layer(loader);
+}
+
+static void start_from(Arena *arena, const char *profile, Policy *policy)
+{
+    Policy *base = NEW(arena, Policy);
+    *policy = *base = builtin_profile(arena, profile);
+    policy->base = base;
+}
+
+/* An [agent] or [task] section counts only for that agent or task. */
+static bool is_scoped(const IniEntry *entry)
+{
+    return is_word_in(entry->section, "agent task");
+}
+
+/* The system's file alone: its general sections, and then `section` if that is one for an agent or a task. */
+static PolicySources system_alone(Arena *arena, const PolicySources *sources, const IniEntry *section)
+{
+    PolicySources alone = {.flags = sources->flags};
+    FOR_EACH (entry, sources->entries)
+        if (entry->source == POLICY_OF_SYSTEM && (!is_scoped(entry) || is_same_section(entry, section)))
+            LIST_ADD(arena, &alone.entries, *entry);
+    return alone;
+}
+
+static const Policy *load_ceiling(Arena *arena, const PolicySources *alone, const char *profile, Error *error)
+{
+    Loader loader = {arena, NEW(arena, Policy), error};
+    start_from(arena, profile, loader.policy);
+    if (!apply_files(&loader, alone->entries, NULL))
+        return NULL;
+    FOR_EACH (entry, alone->entries)
+        if (is_scoped(entry) && !apply_entry(&loader, entry, false))
+            return NULL;
+    end_layer(&loader);
+    return apply_flags(&loader, alone, true) && find_reachable_hosts(arena, loader.policy, error) ? loader.policy
+                                                                                                  : NULL;
+}
+
+/* `own` is the profile that the system's file names. With auto, that is as loose as trust can make it. */
+static bool load_ceilings(Arena *arena, const PolicySources *alone, const char *own, const char *chosen,
+                          Ceilings *ceilings, Error *error)
+{
+    ceilings->chosen = load_ceiling(arena, alone, chosen, error);
+    if (!ceilings->chosen)
+        return false;
+    own = equal(own, AUTO_PROFILE) ? RISK_LEVEL_NAMES[ceilings->chosen->trust.ceiling] : own;
+    ceilings->own = equal(own, chosen) ? ceilings->chosen : load_ceiling(arena, alone, own, error);
+    return ceilings->own;
+}
+
+/* Trust never earns more than low, and may earn no more than high. No profile is looser than dev. */
+static bool profile_keeps_lock(const char *locked, const char *profile)
+{
+    return equal(locked, profile) || equal(locked, "dev") ||
+           profile_tightens(equal(locked, AUTO_PROFILE) ? "high" : locked,
+                            equal(profile, AUTO_PROFILE) ? "low" : profile);
+}
+
+static const char *place_of_profile(Arena *arena, const PolicySources *sources, const char *agent)
+{
+    const IniEntry *last = NULL;
+    if (sources->profile)
+        return sources->task ? "a task" : "--profile or JAILEXEC_PROFILE";
+    FOR_EACH (entry, sources->entries)
+        if (sets_profile(entry) && (is_for_agent(entry, agent) || !(is_scoped(entry) || (last && is_scoped(last)))))
+            last = entry;
+    return last ? place_of(arena, last) : "the profile";
+}
+
+static bool keeps_profile(Arena *arena, const PolicySources *sources, const char *agent, const IniEntry *section,
+                          const char *locked, Error *error)
+{
+    static const char *const profiles[] = {"high", "medium", "low", "build", "task", AUTO_PROFILE};
+    bool is_set = false;
+    FOR_EACH (entry, sources->entries)
+        is_set =
+            is_set || (entry->source == POLICY_OF_SYSTEM && sets_profile(entry) && is_same_section(entry, section));
+    const char *chosen = policy_profile_for(sources, agent, error);
+    if (!chosen || !is_set || profile_keeps_lock(locked, chosen))
+        return chosen;
+    StringList allowed = {0};
+    for (size_t index = 0; index < COUNT_OF(profiles); index++)
+        if (profile_keeps_lock(locked, profiles[index]))
+            LIST_ADD(arena, &allowed, profiles[index]);
+    return fail_locked(error, place_of_profile(arena, sources, agent), "[profile] name", section,
+                       arena_format(arena, "must be %s, not %s", list_join(arena, allowed, " or "), chosen));
+}
+
+static bool keeps_program(Arena *arena, IniEntries entries, const IniEntry *task, Error *error)
+{
+    FOR_EACH (entry, entries)
+        if (entry->source != POLICY_OF_SYSTEM && entry->key && is_same_section(entry, task) &&
+            is_word_in(entry->key, TASK_KEYS))
+            return fail_locked(error, place_of(arena, entry),
+                               arena_format(arena, "[task %s] %s", task->label, entry->key), task,
+                               "must stay as it is there");
+    return true;
+}
+
+static bool add_locks(Arena *arena, const PolicySources *sources, const char *agent, Policy *policy, Error *error)
+{
+    IniEntries sections = {0};
+    Ceilings general = {0};
+    if (!find_locked_sections(arena, sources->entries, &sections, error))
+        return false;
+    FOR_EACH (section, sections) {
+        bool is_task = equal(section->section, "task");
+        if (is_task && !keeps_program(arena, sources->entries, section, error))
+            return false;
+        bool is_chosen =
+            is_task ? sources->task && strcasecmp(sources->task, section->label) == 0 : is_for_agent(section, agent);
+        if (is_scoped(section) && !is_chosen)
+            continue;
+        PolicySources alone = system_alone(arena, sources, section);
+        const char *own = policy_profile_for(&alone, agent, error);
+        Ceilings *ceilings = is_scoped(section) ? &(Ceilings){0} : &general;
+        if (!own || !keeps_profile(arena, sources, agent, section, own, error) ||
+            (!ceilings->own && !load_ceilings(arena, &alone, own, policy->profile, ceilings, error)))
+            return false;
+        lock_section(arena, alone.entries, section, *ceilings, policy);
+    }
+    tighten_to_locks(arena, policy);
+    return true;
+}
+
 bool policy_load(Arena *arena, const PolicySources *sources, const char *profile, const char *agent, Policy *policy,
                  Error *error)
 {
-    *policy = builtin_profile(arena, profile_to_load(profile));
-    policy->files = sources->files;
     Loader loader = {arena, policy, error};
-    if (!apply_files(&loader, sources->entries, agent))
+    start_from(arena, profile_to_load(profile), policy);
+    policy->files = sources->files;
+    if (!add_locks(arena, sources, agent, policy, error) || !apply_files(&loader, sources->entries, agent) ||
+        !apply_flags(&loader, sources, false) || !keeps_locks(arena, policy, loader.edits, error))
         return false;
-    FOR_EACH (flag, sources->flags)
-        if (!store(&loader, flag->field, policy, flag->value))
-            return fail(error, "--%s: %s", flag->field->flag, error->message);
-    end_layer(&loader);
     FOR_EACH (rule, policy->rules) {
         const char *problem = rule->origin ? problem_with_rule(rule) : NULL;
         if (problem)

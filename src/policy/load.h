@@ -12,6 +12,7 @@
 typedef struct {
     const Field *field;
     const char *value;
+    bool is_own; /* jailexec itself needs it for a task, so locks let it pass */
 } Setting;
 
 typedef LIST_OF(Setting) SettingList;
@@ -23,12 +24,17 @@ typedef struct {
     StringList files;    /* those that were named */
     IniEntries entries;
     SettingList flags;
+    const char *task; /* the [task] section that the flags begin with, or NULL */
 } PolicySources;
 
 /* Adds the file's entries. */
 bool policy_read(Arena *arena, PolicySources *sources, const char *path, PolicyFile kind, Error *error);
 /* The same for a file that was named. */
 bool policy_add_file(Arena *arena, PolicySources *sources, const char *path, Error *error);
+
+bool sets_profile(const IniEntry *entry);
+/* The field that a key sets, or NULL. */
+const Field *field_of_entry(const IniEntry *entry);
 
 /* The profile that the sources choose for `agent`, which may be NULL. It may be AUTO_PROFILE. */
 const char *policy_profile_for(const PolicySources *sources, const char *agent, Error *error);
@@ -46,5 +52,7 @@ bool policy_load_for(Arena *arena, const PolicySources *sources, const char *age
 /* For the generator: applies one file of policies/. */
 bool policy_apply_builtin(Arena *arena, const char *path, Policy *policy, Error *error);
 
-/* The text of a policy file that loads to the same policy. */
+/* The text of a policy file that loads to the same policy. Comments mark what is locked. */
 Text policy_show(Arena *arena, const Policy *policy);
+/* The SHA-256 of that text without its comments. It is the same for equal policies, however their files are written. */
+const char *policy_sha256(Arena *arena, const Policy *policy);

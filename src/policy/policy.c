@@ -67,6 +67,19 @@ bool rule_is_in_force(const Rule *rule, NetworkMode network, WorkspaceMode works
            (!rule->workspace_modes || rule->workspace_modes & SET_OF(workspace_mode));
 }
 
+static void copy_rules(Arena *arena, Policy *policy)
+{
+    policy->rules.items = memcpy(arena_alloc_unset(arena, policy->rules.count, sizeof(Rule)), policy->rules.items,
+                                 policy->rules.count * sizeof(Rule));
+    policy->rules.capacity = 0;
+}
+
+void policy_copy_rules(Arena *arena, Policy *policy)
+{
+    if (policy->base && policy->rules.items == policy->base->rules.items)
+        copy_rules(arena, policy);
+}
+
 bool policy_raise_rules(Arena *arena, Policy *policy, const Policy *ceiling)
 {
     bool is_copied = false;
@@ -75,10 +88,8 @@ bool policy_raise_rules(Arena *arena, Policy *policy, const Policy *ceiling)
         if (!least || least->action <= policy->rules.items[index].action)
             continue;
         if (!is_copied)
-            policy->rules.items = memcpy(arena_alloc(arena, policy->rules.count, sizeof(Rule)), policy->rules.items,
-                                         policy->rules.count * sizeof(Rule));
+            copy_rules(arena, policy);
         is_copied = true;
-        policy->rules.capacity = 0;
         policy->rules.items[index].action = least->action;
     }
     return is_copied;

@@ -175,7 +175,12 @@ typedef struct {
     StringList risky_programs;
 } AlertSettings;
 
-typedef struct {
+/* Where Claude Code keeps work trees, from the top of a project. */
+#define CLAUDE_WORKTREES ".claude/worktrees"
+
+typedef struct Lock Lock;
+
+typedef struct Policy {
     const char *profile;
     Limits limits;
     LedgerSettings ledger;
@@ -229,9 +234,11 @@ typedef struct {
 
     LIST_OF(Rule) rules;
 
-    StringList files;         /* the policy files that went into it */
-    StringList emptied_lists; /* "section key" of each list that a file emptied */
-    StringList shares;        /* a built-in profile's percentages, to be resolved when it is loaded: flag, value, ... */
+    LIST_OF(Lock) locks;
+    const struct Policy *base; /* the built-in profile that it was laid over */
+    StringList files;          /* the policy files that went into it */
+    StringList emptied_lists;  /* "section key" of each list that the built-in profile emptied */
+    StringList shares; /* a built-in profile's percentages, to be resolved when it is loaded: flag, value, ... */
 } Policy;
 
 /* The index of `name`, in any letter case, or -1. */
@@ -250,6 +257,8 @@ bool policy_inspects(const Policy *policy);
 
 Rule *policy_rule(const Policy *policy, const char *id);
 bool rule_is_in_force(const Rule *rule, NetworkMode network, WorkspaceMode workspace_mode);
+/* Call before changing a rule: until then, they are shared with the base. */
+void policy_copy_rules(Arena *arena, Policy *policy);
 /* Makes each rule's action no milder than in `ceiling`, in a copy of the rules. Returns whether any was milder. */
 bool policy_raise_rules(Arena *arena, Policy *policy, const Policy *ceiling);
 /* Makes each limit and mode of `policy` no looser than in `ceiling`. */

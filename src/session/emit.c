@@ -43,6 +43,8 @@ bool emit(Run *run, Text line)
 
 bool emit_check(Run *run)
 {
+    if (run->front->records.fd >= 0 || wants_ledger(run))
+        run->submission.policy_sha256 = front_policy_sha256(run->front, run->admission.prepared);
     Text line = check_record(run->arena, &run->event);
     if (!open_ledger(run))
         return false;

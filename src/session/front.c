@@ -8,6 +8,7 @@
 #include "plan/layout.h"
 #include "plan/lending.h"
 #include "plan/plan.h"
+#include "policy/lock.h"
 #include "session/credentials.h"
 #include "session/image.h"
 #include "session/storage.h"
@@ -202,6 +203,15 @@ static void find_programs(Arena *arena, bool has_jail, Prepared *prepared)
     }
 }
 
+static bool keeps_locks_with(const RunOptions *options, const Policy *policy, Error *error)
+{
+    FOR_EACH (id, options->approved)
+        if (!locks_allow_approval(policy, *id, error))
+            return false;
+    return (!options->is_audit_only || locks_allow_audit_only(policy, error)) &&
+           (!options->includes_hooks || locks_allow_hooks(policy, error));
+}
+
 static bool prepare(Front *front, const char *profile, Prepared *prepared, Error *error)
 {
     Arena *arena = &front->arena;
@@ -210,11 +220,11 @@ static bool prepare(Front *front, const char *profile, Prepared *prepared, Error
     LIST_ADD(arena, &context->aliases, (PathAlias){JAIL_HOME, context->home});
     prepared->state = state_folder(arena, front->options->state);
     if (!policy_load(arena, &front->options->sources, profile, prepared->agent, &prepared->policy, error) ||
-        !take_secrets(&prepared->policy, error) || !credentials_take(&prepared->policy, error) ||
-        !can_inspect(&prepared->policy, error) || !can_deny(&prepared->policy, error) ||
-        !prepare_image(arena, prepared, error) || !settle_workspace_mode(front->options, prepared, error) ||
-        !resolve_workspace(arena, prepared, error) || !resolve_paths(arena, prepared, error) ||
-        !resolve_start(arena, front->options->start, prepared, error))
+        !keeps_locks_with(front->options, &prepared->policy, error) || !take_secrets(&prepared->policy, error) ||
+        !credentials_take(&prepared->policy, error) || !can_inspect(&prepared->policy, error) ||
+        !can_deny(&prepared->policy, error) || !prepare_image(arena, prepared, error) ||
+        !settle_workspace_mode(front->options, prepared, error) || !resolve_workspace(arena, prepared, error) ||
+        !resolve_paths(arena, prepared, error) || !resolve_start(arena, front->options->start, prepared, error))
         return false;
     FOR_EACH (id, front->options->approved)
         if (!policy_rule(&prepared->policy, *id))
@@ -252,6 +262,7 @@ const Prepared *front_policy(Front *front, const char *profile, const char *agen
 
     Prepared *prepared = NEW(&front->arena, Prepared);
     prepared->system = NEW(&front->arena, SystemPaths);
+    prepared->sha256 = NEW(&front->arena, const char *);
     prepared->agent = agent ? arena_string(&front->arena, agent) : NULL;
     prepared->image_lock = -1;
     if (!prepare(front, profile, prepared, error)) {
@@ -275,12 +286,20 @@ const Prepared *front_policy_under(Front *front, const Prepared *ceiling, const 
     Prepared *raised = NEW(arena, Prepared);
     *raised = *plain;
     raised->ceiling = ceiling;
+    raised->sha256 = NEW(arena, const char *);
     raised->image_lock = -1;
     raised->policy = policy;
     raised->context.policy = &raised->policy;
     raised->system = NEW(arena, SystemPaths);
     LIST_ADD(arena, &front->prepared, raised);
     return raised;
+}
+
+const char *front_policy_sha256(Front *front, const Prepared *prepared)
+{
+    if (!*prepared->sha256)
+        *prepared->sha256 = policy_sha256(&front->arena, &prepared->policy);
+    return *prepared->sha256;
 }
 
 Isolation front_isolation(const Front *front, const Policy *policy)

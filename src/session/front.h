@@ -86,3 +86,5 @@ void front_use_idle_time(Front *front);
 const Prepared *front_policy(Front *front, const char *profile, const char *agent, Error *error);
 /* The profile that a request has asked for, with no rule milder than in the operator's `ceiling`. */
 const Prepared *front_policy_under(Front *front, const Prepared *ceiling, const char *profile, Error *error);
+/* It is computed on the first call. */
+const char *front_policy_sha256(Front *front, const Prepared *prepared);

@@ -22,6 +22,11 @@ static void set(Setup *setup, const char *flag, const char *value)
     LIST_ADD(setup->arena, &setup->settings, (Setting){field_of_flag(flag), value});
 }
 
+static void set_own(Setup *setup, const char *flag, const char *value)
+{
+    LIST_ADD(setup->arena, &setup->settings, (Setting){field_of_flag(flag), value, .is_own = true});
+}
+
 static const char *find_installed(Arena *arena, const char *name)
 {
     StringList folders = callers_search_path(arena);
@@ -62,7 +67,8 @@ static void show_program(Setup *setup, const char *program, const Policy *policy
     static const char packages[] = "/node_modules/";
     const char *top = strstr(program, packages);
     if (policy->image || !path_within(program, "/usr"))
-        set(setup, "ro", top ? text_copy(setup->arena, text_between(program, top + strlen(packages) - 1)) : program);
+        set_own(setup, "ro",
+                top ? text_copy(setup->arena, text_between(program, top + strlen(packages) - 1)) : program);
 }
 
 /* A level only takes away from what the operator's policy gives, but for the way to the model. */
@@ -101,7 +107,7 @@ static bool make_sandbox(Setup *setup, const Task *task, const char *state)
     if (!state)
         return fail(setup->error, "there is no state folder; set HOME, or name one with --state");
     const char *workspace = sandbox_own_workspace(setup->arena, state, task->sandbox);
-    set(setup, "workspace", workspace);
+    set_own(setup, "workspace", workspace);
     return client_open(setup->arena, &(SandboxRequest){state, task->sandbox, workspace, .cancellation = -1},
                        (SandboxNeeds){0}, &client, setup->error) &&
            put_files(setup->arena, task, &client.sandbox, setup->error);
@@ -150,6 +156,7 @@ bool task_prepare(Arena *arena, Task *task, RunOptions *options, Request *reques
     const TaskAgent *agent = choose_agent(arena, agents, task->agent, &program, error);
     if (!agent)
         return false;
+    options->sources.task = agent->name;
     Setup setup = {arena, {agent->settings.items, agent->settings.count, agent->settings.count}, error};
     FOR_EACH (flag, options->sources.flags)
         LIST_ADD(arena, &setup.settings, *flag);

@@ -40,18 +40,5 @@ void fuzz(Arena *arena, Text input)
     use(&policy, (Language)(input.length % LANGUAGE_UNKNOWN));
     Text shown = policy_show(arena, &policy);
     REQUIRE(is_utf8(shown) && load(arena, shown, NULL, &reloaded, &error));
-    REQUIRE(reloaded.rules.count == policy.rules.count);
-    for (const Field *field = FIELDS; field->section; field++) {
-        bool of_rule = equal(field->section, "rule");
-        for (size_t index = 0; index < (of_rule ? policy.rules.count : 1); index++) {
-            if (of_rule && !policy.rules.items[index].origin)
-                continue;
-            StringList before = field_values(arena, field, of_rule ? (void *)&policy.rules.items[index] : &policy);
-            StringList after = field_values(arena, field, of_rule ? (void *)&reloaded.rules.items[index] : &reloaded);
-            /* The profile's variables are given once more, which changes nothing. */
-            if (field->type == FIELD_VARIABLES && after.count > before.count)
-                after = list_from(after, after.count - before.count);
-            REQUIRE(equal(list_join(arena, before, "\n"), list_join(arena, after, "\n")));
-        }
-    }
+    REQUIRE(reloaded.rules.count == policy.rules.count && text_is(policy_show(arena, &reloaded), shown.start));
 }

@@ -40,6 +40,7 @@ Text check_record(Arena *arena, const Event *event)
     const Request *request = event->submission->request;
     json_t *record = start_record("check", request);
     put_string(record, "profile", event->submission->policy->profile);
+    put_string(record, "policy_sha256", event->submission->policy_sha256);
     put_string(record, "language", request->is_program ? "argv" : LANGUAGE_NAMES[event->assessment->language]);
     put_bytes(record, "code", event->submission->code);
     put_string(record, "sha256", sha256_of(arena, event->submission->code));
