@@ -66,6 +66,10 @@ Lists are capped at 100 *findings*, 1,000 *files*, 200 *programs*, 100 *violatio
 *profile*, *language*
 	The language is *bash*, *python* or *node*, or *argv* for a program with arguments.
 
+*policy_sha256*
+	The hash of the policy that judged the request. Equal policies have the same hash, on any machine.
+	*jailexec-policy*(5) says how to compute it yourself.
+
 *code*, *sha256*
 	The text that was checked and will run, and its hash. For a program, the text is its arguments, quoted for a shell.
 	For a model's reply, it is the joined code blocks, and *warnings* names the blocks that were left out.

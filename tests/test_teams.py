@@ -1,13 +1,16 @@
 """The policy files that are found, their locks, their guards, and the hash of a policy."""
-import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from harness import REPOSITORY, refusing_rules
+
+MANUAL = REPOSITORY / "man/jailexec-policy.5.scd"
 SYSTEM = "/etc/jailexec/policy.ini"
 OWN = ".config/jailexec/policy.ini"
 # /etc becomes a private copy, so nothing here can write to the machine's.
@@ -237,3 +240,213 @@ def test_a_payload_cannot_make_or_change_the_systems_file(jx, machine, original,
     (machine.folder.parent / "written").unlink()
     subprocess.run(["rm", "-rf", machine.folder.parent / "old"], check=True)
     assert content(machine.file) == original
+
+
+def locked(section):
+    """The lock is on line 2."""
+    heading, _, keys = section.partition("\n")
+    return f"{heading}\nlocked = yes\n{keys}\n"
+
+
+def attempt(caller, later):
+    """`later` is a policy file's text, or flags."""
+    arguments = ["--policy", caller.policy(later)] if later.startswith("[") else shlex.split(later)
+    return caller("check", "--agent-id", "bot", *arguments, "-c", "true", env={"TOKEN": "long-enough-value"})
+
+
+HOSTS = "[network]\nallow = *.example.com 192.0.2.0/24:5000-6000\nallow-http = GET api.example.com/docs/**"
+TOOL = "[rule my.tool]\nprogram = tool other\nargs = destroy\nexcept = other\naction = ask"
+# A locked section, what loosens it and the key that is named, and what is still allowed.
+LOCKS = [
+    (
+        "[limits]\nmemory = 1g\nviolations = 50",
+        {"--memory 2g": "memory", "[limits]\nmemory = 2g": "memory", "[agent bot]\nmemory = 2g": "memory",
+         "--isolation none": "isolation", "--audit-only": "violations"},
+        ["--memory 1g", "--memory 64m", "--timeout 9h", "--profile dev", "--isolation landlock"],
+    ),
+    (
+        "[network]\nmode = loopback",
+        {"--network public": "mode", "--allow-host example.com": "allow", "--credential TOKEN=example.com": "credential",
+         "--allow-http 'GET example.com/'": "allow-http", "--allow-private 10.0.0.0/8": "allow-private",
+         "--publish 8000": "publish", "--lend-socket /run/s": "lend-socket", "--isolation none": "isolation"},
+        ["--network none", "--deny-host example.com", "--profile low", "--audit-only"],
+    ),
+    (
+        HOSTS,
+        {"--network public": "mode", "--allow-host example.org": "allow", "--allow-host a.example.com:22": "allow",
+         "--allow-host 192.0.0.0/16:5000": "allow", "--credential TOKEN=example.org": "credential",
+         "--allow-http 'PUT api.example.com/**'": "allow-http", "[network]\nallow-http =": "allow-http"},
+        ["--allow-host A.example.com", "--allow-host 192.0.2.7:5432", "--credential TOKEN=a.example.com",
+         "--allow-http 'GET b.example.com/**'", "[network]\nmode = none\nallow =\nallow-http ="],
+    ),
+    (
+        "[network]\ndeny = example.org",
+        {"--allow-host localhost": "allow", "--allow-host 127.0.0.1": "allow"},
+        ["--network public", "--allow-host example.com"],
+    ),
+    (
+        "[workspace]\nmode = cow\npath = ~/project\nmask = a\nro = ~/project",
+        {"--workspace-mode rw": "mode", "--workspace ..": "path", "--rw .": "rw", "--ro /opt": "ro",
+         "--include-hooks": "guard", "[workspace]\nmask =": "mask", "[workspace]\nsecret-files =": "secret-files",
+         "[workspace]\nmask-budget = 1": "mask-budget", "[jail]\nsystem = /home": "system"},
+        ["--workspace-mode ro", "--workspace .", "--ro .", "--mask b --guard c", "--profile dev",
+         "[workspace]\nmask =\nmask = a"],
+    ),
+    (
+        "[environment]\nenv = A=1",
+        {"--env TOKEN": "env", "--env A=2": "env", "--secret TOKEN": "secret", "[environment]\ninherit = TOKEN": "inherit"},
+        ["--env B=2", "--profile dev"],
+    ),
+    (
+        "[jail]\nisolation = auto\nrequire-gate = yes\nuser = 7",
+        {"--isolation landlock": "isolation", "[jail]\nrequire-gate = no": "require-gate", "[jail]\nuser = 6": "user"},
+        ["--isolation namespaces"],
+    ),
+    (
+        "[ledger]\nenabled = yes",
+        {"[ledger]\nenabled = no": "enabled", "[ledger]\nkeep = 1d": "keep"},
+        ["[ledger]\nkeep = 90d\nsync = yes"],
+    ),
+    ("[quota]\nruns = 5", {"[agent bot]\nruns = 6": "runs", "[quota]\nwindow = 1s": "window"}, ["[quota]\nruns = 4"]),
+    (
+        TOOL,
+        {"--audit-only": "action"} | {
+            f"[rule My.Tool]\n{line}": line.split()[0]
+            for line in ("action = off", "except = tool", "except-command = tool destroy", "program =", "risk = 0",
+                         "args =\nargs = never", "network = none", "allow-loopback = yes")},
+        ["--approve my.tool", "[rule my.tool]\naction = deny\nprogram = third\nargs =\nexcept =\nmessage = no"],
+    ),
+    ("[rule privilege.install]", {"--approve privilege.install": "action", "--root": "root"}, ["--profile high"]),
+    (
+        "[profile]\nname = medium",
+        {"--profile low": "name", "--profile auto": "name", "[agent bot]\nprofile = dev": "name",
+         "--memory 1g": "memory", "--network public": "mode", "[rule code.eval]\naction = off": "action"},
+        ["--profile high", "--memory 100m", "--env TOKEN", "--ro /opt"],
+    ),
+    (
+        "[agent bot]\nprofile = low\nmemory = 100m\nnetwork = none",
+        {"--memory 200m": "memory", "[agent bot]\nnetwork = public": "mode", "--profile dev": "name", "--publish 80": "publish"},
+        ["--profile medium", "--agent-id other --memory 200m"],
+    ),
+    ("[task claude-code]", {"[task Claude-Code]\nargv = sh": "argv"}, ["[task mine]\nargv = sh"]),
+]
+
+
+@pytest.mark.parametrize("section, looser, tighter", LOCKS, ids=[lock[0].replace("\n", " ")[:30] for lock in LOCKS])
+def test_later_layers_may_only_tighten_a_lock(jx, machine, section, looser, tighter):
+    machine.admit(jx, locked(section))
+    for later, key in looser.items():
+        run = attempt(jx, later)
+        named = re.search(rf"\] ([\w-]+) is locked by {SYSTEM}:2, and ", run.stderr)
+        is_implied_mode = named and named[1] == "mode" and section.endswith("loopback") and "example" in later
+        assert run.code == 125 and named and (named[1] == key or is_implied_mode), (later, run.stderr)
+    for later in tighter:
+        assert attempt(jx, later).code == 0, (later, attempt(jx, later).stderr)
+    text = shown(jx, "--agent-id", "bot")
+    assert section.startswith("[task") or f" is locked by {SYSTEM}:2\n" in text
+    assert shown(jx, "--agent-id", "bot", "--policy", jx.policy(text)) == text
+
+
+def test_a_refusal_names_the_place_the_lock_and_what_is_allowed(each, machine):
+    machine.admit(each, locked("[limits]\nmemory = 1g"))
+    path = own_policy(each, "[limits]\n\nmemory = 2g\n")
+    assert each("-c", "true").message == f"{path}:3: [limits] memory is locked by {SYSTEM}:2, and must be at most 1g, not 2g"
+
+
+def test_a_looser_profile_gets_the_locked_values(jx, machine):
+    machine.admit(jx, locked("[limits]\nmemory = 200m") + locked("[rule remote.shell]") + locked("[rule code.eval]"))
+    text = shown(jx, "dev")
+    assert "\nmemory = 200m\n" in text and "\nallow-git = yes" not in text
+    assert "code.eval" in refusing_rules(jx.checks(["eval(input())"], "--profile", "dev", language="python")[0])
+
+
+def test_a_variable_and_a_request_cannot_loosen(jx, machine):
+    machine.admit(jx, locked("[profile]\nname = medium"))
+    assert "name is locked" in jx("-c", "true", env={"JAILEXEC_PROFILE": "low"}).message
+    requests = [{"code": "true", "memory": "1g"}, {"code": "true", "profile": "low"}, {"code": "true", "profile": "high"}]
+    assert [record["verdict"] for record in jx.requests(requests, "check").records] == ["deny", "deny", "allow"]
+
+
+def test_locked_belongs_in_the_systems_file(jx, machine):
+    machine.admit(jx, locked("[limits]\nmemory = 1g"))
+    assert jx("policy", "lint", SYSTEM).code == 0
+    path = own_policy(jx, locked("[limits]\nmemory = 1g"))
+    assert f"{path}:2: 'locked' belongs in {SYSTEM}" in jx("-c", "true").message
+    path.unlink()
+    for text, cause in ("[limits]\nlocked = yes\n", "locks nothing"), ("[network]\nlocked = sure\n", "is not one of"):
+        machine.install(text)
+        assert f"{SYSTEM}:2: " in jx("-c", "true").message and cause in jx("-c", "true").message
+
+
+def test_other_commands_keep_the_locks(jx, machine):
+    machine.admit(jx, locked("[ledger]\nenabled = yes") + locked("[workspace]"))
+    assert jx("--sandbox", "box", "-c", "touch .envrc").code == 0
+    assert "guard is locked" in jx("sandbox", "apply", "box", "--include-hooks").stderr
+    assert "keep is locked" in jx("log", "prune", "--older-than", "1d").stderr
+    assert jx("log", "prune").code == 0 and jx("log").of_type("result")
+
+
+@pytest.mark.parametrize("section", ["[profile]\nname = dev", "[limits]\ntimeout = 5m", "[workspace]\nmode = rw"])
+def test_a_hooks_own_options_keep_the_locks(jx, machine, section):
+    machine.admit(jx, locked(section))
+    jx.write(".claude/worktrees/one/file", "")
+    done = through_hook(jx, "touch .claude/worktrees/one/new && echo ran")
+    assert (done.stdout, done.stderr) == (b"ran\n", b"")
+    assert "is locked by" in hooked(jx, "true", "--isolation", "none")["permissionDecisionReason"]
+
+
+def test_a_task_keeps_the_locks(jx, machine):
+    program = jx.write(jx.outside / "agent", "#!/bin/sh\necho worked\n", 0o755)
+    machine.admit(jx, locked(f"[task mine]\nargv = {program}\nmemory = 1g") + locked("[workspace]") + locked(TOOL))
+    task = "task", "--agent", "mine", "do it"
+    assert jx(*task).raw_stdout.startswith(b"worked\n")
+    assert "memory is locked" in jx(*task, "--memory", "2g").stderr
+    assert "level 4: [rule my.tool] action is locked" in jx(*task, "--level", "4").stderr
+    assert jx("--memory", "2g", "-c", "true").code == 0
+
+
+def digest(caller, text, *arguments):
+    return caller("check", "--policy", caller.policy(text), *arguments, "-c", "true").check["policy_sha256"]
+
+
+def test_equal_policies_have_one_hash(jx):
+    one = """[limits]
+memory = 1g
+[network]
+allow = a.example.com b.example.com
+[environment]
+env = B=1
+env = A=2
+[rule x.one]
+program = p q
+[rule x.two]
+program = r
+"""
+    other = """[RULE x.two]
+program = r
+fatal = no
+[rule git.discard]
+[rule x.one]
+program = q, p
+[environment]
+env = A=1
+env = A=2
+env = B=1
+[workspace]
+mask =
+"""
+    flags = "--memory 1024m --allow-host B.example.com --allow-host a.example.com".split()
+    assert digest(jx, one) == digest(jx, other, *flags) == digest(jx, shown(jx, "--policy", jx.policy(one)))
+    changes = ["", "env = A=3", "[rule x.one]\nexcept = p", "[limits]\ncpu = 0.4", "[workspace]\nsecret-files ="]
+    assert len({digest(jx, f"{one}[environment]\n{change}\n") for change in changes}) == len(changes)
+
+
+@pytest.mark.parametrize("profile", ["high", "medium", "dev"])
+def test_the_manuals_recipe_gives_the_hash(jx, machine, profile):
+    machine.admit(jx, locked(TOOL) + locked("[rule remote.shell]"))
+    (recipe,) = re.findall(r"^jailexec policy show \|[^`]*", MANUAL.read_text(), re.MULTILINE)
+    expected = jx.shell(recipe.replace("jailexec policy show", f"{jx.binary} policy show {profile}")).split()[0]
+    for way in ["check"], [], ["--session", "s"], ["--raw", "--ledger"]:
+        run = jx(*way, "--profile", profile, "-c", "true")
+        record = jx("log").check if "--raw" in way else run.check
+        assert record["policy_sha256"] == expected, way

@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 
 #define POLICY(member, order) .offset = offsetof(Policy, member), .tighter = TIGHTER_##order
 #define RULE(member, order) .offset = offsetof(Rule, member), .tighter = TIGHTER_##order
@@ -201,7 +202,9 @@ static const char *format_quantity(Arena *arena, FieldType type, double quantity
 {
     if (type == FIELD_SIZE)
         return format_size(arena, (uint64_t)quantity);
-    return arena_format(arena, "%.12g%s", quantity, type == FIELD_DURATION ? "s" : "");
+    char number[32];
+    (void)snprintf(number, sizeof number, "%.12g%s", quantity, type == FIELD_DURATION ? "s" : "");
+    return arena_string(arena, number);
 }
 
 static bool store_quantity(Arena *arena, const Field *field, void *slot, const char *value, Error *error)

@@ -69,7 +69,7 @@ bool field_store(Arena *arena, const Field *field, void *owner, const char *valu
 /* The bytes that it takes in its owner. */
 size_t field_size(const Field *field);
 void field_copy(const Field *field, void *owner, const void *source);
-/* Of a number, a switch or a choice. */
+/* Of a number, a switch or a choice; of a set, its bits. */
 double field_quantity(const Field *field, const void *owner);
 /* Of a list. */
 StringList field_items(Arena *arena, const Field *field, const void *owner);

@@ -98,6 +98,7 @@ static void print_profile(const Policy *policy, Builder *strings)
     size_t at = put_list(&image, offsetof(Policy, rules), policy->rules.count, sizeof(Rule));
     FOR_EACH (rule, policy->rules) {
         put_string(&image, at + offsetof(Rule, id), rule->id);
+        put_string(&image, at + offsetof(Rule, sha256), rule_sha256(strings->arena, policy, rule));
         put_fields(&image, at, rule, true);
         at += sizeof *rule;
     }

@@ -130,6 +130,7 @@ static bool open_rule(Loader *loader, const IniEntry *entry, bool built_in)
         rule = &loader->policy->rules.items[index];
     }
     loader->rule = rule;
+    rule->sha256 = NULL;
     rule->origin = built_in ? NULL : place_of(loader->arena, entry);
     return true;
 }

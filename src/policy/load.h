@@ -54,5 +54,9 @@ bool policy_apply_builtin(Arena *arena, const char *path, Policy *policy, Error 
 
 /* The text of a policy file that loads to the same policy. Comments mark what is locked. */
 Text policy_show(Arena *arena, const Policy *policy);
-/* The SHA-256 of that text without its comments. It is the same for equal policies, however their files are written. */
+/*
+ * The hash of the hashes of that text's sections, without comments. It has two levels so that the built-in rules, which
+ * are most of the text, can be hashed at build time.
+ */
 const char *policy_sha256(Arena *arena, const Policy *policy);
+const char *rule_sha256(Arena *arena, const Policy *policy, const Rule *rule);

@@ -192,9 +192,13 @@ void tighten_to_locks(Arena *arena, Policy *policy)
         /* A list of the policy is locked as the chosen profile has it, so that profile cannot be looser. */
         if (!owner || (lock->field && field_is_list(lock->field)))
             continue;
-        for (const Field *field = FIELDS; field->section; field++)
-            if (holds_field(lock, field) && field_loosening(arena, field, owner, locked).allowed)
-                field_copy(field, owner, locked);
+        for (const Field *field = FIELDS; field->section; field++) {
+            if (!holds_field(lock, field) || !field_loosening(arena, field, owner, locked).allowed)
+                continue;
+            field_copy(field, owner, locked);
+            if (lock->rule)
+                ((Rule *)owner)->sha256 = NULL;
+        }
     }
 }
 

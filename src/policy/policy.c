@@ -91,6 +91,7 @@ bool policy_raise_rules(Arena *arena, Policy *policy, const Policy *ceiling)
             copy_rules(arena, policy);
         is_copied = true;
         policy->rules.items[index].action = least->action;
+        policy->rules.items[index].sha256 = NULL;
     }
     return is_copied;
 }

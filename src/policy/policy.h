@@ -80,6 +80,7 @@ typedef unsigned Set;
 typedef struct {
     const char *id;
     const char *origin; /* "file:line" of the section that last changed it */
+    const char *sha256; /* of a built-in rule's section; whatever changes the rule sets it to NULL */
     RuleAction action;
     double risk;
     bool fatal;

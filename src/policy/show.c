@@ -5,17 +5,25 @@
 #include <sodium.h>
 #include <stdlib.h>
 
-enum { WIDTH = 96, USUAL_BYTES = 32 * 1024 };
+enum { WIDTH = 96 };
 
 typedef struct {
     Builder out;
     const Policy *policy;
-    bool marks_locks;
+    Builder *hashes; /* if set, it gets a line for each section, and locks are not marked */
 } Shower;
+
+/* After a space it would read as a comment or a quotation. */
+static bool needs_comma(const char *word)
+{
+    return is_one_of(*word, ";#\"'");
+}
 
 /* Variables of one name keep their order, as the last value wins. */
 static int compare_items(const Field *field, const char *first, const char *second)
 {
+    if (needs_comma(first) != needs_comma(second))
+        return needs_comma(first) - needs_comma(second);
     if (field->type != FIELD_VARIABLES)
         return strcmp(first, second);
     size_t lengths[] = {strcspn(first, "="), strcspn(second, "=")};
@@ -86,8 +94,7 @@ static void show_values(Builder *out, const Field *field, StringList values)
             start_line(out, field);
             start = out->length;
         }
-        /* After a space it would read as a comment or a quotation. */
-        builder_add_string(out, shares_lines && is_one_of(**value, ";#\"'") ? " ," : " ");
+        builder_add_string(out, shares_lines && needs_comma(*value) ? " ," : " ");
         builder_add(out, text);
     }
     if (values.count)
@@ -107,8 +114,10 @@ static bool is_emptied_by_profile(const Policy *policy, const Field *field, cons
 static void show_list(Shower *shower, const Field *field, const Rule *rule, const void *base)
 {
     Arena *arena = shower->out.arena;
-    StringList items = field_items(arena, field, rule ? (const void *)rule : shower->policy);
-    StringList built_in = field_items(arena, field, base);
+    const void *owner = rule ? (const void *)rule : shower->policy;
+    StringList items = field_items(arena, field, owner);
+    bool is_same_set = field->type == FIELD_SET && field_quantity(field, owner) == field_quantity(field, base);
+    StringList built_in = is_same_set ? items : field_items(arena, field, base);
     bool is_unchanged = items.items == built_in.items && items.count == built_in.count;
     bool is_whole = is_unchanged || put_in_order(arena, field, built_in, &items);
     if (!is_whole || is_emptied_by_profile(shower->policy, field, rule)) {
@@ -120,7 +129,7 @@ static void show_list(Shower *shower, const Field *field, const Rule *rule, cons
 
 static void mark_lock(Shower *shower, const char *what, const Field *field, const Rule *rule)
 {
-    const IniEntry *lock = shower->marks_locks ? lock_on(shower->policy, field, rule) : NULL;
+    const IniEntry *lock = shower->hashes ? NULL : lock_on(shower->policy, field, rule);
     if (lock)
         builder_format(&shower->out, "# %s is locked by %s:%u\n", what, lock->file, lock->line);
 }
@@ -136,14 +145,41 @@ static void show_field(Shower *shower, const Field *field, const Rule *rule, con
         show_values(&shower->out, field, field_values(shower->out.arena, field, owner));
 }
 
-static void show_rule(Shower *shower, const Field *fields, const Rule *rule, const Rule *base)
+static void show_rule(Shower *shower, size_t index)
 {
-    builder_add_string(&shower->out, "\n[rule ");
-    builder_add_string(&shower->out, rule->id);
-    builder_add_string(&shower->out, "]\n");
+    static const Rule none;
+    const Policy *policy = shower->policy;
+    const Rule *rule = &policy->rules.items[index];
+    builder_format(&shower->out, "[rule %s]\n", rule->id);
     mark_lock(shower, "this rule", NULL, rule);
-    for (const Field *field = fields; field->section; field++)
-        show_field(shower, field, rule, base);
+    for (const Field *field = FIELDS; field->section; field++)
+        if (equal(field->section, "rule"))
+            show_field(shower, field, rule,
+                       index < policy->base->rules.count ? &policy->base->rules.items[index] : &none);
+}
+
+static const char *hash_of_text(Arena *arena, Text text)
+{
+    unsigned char digest[crypto_hash_sha256_BYTES];
+    if (crypto_hash_sha256(digest, (const unsigned char *)text.start, text.length) != 0)
+        abort();
+    return sodium_bin2hex(arena_alloc(arena, 2 * sizeof digest + 1, 1), 2 * sizeof digest + 1, digest, sizeof digest);
+}
+
+static void add_hash(Builder *hashes, const char *hash)
+{
+    builder_add_string(hashes, hash);
+    builder_add_string(hashes, "  -\n");
+}
+
+static void end_section(Shower *shower)
+{
+    if (!shower->hashes) {
+        builder_add_char(&shower->out, '\n');
+        return;
+    }
+    add_hash(shower->hashes, hash_of_text(shower->out.arena, builder_text(&shower->out)));
+    shower->out.length = 0;
 }
 
 static int compare_rules(const void *one, const void *other)
@@ -151,51 +187,61 @@ static int compare_rules(const void *one, const void *other)
     return strcmp((*(const Rule *const *)one)->id, (*(const Rule *const *)other)->id);
 }
 
-/* The built-in ones come first, in a policy as in its base. */
-static void show_rules(Shower *shower, const Field *fields)
+/* The built-in ones keep their order, and the others follow by name. */
+static void show_rules(Shower *shower)
 {
     const Policy *policy = shower->policy;
-    LIST_OF(const Rule *) added = {0};
-    for (size_t index = 0; index < policy->rules.count; index++) {
-        if (index < policy->base->rules.count)
-            show_rule(shower, fields, &policy->rules.items[index], &policy->base->rules.items[index]);
-        else
-            LIST_ADD(shower->out.arena, &added, &policy->rules.items[index]);
+    size_t built_in = policy->base->rules.count;
+    LIST_OF(const Rule *) rules = {0};
+    FOR_EACH (rule, policy->rules)
+        LIST_ADD(shower->out.arena, &rules, rule);
+    if (rules.count > built_in)
+        qsort(rules.items + built_in, rules.count - built_in, sizeof(const Rule *), compare_rules);
+    FOR_EACH (rule, rules) {
+        if (shower->hashes && (*rule)->sha256) {
+            add_hash(shower->hashes, (*rule)->sha256);
+            continue;
+        }
+        show_rule(shower, (size_t)(*rule - policy->rules.items));
+        end_section(shower);
     }
-    if (added.count)
-        qsort(added.items, added.count, sizeof *added.items, compare_rules);
-    FOR_EACH (rule, added)
-        show_rule(shower, fields, *rule, &(Rule){0});
 }
 
-static Text show(Arena *arena, const Policy *policy, bool marks_locks)
+static void show_all(Shower *shower)
 {
-    Shower shower = {{arena, arena_alloc_unset(arena, USUAL_BYTES, 1), 0, USUAL_BYTES}, policy, marks_locks};
-    builder_add_string(&shower.out, "[profile]\n");
-    mark_lock(&shower, "name", NULL, NULL);
-    builder_format(&shower.out, "name = %s\n", policy->profile);
-    const Field *field = FIELDS;
-    for (; !equal(field->section, "rule"); field++) {
-        if (field == FIELDS || !equal(field->section, field[-1].section))
-            builder_format(&shower.out, "\n[%s]\n", field->section);
-        mark_lock(&shower, field->key, field, NULL);
-        show_field(&shower, field, NULL, policy->base);
+    builder_add_string(&shower->out, "[profile]\n");
+    mark_lock(shower, "name", NULL, NULL);
+    builder_format(&shower->out, "name = %s\n", shower->policy->profile);
+    for (const Field *field = FIELDS; !equal(field->section, "rule"); field++) {
+        if (field == FIELDS || !equal(field->section, field[-1].section)) {
+            end_section(shower);
+            builder_format(&shower->out, "[%s]\n", field->section);
+        }
+        mark_lock(shower, field->key, field, NULL);
+        show_field(shower, field, NULL, shower->policy->base);
     }
-    show_rules(&shower, field);
-    return builder_text(&shower.out);
+    end_section(shower);
+    show_rules(shower);
 }
 
 Text policy_show(Arena *arena, const Policy *policy)
 {
-    return show(arena, policy, true);
+    Shower shower = {{arena}, policy};
+    show_all(&shower);
+    return text_of(arena_copy(arena, shower.out.bytes, shower.out.length - strlen("\n")));
+}
+
+const char *rule_sha256(Arena *arena, const Policy *policy, const Rule *rule)
+{
+    Shower shower = {{arena}, policy, &(Builder){0}};
+    show_rule(&shower, (size_t)(rule - policy->rules.items));
+    return hash_of_text(arena, builder_text(&shower.out));
 }
 
 const char *policy_sha256(Arena *arena, const Policy *policy)
 {
     SCOPED_ARENA scratch = {0};
-    Text text = show(&scratch, policy, false);
-    unsigned char digest[crypto_hash_sha256_BYTES];
-    if (crypto_hash_sha256(digest, (const unsigned char *)text.start, text.length) != 0)
-        abort();
-    return sodium_bin2hex(arena_alloc(arena, 2 * sizeof digest + 1, 1), 2 * sizeof digest + 1, digest, sizeof digest);
+    Builder hashes = {&scratch};
+    show_all(&(Shower){{&scratch}, policy, &hashes});
+    return hash_of_text(arena, builder_text(&hashes));
 }
