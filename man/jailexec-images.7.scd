@@ -12,6 +12,68 @@ jailexec-images - container images for jailexec, with no Docker and no privilege
 *jailexec image list*++
 *jailexec image drop* _name_...
 
+# DESCRIPTION
+
+A jail normally shows the host's programs. With *--image* it shows those of a container image, so a run has the same
+programs on every machine. With *--root* as well, the payload can install packages. Neither needs Docker or root on the host.
+
+```
+mmdebstrap bookworm | jailexec image import debian
+jailexec --raw --image debian --root --sandbox env --profile dev \\
+  -c 'apt-get update && apt-get install -y jq'
+jailexec image commit env with-jq
+jailexec --raw --image with-jq -- jq --version
+```
+
+# RUNNING IN AN IMAGE
+
+*--image* works with every profile, in sessions and sandboxes, and with *--jsonl*, *mcp*, the hooks and tasks. It needs the
+isolation *namespaces*. The result has *image*, with the name and the digest.
+
+The image replaces the host's system folders and toolchains, and is read-only. The workspace, *--ro* and *--rw* paths are
+at the same places as without an image, and cover what the image has there. _/tmp_, _/dev_, _/proc_, the home and the
+network's settings are the jail's own. _/workspace_ links to the workspace unless the image has that path.
+
+- The image's *Env* holds, and *--env* wins over it. Its *PATH* replaces yours. Its *HOME* holds only for root.
+- With *--workspace-mode none*, the payload starts in the image's *WorkingDir*.
+- *Entrypoint*, *Cmd*, *User* and *Volumes* are not used: you say what runs, and the profile says as whom.
+- Code needs its interpreter in the image: bash, python3 or node. Without bash, write "-- sh -c CODE".
+- A venv in the workspace that was made on the host needs the same Python at the same path in the image.
+- A task runs the host's copy of its agent, which needs its libraries, or Node, in the image.
+- With *--credential* or *--allow-http*, the image's bundle of certificate authorities is replaced by yours and the
+  relay's. A Java key store in the image does not gain the relay's authority.
+
+# ROOT
+
+With *--root* the payload is user 0, its home is _/root_, and it can change the whole image. The changes go to a
+copy-on-write layer in the scratch space, and count toward *--disk*. Installing packages needs more space, processes and
+network than *medium* gives, so use *dev* or *build*. *high* refuses *--root*.
+
+The changes last as long as the run, the session or the *--sandbox*. They are not in the result's *files* or in *sandbox diff*,
+and are never applied to the host. A later run in that sandbox must name the same image to see them, and sees them read-only
+if it is not root. Runs as root in one sandbox take turns; use a session to overlap them.
+
+The check's rules against sudo, services, accounts, scheduled jobs and writes to the system do not apply, as all of that is
+the payload's own. The other rules stay, and so do the masks, the guards and the limits.
+
+The jail has only one user id, which is yours on the host. So root is not quite that of a real machine:
+
+- chown(2), setuid(2) and their relatives succeed and do nothing. Every file and process stays root's, also after su.
+- A setuid or setgid bit is left off a file of the system, and the call succeeds. In the workspace it is refused.
+- Root cannot mount, chroot, make devices, set file capabilities, change the network or raise its limits.
+- A folder of the image cannot be renamed in one step. mv copies it instead, as under Docker.
+- A masked file shows as a device that cannot be opened.
+
+apt, sudo, useradd, nginx and Redis are known to work. These do not run as root:
+
+*PostgreSQL's server*
+	It refuses user 0. Before you install it, write "create_main_cluster = false" to
+	_/etc/postgresql-common/createcluster.conf_. Then commit the image, and run *initdb* and the server in it without
+	*--root*, with the data in _/tmp_ or the workspace. Other servers that refuse root can be run in the same way.
+
+*OpenSSH's server*
+	It needs chroot(2) for each login. To look inside a session, use *--tty*.
+
 # COMMANDS
 
 Each prints one record of type *image* for each image, and exits with 0 or 125. A name has up to
@@ -28,8 +90,8 @@ Each prints one record of type *image* for each image, and exits with 0 or 125. 
 
 *commit*
 	Makes a new image of what runs with *--root* have changed in the sandbox's system, on top of
-	the image that they ran in. It keeps that image's *Env* and *WorkingDir*. The workspace, _/tmp_ and the
-	home are no part of it. The files are copied, so the sandbox can go on.
+	the image that they ran in. It keeps that image's *Env* and *WorkingDir*. That includes _/root_, but not the
+	workspace, _/tmp_ or your own settings. The files are copied, so the sandbox can go on.
 
 	It waits for a run that has the sandbox, for as long as *--timeout* allows. A session need not be
 	stopped, but a file that one of its jobs is writing is taken as it is at that moment.
@@ -43,7 +105,6 @@ Each prints one record of type *image* for each image, and exits with 0 or 125. 
 
 ```
 docker save python:3.12-slim | jailexec image import python
-mmdebstrap bookworm | jailexec image import debian
 jailexec image pull registry.example.com/tools/ci:7 ci
 ```
 

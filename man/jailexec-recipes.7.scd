@@ -4,7 +4,21 @@ jailexec-recipes(7)
 
 jailexec-recipes - short ways to use jailexec from other programs
 
+# DESCRIPTION
+
+Each recipe on this page is complete, and can be copied as it is. The simplest way to use jailexec is as a filter between
+whatever writes the code and whatever reads the result:
+
+```
+echo 'print(6 * 7)' | jailexec | jq -r 'select(.type == "result").stdout'
+```
+
+From Python and Node, the clients of *jailexec-python*(7) and *jailexec-node*(7) are easier. The next two recipes show
+how little any other language needs.
+
 # PYTHON
+
+One process for each piece of code. The last line of its output is the result.
 
 ```
 import json, subprocess
@@ -35,8 +49,8 @@ jail.stdin.end(JSON.stringify({ id: "a", code: "echo 42" }) + "\\n");
 
 # MCP
 
-For a client's settings, such as _.mcp.json_. Add "--workspace", "DIR" where the
-client does not start its servers in the project.
+This gives an MCP client tools that run code in the jail. Put it into the client's settings, such as _.mcp.json_.
+If the client does not start its servers in the project's folder, add "--workspace" and that folder to the arguments.
 
 ```
 {"mcpServers": {"jailexec": {
@@ -45,11 +59,32 @@ client does not start its servers in the project.
 }}}
 ```
 
+# ANOTHER MCP SERVER
+
+A third-party MCP server normally runs with all your rights. To jail it, put jailexec and "--" before its command.
+*--raw* passes the protocol through unchanged. This server can read the project, but not its secrets or any other
+folder, and it cannot write or reach the network. The timeout is long, because it holds for the server's whole life.
+
+```
+{"mcpServers": {"files": {
+  "command": "jailexec",
+  "args": ["--raw", "--profile", "dev", "--timeout", "30d",
+           "--workspace-mode", "ro", "--network", "none",
+           "--ro", "/opt/servers",
+           "--", "/opt/servers/node_modules/.bin/mcp-server-filesystem", "."]
+}}}
+```
+
+Install the server beforehand, here into _/opt/servers_, as npx could not download it in this jail. For a server that
+calls an API, replace "--network", "none" with "--network", "allowlist", "--credential", "TOKEN=api.example.com". It can
+then use your $TOKEN at that host, and never sees it.
+
 # HOOKS
 
-For _~/.claude/settings.json_, _~/.codex/hooks.json_ and _~/.gemini/settings.json_, in
-that order. Each sends every tool to the hook, which passes over those that run no
-command. Give both events the same options. See *jailexec-agents*(7).
+These settings make a coding agent run its shell commands in the jail. They are for _~/.claude/settings.json_,
+_~/.codex/hooks.json_ and _~/.gemini/settings.json_, in that order. Each sends every tool call to the hook, which ignores
+the calls that run no command. "|| exit 2" refuses the call if jailexec is missing. If you add options, give both events the
+same ones. See *jailexec-agents*(7).
 
 ```
 {"hooks": {"PreToolUse": [{"matcher": ".*", "hooks": [
@@ -91,13 +126,14 @@ exec jailexec shell-prefix -- "$1"
 
 # A WHOLE AGENT
 
-An interactive agent runs inside the jail, its file tools included. It gets a terminal, the
-project, its key, and only the hosts that you name: put its model's in place of
-api.example.com. If the jail does not show the program, add *--ro* with its folder.
+A hook jails only an agent's shell commands. Here the whole interactive agent runs inside the jail, its file tools
+included. It gets a terminal and the project, and can reach only the host that you name: put its model's host in place of
+api.example.com. It can use your key there, but never holds it. If the jail does not show the program, add *--ro* with
+its folder.
 
 ```
-jailexec --tty --profile dev --timeout 12h --secret ANTHROPIC_API_KEY \\
-  --allow-host api.example.com -- claude
+jailexec --tty --profile dev --timeout 12h --network allowlist \\
+  --credential ANTHROPIC_API_KEY=api.example.com -- claude
 ```
 
 Its home is the jail's, so it starts without your login and settings. Add *--session* _name_
@@ -119,6 +155,8 @@ jailexec --raw --profile build --allow-host '*.example.com' \\
 
 # JQ
 
+The first command prints why code was refused, and what to do instead. The second lists the files that a run changed.
+
 ```
 jailexec -c 'touch new; sudo --version' |
   jq -r 'select(.type == "check").findings[] | "\\(.rule): \\(.hint)"'
@@ -129,7 +167,8 @@ jailexec -c 'touch new' |
 # MANY MACHINES
 
 GNU parallel deals the requests out to the hosts in the file _machines_, where ":" is
-this one. Each keeps its own chain, and the import merges them.
+this machine. Each machine keeps its own ledger, and the import merges their records into yours. For a cluster that
+retries lost work, see *jailexec-ray*(7).
 
 ```
 parallel --pipe --round-robin -N 10 --sshloginfile machines --jobs 1 \\
@@ -140,4 +179,4 @@ jailexec log verify
 
 # SEE ALSO
 
-*jailexec*(1), *jailexec-agents*(7), *jailexec-ledger*(7)
+*jailexec*(1), *jailexec-agents*(7), *jailexec-ledger*(7), *jailexec-python*(7), *jailexec-node*(7)

@@ -454,10 +454,13 @@ def test_an_interactive_agent_runs_inside_the_jail(person, world, session):
     }
     person.write("answers.json", json.dumps(answers))
     secret = person.write(person.outside / "secret", "not for the agent")
+    key, authority = "sk-made-up-0123456789abcdefghij", person.write(person.outside / "ca.pem", (world.folder / "ca.pem").read_text())
     words = shlex.split(recipes("A WHOLE AGENT")[0].replace("\\\n", "").replace("api.example.com", MODEL[7:]))
+    keys = {"ANTHROPIC_API_KEY": key, "ANTHROPIC_BASE_URL": "https" + MODEL[4:], "SSL_CERT_FILE": str(authority)}
     assert words[-2:] == ["--", "claude"]
     words[-2:] = [*session, "--ro", str(person.programs), "--env", "ANTHROPIC_BASE_URL", "--env", "DISABLE_AUTOUPDATER"]
-    words += ["-c", "cp answers.json ~/.claude.json; exec claude --allowedTools Bash Read Write Edit"]
+    answer = 'sed "s/made-up/${ANTHROPIC_API_KEY: -20}/" answers.json > ~/.claude.json'
+    words += ["-c", answer + "; exec claude --allowedTools Bash Read Write Edit"]
     note = str(person.workspace / "note")
     steps = [
         ["Write", {"file_path": note, "content": "one\n"}],
@@ -468,7 +471,7 @@ def test_an_interactive_agent_runs_inside_the_jail(person, world, session):
     ]
 
     def tmux(*arguments):
-        return person.bare("tmux", "-u", "-S", person.outside / "tmux", *arguments, env=KEYS["claude-code"]).stdout
+        return person.bare("tmux", "-u", "-S", person.outside / "tmux", *arguments, env=keys).stdout
 
     def await_screen(text):
         try:
@@ -477,7 +480,7 @@ def test_an_interactive_agent_runs_inside_the_jail(person, world, session):
             pytest.fail(f"{text!r} is not on the screen:\n{tmux('capture-pane', '-p').decode()}")
         return tmux("capture-pane", "-p").decode()
 
-    with model(world, *map(json.dumps, steps)):
+    with model(world, *map(json.dumps, steps), settings=[f"MODEL_KEY={key}", f"MODEL_CERTIFICATE={world.folder}"]):
         tmux("new-session", "-d", "-x", "200", "-y", "80", f"{shlex.join(words)}; echo ended with $?; read line")
         try:
             await_screen("❯")

@@ -2,10 +2,11 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
-from harness import recipes
+from harness import REPOSITORY, node_script, recipes
 from mcp_client import Client
 
 
@@ -14,6 +15,49 @@ def user(jx):
     jx.environment["PATH"] = f"{jx.programs}:{jx.environment['PATH']}"
     jx.environment["SHELL"] = "/bin/bash"
     return jx
+
+
+def test_each_recipe_has_a_test():
+    page = (REPOSITORY / "man/jailexec-recipes.7.scd").read_text()
+    tested = set(re.findall(r'recipes\("(.*?)"\)', open(__file__).read()))
+    assert {heading for heading in re.findall("^# (.*)", page, re.MULTILINE) if recipes(heading)} <= tested
+
+
+def test_the_filter(user):
+    assert user.shell(*recipes("DESCRIPTION")) == "42\n\n"
+
+
+def test_another_mcp_server(user):
+    """The real server, under the official client."""
+    user.write("notes", "hello")
+    secret, other = user.write(".env", "tweet"), user.write(user.outside / "other", "tweet")
+    server = json.loads(recipes("ANOTHER MCP SERVER")[0].replace("/opt/servers", str(REPOSITORY / "build/node")))
+    command = server["mcpServers"]["files"]["command"], *server["mcpServers"]["files"]["args"]
+    reads = [["read_text_file", {"path": str(path)}] for path in (user.workspace / "notes", secret, other)]
+    calls = json.dumps([*reads, ["write_file", {"path": str(user.workspace / "new"), "content": "x"}]])
+
+    def answers(*argv):
+        path = f"{Path(shutil.which('node')).parent}:{user.environment['PATH']}"
+        done = user.bare(*node_script("mcp-calls.js"), calls, *argv, str(user.outside), env={"PATH": path})
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    assert answers(*command) == ["hello", None, None, None] and not (user.workspace / "new").exists()
+    assert answers(*command[-2:])[:3] == ["hello", "tweet", "tweet"] and (user.workspace / "new").exists()
+
+
+def test_a_whole_agent(user, world):
+    """A script stands in for the agent here. "make test-agents" runs the recipe with the real one."""
+    agent = '#!/bin/sh\ntty; echo "$ANTHROPIC_API_KEY" | rev; touch ~/login\n'
+    agent += "curl -s https://api.example.com/hello; curl -s https://other.example.com/hello || echo refused\n"
+    world.admit(user).write("bin/claude", agent, 0o755)
+    user.environment["PATH"] += f":{user.workspace}/bin"
+    user.environment |= {"ANTHROPIC_API_KEY": "tweet-tweet", "SSL_CERT_FILE": str(world.folder / "ca.pem")}
+    start, look_inside = recipes("A WHOLE AGENT")
+    for line in start, start.replace("--tty", "--session agent --tty"):
+        terminal, key, *answers = user.shell(line).split()
+        assert terminal.startswith("/dev/pts/") and "teewt" not in key and answers == ["hello", "refused"]
+    assert b"login\r\n" in user.bare("bash", "-c", look_inside, input="ls ~; exit\n").stdout
 
 
 def test_python(user):
