@@ -32,20 +32,22 @@ isolation *namespaces*. The result has *image*, with the name and the digest.
 
 The image replaces the host's system folders and toolchains, and is read-only. The workspace, *--ro* and *--rw* paths are
 at the same places as without an image, and cover what the image has there. _/tmp_, _/dev_, _/proc_, the home and the
-network's settings are the jail's own. _/workspace_ links to the workspace unless the image has that path.
+network's settings are the jail's own. _/workspace_ links to the workspace unless the image has that path. A path that
+would have to cover one of the image's links, such as _/lib_, is refused. *--mask* also hides paths of the image.
 
-- The image's *Env* holds, and *--env* wins over it. Its *PATH* replaces yours. Its *HOME* holds only for root.
+- The image's *Env* holds, and *--env* wins over it. Its *PATH* replaces yours. Its *HOME* holds only for root, and its
+  *PWD*, *TMPDIR* and *GIT_CONFIG_SYSTEM* never do.
 - With *--workspace-mode none*, the payload starts in the image's *WorkingDir*.
 - *Entrypoint*, *Cmd*, *User* and *Volumes* are not used: you say what runs, and the profile says as whom.
 - Code needs its interpreter in the image: bash, python3 or node. Without bash, write "-- sh -c CODE".
 - A venv in the workspace that was made on the host needs the same Python at the same path in the image.
 - A task runs the host's copy of its agent, which needs its libraries, or Node, in the image.
 - With *--credential* or *--allow-http*, the image's bundle of certificate authorities is replaced by yours and the
-  relay's. A Java key store in the image does not gain the relay's authority.
+  relay's, and its variables that name another bundle are left out. A Java key store in the image does not gain the relay's authority.
 
 # ROOT
 
-With *--root* the payload is user 0, its home is _/root_, and it can change the whole image. The changes go to a
+With *--root* the payload is user 0, its home is the image's _/root_, and it can change the whole image. The changes go to a
 copy-on-write layer in the scratch space, and count toward *--disk*. Installing packages needs more space, processes and
 network than *medium* gives, so use *dev* or *build*. *high* refuses *--root*.
 
@@ -62,7 +64,8 @@ The jail has only one user id, which is yours on the host. So root is not quite 
 - A setuid or setgid bit is left off a file of the system, and the call succeeds. In the workspace it is refused.
 - Root cannot mount, chroot, make devices, set file capabilities, change the network or raise its limits.
 - A folder of the image cannot be renamed in one step. mv copies it instead, as under Docker.
-- A masked file shows as a device that cannot be opened.
+- A masked file shows as a device that cannot be opened. So does a FIFO in a read-only folder of the host.
+- Changes to _/etc/hosts_ and _/etc/resolv.conf_ last only for the run or the session.
 
 apt, sudo, useradd, nginx and Redis are known to work. These do not run as root:
 

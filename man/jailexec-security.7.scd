@@ -304,7 +304,8 @@ container offers none or forbids the change.
 *Setuid files and FIFOs*
 	Refusing to open a setuid file, which mmap(2) could change without clearing the bit, is
 	best effort: a racing thread gets past it. So is refusing to write to a FIFO in a read-only
-	folder below _/tmp_.
+	folder below _/tmp_, or with *--root* in any read-only folder. A path through _/proc_ gets past that refusal, and
+	*--watch-files never* turns it off. With *--root* such FIFOs are also masked, up to 100 that the search for secrets finds.
 
 *The ledger*
 	The payload cannot reach it, but the caller's account can. The chain has no key: only

@@ -90,9 +90,9 @@ def test_root_cannot_read_or_replace_what_is_masked(each):
 
 def test_root_cannot_write_to_a_fifo_in_a_read_only_path(each):
     each.shell(f"mkfifo {each.outside}/pipe")
-    code = f"exec 3<> {each.outside}/pipe && echo opened"
+    code = f"exec 3<> /proc/self/root{each.outside}/pipe && echo opened"
     assert each.shell(code) == "opened\n"
-    assert each("--raw", "--profile", "low", "--ro", each.outside, "-c", code).raw_stdout == b""
+    assert each("--raw", "--audit-only", "--watch-files", "never", "--ro", each.outside, "-c", code).raw_stdout == b""
 
 
 def test_root_cannot_move_a_mount_away(each):

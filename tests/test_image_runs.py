@@ -1,11 +1,14 @@
 """--image and --root, through every way in."""
 import json
+import platform
 import stat
+import subprocess
 
 import pytest
 
 from harness import refusing_rules
-from host_image import give_image
+from host_image import give_image, host_root
+from images import import_image, oci_layout
 from mcp_client import Client
 from sessions import Session
 
@@ -184,9 +187,75 @@ def test_a_policy_can_name_the_image_for_one_agent(jx):
     assert [result["stdout"] for result in run.of_type("result")] == ["65534\n", "0\n"] * 2
 
 
-def test_a_path_of_the_image_can_be_masked(each):
-    run = each(*ROOT, "--mask", "/etc/os-release", "--mask", "/lib/python3", "-c", "cat /etc/os-release; ls /etc")
-    assert "ID=test" not in run.result["stdout"] and "passwd" in run.result["stdout"]
+@pytest.mark.parametrize("mask", ["/etc/os-release", "/etc", "/bin/../etc/"])
+def test_a_path_of_the_image_can_be_masked(each, mask):
+    code = "cat /etc/os-release /bin/whoami; echo end"
+    assert each(*ROOT, "--mask", mask, "--mask", "/bin/whoami", "-c", code).out == "end\n"
+    assert Session(each, *ROOT, "--mask", mask).bash("touch new; ls /absent; cat /etc/os-release").result["stdout"] == ""
+
+
+def test_a_mask_holds_in_roots_layer_and_cannot_hide_a_mount(jx):
+    jx(*ROOT, "--sandbox", "env", "-c", "echo tweet > /etc/made").out
+    assert jx(*ROOT, "--sandbox", "env", "--mask", "/etc/made", "-c", "cat /etc/made").result["stdout"] == ""
+    assert "would hide /etc/passwd" in jx(*ROOT, "--ro", "/etc/passwd", "--mask", "/etc", "-c", "true").message
+
+
+def test_the_networks_files_are_new_in_each_run(each):
+    flags = *ROOT, "--sandbox", "env", "-c"
+    fresh = each(*flags, "cat /etc/hosts /etc/resolv.conf; rm /etc/hosts; ln -sf /absent /etc/resolv.conf").out
+    assert each(*flags, "cat /etc/hosts /etc/resolv.conf; chmod 0 /", "--audit-only").out == fresh
+    assert each(*flags, "cat /etc/hosts /etc/resolv.conf").out == fresh
+
+
+def with_changes(caller, script, **config):
+    """The test image, with one more layer that the script makes."""
+    caller.shell(f"mkdir ../layer; cd ../layer; {script}; tar -cf ../layer.tar .")
+    parts = "bin", "lib", "lib64", "usr/lib64", "usr/bin", f"usr/lib/{platform.machine()}-linux-gnu"
+    base = subprocess.check_output(["tar", "-c", "-C", host_root(caller.programs), *parts])
+    layers = [base, (caller.home / "layer.tar").read_bytes()]
+    import_image(caller, "odd", oci_layout(layers, compression=None, **config).tar())
+    return "--image", "odd", "--audit-only", "--profile", "low"
+
+
+def test_an_images_working_folder_cannot_displace_a_pin(jx):
+    policy = jx.write(jx.outside / "shown/a/b/policy.ini", "# tweet")
+    image = with_changes(jx, "true", WorkingDir=str(policy.parent))
+    code = "cd ../..; cat a/b/policy.ini; mv a moved; mkdir -p a/b; echo > a/b/policy.ini; pwd"
+    run = jx(*image, "--workspace-mode", "none", "--rw", jx.outside / "shown", "--policy", policy, "-c", code)
+    assert run.out == f"{jx.outside}/shown\n" and policy.read_text() == "# tweet"
+
+
+def test_an_images_link_cannot_displace_a_pin(jx):
+    jx.write("real", "tweet")
+    (jx.workspace / ".env").symlink_to("real")
+    script = f"mkdir -p etc/ssl/certs .{jx.workspace}; touch .{jx.workspace}/.env; "
+    image = with_changes(jx, script + f"ln -s {jx.workspace}/.env etc/ssl/certs/ca-certificates.crt")
+    run = jx(*image, "--credential", "KEY=api.example.com", "-c", "rm .env; cat real", env={"KEY": "0123456789"})
+    assert run.result["stdout"] == "" and (jx.workspace / ".env").is_symlink()
+
+
+def test_an_images_links_and_variables_survive_our_own_files(jx):
+    script = "mkdir -p etc/ssl etc/pki/certs run var; ln -s ../pki/certs etc/ssl/certs; ln -s /run var/run; "
+    script += "touch etc/pki/certs/own run/own"
+    image = with_changes(jx, script, WorkingDir="/var/run/app", Env=["PWD=/", "CURL_CA_BUNDLE=/own", "A=b c"])
+    flags = "--workspace-mode", "none", "--credential", "KEY=api.example.com", "--ro", "/bin/sed", "--root"
+    run = jx(*image, *flags, "-c", "ls /etc/ssl/certs /var/run; echo $PWD $A $CURL_CA_BUNDLE; /bin/sh -c 'touch ~/x'", env={"KEY": "0123456789"})
+    assert run.out.split() == "/etc/ssl/certs: ca-certificates.crt own /var/run: app own /var/run/app b c".split()
+
+
+def test_a_path_that_would_cover_a_link_of_the_image_is_refused(jx):
+    image = with_changes(jx, "mkdir -p var/settings; ln -s var/settings etc")
+    assert jx(*image, "-c", "whoami; ls /var/settings").out.split()[:2] == ["jail", "gitconfig"]
+    assert "in the image /etc leads to /var/settings" in jx(*image, "--ro", "/etc/passwd", "-c", "true").message
+
+
+def test_a_credential_works_in_an_image(each, world):
+    authority = each.write(each.outside / "ca.pem", (world.folder / "ca.pem").read_text())
+    world.admit(each).environment |= {"KEY": "0123456789", "SSL_CERT_FILE": str(authority)}
+    code = "unset SSL_CERT_FILE CURL_CA_BUNDLE; curl -sS https://api.example.com/hello; echo >> /etc/ssl/certs/ca-certificates.crt"
+    for _ in range(2):
+        run = each(*ROOT, "--sandbox", "env", "--credential", "KEY=api.example.com", "-c", code)
+        assert run.out == "hello\n" and len(run.result["http"]) == 1
 
 
 def test_a_mount_point_that_root_has_replaced_is_named(jx):

@@ -13,6 +13,7 @@ static void code_mount(Codec *codec, Mount *mount)
     code_bool(codec, &mount->is_run_by_host);
     code_bool(codec, &mount->is_secret);
     code_bool(codec, &mount->inside_host);
+    code_bool(codec, &mount->is_per_run);
     code_bool(codec, &mount->inside_image);
 }
 

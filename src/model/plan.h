@@ -38,6 +38,7 @@ typedef struct {
     bool is_run_by_host; /* a pin that --include-hooks would lift */
     bool is_secret;      /* a mask that --ro or --rw would lift */
     bool inside_host;    /* the target lies in a host folder, where no mount point may be made */
+    bool is_per_run;     /* a file that covers what an earlier run as root has made of it */
     bool inside_image;   /* a mask over a part of the image */
 } Mount;
 

@@ -129,6 +129,16 @@ static bool may_be_written(const Planner *planner, const char *folder)
            (around->kind == MOUNT_HOST || planner->request->is_in_sandbox);
 }
 
+/* A read-only mount does not stop writes to a FIFO, and Landlock lets root write anywhere below its image. */
+static void hide_fifos_from_root(Masker *masker, const SearchResult *search)
+{
+    FOR_EACH (path, search->fifos) {
+        const Mount *around = mount_around(masker->planner->mounts, *path, true);
+        if (masker->planner->policy->is_root && around && around->kind == MOUNT_HOST && !around->writable)
+            add_mask(masker, *path);
+    }
+}
+
 static void hide_found(Masker *masker, const SearchResult *search)
 {
     Planner *planner = masker->planner;
@@ -149,6 +159,7 @@ static void hide_found(Masker *masker, const SearchResult *search)
         add_mask(masker, *path);
     FOR_EACH (path, secrets)
         hide_secret(masker, *path);
+    hide_fifos_from_root(masker, search);
     if (!search->is_cut)
         return;
     hide_secrets_at_top(masker, search->folder, false);

@@ -196,7 +196,8 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
         return false;
     add_own_files(&planner);
     plan_pins(&planner);
-    plan_image(&planner);
+    if (!plan_image(&planner, error))
+        return false;
     Seeds seeds = plan_seeds_as_mounts(&planner, plan_seeds(&planner));
     if (request->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error))
         return false;

@@ -59,7 +59,12 @@ static void add_scratch(Arena *arena, const Policy *policy, const char *target, 
 
 static void add_file(Arena *arena, const char *target, const char *content, MountList *mounts)
 {
-    LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_FILE, .target = target, .content = text_of(content), .mode = 0644});
+    LIST_ADD(arena, mounts,
+             (Mount){.kind = MOUNT_FILE,
+                     .target = target,
+                     .content = text_of(content),
+                     .mode = 0644,
+                     .is_per_run = is_word_in(target, "/etc/hosts /etc/resolv.conf")});
 }
 
 static bool image_has(const Planner *planner, const char *path)
@@ -172,15 +177,6 @@ static StringList system_paths_of(Arena *arena, const Policy *policy)
     return paths;
 }
 
-/* Where there is no workspace, the payload starts in the image's own folder, or else in an empty one. */
-static void add_working_folders(Planner *planner)
-{
-    const char *folders[] = {JAIL_WORKSPACE, planner->prepared->start};
-    for (size_t index = 0; index < COUNT_OF(folders); index++)
-        if (!image_has(planner, folders[index]) && !mount_around(planner->mounts, folders[index], true))
-            add_scratch(planner->arena, planner->policy, folders[index], "workspace", 0755, &planner->mounts);
-}
-
 void plan_system(Planner *planner, bool has_relay)
 {
     Arena *arena = planner->arena;
@@ -193,8 +189,8 @@ void plan_system(Planner *planner, bool has_relay)
         LIST_ADD(arena, mounts, (Mount){.kind = MOUNT_LINK, .target = "/var/tmp", .source = "/tmp"});
     add_scratch(arena, policy, "/dev/shm", "shm", 01777, mounts);
     add_scratch(arena, policy, JAIL_HOME, SCRATCH_HOME, 0700, mounts);
-    if (policy->workspace_mode == WORKSPACE_NONE)
-        add_working_folders(planner);
+    if (policy->workspace_mode == WORKSPACE_NONE && !image_has(planner, JAIL_WORKSPACE))
+        add_scratch(arena, policy, JAIL_WORKSPACE, "workspace", 0755, mounts);
 
     bool is_own = planner->request->has_mounts;
     /* Without namespaces, Landlock grants only a few files of /proc. */

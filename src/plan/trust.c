@@ -76,11 +76,9 @@ static void cover_images_bundles(Truster *truster, StringList paths)
             builder_add(&truster->bundle, certificates_in(&truster->reader, found));
     }
     Text content = with_authority(planner, builder_text(&truster->bundle));
-    FOR_EACH (path, paths) {
-        const char *real = image_find(planner->arena, &planner->prepared->image, *path);
-        if (real || path == paths.items)
-            plan_mount(planner, (Mount){MOUNT_FILE, real ? real : *path, .content = content, .mode = 0644});
-    }
+    FOR_EACH (path, paths)
+        if (path == paths.items || image_find(planner->arena, &planner->prepared->image, *path))
+            plan_in_image(planner, (Mount){MOUNT_FILE, *path, .content = content, .mode = 0644, .is_per_run = true});
 }
 
 static void extend_keystore(Truster *truster, const char *path)

@@ -116,6 +116,14 @@ static void note_venv(Searcher *searcher, const char *folder, const struct diren
         LIST_ADD(searcher->arena, &searcher->result.venvs, venv);
 }
 
+static void note_fifo(Searcher *searcher, const char *folder, const struct dirent64 *entry)
+{
+    enum { FIFOS_MAX = 100 };
+    if (entry->d_type == DT_FIFO && searcher->result.fifos.count < FIFOS_MAX &&
+        strlen(folder) + strlen(entry->d_name) < PATH_MAX - 3)
+        LIST_ADD(searcher->arena, &searcher->result.fifos, path_resolve(searcher->arena, folder, entry->d_name));
+}
+
 static void search_entry(Searcher *searcher, Waiting folder, int fd, const struct dirent64 *entry)
 {
     SearchResult *result = &searcher->result;
@@ -124,6 +132,7 @@ static void search_entry(Searcher *searcher, Waiting folder, int fd, const struc
                        : is_secret(searcher, folder.path, entry)        ? &result->secrets
                                                                         : NULL;
     note_venv(searcher, folder.path, entry);
+    note_fifo(searcher, folder.path, entry);
     if (!list && !may_be_folder)
         return;
     const char *path = path_resolve(searcher->arena, folder.path, entry->d_name);
@@ -235,6 +244,7 @@ static void code_result(Codec *codec, void *value)
     code_paths_within(codec, &result->secrets, result->folder);
     code_paths_within(codec, &result->closed, result->folder);
     code_paths_within(codec, &result->venvs, result->folder);
+    code_paths_within(codec, &result->fifos, result->folder);
     code_paths_within(codec, &result->folders.all, result->folder);
     code_paths_within(codec, &result->folders.with_git, result->folder);
     code_bool(codec, &result->is_cut);

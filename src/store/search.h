@@ -32,6 +32,7 @@ typedef struct {
     StringList secrets;
     StringList closed; /* what cannot be listed, and so may hold anything */
     StringList venvs;  /* by their names or their marks; some may be none */
+    StringList fifos;  /* the first of them */
     Subfolders folders;
     bool is_cut;            /* the budget ran out */
     bool has_foreign_owner; /* among the first entries; for root, the expected owner is the folder's */
