@@ -103,7 +103,8 @@ payload's bytes. Its seccomp allowlist has no exec and no fork; *jailexec-syscal
 :  over file modes
 :  its reach
 
-A role's capabilities hold only in a user namespace of its own. For an ordinary caller, all
+A role's capabilities hold only in a user namespace of its own. In the image store, files has none
+unless it reads a folder of yours or a sandbox. For an ordinary caller, all
 of these have the caller's id. Without namespaces, some keep more: see *jailexec-security*(7).
 
 *The front*

@@ -194,8 +194,8 @@ container offers none or forbids the change.
 	that looks like one of git's, by its name or its sections. Such settings can hold
 	credentials.
 
-	One that unpacks an image can read its source, and write only a new folder; it may start threads. For a tar or a
-	pipe it has no capability at all. It can falsify that image, and any layer that the store does not have yet, which a later
+	One that unpacks an image can read its source, and write only a new folder; it may start threads. For a tar, a
+	pipe or a pull it has no capability at all. It can falsify that image, and any layer that the store does not have yet, which a later
 	image would share. The one that then makes the tree reads only lists of entries, and can change every image.
 	*image pull* runs skopeo unconfined, with your rights.
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import PATIENCE, eventually, small_disk
+from host_image import give_image
 from images import (
     ARCHITECTURE,
     FOREIGN,
@@ -301,7 +302,8 @@ def test_bombs_meet_the_limits(jx):
     zeros = compress(bytes(1 << 20), "zstd")
     header = file("huge", size=65 << 30)[0].tobuf()
     assert "more than 65536 MiB" in refusal(jx, "import", "one", input=header)
-    for archive in compress(SMALL, "zstd") + zeros * 9, oci_layout([tar_of(file(n, bytes(3 << 20))) for n in "abc"]).tar():
+    three_layers = oci_layout([tar_of(file(name, bytes(3 << 20))) for name in "abc"]).tar()
+    for archive in compress(SMALL, "zstd") + zeros * 9, three_layers:
         assert "more than 8 MiB; if that is right, raise" in refusal(jx, "import", "one", "--disk", "8m", input=archive)
     assert "more than 256 layers" in refusal(jx, "import", "one", input=new_docker_archive([SMALL] * 257))
     large = new_docker_archive([SMALL], Env=["A=" + "a" * 300_000])
@@ -451,6 +453,13 @@ def test_a_killed_import_leaves_the_old_image(each, victim):
     assert stored(each, "work") == []
 
 
+def test_a_fault_ends_the_import_while_its_input_is_open(jx):
+    with jx.start("image", "import", "one") as front:
+        front.stdin.write(b"no tar\n" * 1000)
+        front.stdin.flush()
+        assert front.wait(PATIENCE) == 125 and b"it is not a tar" in front.stderr.read()
+
+
 def test_other_commands_leave_an_import_alone(each):
     import_image(each, "old", BASE)
     with half_imported(each, "one") as (front, _, rest):
@@ -582,14 +591,14 @@ def test_what_cannot_be_committed(each):
 
 
 def test_a_commit_works_beside_a_session(each):
-    with_system_layer(each)
-    marker = each.state / "sandboxes/box/image"
-    aside = marker.rename(each.outside / "image")
-    assert each("--session", "one", "--sandbox", "box", "-c", "A=kept").code == 0
-    aside.rename(marker)
+    give_image(each)
+    session = "--session", "one", "--sandbox", "box", "--image", "system", "--root", "--profile", "low"
+    assert each(*session, "-c", "A=kept; rm -r /var; mkdir /var; echo new >/var/new; chmod 0 /var").out == ""
     image(each, "commit", "box", "new")
-    assert_is_committed(each, "new")
-    assert each("--session", "one", "-c", "echo $A").out == "kept\n"
+    assert each(*session, "-c", "echo $A; echo later >/var/new").out == "kept\n"
+    assert each("--image", "new", "--root", "--profile", "low", "-c", "cat /var/new").out == "new\n"
+    assert "var/tmp" in contents(each, "system").keys() - contents(each, "new").keys()
+    assert [record.get("busy") for record in image(each, "list")] == [None, True]
 
 
 def test_a_pull_goes_through_skopeo(each, umocis_tree):

@@ -54,7 +54,9 @@ void decoder_close(Decoder *decoder)
 static bool pass_through(Decoder *decoder, Text *block, Error *error)
 {
     (void)error;
-    *block = (Text){memcpy(decoder->output, decoder->unread.start, decoder->unread.length), decoder->unread.length};
+    *block = decoder->unread;
+    if (block->start != decoder->output)
+        block->start = memcpy(decoder->output, block->start, block->length);
     decoder->unread.length = 0;
     return true;
 }
@@ -118,15 +120,17 @@ static bool choose_decoder(Decoder *decoder, Error *error)
 
 static bool refill(Decoder *decoder, Error *error)
 {
+    /* Plain bytes, once they are known to be so, need no copy. */
+    char *buffer = decoder->decode == pass_through ? decoder->output : decoder->input;
     size_t length = 0;
     while (length < MAGIC_BYTES && !decoder->has_ended) {
-        ssize_t count = TEMP_FAILURE_RETRY(read(decoder->fd, decoder->input + length, DECODER_BLOCK_BYTES - length));
+        ssize_t count = TEMP_FAILURE_RETRY(read(decoder->fd, buffer + length, DECODER_BLOCK_BYTES - length));
         if (count < 0)
             return fail_errno(error, "cannot read it");
         decoder->has_ended = !count;
         length += (size_t)count;
     }
-    decoder->unread = (Text){decoder->input, length};
+    decoder->unread = (Text){buffer, length};
     if (!decoder->decode && !choose_decoder(decoder, error))
         return false;
     if (decoder->input_hash && decoder->decode != pass_through)

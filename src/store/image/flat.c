@@ -101,7 +101,9 @@ static FlatNode *find(Lookup *lookup, FlatNode *start, const char *path, bool fo
 static FlatNode *pass_through(Lookup *lookup, FlatNode *node)
 {
     ImageBudget *budget = &lookup->tree->budget;
-    if (node && !node->inode && lookup->makes_folders) {
+    if (!node || !node->inode) {
+        if (!node || !lookup->makes_folders)
+            return NULL;
         node->inode = &unlisted_folder;
         lookup->is_refused = !budget_take(budget, &UNLISTED_FOLDER, lookup->error);
         return lookup->is_refused ? NULL : node;

@@ -135,7 +135,7 @@ bool image_pull(ImageImport *import, const char *reference, Error *error)
         return false;
     const char *layout = arena_format(import->store->arena, "%s/%s/" DOWNLOADED, import->store->path, work.name);
     return (skopeo_copy(reference, layout, error) &&
-            unpack(import, &work, (Unpacking){SOURCE_FOLDER, -1, layout}, error) && finish(import, &work, error)) ||
+            unpack(import, &work, (Unpacking){SOURCE_DOWNLOAD, -1, layout}, error) && finish(import, &work, error)) ||
            fail_to("pull", reference, error);
 }
 

@@ -171,11 +171,11 @@ bool image_unpack(Arena *arena, Unpacking *unpacking, Error *error)
 {
     Files files = {0};
     UnpackCall call = {*unpacking};
-    bool reads_folder = unpacking->kind != SOURCE_STREAM;
-    FilesStart start = {{.readable = {&unpacking->path, reads_folder},
+    bool ignores_modes = unpacking->kind == SOURCE_FOLDER || unpacking->kind == SOURCE_SYSTEM_LAYER;
+    FilesStart start = {{.readable = {&unpacking->path, unpacking->kind != SOURCE_STREAM},
                          .writable = {&unpacking->target, 1},
-                         .ignores_modes = reads_folder,
-                         .obeys_modes = !reads_folder},
+                         .ignores_modes = ignores_modes,
+                         .obeys_modes = !ignores_modes},
                         .unpacks = true};
     bool is_done = files_start(&files, start, error) && files_call(&files, UNPACK, arena, &call, error);
     files_stop(&files);

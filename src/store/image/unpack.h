@@ -3,7 +3,8 @@
 
 #include "store/image/about.h"
 
-typedef enum { SOURCE_STREAM, SOURCE_FOLDER, SOURCE_SYSTEM_LAYER } SourceKind;
+/* A download is a folder of our own, which takes no capability to read. */
+typedef enum { SOURCE_STREAM, SOURCE_FOLDER, SOURCE_DOWNLOAD, SOURCE_SYSTEM_LAYER } SourceKind;
 
 typedef struct {
     SourceKind kind;
