@@ -162,6 +162,8 @@ An entry with ".." in its path, and a hard link to something that is no file of 
 :  255 and 4,095 bytes
 |  All paths and link targets
 :  256 MiB
+|  One entry's header, with its map of holes
+:  16 MiB
 |  Indexes and manifests
 :  64
 |  Each of those, and the configuration

@@ -305,6 +305,9 @@ def test_bombs_meet_the_limits(jx):
     three_layers = oci_layout([tar_of(file(name, bytes(3 << 20))) for name in "abc"]).tar()
     for archive in compress(SMALL, "zstd") + zeros * 9, three_layers:
         assert "more than 8 MiB; if that is right, raise" in refusal(jx, "import", "one", "--disk", "8m", input=archive)
+    sparse = {"GNU.sparse.major": "1", "GNU.sparse.minor": "0", "GNU.sparse.realsize": "1"}
+    long_map = tar_of(file("holes", b"4500000\n" + b"0\n" * 9_000_000, pax_headers=sparse))
+    assert "header of an entry is larger than 16 MiB" in refusal(jx, "import", "one", input=long_map)
     assert "more than 256 layers" in refusal(jx, "import", "one", input=new_docker_archive([SMALL] * 257))
     large = new_docker_archive([SMALL], Env=["A=" + "a" * 300_000])
     assert "more than 256 KiB" in refusal(jx, "import", "one", input=large)

@@ -1,12 +1,13 @@
 #include "store/image/tar.h"
 
 #include "base/fd.h"
-#include "base/path.h"
+#include "store/image/limits.h"
 
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
 #include <iconv.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #define WHITEOUT_PREFIX ".wh."
@@ -15,7 +16,8 @@
 typedef struct {
     struct archive *archive;
     Stream *stream;
-    Text first; /* block, until libarchive has taken it */
+    Text first;    /* block, until libarchive has taken it */
+    uint64_t room; /* for what libarchive reads before it returns */
     bool has_stream_failed;
     Error *error;
 } TarReader;
@@ -42,6 +44,12 @@ static la_ssize_t read_block(struct archive *archive, void *context, const void 
         reader->has_stream_failed = true;
         return -1;
     }
+    if (block.length > reader->room) {
+        error_set(reader->error, "the header of an entry is larger than %" PRIu64 " MiB", IMAGE_HEADER_BYTES_MAX / MIB);
+        reader->has_stream_failed = true;
+        return -1;
+    }
+    reader->room -= block.length;
     *start = block.start;
     return (la_ssize_t)block.length;
 }
@@ -138,20 +146,25 @@ static bool add_entries(TarReader *reader, LayerWriter *layer)
         return fail_to_read(reader);
     for (;;) {
         struct archive_entry *header = NULL;
+        /* libarchive keeps a sparse file's map in memory, however long it is. */
+        reader->room = IMAGE_HEADER_BYTES_MAX;
         int result = archive_read_next_header(reader->archive, &header);
+        reader->room = UINT64_MAX;
         if (result == ARCHIVE_EOF)
             return !reader->has_stream_failed;
         if (result != ARCHIVE_OK && (result != ARCHIVE_WARN || archive_errno(reader->archive) != EILSEQ))
             return fail_to_read(reader);
         if (!add_entry(reader, layer, header))
             return false;
+        if (archive_read_data_skip(reader->archive) != ARCHIVE_OK)
+            return fail_to_read(reader);
     }
 }
 
 bool layer_from_tar(LayerWriter *layer, Stream *stream, StreamDigests *digests, Error *error)
 {
     Text list;
-    TarReader reader = {memory_or_exit(archive_read_new()), stream, .error = error};
+    TarReader reader = {memory_or_exit(archive_read_new()), stream, .room = UINT64_MAX, .error = error};
     bool is_read = stream_read(stream, &reader.first, error) && (!reader.first.length || add_entries(&reader, layer));
     /* A reader has nothing to flush. */
     (void)archive_read_free(reader.archive);
