@@ -122,15 +122,14 @@ def test_the_binary_is_small_hardened_and_loads_no_name_service(installed, tmp_p
     assert_is_well_linked(installed / "bin/jailexec", tmp_path)
 
 
-def test_only_the_relay_calls_openssl():
+def test_only_the_relay_and_the_hash_of_images_call_openssl():
     """In any other process its tables are not relocated."""
     libraries = [run("cc", f"-print-file-name={name}").stdout.strip() for name in ("libssl.a", "libcrypto.a")]
     offered = set(run("nm", "--extern-only", "--defined-only", "--just-symbols", *libraries).stdout.split())
     source = REPOSITORY / BUILD / "src"
     calls = run("nm", "--undefined-only", "--print-file-name", *source.rglob("*.o")).stdout.splitlines()
-    assert {Path(line.rpartition(":")[0]).parent for line in calls if line.split()[-1] in offered} == {
-        source / "relay/http"
-    }
+    callers = {Path(line.rpartition(":")[0]) for line in calls if line.split()[-1] in offered}
+    assert {caller.parent for caller in callers - {source / "store/image/digest.o"}} == {source / "relay/http"}
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in REPOSITORY.glob("policies/*.ini")))

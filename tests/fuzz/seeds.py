@@ -164,7 +164,7 @@ def git_seeds():
 
 def files_seeds():
     """Zeros are empty strings and lists, so some length of them is a whole call for each job."""
-    for job in range(24):
+    for job in range(32):
         for length in range(0, 130):
             yield bytes([job]) + bytes(length)
     for path in [b"a/b\0" + bytes(8), b"/top/a\0"]:
@@ -232,7 +232,7 @@ def messages():
     yield [(0, (False, True, [rule])), (0, (False, False, question)), (0, (True, text, text))]
     yield [(0, (0, False, 0, 2, (0, 1, 1, "rm", "a") * 2))]
     yield [(1, (words, words, True, True, bytes(5), 1, 1, True, some, False, some))]
-    yield [(8, (struct.pack("Q", job), fill * 200)) for job in range(24) for fill in [b"\0", b"\1\0"]]
+    yield [(8, (struct.pack("Q", job), fill * 200)) for job in range(32) for fill in [b"\0", b"\1\0"]]
     yield [(1, True), (0, False)]
     yield [(0, (True, False, some, 1, [(0, 4), (9, 2)])), (0, (True, some, False, 3, []))]
     yield [(0, ([("/a", 2)], True, bytes(4)))]
