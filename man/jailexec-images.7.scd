@@ -132,7 +132,7 @@ The source must hold exactly one image for Linux on this machine's architecture;
 over. A root is refused if its _/bin/sh_ is a program for another architecture.
 
 The SHA-256 digest of each manifest, configuration and layer is verified, and so is that of each layer's
-uncompressed tar. A layer that the store has already is not unpacked or verified again. No signature is checked, except by
+uncompressed tar. No signature is checked, except by
 skopeo under its own policy.
 
 # WHAT IS KEPT
@@ -150,7 +150,7 @@ An entry with ".." in its path, and a hard link to something that is no file of 
 
 [[ *Of one image, over all its layers*
 :[ *At most*
-|  Bytes of its files, and of each tar
+|  Bytes of its files and folders, and of each tar
 :  64 GiB, or *--disk*
 |  Entries
 :  1,000,000
@@ -197,7 +197,7 @@ mind that: gzip, for one, needs *--force* to replace such a file.
 An image appears, is replaced and goes in one step. A command that is killed or runs out of disk leaves the images as they
 were, and the next *image* command removes what it wrote. Any number of commands can run at once; while an import is
 at work, the layers of a dropped image stay until its end. Like tar, an import does not wait for the disk. If the machine loses
-power just after one, drop that image, and then import it again.
+power just after one, drop that image and those that share its layers, and then import them again.
 
 # SEE ALSO
 

@@ -616,3 +616,17 @@ def test_a_pull_goes_through_skopeo(each, umocis_tree):
         assert "needs skopeo" in refusal(each, "pull", f"{host}/test", env={"PATH": str(each.outside)})
     assert snapshot(root_of(each, f"{host}/test:latest"), times=True) == umocis_tree
     assert stored(each, "work") == []
+
+
+def test_an_image_cannot_take_a_stored_layer_by_naming_its_digest(jx):
+    private = tar_of(file("token", "tweet"))
+    import_image(jx, "private", oci_layout([private]).tar())
+    forged = oci_layout([tar_of(file("other"))], diff_ids=[digest_of(private)])
+    run = jx("image", "import", "forged", input=forged.tar())
+    assert run.code == 125 and "digest" in run.stderr and names(jx) == ["private"]
+
+
+def test_folders_count_toward_the_limit(jx):
+    deep = tar_of(*(file(f"{number}/" + "a/" * 200 + "file") for number in range(3)))
+    assert "raise the limit with --disk" in jx("image", "import", "deep", "--disk", "1m", input=deep).stderr
+    assert jx("image", "import", "deep", "--disk", "4m", input=deep).code == 0

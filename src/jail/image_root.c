@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "jail/sources.h"
 #include "jail/stage.h"
-#include "plan/layout.h"
 
 #include <errno.h>
 #include <fcntl.h>

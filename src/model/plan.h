@@ -67,12 +67,13 @@ typedef LIST_OF(LentSocket) LentSockets;
 #define SCRATCH_LAYER_WORK "work"
 #define SCRATCH_CHANGES "changes" /* of a sandbox's earlier runs */
 
+#define JAIL_FOLDER "/jailexec" /* holds our own files in the jail; see plan/layout.h */
 #define GIT_SETTINGS "/etc/gitconfig"
 #define SCRATCH_GIT_SETTINGS "gitconfig"
 #define SCRATCH_HOME "home"
 #define SCRATCH_SEEDS "seeds" /* lists those of the last run: each path, followed by a NUL */
 /* The files of the caller's settings. Without namespaces they lie in the scratch space. */
-#define SETTINGS_FOLDER "/jailexec/settings"
+#define SETTINGS_FOLDER JAIL_FOLDER "/settings"
 #define SCRATCH_SETTINGS "settings"
 /* It begins the names of the trust stores among them. */
 #define CERTIFICATES_PREFIX "ca-"

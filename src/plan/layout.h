@@ -1,7 +1,8 @@
 /* Paths of our own inside the jail. They share one top folder, so that no workspace can collide with them. */
 #pragma once
 
-#define JAIL_FOLDER "/jailexec"
+#include "model/plan.h"
+
 #define JAIL_HOME JAIL_FOLDER "/home"
 #define JAIL_SCRIPT JAIL_FOLDER "/script"
 #define JAIL_GIT_IGNORE JAIL_FOLDER "/gitignore"

@@ -6,11 +6,11 @@
 #include "plan/found_policies.h"
 #include "plan/image.h"
 #include "plan/layout.h"
-#include "plan/lending.h"
 #include "plan/plan.h"
 #include "policy/lock.h"
 #include "session/credentials.h"
 #include "session/image.h"
+#include "session/lending.h"
 #include "session/storage.h"
 
 #include <fcntl.h>

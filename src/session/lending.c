@@ -1,6 +1,9 @@
 #include "session/lending.h"
 
 #include "base/fd.h"
+#include "base/path.h"
+#include "session/live/place.h"
+#include "store/view.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +12,42 @@
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/un.h>
+#include <unistd.h>
+
+static bool find_socket(Arena *arena, const Prepared *prepared, const char *given, LentSocket *lent, Error *error)
+{
+    const char *path =
+        starts_with(given, "~/") ? arena_format(arena, "%s%s", prepared->context.home, given + 1) : given;
+    const char *here = *path == '/' ? "/" : path_real(arena, ".");
+    if (*path == '@')
+        return fail(error, "an abstract socket has no path, and cannot be lent");
+    if (!here || access(path, W_OK) != 0)
+        return fail(error, "%m");
+    Resolved found = view_resolve(&HOST_VIEW, arena, here, path);
+    if (!found.is_whole || !S_ISSOCK(found.status.st_mode))
+        return fail(error, S_ISDIR(found.status.st_mode) ? "it is a folder; name the socket in it"
+                                                         : "it is not a Unix socket");
+    if (is_session_socket(arena, found.path))
+        return fail(error, "it is the socket of a session of jailexec, which would obey the payload as it does you");
+    FOR_EACH (link, found.links)
+        if (path_within_any(*link, prepared->ever_writable))
+            return fail(error, "a payload could have made the link %s, which leads to %s; name the socket itself",
+                        *link, found.path);
+    *lent = (LentSocket){path_resolve(arena, here, path), found.path, found.status.st_dev, found.status.st_ino,
+                         path_within_any(found.path, prepared->ever_writable)};
+    return true;
+}
+
+bool find_lent_sockets(Arena *arena, Prepared *prepared, Error *error)
+{
+    FOR_EACH (given, prepared->policy.lent_sockets) {
+        LentSocket lent;
+        if (!find_socket(arena, prepared, *given, &lent, error))
+            return fail(error, "cannot use --lend-socket %s: %s", *given, error->message);
+        LIST_ADD(arena, &prepared->lent_sockets, lent);
+    }
+    return true;
+}
 
 static void do_nothing(int signal)
 {

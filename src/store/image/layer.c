@@ -36,13 +36,16 @@ bool budget_take_name(ImageBudget *budget, const char *name, Error *error)
                    IMAGE_NAME_BYTES_MAX / MIB);
 }
 
+/* A folder takes a block of the disk, and one entry of an archive can imply hundreds. */
 bool budget_take(ImageBudget *budget, const LayerEntry *entry, Error *error)
 {
+    enum { FOLDER_BYTES = 4096 };
     if (++budget->entries > IMAGE_ENTRIES_MAX)
         return fail_as(error, ERROR_TOO_LARGE, "the image has more than %d entries", IMAGE_ENTRIES_MAX);
-    if (entry->size > budget->bytes_max - budget->bytes)
+    uint64_t size = entry->kind == ENTRY_FOLDER ? FOLDER_BYTES : entry->size;
+    if (size > budget->bytes_max - budget->bytes)
         return fail_too_many_bytes(budget->bytes_max, error);
-    budget->bytes += entry->size;
+    budget->bytes += size;
     return budget_take_name(budget, entry->path, error) && budget_take_name(budget, entry->target, error);
 }
 

@@ -31,7 +31,8 @@ static bool begin_layer(const Unpacker *unpacker, const char *name, int *folder)
            fail_to_store(unpacker->error);
 }
 
-static bool unpack_blob(Unpacker *unpacker, const ImageSource *source, Blob blob, const char *digest)
+/* A layer that is stored already is still verified, or an image could take another's by naming its digest. */
+static bool unpack_blob(Unpacker *unpacker, const ImageSource *source, Blob blob, const char *digest, bool is_stored)
 {
     SCOPED_ARENA arena = {0};
     SCOPED_FD folder = -1;
@@ -41,9 +42,10 @@ static bool unpack_blob(Unpacker *unpacker, const ImageSource *source, Blob blob
     if (file < 0)
         return fail_errno(error, "cannot read the layer %.200s", blob.path);
     SCOPED_STREAM *stream = stream_open(file, unpacker->budget.bytes_max, blob.digest);
-    if (!begin_layer(unpacker, digest_digits(digest), &folder))
+    if (!is_stored && !begin_layer(unpacker, digest_digits(digest), &folder))
         return false;
-    if (!layer_from_tar(&(LayerWriter){&arena, &unpacker->budget, folder}, stream, &found, error))
+    if (is_stored ? !stream_finish(&arena, stream, &found, error)
+                  : !layer_from_tar(&(LayerWriter){&arena, &unpacker->budget, folder}, stream, &found, error))
         return fail(error, "in the layer %.200s, %s", blob.path, error->message);
     return digest_matches(blob.path, found.input, blob.digest, error) &&
            digest_matches(arena_format(&arena, "the tar in %s", blob.path), found.output, digest, error);
@@ -57,9 +59,8 @@ static bool unpack_image(Unpacker *unpacker, const ImageSource *source)
         return false;
     for (size_t index = 0; index < manifest.blobs.count; index++) {
         const char *digest = manifest.about.layers.items[index];
-        if (list_contains(known, digest_digits(digest)))
-            continue;
-        if (!unpack_blob(unpacker, source, manifest.blobs.items[index], digest))
+        if (!unpack_blob(unpacker, source, manifest.blobs.items[index], digest,
+                         list_contains(known, digest_digits(digest))))
             return false;
         LIST_ADD(unpacker->arena, &known, digest_digits(digest));
     }
