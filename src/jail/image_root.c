@@ -57,8 +57,9 @@ static int make_overlay(Init *init)
 }
 
 /*
- * A folder that is merged with the skeleton's cannot be renamed, so a mount below it stays at the path where masks and
- * the gate look for it. One that an earlier run has removed and made again is opaque, and could be.
+ * The overlay refuses to rename a folder that is merged with the skeleton's. So a mount below such a folder stays at
+ * the path where masks and the gate look for it. But a folder that an earlier run has removed and made again is opaque,
+ * not merged, and the payload could rename it.
  */
 static bool is_below_opaque_folder(Init *init, const char *path)
 {
@@ -85,8 +86,10 @@ static bool copy_mount(Init *init, int overlay, const char *path, uint64_t attri
                 path);
 }
 
-/* An overlay shows no mount of its layers. The two folders of our own are copied whole, so that root cannot change
- * them. */
+/*
+ * An overlay does not show the mounts inside its layers, so each is mounted again on top. /dev and jailexec's own
+ * folder are mounted whole and read-only, so that the payload cannot change them under --root.
+ */
 static bool copy_mounts(Init *init, int overlay, Error *error)
 {
     StringList copied = list_split(init->arena, "/dev " JAIL_FOLDER, " ");

@@ -95,7 +95,7 @@ static uint64_t sealed_bytes(int held)
 }
 
 /* Returns whether it is in sight. One that was only mapped again cannot be held, and goes by its length. */
-static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_t largest_file, double now,
+static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_t largest_file, bool may_be_arriving,
                             Descriptors *descriptors)
 {
     struct stat status;
@@ -104,13 +104,23 @@ static bool count_if_mapped(Memfd *memfd, const uint64_t *mapped_length, uint64_
     if (!mapped_length) {
         if (memfd->held >= 0)
             memfd->sealed_bytes = sealed_bytes(memfd->held);
-        /* One that is still empty may not have reached the payload yet, which could then seal it unseen. */
-        if (memfd->last_bytes || (memfd->hidden_since && now - memfd->hidden_since > PASSING_SECONDS))
+        if (memfd->last_bytes || !may_be_arriving)
             fd_close(&memfd->held);
         return false;
     }
     descriptors->in_memory += MAX(memfd->last_bytes, memfd->held >= 0 ? 0 : MIN(*mapped_length, largest_file));
     return true;
+}
+
+/*
+ * A new memfd may not have reached the payload yet. If we let go of it now, the payload could seal it unseen, and it
+ * would be charged in full. Older ones are let go at once, or a payload that closes thousands would fill the list.
+ */
+static bool may_be_arriving(const Memfds *memfds, const Memfd *memfd, double now)
+{
+    enum { NEWEST = 16 };
+    return memfds->living.items + memfds->living.count - memfd <= NEWEST &&
+           (!memfd->hidden_since || now - memfd->hidden_since < PASSING_SECONDS / 2);
 }
 
 void memfds_add_unseen(Memfds *memfds, Descriptors *descriptors, uint64_t largest_file)
@@ -126,7 +136,8 @@ void memfds_add_unseen(Memfds *memfds, Descriptors *descriptors, uint64_t larges
         if (!path && !has_read_maps)
             mapped = mapped_memfds(&descriptors->arena, descriptors->members);
         has_read_maps = has_read_maps || !path;
-        bool is_mapped = !path && count_if_mapped(memfd, map_get(&mapped, key), largest_file, now, descriptors);
+        bool is_mapped = !path && count_if_mapped(memfd, map_get(&mapped, key), largest_file,
+                                                  may_be_arriving(memfds, memfd, now), descriptors);
         if (is_mapped)
             map_put(&descriptors->arena, &descriptors->files, key, descriptors);
         memfd->hidden_since = path || is_mapped ? 0 : memfd->hidden_since ? memfd->hidden_since : now;
