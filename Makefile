@@ -253,6 +253,19 @@ test-ray: wheel build/ray/.installed
 	JAILEXEC_BINARY=$(BUILD)/jailexec unshare --net $$([ "$$(id -u)" = 0 ] || echo --map-current-user --keep-caps) sh -ec \
 	    'ip link set lo up; exec setpriv --ambient-caps=-all $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/real_ray.py'
 
+build/frameworks/.installed: $(wildcard tests/frameworks/*.json)
+	mkdir -p $(@D) && cp $^ $(@D)
+	cd $(@D) && npm ci --silent --ignore-scripts --no-audit --no-fund
+	touch $@
+
+# The source is copied to where TypeScript finds the frameworks.
+lint-adapters: build/frameworks/.installed build/node/.installed
+	rm -rf build/frameworks/source && cp -r src/clients/node build/frameworks/source
+	$(TSC) --project build/frameworks/source --noEmit
+
+test-frameworks: all lint-adapters
+	JAILEXEC_BINARY=$(BUILD)/jailexec $(PYTHON) -m pytest -q -ra -p no:cacheprovider --tb=short tests/real_frameworks.py
+
 build/images/.built: tests/tools/build-images
 	$< $(@D)
 	touch $@
@@ -277,12 +290,13 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES)) .clang-tidy $(BUILD)/generated/
 	    -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
-.PHONY: npm lint-node
+.PHONY: npm lint-node lint-adapters test-frameworks
+TSC := build/node/node_modules/.bin/tsc --typeRoots build/node/node_modules/@types
 
-# The adapters' types need their frameworks, so test-frameworks checks those.
+# The adapters' types need their frameworks, so lint-adapters checks those.
 lint-node: build/node/.installed
-	build/node/node_modules/.bin/tsc --project src/clients/node/tsconfig.client.json --typeRoots build/node/node_modules/@types
-	build/node/node_modules/.bin/oxlint --deny-warnings src/clients/node tests/node
+	$(TSC) --project src/clients/node/tsconfig.client.json
+	build/node/node_modules/.bin/oxlint --deny-warnings src/clients/node tests/node tests/frameworks
 
 lint: $(TIDY_STAMPS) lint-node
 	clang-format --dry-run --Werror $(C_FILES)

@@ -135,6 +135,91 @@ console.log((await fetch(`http://127.0.0.1:${port}/`)).status);  // => 200
 await session.close();
 ```
 
+# OPENAI AGENTS SDK
+
+*JailexecSandboxClient* gives each *SandboxAgent* of *@openai/agents* a session. It takes the flags of *Session.open*, and a
+run's *sandbox.options* are laid over them. It is tested with version 0.20. Here _model.js_ stands for your model.
+
+```
+import { run } from "@openai/agents";
+import { file, SandboxAgent } from "@openai/agents/sandbox";
+import { JailexecSandboxClient } from "jailexec/openai-agents";
+import { model } from "./model.js";
+
+const entries = { "sum.py": file({ content: "print(40 + 2)" }) };
+const agent = new SandboxAgent({ name: "coder", model, defaultManifest: { entries } });
+const client = new JailexecSandboxClient({ profile: "build" });
+const result = await run(agent, "Run sum.py.", { sandbox: { client } });
+console.log(result.finalOutput);  // => 42
+```
+
+The workspace starts empty, is filled from the manifest, and ends with the session. To work on a folder of yours, name it with
+*workspace*. The agent can run commands with or without a terminal, type into them, apply patches and view
+images. Each command is a new shell, and is ended by the session's *timeout*, so raise that for a server. A refusal or a
+limit is in the tool's output, with its reason and hint.
+
+To reach a server, give the client *publish: "any"*, make the session yourself with *client.create*, and pass it as
+*sandbox.session*. Its *resolveExposedPort*(_port_) then gives the address. Close that session when you are done.
+
+[[ *In the manifest*
+:[ *What happens*
+|  file, dir, permissions, environment
+:  They are made or set in the jail.
+|  local_file, local_dir
+:  A jail of its own reads the source. A masked file, such as _.env_, is an error; use *workspace* for such a folder.
+|  git_repo
+:  git fetches it in the jail, so allow its host.
+|  extraPathGrants
+:  They become *--ro* and *--rw*. A different *hostPath* is refused.
+|  root
+:  It must be _/workspace_, or the folder of *workspace*.
+|  mounts, users, groups
+:  They are refused, and so is *runAs*.
+
+Snapshots and *archiveLimits* are refused. A run that waits for an approval keeps its session, and can be resumed with the same
+client in the same process.
+
+# DEEPAGENTS
+
+*JailexecSandbox* is a *backend* for *deepagents*. It takes the flags of *Session.open*, so its workspace is the current
+folder unless you name another. It is tested with version 1.16.
+
+```
+import { createDeepAgent } from "deepagents";
+import { JailexecSandbox } from "jailexec/deepagents";
+import { model } from "./model.js";
+
+const backend = await JailexecSandbox.open({ publish: "any" });
+await backend.write("sum.py", "print(40 + 2)");
+const agent = createDeepAgent({ model, backend, tools: backend.tools });
+const { messages } = await agent.invoke({ messages: [["user", "Run sum.py."]] });
+console.log(messages.at(-1)?.text);  // => 42
+await backend.close();
+```
+
+*execute* runs in the session's shell, which remembers its folder and variables. A refusal reaches the model with its reason and
+hint, from the file tools too. For those, the path "/" means the workspace, and the framework's _/large_tool_results_ and
+_/conversation_history_ lie in the jail's temporary folder.
+
+The framework has no notion of input, terminals or ports, so *backend.tools* adds these:
+
+[[ start_command
+:[ starts a job, with a terminal if asked, and returns its id and first output
+|  send_input
+:  types into it, and returns its new output
+|  stop_command
+:  kills it
+|  publish_port
+:  gives a server's address on your 127.0.0.1, if *publish* allows that port
+
+# LIMITATIONS
+
+The adapters need bash and the usual file tools in the jail, which matters with *image*. They refuse to edit a file
+that is not UTF-8, or that holds the value of a *secret*; a command can still change it. Without namespaces, the file tools
+understand _/workspace_ but commands do not, so those must use relative paths.
+
+"make test-frameworks" runs an agent of each framework against the packed tarball, with a scripted model.
+
 # SEE ALSO
 
 *jailexec*(1), *jailexec-sessions*(7), *jailexec-records*(5), *jailexec-install*(7)

@@ -4,7 +4,9 @@ import shutil
 from pathlib import Path
 
 from harness import REPOSITORY
+from packages import run
 
+TOOLS = REPOSITORY / "build/node/node_modules"
 NODE = Path(shutil.which("node")).resolve()
 
 
@@ -23,6 +25,11 @@ def assert_passes(caller, script):
     report = done.stdout.decode() + done.stderr.decode()
     assert done.returncode == 0, report
     assert int(re.search(r"^# pass (\d+)", report, re.MULTILINE)[1]) >= script.read_text().count("\ntest("), report
+
+
+def assert_types_hold(caller, *arguments):
+    options = ["--noEmit", "--strict", "--module", "nodenext", "--types", "node", "--typeRoots", TOOLS / "@types"]
+    run(TOOLS / ".bin/tsc", *options, *arguments, cwd=caller.workspace)
 
 
 def examples():

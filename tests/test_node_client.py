@@ -8,14 +8,13 @@ import tarfile
 import pytest
 
 from harness import REPOSITORY, eventually, processes_with, unique_seconds
-from npm_package import NODE, assert_passes, assert_prints_what_it_says, examples, install
+from npm_package import NODE, assert_passes, assert_prints_what_it_says, assert_types_hold, examples, install
 from packages import BUILD, assert_does_the_main_job, make, run
 
 pytestmark = [
     pytest.mark.skipif("sanitized" in str(BUILD), reason="the sanitizer build is never packed"),
     pytest.mark.xdist_group("npm"),
 ]
-TOOLS = REPOSITORY / "build/node/node_modules"
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +62,7 @@ def test_the_declarations_hold_for_import_and_require(jx, tarball):
             await session.run("1", { language: "cobol" });
             return (await run("true", { env: { A: "b" } })).exitCode;
         }"""
-    options = ["--noEmit", "--strict", "--module", "nodenext", "--types", "node", "--typeRoots", TOOLS / "@types"]
-    run(TOOLS / ".bin/tsc", *options, jx.write("a.mts", code), jx.write("b.cts", code), cwd=jx.workspace)
+    assert_types_hold(jx, jx.write("a.mts", code), jx.write("b.cts", code))
 
 
 def test_the_examples_of_the_manual(jx, tarball):

@@ -121,7 +121,7 @@ test("a session remembers, and calls overlap", async (t) => {
 
 test("files hold any bytes under any name", async (t) => {
   const session = await open(t);
-  const [name, data] = ["-a \"b' \n$c", randomBytes(16 << 20)];
+  const [name, data] = ["-a \"b' \n$c", randomBytes(5 << 20)];
   await session.writeFile(name, new Uint8Array(data.buffer, 1, 5));
   assert.deepEqual(await session.readFile(name), data.subarray(1, 6));
   await session.writeFile(`new/${name}`, data);

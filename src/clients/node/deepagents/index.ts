@@ -1,0 +1,1 @@
+export { JailexecSandbox } from "./sandbox.js";

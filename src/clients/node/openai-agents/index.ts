@@ -1,0 +1,2 @@
+export { JailexecSandboxClient } from "./client.js";
+export type { JailexecSandboxSession, JailexecSessionState } from "./session.js";
