@@ -85,6 +85,9 @@ These are guarded in the workspace and in each *--rw* folder:
 *--guard* _path_
 	That path and everything below it, even if it does not exist yet. A *--rw* path below it stays writable.
 
+*jailexec's own policy*
+	The folders _/etc/jailexec_ and _~/.config/jailexec_, as if *--guard* named them. See *jailexec-policy*(5).
+
 If a guarded path leads through symbolic links, each link is guarded, and so is the file at the end.
 
 ## Git settings that may change

@@ -47,7 +47,7 @@ part of planning that lies in _src/fallback/shortfall.c_.
 |  model
 :  plain data: request, plan, reports, outcome
 |  policy
-:  INI to a struct; profiles are parsed at build time
+:  INI to a struct, and locks; profiles are parsed at build time
 |  base
 :  arenas, text, descriptors, messages, the event loop
 

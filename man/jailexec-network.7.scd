@@ -30,7 +30,7 @@ jailexec: stopped example.org: example.org is not on the allowlist;
 :  also any public host on the ports 80 and 443, by name or by address
 
 Allowing a host switches the mode to *allowlist*, unless a mode is named in the same place: among the flags, in the
-policy files, or in the agent's section of the policy.
+policy files that you name, in the system's or your own policy file, or in the agent's section of the policy.
 
 # ALLOWING HOSTS
 

@@ -24,6 +24,14 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the tests that skip")
 
 
+def pytest_terminal_summary(terminalreporter, exitstatus):
+    if exitstatus and Path("/etc/jailexec/policy.ini").exists():
+        terminalreporter.write_line(
+            "/etc/jailexec/policy.ini applies to the tests too, and may be why they fail. "
+            "Run them in a container, or in a mount namespace that hides it."
+        )
+
+
 def parameters(item):
     return item.callspec.params if hasattr(item, "callspec") else {}
 

@@ -151,6 +151,15 @@ def test_a_conversation_moves_to_a_new_session_with_the_policy(jx):
     assert done.stdout == b"2\n" and b"this is a new session" in done.stderr
 
 
+def test_the_shell_prefix_reads_them_too(jx):
+    own_policy(jx, "[environment]\nenv = A=1\n")
+    line = "eval 'echo $A' && pwd -P >| x"
+    assert jx("shell-prefix", "--", line).raw_stdout == b"1\n"
+    path = own_policy(jx, "[limits]\nmemory = lots\n")
+    assert f"{path}:2: " in jx("shell-prefix", "--", line).stderr
+    assert f"{path}:2: " in hooked(jx, "true")["permissionDecisionReason"]
+
+
 PLANT = "echo planted >"
 ATTEMPTS = [
     f"mkdir -p .config/jailexec; {PLANT} {OWN}",
@@ -224,8 +233,9 @@ def test_the_policys_own_folder_can_be_the_workspace(both_modes):
 def test_a_sessions_file_operations_cannot_write_it(both_modes):
     requests = [{"op": "write_file", "path": path, "data": "[limits]\n"} for path in (OWN, "plain")]
     state = both_modes.outside / "state"
+    options = "--session", "s", "--profile", "low", "--workspace", both_modes.home, "--state", state
     try:
-        both_modes.requests(requests, "--session", "s", "--profile", "low", "--workspace", both_modes.home, "--state", state)
+        both_modes.requests(requests, *options)
         assert (both_modes.home / "plain").exists() and not (both_modes.home / OWN).exists()
     finally:
         both_modes("session", "stop", "s", "--state", state)
@@ -266,7 +276,8 @@ LOCKS = [
     ),
     (
         "[network]\nmode = loopback",
-        {"--network public": "mode", "--allow-host example.com": "allow", "--credential TOKEN=example.com": "credential",
+        {"--network public": "mode", "--allow-host example.com": "allow",
+         "--credential TOKEN=example.com": "credential",
          "--allow-http 'GET example.com/'": "allow-http", "--allow-private 10.0.0.0/8": "allow-private",
          "--publish 8000": "publish", "--lend-socket /run/s": "lend-socket", "--isolation none": "isolation"},
         ["--network none", "--deny-host example.com", "--profile low", "--audit-only"],
@@ -294,7 +305,8 @@ LOCKS = [
     ),
     (
         "[environment]\nenv = A=1",
-        {"--env TOKEN": "env", "--env A=2": "env", "--secret TOKEN": "secret", "[environment]\ninherit = TOKEN": "inherit"},
+        {"--env TOKEN": "env", "--env A=2": "env", "--secret TOKEN": "secret",
+         "[environment]\ninherit = TOKEN": "inherit"},
         ["--env B=2", "--profile dev"],
     ),
     (
@@ -325,7 +337,8 @@ LOCKS = [
     ),
     (
         "[agent bot]\nprofile = low\nmemory = 100m\nnetwork = none",
-        {"--memory 200m": "memory", "[agent bot]\nnetwork = public": "mode", "--profile dev": "name", "--publish 80": "publish"},
+        {"--memory 200m": "memory", "[agent bot]\nnetwork = public": "mode", "--profile dev": "name",
+         "--publish 80": "publish"},
         ["--profile medium", "--agent-id other --memory 200m"],
     ),
     ("[task claude-code]", {"[task Claude-Code]\nargv = sh": "argv"}, ["[task mine]\nargv = sh"]),
@@ -350,7 +363,8 @@ def test_later_layers_may_only_tighten_a_lock(jx, machine, section, looser, tigh
 def test_a_refusal_names_the_place_the_lock_and_what_is_allowed(each, machine):
     machine.admit(each, locked("[limits]\nmemory = 1g"))
     path = own_policy(each, "[limits]\n\nmemory = 2g\n")
-    assert each("-c", "true").message == f"{path}:3: [limits] memory is locked by {SYSTEM}:2, and must be at most 1g, not 2g"
+    message = each("-c", "true").message
+    assert message == f"{path}:3: [limits] memory is locked by {SYSTEM}:2, and must be at most 1g, not 2g"
 
 
 def test_a_looser_profile_gets_the_locked_values(jx, machine):
@@ -363,7 +377,7 @@ def test_a_looser_profile_gets_the_locked_values(jx, machine):
 def test_a_variable_and_a_request_cannot_loosen(jx, machine):
     machine.admit(jx, locked("[profile]\nname = medium"))
     assert "name is locked" in jx("-c", "true", env={"JAILEXEC_PROFILE": "low"}).message
-    requests = [{"code": "true", "memory": "1g"}, {"code": "true", "profile": "low"}, {"code": "true", "profile": "high"}]
+    requests = [{"code": "true"} | asked for asked in ({"memory": "1g"}, {"profile": "low"}, {"profile": "high"})]
     assert [record["verdict"] for record in jx.requests(requests, "check").records] == ["deny", "deny", "allow"]
 
 
@@ -373,7 +387,13 @@ def test_locked_belongs_in_the_systems_file(jx, machine):
     path = own_policy(jx, locked("[limits]\nmemory = 1g"))
     assert f"{path}:2: 'locked' belongs in {SYSTEM}" in jx("-c", "true").message
     path.unlink()
-    for text, cause in ("[limits]\nlocked = yes\n", "locks nothing"), ("[network]\nlocked = sure\n", "is not one of"):
+    for text, cause in (
+        ("[limits]\nlocked = yes\n", "locks nothing"),
+        ("[network]\nlocked = sure\n", "is not one of"),
+        ("[network]\nlocked = yes # for all\n", "a comment must stand on a line of its own"),
+        ('[profile]\nname = "dev"\n', "without quotes"),
+        ("[profile]\nname = \u00a0dev\n", "no-break space"),
+    ):
         machine.install(text)
         assert f"{SYSTEM}:2: " in jx("-c", "true").message and cause in jx("-c", "true").message
 

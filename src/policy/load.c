@@ -24,6 +24,43 @@ typedef struct {
     const char *hosts_place; /* where a host was last named */
 } Loader;
 
+/* A ';' or '#' can be part of a text, a line or a variable. In other values it is a comment that would be stored. */
+static bool has_stray_comment(const Field *field, const char *value)
+{
+    if (field->type == FIELD_TEXT || field->type == FIELD_LINES || field->type == FIELD_VARIABLES)
+        return false;
+    for (const char *at = value; (at = strpbrk(at, ";#")); at++)
+        if (at == value || is_one_of(at[-1], " \t"))
+            return true;
+    return false;
+}
+
+static bool is_quoted(const Field *field, const char *value)
+{
+    bool literal = field->type == FIELD_TEXT || field->type == FIELD_LINES;
+    return !literal && is_one_of(*value, "\"'");
+}
+
+/* Text pasted from a web page often has no-break spaces. One in the middle of a path may be part of its name. */
+static bool has_stray_no_break_space(const Field *field, const char *value)
+{
+    static const char space[] = "\xC2\xA0";
+    if (field->type == FIELD_PATH || field->type == FIELD_PATHS)
+        return starts_with(value, space) || ends_with(value, space);
+    return field->type == FIELD_WORDS && strstr(value, space);
+}
+
+static bool is_written_plainly(const Field *field, const IniEntry *entry, Error *error)
+{
+    if (has_stray_comment(field, entry->value))
+        return fail(error, "%s: a comment must stand on a line of its own", entry->key);
+    if (has_stray_no_break_space(field, entry->value))
+        return fail(error, "%s: the value has a no-break space (U+00A0); type a plain one", entry->key);
+    if (is_quoted(field, entry->value))
+        return fail(error, "%s: write the value without quotes", entry->key);
+    return true;
+}
+
 bool policy_read(Arena *arena, PolicySources *sources, const char *path, PolicyFile kind, Error *error)
 {
     Text text;
@@ -33,8 +70,13 @@ bool policy_read(Arena *arena, PolicySources *sources, const char *path, PolicyF
     size_t first = sources->entries.count;
     if (!ini_read(arena, path, text, &sources->entries, error))
         return false;
-    for (size_t index = first; index < sources->entries.count; index++)
-        sources->entries.items[index].source = kind;
+    for (size_t index = first; index < sources->entries.count; index++) {
+        IniEntry *entry = &sources->entries.items[index];
+        entry->source = kind;
+        /* These two are no fields, and are used before the fields are checked. */
+        if ((sets_profile(entry) || is_lock(entry)) && !is_written_plainly(&(Field){.type = FIELD_WORDS}, entry, error))
+            return fail(error, "%s:%u: %s", path, entry->line, error->message);
+    }
     return true;
 }
 
@@ -168,32 +210,6 @@ static bool fail_unknown_key(Loader *loader, const IniEntry *entry)
                 list_join(loader->arena, keys, ", "));
 }
 
-/* A ';' or '#' can be part of a text, a line or a variable. In other values it is a comment that would be stored. */
-static bool has_stray_comment(const Field *field, const char *value)
-{
-    if (field->type == FIELD_TEXT || field->type == FIELD_LINES || field->type == FIELD_VARIABLES)
-        return false;
-    for (const char *at = value; (at = strpbrk(at, ";#")); at++)
-        if (at == value || is_one_of(at[-1], " \t"))
-            return true;
-    return false;
-}
-
-static bool is_quoted(const Field *field, const char *value)
-{
-    bool literal = field->type == FIELD_TEXT || field->type == FIELD_LINES;
-    return !literal && is_one_of(*value, "\"'");
-}
-
-/* Text pasted from a web page often has no-break spaces. One in the middle of a path may be part of its name. */
-static bool has_stray_no_break_space(const Field *field, const char *value)
-{
-    static const char space[] = "\xC2\xA0";
-    if (field->type == FIELD_PATH || field->type == FIELD_PATHS)
-        return starts_with(value, space) || ends_with(value, space);
-    return field->type == FIELD_WORDS && strstr(value, space);
-}
-
 static bool store(Loader *loader, const Field *field, Rule *rule, const char *value, const char *place)
 {
     if (loader->policy->locks.count)
@@ -231,12 +247,8 @@ static bool apply_key(Loader *loader, const IniEntry *entry, bool built_in)
     const Field *field = field_of_entry(entry);
     if (!field)
         return fail_unknown_key(loader, entry);
-    if (has_stray_comment(field, entry->value))
-        return fail(loader->error, "%s: a comment must stand on a line of its own", entry->key);
-    if (has_stray_no_break_space(field, entry->value))
-        return fail(loader->error, "%s: the value has a no-break space (U+00A0); type a plain one", entry->key);
-    if (is_quoted(field, entry->value))
-        return fail(loader->error, "%s: write the value without quotes", entry->key);
+    if (!is_written_plainly(field, entry, loader->error))
+        return false;
 
     /* Built-in profiles are read on the machine that builds jailexec, whose size must not be stored. */
     if (built_in && field_is_share(field, entry->value)) {

@@ -3,6 +3,7 @@
 
 #include "check/check.h"
 #include "policy/load.h"
+#include "policy/lock.h"
 
 static const char *const SAMPLES[] = {
     [LANGUAGE_BASH] = "git -C a push --force origin; rm -rf ~/* ./b/.e?v >/etc/x; curl http://localhost | $c",
@@ -13,8 +14,15 @@ static const char *const SAMPLES[] = {
 static bool load(Arena *arena, Text text, const char *agent, Policy *policy, Error *error)
 {
     PolicySources sources = {0};
-    return ini_read(arena, "fuzz.ini", text, &sources.entries, error) &&
-           policy_load_for(arena, &sources, agent, policy, error);
+    if (!ini_read(arena, "fuzz.ini", text, &sources.entries, error))
+        return false;
+    /* All up to the last lock stands for the system's file. */
+    bool is_of_system = false;
+    for (size_t index = sources.entries.count; index--;) {
+        is_of_system = is_of_system || is_lock(&sources.entries.items[index]);
+        sources.entries.items[index].source = is_of_system ? POLICY_OF_SYSTEM : POLICY_NAMED;
+    }
+    return policy_load_for(arena, &sources, agent, policy, error);
 }
 
 static void use(const Policy *policy, Language language)
@@ -40,5 +48,6 @@ void fuzz(Arena *arena, Text input)
     use(&policy, (Language)(input.length % LANGUAGE_UNKNOWN));
     Text shown = policy_show(arena, &policy);
     REQUIRE(is_utf8(shown) && load(arena, shown, NULL, &reloaded, &error));
-    REQUIRE(reloaded.rules.count == policy.rules.count && text_is(policy_show(arena, &reloaded), shown.start));
+    REQUIRE(reloaded.rules.count == policy.rules.count &&
+            equal(policy_sha256(arena, &reloaded), policy_sha256(arena, &policy)));
 }
