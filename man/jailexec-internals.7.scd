@@ -2,54 +2,72 @@ jailexec-internals(7)
 
 # NAME
 
-jailexec-internals - how jailexec is built, for those who change it
+jailexec-internals - how jailexec is built, for those who change or audit it
 
-# ONE PATH
+# DESCRIPTION
+
+This page describes jailexec's processes, maps its source, and lists the files that an auditor should read. Terms such
+as _payload_ (the untrusted command) and _mask_ are in the *GLOSSARY* at the end. To see the jail that a command would
+get, ask for its plan:
 
 ```
-request > admit > check > plan > jail, watched > result > stdout, ledger
+$ jailexec --dry-run -c true |
+      jq -c '.mounts[]? | select(.path=="/usr") | {kind, writable}'
+{"kind":"system","writable":false}
 ```
 
-The filter, *--jsonl*, MCP and the hooks all end in run_request, in _src/session/run.c_.
+Every request takes the same steps, whether it comes from the command line, *--jsonl*, MCP or a hook. They all call
+run_request, in _src/session/run.c_.
 
-Memory comes from arenas that are freed whole. A function that can fail returns false, and
-leaves a code and one sentence for the user in an Error.
+```
+request > admit > check > plan > run and watch > result > records
+```
 
-A folder includes only the headers of those after it in this table. The one exception is the
-part of planning that lies in _src/fallback/shortfall.c_.
+# THE SOURCE
+
+Code in a folder includes only the headers of the folders below it in this table. The one exception is
+_src/fallback/shortfall.c_, which is a part of planning.
 
 [[ *In src/*
-:[ *Job*
+:< *Job*
 |  clients
 :  the packages for Python and Node, which talk to "jailexec --jsonl"
 |  cli, mcp, task
 :  turn arguments or messages into requests
 |  session
-:  the path above; the front's side of the roles; workers; sessions, in live/
+:  takes a request through the steps above, and talks to the roles; holds the workers, and in live/ the sessions
 |  audit
-:  records, the ledger and reports, made from events
+:  makes records, the ledger and reports from events
 |  plan
 :  turns a policy into mounts, masks and a command
 |  settings
-:  reads the caller's settings, and names those that a run lacked
+:  reads the caller's settings, and warns of settings that a run lacked
 |  fallback
 :  all that differs in the modes landlock and none
 |  gate, meter
-:  answer the payload's system calls, and measure it
+:  answer the payload's system calls, and measure its use of resources
 |  relay
-:  the name server, the connections out, and HTTP
+:  the jail's name server, its connections to the outside, and HTTP
 |  store
 :  layers, sandboxes, images, diffs, guards, git's files
 |  check
-:  turns code into actions, and judges those; no I/O
+:  turns code into actions, and judges the actions; does no I/O
 |  jail
 :  carries out a plan; starts and confines the roles
 |  model
 :  plain data: request, plan, reports, outcome
 |  policy
-:  INI to a struct, and locks; profiles are parsed at build time
+:  parses INI into a struct, and enforces locks; the profiles are parsed at build time
 |  base
 :  arenas, text, descriptors, messages, the event loop
+
+Three conventions hold everywhere:
+
+- Memory comes from arenas, which are freed whole.
+- A function that can fail returns false, and leaves a code and one sentence for the user in an Error.
+- JSON from outside is read with a LineReader or json_read. Both first scan the text into an _outline_, which counts the
+  values before jansson builds any, and finds the id of a message that cannot be parsed. An image's JSON is limited only
+  by its size, because a confined process reads it, one document at a time.
 
 # PROCESSES
 
@@ -61,17 +79,18 @@ front              the caller's rights
  |       '- payload
  |- relay          the host's network; no files
  |- files          a few folders; no network
- '- cleaner        the same, and it outlives the front
+ '- cleaner        as files, and it outlives the front
 ```
 
-The front is the process that you start. The checker, the gate, the relay, files and the
-cleaner are its _roles_. A role is the same binary started again with no environment, so
-its memory holds nothing of the caller's. It gives up its rights before it reads the
-payload's bytes. Its seccomp allowlist has no exec and no fork; *jailexec-syscalls*(7) prints each.
-*jailexec-security*(7) says what each could do if it were taken over.
+The _front_ is the process that you start. It leaves the parsing of untrusted data to confined helpers, the _roles_: the
+checker, the gate, the relay, files and the cleaner.
+
+A role is the same binary started again with no environment, so its memory holds nothing of the caller's. It gives up
+its rights before it reads any of the payload's bytes. Its seccomp allowlist has no exec and no fork;
+*jailexec-syscalls*(7) prints each list. *jailexec-security*(7) says what an attacker would gain by taking over a role.
 
 [[ *Name in ps*
-:[ *Id, for root*
+:[ *Id, if root calls*
 :[ *Capabilities*
 :[ *Files*
 |  jailexec
@@ -103,64 +122,71 @@ payload's bytes. Its seccomp allowlist has no exec and no fork; *jailexec-syscal
 :  over file modes
 :  its reach
 
-A role's capabilities hold only in a user namespace of its own. In the image store, files has none
-unless it reads a folder of yours or a sandbox. For an ordinary caller, all
-of these have the caller's id. Without namespaces, some keep more: see *jailexec-security*(7).
+The _borrowed_ id is an unprivileged id that no account has, and _the owner_ is the owner of the workspace. If an
+ordinary user calls jailexec, all these processes have that user's id. A role's _reach_ is the folders that its job
+needs.
+
+A role's capabilities hold only in a user namespace of its own. When it works on images, files has no capability unless
+it reads a folder of yours or a sandbox. Without namespaces, some roles keep more rights; see *jailexec-security*(7).
 
 *The front*
-	reads options, policies and requests, plans the jail, keeps the timeout, copies the
-	payload's output, and writes the records. It alone decides a run's result.
-	With *--tty* it has one more child, which only waits, and restores the caller's terminal
-	if the front is killed.
+	Reads options, policies and requests, plans the jail, enforces the timeout, copies the payload's output, and writes
+	the records. It alone decides a run's result. With *--tty* it has one more child, which only waits, and restores the
+	caller's terminal if the front is killed.
 
 *The checker*
-	judges the code, and then each program that the gate sees starting. One serves many
-	requests. If it dies while it is idle, another takes its place. Input with the marks of a
-	Markdown fence goes to it twice: first it says which pieces are code, and then it judges
-	the text that the front has joined from them.
-	After a failure it picks the paths out of the output, for the hint.
+	Judges the code, and then each program that the gate sees starting. One checker serves many requests, and is
+	replaced if it dies while idle. After a failed run, it picks the paths out of the output for the hint.
+
+	Input that may hold a Markdown fence goes to the checker twice. First the checker says which pieces are code. The
+	front joins those pieces, and the checker then judges the joined text.
 
 *The gate*
-	answers the system calls that the payload's filter hands over. It is PID 1 of an outer
-	PID namespace, so the whole jail dies with it. It clones init, and then makes a _/proc_
-	of that namespace its root directory. The *meter* is a thread of the gate.
+	Answers the system calls that the payload's seccomp filter passes to it. It is PID 1 of an outer PID namespace, so
+	the whole jail dies with it. It clones init, and then changes its own root directory to a _/proc_ of that namespace.
+	The _meter_, which measures the payload's use of resources, is a thread of the gate.
 
 *init*
-	is PID 1 of the jail's own PID namespace, inside the gate's. A thread makes the mounts
-	while init drops its capabilities and installs the filter; Landlock follows when that
-	thread has ended. Then init starts, kills and reaps commands on the front's orders.
+	Is PID 1 of the jail's own PID namespace, which lies inside the gate's. One thread makes the mounts, while the main
+	thread drops its capabilities and installs the seccomp filter. Landlock follows once the mounts are made. init then
+	starts, kills and reaps commands on the front's orders.
 
 *The relay*
-	starts at the payload's first lookup or connection out, or with the command if a port is
-	published. For those connections init makes the sockets, in the jail's network. It reads the hosts file and the
-	resolver's settings once, and can open no file after that. With a credential or a rule for requests it starts before the jail is planned,
-	as the jail must trust the authority that it makes. It is the only role that gets a credential's value.
+	Carries the payload's network traffic. For the connections to a published port, init creates the sockets in the
+	jail's network. The relay reads the hosts file and the resolver's settings once, and can open no file after that. It
+	is the only role that gets the value of a credential. It starts:
+
+	- normally, at the payload's first lookup or connection to the outside;
+	- with the command, if a port is published;
+	- before the jail is planned, if there is a credential or a rule for requests, because the jail must trust the
+	  certificate authority that the relay creates.
 
 *files*
-	walks and parses trees that a payload may have made: it searches for secrets, reads git's
-	index, and lists, merges, compares and applies changes. The front starts one when it
-	has such work. It also unpacks images; see *THE IMAGE STORE*.
+	Walks and parses file trees that a payload may have made. It searches for secrets, reads git's index, unpacks
+	images, and lists, merges, compares and applies changes. The front starts a files process whenever it has such work.
 
 *A cleaner*
-	is the same, for work that must be done even if the front is killed. One sweeps the
-	guarded files, and one removes a scratch space on disk.
+	Is a files process for work that must be done even if the front is killed. One cleaner takes back changes to guarded
+	files, and another removes a scratch space on disk.
 
 # MESSAGES
 
-Each role, and init, has a socket to the front, and the gate has one to the relay. A message
-has a limit on its size. One function lists its fields, and serves for writing and for
-reading, so no pointer crosses. A message with a field out of range is refused whole.
+Each role, and init, has a socket to the front, and the gate also has a socket to the relay. Every message has a size
+limit. One function lists a message's fields, and serves both to write and to read it, so no pointer crosses between
+processes. A message with any field out of range is refused whole.
 
-A role that dies in a run, or sends such a message, ends the run with the reason *host*. There
-is one exception: code that crashes the checker, or exhausts its time, is refused.
+If a role dies during a run, or sends such a message, the run ends with the reason *host*. The exception is code that
+crashes the checker or exhausts its time: that code is refused.
 
 # THE BOUNDARY, IN READING ORDER
 
+The security of the jail depends on these files.
+
 _src/jail/syscalls.c_
-	The one table of system calls: the payload's, and each role's.
+	The one table of system calls, for the payload and for each role.
 
 _src/jail/filter_generator.c_
-	Compiles it to seccomp filters at build time, with the conditions on arguments.
+	Compiles that table into seccomp filters at build time, and adds the conditions on arguments.
 
 _src/base/codec.c_, _src/base/channel.c_
 	How a message is read.
@@ -172,13 +198,13 @@ _src/jail/control.h_, _src/jail/jail.c_, _src/jail/namespaces.c_
 	The front's orders to a jail: open, build, run, kill.
 
 _src/gate/namespaces.c_
-	The gate starts init, and confines itself.
+	How the gate starts init, and confines itself.
 
 _src/jail/build.c_
-	init builds the jail. The next two entries are its steps.
+	How init builds the jail. The next two entries are its steps.
 
 _src/jail/stage.c_, _src/jail/sources.c_, _src/jail/mounts.c_, _src/jail/image_root.c_
-	The root directory, and the overlay that lays it over an image.
+	The jail's root directory, and the overlay that puts it on top of an image.
 
 _src/jail/network.c_, _src/jail/cgroup.c_, _src/jail/landlock.c_, _src/jail/payload.c_
 	Loopback, the cgroup, Landlock's rules, and the state that the payload starts in.
@@ -187,65 +213,74 @@ _src/jail/init.c_
 	init's loop.
 
 _src/gate/dispatch.c_, _src/gate/network.c_, _src/gate/sockets.c_
-	The gate's answers on which the boundary depends.
+	The gate's decisions on which the boundary depends.
 
 _src/plan/lending.c_, _src/session/lending.c_
 	Which socket is lent, and how the front connects the payload to it.
 
 _src/relay/main.c_, _src/relay/access.c_, _src/relay/connect.c_
-	The relay confines itself, and judges each destination.
+	How the relay confines itself, and judges each destination.
 
 _src/relay/http/rules.c_, _src/relay/http/scrub.c_, _src/relay/http/inspector.c_
-	Which requests pass and get a credential, how an answer loses it, and how a server is verified.
+	Which requests pass and get a credential, how the credential is removed from responses, and how a server is
+	verified.
 
 _src/jail/reach.c_, _src/store/files.c_
 	How files and the cleaners are confined, and what they may ask of the front.
 
 _src/model/protocol.c_, _src/session/reports.c_, _src/session/watch.c_
-	What the front accepts from the gate and the relay, and its loop during a run.
+	What the front accepts from the gate and the relay, and the front's loop during a run.
 
 _src/plan/plan.c_
-	What is shown in the jail. *--dry-run* prints its result.
+	What the jail shows. *--dry-run* prints its result.
 
 # THE GATE AND THE METER
 
-Where the policy has *extra-calls*, a short filter is joined to the front of the payload's. So
-those calls do not double the number of filters, and that of *high* stands alone.
+The payload's seccomp filter passes the gate every exec, connect and change of a file, and every forbidden call. Another
+thread of the payload can change an argument in memory after the gate has read it. So wherever the boundary depends on
+its answer, the gate decides from registers alone, or makes the call itself with its own copy of the arguments.
 
-The payload's filter hands the gate every exec, connect and change of a file, and whatever is
-forbidden. Another thread can change what the gate has read from the caller's memory. So where
-the boundary depends on an answer, the gate goes by registers, or makes the call itself with
-its own copy.
+If the policy has *extra-calls*, a short filter for those calls is put in front of the payload's usual filter. This
+avoids building each filter in two versions, and leaves the filter of *high* free of those calls.
 
-The meter reads _/proc_. While no process of the jail has run, it reads only their CPU
-clocks.
+The meter samples _/proc_. While no process of the jail is running, it reads only their CPU clocks, which is cheaper.
 
 # WITHOUT NAMESPACES
 
-Start at _src/fallback/jail.h_. The front uses either kind of jail through JailOperations, and
-the gate through GateOperations.
+Start at _src/fallback/jail.h_. The front uses either kind of jail through JailOperations, and the gate does so through
+GateOperations.
 
-The gate enters a Landlock ruleset with the payload's paths and a few more, and forks init.
-init adopts all orphans, and kills them when the front lets go. The payload enters a second,
-narrower ruleset. Both the gate and init keep the caller's id.
+The gate enters a Landlock ruleset that has the payload's paths and a few more, and then forks init. init adopts all
+orphans, and kills them when the front closes its socket. The payload enters a second, narrower ruleset. The gate and
+init both keep the caller's id.
 
-# WORKERS AND WAITING
+# WORKERS
 
-*--jsonl* and the MCP server share one pool, _src/session/pool.c_. A worker is a fork of the front,
-with the front's rights and roles of its own. *--jsonl* reuses its workers, and has one even without *--jobs*, so that
-the process that reads the lines is free for operations. It steers a request on the worker's control socket, one
-message at a time, between the request's first record and its result. An MCP worker does
-one job, and the next is started ahead; one for calls in sessions builds no jail, and is reused.
-A job goes to another worker only if the first left it unread, and at most twice, so nothing
+*--jsonl* and the MCP server use the same pool of workers, in _src/session/pool.c_. A worker is a fork of the front. It
+has the front's rights, and roles of its own.
+
+*Under --jsonl*
+	Workers are reused. There is a worker even without *--jobs*, so that the process that reads the lines stays free to
+	handle operations. That process passes input and signals to a request over the worker's control socket, one message
+	at a time, between the request's first record and its result.
+
+*Under MCP*
+	A worker handles one call, and the next worker is started in advance. A worker for calls in sessions builds no jail,
+	and is reused.
+
+	An overlay cannot be mounted twice. So while calls overlap, the server holds the first run's lock, overlay and mount
+	namespace, and later runs get a copy of that mount.
+
+If a worker dies, its request goes to another worker only if the first had not read it, and at most twice. So no request
 runs twice.
 
-An overlay cannot be mounted twice. So while MCP calls overlap, the server holds the first
-run's lock, overlay and mount namespace, and the later runs get a copy of that mount.
+## Jails that are built in advance
 
-An idle *--jsonl* process or worker builds a _frame_: the namespaces, the filter and the
-system's mounts, for a request like the last. The workspace is mounted when the request
-comes. That request is planned as if there were no frame, and if the plan does not hold all
-of the frame, down to the inodes, a new jail is built. Whatever dies while it waits is replaced.
+While *--jsonl* or a worker waits, it builds a _frame_ for a request like the last: the namespaces, the seccomp filter
+and the system's mounts. The workspace is mounted only when the request arrives.
+
+The request is planned as if there were no frame. The frame is used only if that plan contains everything in the frame,
+down to the same inodes; otherwise a new jail is built. Any process that dies while it waits is replaced.
 
 # SESSIONS
 
@@ -258,20 +293,24 @@ client ---- server            a front that keeps the jail
    '---------'- worker        for each command; it has a checker
 ```
 
-Start at _src/session/live/session.h_. The server is the binary started again, with the first caller's
-rights and environment. It keeps what outlasts a command: the jail, the shell's state and the jobs' logs.
-It hands each client's connection to a worker, a fork of itself. The worker takes the client's descriptors, and
-goes the one path with them, so no output passes through the server or the client.
+Start at _src/session/live/session.h_. The server is the binary started again, with the first caller's rights and
+environment. It keeps what outlasts a command: the jail, the shell's state and the jobs' logs.
 
-Each command has a reaper, which adopts its orphans, and a seccomp filter and listener of its own. So the gate and the meter
-know whose call and whose process they see. A command is killed by killing its reaper; init then kills what that leaves.
+The server hands each client's connection to a worker, which is a fork of the server. The worker takes the client's
+descriptors and calls run_request with them, so no output passes through the server or the client.
 
-The _drivers_ in _src/plan/drivers_ run inside the jail, with the payload's rights. One restores and saves
-bash's state, and two run the cells of Python and Node.
+Each command has its own seccomp filter and listener, and its own _reaper_, a parent process that adopts the command's
+orphans. From these, the gate and the meter know which command a call or a process belongs to. To kill a command,
+jailexec kills its reaper, and init then kills the processes that are left.
 
-A client finds the server by a lock and a socket in the state folder. The server first sends its version and
-build id, and messages pass only within one build. It is stopped by SIGTERM to the holder of the lock. Keep those two
-things as they are in every release.
+The _drivers_ in _src/plan/drivers_ run inside the jail, with the payload's rights. One restores and saves bash's state,
+and the other two run the cells of Python and Node.
+
+A client finds the server through a lock and a socket in the state folder. Every release must keep these two rules, so
+that it can list and stop the sessions of any other release:
+
+- The server first sends its version and build id. Further messages pass only between processes of the same build.
+- SIGTERM to the holder of the lock stops the session.
 
 # THE IMAGE STORE
 
@@ -279,49 +318,53 @@ things as they are in every release.
 source > unpack > layers > assemble > tree > rename
 ```
 
-Start at _src/store/image/layout.h_, which lists the folders and the locks. An import has two halves, each in a
-files process of its own. The first reads the source, and can write only to a new folder. A stream reaches it
-through a child of the front, which copies the bytes unread. A thread decompresses and hashes them with zlib or zstd and
-OpenSSL, and libarchive reads the tar. Each layer becomes a list of entries, and one numbered file for each file's content.
+Start at _src/store/image/layout.h_, which lists the folders and the locks. An import has two steps, each in a files
+process of its own.
 
-The second reads only those lists. In _src/store/image/flat.c_ it lays them over each other in memory, where
-it also follows links. Then it makes the tree, one name at a time, with hard links to the numbered files. So the kernel never
-resolves a path from an archive. The front writes the image's _about_, and renames the image into place.
+*Unpack*
+	This process reads the source, and can write only to a new folder. If the source is a stream, a child of the front
+	copies its bytes in without parsing them. A thread decompresses the bytes with zlib or zstd and hashes them with
+	OpenSSL, and libarchive reads the tar. Each layer becomes a list of entries, and a numbered file for the content of
+	each file.
 
-# JSON FROM OUTSIDE
+*Assemble*
+	This process reads only the lists. In _src/store/image/flat.c_ it merges the layers in memory, and resolves symbolic
+	links there too. It then creates the tree one name at a time, with hard links to the numbered files. So the kernel
+	never resolves a path that came from an archive.
 
-Read it with a LineReader or json_read. They count its values before jansson builds any. The
-count comes from the _outline_, which also finds the id of a message that cannot be read. An image's JSON is
-limited by its size alone, as it is read in a role, one document at a time.
+Finally the front writes the image's file _about_, and renames the image into place.
 
-# CHECKS
+# TESTS
 
 [[ *make*
-:[ *What it does*
+:< *What it does*
 |  lint, test, test-vm-short
-:  what CI runs; the tests run with sanitizers, and without
+:  what CI runs; the tests run with and without sanitizers
 |  bench
 :  see *jailexec-figures*(7)
 |  soak
-:  5,000 mixed runs each as root and as a user, 50 at a time, with faults; 10,000 commands in 50 sessions, with clients killed; then more seeds of the sandbox model
+:  a long test under load; see below
 |  fuzz
-:  libFuzzer, on all that reads outside bytes
+:  libFuzzer, on all code that reads untrusted input; see below
 |  test-sanitized, test-vm, test-release
 :  see *jailexec-install*(7)
 |  test-tools
-:  real programs, bare and jailed; see *jailexec-tools*(7)
+:  real programs, with and without a jail; see *jailexec-tools*(7)
 |  test-agents
 :  real agents against a scripted model
 
-The tests also link _tests/probed/probed.c_ into a binary that is never installed. In it a role,
-once confined, tries to open a canary file, to connect and to start a program.
+The tests also link _tests/probed/probed.c_ into a binary that is never installed. In that binary each role, once it is
+confined, tries to open a canary file, to connect and to start a program.
 
-"make fuzz" needs clang and libclang-rt-14-dev, and gives each target of tests/fuzz ten
-minutes; FUZZ_TARGETS and FUZZ_SECONDS choose less. The seeds are the project's own cases,
-and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed.
+"make soak" makes 5,000 mixed runs as root and 5,000 as a user, 50 at a time, with injected faults. It then runs 10,000
+commands in 50 sessions while it kills clients, and then more seeds of the model-based test of sandboxes.
+
+"make fuzz" needs clang and libclang-rt-14-dev. It runs each target of _tests/fuzz_ for ten minutes, unless FUZZ_TARGETS
+and FUZZ_SECONDS say otherwise. The seeds are the project's own test cases, and "make test" replays them. Inputs over 4
+KiB, and MCP's workers, are not fuzzed.
 
 [[ *Targets*
-:[ *Their input*
+:< *Their input*
 |  bash, python, node
 :  code for the check
 |  output
@@ -353,35 +396,39 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 	What a path of the workspace held before a sandbox first changed it.
 
 *borrowed id*
-	The id that root's payload and roles take: 1900000000, or 65534 where that is not mapped.
+	The unprivileged id that the payload and the roles take when root calls jailexec: 1900000000, or 65534 where that is
+	not mapped.
 
 *cell*
-	The code of one command, in an interpreter that a session keeps.
+	The code of one command, run in an interpreter that a session keeps.
 
 *finding*
-	A rule that matches, at a place in the code or in a program's arguments.
+	A match of a rule, at a place in the code or in a program's arguments.
 
 *frame*
-	The part of a jail that is built before its request comes.
+	The part of a jail that is built before its request arrives.
+
+*front*
+	The jailexec process that the caller starts.
 
 *guard*
 	Protects a file that the host would run later, such as a git hook.
 
 *handle*
-	A descriptor on something inside the jail, such as its root, which init sends the front.
+	A descriptor on something inside the jail, such as its root, which init sends to the front.
 
 *job*
-	What goes on in a session after its command's result.
+	What keeps running in a session after its command has returned a result.
 
 *layer*
-	Where a *cow* run's writes go: an overlay's upper folder, or a private copy. In an image, one set of changes to
-	those below it.
+	Where a copy-on-write run's writes go: an overlay's upper folder, or a private copy. In an image, a layer is one set
+	of changes to the layers below it.
 
 *mask*
 	Hides a path in the jail.
 
 *order*, *report*
-	A message from the front, and one to it from the gate or the relay.
+	An order is a message from the front. A report is a message to the front from the gate or the relay.
 
 *outcome*
 	How a run ended. The result record is made from it.
@@ -390,25 +437,25 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 	The untrusted command, with all its processes.
 
 *pin*
-	A mount on a path, so that the payload cannot rename or replace it.
+	A mount on a path, so that the payload cannot rename or replace the path.
 
 *plan*
 	Plain data that describes a jail: its mounts, user, network and limits.
 
 *reach*
-	The folders that one files process or cleaner may read, and those that it may write.
+	The folders that one files process or cleaner may read, and the folders that it may write.
 
 *reaper*
-	The parent of one command of a session, and of all its orphans.
+	The parent of one command of a session, and of all that command's orphans.
 
 *role*
-	A confined process of jailexec's with one job.
+	A confined process of jailexec with one job.
 
 *sandbox*
 	A named store of changes, which lasts from run to run. It is not the jail.
 
 *scratch space*
-	Holds the jail's _/tmp_, its home and the layer.
+	The storage that holds the jail's _/tmp_, its home and the layer.
 
 *seed*
 	A file or a link that is put into the jail's home before the payload starts.
@@ -427,6 +474,9 @@ and "make test" replays them. Inputs over 4 KiB and MCP's workers are not fuzzed
 
 *violation*
 	Something that the running payload tried and the policy forbids.
+
+*workspace*
+	The caller's folder in which the payload works.
 
 # SEE ALSO
 

@@ -4,7 +4,26 @@ jailexec-security(7)
 
 jailexec-security - what is a boundary in jailexec, and what is not
 
-# THE MODES
+# DESCRIPTION
+
+This page says what jailexec protects you from, and where that protection ends. The security boundary is the jail, and
+not the check of the code. With the check's rules turned off, the jailed code, the _payload_, still cannot read your
+home:
+
+```
+$ echo private > ~/notes
+$ jailexec --raw --audit-only -c "cat $HOME/notes" 2>&1 | head -1
+cat: /home/ann/notes: No such file or directory
+```
+
+jailexec does not trust the payload. It trusts the _caller_, who starts jailexec, and the policy, the kernel and the
+host's programs. The boundary holds whether the caller is root or an ordinary user. If any part of the jail cannot be
+set up, jailexec exits 125 and nothing runs.
+
+# THE ISOLATION MODES
+
+*namespaces* is the usual mode. jailexec falls back to *landlock*, with a warning, where user namespaces are denied. It
+uses *none* only if you ask for it with *--isolation*.
 
 [[ *Guarantee*
 :[ *namespaces*
@@ -22,7 +41,7 @@ jailexec-security - what is a boundary in jailexec, and what is not
 :  yes
 :  yes
 :  no
-|  Their names and sizes too
+|  Host's file names and sizes hidden
 :  yes
 :  if not guessed
 :  no
@@ -30,11 +49,11 @@ jailexec-security - what is a boundary in jailexec, and what is not
 :  yes
 :  yes
 :  no
-|  Masks, not writable folder
+|  Secrets hidden in a folder that is not writable
 :  yes
 :  yes
 :  no
-|  Masks, writable folder
+|  Secrets hidden in a writable folder
 :  yes
 :  best effort
 :  no
@@ -63,274 +82,322 @@ jailexec-security - what is a boundary in jailexec, and what is not
 :  yes
 :  for honest code
 
-The jail's tests ran on Linux 7.3, 6.18 and 6.1; 5.19 follows from the kernel's documents.
-The next four sections are about *namespaces*, and *WITHOUT NAMESPACES* says what differs.
-*TESTS* names the test that holds each promise.
+The jail's tests have run on Linux 7.3, 6.18 and 6.1. The minimum of 5.19 is taken from the kernel's documentation.
+
+The next four sections describe the mode *namespaces*, and *WITHOUT NAMESPACES* says what differs in the other modes.
+*TESTS* names the tests for each promise.
 
 # THE BOUNDARY
 
-The jail is the boundary. It holds with the check and the exec gate switched off
-(*--audit-only*), for a root caller and an ordinary one. If a layer cannot be set
-up, jailexec exits 125 and nothing runs. The payload is not trusted; the caller,
-the policy, the kernel and the host's programs are.
-
 *Namespaces*
-	New user, mount, PID, network, IPC, UTS and cgroup namespaces. The root is a
-	read-only tmpfs that holds only what *--dry-run* lists. No other process, and no
-	network of the host, can be seen.
+	The jail has new user, mount, PID, network, IPC, UTS and cgroup namespaces. Its root is a read-only tmpfs that holds
+	only what *--dry-run* lists. The payload sees no other process, and no network of the host.
 
-	In _/proc_, the host's keys, boot options, modules, disk and swap lists, and attached devices
-	are hidden. The kernel's version, configuration, symbols and settings, the boot id, the CPU,
-	memory and load, and drivers' names still show. _mountinfo_ names the device and host path of
-	each of the jail's mounts.
+	In _/proc_, the host's keys, boot options, modules, disk and swap lists, and attached devices are hidden. Still
+	visible are the kernel's version, configuration, symbols and settings, the boot id, the CPU, memory and load, and
+	the names of drivers. _mountinfo_ gives the device and the host's path for each of the jail's mounts.
 
 *Network*
-	The jail has no route. Only what the relay dials leaves it, judged on its own
-	copy of the address. *jailexec-network*(7) says what an allowed host can still be
-	used for.
+	The jail has no route. Traffic leaves only through the _relay_, a process of jailexec that judges its own copy of
+	each address and then dials it. *jailexec-network*(7) says what an allowed host can still be used for.
 
 *Landlock*
-	Keeps the payload from Unix sockets that were made outside, even in the workspace, unless they are lent.
-	It repeats the mounts' rights, except those that are narrower than a folder above.
+	Landlock keeps the payload from Unix sockets that were created outside the jail, even in the workspace, unless you
+	lend them. It also enforces the mounts' access rights a second time. The exception is a mount with fewer rights than
+	a folder above it, which Landlock cannot express.
 
 *seccomp*
-	An allowlist. It leaves out other ABIs, new namespaces, mounts, keyrings,
-	BPF, file leases, typing into a terminal, raw and packet sockets, a
-	seccomp listener of the payload's own, and the setuid and setgid bits on files.
+	The filter is an allowlist. It leaves out other ABIs, new namespaces, mounts, keyrings, BPF, file leases, injecting
+	input into a terminal, raw and packet sockets, a seccomp listener of the payload's own, and setting the setuid and
+	setgid bits on files.
 
-	Except on *high*, the payload's processes can trace each other, and no others. They also have routing
-	netlink, ping, and System V semaphores and queues, all in the jail's own namespaces.
+	Except on the profile *high*, the payload's processes can trace each other, but no other process. They also have
+	routing netlink, ping, and System V semaphores and queues, all within the jail's own namespaces.
 	*jailexec-syscalls*(7) says why each is safe.
 
 *Identity*
-	No capabilities without *--root*, and no way to gain any. A root caller's payload runs as the host
-	id 1900000000, or 65534 where a container does not map that. The workspace and
-	the *--ro* and *--rw* paths are id-mapped, so that it has their owner's rights
-	there and nowhere else. An ordinary caller's payload keeps that user's
-	supplementary groups.
+	Without *--root*, the payload has no capabilities, and no way to gain any. An ordinary caller's payload runs as that
+	user, with the user's supplementary groups.
+
+	A root caller's payload runs as the host id 1900000000, or as 65534 in a container that does not map that id. The
+	workspace and the *--ro* and *--rw* paths are id-mapped, so the payload has their owner's rights there and nowhere
+	else.
 
 *--image* and *--root*
-	An image takes the place of the host's system folders, and is never written. Root inside is the same id
-	on the host as any other payload. It has CAP_DAC_OVERRIDE, CAP_FOWNER and CAP_NET_BIND_SERVICE, which
-	hold only in the jail's own namespaces. So it can read a file of yours in a shown folder whatever its mode,
-	but it cannot pass a mask or a read-only mount. Its changes to the system stay in the scratch space, with no
-	setuid bit, and *apply* never takes them. The programs of an image are as little trusted as the payload.
+	An image takes the place of the host's system folders, and is never written. Its programs are trusted no more than
+	the payload.
+
+	Root inside the jail has the same id on the host as any other payload. It has CAP_DAC_OVERRIDE, CAP_FOWNER and
+	CAP_NET_BIND_SERVICE, which hold only in the jail's own namespaces. So it can read any file of yours in a folder
+	that the jail shows, whatever the file's mode. It cannot read a masked secret or write through a read-only mount.
+	Its changes to the system stay in the jail's own storage, with no setuid bit, and *apply* never copies them out.
 
 *Inheritance*
-	A clean environment, a session of its own, and three pipes, or with *--tty* a terminal of
-	the jail's own. The payload never holds your terminal, the caller's stdin or the descriptor of the records. The
-	state folder and policy files are hidden, also inside the workspace, and the folders
-	above them cannot be renamed. A policy file that git tracks is read-only instead.
+	The payload gets a clean environment, a process session of its own, and three pipes, or with *--tty* a terminal of
+	the jail's own. It never holds your terminal, the caller's stdin or the descriptor of the records.
+
+	The state folder and the policy files are hidden, even inside the workspace, and the folders above them cannot be
+	renamed. A policy file that git tracks is read-only instead of hidden.
 
 *Lifetime*
-	The kernel kills the jail when jailexec ends, even by SIGKILL. A scratch space on
-	disk is then removed by a cleaner process, or else by the next run that needs one.
+	The kernel kills the jail when jailexec ends, even by SIGKILL. A cleaner process then removes the jail's temporary
+	files from the disk. If that fails, the next run that needs such files removes them.
 
 *Freshness*
-	A jail is used once. One that was built while jailexec waited for a request shows the
-	host as that request finds it, or is replaced.
+	Outside a session, a jail is used for one request only. jailexec may build a jail while it waits for the next
+	request. It uses that jail only if it shows the host as it is when the request arrives, and otherwise builds a new
+	one.
 
 # IF A PROCESS IS TAKEN OVER
 
-jailexec reads what the payload makes in confined processes, which *jailexec-internals*(7)
-draws. This is what a flaw in each would give away. Apart from the front and init, none can
-start a program or a process, or has the caller's environment, terminal or ledger. Each has
-a seccomp allowlist and no capability on the host. Root's take an unprivileged id, unless a
-container offers none or forbids the change.
+jailexec parses the payload's code, system calls, packets and files in separate, confined processes;
+*jailexec-internals*(7) has a diagram. This section says what an attacker would gain from a flaw in each process.
 
-*The front*, a session's server, and a worker of those
-	Everything that the caller can do. So it parses no code, system call, packet or
-	layer. It does read requests, policies, settings files that this run cannot
-	write, the code's encoding and its #! line, and the
-	others' messages. It copies the payload's output, blanking secrets and escaping it for
-	JSON. It also looks for secrets at the top of each shown folder, and in toolchains.
+Apart from the front and init, none of them can start a program or a process, and none has the caller's environment,
+terminal or ledger. Each has a seccomp allowlist, and no capability on the host. If the caller is root, they take an
+unprivileged id, unless a container offers no such id or forbids the change.
 
-	Of the files that an earlier payload may have left, it reads a few of at most 64 KiB: a _.git_ that
-	names a folder, _pyvenv.cfg_, and those that choose a tool's version. It splits mise's into statements.
+*The front*, a session's server, and their workers
+	The front is the process that you start. An attacker would gain everything that the caller can do. For that reason
+	the front parses no code, system call, packet or tree of changes. It does handle these:
 
-	A session's worker also splits what bash has saved into variables, and a cell's reply into its
-	fields. It runs none of it, and gives it back only to the jail.
+	- It reads requests, policies, the other processes' messages, and settings files that this run cannot write.
+	- It reads the code's encoding and its #! line.
+	- It copies the payload's output, blanks secrets in it, and escapes it for JSON.
+	- It looks for secrets at the top of each shown folder, and in toolchains.
+	- It reads a few files of at most 64 KiB that an earlier payload may have left: a _.git_ file that names a folder,
+	  _pyvenv.cfg_, and the files that choose a tool's version. It splits mise's files into statements.
+	- A session's worker splits bash's saved state into variables, and an interpreter's reply into its fields. It runs
+	  none of that text, and passes the state only back to the jail.
 
-*The checker*
-	It can give a false verdict, and read the code and the arguments of later requests to the
-	same front. It has no files and no network, and the jail still holds.
+*The checker*, which judges the code
+	It can give a false verdict, and read the code and the arguments of later requests to the same front. It has no
+	files and no network, and the jail still holds.
 
-*The gate*, with the meter
-	It can read the payload's memory, with its secrets, take its descriptors, and change what is
-	writable in the jail and its scratch space. It can falsify violations, usage and the exit
-	status, and stop the sampled limits. It can let the payload make system calls that the
-	filter forbids, and before Landlock ABI 9 reach a host's socket in a shown folder. It can have the front connect
-	it to a lent socket, but to no other.
+*The gate*, which answers system calls and measures the payload
+	An attacker in the gate can:
 
-	The namespaces, the mounts, Landlock, the relay's allowlist, a cgroup, the timeout and the
-	limit on output still hold. The gate sees no process of the host, and no file that the
-	jail is not given, but for jailexec's own binary. If the caller owns that and is not root,
-	the gate can change its mode.
+	- read the payload's memory, with its secrets, and take its descriptors;
+	- change whatever is writable in the jail, including its temporary storage;
+	- falsify violations, usage and the exit status, and stop the sampled limits;
+	- let the payload make system calls that the filter forbids;
+	- before Landlock ABI 9, reach a socket of the host in a shown folder;
+	- have the front connect it to a lent socket, but to no other socket.
 
-*init*
-	It can do what the payload can, and report a false exit status. It reads nothing of the
-	payload's but how its processes ended.
+	The namespaces, the mounts, Landlock, the relay's allowlist, a cgroup, the timeout and the limit on output still
+	hold. The gate sees no process of the host. The only file outside the jail that it sees is jailexec's own binary. If
+	an ordinary caller owns that binary, the gate can change its mode.
 
-*The relay*
-	It can reach any address by TCP or UDP, the host's loopback included, and so lift the
-	allowlist. It sees the payload's traffic and the proxy's credentials. It holds the values of *--credential*, and
-	can give them to the payload or to any host. With *--publish* it can reach every port of the jail. It can open no file
-	and no Unix socket.
+*init*, which starts the payload
+	It can do what the payload can, and report a false exit status. The only thing that it reads from the payload is how
+	its processes ended.
 
-*files*, and a cleaner
-	It can read the folders of its job, and write those that the job changes: the sandbox or
-	the scratch space, the workspace during an apply or an undo, and for the guards' cleaner
-	each *rw* folder. It can keep a secret from being masked, and falsify a diff or the
-	list of changes. It has no network. The one that shows a session the host's changes can also
-	write to the workspace as that session sees it, and for root always takes the borrowed id.
+*The relay*, which carries the network traffic
+	It can reach any address by TCP or UDP, including the host's loopback, and so can ignore the allowlist. It sees the
+	payload's traffic and the proxy's credentials. It holds the values of *--credential*, and can give them to the
+	payload or to any host. With *--publish* it can reach every port of the jail. It can open no file and no Unix
+	socket.
 
-	For root it takes the id of the workspace's owner, or the borrowed one if that is root.
-	Within its folders it still acts on files as root does, as a sandbox holds files of several
-	owners. An ordinary user's apply and undo need that user's groups, and so get no namespace:
-	they are confined as under *WITHOUT NAMESPACES*.
+*files* and the cleaners, which walk file trees
+	Such a process has no network. It can read the folders that its job needs, and write the folders that its job
+	changes. An attacker in it can keep a secret from being masked, and falsify a diff or the list of changes. The
+	writable folders are:
 
-	One that serves the guards can also list the names in any folder that the caller can. It gets
-	*HOME*, *XDG_CONFIG_HOME* and *GIT_CONFIG_GLOBAL*, and can ask the front for a copy of any file
-	that looks like one of git's, by its name or its sections. Such settings can hold
-	credentials.
+	- the sandbox, or the jail's temporary storage;
+	- the workspace, during an apply or an undo;
+	- each *rw* folder, for the cleaner that takes back changes to guarded files;
+	- a session's view of the workspace, for the process that copies the host's edits into it.
 
-	One that unpacks an image can read its source, and write only a new folder; it may start threads. For a tar, a
-	pipe or a pull it has no capability at all. It can falsify that image, and any layer that the store does not have yet, which a later
-	image would share. The one that then makes the tree reads only lists of entries, and can change every image.
-	*image pull* runs skopeo unconfined, with your rights.
+	If the caller is root, the process takes the id of the workspace's owner. It takes the unprivileged id instead if
+	that owner is root, or if it copies edits into a session. Within its folders it still has root's rights over files,
+	because a sandbox can hold files of several owners.
+
+	An ordinary user's apply and undo need that user's groups, which a user namespace cannot map. They are
+	therefore confined as described under *WITHOUT NAMESPACES*.
+
+	A process that works for the guards can also list the names in any folder that the caller can list. It gets *HOME*,
+	*XDG_CONFIG_HOME* and *GIT_CONFIG_GLOBAL*. It can ask the front for a copy of any file whose name or sections look
+	like git's, and git's settings can hold credentials.
+
+*The processes that import an image*
+	The process that unpacks an image can read the source, write only to a new folder, and start threads. For a tar, a
+	pipe or a pull it has no capability at all. An attacker in it can falsify that image, and any layer that is new to
+	the store, which a later image might share. A second process then builds the tree. It reads only lists of entries,
+	but can change every image. *image pull* runs skopeo unconfined, with your rights.
 
 # NOT A BOUNDARY
 
-*The check and the exec gate*
-	Code can hide what it does, and a thread or a tracer can change an argv after the gate has
-	read it. A tracer can also make an allowed program do anything that it could do itself. Under another program's seccomp listener the gate and all watching
-	of writes are off, and the network is loopback at most; the result says so, and *high* refuses to run.
+## The check and the exec gate
 
-*A session's commands*
-	They share one jail, so each can read, change and signal the others. The shell's state is the
-	payload's own: one command can leave code in it that the next runs, which the check has not read.
-	The gate still judges each program that starts. A command can also make another do its work, and so
-	have that work put in the other's records. The payload cannot reach the session's socket, which lies in the state folder.
+Code can hide what it does from the check. The _exec gate_ judges each program as it starts, but a thread or a tracer
+can change the arguments after the gate has read them. A tracer can also make an allowed program do anything that the
+tracer could do itself.
 
-*--lend-socket*
-	A lent socket is a hole in the jail, as wide as its server makes it. The server takes the payload for you, or for
-	root if you are root. jailexec neither reads nor records what passes, descriptors included. No rule, limit or
-	denied host applies to what the server does, and no sandbox undoes it.
+If jailexec runs under another program's seccomp listener, the gate cannot work. Programs are then not judged, writes
+are not watched, and the network is loopback at most. The result says so, and the profile *high* refuses to run.
 
-	An ssh-agent lets the payload sign anything with every key that it holds, and add or remove keys. Some agents
-	also load libraries on request. A database gives all that your role has, which for a superuser includes running
-	programs on the host. The socket of Docker, Podman, systemd, D-Bus, tmux or an X server gives the whole account,
-	or the machine. Lend a server that you have started for the purpose, with one key or one narrow role.
+## A session's commands
 
-*Masks*
-	*jailexec-guards*(7) says what is masked. Secrets are known by name alone, and are not
-	found in dependency folders or past the search's budget. A payload can use up that budget:
-	later runs then warn, and miss a secret that you add deep in the folder. A mask hides one name: a hard
-	link or a copy elsewhere is not hidden, and neither is a secret that appears during the
-	run. The payload cannot lift a mask. But in *ro* and *rw* mode the kernel does, for the
-	rest of the run, if the host replaces the file meanwhile, as "sed -i" and many editors do.
-	A session masks both again before its next command; see *jailexec-guards*(7).
+The commands of a session share one jail, so each can read, change and signal the others. One command can leave code in
+the shell's state, which the next command runs although the check has not read it. The exec gate still judges each
+program that starts. A command can also make another command do its work, so that the work appears in the other's
+records.
 
-	A payload that guesses a secret's whole content can have it confirmed, by listing it in
-	git's index, or by saving it as _.env.example_. It can also steer a later run in two ways. The _bin/python_ of a venv, on *PATH*
-	or in the workspace, decides which Python installation of the host is shown. By up to 100 such links
-	a payload also learns whether paths exist on the host and where links lead, whatever *path-hints*
-	says, and can make those folders of the workspace read-only. And if one project's _bin_ is on
-	*PATH* while you work in another, an earlier payload in the first can have made it a link to
-	another _bin_, or made that project look like an installation.
+The payload cannot reach the session's socket, which lies in the state folder.
 
-*Hints*
-	A hint tells whether one path exists on the host, and where its links lead. The payload chooses
-	that path, by printing it and failing, so whoever reads the result can learn one name for each run.
-	A warning about git's hooks or filters can tell one more.
-	Paths that match *secret-files* or *--mask* are never confirmed, and *path-hints = no* turns
-	this off, as on *high*. The payload also chooses which flag is suggested, so read a hint before you follow it.
+## Lent sockets
 
-*/etc on dev*
-	Credentials there are known by their modes and names alone. One that any user may read, under
-	a name that *system-secrets* lacks, is shown. So is a file that appears during the run, in a folder
-	that is shown whole, if the caller's groups may read it, or in mode *landlock* the caller.
+A socket of *--lend-socket* is a hole in the jail, and its server decides how wide. The server takes the payload for
+you, or for root if you are root. jailexec neither reads nor records the traffic, which may include descriptors. No
+rule, limit or denied host applies to what the server does, and no sandbox can undo it.
 
-*--credential* and *--allow-http*
-	The payload never holds a credential, but can use it for whatever its hosts allow. And a host that stores or
-	repeats a header, and gives it back encoded or in parts, gives the value away: the relay knows the value only whole or cut at
-	its spaces and colons, in base64, and with the escapes of URLs and JSON. Rules hold only in the mode *allowlist*, and judge no query and no body.
-	See *jailexec-credentials*(7).
+- An ssh-agent lets the payload sign anything with every key that it holds, and add or remove keys. Some agents also
+  load libraries on request.
+- A database gives the payload all the rights of your role. For a superuser, that includes running programs on the host.
+- The socket of Docker, Podman, systemd, D-Bus, tmux or an X server gives away the whole account, or the machine.
 
-*--secret*
-	Blanks the exact value. A payload that encodes it, or writes it to a file, gets
-	it out. *sandbox diff* blanks it only if the variable is set there too; *apply* never does.
+Lend only a server that you have started for the purpose, with one key or one narrow role.
 
-*What the host runs later*
-	The guards of *jailexec-guards*(7) cover what the host runs without being asked. For
-	hostile code use *cow*, and read the diff. In *rw* mode these are left:
+## Masks
 
-	- While the command runs, a new git setting or start-up file is in place. An editor
-	  that runs git in the background can obey it before it is set aside.
-	- If jailexec and its cleaner are both killed, it stays until the next run there ends.
-	- A read-only file that the host replaces during the run is writable from then on. The
-	  result warns of that. So is a hard link to it that was there before.
-	- Runs that overlap are compared with one earlier state only if they have the same folder
-	  and mode of isolation. Otherwise the later one can put back what the earlier one left.
-	  So it can if it starts within a moment of what a session's command plants.
-	- A run that leaves too much to compare fails, and some of its changes stay.
-	- A repository in a dependency folder, or past the budget of the masks, is guarded only
-	  as a submodule or a remote.
+A _mask_ hides a secret in a folder that the jail shows; see *jailexec-guards*(7). The payload cannot remove a mask, but
+these secrets are not hidden:
 
-	And these in every mode:
+- A secret with an unknown name. Secrets are recognised by name alone.
+- A secret in a dependency folder, or beyond the search's budget. A payload can use up that budget by creating files.
+  Later runs then warn, and miss a secret that you add deep in the folder.
+- A hard link to a secret, or a copy of it, under another name.
+- A secret that appears during the run.
+- A secret that the host replaces during the run, as "sed -i" and many editors do. In the workspace modes *ro* and *rw*,
+  the kernel then drops the mask for the rest of the run.
 
-	- A Makefile, _package.json_, _.pre-commit-config.yaml_, a file that a hook, a setting or a
-	  start-up file calls, and a folder of the workspace that is on your *PATH* are the
-	  payload's to change.
-	- So is git's history. A guarded file that the payload has committed, staged or stashed
-	  appears when you check it out. A rebase that it leaves unfinished can hold commands.
-	- A repository that the payload made keeps its hooks and settings. They run if you use
-	  git in it, or make it a submodule, as "git add -A" and "git reset" can. In two runs a
-	  payload can remove any subfolder and make it anew, or attach its repository to one in a
-	  subfolder. Only the workspace's own repository is safe from that.
-	- The payload can change where a remote points, and what a push sends or deletes. A push
-	  to a path runs the hooks there. These are not guarded if the path leaves the folder, as
-	  to another *--rw* folder or a sandbox. The same holds for a remote other than
-	  _origin_ that the payload has removed, as git takes its name for a path.
-	- Start-up files and agents' settings in subfolders are not guarded. Nor are editors'
-	  other settings, or agents' instructions, commands and skills.
+A session masks new and replaced secrets before its next command.
 
-*Hooks in an agent's client*
-	They jail the client's shell commands, and not its own file tools. Programs that a command
-	plants in a workspace folder on the client's *PATH*, and settings or skills that it plants in a
-	subfolder, can run on the host. So can a setting that it commits, once that is checked out into
-	a new worktree. *jailexec-agents*(7) has the details, and the settings that a client needs.
+A payload that guesses a secret's whole content can have the guess confirmed, by listing it in git's index or by saving
+it as _.env.example_.
 
-*Setuid files and FIFOs*
-	Refusing to open a setuid file, which mmap(2) could change without clearing the bit, is
-	best effort: a racing thread gets past it. So is refusing to write to a FIFO in a read-only
-	folder below _/tmp_, or with *--root* in any read-only folder. A path through _/proc_ gets past that refusal, and
-	*--watch-files never* turns it off. With *--root* such FIFOs are also masked, up to 100 that the search for secrets finds.
+## Toolchains
 
-*The ledger*
-	The payload cannot reach it, but the caller's account can. The chain has no key: only
-	a checkpoint that is kept elsewhere shows a rewrite, and only of what came before it.
+A payload can influence which toolchains a later run shows:
 
-*Output*
-	*--raw* and *--tty* pass the payload's bytes to your terminal unfiltered, so it can do
-	whatever your terminal's escape sequences can, such as set the clipboard. With *--tty* it
-	also reads the terminal's answers, and all that you type. Records and
-	diagnostics are safe to print.
+- The link _bin/python_ of a venv, on *PATH* or in the workspace, decides which of the host's Python installations is
+  shown. With up to 100 such links, a payload also learns whether paths exist on the host and where links lead,
+  regardless of *path-hints*. It can also make those venv folders read-only.
+- Suppose that one project's _bin_ is on *PATH* while you work in another project. An earlier payload in the first
+  project may have turned that _bin_ into a link to another _bin_, or made the project look like an installation.
 
-*The kernel*
-	A flaw in an allowed system call, or a side channel, is beyond any jail of this
-	kind. Use a virtual machine against that.
+## Hints
 
-# LIMITS
+The hint after a failed run tells whether one path exists on the host, and where its links lead. The payload chooses
+that path by printing it and failing. So whoever reads the result can learn about one path in each run, and about one
+more from a warning on git's hooks or filters.
 
-Without a cgroup (see *--cgroup*), memory, processes and CPU time are sampled, so they can
-be passed between two looks. These are at most 25 ms apart, and closer as memory nears its
-limit. If the front gets SIGSTOP, only the timeout holds. This counts as memory:
+Paths that match *secret-files* or *--mask* are never confirmed. *path-hints = no*, which *high* has, turns these hints
+off. The payload also influences which flag is suggested, so think before you follow a hint.
+
+## /etc on the profile dev
+
+Credentials in _/etc_ are recognised only by their modes and names. A credential is shown if any user may read it and
+*system-secrets* does not list it.
+
+A file that appears during the run is also shown, if its folder is shown whole and the caller's groups may read it. In
+the mode *landlock* it is enough that the caller may read it.
+
+## Credentials and secrets
+
+With *--credential*, the payload never holds the value, but can use it for whatever its hosts allow. A host gives the
+value away if it stores or echoes a header and returns it in pieces or in an unknown encoding. The relay recognises the
+value only whole or split at its spaces and colons, and only as plain text, in base64, or with URL or JSON escapes.
+
+The rules of *--allow-http* hold only in the network mode *allowlist*, and judge neither the query nor the body. See
+*jailexec-credentials*(7).
+
+*--secret* blanks only the exact value. A payload can get the value out by encoding it, or by writing it to a file.
+*sandbox diff* blanks it only if the variable is set for that command too, and *apply* never blanks it.
+
+## What the host runs later
+
+The _guards_ of *jailexec-guards*(7) protect files that the host runs without being asked, such as git hooks. They have
+gaps, so for hostile code use a copy-on-write workspace (*cow*), and read the diff before you apply it.
+
+These gaps exist only when a folder is written directly (*rw*):
+
+- A new git setting or start-up file is in place until the command ends. An editor that runs git in the background can
+  obey it before jailexec takes it back.
+- If jailexec and its cleaner are both killed, such a change stays until the next run in that folder ends.
+- If the host replaces a read-only file during the run, the file is writable from then on, and the result warns. A hard
+  link to a read-only file is also writable, if it existed before the run.
+- Overlapping runs share one record of the earlier state only if they have the same folder and isolation mode. Otherwise
+  the later run can take the earlier run's change for the original, and restore it. The same can happen to a run that
+  starts within a moment of such a change by a session's command.
+- A run that leaves too many paths to compare fails, and some of its changes stay.
+- A repository in a dependency folder, or beyond the budget of the search for secrets, is guarded only if it is a
+  submodule or a remote.
+
+These gaps exist in every workspace mode:
+
+- The payload can change a Makefile, _package.json_ and _.pre-commit-config.yaml_. It can change any file that a hook, a
+  setting or a start-up file calls, and any folder of the workspace that is on your *PATH*.
+- The payload can change git's history. A guarded file that it has committed, staged or stashed appears when you check
+  it out. A rebase that it leaves unfinished can hold commands.
+- A repository that the payload has created keeps its hooks and settings. They run if you use git in that repository, or
+  make it a submodule, as "git add -A" and "git reset" can. Over two runs, a payload can remove any subfolder and create
+  it anew, or attach its own repository to a repository in a subfolder. Only the workspace's own repository is safe.
+- The payload can change where a remote points, and what a push sends or deletes. A push to a path runs the hooks at
+  that path, and those hooks are not guarded if the path leads out of the folder, for example to another *--rw* folder
+  or a sandbox. The payload can also remove a remote other than _origin_, and git then takes the remote's name for a
+  path, whose hooks are not guarded either.
+- Start-up files and agents' settings in subfolders are not guarded. Nor are editors' other settings, or agents'
+  instructions, commands and skills.
+
+## Hooks in an agent's client
+
+A hook jails the client's shell commands, but not the client's own file tools. These can also run on the host:
+
+- a program that a command puts in a workspace folder on the client's *PATH*;
+- settings or skills that a command puts in a subfolder;
+- a setting that a command commits, once it is checked out into a new worktree.
+
+*jailexec-agents*(7) has the details, and the settings that a client needs.
+
+## Setuid files and FIFOs
+
+jailexec refuses to open a setuid file for reading and writing, because *mmap*(2) could change the file without clearing
+the bit. This is best effort: a racing thread can get past the refusal.
+
+jailexec also refuses writes to a FIFO in a read-only folder below _/tmp_, or with *--root* in any read-only folder. A
+racing thread or a path through _/proc_ gets past that refusal, and *--watch-files never* turns it off. With *--root*,
+up to 100 such FIFOs that the search for secrets finds are also masked.
+
+## The ledger
+
+The payload cannot reach the ledger, but the caller's account can. The hash chain has no key, so that account can
+rewrite it. Only a checkpoint that you keep elsewhere reveals a rewrite, and only of the records before the checkpoint.
+
+## Output
+
+*--raw* and *--tty* pass the payload's bytes to your terminal unfiltered. The payload can therefore do whatever your
+terminal's escape sequences can, such as set the clipboard. With *--tty* it also reads the terminal's answers, and
+everything that you type. Records and diagnostics are safe to print.
+
+## The kernel
+
+No jail of this kind protects against a kernel flaw in an allowed system call, or against a side channel. Use a virtual
+machine for that.
+
+# RESOURCE LIMITS
+
+With a cgroup (see *--cgroup*), the kernel enforces the limits. Without one, jailexec's _meter_ samples memory,
+processes and CPU time, so a payload can pass a limit between two samples. Samples are at most 25 ms apart, and closer
+as memory nears its limit. With tens of thousands of descriptors, one sample of them takes up to a second. If the front
+gets SIGSTOP, only the timeout holds.
+
+The meter counts these as memory:
 
 [[ *What*
-:[ *How much*
+:< *Counted as*
 |  Heaps, stacks, page tables
-:  shared pages once
+:  their pages, with shared pages counted once
 |  Scratch files in memory
 :  their size, and 1 KiB an inode
 |  System V segments
@@ -339,109 +406,117 @@ limit. If the front gets SIGSTOP, only the timeout holds. This counts as memory:
 :  128 bytes each, and twice a message's text
 |  memfds
 :  their pages, wherever they are held
-|  A memfd out of sight for 0.2 s
+|  A memfd that the meter cannot find for 0.2 s
 :  all of *--disk*; if sealed against growth, its size and its pages
 |  Pipes and sockets
 :  their buffers, and 2 KiB each
-|  One that cannot be looked into
-:  64 KiB; a Unix socket 256 KiB
+|  A pipe or socket whose buffer size cannot be read
+:  64 KiB, or 256 KiB for a Unix socket
 
-Docker blocks the call by which the meter looks into them, so there about 1,000 Unix sockets
-fill *medium*. Nor can the meter look into a Unix connection that waits to be accepted, or travels in a message.
-With tens of thousands of descriptors, a look at them takes up to a second.
+Docker's seccomp profile blocks the call by which the meter reads a socket's buffer size. So in Docker each Unix socket
+counts as 256 KiB, and about 1,000 of them fill the memory of *medium*. The meter also cannot read the size of a Unix
+connection that waits to be accepted, or is being passed in a message.
 
-Sampling stops accidents and plain abuse; against a determined payload, use a cgroup. It
-misses:
+Sampling stops accidents and plain abuse. Against a determined payload, use a cgroup, because sampling misses:
 
-- shared anonymous pages that the payload has unmapped, and deleted scratch files on disk
-  that are only mapped;
-- TCP buffers that no process holds, and pipes in a message or in a process that cannot be
-  read. Only the kernel's own caps bound these;
-- the kernel's memory for open files. A process can have one for each 16 KiB of *--memory*;
-- enlarged buffers that cannot be looked into;
-- hidden memfds, under another seccomp listener or where inotify is used up;
-- the CPU time of very short children that nobody waits for.
+- shared anonymous pages that the payload has unmapped, and deleted temporary files on disk that are only mapped;
+- TCP buffers that no process holds, and pipes that are in a message or in a process that the meter cannot read. Only
+  the kernel's own caps bound these;
+- the kernel's memory for open files. A process can have one open file for each 16 KiB of *--memory*;
+- the extra size of an enlarged buffer that the meter cannot read;
+- memfds that the payload hides, under another seccomp listener or when inotify's limits are reached;
+- the CPU time of very short-lived children that no process waits for.
 
 # WITHOUT NAMESPACES
 
-In mode *landlock* the payload runs as the caller, with no capability, under Landlock
-and a stricter seccomp filter. What neither can judge, the gate does for it, on its
-own copy of the arguments: connections, modes and times, _/dev/shm_, terminals, and the
-payload's own part of _/proc_. This needs a seccomp listener, so the mode refuses to run
-below another.
+## The mode landlock
+
+The payload runs as the caller, with no capability, under Landlock and a stricter seccomp filter. Some calls cannot be
+judged safely by either, so the gate makes them for the payload, with its own copy of the arguments. These calls are
+connections, changes of modes and times, and opening _/dev/shm_, terminals and the payload's own part of _/proc_. The
+gate needs a seccomp listener for this, so the mode refuses to run under another program's listener.
+
+The result's *lacks* lists the features that are missing; see *jailexec-records*(5). Folders in _/dev/shm_ do not work
+either.
 
 *Files*
-	The host's _/tmp_ cannot be written: use *$TMPDIR*, or *--rw /tmp*. Only a file without a name,
-	as tmpfile(3) makes, goes to the scratch space by itself. *cow* is a private
-	copy at another path, capped by *--disk* and without the masked files; the original is
-	read-only. A file or folder in _/etc_ or _/sys_ that is not shown reads as empty, and one that
-	is shown in part cannot be listed. All of _/sys/fs/cgroup_ can be read. stat(2) and readlink(2)
-	see the whole host. Root keeps CAP_DAC_OVERRIDE, within what is shown, if a shown
-	folder is another user's. What that user may not read is masked, and apply changes only
-	what that user could; but in *rw* mode the payload can change root's files there.
+	- The host's _/tmp_ cannot be written, so use *$TMPDIR* or *--rw /tmp*. Only a file without a name, as *tmpfile*(3)
+	  makes, is redirected to the jail's own storage.
+	- A *cow* workspace is a private copy at another path, limited by *--disk* and without the masked files. The
+	  original is read-only.
+	- A file or folder in _/etc_ or _/sys_ that is not shown reads as empty. A folder there that is shown only in part
+	  cannot be listed. All of _/sys/fs/cgroup_ can be read.
+	- *stat*(2) and *readlink*(2) see the whole host.
+	- If the caller is root and a shown folder belongs to another user, the payload keeps CAP_DAC_OVERRIDE within what
+	  is shown. Files that the other user may not read are masked, and *apply* changes only what that user could change.
+	  But in the mode *rw* the payload can change root's files in that folder.
 
-*Masks*
-	Landlock cannot take part of a writable folder away. Masks and read-only paths
-	there stop only accidents, and the result names them. A *--mask* or the state
-	folder there is refused. Guarded files are put back when the command ends. The names in
-	a masked folder can be listed, though not the content of its files.
+*Masks and guards*
+	Landlock cannot deny access to part of a writable folder. So masks and read-only paths inside such a folder stop
+	only accidents, and the result names them. jailexec refuses to run if a *--mask* path or the state folder lies
+	there. Guarded files are restored when the command ends. The payload can list the names in a masked folder, but not
+	read its files.
 
 *Network*
-	TCP over IPv4 only. The payload reaches 127.0.0.1 only on ports that the jail
-	serves, unless the host's firewall redirects them. The host's processes can reach
-	those servers; other machines cannot.
-
-*Absent*
-	What the result's *lacks* names, which *jailexec-records*(5) explains, and folders in _/dev/shm_.
+	Only TCP over IPv4 works. The payload reaches 127.0.0.1 only on the ports of its own servers, unless the host's
+	firewall redirects those ports. The host's processes can reach those servers, but other machines cannot.
 
 *inotify*
-	The gate adds each watch, and only on what the jail shows. In Docker it knows an instance only
-	in the process that made it, and by its first descriptor.
+	The gate adds each watch for the payload, and only on paths that the jail shows. In Docker, an inotify instance
+	works only in the process that created it, and only through its original descriptor.
 
 *Processes*
-	init adopts all of them, and kills them when jailexec ends. If init and the front
-	both get SIGKILL, only the first process is sure to die. A call that names a process is
-	judged by its id, which could be reused in that instant. Without a cgroup, only sampling
-	bounds the forks of root's payload, and sockets that no process holds are not counted.
+	init adopts all of the payload's processes, and kills them when jailexec ends. If init and the front both get
+	SIGKILL, only the payload's first process is sure to die. A call that names a process is judged by the process id,
+	which could be reused in that instant. Without a cgroup, only sampling bounds the forks of a root caller's payload,
+	and sockets that no process holds are not counted.
 
 *jailexec's own processes*
-	The checker and the relay are confined as with namespaces. The gate and init keep the
-	caller's id, so root's stay uid 0. They run under Landlock, with the payload's paths, _/proc_,
-	_/dev/pts_ and the scratch space. They have no capability, unless the payload keeps
-	CAP_DAC_OVERRIDE: then both have that, and the gate has CAP_FOWNER too. init has no seccomp filter.
+	The checker and the relay are confined as they are with namespaces.
 
-	A gate that is taken over can still connect to any address, and change the mode and times
-	of any file of the caller's, as Landlock guards neither for it. That can be enough to take over the
-	caller's account.
+	The gate and init keep the caller's id, so for root they stay uid 0. Landlock limits them to the payload's paths,
+	_/proc_, _/dev/pts_ and the jail's temporary storage. init has no seccomp filter. They have no capability, unless
+	the payload keeps CAP_DAC_OVERRIDE. Then both have that capability, and the gate also has CAP_FOWNER.
 
-	Where user namespaces are denied, only Landlock keeps files and the cleaners to their
-	folders. So they can look up any path, and change modes, owners and times as the caller can. For
-	root they then keep CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER and CAP_FSETID on the host.
+	An attacker in the gate can connect to any address, and change the mode and times of any file of the caller's,
+	because Landlock restricts neither for the gate. That can be enough to take over the caller's account.
 
-Mode *none* is no boundary, and its gate is confined by its filter alone. Where the AppArmor profile is installed, it also passes the
-right to make user namespaces on to any user's payload.
+	Where user namespaces are denied, only Landlock keeps files and the cleaners to their folders. They can then look up
+	any path, and change modes, owners and times as the caller can. For root they keep CAP_CHOWN, CAP_DAC_OVERRIDE,
+	CAP_FOWNER and CAP_FSETID on the host.
 
-# KERNELS
+## The mode none
 
-Landlock guards the host's socket paths from ABI 9 on. Before that, in both modes, the
-gate makes each connection to a Unix socket, and there are no Unix datagram sockets.
-A socket that the host makes during the run, in a writable folder and at a name that the
-payload tried to bind, can then be reached.
+This mode is no boundary, and its gate is confined only by a seccomp filter. Where jailexec's AppArmor profile is
+installed, the mode also passes the right to create user namespaces on to any user's payload.
 
-execve, connect, memfd_create, chown, setuid, fallocate and making a System V object wait for the gate, and so do the calls that
-change files by name, where files are watched (*--watch-files*). In a program whose signal
-handlers lack SA_RESTART, a call that waits can fail with EINTR.
+# OLDER KERNELS
 
-Where files are not watched, the mounts and Landlock refuse the same writes, but no violation
-is counted. Two things still wait: opening a file that may exist for both reading and writing,
-as it may be setuid; and links and renames in a copy-on-write layer. *auto* also watches when a
-read-only host folder lies below a writable one, as it may hold a FIFO.
+Landlock protects the host's Unix sockets from its ABI 9 on. On older kernels, with or without namespaces, the gate
+makes each connection to a Unix socket for the payload, and there are no Unix datagram sockets. One gap remains. If the
+payload tries to bind a name in a writable folder, and the host creates a socket at that name during the run, the
+payload can reach that socket.
+
+# CALLS THAT WAIT FOR THE GATE
+
+These calls pause until the gate has answered: execve, connect, memfd_create, chown, setuid, fallocate, and the creation
+of a System V object. When files are watched (see *--watch-files*), so do the calls that change files by name. In a
+program whose signal handlers lack SA_RESTART, a paused call can fail with EINTR.
+
+When files are not watched, the mounts and Landlock refuse the same writes, but no violation is counted. Two kinds of
+call still pause: opening a file that may exist for both reading and writing, because it may be setuid; and links and
+renames in a copy-on-write workspace.
+
+*--watch-files auto* also watches when a read-only host folder lies below a writable folder, because the read-only
+folder may hold a FIFO.
 
 # TESTS
 
-"limits::memory" is test_memory in the source's tests/test_limits.py. No test holds Linux 5.19, and
-none shows Landlock repeating the mounts, which stop the payload first. What is done before
-ABI 9 is tested by "make test-vm".
+Each promise below is followed by the tests that check it. "limits::memory" means test_memory in the source's
+_tests/test_limits.py_. "make test-vm" tests the behaviour before Landlock ABI 9.
+
+Two claims have no test: that Linux 5.19 is enough, and that Landlock repeats the mounts' rights, since the mounts stop
+the payload first.
 
 ```
 Check, limits, records
