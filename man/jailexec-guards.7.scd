@@ -30,7 +30,7 @@ Masks and guards are on by default. These options adjust them:
 |  *--guard* _path_
 :  keep this path unchanged too
 |  *--include-hooks*
-:  turn off all guards except those of *--guard*
+:  turn off all guards except *--guard* and those on the policy files
 
 The last sections of this page say what else of the host the jail shows: toolchains, and a repository above the
 workspace. *jailexec-security*(7) lists what masks and guards do not cover.
@@ -84,6 +84,10 @@ These are guarded in the workspace and in each *--rw* folder:
 
 *--guard* _path_
 	That path and everything below it, even if it does not exist yet. A *--rw* path below it stays writable.
+
+*The system's policy file and your own*
+	_/etc/jailexec_ and _~/.config/jailexec_ are guarded as if by *--guard*, because later runs obey the policies in
+	them; see *jailexec-policy*(5).
 
 *jailexec's own policy*
 	The folders _/etc/jailexec_ and _~/.config/jailexec_, as if *--guard* named them. See *jailexec-policy*(5).

@@ -39,6 +39,9 @@ make deb && sudo apt install ./build/jailexec_*.deb
 These commands need scdoc and Python 3, and "make deb" also needs dpkg-dev. The make variable MAINTAINER sets the deb's
 Maintainer field.
 
+"make wheel" and "make npm" pack the binary with a client, for pip and for npm; see *jailexec-python*(7) and
+*jailexec-node*(7).
+
 [[ *Below PREFIX*
 :< *What*
 |  bin/jailexec

@@ -352,6 +352,10 @@ Finally the front writes the image's file _about_, and renames the image into pl
 :  real programs, with and without a jail; see *jailexec-tools*(7)
 |  test-agents
 :  real agents against a scripted model
+|  test-images
+:  real images, with package managers as root
+|  test-frameworks, test-ray
+:  see *jailexec-node*(7) and *jailexec-ray*(7)
 
 The tests also link _tests/probed/probed.c_ into a binary that is never installed. In that binary each role, once it is
 confined, tries to open a canary file, to connect and to start a program.
