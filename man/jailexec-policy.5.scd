@@ -367,7 +367,8 @@ run another build of jailexec, or run the code without jailexec.
 - *ro* and *allow-http* both give and take, so they keep their items, and gain none that gives more. *env* keeps its
   items too, and may gain only new names with a value of their own.
 - A host may be added if the locked policy reaches it anyway, as a.example.com under \*.example.com. So may the first
-  *allow-http* rules for such a host, and a credential for it unless the section lists credentials.
+  *allow-http* rules for such a host, and a credential for it unless the section lists credentials. A single address
+  must be listed itself, as it can open a private address that a range leaves closed.
 - The workspace's *path* may be a folder inside the locked one.
 - *image*, *user*, *layer*, *scratch-folder*, and the *command* and *window* of [alerts], must stay as they are. A rule's message,
   hint and examples are free.
@@ -383,16 +384,16 @@ A lock holds the keys that its section sets, and the other ways to the same thin
 	not, so lock their sections as well. Tasks need the profile *task*, and so run only if that or *dev* is the locked one.
 
 *[limits]*
-	If *violations* or *ports* is locked, *--audit-only* is refused.
+	If *violations* or *ports* is locked, *--audit-only* is refused. *--cgroup* stays free, as the limits hold without a cgroup too.
 
 *[network]*
 	All of its lists are locked, even those that it does not set: allowed and denied hosts, private ranges, published
 	ports, credentials, HTTP rules and lent sockets. *mode* is locked if the section sets *mode* or *allow*. A task
-	reaches its model only if the section allows that host.
+	reaches its model only if the section allows that host. The lock is on the jail's network, and not on *image pull*.
 
 *[workspace]*
 	All of its lists and *mask-budget* are locked, and so are *system*, *public-folders* and *system-secrets* of [jail].
-	*--include-hooks* is refused, also for *sandbox apply*.
+	*--include-hooks* is refused, also for *sandbox apply*. With the mode *cow*, changes can still be applied.
 
 *[jail]*, *[environment]*
 	*system*, *public-folders* and *system-secrets* are locked together. So are *env*, *secret* and *inherit*.

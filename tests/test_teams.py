@@ -285,9 +285,10 @@ LOCKS = [
     (
         HOSTS,
         {"--network public": "mode", "--allow-host example.org": "allow", "--allow-host a.example.com:22": "allow",
+         "--allow-host 192.0.2.7:5432": "allow",
          "--allow-host 192.0.0.0/16:5000": "allow", "--credential TOKEN=example.org": "credential",
          "--allow-http 'PUT api.example.com/**'": "allow-http", "[network]\nallow-http =": "allow-http"},
-        ["--allow-host A.example.com", "--allow-host 192.0.2.7:5432", "--credential TOKEN=a.example.com",
+        ["--allow-host A.example.com", "--allow-host 192.0.2.0/28:5432", "--credential TOKEN=a.example.com",
          "--allow-http 'GET b.example.com/**'", "[network]\nmode = none\nallow =\nallow-http ="],
     ),
     (

@@ -52,6 +52,14 @@ static bool covers_host(const HostRule *outer, const HostRule *inner)
     return inner->name ? rule_has_name(outer, inner->name) : !outer->name && range_covers(outer->range, inner->range);
 }
 
+/* A range opens only its public addresses, while an entry for one address opens it even if it is private. */
+static bool covers_entry(const HostRule *outer, const HostRule *inner)
+{
+    bool is_one_address = !inner->name && inner->range.bits == ADDRESS_BITS;
+    return covers_host(outer, inner) && covers_ports(outer, inner) &&
+           (!is_one_address || outer->range.bits == ADDRESS_BITS);
+}
+
 /* Public takes in names only. An entry that is an address, or localhost, can open a port of this machine. */
 static bool can_reach(Arena *arena, const Policy *locked, const char *entry)
 {
@@ -61,8 +69,7 @@ static bool can_reach(Arena *arena, const Policy *locked, const char *entry)
     if (locked->network < NETWORK_ALLOWLIST || !parse_host_rule(arena, entry, &wanted, &ignored))
         return false;
     FOR_EACH (text, locked->reachable_hosts)
-        if (parse_host_rule(arena, *text, &listed, &ignored) && covers_host(&listed, &wanted) &&
-            covers_ports(&listed, &wanted))
+        if (parse_host_rule(arena, *text, &listed, &ignored) && covers_entry(&listed, &wanted))
             return true;
     return locked->network == NETWORK_PUBLIC && wanted.name && !names_localhost(wanted.name) &&
            covers_ports(&(HostRule){0}, &wanted);
