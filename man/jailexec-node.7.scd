@@ -116,8 +116,9 @@ program ends without *close*, they stay in a sandbox whose name begins with "nod
 
 # COMMANDS THAT GO ON
 
-A started command has *write*(_data_) and *end*() for its input, *kill*(_signal_), *resize*({_rows_, _columns_}), and *wait*()
-for its result. With *background: true* it is a job, which has no timeout, and *wait* resolves when the job ends.
+A started command has *write*(_data_) and *end*() for its input, *resize*({_rows_, _columns_}), and *wait*()
+for its result. *kill*(_signal_) signals its process group, and *stop*() kills all that it started.
+With *background: true* it is a job, which has no timeout, and *wait* resolves when the job ends.
 
 ```
 import { Session } from "jailexec";

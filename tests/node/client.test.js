@@ -163,10 +163,12 @@ test("an AbortSignal ends the command, even with input unread", async (t) => {
     command.write(Buffer.alloc(40 << 20)).catch(() => {});
     return command.wait();
   };
-  for (const launch of [run, session.run.bind(session), stuffed]) {
+  const asJob = (code, options) => session.start(code, { ...options, background: true }).wait();
+  // timeout(1) leaves the command's process group.
+  for (const launch of [run, session.run.bind(session), stuffed, asJob]) {
     const controller = new AbortController();
     const options = { signal: controller.signal, onOutput: () => controller.abort(new Error("enough")) };
-    await assert.rejects(launch("trap '' TERM; echo up; sleep 100; touch ran", options), /enough/);
+    await assert.rejects(launch("trap '' TERM; timeout 100 sh -c 'echo up; sleep 100'; touch ran", options), /enough/);
   }
   await assert.rejects(session.readFile("ran"), { code: "ENOENT" });
   assert.deepEqual((await session.jobs()).filter((job) => job.status === "running"), []);

@@ -43,33 +43,50 @@ function outputOf(record: AuditRecord): Output {
   return { stream: record.stream as Output["stream"], text: record.data as string, bytes: bytesOf(record, "data") };
 }
 
+/** How a session's commands deal with the jobs that they become. */
+export interface JobControl {
+  followsJob: boolean;
+  kill(job: string): Promise<void>;
+}
+
 /** A command that has been sent, and may still run. */
 export class Command {
   readonly #connection: Connection;
   readonly #id: string;
   readonly #result: Promise<Result>;
+  readonly #jobs: JobControl | undefined;
+  readonly #job: Promise<unknown>;
   #lastInput: Promise<unknown> = Promise.resolve();
 
-  constructor(connection: Connection, payload: Payload, options: CommandOptions, followsJob: boolean) {
+  constructor(connection: Connection, payload: Payload, options: CommandOptions, jobs?: JobControl) {
     const { onOutput, signal, ...fields } = options;
     signal?.throwIfAborted();
+    let onResult: ((record: AuditRecord) => void) | undefined;
+    const answer = new Promise<AuditRecord>((resolve) => (onResult = resolve));
     const { id, result } = connection.send(
       { ...(onOutput && { stream: true }), ...fields, [Array.isArray(payload) ? "argv" : "code"]: payload },
-      // A callback that throws must not break off the reading of records.
-      { followsJob, onOutput: onOutput && ((record) => queueMicrotask(() => onOutput(outputOf(record)))) },
+      {
+        followsJob: jobs?.followsJob,
+        onResult,
+        // A callback that throws must not break off the reading of records.
+        onOutput: onOutput && ((record) => queueMicrotask(() => onOutput(outputOf(record)))),
+      },
     );
     this.#connection = connection;
     this.#id = id;
+    this.#jobs = jobs;
+    this.#job = Promise.race([answer, result]).then(({ job }) => job, () => undefined);
     this.#result = this.#conclude(result, signal);
     // Nobody need wait for a command.
     this.#result.catch(() => {});
   }
 
   async #conclude(answer: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
-    // This fails only if the command has ended already.
-    const kill = (): void => void this.kill("KILL").catch(() => {});
-    signal?.addEventListener("abort", kill);
-    const result = await answer.finally(() => signal?.removeEventListener("abort", kill));
+    let stopping: Promise<void> | undefined;
+    const stop = (): void => void (stopping = this.stop().catch(() => {}));
+    signal?.addEventListener("abort", stop);
+    const result = await answer.finally(() => signal?.removeEventListener("abort", stop));
+    await stopping;
     signal?.throwIfAborted();
     if (result.status === "error") throw errorOf(result);
     return result;
@@ -97,6 +114,14 @@ export class Command {
   /** Sends a signal to the command's process group. */
   kill(signal: string | number = "TERM"): Promise<void> {
     return this.#steer("signal", { signal });
+  }
+
+  /** Kills the command and all that it started, also outside its process group. */
+  async stop(): Promise<void> {
+    // This fails only if the command has ended already.
+    await this.kill("KILL").catch(() => {});
+    const job = await this.#job;
+    if (typeof job === "string") await this.#jobs?.kill(job);
   }
 
   resize(size: { rows: number; columns: number }): Promise<void> {

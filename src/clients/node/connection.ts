@@ -16,6 +16,8 @@ export interface Exchange {
 
 export interface Listening {
   onOutput?: ((record: AuditRecord) => void) | undefined;
+  /** Gets the request's own result, even where the exchange goes on after it. */
+  onResult?: (record: AuditRecord) => void;
   /** Of a background command, wait for the job's end and not only for its start. */
   followsJob?: boolean;
 }
@@ -119,6 +121,7 @@ export class Connection {
     }
     const waiter = this.#waiters.get(record.id);
     if (!waiter) return;
+    if (record.type === "result") waiter.onResult?.(record);
     if (record.type === "check") waiter.check = record;
     else if (record.type === "output") waiter.onOutput?.(record);
     else if (record.type === "job" || (record.type === "result" && !(record.running && waiter.followsJob))) {

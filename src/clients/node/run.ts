@@ -12,7 +12,7 @@ export async function run(payload: Payload, options: RunOptions = {}): Promise<R
   const request = { language, cwd, env, stdin, tty, meta, onOutput, signal, stdinOpen: false };
   const connection = await Connection.open(flags);
   try {
-    return await new Command(connection, payload, request, false).wait();
+    return await new Command(connection, payload, request).wait();
   } finally {
     await connection.close();
   }

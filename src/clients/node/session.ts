@@ -60,13 +60,13 @@ export class Session {
 
   /** Runs a command to its end. With `background`, the result comes at once and has `job`. */
   async run(payload: Payload, options: CommandOptions = {}): Promise<Result> {
-    return new Command(this.#connection, payload, { stdinOpen: false, ...options }, false).wait();
+    return this.#send(payload, { stdinOpen: false, ...options }, false).wait();
   }
 
   /** Starts a command without waiting. Its input stays open, unless it has `stdin` or is in the `background`. */
   start(payload: Payload, options: CommandOptions = {}): Command {
     const stdinOpen = options.stdin === undefined && !options.background;
-    return new Command(this.#connection, payload, { stdinOpen, ...options }, true);
+    return this.#send(payload, { stdinOpen, ...options }, true);
   }
 
   async readFile(path: string, options: FileOptions = {}): Promise<Buffer> {
@@ -108,6 +108,10 @@ export class Session {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  #send(payload: Payload, options: CommandOptions, followsJob: boolean): Command {
+    return new Command(this.#connection, payload, options, { followsJob, kill: (job) => this.kill(job) });
   }
 
   async #dropUnnamedSandbox(): Promise<void> {

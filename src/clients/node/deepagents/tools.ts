@@ -62,8 +62,7 @@ export function toolsOf(session: Session, transcripts: Transcripts): StructuredT
       },
     ),
     define<{ id: number }>("stop_command", "Kills a command of start_command.", { id: ID }, {}, async ({ id }) => {
-      // This fails if it has ended already, and the report then says how.
-      await transcripts.get(id).command.kill("KILL").catch(() => {});
+      await transcripts.get(id).command.stop();
       return report(id);
     }),
     define<{ port: number }>(
