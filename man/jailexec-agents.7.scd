@@ -315,7 +315,7 @@ Links, unfinished files, and files that your tools would run unasked go to _set-
 
 A task runs under the profile *task* and your policy files. Over MCP, a task inherits only these other options of the
 server: *--ro*, *--mask*, *--env*, *--secret*, *--credential*, *--allow-http*, *--deny-host*, *--allow-private*,
-*--lend-socket*, *--isolation* and *--layer*. To run such tasks in an image, set *image* in a policy file.
+*--lend-socket*, *--isolation*, *--layer*, *--image* and *--root*.
 
 ## Levels
 

@@ -4,6 +4,16 @@ jailexec-figures(7)
 
 jailexec-figures - measured accuracy and speed of jailexec
 
+# DESCRIPTION
+
+This page has every figure that the project has measured, each with its method: how often the check refuses honest
+code, and what the jail costs in time and memory. You can measure the speed on your own machine, in whole or in part:
+
+```
+make bench
+make bench ONLY='start_up session_commands'
+```
+
 # REFUSALS OF REAL CODE
 
 Each entry went through "jailexec check --jsonl", in a workspace below the home. A

@@ -98,7 +98,7 @@ def cross():
 
 def test_the_cross_build_is_for_its_target(cross, tmp_path):
     filters = (cross / "generated/filters.inc").read_text().split("static const")[1:]
-    assert filters and all(AUDIT_ARCH_AARCH64 in text for text in filters if "sock_filter" in text)
+    assert filters and all(AUDIT_ARCH_AARCH64 in text for text in filters if text.startswith(" struct sock_filter"))
     deb = newest(cross, "*.deb")
     assert run("dpkg-deb", "--field", deb, "Architecture").stdout == "arm64\n"
     sources = run("dpkg-deb", "--field", deb, "Built-Using").stdout

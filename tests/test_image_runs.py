@@ -297,3 +297,12 @@ def test_a_task_runs_in_the_image(each):
     policy = each.policy(f"[task own]\nargv = {agent}\n")
     run = each("task", "look around", "--agent", "own", "--policy", policy, *IMAGE, "--root")
     assert run.raw_stdout.startswith(b"0\nID=test\n"), run.stderr
+    with Client(each, "--tasks", "--policy", policy, *IMAGE, "--root") as client:
+        answer = client.call("execute_task", task_description="look around", agent="own", wait=100)
+        assert answer["output"] == "0\nID=test\n"
+
+
+def test_a_session_without_an_image_says_so(jx):
+    session = Session(jx)
+    session.bash("true").out
+    assert "--image system differs" in (message := session.bash("true", *IMAGE).message) and "which is none" in message

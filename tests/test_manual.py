@@ -5,7 +5,7 @@ import pytest
 from harness import REPOSITORY
 
 OPENING_WORDS_MAX = 100
-PAGES = [page for page in sorted(REPOSITORY.glob("man/*.scd")) if page.stem != "jailexec-figures.7"]
+PAGES = sorted(REPOSITORY.glob("man/*.scd"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -170,8 +170,8 @@ static bool prepare_task(Job *job, RunOptions *options)
                  (unsigned)number_or_default(job->tools, job->tool, job->arguments, "yolo_level")};
     options->sources.flags = (SettingList){0};
     FOR_EACH (flag, job->options->sources.flags)
-        if (is_word_in(flag->field->flag,
-                       "ro mask env secret credential allow-http deny-host allow-private lend-socket isolation layer"))
+        if (is_word_in(flag->field->flag, "ro mask env secret credential allow-http deny-host allow-private "
+                                          "lend-socket isolation layer image root"))
             LIST_ADD(job->arena, &options->sources.flags, *flag);
     options->streams = true;
     options->is_audit_only = false;

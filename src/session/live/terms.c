@@ -111,7 +111,10 @@ static bool refuse(Arena *arena, const Front *session, const char *name, const c
                    "%s%s%.*s differs from what the first use of the session '%s' has fixed%s%.200s; leave it out, use "
                    "another session, or end this one with 'jailexec session stop %s'",
                    name, shown && *value ? " " : "", shown, value, session_name, has ? ", which is " : "",
-                   has ? has : "", session_name);
+                   !has   ? ""
+                   : *has ? has
+                          : "none",
+                   session_name);
 }
 
 static bool refuse_old_policy(const char *name, Error *error)
