@@ -57,6 +57,9 @@ Maintainer field.
 |  share/doc/jailexec/licences
 :  the licences of jailexec and of its libraries; the deb joins them in its copyright file
 
+"make wheel" packs the stripped binary, its licences and the Python client for pip; see *jailexec-python*(7). It needs no
+network and no Python package, and CROSS works as for the deb.
+
 # APPARMOR
 
 Ubuntu 24.04 allows usable user namespaces only to programs that have an AppArmor profile which says so. Without such a
@@ -98,7 +101,7 @@ Debian's packages and from the grammars. If dpkg does not know a library, the bu
 "make dist" writes _build/jailexec-VERSION.tar.gz_, with the files that git tracks and the pinned grammars. The archive
 builds with no network, git or npm.
 
-Builds are reproducible: with the same compiler and libraries, the binary, the archive and the deb have the same bytes
+Builds are reproducible: with the same compiler and libraries, the binary, the archive, the deb and the wheel have the same bytes
 wherever they are built. SOURCE_DATE_EPOCH overrides the date in them.
 
 # CROSS-COMPILING
@@ -150,10 +153,14 @@ never installed.
 	Runs only the tests in _scripts/vm/short-set_ in that guest, and fails if any of them is skipped. It takes about two
 	minutes without KVM.
 
+*make test-ray*
+	Runs batches and sessions on a Ray cluster of two nodes. It needs micromamba; see *jailexec-ray*(7).
+
 *make test-release*
 	Needs the cross compiler and the network, and takes some minutes. It:
 
 	- builds a clone of the last commit, builds that clone's source archive offline, and compares the two results;
+	- installs the clone's wheel in a new venv, and runs it;
 	- compares the check's findings on aarch64, under qemu-user, with those on this machine;
 	- installs the deb beside the parsers of AppArmor 3.0 and 4.1. It loads no profile, so it does not prove that
 	  Ubuntu's kernel honours jailexec's profile.

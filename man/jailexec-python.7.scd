@@ -116,6 +116,7 @@ with jailexec.Session(profile="medium") as session:
 
 *read_file*(_path_), *write_file*(_path_, _data_), *list_files*(_path_)
 	Use files with the payload's view and rights. *read_file* returns bytes. A file may have up to 16 MiB.
+	Each also takes *cwd* and *timeout*.
 
 *jobs*(), *logs*(_job_), *kill*(_job_)
 	List the background jobs, get the end of one's output as bytes, or kill it.
@@ -126,7 +127,8 @@ with jailexec.Session(profile="medium") as session:
 *close*()
 	End the session with all its jobs, and wait until it is gone.
 
-Calls from several threads may overlap. Up to 128 run at once, unless *jobs* sets another number.
+Calls from several threads may overlap. Up to 128 run at once, unless *jobs* sets another number. They share the
+session's limits on memory and processes, so raise *processes* for more than a few.
 
 The session also ends when nothing refers to it any more, and when your process ends, even by SIGKILL. The child of a
 fork cannot use it.
@@ -134,7 +136,7 @@ fork cannot use it.
 With a *cow* workspace, the changes of a session without a name are dropped when it ends. To keep them for
 "jailexec sandbox", pass *sandbox*, or give the session a name, as in Session(session="work"). If a session of that name is running, you
 join it, and closing leaves it running. If your process is killed, the sandbox of an unnamed session stays, as
-*python-*_id_, until you drop it.
+*python-*_id_, until you drop it. So does one that you have applied, so that you can undo that.
 
 # COMMANDS THAT GO ON
 

@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import subprocess
+import zipfile
 
 import pytest
 
 from harness import REPOSITORY
 from packages import BUILD, SHIPPED_PROFILE, System, assert_does_the_main_job, assert_is_well_linked, make, newest, run
+from python_client import assert_the_client_does_the_main_job, install_in_venv
 
 MAKE = ["nice", "make", "--silent", f"--jobs={len(os.sched_getaffinity(0))}", "WERROR=-Werror"]
 CROSS = "aarch64-linux-gnu"
@@ -22,7 +24,7 @@ def clone(tmp_path_factory):
         pytest.skip("this is no git checkout")
     folder = tmp_path_factory.mktemp("clone")
     run("git", "clone", "--quiet", REPOSITORY.as_uri(), folder)
-    run(*MAKE, "deb", "dist", cwd=folder)
+    run(*MAKE, "deb", "dist", "wheel", cwd=folder)
     return folder
 
 
@@ -34,7 +36,8 @@ def offline(clone, tmp_path_factory):
     folder.mkdir()
     run("tar", "--extract", "--strip-components=1", "--file", newest(clone / "build", "*.tar.gz"), cwd=folder)
     environment = {"PATH": "/usr/bin:/bin", "HOME": str(base), "TZ": "XXX+11", "LC_ALL": "C"}
-    run("unshare", "--map-root-user", "--net", *MAKE, "deb", "dist", cwd=folder, env=environment, umask=0o077)
+    products = "deb", "dist", "wheel"
+    run("unshare", "--map-root-user", "--net", *MAKE, *products, cwd=folder, env=environment, umask=0o077)
     return folder
 
 
@@ -44,11 +47,17 @@ def test_a_clone_builds_installs_and_does_the_main_job(clone, jx):
     assert_does_the_main_job(jx, jx.outside / "bin/jailexec")
 
 
+def test_a_clones_wheel_installs_and_does_the_main_job(clone, each):
+    programs = install_in_venv(each, newest(clone / "build", "*.whl"))
+    assert_the_client_does_the_main_job(each, programs / "python")
+    assert_does_the_main_job(each, programs / "jailexec")
+
+
 def test_the_source_archive_builds_offline(offline, jx):
     assert_does_the_main_job(jx, offline / "build/jailexec")
 
 
-@pytest.mark.parametrize("product", ["jailexec", "*.tar.gz", "*.deb"])
+@pytest.mark.parametrize("product", ["jailexec", "*.tar.gz", "*.deb", "*.whl"])
 def test_two_builds_give_the_same_bytes(clone, offline, product):
     run("cmp", newest(clone / "build", product), newest(offline / "build", product))
 
@@ -92,7 +101,7 @@ def test_apparmor_3_is_left_working(tmp_path):
 def cross():
     for program, package in (f"{CROSS}-gcc", f"gcc-{CROSS} libc6-dev-arm64-cross"), ("qemu-aarch64", "qemu-user"):
         assert shutil.which(program), f"run: apt-get install {package}"
-    run(*MAKE, f"CROSS={CROSS}", "deb", f"build/{CROSS}/tests/jailexec-unconfined", cwd=REPOSITORY)
+    run(*MAKE, f"CROSS={CROSS}", "deb", "wheel", f"build/{CROSS}/tests/jailexec-unconfined", cwd=REPOSITORY)
     return REPOSITORY / "build" / CROSS
 
 
@@ -108,6 +117,15 @@ def test_the_cross_build_is_for_its_target(cross, tmp_path):
     assert re.search("Machine: +AArch64", run("readelf", "--file-header", tmp_path / "usr/bin/jailexec").stdout)
     for name in "jailexec.bash", "jailexec.zsh":
         run("cmp", cross / "completions" / name, REPOSITORY / BUILD / "completions" / name)
+
+
+def test_the_cross_wheel_is_for_its_target(cross, tmp_path):
+    wheel = newest(cross, "*.whl")
+    assert all(tag.endswith("_aarch64") for tag in wheel.stem.rpartition("-")[2].split("."))
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path)
+    binary = newest(tmp_path, "*.data/scripts/jailexec")
+    assert re.search("Machine: +AArch64", run("readelf", "--file-header", binary).stdout)
 
 
 def emulated(jx, binary):
