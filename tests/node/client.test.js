@@ -104,6 +104,27 @@ test("the death of a session's jailexec rejects what waits, and what follows", a
   await assert.rejects(session.readFile("pid"), /ended by SIGKILL/);
 });
 
+test("the death of the session itself rejects a wait for its job", async (t) => {
+  const session = await open(t);
+  const { onOutput, until } = watcher();
+  const job = session.start("echo up; sleep 30", { background: true, onOutput });
+  await until("up");
+  await session.run("true");
+  process.kill(JSON.parse(listed("session")).pid, "SIGKILL");
+  await assert.rejects(job.wait(), /has ended/);
+});
+
+test("input waits while the command has too much unread", async (t) => {
+  const session = await open(t, { profile: "build" });
+  const command = session.start("until [ -e go ]; do sleep 0.05; done; wc -c", { stdinOpen: true });
+  await command.write(Buffer.alloc(63 << 20));
+  const rest = command.write(Buffer.alloc(4 << 20));
+  await session.run("sleep 0.5; touch go");
+  await rest;
+  await command.end();
+  assert.equal((await command.wait()).stdout, `${67 << 20}\n`);
+});
+
 test("a session remembers, and calls overlap", async (t) => {
   const session = await open(t, { env: { GIVEN: "a=b" }, profile: "build" });
   await session.run("cd /tmp; kept=1; mkfifo meeting");

@@ -1,5 +1,6 @@
+import { setTimeout as pause } from "node:timers/promises";
 import type { Connection } from "./connection.js";
-import { errorOf } from "./error.js";
+import { errorOf, type JailexecError } from "./error.js";
 import { bytesOf, type AuditRecord, type Result } from "./result.js";
 
 /** Code in bash, Python or Node, or a program with its arguments. */
@@ -36,8 +37,8 @@ export interface CommandOptions extends RequestOptions {
   [key: string]: unknown;
 }
 
-/** Small enough that input which is not read never keeps a signal from reaching jailexec. */
-const INPUT_PIECE_BYTES = 256 * 1024;
+/** jailexec takes this much whole or not at all, so a piece can be sent again. */
+const INPUT_PIECE_BYTES = 64 * 1024;
 
 function outputOf(record: AuditRecord): Output {
   return { stream: record.stream as Output["stream"], text: record.data as string, bytes: bytesOf(record, "data") };
@@ -102,7 +103,7 @@ export class Command {
     const bytes = Buffer.from(data);
     return this.#inTurn(async () => {
       for (let start = 0; start < bytes.length; start += INPUT_PIECE_BYTES)
-        await this.#steer("input", { data: bytes.subarray(start, start + INPUT_PIECE_BYTES) });
+        await this.#writePiece(bytes.subarray(start, start + INPUT_PIECE_BYTES));
     });
   }
 
@@ -126,6 +127,14 @@ export class Command {
 
   resize(size: { rows: number; columns: number }): Promise<void> {
     return this.#steer("resize", size);
+  }
+
+  /** While the command has too much input unread, this waits for it to read. */
+  #writePiece(data: Buffer): Promise<void> {
+    return this.#steer("input", { data }).catch((error: JailexecError) => {
+      if (error.code !== "ENOBUFS") throw error;
+      return pause(50).then(() => this.#writePiece(data));
+    });
   }
 
   #inTurn(step: () => Promise<void>): Promise<void> {

@@ -24,6 +24,8 @@ export interface Listening {
 
 interface Waiter extends Listening {
   check?: AuditRecord;
+  /** Its request has had its result, and it waits for the job. */
+  isJob?: boolean;
   resolve(result: Result): void;
   reject(error: Error): void;
 }
@@ -119,15 +121,32 @@ export class Connection {
       this.#child.kill();
       return;
     }
+    if (record.type === "session") return this.#loseJobs(record);
     const waiter = this.#waiters.get(record.id);
     if (!waiter) return;
-    if (record.type === "result") waiter.onResult?.(record);
+    if (record.type === "result") {
+      waiter.isJob = true;
+      waiter.onResult?.(record);
+    }
     if (record.type === "check") waiter.check = record;
     else if (record.type === "output") waiter.onOutput?.(record);
     else if (record.type === "job" || (record.type === "result" && !(record.running && waiter.followsJob))) {
-      this.#waiters.delete(record.id);
-      this.#keepNodeAlive(this.#waiters.size > 0 || !this.isOpen);
+      this.#forget(record.id);
       waiter.resolve(resultOf(record, waiter.check));
+    }
+  }
+
+  #forget(id: string): void {
+    this.#waiters.delete(id);
+    this.#keepNodeAlive(this.#waiters.size > 0 || !this.isOpen);
+  }
+
+  /** A session that is killed reports no job's end. Its other requests still get their results. */
+  #loseJobs(record: AuditRecord): void {
+    for (const [id, waiter] of this.#waiters) {
+      if (!waiter.isJob) continue;
+      this.#forget(id);
+      waiter.reject(new JailexecError(`the session '${record.name as string}' has ended, and the job with it`));
     }
   }
 
