@@ -3,6 +3,7 @@
 SOAK_COMMANDS is the number of commands for each caller.
 """
 import collections
+import json
 import os
 import random
 import signal
@@ -57,7 +58,7 @@ def use(session, client, count):
         if is_killed and result.get("reason", {}).get("kind") == "cancelled":
             assert f"{word}\n".startswith(printed), (word, result)
         else:
-            assert (result["status"], printed) == ("ok", f"{word}\n"), (word, result, errors)
+            assert (result["status"], printed) == ("ok", f"{word}\n"), json.dumps(result) + errors.decode()
     return counts
 
 
@@ -86,8 +87,9 @@ def test_fifty_sessions(each, adopting):  # noqa: F811
     eventually(lambda: not living_children(), PATIENCE)
     assert each("session", "list").records == [] and not list((each.state / "sessions").iterdir())
     assert each("log", "verify").code == 0
-    for sandbox in each.state.glob("sandboxes/*"):
-        assert each("sandbox", "drop", sandbox.name).code == 0
+    for sandbox in each("sandbox", "list").records:
+        assert each("sandbox", "drop", sandbox["name"]).code == 0
+    assert not list(each.state.glob("sandboxes/*"))
 
 
 def test_memory_and_descriptors_are_flat(each):
@@ -108,4 +110,4 @@ def test_memory_and_descriptors_are_flat(each):
     early, late = held_after(700), held_after(COMMANDS // 2)
     print(f"\nprocesses, the server's descriptors, and KiB of all: {early}, and {COMMANDS // 2} commands later {late}")
     # SQLite's cache of 2 MB in each of the two workers is still filling.
-    assert late[:2] == early[:2] and late[2] < early[2] + 4500
+    assert late[0] == early[0] and late[1] <= early[1] and late[2] < early[2] + 4500
