@@ -173,11 +173,56 @@ static void add_own_files(Planner *planner)
         plan_drivers(planner);
 }
 
+static JailPlan finish_plan(Planner *planner, bool has_relay, Watching watching)
+{
+    const PlanRequest *request = planner->request;
+    const Policy *policy = planner->policy;
+    const Limits *limits = &policy->limits;
+    Seeds seeds = plan_seeds_as_mounts(planner, plan_seeds(planner));
+    JailPlan plan = {.isolation = request->isolation,
+                     .mounts = arrange(planner),
+                     .folder = request->folder,
+                     .start = request->start,
+                     .home = plan_home(planner),
+                     .git_settings = git_settings_path(planner),
+                     .image = request->prepared->image,
+                     .is_root = policy->is_root,
+                     .has_system_layer = request->has_system_layer,
+                     .seeds = seeds,
+                     .variables = planner->settings.variables,
+                     .stand_ins = planner->stand_ins,
+                     .has_earlier_changes = request->is_in_sandbox,
+                     .has_history = planner->has_history,
+                     .lends_overlay = request->lends_overlay,
+                     .borrows_overlay = request->borrows_overlay,
+                     /* A dry run creates no scratch folder. */
+                     .scratch_folder = request->scratch_folder || request->has_mounts ? request->scratch_folder
+                                                                                      : request->scratch_home,
+                     .scratch_bytes = limits->disk,
+                     .network = policy->network,
+                     .lent_sockets = request->prepared->lent_sockets,
+                     .is_session = request->is_session,
+                     .has_relay = has_relay,
+                     .has_terminal = request->has_terminal,
+                     .watching = watching,
+                     .has_extra_calls = policy->has_extra_calls,
+                     .user = policy->user,
+                     .cores = (unsigned)ceil(limits->cpu),
+                     .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,
+                     .descriptors = most_descriptors(policy),
+                     .cpu_seconds = limits->cpu * limits->timeout};
+    /* Each command has a reaper and a thread of the gate, and its worker keeps its CPU time. */
+    if (request->is_session) {
+        plan.tasks += 2 * COMMANDS_MAX;
+        plan.cpu_seconds = UNLIMITED;
+    }
+    return plan;
+}
+
 bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submission, JailPlan *plan,
                const char **script, StringList *warnings, Error *error)
 {
     const Policy *policy = request->policy;
-    const Limits *limits = &policy->limits;
     Planner planner = {arena, request->prepared, policy, request, {0}, warnings};
     bool has_relay = needs_relay(request);
     plan_system(&planner, has_relay);
@@ -198,47 +243,10 @@ bool plan_jail(Arena *arena, const PlanRequest *request, const Submission *submi
     plan_pins(&planner);
     if (!plan_image(&planner, error))
         return false;
-    Seeds seeds = plan_seeds_as_mounts(&planner, plan_seeds(&planner));
     if (request->isolation == ISOLATION_LANDLOCK && !plan_shortfall(&planner, error))
         return false;
 
-    *plan = (JailPlan){.isolation = request->isolation,
-                       .mounts = arrange(&planner),
-                       .folder = request->folder,
-                       .start = request->start,
-                       .home = plan_home(&planner),
-                       .git_settings = git_settings_path(&planner),
-                       .image = request->prepared->image,
-                       .is_root = policy->is_root,
-                       .has_system_layer = request->has_system_layer,
-                       .seeds = seeds,
-                       .variables = planner.settings.variables,
-                       .stand_ins = planner.stand_ins,
-                       .has_earlier_changes = request->is_in_sandbox,
-                       .has_history = planner.has_history,
-                       .lends_overlay = request->lends_overlay,
-                       .borrows_overlay = request->borrows_overlay,
-                       /* A dry run creates no scratch folder. */
-                       .scratch_folder = request->scratch_folder || request->has_mounts ? request->scratch_folder
-                                                                                        : request->scratch_home,
-                       .scratch_bytes = limits->disk,
-                       .network = policy->network,
-                       .lent_sockets = request->prepared->lent_sockets,
-                       .is_session = request->is_session,
-                       .has_relay = has_relay,
-                       .has_terminal = request->has_terminal,
-                       .watching = watching,
-                       .has_extra_calls = policy->has_extra_calls,
-                       .user = policy->user,
-                       .cores = (unsigned)ceil(limits->cpu),
-                       .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,
-                       .descriptors = most_descriptors(policy),
-                       .cpu_seconds = limits->cpu * limits->timeout};
-    /* Each command has a reaper and a thread of the gate, and its worker keeps its CPU time. */
-    if (request->is_session) {
-        plan->tasks += 2 * COMMANDS_MAX;
-        plan->cpu_seconds = UNLIMITED;
-    }
+    *plan = finish_plan(&planner, has_relay, watching);
     return true;
 }
 
