@@ -1,6 +1,7 @@
 """Sessions from the command line: their life, their options, and the shell that they keep."""
 import os
 import random
+import resource
 import shutil
 import signal
 import subprocess
@@ -348,3 +349,10 @@ def test_a_secret_is_blanked_in_output_logs_and_values(jx):
     session.ended(job)
     assert "canary" not in shown and session.log(job) == shown
     assert session.python("import os; os.environ['TOKEN']").result["value"] == repr(shown.strip())
+
+
+def test_the_callers_later_processes_leave_room_for_a_session(denied):
+    """Without namespaces the kernel counts all of the caller's threads toward the session's limit."""
+    allowed = resource.getrlimit(resource.RLIMIT_NPROC)[1]
+    wanted = 8192 if allowed == resource.RLIM_INFINITY else min(8192, allowed)
+    assert int(Session(denied).bash("ulimit -u").out) >= wanted

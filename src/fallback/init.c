@@ -19,6 +19,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* A session's limits are set once, and during its life the caller may start an editor, a browser and more sessions. */
+enum { CALLERS_LATER_TASKS = 8192 };
+
 Capabilities payloads_capabilities(const JailPlan *plan)
 {
     struct stat status;
@@ -126,7 +129,7 @@ _Noreturn void adopt_and_serve(Init *init)
         (init->ruleset.fd >= 0 && !drop_capabilities(payloads_capabilities(init->plan), &error)))
         report_failure(&init->front, &error);
     if (init->plan->is_session)
-        supervise_spawner(init, tasks_elsewhere(init->arena), kill_all);
+        supervise_spawner(init, tasks_elsewhere(init->arena) + CALLERS_LATER_TASKS, kill_all);
     init->has_listener = true;
     init_serve(init, &(InitOperations){start_command, kill_all});
 }

@@ -30,7 +30,10 @@ void note_failed_start(const Watch *watch, Streams *streams, int cause)
 {
     Outcome *outcome = streams->outcome;
     const char *program = watch->reports.argv.items[0];
-    if (watch->reports.is_interpreter && watch->plan->image.name) {
+    if (watch->reports.is_interpreter && (cause == EAGAIN || cause == ENOMEM)) {
+        outcome_decide(outcome, REASON_HOST, "cannot start %s (%s); end some processes, and try again", program,
+                       strerror(cause));
+    } else if (watch->reports.is_interpreter && watch->plan->image.name) {
         outcome_decide(
             outcome, REASON_HOST,
             "cannot start %s in the image %s (%s); use an image that has it, or name a program, as in: -- sh -c CODE",
