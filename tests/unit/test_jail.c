@@ -58,6 +58,7 @@ static Outcome run(Jail *jail, const JailPlan *plan, const char *code, const cha
             jail_go_ahead(jail, &error));
     watch_run(&(Watch){jail,
                        plan,
+                       &(RoleProcess){0},
                        &(Publication){.count = 0},
                        {.limit = MIB},
                        .cancellation = -1,
