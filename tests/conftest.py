@@ -2,6 +2,7 @@
 import os
 import random
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -14,6 +15,9 @@ from world import World
 
 WITHOUT_NAMESPACES = ["root-on-docker", "user-on-docker", "user-on-ubuntu"]
 CALLER_FIXTURES = {"each", "denied", "anywhere", "both_modes"}
+
+# A shell ignores this in a job that it starts with "&", and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

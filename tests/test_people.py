@@ -33,7 +33,7 @@ def rows(run):
 def test_the_help_names_each_command_in_a_line(checker):
     text = printed(checker("--help"))
     assert re.findall(r"^  ([a-z-]+)   *[a-z]", text.partition("Other commands")[2], re.MULTILINE)[:14] == COMMANDS
-    assert "--timeout" in options_in(text) and not {"--since", "--level", "--stat"} & options_in(text)
+    assert "--timeout" in options_in(text) and not {"--since", "--level", "--force"} & options_in(text)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

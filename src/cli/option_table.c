@@ -71,6 +71,8 @@ const OptionSpec OPTIONS[] = {
     {SWITCH, "--include-hooks", NULL, IN(run.includes_hooks),
      "let changes to git hooks and other files that the host runs stay"},
     {STRING, "--state", "DIR", IN(run.state), "where sandboxes, images and the ledger are kept"},
+    {SWITCH, "--stat", NULL, IN(wants_stat), "for 'sandbox diff': one line a file, and totals"},
+    {SWITCH, "--json", NULL, IN(wants_json), "print 'sandbox diff' or 'doctor' as records"},
 
     {HEADING, .help = "Reading the ledger"},
     {STRING, "--since", "WHEN", IN(filter.since), "records from a date, or from a time ago such as 2h or 7d"},
@@ -94,10 +96,8 @@ const OptionSpec OPTIONS[] = {
     {SWITCH, "--no-session", NULL, IN(wants_no_session), "for a hook: give each command a jail of its own"},
     {STRING, "--conversation", "NAME", IN(conversation), "written by a hook: use the session of that conversation"},
     {SWITCH, "--all", NULL, IN(stops_all), "for 'session stop': all that live"},
-    {SWITCH, "--stat", NULL, IN(wants_stat), "for 'sandbox diff': one line a file, and totals"},
     {SWITCH, "--skip-ignored", NULL, IN(skips_ignored), "for 'sandbox diff' and 'apply': leave out what git ignores"},
     {SWITCH, "--force", NULL, IN(is_forced), "for 'sandbox apply' and 'undo': replace what conflicts, and keep it"},
-    {SWITCH, "--json", NULL, IN(wants_json), "print 'sandbox diff' or 'doctor' as records"},
     {STRING, "--format", "NAME", IN(format), "jsonl (default), table or cypher"},
 
     {HEADING, .help = "Output", .is_for_runs = true},
