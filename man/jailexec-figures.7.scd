@@ -119,174 +119,224 @@ other such protocols passes more tests bare, and the jail loses those too.
 
 # SPEED
 
-From "make bench" on a 2-core x86-64 virtual machine; ONLY=NAME runs one part. The sandboxes
-and the large workspaces were measured on Linux 6.18, and the rest on 7.3.
-Competitors take turns, in one small environment, and the figures are ratios of medians.
-Absolute times on that machine vary by half from one run to the next, and most ratios by 5%.
+The figures in this section and the next four are from one "make bench", as root, on a 2-core x86-64 virtual machine with Linux 7.3.
+The benchmark then repeats everything as an ordinary user, which is not shown here. Competitors take turns, in one small
+environment, and each figure is a ratio of medians. Absolute times on that machine vary twofold from one hour to the next,
+and most ratios by 10%. Unless the text says otherwise, runs are on *medium*, in a nearly empty folder.
+
+## Starting a command
 
 [[ *Work*
-:[ *Root*
-:[ *A user*
+:[ *Measured*
 :[ *Target*
 |  "-c true", to bubblewrap
-:  1.27 x
-:  1.25 x
+:  1.30 x
 :  1.0, missed
 |  A waiting --jsonl, to bash
-:  1.70 x
-:  1.72 x
+:  1.79 x
 :  1.5, missed
 |  A waiting MCP server, to bash
-:  4.2 x
-:  4.2 x
+:  4.6 x
 :  1.5, missed
 |  --jobs 2, to bubblewrap's rate
-:  0.67 x
-:  0.67 x
+:  0.70 x
 :  1.5, missed
 |  "check -c", to bash
-:  1.11 x
-:  1.18 x
-:  0.8, missed
-|  10,000 files, raw, to bare
-:  1.10 x
-:  1.10 x
-:  1.15
-|  The same, with records
-:  2.33 x
-:  2.26 x
-:  2, missed
-|  500 starts of one command, to bare
-:  1.29 x
 :  1.30 x
-:  1.3
-|  500 starts, all different
-:  1.47 x
-:  1.41 x
-:  1.3, missed
-|  Printing from Python, to bare
-:  1.15 x
-:  1.15 x
-:  1.5
+:  0.8, missed
+|  In a session by --jsonl, to bash
+:  2.14 x
+:  1.4, missed
+|  In a session by MCP, to bash
+:  2.34 x
+:  1.4, missed
+|  In a session by a new process, to bash
+:  2.72 x
+:  2, missed
+|  A Python statement, to starting Python
+:  0.063 x
+:  0.1
+|  With --image, to a run without
+:  0.94 x
+:  1.1
+|  With --image, to crun
+:  0.89 x
+:  1
+|  With a ledger of 1,000 records
+:  +2.3 ms
+:  2, missed
+|  With a ledger of 1,000,000
+:  +2.5 ms
+:  2, missed
+
+Bubblewrap runs "bash -c true" with --unshare-all, read-only _/usr_ and _/etc_, _/proc_, _/dev_ and a tmpfs _/tmp_. It took
+7.8 ms, and bare bash 2.1 ms. A command in a session takes 0.66 to 0.84 times as long as one in bubblewrap. Waiting requests,
+and the bash that they are compared to, come after pauses of 30 ms. A run with a ledger takes 1.2 times as long as one without.
+
+The image holds only bash and its libraries, and *--root* gives the same ratios. crun runs rootless on the same root, with
+no cgroup. It refuses a machine that has both versions of cgroups, so the benchmark ran in a mount namespace without the second.
+
+## Work inside the jail
+
+[[ *Work*
+:[ *Measured*
+:[ *Target*
 |  A compile, to bare
 :  1.01 x
-:  0.85 x
 :  1.05
 |  A pandas job, to bare
-:  1.01 x
-:  0.92 x
+:  1.04 x
 :  1.05
+|  10,000 files, raw, to bare
+:  0.97 x
+:  1.15
+|  The same, with records
+:  2.55 x
+:  2, missed
+|  500 starts of one command, to bare
+:  1.44 x
+:  1.3, missed
+|  500 starts, all different
+:  1.61 x
+:  1.3, missed
+|  Printing from Python, to bare
+:  1.06 x
+:  1.5
 |  1 GiB raw, to cat's rate
-:  0.64 x
-:  0.57 x
+:  0.63 x
 :  0.5
-|  Resident, 100,000 requests
-:  5.2 MiB
-:  5.2 MiB
-:  8, flat
-|  CPU while the payload sleeps
-:  0.4%
-:  0.4%
-:  1%
+
+The files, the starts and the printing are on *build*: tar unpacks 10,000 files of 1,000 bytes and "rm -r" deletes them, bash
+starts _/bin/true_, and Python prints 500,000 lines. A figure below 1 x is the machine's noise.
+
+# MEMORY AND IDLE COST
+
+[[ *Work*
+:[ *Measured*
+:[ *Target*
 |  The stripped binary
-:  6.9 MiB
-:  6.9 MiB
-:  8
+:  12.0 MiB
+:  13 MB
+|  Resident, 100,000 requests
+:  15.8 to 15.9 MiB
+:  8, missed; flat
+|  CPU while the payload sleeps
+:  0.44%
+:  1%
+|  An idle session, after bash
+:  7.5 MB, 0.00%
+:  10 MB, 0.1%
+|  The same, after Python
+:  8.7 MB, 0.55%
+:  10 MB; 0.1%, missed
 |  Past the memory limit, 1 core
-:  8 MiB
-:  14 MiB
+:  12 MiB
 :  64
 |  The same, 2 cores
-:  50 MiB
-:  56 MiB
+:  18 MiB
 :  64
-|  A ledger of 1,000 records
-:  +1.6 ms
-:  +1.6 ms
-:  2
-|  The same, of 1,000,000
-:  +1.8 ms
-:  +1.7 ms
-:  2
-|  An agent's 1,000 among those
-:  11 ms
-:  11 ms
-:  100
 
-Runs are on *medium*, in a nearly empty folder. The files, the starts and the printing are on *build*:
-tar unpacks 10,000 files of 1,000 bytes and "rm -r" deletes them, bash starts _/bin/true_, and
-Python prints 500,000 lines.
-Bubblewrap runs "bash -c true" with --unshare-all, read-only _/usr_ and _/etc_, _/proc_, _/dev_
-and a tmpfs _/tmp_. Waiting requests, and the bash that they are compared to, come after
-pauses of 30 ms. A workload below 1 x is the machine's noise. Half of the 100,000 requests
-run, and the rest are refused or malformed; the front ends no larger than it began.
-The memory figures are the worst of 20 runs that fill huge pages. The ledger is 1.22 to
-1.24 x a run without; its mean is 1.9 to 2.2 ms, as it waits for the disk now and then.
+The 100,000 requests go to one *--jsonl*. Half of them run, and the rest are refused or malformed. The figure adds up
+jailexec and its worker, and so counts the pages that they share twice. The figures for the memory limit are the worst of 20
+runs that fill huge pages.
 
-[[ *As root*
-:[ *Result*
-|  A network that is not used
-:  0.995 x loopback
-|  A download of 2 GiB through the relay
-:  0.62 x the direct loopback rate
+# THE NETWORK
+
+[[ *Work*
+:[ *Measured*
+:[ *Target*
+|  A network that is not used, to loopback
+:  0.99 x
+:  none
+|  2 GiB through the relay, to the direct rate
+:  0.71 x
+:  none
+|  A request with a credential
+:  +0.09 ms
+:  1
+|  1 GiB with a credential, to direct TLS
+:  0.39 x
+:  0.5, missed
+|  The same, of base64
+:  0.46 x
+:  0.5, missed
+
+The servers are on loopback, and the request goes over a connection that is already open.
+
+# THE CHECK, THE LEDGER AND IMAGES
+
+[[ *Work*
+:[ *Measured*
 |  "check --jsonl" on one core
-:  19,000 commands a second
-|  A check of 8 MiB against one of 1 MiB
-:  7.6 to 8.2 x, or 4 to 6 s
+:  14,000 commands a second
+|  A check of 8 MiB, to one of 1 MiB
+:  7.4 to 10.3 x, or 7 to 8 s
 |  Refusing 8 MiB of open brackets
-:  0.3 s
+:  0.5 s
+|  Finding an agent's 1,000 records in 1,000,000
+:  12 ms
+|  Importing a plain tar, to "tar -x"
+:  1.47 x
+|  The same, with gzip; with zstd
+:  0.78 x; 1.43 x
+|  An OCI layout; docker save's archive
+:  0.84 x; 1.47 x
 
-The rate is for the agents' commands above, given with "make bench COMMANDS=FILE".
+The check's rate is for the agents' commands above, given with "make bench COMMANDS=FILE". The image has 202 MiB in 6,471
+entries, and the target for an import is 1.5 x. For docker save's archive, tar unpacks first the archive and then its layer.
 
 # LARGE WORKSPACES AND SANDBOXES
 
 [[ *Work*
-:[ *Root*
-:[ *A user*
+:[ *Measured*
 :[ *Target*
 |  2,000 files, 200 folders
 :  1.4 x
-:  1.4 x
 :  none
 |  20,000 files, 2,000 folders
-:  5.6 x
-:  5.6 x
+:  3.3 x
 :  none
 |  300,000 files, 300 folders
-:  3.2 x
-:  3.3 x
+:  2.2 x
 :  none
 |  50,000 pending changes
 :  1.08 x
-:  1.07 x
 :  10
 |  The same, once applied
-:  1.10 x
-:  1.01 x
+:  1.22 x
 :  10
 |  A diff of 1 GiB, resident
-:  23 MiB
-:  22 MiB
+:  21 MiB
 :  200 MB
 
-The first three rows are "echo hi" in such a workspace, to an empty one. The cost is the search
-for secrets, which grows mostly with the folders, and stops at *mask-budget*. The next two are
-"true" in a sandbox, to an empty one, with the files in _node_modules_ and an overlay. The run that
-makes those files takes 5.6 times as long as "cp -a" of them, their apply 4.9 and its undo 7.8.
-The diff is of short lines, once with every 1,000th changed and once all new.
+The first three rows compare "echo hi" in such a workspace to the same in an empty one. The cost is the search for secrets,
+which grows mostly with the folders, and stops at *mask-budget*. The next two rows compare "true" in a sandbox to the same in
+an empty sandbox, with the files in _node_modules_ and an overlay. The run that makes those files takes 4.7 times as long as
+"cp -a" of them, their apply 5.2 times, and its undo 7.3 times. The diff is of short lines, once with every 1,000th line
+changed and once with all of them new.
 
-A private copy misses that target, and so does a home with as many files. Timed singly, "true"
-takes 1.5 s and 0.2 s there, to 0.01 s.
+A sandbox that is a private copy misses the target of 10, and so does one whose home has as many files. Timed singly on
+Linux 6.18, "true" takes 1.5 s and 0.2 s there, against 0.01 s.
 
 # WHERE THE TIME GOES
 
 *Start-up*
-	Bubblewrap has no filter, no check and fewer mounts. jailexec also starts its binary again for
-	the gate and for the checker, so that neither holds anything of the caller's; each start costs as
-	much as "jailexec --version", which is 0.4 x bash. It builds the jail on two cores, and waits
-	until the jail is gone, so as to leave no orphan. Each of the host's settings that is shown is a mount:
-	together they are about 5% of a run on *medium*. A writable workspace adds the guards, and *dev* the walk
-	of _/etc_, so a run takes about 1.7 times as long on *build* as on *medium*, and 2.6 times on *dev*.
+	Bubblewrap has no filter, no check and fewer mounts. jailexec also starts its own binary again for the gate (the process
+	that watches system calls) and for the checker, so that neither holds anything of the caller's. Each of those starts costs
+	as much as "jailexec --version", which is 0.46 x bash. jailexec builds the jail on two cores, and waits until the jail is
+	gone, so as to leave no orphan.
+
+	Each of the host's settings that is shown is a mount, and together they are about 5% of a run on *medium*. A writable
+	workspace adds the guards, and *dev* adds a walk of _/etc_. So a run takes about 1.7 times as long on *build* as on
+	*medium*, and 2.6 times as long on *dev*.
+
+*Sessions*
+	Each command is a new bash, which restores the shell's state and saves it again. That alone takes 1.4 times as long as
+	bare bash.
+
+*Credentials*
+	The relay decrypts each byte, searches it for the value, and encrypts it again. On two cores it competes for time with
+	the client and the server.
 
 *--jobs*
 	With both cores busy, the rate follows CPU time, and nothing is gained by working on two cores at once.
