@@ -29,7 +29,8 @@ int command_mcp(Arena *arena, Options *options)
 {
     Error error;
     McpOptions mcp;
-    if (settle_run_options(arena, options, "--tasks --max-level --session", &error) && check_options(options, &mcp, &error))
+    if (settle_run_options(arena, options, "--tasks --max-level --session", &error) &&
+        check_options(options, &mcp, &error))
         return serve_mcp(arena, &options->run, mcp);
     warn_user("%s", error.message);
     return EXIT_JAILEXEC_FAILED;

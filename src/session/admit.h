@@ -8,7 +8,7 @@ typedef struct {
     const Prepared *prepared;
     Policy policy;
     CheckContext context;
-    const char *start;     /* the folder that the payload starts in, as the rules have it */
+    const char *start; /* the folder that the payload starts in, as the rules have it */
     bool has_terminal;
     const char *loosening; /* what the request asked for beyond its due, or NULL */
 } Admission;

@@ -1,6 +1,6 @@
 /*
- * A source of an image, from its bytes to its tree, in a temporary folder. The first byte says how the rest is taken. As
- * a tar's checksums would stop nearly every change, most choices write the tar here, from lines of text.
+ * A source of an image, from its bytes to its tree, in a temporary folder. The first byte says how the rest is taken.
+ * As a tar's checksums would stop nearly every change, most choices write the tar here, from lines of text.
  */
 #include "fuzz.h"
 
@@ -78,7 +78,8 @@ static Text take_documents(Arena *arena, Text *input)
     while (input->length) {
         Text blob = text_of(list_join(arena, list_split(arena, text_copy(arena, text_take_line(input)), "@"), digest));
         digest = digest_of_text(arena, blob);
-        add_file(&tar, input->length ? arena_format(arena, "blobs/sha256/%s", digest_digits(digest)) : "index.json", blob);
+        add_file(&tar, input->length ? arena_format(arena, "blobs/sha256/%s", digest_digits(digest)) : "index.json",
+                 blob);
     }
     return builder_text(&tar);
 }
@@ -100,8 +101,10 @@ void fuzz(Arena *arena, Text input)
     REQUIRE(path);
     SCOPED_FD top = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     SCOPED_FD source = memfd_create("source", MFD_CLOEXEC);
-    REQUIRE(mkdirat(top, STORE_LAYERS, 0700) == 0 && mkdirat(top, "new", 0700) == 0 && mkdirat(top, "image", 0700) == 0);
-    REQUIRE(write_all(source, form == AS_IT_IS ? input : writers[form](arena, &input)) && lseek(source, 0, SEEK_SET) == 0);
+    REQUIRE(mkdirat(top, STORE_LAYERS, 0700) == 0 && mkdirat(top, "new", 0700) == 0 &&
+            mkdirat(top, "image", 0700) == 0);
+    REQUIRE(write_all(source, form == AS_IT_IS ? input : writers[form](arena, &input)) &&
+            lseek(source, 0, SEEK_SET) == 0);
 
     Unpacking unpacking = {SOURCE_STREAM, source, "", arena_format(arena, "%s/new", path), .bytes_max = BYTES_MAX};
     Error error;
@@ -112,6 +115,7 @@ void fuzz(Arena *arena, Text input)
         REQUIRE(stored.environment.count == unpacking.about.environment.count && unlinkat(top, "about", 0) == 0);
     }
     REQUIRE(tree_walk(top, check_entry, NULL));
-    REQUIRE(folder_names(arena, path).count == 3 && folder_names(arena, arena_format(arena, "%s/image", path)).count <= 1);
+    REQUIRE(folder_names(arena, path).count == 3 &&
+            folder_names(arena, arena_format(arena, "%s/image", path)).count <= 1);
     REQUIRE(tree_empty(top) && rmdir(path) == 0);
 }
