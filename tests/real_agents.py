@@ -454,7 +454,8 @@ def test_an_interactive_agent_runs_inside_the_jail(person, world, session):
     }
     person.write("answers.json", json.dumps(answers))
     secret = person.write(person.outside / "secret", "not for the agent")
-    key, authority = "sk-made-up-0123456789abcdefghij", person.write(person.outside / "ca.pem", (world.folder / "ca.pem").read_text())
+    key = "sk-made-up-0123456789abcdefghij"
+    authority = person.write(person.outside / "ca.pem", (world.folder / "ca.pem").read_text())
     words = shlex.split(recipes("A WHOLE AGENT")[0].replace("\\\n", "").replace("api.example.com", MODEL[7:]))
     keys = {"ANTHROPIC_API_KEY": key, "ANTHROPIC_BASE_URL": "https" + MODEL[4:], "SSL_CERT_FILE": str(authority)}
     assert words[-2:] == ["--", "claude"]

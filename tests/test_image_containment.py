@@ -28,9 +28,8 @@ OF_THE_HOST = {
     "test_the_sources_that_the_manual_names_exist",
 }
 for module in test_containment, test_masks:
-    globals().update(
-        {name: test for name, test in vars(module).items() if name[:5] == "test_" and name not in REPLACED | OF_THE_HOST}
-    )
+    names = {name for name in vars(module) if name.startswith("test_")} - REPLACED - OF_THE_HOST
+    globals().update({name: getattr(module, name) for name in sorted(names)})
 
 
 @pytest.fixture(params=["root", "user"])
@@ -70,7 +69,8 @@ def test_only_the_image_and_the_scratch_space_can_be_written(each):
 def test_root_has_three_capabilities_and_can_gain_none(each):
     dac_override, fowner, net_bind_service = 1 << 1, 1 << 3, 1 << 10
     status = dict(line.split(":") for line in jailed(each, "cat /proc/self/status").out.splitlines())
-    assert {int(status[f"Cap{name}"], 16) for name in ("Prm", "Eff", "Bnd")} == {dac_override | fowner | net_bind_service}
+    held = {int(status[f"Cap{name}"], 16) for name in ("Prm", "Eff", "Bnd")}
+    assert held == {dac_override | fowner | net_bind_service}
     assert int(status["CapInh"], 16) == int(status["CapAmb"], 16) == 0
     assert (status["NoNewPrivs"].strip(), status["Seccomp"].strip()) == ("1", "2")
 

@@ -191,7 +191,8 @@ def test_a_policy_can_name_the_image_for_one_agent(jx):
 def test_a_path_of_the_image_can_be_masked(each, mask):
     code = "cat /etc/os-release /bin/whoami; echo end"
     assert each(*ROOT, "--mask", mask, "--mask", "/bin/whoami", "-c", code).out == "end\n"
-    assert Session(each, *ROOT, "--mask", mask).bash("touch new; ls /absent; cat /etc/os-release").result["stdout"] == ""
+    session = Session(each, *ROOT, "--mask", mask)
+    assert session.bash("touch new; ls /absent; cat /etc/os-release").result["stdout"] == ""
 
 
 def test_a_mask_holds_in_roots_layer_and_cannot_hide_a_mount(jx):
@@ -239,7 +240,8 @@ def test_an_images_links_and_variables_survive_our_own_files(jx):
     script += "touch etc/pki/certs/own run/own"
     image = with_changes(jx, script, WorkingDir="/var/run/app", Env=["PWD=/", "CURL_CA_BUNDLE=/own", "A=b c"])
     flags = "--workspace-mode", "none", "--credential", "KEY=api.example.com", "--ro", "/bin/sed", "--root"
-    run = jx(*image, *flags, "-c", "ls /etc/ssl/certs /var/run; echo $PWD $A $CURL_CA_BUNDLE; /bin/sh -c 'touch ~/x'", env={"KEY": "0123456789"})
+    code = "ls /etc/ssl/certs /var/run; echo $PWD $A $CURL_CA_BUNDLE; /bin/sh -c 'touch ~/x'"
+    run = jx(*image, *flags, "-c", code, env={"KEY": "0123456789"})
     assert run.out.split() == "/etc/ssl/certs: ca-certificates.crt own /var/run: app own /var/run/app b c".split()
 
 
@@ -252,7 +254,8 @@ def test_a_path_that_would_cover_a_link_of_the_image_is_refused(jx):
 def test_a_credential_works_in_an_image(each, world):
     authority = each.write(each.outside / "ca.pem", (world.folder / "ca.pem").read_text())
     world.admit(each).environment |= {"KEY": "0123456789", "SSL_CERT_FILE": str(authority)}
-    code = "unset SSL_CERT_FILE CURL_CA_BUNDLE; curl -sS https://api.example.com/hello; echo >> /etc/ssl/certs/ca-certificates.crt"
+    code = "unset SSL_CERT_FILE CURL_CA_BUNDLE; curl -sS https://api.example.com/hello; "
+    code += "echo >> /etc/ssl/certs/ca-certificates.crt"
     for _ in range(2):
         run = each(*ROOT, "--sandbox", "env", "--credential", "KEY=api.example.com", "-c", code)
         assert run.out == "hello\n" and len(run.result["http"]) == 1

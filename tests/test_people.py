@@ -119,7 +119,7 @@ def test_the_log_of_one_session_and_up_to_a_time(jx):
     middle = Session(jx, "--ledger").bash("echo inside", "--ledger").check["time"]
     Session(jx, "--ledger", name="other").bash("echo elsewhere", "--ledger")
     of_session = jx("log", "--session", "work").records
-    assert [(record["type"], record.get("stdout")) for record in of_session] == [("check", None), ("result", "inside\n")]
+    assert [(line["type"], line.get("stdout")) for line in of_session] == [("check", None), ("result", "inside\n")]
     assert [row["SESSION"] for row in rows(jx("log", "--format", "table"))] == ["-", "work", "other"]
     before, after = (jx("log", option, middle).records for option in ("--until", "--since"))
     assert len(before) == 2 and before + after == jx("log").records
@@ -134,7 +134,8 @@ def test_the_lists_as_tables(jx):
     job = session.background("sleep 20")
     port = session.ask("publish", "8123").records[0]["host_port"]
     (row,) = rows(jx("session", "list", "--format", "table"))
-    assert [row[title] for title in ("NAME", "JOBS", "PORTS", "FOLDER")] == ["work", "1", f"{port}:8123", str(jx.workspace)]
+    assert [row[title] for title in ("NAME", "JOBS", "PORTS")] == ["work", "1", f"{port}:8123"]
+    assert row["FOLDER"] == str(jx.workspace)
     assert rows(session.ask("jobs", "--format", "table")) == [
         {"JOB": job, "STATUS": "running", "EXIT": "-", "COMMAND": "sleep 20"}
     ]

@@ -29,6 +29,7 @@ __jailexec_save() {
         builtin pwd
         builtin printf '\0'
     } >&253
+    # shellcheck disable=SC2317
     __jailexec_save() { :; }
 }
 
