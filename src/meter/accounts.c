@@ -213,7 +213,10 @@ bool accounts_settle(Accounts *accounts, Subject *subject, ProcessList processes
             (account->blamed_at && (account->usage.processes || monotonic_now() < account->blamed_at + DYING_SECONDS));
     }
     mark_writes(accounts, subject, processes);
-    bool is_blamed = awaits_death || (subject->reason && blame(accounts, subject, processes, server));
+    /* A culprit's account can close after its processes were measured. Then this look still counts them. */
+    bool is_stale = accounts->had_culprit && subject->reason != REASON_DISK;
+    bool is_blamed = awaits_death || (subject->reason && !is_stale && blame(accounts, subject, processes, server));
+    accounts->had_culprit = is_blamed;
     if (is_blamed || subject->reason != REASON_DISK) {
         accounts->unblamed_disk = 0;
         disk_allow(subject, subject->reason == REASON_DISK);

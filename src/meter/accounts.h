@@ -28,6 +28,7 @@ typedef struct {
     bool is_parked;   /* the meter waits until it is woken */
     double next_mark;
     uint64_t marked_disk;
+    bool had_culprit;       /* at the last look */
     uint64_t unblamed_disk; /* what it held when it was first seen over the limit, with nobody to blame; or 0 */
 } Accounts;
 
