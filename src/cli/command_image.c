@@ -171,10 +171,5 @@ int command_image(Arena *arena, Options *options)
     list_extend(arena, &words, options->after_separator);
     bool succeeded = dispatch(&call, options, words);
     image_store_close(&call.store);
-    if (!sink_flush(&call.out, -1) && succeeded)
-        succeeded = fail(&call.error, "cannot write to stdout: %s", strerror(call.out.error));
-    queue_free(&call.out.pending);
-    if (!succeeded)
-        warn_user("%s", call.error.message);
-    return succeeded ? 0 : EXIT_JAILEXEC_FAILED;
+    return finish_command(&call.out, succeeded, &call.error);
 }

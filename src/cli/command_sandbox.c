@@ -288,10 +288,5 @@ int command_sandbox(Arena *arena, Options *options)
     bool succeeded =
         (!options->run.includes_hooks || may_include_hooks(arena, options, &call.error)) && dispatch(&call, words);
     client_close(&call.client);
-    if (!sink_flush(&call.out, -1) && succeeded)
-        succeeded = fail(&call.error, "cannot write to stdout: %s", strerror(call.out.error));
-    queue_free(&call.out.pending);
-    if (!succeeded)
-        warn_user("%s", call.error.message);
-    return succeeded ? 0 : EXIT_JAILEXEC_FAILED;
+    return finish_command(&call.out, succeeded, &call.error);
 }

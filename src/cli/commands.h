@@ -36,3 +36,5 @@ int serve_requests(Front *front, RunOptions *options, unsigned jobs);
 
 /* Prints to stdout, and returns 0 or a failure's status. */
 int print_text(Text text);
+/* Writes what waits for stdout, prints the error if the command has failed, and returns the exit status. */
+int finish_command(Sink *out, bool succeeded, Error *error);

@@ -77,6 +77,16 @@ int print_text(Text text)
     return EXIT_JAILEXEC_FAILED;
 }
 
+int finish_command(Sink *out, bool succeeded, Error *error)
+{
+    if (!sink_flush(out, -1) && succeeded)
+        succeeded = fail(error, "cannot write to stdout: %s", strerror(out->error));
+    queue_free(&out->pending);
+    if (!succeeded)
+        warn_user("%s", error->message);
+    return succeeded ? 0 : EXIT_JAILEXEC_FAILED;
+}
+
 static bool take_command(Options *options, const char *name)
 {
     bool is_named = options->operands.count && equal(options->operands.items[0], name);

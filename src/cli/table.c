@@ -84,7 +84,7 @@ void table_add(Table *table, Text records)
     }
 }
 
-/* In a terminal's cells, of which some characters take two. The text is UTF-8, as it comes from JSON. */
+/* The number of terminal columns that the text takes; some characters take two. It is UTF-8, as it comes from JSON. */
 static size_t width_of(const char *text)
 {
     size_t width = 0;

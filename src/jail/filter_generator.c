@@ -633,6 +633,13 @@ static void print_section(const char *title, unsigned traits, unsigned compared)
     }
 }
 
+static void print_reasons(const char *title, const Syscall *table)
+{
+    printf("\n# %s\n", title);
+    for (const Syscall *call = table; call->names; call++)
+        printf("\n*%s*\n\t%s\n", call->names, call->why_safe);
+}
+
 static void print_manual(void)
 {
     print_section("THE PAYLOAD", 0, 0);
@@ -640,12 +647,8 @@ static void print_manual(void)
     print_section("WHAT DIFFERS WITHOUT NAMESPACES", SHARES_HOST, 0);
     print_section("WHAT DIFFERS BEFORE LANDLOCK ABI 9", HAS_OLD_LANDLOCK, 0);
     print_section("WHAT DIFFERS FURTHER WHERE BOTH HOLD", SHARES_HOST | HAS_OLD_LANDLOCK, SHARES_HOST);
-    printf("\n# EXTRA CALLS, AND WHY THEY ARE SAFE\n");
-    for (const Syscall *call = EXTRA_SYSCALLS; call->names; call++)
-        printf("\n*%s*\n\t%s\n", call->names, call->why_safe);
-    printf("\n# WHAT DIFFERS FOR ROOT IN AN IMAGE\n");
-    for (const Syscall *call = ROOT_SYSCALLS; call->names; call++)
-        printf("\n*%s*\n\t%s\n", call->names, call->why_safe);
+    print_reasons("EXTRA CALLS, AND WHY THEY ARE SAFE", EXTRA_SYSCALLS);
+    print_reasons("WHAT DIFFERS FOR ROOT IN AN IMAGE", ROOT_SYSCALLS);
     printf("\n# THE ROLES\n");
     for (RoleFilter role = 0; role < ROLE_FILTER_COUNT; role++)
         printf("\n*%s*\n\t%s\n", ROLE_SYSCALLS[role].name, ROLE_SYSCALLS[role].calls);

@@ -18,7 +18,7 @@ static int open_in_layer(const Init *init, const char *path, int flags)
     return open_beneath(init->handles[HANDLE_SCRATCH], arena_format(init->arena, SCRATCH_SYSTEM "%s", path), flags);
 }
 
-/* Of what root has made at that path, or 0. A whiteout is a character device. */
+/* The file type at that path in root's layer, or 0 if nothing is there. A removed file shows as a character device. */
 static mode_t type_in_layer(const Init *init, const char *path)
 {
     struct stat status;

@@ -138,8 +138,10 @@ void memory_sample(MemoryMeter *memory, Subject *subject, ProcessList processes,
         total = at_least;
     else if (total > limit && fstat(subject->setup->scratch, &scratch) == 0)
         total = in_files + memory_to_judge(memory, processes, scratch.st_dev, &doubtful);
-    /* Sockets that come and go are missed too, so the guess counts only if it lasts. On a busy machine that time may
-     * hold only two looks. */
+    /*
+     * The count also misses sockets that open and close during it. So the guess at hidden sockets is charged only if it
+     * lasts for some time, and for several looks, as on a busy machine two looks can span all of that time.
+     */
     bool may_be_over = total + descriptors->guessed > limit;
     memory->doubtful_looks = may_be_over ? memory->doubtful_looks + 1 : 0;
     bool is_lasting = has_lasted(&memory->doubtful_since, may_be_over) &&

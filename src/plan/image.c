@@ -18,7 +18,9 @@ const char *image_find(Arena *arena, const SystemImage *image, const char *path)
     return real && path_within(real, image->root) ? path_resolve(arena, "/", path_below(real, image->root)) : NULL;
 }
 
-/* The HOME that an image names is root's, and no other user could write there. The rest name places of the jail's own.
+/*
+ * Which of the image's variables the payload gets. An image's HOME is root's, where no other user could write. The
+ * other variables that are left out would point tools away from the jail's own folders, git settings and certificates.
  */
 static bool takes_variable(const Policy *policy, const char *name)
 {
@@ -65,7 +67,7 @@ void plan_in_image(Planner *planner, Mount added)
         LIST_ADD(planner->arena, &planner->mounts, added);
 }
 
-/* The jail's own files, such as /etc/hosts, are masked with the folder. */
+/* Masks a path of the image. A mask over a folder also hides the files that we add there, such as /etc/hosts. */
 static bool add_mask(Planner *planner, const char *given, Error *error)
 {
     const char *path = through_image(planner, given);

@@ -72,7 +72,7 @@ static bool image_has(const Planner *planner, const char *path)
     return image_find(planner->arena, &planner->prepared->image, path);
 }
 
-/* An image's own are included, and so cannot be covered. */
+/* Our git settings include the image's /etc/gitconfig. So if the image has that file, ours must lie elsewhere. */
 const char *git_settings_path(const Planner *planner)
 {
     return image_has(planner, GIT_SETTINGS) ? JAIL_FOLDER "/" SCRATCH_GIT_SETTINGS : GIT_SETTINGS;
@@ -167,7 +167,7 @@ const char *jails_shell(Arena *arena, const Prepared *prepared)
     return !prepared->image.name || image_find(arena, &prepared->image, "/bin/bash") ? "/bin/bash" : "/bin/sh";
 }
 
-/* An image replaces all of them but those that describe the machine. */
+/* With an image, the only system paths of the host that are shown are those below /sys, which describe the machine. */
 static StringList system_paths_of(Arena *arena, const Policy *policy)
 {
     StringList paths = {0};
