@@ -109,6 +109,9 @@ In these cases the state is not saved, the session keeps the earlier state, and 
 When commands overlap, each saves only what it has changed. If two change the same variable, the command that ends last
 wins. All functions are saved as one unit, and so are all aliases.
 
+Each connection and each refused host name goes into the record of the command that caused it. The exception is a
+program built on musl, which asks for names without connecting its socket. Its refused names are in no record.
+
 A program that you name after *--* starts in the session's folder, with the exported variables. If that folder has been
 removed, the session goes back to the workspace and says so.
 

@@ -180,3 +180,16 @@ def test_traffic_and_refusals_belong_to_the_command_that_caused_them(each_online
     for _ in range(2):
         cell = session.python("urlopen('http://www.example.com/hello').read()")
         assert (cell.result["value"], len(cell.result["network"])) == ("b'hello\\n'", 1)
+
+
+def test_a_refused_name_belongs_to_the_command_that_asked_and_not_to_the_last_that_connected(each_online):
+    session = Session(each_online, "--profile", "build", "--allow-host", "www.example.com")
+    connect = "exec 3<> /dev/udp/127.0.0.53/53"
+    ask = r"printf '\0\1\1\0\0\1\0\0\0\0\0\0\3www\7example\3org\0\0\1\0\1' >&3; head -c 1 <&3"
+    each_online.write("ask.sh", f"{connect}; echo ready; read < /tmp/go; {ask}; echo > /tmp/done")
+    each_online.write("connect.sh", f"{connect}; echo > /tmp/go; read < /tmp/done")
+    job = session.background("mkfifo /tmp/go /tmp/done; bash ask.sh")
+    eventually(lambda: session.log(job))
+    bystander = session.bash("bash connect.sh")
+    assert (bystander.ending, bystander.result["violations"]) == (("ok", None, 0), [])
+    assert [violation["target"] for violation in session.ended(job)["violations"]] == ["www.example.org"]

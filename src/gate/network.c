@@ -75,6 +75,23 @@ static int connect_through_relay(Gate *gate, int socket, const void *destination
     return family == AF_INET || family == AF_INET6 ? ask_relay(gate, request) : EINVAL;
 }
 
+/* A datagram names no command, so the relay is shown the socket that this command will ask from. */
+static int connect_and_announce(Gate *gate, int socket, const void *destination)
+{
+    const GivenAddress *given = destination;
+    int result = connect_briefly(socket, &given->address.any, given->length);
+    return result ? result : connect_through_relay(gate, socket, &(RelayRequest){RELAY_EXPECT_QUESTIONS});
+}
+
+/* In a network of its own, the jail reaches the name server directly, over UDP. */
+static int connect_to_stub(Gate *gate, const Caller *caller, const GivenAddress *given)
+{
+    if (!gate->operations->has_namespaces)
+        return connect_for(gate, caller, connect_through_relay, &(RelayRequest){RELAY_CONNECT_TO_STUB});
+    return gate->plan->is_session ? connect_for(gate, caller, connect_and_announce, given)
+                                  : gate->operations->connect_inside(gate, caller, given);
+}
+
 static void name_missing_route(Gate *gate, Arena *arena, const char *destination, const char *flag)
 {
     const char *message = arena_format(arena, "the jail has no route to %s; %s allows it", destination, flag);
@@ -98,14 +115,8 @@ int gate_connect(Gate *gate, const Caller *caller)
     const char *destination = format_host_port(arena, host, endpoint.port);
     bool has_relay = gate->setup->relay >= 0;
     bool is_relayed = has_relay && access_leads_outside(&gate->network.access, endpoint);
-    /* In a network of its own, the jail reaches the name server directly, over UDP, which names no command. */
-    if (has_relay && gate->plan->is_session && equal(host, RELAY_ADDRESS))
-        (void)ask_relay(gate, (RelayRequest){RELAY_EXPECT_QUESTION, -1});
     if (has_relay && equal(host, RELAY_ADDRESS) && !is_relayed)
-        return endpoint.port != STUB_PORT ? ECONNREFUSED
-               : gate->operations->has_namespaces
-                   ? gate->operations->connect_inside(gate, caller, &given)
-                   : connect_for(gate, caller, connect_through_relay, &(RelayRequest){RELAY_CONNECT_TO_STUB});
+        return endpoint.port == STUB_PORT ? connect_to_stub(gate, caller, &given) : ECONNREFUSED;
     if (!is_relayed || ask_relay(gate, (RelayRequest){RELAY_KNOWS, -1, endpoint}) != true)
         count_destination(gate, caller, destination, endpoint.port);
     if (gate->front->is_ending)

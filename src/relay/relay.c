@@ -18,8 +18,6 @@ struct Relay {
     Stub stub;
     Links links;
     Forwards forwards;
-    RelayAccount *own_account;
-    RelayAccount *asker; /* that questions to the name server are charged to */
     short has_events;
     short has_questions;
 };
@@ -36,9 +34,8 @@ Relay *relay_open(Arena *arena, const RelaySetup *setup, RelayAccount *account, 
         proxies_from_environment(arena),
         .inspector = inspector};
     lookup_open(&relay->resolver, context);
-    relay->stub = (Stub){context, &relay->resolver};
+    relay->stub = (Stub){context, &relay->resolver, account};
     relay->links = links_new(context, &relay->resolver);
-    relay->own_account = relay->asker = account;
     relay->forwards = forwards_new(arena, setup->init);
     context->events = epoll_create1(EPOLL_CLOEXEC);
     return context->events >= 0 ? relay : NULL;
@@ -56,8 +53,8 @@ static int carry_out(Relay *relay, RelayAccount *account, const RelayRequest *re
         return name_of_stand_in(&relay->resolver, request->destination.address) != NULL;
     if (request->kind == RELAY_CONNECT)
         return connect_if_allowed(&relay->links, request->socket, request->destination);
-    relay->asker = account;
-    return request->kind == RELAY_CONNECT_TO_STUB ? stub_connect(&relay->stub, request->socket) : 0;
+    return request->kind == RELAY_CONNECT_TO_STUB ? stub_connect(&relay->stub, request->socket, account)
+                                                  : stub_expect(&relay->stub, request->socket, account);
 }
 
 bool answer_gate(Relay *relay, RelayAccount *account, const Channel *gate)
@@ -83,7 +80,9 @@ void relay_renew(Relay *relay, RelayAccount *account)
 
 bool relay_release(Relay *relay, const RelayAccount *account)
 {
-    relay->asker = relay->asker == account ? relay->own_account : relay->asker;
+    stub_forget(&relay->stub, account);
+    if (relay->context.account == account)
+        relay->context.account = relay->stub.unclaimed;
     return !account->open_links;
 }
 
@@ -98,14 +97,12 @@ void relay_watch(Relay *relay, Loop *loop)
 
 bool relay_serve(Relay *relay)
 {
-    relay->context.account = relay->asker;
     if (relay->has_questions)
         stub_serve(&relay->stub);
     uint64_t sent = relay->context.sent;
     struct epoll_event events[EVENTS_AT_ONCE];
     int count = relay->has_events ? epoll_wait(relay->context.events, events, EVENTS_AT_ONCE, 0) : 0;
     for (const struct epoll_event *event = events; event < events + count; event++) {
-        relay->context.account = relay->asker;
         if (event->data.u64 >= RESOLVER_EVENT)
             lookup_serve(&relay->resolver, (int)(event->data.u64 - RESOLVER_EVENT));
         else if (event->data.u64 >= STREAM_EVENT)

@@ -5,9 +5,9 @@
 #include "base/codec.h"
 
 typedef enum {
-    RELAY_KNOWS,           /* the result is whether the address stands for a name */
-    RELAY_EXPECT_QUESTION, /* the next to the name server is this command's */
-    RELAY_CONNECT,         /* this and the next: the result is 0, or the errno for the payload */
+    RELAY_KNOWS,            /* the result is whether the address stands for a name */
+    RELAY_EXPECT_QUESTIONS, /* this and the rest: the result is 0, or the errno for the payload */
+    RELAY_CONNECT,
     RELAY_CONNECT_TO_STUB,
 } RelayRequestKind;
 

@@ -1,9 +1,9 @@
 #include "relay/session.h"
 
 #include "base/fd.h"
+#include "base/units.h"
 #include "relay/request.h"
 
-#include "base/units.h"
 #include <stdlib.h>
 
 /* A worker that takes longer loses the network. */

@@ -9,12 +9,19 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
-enum { ECHO_BYTES_MAX = 288, QUESTIONS_AT_ONCE = 64, WAITING_MAX = 2 * LINKS_MAX };
+enum { ECHO_BYTES_MAX = 288, QUESTIONS_AT_ONCE = 64, WAITING_MAX = 2 * LINKS_MAX, ASKERS_MAX = LINKS_MAX };
+
+/* A UDP socket of the payload's, and the command that connected it. */
+struct Asker {
+    unsigned port;
+    RelayAccount *account;
+};
 
 /* Questions over TCP, each after its length. */
 struct Stream {
     int fd; /* -1 in a free slot */
     uint64_t serial;
+    RelayAccount *account;
     Queue received;
 };
 
@@ -91,6 +98,38 @@ static void answer(Stub *stub, Arena *arena, const Sender *sender, const DnsQuer
         reply(stub, sender, query->echo, is_allowed ? DNS_OK : DNS_NO_SUCH_NAME, NULL);
 }
 
+int stub_expect(Stub *stub, int socket, RelayAccount *account)
+{
+    SocketAddress own = {.v6 = {0}};
+    Endpoint source;
+    if (getsockname(socket, &own.any, &(socklen_t){sizeof own}) != 0)
+        return errno;
+    if (!endpoint_of(&own, &source))
+        return EINVAL;
+    /* A resolver asks at once and closes its socket, so the oldest entry is the one to give up. */
+    if (stub->askers.count == ASKERS_MAX)
+        memmove(stub->askers.items, stub->askers.items + 1, --stub->askers.count * sizeof(Asker));
+    LIST_ADD(stub->relay->arena, &stub->askers, (Asker){source.port, account});
+    return 0;
+}
+
+/* Ports are given out again, so the newest entry counts. */
+static RelayAccount *account_at(const Stub *stub, const SocketAddress *address)
+{
+    for (size_t index = stub->askers.count; index--;)
+        if (stub->askers.items[index].port == ntohs(address->v4.sin_port))
+            return stub->askers.items[index].account;
+    return stub->unclaimed;
+}
+
+void stub_forget(Stub *stub, const RelayAccount *account)
+{
+    FOR_EACH (asker, stub->askers)
+        asker->account = asker->account == account ? stub->unclaimed : asker->account;
+    FOR_EACH (stream, stub->streams)
+        stream->account = stream->account == account ? stub->unclaimed : stream->account;
+}
+
 void stub_serve(Stub *stub)
 {
     for (int turn = 0; turn < QUESTIONS_AT_ONCE; turn++) {
@@ -103,12 +142,13 @@ void stub_serve(Stub *stub)
         DnsQuery query;
         if (length < 0)
             return;
+        stub->relay->account = account_at(stub, &sender.address);
         if (dns_parse(&arena, (Text){packet, (size_t)length}, &query))
             answer(stub, &arena, &sender, &query);
     }
 }
 
-int stub_connect(Stub *stub, int socket)
+int stub_connect(Stub *stub, int socket, RelayAccount *account)
 {
     size_t slot = 0;
     while (slot < stub->streams.count && stub->streams.items[slot].fd >= 0)
@@ -121,7 +161,7 @@ int stub_connect(Stub *stub, int socket)
         return errno;
     if (slot == stub->streams.count)
         LIST_ADD(stub->relay->arena, &stub->streams, (Stream){0});
-    stub->streams.items[slot] = (Stream){fd_take(&fd), ++stub->streams_made};
+    stub->streams.items[slot] = (Stream){fd_take(&fd), ++stub->streams_made, account};
     return 0;
 }
 
@@ -137,6 +177,7 @@ void stub_serve_stream(Stub *stub, size_t slot)
     Stream *stream = &stub->streams.items[slot];
     char bytes[DNS_PACKET_MAX];
     ssize_t count = recv(stream->fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    stub->relay->account = stream->account;
     if (count > 0)
         queue_add(&stream->received, (Text){bytes, (size_t)count});
     for (Wire wire = {queue_content(&stream->received)}; wire.rest.length;) {

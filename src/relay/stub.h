@@ -3,13 +3,16 @@
 
 #include "relay/lookup.h"
 
+typedef struct Asker Asker;
 typedef struct Question Question;
 typedef struct Stream Stream;
 
-/* Set the first two, and leave the rest zero. */
+/* Set the first three, and leave the rest zero. */
 typedef struct {
     RelayContext *relay;
     Resolver *resolver;
+    RelayAccount *unclaimed;     /* pays for the questions that no command has announced */
+    LIST_OF(Asker) askers;       /* oldest first */
     LIST_OF(Question) questions; /* that wait for a lookup */
     LIST_OF(Stream) streams;
     uint64_t streams_made;
@@ -17,8 +20,14 @@ typedef struct {
 
 /* Answers the questions that have come by UDP. */
 void stub_serve(Stub *stub);
-/* Connects the payload's socket, for questions by TCP. Returns 0 or the errno for the payload. */
-int stub_connect(Stub *stub, int socket);
+/*
+ * The socket's questions are charged to the account. The first takes a UDP socket that is connected already, and the
+ * second connects one for TCP. They return 0 or the errno for the payload.
+ */
+int stub_expect(Stub *stub, int socket, RelayAccount *account);
+int stub_connect(Stub *stub, int socket, RelayAccount *account);
+/* For an account that is about to be freed. */
+void stub_forget(Stub *stub, const RelayAccount *account);
 void stub_serve_stream(Stub *stub, size_t slot);
 /* Answers the questions whose lookups have ended. */
 void stub_answer_waiting(Stub *stub);

@@ -79,12 +79,12 @@ static void ask_in_a_stream(Arena *arena, Text bytes)
                           proxies_from_environment(arena),
                           epoll_create1(EPOLL_CLOEXEC)};
     Resolver resolver = {&relay};
-    Stub server = {&relay, &resolver};
+    Stub server = {&relay, &resolver, &account};
     int ends[2];
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     SCOPED_FD payload = ends[0];
     SCOPED_FD stub = ends[1];
-    REQUIRE(stub_connect(&server, stub) == 0 && write_all(payload, bytes));
+    REQUIRE(stub_connect(&server, stub, &account) == 0 && write_all(payload, bytes));
     for (size_t served = 0; served < bytes.length; served += DNS_PACKET_MAX)
         stub_serve_stream(&server, 0);
     FOR_EACH (name, resolver.numbered)
