@@ -413,7 +413,6 @@ The meter counts these as memory:
 |  A pipe or socket whose buffer size cannot be read
 :  64 KiB, or 256 KiB for a Unix socket
 
-A payload that opens and closes hundreds of Unix sockets without a pause can be charged as if it hid some of them.
 Docker's seccomp profile blocks the call by which the meter reads a socket's buffer size. So in Docker each Unix socket
 counts as 256 KiB, and about 1,000 of them fill the memory of *medium*. The meter also cannot read the size of a Unix
 connection that waits to be accepted, or is being passed in a message.

@@ -142,12 +142,10 @@ def test_empty_buffers_are_cheap(each):
 
 
 def test_buffers_that_close_while_they_are_counted_are_not_taken_for_full(each):
-    """The pauses keep the guess at hidden sockets from lasting, which is another way to be charged."""
     code = """
 ballast = bytearray(15 << 20)
-for turn in range(60):
+for turn in range(200):
     kept = [socket.socketpair() for i in range(400)]; time.sleep(0.005); kept.clear()
-    time.sleep(0.25 * (turn % 5 == 4))
 """
     assert run(each, code, wait=0).ending == FINE
 

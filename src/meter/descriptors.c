@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "meter/buffers.h"
+#include "meter/unix_sockets.h"
 
 #include <fcntl.h>
 #include <linux/kcmp.h>
@@ -26,7 +27,7 @@ enum { BUFFERS_AT_ONCE = 128 };
 typedef struct {
     const Subject *subject;
     Descriptors found;
-    uint64_t unix_sockets;
+    HeldSockets held;
     bool is_given_up;
     Buffer waiting[BUFFERS_AT_ONCE]; /* of the table that is being read */
     size_t waiting_count;
@@ -44,7 +45,7 @@ static void add_waiting_buffers(Counter *counter, pid_t thread)
         if (buffer->is_closed)
             continue;
         counter->found.in_memory += EMPTY_BUFFER + buffer->bytes;
-        counter->unix_sockets += (buffer->kind == BUFFER_UNIX_SOCKET ? 1U : 0U) + buffer->has_closed_peer;
+        counter->held.closed_peers += buffer->has_closed_peer;
     }
     counter->waiting_count = 0;
 }
@@ -74,6 +75,9 @@ static void add_descriptor(Counter *counter, int table, const char *folder, cons
         return;
     char *path = arena_format(&found->arena, "%s/%s", folder, fd);
     map_put(&found->arena, &found->files, file_key(&found->arena, status.st_dev, status.st_ino), path);
+    if (S_ISSOCK(status.st_mode))
+        map_put(&found->arena, &counter->held.by_inode, arena_format(&found->arena, "%ju", (uintmax_t)status.st_ino),
+                path);
     if (is_deleted)
         *(starts_with(name, "/memfd:") ? &found->in_memory : &found->in_scratch) +=
             (uint64_t)status.st_blocks * S_BLKSIZE;
@@ -116,34 +120,14 @@ static void add_process(Counter *counter, pid_t process)
     }
 }
 
-/* The jail's own network counts also those that wait to be accepted, or that travel in a message. */
-static uint64_t all_unix_sockets(const Members *members)
-{
-    enum { COUNT_COLUMN = 2 };
-    SCOPED_ARENA scratch = {0};
-    Text rest;
-    uint64_t count = 0;
-    if (!members->has_own_network ||
-        !read_file(&scratch, AT_FDCWD, arena_format(&scratch, "%d/net/protocols", members->init), MIB, &rest))
-        return 0;
-    while (rest.length) {
-        Text line = text_take_line(&rest);
-        StringList columns = list_split(&scratch, text_starts_with(line, "UNIX") ? text_copy(&scratch, line) : "", " ");
-        count += columns.count > COUNT_COLUMN ? strtoull(columns.items[COUNT_COLUMN], NULL, 10) : 0;
-    }
-    return count;
-}
-
 Descriptors count_descriptors(const Subject *subject)
 {
+    SCOPED_ARENA arena = {0};
     Counter counter = {subject};
-    uint64_t before = subject->setup->has_cgroup ? 0 : all_unix_sockets(&subject->members);
+    SocketCensus before = subject->setup->has_cgroup ? (SocketCensus){0} : take_census(&arena, &subject->members);
     counter.found.members = list_members(&counter.found.arena, &subject->members);
     FOR_EACH (member, counter.found.members)
         add_process(&counter, *member);
-    /* Counting before and after keeps sockets that opened or closed meanwhile from looking hidden. */
-    uint64_t after = before > counter.unix_sockets ? all_unix_sockets(&subject->members) : 0;
-    if (after > counter.unix_sockets)
-        counter.found.guessed = (MIN(before, after) - counter.unix_sockets) * UNSEEN_UNIX_SOCKET;
+    counter.found.guessed = count_unheld_sockets(&subject->members, &before, &counter.held) * UNSEEN_UNIX_SOCKET;
     return counter.found;
 }

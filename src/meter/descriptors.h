@@ -9,7 +9,7 @@ typedef struct {
     IdList members;
     Map files;           /* by file_key: the path below /proc at which each was found */
     uint64_t in_memory;  /* memfds, and the buffers of pipes and sockets; 0 where a cgroup counts these */
-    uint64_t guessed;    /* for Unix sockets that were counted but not found */
+    uint64_t guessed;    /* for Unix sockets that no process holds */
     uint64_t in_scratch; /* deleted files */
 } Descriptors;
 

@@ -9,8 +9,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { LOOKS_TO_TRUST_A_GUESS = 8 };
-
 /* A payload that makes the count slow must not buy itself a long time unseen. */
 #define LONGEST_PAUSE 0.1
 
@@ -138,15 +136,9 @@ void memory_sample(MemoryMeter *memory, Subject *subject, ProcessList processes,
         total = at_least;
     else if (total > limit && fstat(subject->setup->scratch, &scratch) == 0)
         total = in_files + memory_to_judge(memory, processes, scratch.st_dev, &doubtful);
-    /*
-     * The count also misses sockets that open and close during it. So the guess at hidden sockets is charged only if it
-     * lasts for some time, and for several looks, as on a busy machine two looks can span all of that time.
-     */
+    /* An honest program's sockets are also out of sight for a moment, so the guess is charged only if it lasts. */
     bool may_be_over = total + descriptors->guessed > limit;
-    memory->doubtful_looks = may_be_over ? memory->doubtful_looks + 1 : 0;
-    bool is_lasting = has_lasted(&memory->doubtful_since, may_be_over) &&
-                      (total > limit || memory->doubtful_looks >= LOOKS_TO_TRUST_A_GUESS);
-    bool is_over = is_lasting || total - doubtful > limit;
+    bool is_over = has_lasted(&memory->doubtful_since, may_be_over) || total - doubtful > limit;
     memory->wants_count = memory->wants_count || may_be_over;
     total += is_over ? descriptors->guessed : 0;
     memory->at_most = total > limit && !is_over ? total - doubtful : total;

@@ -12,7 +12,6 @@ typedef struct {
     bool wants_count;
     bool is_count_fresh;
     double next_count;
-    unsigned doubtful_looks; /* in a row */
     double doubtful_since;
     pid_t child_in_doubt;
     uint64_t at_most; /* the use, perhaps with shared pages counted many times; it sets the pace of the samples */
