@@ -51,7 +51,7 @@ LINK = $(CC) $(if $(SANITIZE),$(SANITIZE) -pie,$(STATIC)) -Wl,-z,relro,-z,now,-z
 LIBRARIES := -lseccomp -lcap-ng -lsqlite3 -lcares -lssl -lcrypto -linih -ljansson -lmd -lsodium -lutf8proc \
              -larchive -lzstd -lz -lm
 
-GENERATOR := src/jail/filter_generator.c
+GENERATOR := $(wildcard src/jail/generator/*)
 SOURCES := $(filter-out $(GENERATOR) src/policy/generator.c,$(sort $(shell find src -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(foreach name,api http llhttp,$(BUILD)/llhttp/$(name).o)
 GRAMMAR_OBJECTS := $(GRAMMAR_OBJECTS_DIR)/runtime.o \

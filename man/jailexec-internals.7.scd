@@ -185,8 +185,8 @@ The security of the jail depends on these files.
 _src/jail/syscalls.c_
 	The one table of system calls, for the payload and for each role.
 
-_src/jail/filter_generator.c_
-	Compiles that table into seccomp filters at build time, and adds the conditions on arguments.
+_src/jail/generator/payload.c_, _src/jail/generator/roles.c_
+	The conditions on arguments. They are compiled with that table into seccomp filters, at build time.
 
 _src/base/codec.c_, _src/base/channel.c_
 	How a message is read.

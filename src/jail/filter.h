@@ -1,4 +1,4 @@
-/* The seccomp filters, which filter_generator.c compiles from the table of system calls. */
+/* The seccomp filters, which the program in generator/ compiles from the table of system calls. */
 #pragma once
 
 #include "base/error.h"

@@ -1,6 +1,6 @@
 /*
- * The one table of system calls. filter_generator.c makes the filters and jailexec-syscalls(7) from it, and the gate
- * looks each call up in it. A call that it does not list goes to the gate, which refuses it as a violation.
+ * The one table of system calls. The program in generator/ makes the filters and jailexec-syscalls(7) from it, and the
+ * gate looks each call up in it. A call that it does not list goes to the gate, which refuses it as a violation.
  */
 #pragma once
 
