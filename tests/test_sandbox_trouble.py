@@ -39,6 +39,23 @@ def test_a_sandbox_over_its_limit_can_be_read_and_shrunk(each, place):
     assert run("head -c 1M /dev/zero > ~/fits").code == 0 and pending(each) == {"work": "created"}
 
 
+def test_measuring_the_disk_changes_the_mode_of_no_folder(each):
+    """Each fallocate near the limit makes the meter walk the scratch space, while the overlay copies folders up."""
+    code = """
+import os, time
+if not os.fork():
+    fd = os.open('/tmp/x', os.O_RDWR | os.O_CREAT)
+    for _ in range(2000): os.posix_fallocate(fd, 0, 4 << 20); os.ftruncate(fd, 0)
+    os._exit(0)
+for name in os.listdir(): os.utime(name); time.sleep(0.0002)
+"""
+    each.shell("seq 100 | xargs mkdir")
+    flags = ["--audit-only", "--disk", "10m", "--cpu", "2", "--language", "python", "-c", code]
+    for turn in range(15):
+        assert each("--sandbox", f"box{turn}", "--apply", *flags).code == 0
+        assert each.shell("find . -type d ! -perm -700 -print -prune") == ""
+
+
 def test_fallocate_cannot_outrun_the_limit(each):
     run = each("--sandbox", "box", "--disk", "10m", "-c", "for n in {1..20}; do fallocate -l 9M f$n; done")
     assert run.ending == ("killed", "disk", 137) and int(each.shell("du -sm ~").split()[0]) <= 20

@@ -21,19 +21,36 @@ static bool has_vanished(void)
     return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ESTALE;
 }
 
-static bool walk_folder(Walk *walk, int fd, unsigned depth);
+static bool walk_folder(Walk *walk, int fd, DIR *folder, unsigned depth);
+
+/* A payload could hide files behind mode 000. Their owner may lift that for a moment. */
+static bool walk_closed_folder(Walk *walk, int fd, unsigned depth)
+{
+    struct stat before;
+    struct stat after;
+    if (fstat(fd, &before) != 0)
+        return has_vanished();
+    bool is_lifted = (before.st_mode & LISTABLE) != LISTABLE && before.st_uid == file_user() &&
+                     chmod(fd_path(fd).path, before.st_mode | LISTABLE) == 0;
+    SCOPED_FOLDER *folder = folder_list(fd);
+    bool is_walked = folder ? walk_folder(walk, fd, folder, depth) : has_vanished();
+    /* A mode that the payload has set meanwhile stays. */
+    if (!is_lifted || (fstat(fd, &after) == 0 && after.st_mode != (before.st_mode | LISTABLE)))
+        return is_walked;
+    return chmod(fd_path(fd).path, before.st_mode) == 0 && is_walked;
+}
 
 static bool enter(Walk *walk, int parent, const char *name, unsigned depth)
 {
-    struct stat status;
+    if (depth > TREE_DEPTH_MAX) {
+        errno = ELOOP;
+        return false;
+    }
     SCOPED_FD fd = depth ? open_beneath(parent, name, O_PATH | O_DIRECTORY) : fcntl(parent, F_DUPFD_CLOEXEC, 0);
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return has_vanished();
-    /* A payload could hide files behind mode 000. Their owner may lift that for a moment. */
-    bool lifted = (status.st_mode & LISTABLE) != LISTABLE && status.st_uid == file_user() &&
-                  chmod(fd_path(fd).path, status.st_mode | LISTABLE) == 0;
-    bool walked = walk_folder(walk, fd, depth);
-    return (!lifted || chmod(fd_path(fd).path, status.st_mode) == 0) && walked;
+    SCOPED_FOLDER *folder = fd < 0 ? NULL : folder_list(fd);
+    if (folder)
+        return walk_folder(walk, fd, folder, depth);
+    return fd >= 0 && errno == EACCES ? walk_closed_folder(walk, fd, depth) : has_vanished();
 }
 
 static bool walk_entry(Walk *walk, int folder, const char *name, unsigned depth)
@@ -51,15 +68,8 @@ static bool walk_entry(Walk *walk, int folder, const char *name, unsigned depth)
     return step == TREE_SKIP || !S_ISDIR(entry.status.st_mode) || enter(walk, folder, name, depth + 1);
 }
 
-static bool walk_folder(Walk *walk, int fd, unsigned depth)
+static bool walk_folder(Walk *walk, int fd, DIR *folder, unsigned depth)
 {
-    if (depth > TREE_DEPTH_MAX) {
-        errno = ELOOP;
-        return false;
-    }
-    SCOPED_FOLDER *folder = folder_list(fd);
-    if (!folder)
-        return has_vanished();
     size_t length = walk->path.length;
     for (const struct dirent *entry; (entry = folder_next(folder));) {
         walk->path.length = length;

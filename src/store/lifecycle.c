@@ -71,7 +71,7 @@ uint64_t sandbox_bytes(const Sandbox *sandbox)
     SCOPED_ARENA arena = {0};
     DiskUsage usage = {&arena, UINT64_MAX};
     /* What cannot be walked is left out. */
-    (void)usage_add_folder(&usage, sandbox->own.root, ".");
+    (void)usage_add_sandbox(&usage, sandbox->own.root);
     return usage.bytes;
 }
 

@@ -1,10 +1,13 @@
 #include "store/usage.h"
 
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/tree.h"
+#include "model/image.h"
 #include "model/plan.h"
 #include "store/changes.h"
 #include "store/entry.h"
+#include "store/sandbox.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,9 +48,30 @@ bool usage_add_folder(DiskUsage *usage, int parent, const char *name)
     return walk_folder(parent, name, add_entry, usage);
 }
 
+/*
+ * overlayfs makes each folder that it copies up in its work folder, with mode 000 at first. A walk that lifted that
+ * mode and put it back would undo the real one. Nothing stays there, so there is nothing to count.
+ */
+static bool is_overlays_own(const char *path_in_scratch)
+{
+    return equal(path_in_scratch, SCRATCH_LAYER_WORK) || equal(path_in_scratch, SCRATCH_SYSTEM_WORK);
+}
+
+static TreeStep add_sandbox_entry(const TreeEntry *entry, void *context)
+{
+    return path_within(entry->path, SANDBOX_SCRATCH) && is_overlays_own(path_below(entry->path, SANDBOX_SCRATCH))
+               ? TREE_SKIP
+               : add_entry(entry, context);
+}
+
+bool usage_add_sandbox(DiskUsage *usage, int sandbox)
+{
+    return walk_folder(sandbox, ".", add_sandbox_entry, usage);
+}
+
 static TreeStep add_scratch_entry(const TreeEntry *entry, void *context)
 {
-    return equal(entry->path, SCRATCH_CHANGES) ? TREE_SKIP : add_entry(entry, context);
+    return equal(entry->path, SCRATCH_CHANGES) || is_overlays_own(entry->path) ? TREE_SKIP : add_entry(entry, context);
 }
 
 bool usage_add_scratch(DiskUsage *usage, int scratch)
@@ -87,7 +111,7 @@ static TreeStep hoist_if_deep(const TreeEntry *entry, void *context)
 {
     Flattener *flattener = context;
     const char *inside = strchrnul(entry->path, '/');
-    if (equal(entry->path, SCRATCH_CHANGES))
+    if (equal(entry->path, SCRATCH_CHANGES) || is_overlays_own(entry->path))
         return TREE_SKIP;
     if (!S_ISDIR(entry->status.st_mode) || strlen(inside) <= FOLDER_PATH_MAX + 1)
         return TREE_ENTER;

@@ -21,6 +21,7 @@ uint64_t entry_bytes(const struct stat *status);
 
 /* Each fails with errno set, as tree_walk does; reaching the limit is no failure. */
 bool usage_add_folder(DiskUsage *usage, int parent, const char *name);
+bool usage_add_sandbox(DiskUsage *usage, int sandbox);
 /* All of a scratch space but the changes of earlier runs. */
 bool usage_add_scratch(DiskUsage *usage, int scratch);
 /* Those changes, less what the run's own layer has replaced or deleted. */
