@@ -77,7 +77,7 @@ difference that the test finds, and its column _Where_ names the jail:
 |  xvfb
 :  landlock
 :  Fails. An X server's lock and socket are in _/tmp_.
-:  *--rw /tmp*, which shows all of the host's _/tmp_
+:  *--rw /tmp*, which shows all of the host's _/tmp_. Root also needs *--rw /var/lib/xkb*.
 |  dbus
 :  landlock
 :  Fails. The session bus has its socket in _/tmp_, and watches its settings.
@@ -176,12 +176,7 @@ gone or changed, and on a way round that does not work.
 Each run has its own home, _/tmp_ and _/run_, and a network with only loopback. Without *ONLY*, the test ends by
 comparing CPython's own tests inside and outside the jail; see *jailexec-figures*(7).
 
-The test runs as an ordinary user, and the table describes that case. With *CALLER=root* it skips the jobs that cannot
-run as root, and these cases fail:
-
-- dbus prints something different on stderr on *build* and *medium*;
-- in mode *landlock*, ping does not start at all;
-- in mode *landlock*, *--rw /tmp* is not enough for xvfb.
+The test runs as an ordinary user. With *CALLER=root* it runs as root, and skips the jobs that refuse root.
 
 # SEE ALSO
 

@@ -182,7 +182,8 @@ def test_only_what_is_listed_differs(bench, jail):
     (difference,) = listed
     assert found, "listed, but no longer differs"
     assert re.search(difference["shows"], str(outcome)), f"differs in another way than is listed: {outcome}"
-    outcome = bench.jailed(jail, difference.get("flags", ""), difference.get("edit", ("", "")))
+    flags = difference.get("flags", "") + " " + difference.get("root-flags", "") * (CALLER == 0)
+    outcome = bench.jailed(jail, flags, difference.get("edit", ("", "")))
     outcome.stderr = WARNING.sub("", outcome.stderr)
     found = bench.differences(jail, outcome)
     assert not found, f"the way round differs in {', '.join(found)}: {outcome}"

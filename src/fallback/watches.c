@@ -18,6 +18,7 @@ typedef struct {
     int copy;
 } Watcher;
 
+/* The dispatch holds gate_lock around both handlers. */
 static Watcher watchers[WATCHERS_MAX];
 static size_t watcher_count;
 

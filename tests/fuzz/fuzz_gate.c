@@ -454,9 +454,16 @@ static void serve(Arena *arena, Text input)
     arena_free(&common.arena);
 }
 
+/* The gate keeps a bounded number of inotify instances on purpose. */
 static int count_own_descriptors(Arena *arena)
 {
-    return (int)folder_names(arena, "/proc/self/fd").count;
+    int count = 0;
+    StringList names = folder_names(arena, "/proc/self/fd");
+    FOR_EACH (name, names) {
+        const char *link = read_link(arena, AT_FDCWD, arena_format(arena, "/proc/self/fd/%s", *name));
+        count += link && !equal(link, "anon_inode:inotify");
+    }
+    return count;
 }
 
 void fuzz(Arena *arena, Text input)
