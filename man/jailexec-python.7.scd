@@ -171,8 +171,8 @@ with jailexec.Session() as session:
 
 After _timeout_ seconds, *read* and *wait* raise *TimeoutError*, and the command goes on.
 
-Ctrl-C during *run* or *wait* interrupts the command, and kills it if it has not ended 2.5 seconds later. Then
-KeyboardInterrupt is raised, and the session can be used again.
+Ctrl-C during *run* or *wait* interrupts the command, and kills it if it has not ended 2.5 seconds later. Any
+process that it leaves behind is killed too. Then KeyboardInterrupt is raised, and the session can be used again.
 
 # ASYNCIO
 

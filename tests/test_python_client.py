@@ -372,3 +372,20 @@ def test_a_cancelled_task_ends_its_command():
             assert (await command.wait()).stdout == "a"
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("background", [False, True])
+def test_cancelling_also_ends_what_left_the_process_group(background):
+    async def main():
+        seconds = unique_seconds()
+        async with jailexec.AsyncSession() as session:
+            command = session.start(f"setsid sh -c 'echo; sleep {seconds} 1h' & wait", background=background)
+            task = asyncio.create_task(command.wait())
+            await asyncio.sleep(0)
+            await command.read()
+            task.cancel()
+            with pytest.raises(asyncio.CancelledError):
+                await task
+            eventually(lambda: not processes_with(seconds))
+
+    asyncio.run(main())

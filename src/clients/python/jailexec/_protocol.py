@@ -65,28 +65,6 @@ def send_signal(connection: Connection, target: str | int, signal: int | str) ->
         yield from operate(connection, "signal", target=target, signal=signal)
 
 
-def interrupt(connection: Connection, call: Call) -> Steps[None]:
-    """First as Ctrl-C, which keeps the shell's and the interpreter's state. Then kills whatever is left."""
-    with contextlib.suppress(Error):
-        try:
-            connection.send({"op": "signal", "target": call.id, "signal": "INT"})
-            yield call.end, INTERRUPT_SECONDS
-        finally:
-            killed = connection.send({"op": "signal", "target": call.id, "signal": "KILL"})
-        yield killed.answer, INTERRUPT_SECONDS
-        yield call.end, INTERRUPT_SECONDS
-
-
-def finish(connection: Connection, call: Call, future: Future[Result], timeout: float | None) -> Steps[Result]:
-    try:
-        return checked((yield from until(future, timeout)))
-    except (Exception, GeneratorExit):
-        raise
-    except BaseException:
-        yield from interrupt(connection, call)
-        raise
-
-
 def run_request(
     request: Record, options: Mapping[str, Any], on_stored: Callable[[bytes], None] | None = None
 ) -> Steps[Result]:
@@ -143,7 +121,7 @@ class BaseCommand:
 
     def _wait(self, timeout: float | None = None) -> Steps[Result]:
         """The result. After `timeout` seconds it raises TimeoutError, and the command goes on."""
-        return finish(self._connection, self._call, self._call.end, timeout)
+        return self._session._finish(self._call, self._call.end, timeout)
 
     def _read(self, timeout: float | None = None) -> Steps[Output | None]:
         """The next piece of output, or None after the last."""
@@ -241,7 +219,35 @@ class BaseSession:
             stdin = b""
         fields |= {"code": code, "argv": argv, "language": language, "timeout": timeout, "cwd": cwd, "env": env}
         call = self._connection.send(request_of(stdin, **fields))
-        return finish(self._connection, call, call.answer, None)
+        return self._finish(call, call.answer, None)
+
+    def _finish(self, call: Call, future: Future[Result], timeout: float | None) -> Steps[Result]:
+        try:
+            return checked((yield from until(future, timeout)))
+        except (Exception, GeneratorExit):
+            raise
+        except BaseException:
+            yield from self._interrupt(call)
+            raise
+
+    def _interrupt(self, call: Call) -> Steps[None]:
+        """First as Ctrl-C, which keeps the shell's and the interpreter's state. Then kills whatever is left."""
+        with contextlib.suppress(Error):
+            try:
+                self._connection.send({"op": "signal", "target": call.id, "signal": "INT"})
+                yield call.end, INTERRUPT_SECONDS
+            finally:
+                killed = self._connection.send({"op": "signal", "target": call.id, "signal": "KILL"})
+                # In a thread, so that it is done even if a second Ctrl-C ends our wait.
+                job_killed = in_thread(lambda: self._kill_job_of(call))
+            yield killed.answer, INTERRUPT_SECONDS
+            yield job_killed, INTERRUPT_SECONDS
+            yield call.end, INTERRUPT_SECONDS
+
+    def _kill_job_of(self, call: Call) -> None:
+        """A signal misses processes that left the command's group, as timeout(1) does. They go on as a job."""
+        if job := call.answer.result().job:
+            self._binary.manage("session", "kill", self.name, job)
 
     def _read_file(self, path: Path, **fields: Any) -> Steps[bytes]:
         """The file's content, as the payload sees it."""
@@ -276,4 +282,4 @@ class BaseSession:
     def _manage(self, action: str, *operands: str) -> Steps[bytes]:
         if any(operand.startswith("-") for operand in operands):
             raise Error(f"{operands[0]!r} cannot name a job")
-        return in_thread(lambda: self._binary.manage("session", action, self.name, *operands))
+        return until(in_thread(lambda: self._binary.manage("session", action, self.name, *operands)))

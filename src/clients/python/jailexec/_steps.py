@@ -34,7 +34,7 @@ def pause(seconds: float) -> Steps[None]:
     yield Future(), seconds
 
 
-def in_thread(function: Callable[[], T]) -> Steps[T]:
+def in_thread(function: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
 
     def work() -> None:
@@ -44,7 +44,7 @@ def in_thread(function: Callable[[], T]) -> Steps[T]:
             future.set_exception(error)
 
     threading.Thread(target=work, name="jailexec").start()
-    return until(future)
+    return future
 
 
 def wait_blocking(future: Future[Any], timeout: float | None) -> None:
