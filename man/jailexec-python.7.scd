@@ -44,7 +44,7 @@ is not activated. Without the wheel it looks on the *PATH*. The option *binary* 
 |  tty
 :  give it a terminal
 |  id, meta
-:  your own labels for the records
+:  your own labels for the records; an id is text, or a whole number of 64 bits
 
 Every other keyword is a flag of *jailexec*(1), with "\_" for "-". A list repeats the flag, a dict gives
 _name_=_value_ for each item, and None leaves the flag out. True and False are only for flags that take no value.

@@ -39,7 +39,8 @@ REQUESTS in *jailexec*(1). Its keywords are these, and the flags of *jailexec*(1
 It returns a *Batch*. Its *results* has exactly one result for each request, in their order. *attempts* says how often
 each was given to Ray, and *retried* counts those that were given more than once.
 
-A bad option raises *jailexec.Error* before anything runs. A bad request gets a result with the status *error*. A request
+A bad option raises *jailexec.Error* before anything runs. A request that cannot be sent, such as one with NaN or a bad
+*id*, raises *TypeError* or *ValueError* before anything runs. Any other bad request gets a result with the status *error*. A request
 whose attempts are used up gets one with the status *lost*, and the last cause in its *reason*. A refusal, a timeout or a failure of the
 code is never retried.
 

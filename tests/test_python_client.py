@@ -1,6 +1,7 @@
 """The Python client, against the real binary."""
 import asyncio
 import gc
+import importlib
 import json
 import os
 import random
@@ -8,6 +9,7 @@ import shutil
 import signal
 import sys
 import textwrap
+import types
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -122,6 +124,30 @@ def test_a_bad_request_is_an_exception_and_the_session_goes_on(session):
     with pytest.raises(jailexec.Error, match="64 MiB"):
         session.run("true", stdin=bytes(49 << 20))
     assert session.run("true").ok
+
+
+UNSENDABLE = [{"id": each} for each in (True, 1.5, 1 << 63, "a\0", "\udcff")] + [{"meta": float("nan")}]
+
+
+def test_a_request_that_cannot_be_sent_leaves_the_session_open(session):
+    for fields in UNSENDABLE:
+        with pytest.raises((TypeError, ValueError)):
+            session.run("true", **fields)
+    assert all(session.run("true", id=each).record["id"] == each for each in (-(1 << 63), (1 << 63) - 1, "é\n"))
+
+
+@pytest.fixture
+def without_a_cluster(monkeypatch):
+    """jailexec.ray, for what it does before it calls Ray."""
+    monkeypatch.setitem(sys.modules, "ray", types.ModuleType("ray"))
+    yield importlib.import_module("jailexec.ray")
+    del sys.modules["jailexec.ray"], jailexec.ray
+
+
+def test_a_batch_refuses_a_request_that_cannot_be_sent(without_a_cluster):
+    for fields in UNSENDABLE:
+        with pytest.raises((TypeError, ValueError)):
+            without_a_cluster.run_batch([{"code": "true"} | fields])
 
 
 def test_options_become_flags_and_text_stays_text(jx):

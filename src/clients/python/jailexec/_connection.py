@@ -8,6 +8,7 @@ import io
 import json
 import os
 import queue
+import re
 import subprocess
 import threading
 import uuid
@@ -23,6 +24,18 @@ UNREAD_BYTES_MAX = 64 << 20
 # About what Python needs for a piece of output, beside its data.
 PIECE_BYTES = 256
 STDERR_LINES_KEPT = 20
+
+
+def line_of(request: Record) -> bytes:
+    """Refuses an id that jailexec would not send back as it is, since its answer would reach nobody."""
+    identifier = request["id"]
+    if isinstance(identifier, bool) or not isinstance(identifier, (str, int)):
+        raise TypeError(f"id takes text or a whole number, and not {identifier!r}")
+    if isinstance(identifier, int) and not -(1 << 63) <= identifier < 1 << 63:
+        raise ValueError(f"the id {identifier} does not fit in 64 bits; pass it as text")
+    if isinstance(identifier, str) and re.search("[\0\ud800-\udfff]", identifier):
+        raise ValueError(f"the id {identifier!r} has a NUL character, or is not valid Unicode")
+    return json.dumps(request, allow_nan=False, default=os.fsdecode).encode() + b"\n"
 
 
 class Call:
@@ -110,10 +123,9 @@ class Connection:
         self._start(self._read)
 
     def send(self, request: Record) -> Call:
-        call = Call(request.get("id", uuid.uuid4().hex[:16]))
-        if not isinstance(call.id, (str, int)):
-            raise TypeError(f"id takes text or a whole number, and not {call.id!r}")
-        line = json.dumps({"id": call.id} | request, allow_nan=False, default=os.fsdecode).encode() + b"\n"
+        request = {"id": uuid.uuid4().hex[:16]} | request
+        line = line_of(request)
+        call = Call(request["id"])
         with self._lock:
             if self._refusal:
                 raise Error(self._refusal)

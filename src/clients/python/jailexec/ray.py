@@ -4,7 +4,6 @@ from __future__ import annotations
 import collections
 import json
 import math
-import os
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import ray
 
 from . import _api
 from ._binary import Binary
+from ._connection import line_of
 from ._protocol import Data, Path, request_of, run_request
 from ._records import Entry, Error, Record, Result
 from ._steps import blocking
@@ -104,8 +104,8 @@ def _run_one(request: Record, options: Mapping[str, Any]) -> tuple[Result, list[
 
 def _batch_request(given: str | Mapping[str, Any]) -> Record:
     request = request_of(**({"code": given} if isinstance(given, str) else given))
-    # Each attempt has the same id. What JSON cannot hold is raised here, and not taken for a lost worker.
-    return cast(Record, json.loads(json.dumps({"id": uuid.uuid4().hex[:16]} | request, default=os.fsdecode)))
+    # Each attempt has the same id. What cannot be sent is raised here, and not taken for a lost worker.
+    return cast(Record, json.loads(line_of({"id": uuid.uuid4().hex[:16]} | request)))
 
 
 def _lost(request: Record, attempts: int, error: Exception) -> Result:
