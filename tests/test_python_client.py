@@ -286,6 +286,20 @@ def test_the_sandbox_of_an_unnamed_session_stays_if_it_has_an_apply_to_undo(jx):
     assert jx("sandbox", "undo", session.name).code == 0 and not (jx.workspace / "made").exists()
 
 
+@pytest.mark.parametrize("by_option", [False, True])
+def test_a_session_outlives_the_folder_that_it_was_opened_from(jx, by_option):
+    folder, state = jx.outside / "gone", jx.outside / "relative"
+    folder.mkdir()
+    os.chdir(folder)
+    os.environ["JAILEXEC_STATE"] = "../unused" if by_option else "../relative"
+    with jailexec.Session(workspace=jx.workspace, state="../relative" if by_option else None) as session:
+        job = session.run("touch made", background=True).job
+        os.chdir(jx.workspace)
+        folder.rmdir()
+        assert [each.job for each in session.jobs()] == [job]
+    assert state.exists() and jx("sandbox", "list", "--state", state).records == []
+
+
 def test_closing_ends_what_runs(jx):
     seconds = unique_seconds()
     session = jailexec.Session()

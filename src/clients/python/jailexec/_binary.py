@@ -56,13 +56,13 @@ def complaint(stderr: bytes, status: int) -> str:
 
 
 class Binary:
-    """jailexec, always called from the folder and the environment of now, as those choose its state folder."""
+    """jailexec, with the environment and the state folder of now, whatever the program changes later."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.path = find(options.get("binary"))
-        self._folder = os.getcwd()
         self._environment = dict(os.environ)
-        self._state = self.flags({"state": options.get("state")})
+        state = self._environment.get("JAILEXEC_STATE") if options.get("state") is None else options["state"]
+        self._state = [f"--state={os.path.abspath(word)}" for word in words_of("state", state or [])]
 
     def flags(self, options: Mapping[str, Any]) -> list[str]:
         flags = []
@@ -88,7 +88,6 @@ class Binary:
                 stdout=pipe,
                 stderr=pipe,
                 bufsize=0,
-                cwd=self._folder,
                 env=self._environment,
                 start_new_session=True,
             )
