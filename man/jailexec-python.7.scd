@@ -169,6 +169,8 @@ with jailexec.Session() as session:
 *wait*(_timeout_), *done*
 	The result, and whether it has come. For a background command it is the result of the job's end.
 
+*end* and *kill* do nothing if the input or the command has ended already.
+
 After _timeout_ seconds, *read* and *wait* raise *TimeoutError*, and the command goes on.
 
 Ctrl-C during *run* or *wait* interrupts the command, and kills it if it has not ended 2.5 seconds later. Any

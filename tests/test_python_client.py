@@ -313,6 +313,16 @@ def test_closing_ends_what_runs(jx):
         session.run("true")
 
 
+def test_ending_what_has_ended_is_no_error(session):
+    command = session.start("cat; echo; sleep 1000")
+    command.end()
+    command.read()
+    command.end()
+    session.close()
+    command.end()
+    command.kill()
+
+
 def test_a_forgotten_session_ends(jx):
     assert jailexec.Session().start("echo a").wait().ok
     gc.collect()

@@ -122,6 +122,10 @@ class Connection:
         self._helpers = [self._start(self._write), self._start(self._read_stderr)]
         self._start(self._read)
 
+    @property
+    def is_open(self) -> bool:
+        return self._refusal is None
+
     def send(self, request: Record) -> Call:
         request = {"id": uuid.uuid4().hex[:16]} | request
         line = line_of(request)

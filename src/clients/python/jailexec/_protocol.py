@@ -144,17 +144,23 @@ class BaseCommand:
                 yield from pause(0.05)
 
     def _end(self) -> Steps[None]:
-        """Ends the input."""
-        with contextlib.suppress(ProcessLookupError):
-            yield from self._operate("input", eof=True)
+        """Ends the input. It is no error if that, or the command, has ended."""
+        if not self._has_ended_for_good():
+            with contextlib.suppress(ProcessLookupError, BrokenPipeError):
+                yield from self._operate("input", eof=True)
 
     def _kill(self, signal: int | str = "TERM") -> Steps[None]:
         """Sends a signal, by its number or by a name such as "TERM". It is no error if the command has ended."""
-        return send_signal(self._connection, self._call.id, signal)
+        if not self._has_ended_for_good():
+            yield from send_signal(self._connection, self._call.id, signal)
 
     def _resize(self, rows: int, columns: int) -> Steps[None]:
         """Sets the size of the command's terminal."""
         yield from self._operate("resize", rows=rows, columns=columns)
+
+    def _has_ended_for_good(self) -> bool:
+        """A result is not enough: while the session is open, a signal still reaches what the command left behind."""
+        return not self._connection.is_open and self.done and not self._call.end.exception()
 
     def _operate(self, op: str, **fields: Any) -> Steps[Record]:
         return operate(self._connection, op, target=self._call.id, **fields)
