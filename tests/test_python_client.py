@@ -374,6 +374,21 @@ def test_the_death_of_python_leaves_no_session_even_if_a_fork_lives_on(jx, endin
         eventually(lambda: processes_with(seconds) == jx("session", "list").records == [])
 
 
+def test_a_fork_cannot_wait_for_its_parents_command(jx):
+    code = """
+        with jailexec.Session() as session:
+            command = session.start("cat")
+            for waiting in command.wait, command.read:
+                if (child := os.fork()) == 0:
+                    try:
+                        waiting(0)
+                    except jailexec.Error:
+                        os._exit(0)
+                assert os.waitpid(child, 0)[1] == 0
+    """
+    succeed(jx, *program(jx, code))
+
+
 def test_ctrl_c_ends_the_command_and_keeps_the_session(jx):
     seconds = [unique_seconds() for _ in range(4)]
     code = f"""

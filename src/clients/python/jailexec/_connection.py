@@ -24,6 +24,7 @@ UNREAD_BYTES_MAX = 64 << 20
 # About what Python needs for a piece of output, beside its data.
 PIECE_BYTES = 256
 STDERR_LINES_KEPT = 20
+INHERITED = "the session belongs to the process that started it, and cannot be used after a fork"
 
 
 def line_of(request: Record) -> bytes:
@@ -109,7 +110,7 @@ class Connection:
     def __init__(self, process: subprocess.Popen[bytes], on_exit: Callable[[], None] | None = None) -> None:
         self.exited: Future[None] = Future()
         self.on_stored: Callable[[bytes], None] | None = None
-        self._is_inherited = False
+        self.is_inherited = False
         self._process = process
         self._pipes = cast("list[IO[bytes]]", [process.stdin, process.stdout, process.stderr])
         self._on_exit = on_exit
@@ -146,15 +147,15 @@ class Connection:
         """jailexec kills what runs, gives it a result, ends the session that it started, and exits."""
         with self._lock:
             self._refusal = self._refusal or "the session is closed"
-        if not self._is_inherited:
+        if not self.is_inherited:
             self._process.terminate()
             self.end_input()
 
     def disown(self) -> None:
         """For the child of a fork. jailexec notices the parent's death by its pipes, so we must not hold them open."""
-        self._is_inherited = True
+        self.is_inherited = True
         self._lock = threading.RLock()
-        self._refusal = "the session belongs to the process that started it, and cannot be used after a fork"
+        self._refusal = INHERITED
         self.exited = Future()
         self.exited.set_result(None)
         for pipe in self._pipes:

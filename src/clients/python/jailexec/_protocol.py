@@ -14,7 +14,7 @@ from concurrent.futures import Future
 from typing import Any, Union
 
 from ._binary import Binary
-from ._connection import Call, Connection
+from ._connection import INHERITED, Call, Connection
 from ._records import Entry, Error, Output, Record, Result, build, bytes_of
 from ._steps import Steps, in_thread, pause, until
 
@@ -121,10 +121,12 @@ class BaseCommand:
 
     def _wait(self, timeout: float | None = None) -> Steps[Result]:
         """The result. After `timeout` seconds it raises TimeoutError, and the command goes on."""
+        self._refuse_wait_in_fork()
         return self._session._finish(self._call, self._call.end, timeout)
 
     def _read(self, timeout: float | None = None) -> Steps[Output | None]:
         """The next piece of output, or None after the last."""
+        self._refuse_wait_in_fork()
         while isinstance(piece := self._call.next_output(), Future):
             yield from until(piece, timeout)
         if piece is None:
@@ -157,6 +159,11 @@ class BaseCommand:
     def _resize(self, rows: int, columns: int) -> Steps[None]:
         """Sets the size of the command's terminal."""
         yield from self._operate("resize", rows=rows, columns=columns)
+
+    def _refuse_wait_in_fork(self) -> None:
+        """The child of a fork has no thread that reads records, so it would wait for ever."""
+        if self._connection.is_inherited and not self.done:
+            raise Error(INHERITED)
 
     def _has_ended_for_good(self) -> bool:
         """A result is not enough: while the session is open, a signal still reaches what the command left behind."""
