@@ -454,3 +454,20 @@ def test_cancelling_also_ends_what_left_the_process_group(background):
             eventually(lambda: not processes_with(seconds))
 
     asyncio.run(main())
+
+
+def test_polling_a_command_keeps_nothing_for_each_poll():
+    def events():
+        gc.collect()
+        return sum(type(each) is asyncio.Event for each in gc.get_objects())
+
+    async def main():
+        async with jailexec.AsyncSession() as session:
+            command = session.start("cat", stream=False)
+            before = events()
+            for waiting in [command.wait, command.read] * 100:
+                with pytest.raises(TimeoutError):
+                    await waiting(0)
+            assert events() - before < 10
+
+    asyncio.run(main())

@@ -7,6 +7,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
+import weakref
 from collections.abc import Callable, Coroutine, Generator
 from concurrent import futures
 from concurrent.futures import Future
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Wait = tuple["Future[Any]", Optional[float]]
 Steps = Generator[Wait, None, T]
+
+WAKERS: weakref.WeakKeyDictionary[Future[Any], set[Callable[[], None]]] = weakref.WeakKeyDictionary()
 
 
 def until(future: Future[T], timeout: float | None = None) -> Steps[T]:
@@ -51,6 +54,20 @@ def wait_blocking(future: Future[Any], timeout: float | None) -> None:
     futures.wait([future], timeout)
 
 
+def wakers_of(future: Future[Any]) -> set[Callable[[], None]]:
+    """What is called when it is done. A future's own callbacks cannot be removed, so polling would pile them up."""
+    fresh: set[Callable[[], None]] = set()
+    wakers = WAKERS.setdefault(future, fresh)
+
+    def wake_all(_: object) -> None:
+        for wake in wakers.copy():
+            wake()
+
+    if wakers is fresh:
+        future.add_done_callback(wake_all)
+    return wakers
+
+
 async def wait_async(future: Future[Any], timeout: float | None) -> None:
     # Blocking callers need not pay for this import.
     import asyncio
@@ -58,16 +75,21 @@ async def wait_async(future: Future[Any], timeout: float | None) -> None:
     loop = asyncio.get_running_loop()
     done = asyncio.Event()
 
-    def wake(_: object) -> None:
+    def wake() -> None:
         # The loop may have been closed since.
         with contextlib.suppress(RuntimeError):
             loop.call_soon_threadsafe(done.set)
 
-    future.add_done_callback(wake)
+    wakers = wakers_of(future)
     timer = None if timeout is None else loop.call_later(timeout, done.set)
-    await done.wait()
-    if timer:
-        timer.cancel()
+    try:
+        wakers.add(wake)
+        if not future.done():
+            await done.wait()
+    finally:
+        wakers.discard(wake)
+        if timer:
+            timer.cancel()
 
 
 def blocking(function: Callable[P, Steps[T]]) -> Callable[P, T]:
