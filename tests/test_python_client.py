@@ -92,6 +92,8 @@ def test_refusals_failures_and_limits_are_results():
         ({"image": True, "profile": "high"}, "--image needs a value"),
         ({"raw": True}, "--raw cannot be used with --jsonl"),
         ({"dry_run": True}, "nothing runs under --dry-run"),
+        ({"audit_fd": 2}, "not an option of this client"),
+        ({"justification": "a\0"}, "null byte"),
         ({"version": True}, "cannot read"),
         ({"binary": "/nowhere/jailexec"}, "/nowhere/jailexec is not a program"),
     ],
@@ -162,6 +164,14 @@ def test_options_become_flags_and_text_stays_text(jx):
         assert session.read_file("-n\n").decode() == odd
         with pytest.raises(jailexec.Error, match="cannot name a job"):
             session.logs("--help")
+
+
+def test_none_keeps_the_default():
+    with jailexec.Session(jobs=None) as session:
+        command = session.start("cat", stream=None, stdin_open=None)
+        command.write("a")
+        assert command.read().text == "a"
+        assert session.run("true").ok and not command.done
 
 
 def test_bytes_that_are_not_utf8_are_kept(session):

@@ -70,6 +70,8 @@ class Binary:
             flag = "--" + name.replace("_", "-")
             if name == "binary" or value is None:
                 continue
+            if flag == "--audit-fd":
+                raise Error(f"{name} is not an option of this client, which needs the records itself")
             if isinstance(value, bool):
                 # This fails unless the flag takes no value. Else network=False would mean the profile's network.
                 self.call("--version", flag)
@@ -91,7 +93,7 @@ class Binary:
                 env=self._environment,
                 start_new_session=True,
             )
-        except OSError as error:
+        except (OSError, ValueError) as error:
             raise Error(f"cannot start {self.path}: {error}") from error
 
     def call(self, *arguments: str, stdin: bytes = b"", statuses: tuple[int, ...] = (0,)) -> bytes:

@@ -37,11 +37,16 @@ def encode(data: Data) -> str:
     return base64.b64encode(as_bytes(data)).decode()
 
 
+def given(fields: Record) -> Record:
+    """None means that the keyword was not passed, so it must not replace a default."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
 def request_of(stdin: Data | None = None, **fields: Any) -> Record:
     fields["stdin_base64"] = fields.get("stdin_base64") if stdin is None else encode(stdin)
     if isinstance(fields.get("env"), Mapping):
         fields["env"] = dict(fields["env"])
-    return {key: value for key, value in fields.items() if value is not None}
+    return given(fields)
 
 
 def checked(result: Result) -> Result:
@@ -190,7 +195,7 @@ class BaseSession:
     def __init__(self, session: str | None = None, **options: Any) -> None:
         self.name = f"python-{uuid.uuid4().hex[:16]}" if session is None else session
         self._binary = Binary(options)
-        flags = self._binary.flags({"jobs": JOBS, **options, "session": self.name})
+        flags = self._binary.flags({"jobs": JOBS, **given(options), "session": self.name})
         on_exit = functools.partial(drop_sandbox, self._binary, self.name) if session is None else None
         self._connection = Connection(self._binary.start("--jsonl", *flags), on_exit=on_exit)
         weakref.finalize(self, self._connection.stop)
@@ -212,7 +217,7 @@ class BaseSession:
     def _start(self, code: str | None, fields: Record) -> Call:
         takes_input = fields.get("stdin") is None and not fields.get("background")
         defaults: Record = {"stream": True, "stdin_open": takes_input or None}
-        return self._connection.send(request_of(code=code, **defaults | fields))
+        return self._connection.send(request_of(code=code, **defaults | given(fields)))
 
     def _run(
         self,
