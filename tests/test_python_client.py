@@ -152,6 +152,15 @@ def test_a_batch_refuses_a_request_that_cannot_be_sent(without_a_cluster):
             without_a_cluster.run_batch([{"code": "true"} | fields])
 
 
+def test_the_file_methods_of_a_ray_session_take_cwd(without_a_cluster, session):
+    remote = object.__new__(without_a_cluster.Session)
+    remote._call = lambda method, *arguments, **keywords: getattr(session, method)(*arguments, **keywords)
+    session.run("mkdir below")
+    remote.write_file("a", "text", cwd="below")
+    assert remote.read_file("a", cwd="below") == b"text"
+    assert [entry.name for entry in remote.list_files(cwd="below")] == ["a"]
+
+
 def test_options_become_flags_and_text_stays_text(jx):
     odd = "--raw\n'$(x)' é\u2028"
     shown = jx.write(jx.outside / "-a b", "shown")

@@ -216,14 +216,14 @@ class Session:
     def run(self, code: str | None = None, **fields: Any) -> Result:
         return cast(Result, self._call("run", code, **fields))
 
-    def read_file(self, path: Path) -> bytes:
-        return cast(bytes, self._call("read_file", path))
+    def read_file(self, path: Path, **fields: Any) -> bytes:
+        return cast(bytes, self._call("read_file", path, **fields))
 
-    def write_file(self, path: Path, data: Data) -> None:
-        self._call("write_file", path, data)
+    def write_file(self, path: Path, data: Data, **fields: Any) -> None:
+        self._call("write_file", path, data, **fields)
 
-    def list_files(self, path: Path = ".") -> list[Entry]:
-        return cast("list[Entry]", self._call("list_files", path))
+    def list_files(self, path: Path = ".", **fields: Any) -> list[Entry]:
+        return cast("list[Entry]", self._call("list_files", path, **fields))
 
     def jobs(self) -> list[Result]:
         return cast("list[Result]", self._call("jobs"))
