@@ -7,7 +7,8 @@ import { createRequire } from "node:module";
 import { test } from "node:test";
 import { JailexecError, run, Session } from "jailexec";
 
-const listed = (kind) => execFileSync("node_modules/.bin/jailexec", [kind, "list"], { encoding: "utf8" });
+const listed = (kind, ...flags) =>
+  execFileSync("node_modules/.bin/jailexec", [kind, "list", ...flags], { encoding: "utf8" });
 
 async function open(t, flags) {
   const session = await Session.open(flags);
@@ -230,4 +231,22 @@ test("closing ends what runs, and keeps only a sandbox that was named", async ()
 test("a session that was not closed lets the program end", () => {
   const code = 'require("jailexec").Session.open().then((s) => s.run("sleep 100 & echo 1")).then((r) => console.log(r.status))';
   assert.equal(String(spawnSync(process.execPath, ["-e", code], { timeout: 60000 }).stdout), "ok\n");
+});
+
+test("a session is still found after the program changes its folder or environment", async () => {
+  const [folder, environment] = [process.cwd(), process.env];
+  for (const state of [undefined, "../relative-state"]) {
+    const session = await Session.open({ state, binary: "node_modules/.bin/jailexec" });
+    try {
+      process.chdir("node_modules");
+      process.env = { ...environment, JAILEXEC_STATE: `${folder}/../other-state` };
+      const { job } = await session.run("true", { background: true });
+      assert.deepEqual((await session.jobs()).map((each) => each.job), [job]);
+      await session.close();
+    } finally {
+      process.chdir(folder);
+      process.env = environment;
+    }
+    assert.ok(!listed("sandbox", ...(state ? ["--state", state] : [])).includes(session.name));
+  }
 });

@@ -1,5 +1,6 @@
 // Turns options into jailexec's flags by their spelling alone, so that a new flag needs no change here.
 import { execFile } from "node:child_process";
+import { resolve } from "node:path";
 import { BUNDLED_BINARY } from "./binary.cjs";
 import { JailexecError } from "./error.js";
 
@@ -40,13 +41,25 @@ export function startFailure(binary: string, error: Error): JailexecError {
 }
 
 /** Runs one of jailexec's other commands, and gives its stdout. */
-export function invoke(binary: string, words: string[]): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    execFile(binary, words, { encoding: "buffer", maxBuffer: Infinity }, (error, stdout, stderr) => {
-      if (!error) resolve(stdout);
+function invoke(binary: string, words: string[], env = process.env): Promise<Buffer> {
+  return new Promise((fulfil, reject) => {
+    execFile(binary, words, { encoding: "buffer", maxBuffer: Infinity, env }, (error, stdout, stderr) => {
+      if (!error) fulfil(stdout);
       else reject(stderr.length ? new JailexecError(stderr.toString()) : startFailure(binary, error));
     });
   });
+}
+
+export type Manager = (words: string[]) => Promise<Buffer>;
+
+/** Runs commands such as "session jobs" on the state folder of now, even after a change of folder or environment. */
+export function managerOf(flags: Flags): Manager {
+  const env = { ...process.env };
+  const named = binaryOf(flags);
+  const binary = named.includes("/") ? resolve(named) : named;
+  const states = valuesOf("state", flags.state ?? env.JAILEXEC_STATE ?? "");
+  const stateFlags = states.filter(Boolean).map((state) => `--state=${resolve(state)}`);
+  return (words) => invoke(binary, [...words, ...stateFlags], env);
 }
 
 function valuesOf(name: string, value: unknown): string[] {

@@ -2,7 +2,7 @@
 import { Command, type CommandOptions, type Payload } from "./command.js";
 import { Connection } from "./connection.js";
 import { JailexecError } from "./error.js";
-import { argumentsOf, binaryOf, invoke, type Flags } from "./flags.js";
+import { managerOf, type Flags, type Manager } from "./flags.js";
 import { bytesOf, type AuditRecord, type Result } from "./result.js";
 
 export interface FileOptions {
@@ -35,22 +35,25 @@ export class Session {
   /** Its name for "jailexec session". */
   readonly name: string;
   readonly #connection: Connection;
-  readonly #flags: Flags;
+  readonly #manage: Manager;
+  readonly #isNamed: boolean;
   #closing: Promise<void> | undefined;
 
   /** With the option `session`, it joins a session of that name if one lives, and does not end that one. */
   static async open(flags: Flags = {}): Promise<Session> {
     const name = flags.session ?? `node-${crypto.randomUUID().slice(-12)}`;
+    const manage = managerOf(flags);
     const connection = await Connection.open({ ...flags, jobs: flags.jobs ?? COMMANDS_AT_ONCE, session: name });
     // jailexec reads no line before the session is up, so any answer will do. This one runs and stores nothing.
     await connection.send({ op: "signal", target: "no such request", signal: "CONT" }).result;
-    return new Session(name, connection, flags);
+    return new Session(name, connection, manage, Boolean(flags.session || flags.sandbox));
   }
 
-  private constructor(name: string, connection: Connection, flags: Flags) {
+  private constructor(name: string, connection: Connection, manage: Manager, isNamed: boolean) {
     this.name = name;
     this.#connection = connection;
-    this.#flags = { ...flags };
+    this.#manage = manage;
+    this.#isNamed = isNamed;
   }
 
   /** False once it is closed, or its jailexec has gone. */
@@ -115,7 +118,7 @@ export class Session {
   }
 
   async #dropUnnamedSandbox(): Promise<void> {
-    if (this.#flags.session || this.#flags.sandbox) return;
+    if (this.#isNamed) return;
     const sandbox = recordsIn(await this.#invoke("sandbox", "list")).find(({ name }) => name === this.name);
     // One that was applied stays, so that this can be undone.
     if (!sandbox || sandbox.applies) return;
@@ -127,6 +130,6 @@ export class Session {
   async #invoke(...words: string[]): Promise<Buffer> {
     const dashed = words.find((word) => word.startsWith("-"));
     if (dashed) throw new JailexecError(`${JSON.stringify(dashed)} is not the name of a job or a session`);
-    return invoke(binaryOf(this.#flags), [...words, ...(await argumentsOf({ state: this.#flags.state }))]);
+    return this.#manage(words);
   }
 }
