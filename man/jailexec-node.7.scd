@@ -118,6 +118,7 @@ program ends without *close*, they stay in a sandbox whose name begins with "nod
 
 A started command has *write*(_data_) and *end*() for its input, *resize*({_rows_, _columns_}), and *wait*()
 for its result. *kill*(_signal_) signals its process group, and *stop*() kills all that it started.
+*end*, *kill* and *stop* do nothing if the input or the command has ended already.
 With *background: true* it is a job, which has no timeout, and *wait* resolves when the job ends.
 
 ```

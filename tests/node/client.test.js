@@ -250,3 +250,21 @@ test("a session is still found after the program changes its folder or environme
     assert.ok(!listed("sandbox", ...(state ? ["--state", state] : [])).includes(session.name));
   }
 });
+
+test("ending what has ended is no error", async (t) => {
+  const session = await open(t);
+  const old = session.start("true", { background: true });
+  await old.wait();
+  // A session remembers its last 32 jobs.
+  for (let count = 0; count < 33; count++) await session.start(["true"], { background: true }).wait();
+  await Promise.all([old.end(), old.kill(), old.stop()]);
+
+  const { onOutput, until } = watcher();
+  const command = session.start("cat; echo up; sleep 1000", { onOutput });
+  await command.end();
+  await until("up");
+  await command.end();
+  await assert.rejects(command.kill("NO SUCH"), JailexecError);
+  await session.close();
+  for (const each of [old, command]) await Promise.all([each.end(), each.kill(), each.stop()]);
+});

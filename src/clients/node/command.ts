@@ -47,7 +47,8 @@ function outputOf(record: AuditRecord): Output {
 /** How a session's commands deal with the jobs that they become. */
 export interface JobControl {
   followsJob: boolean;
-  kill(job: string): Promise<void>;
+  /** It is no error if the job has ended. */
+  stop(job: string): Promise<void>;
 }
 
 /** A command that has been sent, and may still run. */
@@ -58,6 +59,7 @@ export class Command {
   readonly #jobs: JobControl | undefined;
   readonly #job: Promise<unknown>;
   #lastInput: Promise<unknown> = Promise.resolve();
+  #hasResult = false;
 
   constructor(connection: Connection, payload: Payload, options: CommandOptions, jobs?: JobControl) {
     const { onOutput, signal, ...fields } = options;
@@ -87,6 +89,7 @@ export class Command {
     const stop = (): void => void (stopping = this.stop().catch(() => {}));
     signal?.addEventListener("abort", stop);
     const result = await answer.finally(() => signal?.removeEventListener("abort", stop));
+    this.#hasResult = true;
     await stopping;
     signal?.throwIfAborted();
     if (result.status === "error") throw errorOf(result);
@@ -107,22 +110,22 @@ export class Command {
     });
   }
 
-  /** Ends the command's input. */
+  /** Ends the command's input. It is no error if that, or the command, has ended. */
   end(): Promise<void> {
-    return this.#inTurn(() => this.#steer("input", { eof: true }));
+    return this.#inTurn(() => this.#steerUnlessEnded("input", { eof: true }));
   }
 
-  /** Sends a signal to the command's process group. */
+  /** Sends a signal to the command's process group. It is no error if the command has ended. */
   kill(signal: string | number = "TERM"): Promise<void> {
-    return this.#steer("signal", { signal });
+    return this.#steerUnlessEnded("signal", { signal });
   }
 
   /** Kills the command and all that it started, also outside its process group. */
   async stop(): Promise<void> {
-    // This fails only if the command has ended already.
+    // This fails only if jailexec has gone. A job of a session that we joined may still run then.
     await this.kill("KILL").catch(() => {});
     const job = await this.#job;
-    if (typeof job === "string") await this.#jobs?.kill(job);
+    if (typeof job === "string") await this.#jobs?.stop(job);
   }
 
   resize(size: { rows: number; columns: number }): Promise<void> {
@@ -141,6 +144,17 @@ export class Command {
     const done = this.#lastInput.then(step);
     this.#lastInput = done.catch(() => {});
     return done;
+  }
+
+  async #steerUnlessEnded(op: string, fields: object): Promise<void> {
+    try {
+      await this.#steer(op, fields);
+    } catch (error) {
+      const { code, result } = error as JailexecError;
+      // With no result, jailexec has gone and cannot say whether the command has ended.
+      const hasEnded = result ? code === "ESRCH" || code === "EPIPE" : this.#hasResult;
+      if (!hasEnded) throw error;
+    }
   }
 
   async #steer(op: string, fields: object): Promise<void> {

@@ -114,7 +114,17 @@ export class Session {
   }
 
   #send(payload: Payload, options: CommandOptions, followsJob: boolean): Command {
-    return new Command(this.#connection, payload, options, { followsJob, kill: (job) => this.kill(job) });
+    return new Command(this.#connection, payload, options, { followsJob, stop: (job) => this.#stopJob(job) });
+  }
+
+  /** "session kill" also fails for a job that ended long ago, or with its session. */
+  async #stopJob(job: string): Promise<void> {
+    try {
+      await this.kill(job);
+    } catch (error) {
+      const isAlive = recordsIn(await this.#invoke("session", "list")).some(({ name }) => name === this.name);
+      if (isAlive && (await this.jobs()).some((each) => each.job === job && each.status === "running")) throw error;
+    }
   }
 
   async #dropUnnamedSandbox(): Promise<void> {
