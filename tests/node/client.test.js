@@ -113,6 +113,7 @@ test("the death of the session itself rejects a wait for its job", async (t) => 
   await session.run("true");
   process.kill(JSON.parse(listed("session")).pid, "SIGKILL");
   await assert.rejects(job.wait(), /has ended/);
+  assert.equal(session.isOpen, false);
 });
 
 test("input waits while the command has too much unread", async (t) => {

@@ -50,6 +50,7 @@ export class Connection {
   readonly #prefix = crypto.randomUUID().slice(0, 8);
   #count = 0;
   #diagnostics = "";
+  #hasSessionEnded = false;
   /** Once this is set, nothing more is sent. */
   #failure: JailexecError | undefined;
 
@@ -73,7 +74,7 @@ export class Connection {
   }
 
   get isOpen(): boolean {
-    return !this.#failure;
+    return !this.#failure && !this.#hasSessionEnded;
   }
 
   send(fields: Fields, listening: Listening = {}): Exchange {
@@ -121,7 +122,7 @@ export class Connection {
       this.#child.kill();
       return;
     }
-    if (record.type === "session") return this.#loseJobs(record);
+    if (record.type === "session" && record.action === "ended") return this.#loseJobs(record);
     const waiter = this.#waiters.get(record.id);
     if (!waiter) return;
     if (record.type === "result") {
@@ -138,11 +139,12 @@ export class Connection {
 
   #forget(id: string): void {
     this.#waiters.delete(id);
-    this.#keepNodeAlive(this.#waiters.size > 0 || !this.isOpen);
+    this.#keepNodeAlive(this.#waiters.size > 0 || this.#failure !== undefined);
   }
 
   /** A session that is killed reports no job's end. Its other requests still get their results. */
   #loseJobs(record: AuditRecord): void {
+    this.#hasSessionEnded = true;
     for (const [id, waiter] of this.#waiters) {
       if (!waiter.isJob) continue;
       this.#forget(id);

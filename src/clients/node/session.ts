@@ -56,7 +56,7 @@ export class Session {
     this.#isNamed = isNamed;
   }
 
-  /** False once it is closed, or its jailexec has gone. */
+  /** False once it is closed or has ended, or its jailexec has gone. */
   get isOpen(): boolean {
     return this.#connection.isOpen;
   }
