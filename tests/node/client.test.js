@@ -74,6 +74,8 @@ test("a bad option rejects with jailexec's sentence", async (t) => {
     [{ root: true }, /--image/],
     [{ dryRun: true }, /not an option of this client/],
     [{ ro: new Set(["/usr"]) }, /^ro: expected a string/],
+    [{ justification: "a\0" }, /^cannot start .*null bytes/],
+    [{ justification: "a".repeat(3 << 20) }, /^cannot start .*E2BIG/],
     [{ binary: "/no/such" }, /^cannot start \/no\/such: .*ENOENT/],
   ]) {
     await assert.rejects(run("true", options), { name: "JailexecError", message });
@@ -91,6 +93,8 @@ test("unknown records and keys are passed over, and a death rejects", async () =
     printf '{"type":"%s","id":"'$id'","status":"ok","stdout":"x","new":1}\\n' novelty result; cat`;
   assert.equal((await run("true", { binary: fakeBinary("newer", answer) })).record.new, 1);
   await assert.rejects(run("true", { binary: fakeBinary("dies", "kill -KILL $$") }), /ended by SIGKILL/);
+  const cut = fakeBinary("cut", `printf '{"type":'; kill -KILL $$`);
+  await assert.rejects(run("true", { binary: cut }), /ended by SIGKILL/);
   await assert.rejects(run("true", { binary: fakeBinary("other", "echo hello; exec cat") }), /no record: hello/);
 });
 
@@ -268,4 +272,12 @@ test("ending what has ended is no error", async (t) => {
   await assert.rejects(command.kill("NO SUCH"), JailexecError);
   await session.close();
   for (const each of [old, command]) await Promise.all([each.end(), each.kill(), each.stop()]);
+});
+
+test("a program that is out of descriptors is told so", () => {
+  const code = `const { run } = require("jailexec");
+    try { for (;;) fs.openSync("/dev/null"); } catch {}
+    run("true").catch((error) => fs.writeSync(1, String(error)));`;
+  const { stdout } = spawnSync("sh", ["-c", 'ulimit -n 100; exec "$0" -e "$1"', process.execPath, code]);
+  assert.match(String(stdout), /^JailexecError: cannot start .*EMFILE/);
 });

@@ -1,7 +1,8 @@
 // One "jailexec --jsonl" process: writes its lines, and hands each record to whoever sent that id.
 import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
+import { once } from "node:events";
 import type { Socket } from "node:net";
-import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import { errorOf, JailexecError } from "./error.js";
 import { argumentsOf, binaryOf, spell, startFailure, type Flags } from "./flags.js";
 import { resultOf, type AuditRecord, type Result } from "./result.js";
@@ -42,6 +43,17 @@ function lineOf(id: string, fields: Fields): string {
   return `${JSON.stringify({ id, ...Object.fromEntries(entries) })}\n`;
 }
 
+/** A last line without its end is left out. It is from a jailexec that was killed, which is the error to report. */
+function onLines(stream: Readable, take: (line: string) => void): void {
+  let unfinished = "";
+  stream.setEncoding("utf8").on("data", (text: string) => {
+    const lines = text.split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? "";
+    for (const line of lines) take(line);
+  });
+}
+
 export class Connection {
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #ended: Promise<void>;
@@ -55,21 +67,29 @@ export class Connection {
   #failure: JailexecError | undefined;
 
   static async open(flags: Flags): Promise<Connection> {
-    return new Connection(binaryOf(flags), await argumentsOf(flags));
+    const binary = binaryOf(flags);
+    const words = await argumentsOf(flags);
+    try {
+      // Detached, it gets no Ctrl-C that the program means to handle, and asks nothing on the program's terminal.
+      // It still ends with this process, as it sees its stdin and stdout close.
+      const child = spawn(binary, ["--jsonl", ...words], { detached: true });
+      // Node throws some failures, and emits others. After EMFILE the child has no pipes.
+      await once(child, "spawn");
+      return new Connection(child);
+    } catch (error) {
+      throw startFailure(binary, error as Error);
+    }
   }
 
-  private constructor(binary: string, words: string[]) {
-    // Detached, it gets no Ctrl-C that the program means to handle, and asks nothing on the program's terminal.
-    // It still ends with this process, as it sees its stdin and stdout close.
-    const child = spawn(binary, ["--jsonl", ...words], { detached: true });
+  private constructor(child: ChildProcessWithoutNullStreams) {
     this.#child = child;
-    child.on("error", (error) => (this.#failure ??= startFailure(binary, error)));
+    child.on("error", (error) => (this.#failure ??= new JailexecError(error.message)));
     // A write fails only if jailexec has gone, and its end says why.
     child.stdin.on("error", () => {});
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.#diagnostics = (this.#diagnostics + text).slice(-DIAGNOSTICS_KEPT);
     });
-    createInterface({ input: child.stdout }).on("line", (line) => this.#take(line));
+    onLines(child.stdout, (line) => this.#take(line));
     this.#ended = new Promise((resolve) => child.on("close", (code, signal) => resolve(this.#end(code, signal))));
   }
 
