@@ -90,7 +90,7 @@ await session.close();
 
 *run*(_payload_, _options_)
 	Takes the options for one command, and any other key of a request. With *background: true* it resolves at once, and
-	the result has *job*.
+	the result has *job*. To get a job's output by *onOutput*, use *start*.
 
 *start*(_payload_, _options_)
 	Returns a command without waiting; see below.

@@ -281,3 +281,15 @@ test("a program that is out of descriptors is told so", () => {
   const { stdout } = spawnSync("sh", ["-c", 'ulimit -n 100; exec "$0" -e "$1"', process.execPath, code]);
   assert.match(String(stdout), /^JailexecError: cannot start .*EMFILE/);
 });
+
+test("no option is dropped in silence, and undefined keeps the default", async (t) => {
+  const session = await open(t);
+  await assert.rejects(session.run("true", { timeout: NaN }), /timeout: .*NaN/);
+  await assert.rejects(run("true", { env: new Map([["A", "b"]]) }), /env: .*Map/);
+  await assert.rejects(session.run("true", { background: true, onOutput() {} }), /use start/);
+  let text = "";
+  const onOutput = (output) => (text += output.text);
+  const command = session.start("cat", { stdinOpen: undefined, stream: undefined, onOutput });
+  await Promise.all([command.write("a"), command.end(), command.wait()]);
+  assert.equal(text, "a");
+});

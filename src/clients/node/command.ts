@@ -64,10 +64,11 @@ export class Command {
   constructor(connection: Connection, payload: Payload, options: CommandOptions, jobs?: JobControl) {
     const { onOutput, signal, ...fields } = options;
     signal?.throwIfAborted();
+    const stream = fields.stream ?? (onOutput && true);
     let onResult: ((record: AuditRecord) => void) | undefined;
     const answer = new Promise<AuditRecord>((resolve) => (onResult = resolve));
     const { id, result } = connection.send(
-      { ...(onOutput && { stream: true }), ...fields, [Array.isArray(payload) ? "argv" : "code"]: payload },
+      { ...fields, stream, [Array.isArray(payload) ? "argv" : "code"]: payload },
       {
         followsJob: jobs?.followsJob,
         onResult,

@@ -34,6 +34,10 @@ interface Waiter extends Listening {
 const DIAGNOSTICS_KEPT = 4096;
 
 function lineOf(id: string, fields: Fields): string {
+  // JSON would turn these into null and {}, and the command would run without its limit or its variables.
+  for (const [name, value] of Object.entries(fields))
+    if (Number.isNaN(value) || value instanceof Map)
+      throw new JailexecError(`${name}: a request cannot hold NaN or a Map`);
   const entries = Object.entries(fields).map(([name, value]) =>
     value instanceof Uint8Array
       ? [`${spell(name, "_")}_base64`, Buffer.from(value.buffer, value.byteOffset, value.length).toString("base64")]

@@ -63,13 +63,15 @@ export class Session {
 
   /** Runs a command to its end. With `background`, the result comes at once and has `job`. */
   async run(payload: Payload, options: CommandOptions = {}): Promise<Result> {
-    return this.#send(payload, { stdinOpen: false, ...options }, false).wait();
+    if (options.background && options.onOutput)
+      throw new JailexecError("run does not follow a background command; use start to get its output");
+    return this.#send(payload, { ...options, stdinOpen: options.stdinOpen ?? false }, false).wait();
   }
 
   /** Starts a command without waiting. Its input stays open, unless it has `stdin` or is in the `background`. */
   start(payload: Payload, options: CommandOptions = {}): Command {
-    const stdinOpen = options.stdin === undefined && !options.background;
-    return this.#send(payload, { stdinOpen, ...options }, true);
+    const stdinOpen = options.stdinOpen ?? (options.stdin === undefined && !options.background);
+    return this.#send(payload, { ...options, stdinOpen }, true);
   }
 
   async readFile(path: string, options: FileOptions = {}): Promise<Buffer> {
