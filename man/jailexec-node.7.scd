@@ -75,7 +75,8 @@ jailexec's own. An operation that fails rejects too, with a *code* such as "ENOE
 # SESSIONS
 
 *Session.open*(_flags_) starts one jail for many commands; see *jailexec-sessions*(7). Calls may overlap. 64 run at
-once, unless *jobs* says otherwise.
+once, unless *jobs* says otherwise. The values of a session's *env* are on jailexec's command line, where other users of the
+machine can read them. Put a secret in your own environment, and pass only its name, as in *secret: "TOKEN"*.
 
 ```
 import { Session } from "jailexec";

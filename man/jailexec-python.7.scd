@@ -94,7 +94,9 @@ A file or input operation that fails raises the usual *OSError*, such as *FileNo
 
 # SESSIONS
 
-A *Session* keeps one jail for many commands; see *jailexec-sessions*(7). All its keywords are flags.
+A *Session* keeps one jail for many commands; see *jailexec-sessions*(7). All its keywords are flags. So the values of
+its *env* are on jailexec's command line, where other users of the machine can read them. Put a secret in your own environment, and pass
+only its name, as in secret="TOKEN".
 
 ```
 import jailexec
@@ -116,7 +118,7 @@ with jailexec.Session(profile="medium") as session:
 
 *read_file*(_path_), *write_file*(_path_, _data_), *list_files*(_path_)
 	Use files with the payload's view and rights. *read_file* returns bytes. A file may have up to 16 MiB.
-	Each also takes *cwd* and *timeout*.
+	Each also takes *cwd* and *timeout*. A path must be UTF-8; use a command for a file with any other name.
 
 *jobs*(), *logs*(_job_), *kill*(_job_)
 	List the background jobs, get the end of one's output as bytes, or kill it.
@@ -125,7 +127,7 @@ with jailexec.Session(profile="medium") as session:
 	Make a port of the jail reachable on your 127.0.0.1, and return its number there. It needs publish="any".
 
 *close*()
-	End the session with all its jobs, and wait until it is gone.
+	End the session with all its jobs, and wait until it is gone. A session that you joined goes on, and so do its jobs.
 
 Calls from several threads may overlap. Up to 128 run at once, unless *jobs* sets another number. They share the
 session's limits on memory and processes, so raise *processes* for more than a few.
