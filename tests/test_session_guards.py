@@ -197,6 +197,13 @@ def test_a_new_secret_is_masked_and_git_passes_over_it(user):
         assert run(user, "git add -A && git status -s").out == "A  new/b\n"
 
 
+def test_a_new_secret_is_masked_for_the_next_cell_of_an_interpreter_that_lives(user):
+    run(user, "import glob", "--language", "python")
+    user.shell("echo canary > .env")
+    read = run(user, "print([open(name).read() for name in glob.glob('.en*')])", "--language", "python")
+    assert "PermissionError" in read.result["stderr"]
+
+
 def test_a_secret_is_masked_once_the_user_fills_it_in(user):
     user.shell("echo KEY= > .env.example; cp .env.example .env")
     run(user, "true")

@@ -14,7 +14,7 @@ typedef struct {
     int marks;
 } Admission;
 
-/* The plan as the server has last sent it. Each command keeps the one that it began with. */
+/* The plan as the server has last sent it. A command or a cell keeps the one that it began with. */
 typedef struct {
     Arena arena;
     JailOrder order;
@@ -63,19 +63,19 @@ static bool receive_plan(const Gate *jail)
 /* The worker asks for a renewal when a command becomes a job, and around each of an interpreter's cells. */
 static void serve_begun(const Gate *jail, const GateSetup *setup, Reporter *worker, int marks)
 {
-    SharedPlan *plan = hold_plan(jail);
     Changes changes = {marks};
     changes_begin(&changes);
     for (bool has_started = false, is_renewed = true; is_renewed;) {
         SCOPED_ARENA arena = {0};
+        SharedPlan *plan = hold_plan(jail);
         Gate gate = {&arena,      jail->operations, plan ? &plan->order.plan : jail->plan,
                      setup,       jail->members,    worker,
                      jail->meter, jail->common,     has_started,
                      &changes};
         is_renewed = gate_serve_calls(&gate);
         has_started = gate.has_started;
+        release_plan(jail, plan);
     }
-    release_plan(jail, plan);
 }
 
 /* Once the listener is closed, the command's calls fail. Its worker, or else its reaper, has it killed. */
