@@ -139,6 +139,16 @@ def test_a_full_scratch_space_in_memory_is_named(jx):
     assert session.bash("rm /tmp/f?; echo again > /tmp/f; cat /tmp/f").out == "again\n"
 
 
+def test_an_idle_interpreter_is_not_blamed_for_what_it_wrote_long_ago(jx):
+    session = Session(jx, "--disk", "20m", "--workspace-mode", "cow")
+    session.python("import os, time\nfor _ in range(3): open('/tmp/old', 'wb').write(bytes(10 << 20))")
+    session.python("kept = 1; os.remove('/tmp/old')\nfor _ in range(20): time.sleep(0.05)")
+    filled = session.bash("for n in {1..40}; do head -c 1M /dev/zero > /tmp/f$n; sleep 0.02; done")
+    assert filled.ending == ("killed", "disk", 137)
+    session.bash("sleep 1.2")
+    assert session.python("kept").result["value"] == "1"
+
+
 def test_short_commands_cannot_pass_the_disk_limit(both_modes):
     session = Session(both_modes, "--disk", "10m")
     innocent = session.background("sleep 30")

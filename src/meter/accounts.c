@@ -155,7 +155,7 @@ static uint64_t bytes_written(const Account *account, ProcessList processes)
 
 static void mark_writes(Accounts *accounts, const Subject *subject, ProcessList processes)
 {
-    if (accounts->count < 2 || subject->reason || monotonic_now() < accounts->next_mark)
+    if (subject->reason || monotonic_now() < accounts->next_mark)
         return;
     FOR_EACH_OPEN (account, accounts)
         if (subject->usage.disk <= accounts->marked_disk)
