@@ -252,3 +252,10 @@ def test_what_needs_the_whole_sandbox_is_refused_at_once(jx):
     for command in ["sandbox undo s", "sandbox drop s", "sandbox fork s t", "--raw --sandbox s -c true"]:
         run = jx(*command.split())
         assert run.code == 125 and "'jailexec session stop s'" in run.stderr and "waiting" not in run.stderr
+
+
+def test_a_check_does_not_use_up_a_warning(session):
+    session("echo one > a")
+    session.save("a", "two")
+    assert session.caller("check", "--session", "s", "-c", "true").code == 0
+    assert session.warning()

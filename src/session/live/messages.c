@@ -185,6 +185,7 @@ void code_news(Codec *codec, void *value)
     CODE_INTEGER(codec, news->number);
     CODE_INTEGER(codec, news->owner);
     code_text(codec, &news->text);
+    code_strings(codec, &news->unsaid);
     code_shell(codec, &news->changes);
     CODE_LIST(codec, news->files, code_file);
     code_bool(codec, &news->has_processes);

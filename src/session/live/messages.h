@@ -107,6 +107,7 @@ typedef struct {
     int number;  /* ADMIT: a Watching */
     pid_t owner; /* RECORD, JOB_DONE: of the call that it comes from */
     Text text;
+    StringList unsaid; /* IDLE: the warnings of a call that has run nothing */
     /* The rest is for NEWS_END. */
     ShellState changes;
     FileChanges files;  /* that it has changed, as far as they were noted */

@@ -85,6 +85,7 @@ static bool take_news(Hub *hub, WorkerProcess *worker, Arena *arena, const News 
         end_job(hub, worker, news->owner, news->text);
         break;
     case NEWS_IDLE:
+        upkeep_put_back(&hub->session, news->unsaid);
         worker->is_busy = false;
         worker->idle_since = monotonic_now();
         break;

@@ -8,6 +8,14 @@ void upkeep_before(Session *session, Arena *arena, Assignment *assignment)
     workspace_refresh(&session->workspace, arena, &assignment->warnings);
 }
 
+void upkeep_put_back(Session *session, StringList warnings)
+{
+    Run *run = session->run;
+    FOR_EACH (warning, warnings)
+        if (!list_contains(run->warnings, *warning))
+            LIST_ADD(run->arena, &run->warnings, arena_string(run->arena, *warning));
+}
+
 void upkeep_after(Session *session, Arena *arena, const News *end, Settlement *settlement)
 {
     const char *folder = settlement->folder;

@@ -6,5 +6,7 @@
 
 /* May add warnings, or refuse the command. Whatever it adds lies in the arena. */
 void upkeep_before(Session *session, Arena *arena, Assignment *assignment);
+/* Keeps those warnings for the next command, as their call has run nothing. */
+void upkeep_put_back(Session *session, StringList warnings);
 /* Before the record of a command or a job. Others may be running. */
 void upkeep_after(Session *session, Arena *arena, const News *end, Settlement *settlement);

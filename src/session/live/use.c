@@ -90,7 +90,9 @@ Use *use_enter(Session *session, Link *link)
     use->run = begin_run(front, &use->arena, &call->request);
     use->run->outcome.session = (SessionOutcome){
         session->options.session.name, session_planned_path(session, &use->arena, use->assignment.shell.folder)};
-    list_extend(&use->arena, &use->run->warnings, use->assignment.warnings);
+    FOR_EACH (warning, use->assignment.warnings)
+        if (!list_contains(use->run->warnings, *warning))
+            LIST_ADD(&use->arena, &use->run->warnings, *warning);
     return use;
 }
 

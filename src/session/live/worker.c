@@ -113,7 +113,8 @@ static void serve_call(Worker *worker)
     bool has_job = has_run && command_has_job(command);
     Watching watching = has_run ? use->run->plan.watching : WATCH_ALL_FILES;
     if (!has_job)
-        link_tell(&worker->link, (News){NEWS_IDLE});
+        link_tell(&worker->link,
+                  (News){NEWS_IDLE, .unsaid = use && !has_run ? use->assignment.warnings : (StringList){0}});
     if (use)
         use_leave(use, &answer);
     if (!has_run) {
