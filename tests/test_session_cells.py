@@ -1,7 +1,9 @@
 """A session's Python and Node. test_drivers.py has what the drivers do by themselves."""
 import base64
+import contextlib
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -171,3 +173,28 @@ def test_the_strictest_profile_has_interpreters_too(jx, has_shell):
         assert session.bash("a=1").out == ""
     session.python("x = 1")
     assert session.python("print(x)").out == "1\n"
+
+
+def awaits_an_answer(client):
+    folder = Path(f"/proc/{client}")
+    with contextlib.suppress(OSError):
+        has_socket = any(str(fd.readlink()).startswith("socket:") for fd in (folder / "fd").iterdir())
+        return has_socket and "(jailexec) S" in (folder / "stat").read_text()
+
+
+def test_a_cell_that_waits_for_its_turn_does_not_outlive_a_stop(jx):
+    session = Session(jx)
+    running = session.start("--raw", "--language", "python", "-c", "print('begun', flush=True); input()")
+    assert running.stdout.readline() == b"begun\n"
+    waiting = session.start("--language", "python", "-c", "print('ran')")
+    assert eventually(lambda: awaits_an_answer(waiting.pid))
+    assert session.listed() and session.ask("stop").code == 0
+    assert last_record(waiting.communicate()[0])["reason"]["kind"] == "cancelled" and not session.listed()
+    running.communicate()
+
+
+def test_the_error_of_an_earlier_cells_timer_does_not_end_this_cell(with_node):
+    session = Session(with_node, "--cpu", "4")
+    session.node("let go; setInterval(() => { if (go) { go(); go = null; throw new Error('late') } }, 20).unref(); 0")
+    run = session.node("await new Promise((done) => { go = () => {}; setTimeout(done, 300) }); console.log('done')")
+    assert run.out == "done\n" and "late" in run.result["stderr"]

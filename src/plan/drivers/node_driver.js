@@ -501,6 +501,10 @@ function trackTimers(name, clear) {
                 try {
                     if (cell) interruptibly(() => callback.apply(this, all));
                     else callback.apply(this, all);
+                } catch (error) {
+                    // The cell that runs now did not start this timer, and must not fail for it.
+                    if (!isInBackground || error === EXIT || process.listenerCount('uncaughtException') > 1) throw error;
+                    printError(error);
                 } finally {
                     isInBackground = false;
                 }

@@ -19,6 +19,7 @@ struct Client {
     int socket; /* -1 once it is done with */
     short events;
     bool has_greeted;
+    bool is_late;     /* it came when the session was ending, and so may start the next */
     bool is_answered; /* it only awaits records, or the end */
     Greeting greeting;
     const char *timeout;
@@ -191,6 +192,7 @@ static void take_greeting(Hub *hub, Client *client)
     Greeting *greeting = &client->greeting;
     Channel channel = clients_channel(client->socket);
     client->has_greeted = channel_receive(&channel, &client->arena, code_greeting, greeting);
+    client->is_late = hub->end;
     client->deadline = monotonic_now() + greeting->reading.wait;
     if (!client->has_greeted)
         fd_close(&client->socket);
@@ -287,6 +289,9 @@ void clients_close(Hub *hub, const Answer *last)
             sink_push(&client->records);
         if (last && client->is_answered && client->greeting.purpose == PURPOSE_STOP)
             send_answer(client->socket, last);
+        /* Without an answer, a call that was waiting for its turn would run in a new session. */
+        if (last && client->has_greeted && !client->is_late && client->greeting.purpose == PURPOSE_RUN)
+            refuse(client, hub->end, &hub->why);
         remove_client(&hub->clients);
     }
 }
