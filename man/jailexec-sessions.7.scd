@@ -103,11 +103,14 @@ inside a function, the function's local variables stay set, except those that hi
 In these cases the state is not saved, the session keeps the earlier state, and the result warns:
 
 - bash is killed, or replaced by "exec";
-- "set -e" ends a command that has set its own trap on EXIT;
+- "set -e", a timeout or Ctrl-C ends a command that has set its own trap on EXIT;
 - the state is over 4 MiB.
 
 When commands overlap, each saves only what it has changed. If two change the same variable, the command that ends last
-wins. All functions are saved as one unit, and so are all aliases.
+wins. All functions are saved as one unit, and so are all aliases. A session's first command saves the umask, the
+"shopt" options and bash's own variables even if it has not changed them.
+
+A script that you name as _FILE_ changes the state too, as if it were sourced. To keep it apart, run "bash _FILE_".
 
 Each connection and each refused host name goes into the record of the command that caused it. The exception is a
 program built on musl, which asks for names without connecting its socket. Its refused names are in no record.
@@ -169,7 +172,8 @@ $ jailexec --session data --raw --language python -c 'sorted(rows)'
 # LIMITS
 
 The limits on memory, processes and disk hold for the session as a whole. When the session passes one of them, jailexec
-kills the command or job that uses the most of that resource, and the session goes on.
+kills the command or job that uses the most of that resource, and the session goes on. For the disk, that is the one which
+has written the most of late, to files or to anything else.
 
 The timeout and the limit on CPU time hold for each command. A job's CPU time is bounded only by the cores of *--cpu*
 and by the agent's quota.

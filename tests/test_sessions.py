@@ -57,6 +57,47 @@ def test_a_shell_that_cannot_save_leaves_the_earlier_state(both_modes, code):
     assert session.bash("echo $before").out == "1\n"
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "set -e; trap 'true; exit' EXIT; false",
+        "leave() { true; exit; }; trap leave EXIT; (exit 3)",
+        "trap 'true; exit' EXIT; exit 4",
+        "trap 'exit 5' EXIT; true",
+        "trap 'echo erred' ERR; (exit 6) || exit",
+        "set -eE; trap 'echo erred' ERR; (exit 7) || exit",
+        "true; exit",
+        "(false; exit); echo $?",
+    ],
+)
+def test_exit_gives_the_status_that_it_gives_in_a_plain_bash(jx, code):
+    bare, run = jx.bare("bash", "-c", code), Session(jx, "--audit-only").bash(code, "--raw")
+    assert (run.code, run.raw_stdout) == (bare.returncode, bare.stdout)
+
+
+def test_a_timeout_that_loses_the_state_says_so(jx):
+    run = Session(jx).bash("trap 'echo bye' EXIT; sleep 20", "--timeout", "1")
+    assert run.ending == ("timeout", "timeout", 124) and "could save" in run.result["warnings"][0]
+
+
+@pytest.mark.parametrize("code", ["set -o posix", "export POSIXLY_CORRECT=1", "LC_ALL=xx_YY.UTF-8"])
+def test_restoring_the_state_neither_fails_nor_complains(jx, code):
+    session = Session(jx, "--audit-only")
+    session.bash("my-f() { :; }; g() { echo kept; }")
+    session.bash(code)
+    run = session.bash("g; shopt -qo posix && echo posix; true")
+    assert (run.out, run.result["stderr"]) == ("kept\n" + "posix\n" * ("export" in code), "")
+
+
+def test_the_first_command_leaves_the_functions_of_one_that_overlaps_it(jx):
+    session = Session(jx)
+    slow = session.start("--raw", "-c", "echo begun; read")
+    assert slow.stdout.readline() == b"begun\n"
+    assert session.bash("f() { echo kept; }; alias l=ls").code == 0
+    slow.communicate(b"\n")
+    assert session.bash("f; alias l").out == "kept\nalias l='ls'\n"
+
+
 def test_output_is_exactly_the_commands(jx):
     session = Session(jx)
     run = session.bash("printf 'a\\0\\377'; printf b >&2; cat", "--raw", input=b"\r\nc")
@@ -188,6 +229,15 @@ def test_a_folder_that_the_host_removes_refuses_one_command(jx):
     shutil.rmtree(jx.workspace / "sub")
     assert session.bash("touch canary").ending == ("error", "input", 125)
     assert session.bash("ls; pwd").out == f"{jx.workspace}\n"
+
+
+def test_a_workspace_that_the_host_replaces_is_named_with_the_cure(jx):
+    session = Session(jx, "--workspace-mode", "rw")
+    session.bash("true")
+    shutil.rmtree(jx.workspace)
+    jx.workspace.mkdir()
+    run = session.bash("true")
+    assert run.code == 125 and "jailexec session stop work" in run.result["warnings"][0]
 
 
 def test_start_in_holds_for_the_first_use_and_else_for_one_command(jx):

@@ -34,12 +34,18 @@ __jailexec_save() {
 }
 
 # The command may set a trap of its own in place of ours. With stderr closed, "set -x" shows nothing of this.
+# In a trap, a bare "exit" keeps the status from before the trap. So it stays bare, and $? is put back for it.
 exit() {
-    {
-        builtin set -- "${@-$?}"
-        __jailexec_save || :
-    } 2>&-
-    builtin exit "$@"
+    if {
+        builtin set -- "$?" "$@"
+        __jailexec_save
+        __jailexec_return() { builtin return "$1"; }
+        __jailexec_return "$1"
+    } 2>&-; then
+        builtin exit "${@:2}"
+    else
+        builtin exit "${@:2}"
+    fi
 }
 trap '{ __jailexec_save || :; } 2>&-' EXIT
 

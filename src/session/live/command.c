@@ -15,6 +15,8 @@
 #define JOB_OUTPUT_MAX (64 * KIB)
 
 #define LOSES_VARIABLES "the interpreter has ended, so its variables are lost; the next cell starts a new one"
+#define LOST_FIRST_FOLDER \
+    "the session's first folder cannot be entered; if it was replaced, 'jailexec session stop %s' and start again"
 
 static void log_output(void *context, int stream, Text bytes)
 {
@@ -174,7 +176,9 @@ static void settle(LiveCommand *command, News end)
         &run->storage, &(Collection){true, &run->outcome, &run->workspace, &run->warnings, &run->plan, run->began});
     if (run->outcome.reason == REASON_INPUT && !use->call.request.folder) {
         folder = use->session->first.folder;
-        LIST_ADD(run->arena, &run->warnings, "the session is back in its first folder");
+        LIST_ADD(run->arena, &run->warnings,
+                 equal(folder, use->folder) ? arena_format(run->arena, LOST_FIRST_FOLDER, run->outcome.session.name)
+                                            : "the session is back in its first folder");
     }
     end.changes.folder = folder ? folder : end.changes.folder;
     end.has_processes = attendance_lives(attendance);

@@ -158,7 +158,7 @@ ShellState invocation_changes(Invocation *invocation, const Use *use)
         changes = shell_changes(run->arena, &use->assignment.shell, &after, use->call.request.variables);
         if (*after.folder == '/' && strlen(after.folder) < PATH_MAX && !equal(after.folder, use->folder))
             changes.folder = after.folder;
-    } else if (!run->outcome.reason) {
+    } else if (run->outcome.reason != REASON_INPUT && run->outcome.reason != REASON_HOST) {
         LIST_ADD(run->arena, &run->warnings,
                  "bash was replaced or ended before it could save its state, so the folder and the variables are those "
                  "from before this command");

@@ -9,6 +9,9 @@ enum { STACK_MAX = 64 };
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
+/* This variable switches bash's POSIX mode on, in which some names of functions are errors. */
+#define POSIX_MODE "$POSIXLY_CORRECT"
+
 /* Each new bash has its own of these. */
 static const char BASHS_OWN[] =
     "_ BASH BASHOPTS BASHPID BASH_ALIASES BASH_ARGC BASH_ARGV BASH_ARGV0 BASH_CMDS BASH_COMMAND BASH_EXECUTION_STRING "
@@ -17,12 +20,13 @@ static const char BASHS_OWN[] =
     "LINENO PIPESTATUS PPID PWD RANDOM SECONDS SHELLOPTS SHLVL SRANDOM UID";
 
 /* In the order in which they are restored. An alias would change a function as it is read. */
-static const char *const PARTS[] = {"umask", "stack", "functions", "options", "aliases", "status"};
+static const char *const PARTS[] = {"umask", "stack", "functions", "options", "aliases", POSIX_MODE, "status"};
 
 static void add_variable(Arena *arena, ShellState *shell, Text name, const char *script)
 {
     const char *key = arena_format(arena, "$%.*s", (int)name.length, name.start);
-    if (name.length && !key[1 + strspn(key + 1, NAME_LETTERS)] && !is_word_in(key + 1, BASHS_OWN))
+    bool is_set_option = equal(key, POSIX_MODE) && starts_with(script, "declare -- ");
+    if (name.length && !key[1 + strspn(key + 1, NAME_LETTERS)] && !is_word_in(key + 1, BASHS_OWN) && !is_set_option)
         LIST_ADD(arena, &shell->entries, (ShellEntry){key, script});
 }
 
@@ -64,10 +68,11 @@ static Map index_of(Arena *arena, const ShellState *shell)
     return map;
 }
 
+/* A part that was never saved is empty. */
 static bool is_among(const ShellEntry *entry, const Map *others)
 {
     const ShellEntry *other = map_get(others, entry->name);
-    return other && equal(other->script, entry->script);
+    return equal(other ? other->script : "", entry->script);
 }
 
 const char *shell_restoring(Arena *arena, const ShellState *first, const ShellState *shell, StringList variables)
@@ -78,9 +83,12 @@ const char *shell_restoring(Arena *arena, const ShellState *first, const ShellSt
     FOR_EACH (entry, first->entries)
         if (!is_among(entry, &wanted))
             builder_format(&script, "unset -v %s\n", entry->name + 1);
+    /* Bash has complained of a locale that is not installed once already. */
+    builder_add_string(&script, "{ :\n");
     FOR_EACH (entry, shell->entries)
-        if (*entry->name == '$' && !is_among(entry, &inherited))
+        if (*entry->name == '$' && !is_among(entry, &inherited) && !equal(entry->name, POSIX_MODE))
             builder_add_string(&script, entry->script);
+    builder_add_string(&script, "} 2>&-\n");
     FOR_EACH (variable, variables)
         builder_format(&script, "export %s\n", shell_quote(arena, *variable));
     for (size_t part = 0; part < COUNT_OF(PARTS); part++) {
