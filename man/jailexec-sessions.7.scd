@@ -95,7 +95,7 @@ session, its output has no prompts or markers, and several commands can run at o
 |  functions, aliases, and "shopt" options
 :  $! and %1; keep an id in a variable instead
 |  the umask, and $?
-:  whatever a *--background* command changes
+:  whatever a command changes that runs on as a job
 
 The state is saved when the command ends, also if it ends by "exit", "set -e", a timeout or Ctrl-C. If a command exits
 inside a function, the function's local variables stay set, except those that hide an outer variable.
@@ -195,6 +195,8 @@ mode apply; see *jailexec-security*(7). In particular:
 - Use $TMPDIR in place of _/tmp_.
 - A server in the session listens on the host's loopback, whether or not you publish its port.
 - With a *cow* workspace, "pwd" shows the path of a private copy, while the result's *cwd* has the workspace's path.
+  A request's *cwd* and a file operation take either. In a command, the workspace's path leads to the host's files, without
+  the session's changes, so use relative paths there.
 
 # SEE ALSO
 

@@ -207,3 +207,34 @@ def test_a_large_file_stays_within_what_a_client_and_a_model_take(jx):
     assert len(text["text"]) < 16384 and "first_line" in json.loads(text["text"])["cut"]
     assert "left out" in picture["warnings"][0] and "pictures" not in picture
     assert other["isError"] and "3 MiB" in other["text"]
+
+
+def test_the_end_of_a_job_does_not_move_the_session(jx):
+    jx.write("web/a", "")
+    with Client(jx) as client:
+        session = start(client)
+        job = client.run("cd web && export MODE=dev && read", wait=0, **session)
+        assert not converse(client, job, "\n")["running"]
+        assert client.run("echo $MODE; ls", **session)["stdout"] == "\nweb\n"
+
+
+def test_run_tests_takes_its_path_from_the_top_wherever_the_session_is(both_modes):
+    both_modes.write("t.sh", "echo top")
+    both_modes.write("sub/t.sh", "echo sub")
+    with Client(both_modes) as client:
+        session = start(client)
+        client.run("cd sub; path=mine", **session)
+        run = client.call("run_tests", path="t.sh", **session)
+        assert (run["stdout"], [each for each in run.get("warnings", []) if "bash" in each]) == ("top\n", [])
+        assert client.run("echo $path ${PWD##*/}", **session)["stdout"] == "mine sub\n"
+
+
+def test_a_cancelled_look_at_a_job_leaves_its_output_to_the_next(jx):
+    """The job prints only an echo of the input, which is no answer, so the look goes on until it is cancelled."""
+    with Client(jx, "--workspace-mode", "rw", "--jobs", "1") as client:
+        session = start(client)
+        job = client.run("read; sleep 0.3; : > seen; read", wait=0, tty=True, **session)
+        number = client.begin("write_stdin", job_id=job["job_id"], data="first\n", wait=30)
+        assert eventually((jx.workspace / "seen").exists)
+        client.cancel(number)
+        assert "first" in converse(client, job, until="first")["output"]

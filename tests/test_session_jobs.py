@@ -203,3 +203,14 @@ def test_a_refused_name_belongs_to_the_command_that_asked_and_not_to_the_last_th
     bystander = session.bash("bash connect.sh")
     assert (bystander.ending, bystander.result["violations"]) == (("ok", None, 0), [])
     assert [violation["target"] for violation in session.ended(job)["violations"]] == ["www.example.org"]
+
+
+def test_the_job_that_ended_longest_ago_is_forgotten_first(jx):
+    session = Session(jx)
+    server = session.background("echo last words; sleep 600")
+    for _ in range(32):
+        session.ended(session.background("true"))
+    session.ask("kill", server)
+    session.ended(server)
+    session.ended(session.background("true"))
+    assert session.log(server) == "last words\n"

@@ -60,6 +60,7 @@ static void answer(Job *job, const char *type, json_t *record)
     json_decref(record);
 }
 
+/* In a subshell, so that a session's shell stays as it is. */
 static json_t *test_script(Job *job)
 {
     const char *workspace = job->front->own->context.workspace;
@@ -68,8 +69,8 @@ static json_t *test_script(Job *job)
     if (!path_within(path, workspace) && !fail(&job->error, "'%.200s' is not in the workspace", given))
         return NULL;
     path = arena_format(job->arena, "./%s", path_below(path, workspace));
-    return json_of_text(text_of(
-        arena_format(job->arena, "path=%s\n%s", shell_quote(job->arena, path), strchr(embedded_run_tests, '\n') + 1)));
+    return json_of_text(text_of(arena_format(job->arena, "(\npath=%s\n%s)", shell_quote(job->arena, path),
+                                             strchr(embedded_run_tests, '\n') + 1)));
 }
 
 /* A tool's default timeout gives way to a lower limit of the operator's. One that the caller asks for does not. */
@@ -110,6 +111,8 @@ static bool make_request(Job *job)
         put(fields, "code", code);
         put_string(fields, "language", LANGUAGE_NAMES[LANGUAGE_BASH]);
     }
+    if (job->tool == TOOL_TESTS && *string_in(job->order, "session"))
+        put_string(fields, "cwd", job->front->own->context.workspace);
     if (is_file_operation(job->tool))
         put_string(fields, "op", name_of_file_operation(job->tool == TOOL_READ_FILE ? FILE_READ : FILE_WRITE));
     if (!request_or_op_parse(job->arena, json_line(job->arena, fields, NULL), &job->request, &(Op){0}, &job->error))

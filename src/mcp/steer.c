@@ -79,6 +79,11 @@ static json_t *read_job(Reading *reading, double wait, double quiet, Error *erro
             return NULL;
     } while (reading->is_running && !cancelling_signal() &&
              monotonic_now() < fmin(deadline, reading->answered + quiet));
+    /* A cancelled call has no answer, so the next call is to get this output. */
+    if (cancelling_signal() &&
+        !session_read_job(&arena, reading->job, (LogReading){.gives_back = reading->omitted + reading->output.total},
+                          &(JobLog){0}, error))
+        return NULL;
 
     json_t *answer = json_incref(reading->record);
     Text output = capture_text(&arena, &reading->output);

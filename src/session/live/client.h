@@ -49,8 +49,9 @@ typedef struct {
 } JobLog;
 
 typedef struct {
-    bool takes_new; /* only what no such reading has taken yet */
-    double wait;    /* for the job's end, at most so many seconds */
+    bool takes_new;      /* only what no such reading has taken yet */
+    double wait;         /* for the job's end, at most so many seconds */
+    uint64_t gives_back; /* bytes that were taken and reached nobody, and so are new again */
 } LogReading;
 
 bool session_read_job(Arena *arena, JobName job, LogReading reading, JobLog *log, Error *error);

@@ -114,7 +114,7 @@ static void read_job(Hub *hub, Client *client)
 {
     Job *job = find_job(hub, client);
     if (job && (!job->is_running || monotonic_now() >= client->deadline))
-        answer(client, &(Answer){.log = job_read(&hub->jobs, job, &client->arena, client->greeting.reading.takes_new)});
+        answer(client, &(Answer){.log = job_read(&hub->jobs, job, &client->arena, client->greeting.reading)});
 }
 
 static void describe(const Hub *hub, Client *client)

@@ -162,6 +162,11 @@ static void settle(LiveCommand *command, News end)
     Use *use = command->use;
     Run *run = use->run;
     const char *folder = attendance->cell.has_reply ? take_reply(command) : NULL;
+    /* A job ends at any moment, so it must not move the session or change its shell under the commands that follow. */
+    if (run->outcome.session.is_job) {
+        folder = NULL;
+        command->invocation.state = -1;
+    }
     if (!is_running(command)) {
         attendance_pause(attendance);
         blame_for_pressure(use->session->run, command->pressure, &run->outcome);

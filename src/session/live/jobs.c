@@ -61,6 +61,7 @@ Job *jobs_find(const Jobs *jobs, const char *id, pid_t owner)
 void jobs_end(Jobs *jobs, Job *job, Text record)
 {
     job->is_running = false;
+    job->end_number = ++jobs->ended;
     job->record = record.length ? (Text){text_copy(&job->arena, record), record.length}
                                 : brief_job_record(&job->arena, job->request_id, jobs->session, job->id, job->command,
                                                    "its worker has ended unexpectedly, and the job with it");
@@ -68,7 +69,8 @@ void jobs_end(Jobs *jobs, Job *job, Text record)
     unsigned ended = 0;
     for (Job **place = &jobs->first; *place; place = &(*place)->next) {
         ended += !(*place)->is_running;
-        oldest = oldest || (*place)->is_running || *place == job ? oldest : place;
+        if (!(*place)->is_running && (!oldest || (*place)->end_number < (*oldest)->end_number))
+            oldest = place;
     }
     if (oldest && ended > ENDED_JOBS_MAX)
         remove_job(oldest);
@@ -117,8 +119,10 @@ void job_add_output(Job *job, Text output)
     queue_drop(&job->log, job->log.length - MIN(job->log.length, LOG_BYTES_MAX));
 }
 
-JobLog job_read(const Jobs *jobs, Job *job, Arena *arena, bool takes_new)
+JobLog job_read(const Jobs *jobs, Job *job, Arena *arena, LogReading reading)
 {
+    bool takes_new = reading.takes_new;
+    job->taken -= MIN(job->taken, reading.gives_back);
     uint64_t wanted = job->total - (takes_new ? job->taken : 0);
     size_t length = MIN(wanted, job->log.length);
     job->taken = takes_new ? job->total : job->taken;

@@ -12,6 +12,7 @@ typedef struct Job {
     Text command;
     bool is_running;
     Text record; /* once it has ended */
+    unsigned long end_number;
     Queue log;
     uint64_t total; /* of its output */
     uint64_t taken;
@@ -22,6 +23,7 @@ typedef struct {
     const char *session;
     Job *first; /* the oldest */
     unsigned long started;
+    unsigned long ended;
 } Jobs;
 
 Job *jobs_start(Jobs *jobs, const char *request_id, pid_t owner, Text command);
@@ -39,4 +41,4 @@ void jobs_free(Jobs *jobs);
 void job_keep_record(Job *job, Text record);
 void job_add_output(Job *job, Text output);
 /* What it gives is valid until the job next changes. */
-JobLog job_read(const Jobs *jobs, Job *job, Arena *arena, bool takes_new);
+JobLog job_read(const Jobs *jobs, Job *job, Arena *arena, LogReading reading);

@@ -59,6 +59,7 @@ void code_greeting(Codec *codec, void *value)
     code_optional_string(codec, &greeting->job);
     code_bool(codec, &greeting->reading.takes_new);
     code_amount(codec, &greeting->reading.wait);
+    CODE_INTEGER(codec, greeting->reading.gives_back);
     CODE_INTEGER(codec, greeting->ports.host);
     CODE_INTEGER(codec, greeting->ports.jail);
     code_bool(codec, &greeting->is_request);
