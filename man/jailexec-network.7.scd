@@ -123,7 +123,8 @@ page in your browser. The traffic is not in the result, and does not count towar
   them in use. With *--session*, the session holds the ports for all its commands.
 
 In the isolation mode *landlock*, the payload's servers are on the host's loopback whether or not you publish them.
-There, "--publish 8080:3000" leads to whatever listens on port 3000, even if that is not the payload.
+There, "--publish 8080:3000" leads to whatever listens on port 3000, even if that is not the payload. So does a port
+that a session publishes later. A server that listens on ::1 alone is reached only there.
 
 # LENDING A UNIX SOCKET
 

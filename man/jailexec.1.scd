@@ -504,7 +504,7 @@ A request may only tighten what the command line has set. Its *profile* may only
 
 *stdin_open*
 	With *true*, the payload's input stays open for *input* operations. It ends with an operation that has *eof*, or
-	when jailexec's own stdin ends.
+	when jailexec's own stdin ends. A job of a session that jailexec has only joined keeps its input open.
 
 *stream*
 	As *--stream*, for this request.
@@ -571,7 +571,8 @@ INT, TERM, KILL, HUP or QUIT cancels a request that still waits for its turn und
 
 A file operation runs in the jail, with exactly the payload's view and rights. It is checked as *cat*, *tee* or
 *ls* of the path, is recorded like a request, and may have *cwd*, *timeout* and *profile*. It takes regular files of up to
-16 MiB and folders of up to 50,000 entries; more is EFBIG. *write_file* makes missing folders. Secrets are blanked in what
+16 MiB and folders of up to 50,000 entries; more is EFBIG. *write_file* makes missing folders, follows a session's umask,
+and fails with EACCES if the guards set its file aside. A path that starts with "~/" is refused. Secrets are blanked in what
 is read, as in any output. The requests and file operations after it wait for it, so they find what it has written.
 Without a session it has a jail of its own: a write then lasts only in *rw* mode or in a *--sandbox*, and it
 waits for a request that is using that sandbox.

@@ -331,3 +331,37 @@ def test_the_ledger_takes_the_records_of_jobs_and_operations(jx):
         assert jx("log", "--type", "job", *state).records == [ending]
         assert jx("log", "verify", *state).records[0]["status"] == "ok"
         assert jx("report", *state).code == 0
+
+
+def test_a_file_operation_finds_the_copy_by_the_workspaces_path(both_modes, way):
+    path = str(both_modes.write("a", "old"))
+    flags = [*way] if way else ["--sandbox", "box"]
+    assert both_modes(*flags, "-c", "printf new > a").code == 0
+    requests = [{"op": "read_file", "path": path}, {"op": "write_file", "path": f"{path}2", "data": "x"}]
+    read, written = results(both_modes, requests, *flags)
+    assert (read["data"], written["status"], both_modes.shell("cat a; ls")) == ("new", "ok", "olda\n")
+
+
+def test_a_written_file_follows_the_sessions_umask(both_modes):
+    both_modes(*SESSION, "-c", "umask 077")
+    results(both_modes, [{"op": "write_file", "path": "d/a", "data": "x"}], *SESSION)
+    assert both_modes(*SESSION, "-c", "stat -c %a d d/a").out == "700\n600\n"
+
+
+def test_a_tilde_makes_no_folder_of_that_name(jx, way):
+    requests = [{"op": "write_file", "path": path, "data": "x"} for path in ("~/a", "~b")]
+    refused, written = results(jx, requests, "--workspace-mode", "rw", *way)
+    assert "'~'" in refused["reason"]["message"] and written["status"] == "ok" and jx.shell("ls") == "~b\n"
+
+
+def test_a_write_that_the_guards_take_back_has_failed(both_modes, way):
+    both_modes.shell("git init -q")
+    (result,) = results(both_modes, [{"op": "write_file", "path": ".envrc", "data": "x"}], "--profile", "dev", *way)
+    assert result["status"] == "failed" and not (both_modes.workspace / ".envrc").exists()
+
+
+def test_a_port_that_is_taken_refuses_a_command_but_no_file_operation(both_modes):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        flags = ["--publish", str(server.getsockname()[1])]
+        command, listing = results(both_modes, [{"code": "true"}, {"op": "list_files"}], *flags)
+    assert "cannot publish" in command["reason"]["message"] and listing["status"] == "ok"

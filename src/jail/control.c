@@ -71,6 +71,8 @@ static void code_command(Codec *codec, Command *command)
     CODE_ENUM(codec, command->operation, FILE_LIST);
     code_optional_string(codec, &command->folder);
     code_bool(codec, &command->has_terminal);
+    code_bool(codec, &command->has_umask);
+    CODE_INTEGER(codec, command->umask);
     code_bool(codec, &command->has_driver);
     if (command->has_driver)
         code_fd(codec, &command->driver);

@@ -53,6 +53,8 @@ typedef struct {
     /* The rest is for a session's command. */
     const char *folder; /* to start in */
     bool has_terminal;  /* all three streams are one terminal, which becomes the controlling terminal */
+    bool has_umask;     /* for a file operation, which no shell comes before */
+    mode_t umask;
     bool has_driver;
     int driver; /* becomes DRIVER_FD */
 } Command;

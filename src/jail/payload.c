@@ -156,6 +156,8 @@ static bool show_memory_to_gate(const Payload *payload)
 static _Noreturn void operate(const Payload *payload)
 {
     StringList argv = payload->command->argv;
+    if (payload->command->has_umask)
+        umask(payload->command->umask);
     if (take_streams(payload) && close_range(STDERR_FILENO + 1, ~0U, 0) == 0 && show_memory_to_gate(payload) &&
         unblock_signals())
         perform_file_operation(payload->command->operation, argv.items[argv.count - 1]);

@@ -90,7 +90,11 @@ static const char *find_start(Arena *arena, const Prepared *prepared, const char
 /* A file's content travels as output, but has a limit of its own. Blanking a secret can double its length. */
 static bool admit_file_operation(const Request *request, Limits *limits, Error *error)
 {
+    const char *path = request->argv.items[request->argv.count - 1];
     limits->max_output = 2 * FILE_BYTES_MAX;
+    if (equal(path, "~") || starts_with(path, "~/"))
+        return fail(error,
+                    "a file operation does not expand '~'; give the whole path, or './~' for a folder of that name");
     return request->input_text.length <= FILE_BYTES_MAX ||
            fail(error, "the data is over %d MiB, the most for one file operation", (int)(FILE_BYTES_MAX / MIB));
 }

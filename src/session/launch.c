@@ -1,6 +1,7 @@
 #include "session/launch.h"
 
 #include "base/fd.h"
+#include "base/path.h"
 #include "session/credentials.h"
 #include "session/guarding.h"
 #include "session/image.h"
@@ -106,12 +107,27 @@ bool start_jail(Run *run)
            (!run->jail.last_process || start_cleaner(run));
 }
 
+StringList argv_in_jail(const Run *run, StringList argv)
+{
+    const char *given = run->submission.request->operation ? argv.items[argv.count - 1] : "";
+    const char *path = *given == '/' ? path_resolve(run->arena, "/", given) : NULL;
+    const char *real =
+        path && path_within(path, run->plan.folder) ? plan_real_path(run->arena, &run->plan, path) : NULL;
+    if (!real || equal(real, path))
+        return argv;
+    StringList moved = {0};
+    list_extend(run->arena, &moved, argv);
+    moved.items[moved.count - 1] = ends_with(given, "/") ? arena_format(run->arena, "%s/", real) : real;
+    return moved;
+}
+
 /* The command need not wait for the jail. */
 static bool launch_and_await(Run *run)
 {
     plan_command(run->arena, storage_plan_request(&run->storage), &run->submission, &run->assessment, run->script,
                  &run->launch, &run->warnings);
-    Command command = {run->launch.argv, run->launch.environment, .timeout = run->submission.policy->limits.timeout,
+    Command command = {argv_in_jail(run, run->launch.argv), run->launch.environment,
+                       .timeout = run->submission.policy->limits.timeout,
                        .operation = run->submission.request->operation};
     if (!run->jail.last_process && !(jail_await_gate(&run->jail, &run->error) && start_cleaner(run)))
         return false;
@@ -192,7 +208,8 @@ bool launch(Run *run, bool is_building)
         return fail(
             &run->error,
             "another seccomp listener is in place, and --lend-socket needs the gate; run outside the other sandbox");
-    if (!publication_open(&run->publication, run->submission.policy, run->plan.isolation, &run->error))
+    if (!run->submission.request->operation &&
+        !publication_open(&run->publication, run->submission.policy, run->plan.isolation, &run->error))
         return false;
     run->launch.has_jail = true;
     run->launch.has_cgroup = run->jail.cgroup.exists;

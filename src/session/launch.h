@@ -14,4 +14,6 @@ void watch_payload(Run *run);
 void show_warnings(Run *run);
 /* One pipe for both keeps their order, where they go to one place and no record needs them apart. */
 bool can_merge_output(const Front *front);
+/* Without namespaces a copy of the workspace lies elsewhere, and a file operation is to reach that copy. */
+StringList argv_in_jail(const Run *run, StringList argv);
 Watch describe_watch(Run *run);

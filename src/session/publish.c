@@ -25,13 +25,15 @@ bool publication_open(Publication *publication, const Policy *policy, Isolation 
             continue;
         if (!parse_port_pair(*entry, &pair, error))
             return false;
-        /* Without namespaces the payload's server is on the host's loopback already. */
+        SCOPED_FD listener = -1;
+        if (!listen_on_loopback(pair.host, &listener))
+            return fail(error, "cannot publish on 127.0.0.1:%u (%m); name another port, as in --publish HOSTPORT:%u",
+                        pair.host, pair.jail);
+        /* Without namespaces the payload's server will take the host's port itself, which only had to be free. */
         if (isolation != ISOLATION_NAMESPACES && pair.host == pair.jail)
             continue;
         publication->ports[publication->count] = pair.jail;
-        if (!listen_on_loopback(pair.host, &publication->listeners[publication->count++]))
-            return fail(error, "cannot publish on 127.0.0.1:%u (%m); name another port, as in --publish HOSTPORT:%u",
-                        pair.host, pair.jail);
+        publication->listeners[publication->count++] = fd_take(&listener);
     }
     return true;
 }

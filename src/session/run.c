@@ -2,6 +2,7 @@
 
 #include "audit/record/diagnostic.h"
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "session/collect.h"
 #include "session/decide.h"
@@ -80,9 +81,26 @@ static int flush_records(Front *front, int exit_code)
     return EXIT_JAILEXEC_FAILED;
 }
 
+/* The guards look only after the write, and a file that they have set aside was not written. */
+static void fail_undone_write(Run *run)
+{
+    const Request *request = run->submission.request;
+    Outcome *outcome = &run->outcome;
+    if (request->operation != FILE_WRITE || outcome->status != STATUS_OK)
+        return;
+    const char *path = path_resolve(run->arena, run->plan.start, request->argv.items[request->argv.count - 1]);
+    FOR_EACH (violation, outcome->violations) {
+        if (violation->is_undone && path_within(path, violation->target)) {
+            outcome->status = STATUS_FAILED;
+            outcome->exit_code = EACCES;
+        }
+    }
+}
+
 static void write_result(Run *run)
 {
     Front *front = run->front;
+    fail_undone_write(run);
     if (!sink_flush(&front->raw[0], front->cancellation) && front->raw[0].error != EPIPE)
         outcome_decide(&run->outcome, REASON_HOST, "cannot write the payload's output: %s",
                        strerror(front->raw[0].error));

@@ -1,10 +1,13 @@
 #include "session/live/invocation.h"
 
 #include "base/fd.h"
+#include "session/launch.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* All is in one line, so that the command's lines keep their numbers. With stderr closed, "set -x" shows none of it. */
@@ -92,7 +95,12 @@ static bool invoke_program(Invocation *invocation, const Use *use)
     StringList argv = use->call.request.argv;
     invocation->is_ours = needs_shell(use);
     invocation->command.operation = use->call.request.operation;
-    invocation->command.argv = needs_shell(use) ? through_bash(use, RUNS_PROGRAM " 253>&-", "bash", argv) : argv;
+    invocation->command.argv =
+        needs_shell(use) ? through_bash(use, RUNS_PROGRAM " 253>&-", "bash", argv) : argv_in_jail(use->run, argv);
+    const char *umask = shell_entry(&use->assignment.shell, "umask");
+    invocation->command.has_umask = use->call.request.operation && umask && starts_with(umask, "umask ");
+    if (invocation->command.has_umask)
+        invocation->command.umask = (mode_t)strtoul(umask + strlen("umask "), NULL, 8) & ACCESSPERMS;
     return !needs_shell(use) || open_script(invocation, use, text_of(""), 0);
 }
 
@@ -127,7 +135,7 @@ bool invocation_open(Invocation *invocation, const Use *use, Cell *cell)
                    : run->assessment.language == LANGUAGE_BASH ? invoke_bash(invocation, use)
                                                                : invoke_interpreter(invocation, use, cell);
     /* The records name our program, and spare their reader the driver. */
-    run->launch.argv = invocation->command.argv;
+    run->launch.argv = use->call.request.operation ? use->call.request.argv : invocation->command.argv;
     run->launch.argv.count = invocation->is_ours ? 1 : run->launch.argv.count;
     return is_open;
 }
