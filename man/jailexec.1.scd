@@ -134,7 +134,7 @@ The first word after the fence is the tag, in any letter case.
 :[ *What runs*
 |  bash, sh, shell; python, py; node, js, javascript
 :  all of it
-|  console, or bash that begins with "$ "
+|  console, or bash that begins with a prompt
 :  the commands after the prompts, as bash
 |  no tag, or console without prompts
 :  all of it, if it is the only block
@@ -145,11 +145,18 @@ The first word after the fence is the tag, in any letter case.
 |  any other tag
 :  nothing
 
+Prompts are "$ ", "me@host:~$ ", "[me@host dir]$ " and the like, also after "(venv) ". "% " is a prompt only if the
+block's first command has it. A bare "# " starts a comment, and is never root's prompt.
+
+A model's reasoning runs from <think> or <thinking>, anywhere in the prose, to the closing tag. A closing tag without an
+opening one hides all the blocks before it. A tag in `backticks` counts as neither.
+
 Input that is one block and nothing else also runs if its tag is *text*, or
 whatever its tag under *--language*.
 
 These are errors, and nothing runs: blocks in two languages without *--language*; no block
-to run; a block of code that is not closed, as it may have been cut short; and text that
+to run; a block of code that is not closed, as it may have been cut short; a fence that shares its line
+with code; and text that
 can be read both as a script and as a reply.
 
 Unlike in CommonMark, a fence inside a heredoc or a Python string of a block does not close

@@ -30,6 +30,13 @@ REPLIES = {
     "indented block": ("A\n\n    @@@sh\n    a\n    @@@\n\n@@@sh\nb\n@@@\n", "bash", "b\n"),
     "comment": ("<!--\n@@@sh\na\n@@@\n-->\n@@@sh\nb\n@@@\n", "bash", "b\n"),
     "reasoning": ("<think>\n@@@py\na\n@@@\n</think>\n@@@sh\nb\n@@@\n", "bash", "b\n"),
+    "reasoning without an opener": ("A\n@@@py\na\n@@@\nSo.</think>B\n@@@sh\nb\n@@@\n", "bash", "b\n"),
+    "reasoning that starts with a draft": ("@@@sh\na\n@@@\n</thinking>\n@@@sh\nb\n@@@\n", "bash", "b\n"),
+    "reasoning in mid-line": ("@@@sh\na\n@@@\nHm <think>\n@@@sh\nb\n@@@\n</think>\n@@@sh\nc\n@@@\n", "bash", "a\nc\n"),
+    "reasoning twice": ("<think>A</think> <think>\n@@@sh\na\n@@@\n</think>\n@@@sh\nb\n@@@\n", "bash", "b\n"),
+    "prose names the tags": ("@@@sh\na\n@@@\nA --> `</think>`, ``<think>``, <pre>\n@@@sh\nb\n@@@\n", "bash", "a\nb\n"),
+    "wrapped in a tag": ("<answer>\n@@@py\nprint(42)\n@@@\n</answer>\n", "python", "print(42)\n"),
+    "wrapped in tags": ("So:\n<details>\n<summary>A</summary>\n\n@@@sh\na\n@@@\n</details>\n", "bash", "a\n"),
     "a README in Markdown": ("A\n@@@md\n@@@sh\na\n@@@\n@@@sh\nb\n@@@\n@@@\n@@@sh\nc\n@@@\n", "bash", "c\n"),
     "a README in a heredoc": (
         "A\n@@@sh\ncat <<'E'\n@@@\na\n@@@\n@@@sh\nb\n@@@\nE\n@@@\nB\n",
@@ -43,6 +50,13 @@ REPLIES = {
         "bash",
         "a \\\n  b\ncat <<E\nc\nE\nfor x; do\nd\ndone\n",
     ),
+    "an environment's prompt": ("@@@console\n$ a\n(venv) $ b\nout\n(c) (d) me@host:~$ e\n@@@\n", "bash", "a\nb\ne\n"),
+    "prompts in brackets": ("@@@console\n[me@host dir]$ a\nout\n[root@host ~]# b\n@@@\n", "bash", "a\nb\n"),
+    "other prompts": ("@@@sh\nroot@host:/# a\nout\nbash-5.2$ b\n~/src$ c\n# out\n@@@\n", "bash", "a\nb\nc\n"),
+    "zsh's prompts": ("@@@console\n% a\nout\nme@host dir % b\n100% out\n@@@\n", "bash", "a\nb\n"),
+    "output like zsh's prompt": ("@@@console\n$ a\n% Total\n@@@\n", "bash", "a\n"),
+    "a heredoc like zsh's prompt": ("@@@console\ncat <<E\n% a\nE\n@@@\n", "bash", "cat <<E\n% a\nE\n"),
+    "a comment before the prompt": ("@@@bash\n# List it\n$ a\nout\n@@@\n", "bash", "a\n"),
     "console without prompts": ("A\n@@@console\nls\n@@@\n", "bash", "ls\n"),
     "prompts in a block of bash": ("A\n@@@bash\n$ a\nout\n@@@\n", "bash", "a\n"),
     "Python's prompt": ("@@@py\na\n@@@\n@@@py\n>>> a\n1\n@@@\n", "python", "a\n"),
@@ -72,6 +86,10 @@ SCRIPTS = {
     "docstring": ("python", "def f():\n    r'''It's so:\n\n    @@@sh\n    sudo ls\n    @@@\n    '''\n"),
     "comment in Node": ("node", "const a = /'/\n/**\n * @@@sh\n * sudo ls\n * @@@\n */\n"),
     "template": ("node", "console.log(`\n~~~sh\nsudo ls\n~~~\n`)\n"),
+    "backticks in quotes": ("bash", "grep -c '@@@' a.md # or @@@sh\n"),
+    "backticks in a heredoc": ("bash", "R CMD BATCH <<'E'\nIt's like @@@this@@@\nE\n"),
+    "backticks in Python": ("python", "print('a'.split('@@@'))\n"),
+    "backticks in Node": ("node", "console.log(/@@@/)\n"),
     "shebang": ("bash", "#!/bin/bash\necho it's\n@@@sh\nsudo ls\n@@@\nthat's\n"),
 }
 
@@ -102,6 +120,7 @@ def test_the_examples_in_a_broken_script_do_not_run(checker):
         "if true\ncat <<'E'\n@@@sh\nls\n@@@\nE\n",
         'x = "a\ndef f(:\n  """\n@@@sh\nls\n@@@\n"""\n',
         "echo 'A\n@@@sh\nls\n@@@\n",
+        "if true; then grep '@@@' a\n",
     ]
     for code, record in zip(broken, checks(checker, broken)):
         assert (record["code"], record["findings"][0]["rule"]) == (fenced(code), "syntax")
@@ -118,6 +137,10 @@ def test_a_reply_that_is_in_doubt_is_refused_with_the_cause(checker):
         "Run: @@@sh\na\n@@@\nOr: @@@sh\nb\n@@@\n": "line 1 follows other text",
         "A\n@@@sh\ncat <<E\nE \n@@@\nB\n": "a heredoc in the block in line 2",
         "@@@ls@@@": "its own line",
+        "Do not use `touch prose`. Use this: @@@echo 42@@@": "its own line",
+        "try\n`touch prose` or @@@echo 42@@@\n": "its own line",
+        "Do not use `touch prose`. Here's how: @@@echo 42@@@. That's all": "its own line",
+        "A\n@@@sh\na\n@@@\n</think>\nB\n": "sh in line 2 (indented, or in a comment or reasoning)",
         "use << here\n@@@sh\nls\n@@@\n": "cannot tell",
         "cat <<'E'\n@@@\nE\n@@@sh\nls\n@@@\n": "cannot tell",
         "A\n@@@sh\n@@@\n": "empty",

@@ -24,6 +24,7 @@ typedef struct {
     unsigned depth;
     bool in_paragraph;
     const char *hidden_until; /* or NULL */
+    size_t drafts;            /* how many of the first blocks a closer without an opener has hidden */
 } Reader;
 
 /* What is known of the block that is being read. */
@@ -211,17 +212,55 @@ static Block take_block(Reader *reader, Cursor cursor, Fence fence)
     return block;
 }
 
-/* A reader of the reply sees neither a comment nor the drafts in a model's reasoning. */
-static void follow_hidden_text(Reader *reader, Text line)
+static bool starts_with_tag(Text text, const char *tag)
 {
-    static const char *const pairs[][2] = {
-        {"<!--", "-->"}, {"<think>", "</think>"}, {"<thinking>", "</thinking>"}, {"<pre>", "</pre>"}};
-    for (size_t index = 0; index < COUNT_OF(pairs) && !reader->hidden_until; index++)
-        if (line.length >= strlen(pairs[index][0]) &&
-            strncasecmp(line.start, pairs[index][0], strlen(pairs[index][0])) == 0)
-            reader->hidden_until = pairs[index][1];
-    if (reader->hidden_until && strcasestr(text_copy(reader->arena, line), reader->hidden_until))
-        reader->hidden_until = NULL;
+    return text.length >= strlen(tag) && strncasecmp(text.start, tag, strlen(tag)) == 0;
+}
+
+/* `rest` starts with a backtick. Returns the length of the code span, or of the backticks if they open none. */
+static size_t code_span_length(Text rest)
+{
+    size_t marks = 1;
+    while (marks < rest.length && rest.start[marks] == '`')
+        marks++;
+    const char *end = marks < FENCE_MIN ? memmem(rest.start + marks, rest.length - marks, rest.start, marks) : NULL;
+    return end ? (size_t)(end - rest.start) + marks : marks;
+}
+
+/* Reads what `rest` starts with, in text that is not hidden. Returns how many bytes it has read. */
+static size_t read_visible(Reader *reader, Text rest, bool starts_line, BlockList blocks)
+{
+    static const struct {
+        const char *opener;
+        const char *closer;
+        bool is_reasoning; /* else it is HTML, which holds a block only if it starts a line */
+    } pairs[] = {
+        {"<!--", "-->"}, {"<pre>", "</pre>"}, {"<think>", "</think>", true}, {"<thinking>", "</thinking>", true}};
+    for (size_t index = 0; *rest.start == '<' && index < COUNT_OF(pairs); index++) {
+        if ((starts_line || pairs[index].is_reasoning) && starts_with_tag(rest, pairs[index].opener))
+            reader->hidden_until = pairs[index].closer;
+        /* Many chat templates put the opener in the prompt, so the reply begins inside the reasoning. */
+        if (pairs[index].is_reasoning && starts_with_tag(rest, pairs[index].closer))
+            for (; reader->drafts < blocks.count; reader->drafts++)
+                blocks.items[reader->drafts].is_hidden = true;
+    }
+    return *rest.start == '`' ? code_span_length(rest) : 1;
+}
+
+/* A reader of the reply sees neither a comment nor the drafts in a model's reasoning. */
+static void follow_hidden_text(Reader *reader, Text line, BlockList blocks)
+{
+    for (Text rest = line; rest.length;) {
+        const char *closer = reader->hidden_until;
+        if (!closer) {
+            rest = text_after(rest, read_visible(reader, rest, rest.start == line.start, blocks));
+        } else if (starts_with_tag(rest, closer)) {
+            rest = text_after(rest, strlen(closer));
+            reader->hidden_until = NULL;
+        } else {
+            rest = text_after(rest, 1);
+        }
+    }
 }
 
 /* After "Run this: ```sh", the fence that was meant to close the code would open a block of the prose. */
@@ -268,12 +307,12 @@ bool read_blocks(Arena *arena, Text text, BlockList *blocks, Error *error)
         if (is_fence(content, &fence)) {
             Block block = take_block(&reader, cursor, fence);
             LIST_ADD(arena, blocks, block);
-        } else if (!reader.hidden_until && ends_in_fence(arena, content)) {
+            continue;
+        }
+        follow_hidden_text(&reader, content, *blocks);
+        if (!reader.hidden_until && ends_in_fence(arena, content))
             return fail(error, "the Markdown fence in line %u follows other text; put it on a line of its own",
                         reader.line);
-        } else {
-            follow_hidden_text(&reader, content);
-        }
     }
     return true;
 }

@@ -6,16 +6,47 @@
 
 #define TRANSCRIPT_TAGS "console terminal shell-session sh-session shellsession bash-session"
 
-enum { NAMED_BLOCKS_MAX = 5 };
+enum { NAMED_BLOCKS_MAX = 5, PROMPT_BYTES_MAX = 512 };
 
-/* The length of a prompt such as "$ " or "me@host:~$ " at the start of the line, or 0. */
-static size_t prompt_length(Text line)
+/* Skips what an active environment puts before a prompt, such as "(venv) ". */
+static Text after_environments(Text line)
 {
-    const char *blank = memchr(line.start, ' ', line.length);
-    size_t length = blank ? (size_t)(blank - line.start) : 0;
-    bool is_prompt = length && blank[-1] == '$' &&
-                     (length == 1 || (memchr(line.start, '@', length) && !memchr(line.start, '=', length)));
-    return is_prompt ? length + 1 : 0;
+    for (const char *blank;
+         text_starts_with(line, "(") && (blank = memchr(line.start, ' ', line.length)) && blank[-1] == ')';)
+        line = text_between(blank + 1, text_end(line));
+    return line;
+}
+
+/*
+ * The length of the prompt at the start of the line, or 0. Many lines of output start with "% ", so zsh's prompts count
+ * only if `is_zsh`. A bare "# " is always a comment.
+ */
+static size_t prompt_length(Text line, bool is_zsh)
+{
+    static const struct {
+        const char *pattern;
+        unsigned words;
+    } prompts[] = {{"$", 1},
+                   {"%", 1},
+                   {"*@*[$%]", 1},
+                   {"*@*:*#", 1},
+                   {"*sh-[0-9].[0-9][$#]", 1},
+                   {"~*$", 1},
+                   {"[[]*@* *][$#%]", 2},
+                   {"*@* * %", 3}};
+    Text rest = after_environments(line);
+    char start[PROMPT_BYTES_MAX];
+    unsigned words = 0;
+    for (size_t at = 0; at < rest.length && at < sizeof start && rest.start[at] != '='; at++) {
+        start[at] = '\0';
+        words += rest.start[at] == ' ';
+        bool may_end = at && rest.start[at] == ' ' && is_one_of(start[at - 1], is_zsh ? "$#%" : "$#");
+        for (size_t index = 0; may_end && index < COUNT_OF(prompts); index++)
+            if (prompts[index].words == words && glob_matches(prompts[index].pattern, start))
+                return (size_t)(rest.start - line.start) + at + 1;
+        start[at] = rest.start[at];
+    }
+    return 0;
 }
 
 static Text first_line_of(const Block *block)
@@ -26,12 +57,22 @@ static Text first_line_of(const Block *block)
     return text_of("");
 }
 
+/* The prompt on the first line that is neither blank nor a comment; empty if that line has none. */
+static Text first_prompt_of(TextList lines)
+{
+    FOR_EACH (line, lines)
+        if (text_trim(*line).length && !text_starts_with(text_trim(*line), "#"))
+            return (Text){line->start, prompt_length(*line, true)};
+    return text_of("");
+}
+
 static bool is_transcript(const Block *block)
 {
+    bool starts_with_prompt = first_prompt_of(block->lines).length;
     if (block->language == LANGUAGE_BASH || !*block->tag)
-        return prompt_length(first_line_of(block));
+        return starts_with_prompt;
     FOR_EACH (line, block->lines)
-        if (prompt_length(*line))
+        if (starts_with_prompt || prompt_length(*line, false))
             return is_word_in(block->tag, TRANSCRIPT_TAGS);
     return false;
 }
@@ -51,15 +92,18 @@ static TextList commands_of(Arena *arena, TextList lines)
     static const char *const openers[] = {" do", ";do", " then", ";then", "{", NULL};
     TextList commands = {0};
     Literals literals = {0};
+    Text first = first_prompt_of(lines);
+    bool is_zsh = first.length && text_end(first)[-2] == '%';
     bool is_unfinished = false;
     bool is_compound = false;
     FOR_EACH (line, lines) {
         bool has_second_prompt = text_starts_with(*line, "> ");
         bool continues = is_unfinished || (is_compound && has_second_prompt);
         is_compound = is_compound && continues;
-        if (!continues && !prompt_length(*line))
+        size_t prompt = prompt_length(*line, is_zsh);
+        if (!continues && !prompt)
             continue;
-        Text command = text_after(*line, !continues ? prompt_length(*line) : has_second_prompt ? strlen("> ") : 0);
+        Text command = text_after(*line, !continues ? prompt : has_second_prompt ? strlen("> ") : 0);
         LIST_ADD(arena, &commands, command);
         Text rest = command;
         literals_read_line(&literals, text_take_line(&rest));

@@ -21,9 +21,16 @@ static bool parses_at_all(Text code)
     return parses_as(LANGUAGE_BASH, code) || parses_as(LANGUAGE_PYTHON, code) || parses_as(LANGUAGE_NODE, code);
 }
 
+/* "|<|" is a syntax error in all three languages, and also in the text of JSX, which Node's grammar accepts. */
+static void spoil(char *marks, size_t length)
+{
+    memset(marks, '|', length);
+    marks[1] = '<';
+}
+
 /*
- * "|||" is a syntax error in all three languages. So if a text parses with that in place of each fence, its fences all
- * lie in strings, heredocs or comments. Returns the number of the first fence's line, or 0.
+ * If a text parses with each fence spoiled, its fences all lie in strings, heredocs or comments. Returns the number of
+ * the first fence's line, or 0.
  */
 static unsigned spoil_fences(Arena *arena, Text text, Text *spoiled)
 {
@@ -35,7 +42,7 @@ static unsigned spoil_fences(Arena *arena, Text text, Text *spoiled)
         Fence fence;
         if (!find_fence(text_take_line(&rest), &fence))
             continue;
-        memset(copy + (fence.marks.start - copy), '|', fence.marks.length);
+        spoil(copy + (fence.marks.start - copy), fence.marks.length);
         first = first ? first : line;
     }
     return first;
@@ -80,13 +87,40 @@ static bool lies_in_closed_heredoc(Arena *arena, Text spoiled, size_t fence_offs
     return !parses_as(LANGUAGE_BASH, builder_text(&probe));
 }
 
+/* Bash reads "Use ```ls```" as a command with substitutions, so the prose around such a fence would run. */
+static bool has_inline_fence(Arena *arena, Text text)
+{
+    const char *first = memmem(text.start, text.length, "```", strlen("```"));
+    if (!first)
+        return false;
+    char *copy = text_copy(arena, text);
+    for (char *marks = copy; (marks = strstr(marks, "```"));)
+        spoil(marks, strspn(marks, "`"));
+    Text spoiled = {copy, text.length};
+    if (parses_as(LANGUAGE_PYTHON, spoiled) || parses_as(LANGUAGE_NODE, spoiled))
+        return false;
+    /* After a sentence, what bash takes for a string is more likely the text between two apostrophes. */
+    Literals opening = {0};
+    Text rest = text_trim(text);
+    literals_read_line(&opening, text_take_line(&rest));
+    if (!parses_as(LANGUAGE_BASH, spoiled))
+        return opening.saw_prose || parses_at_all(text); /* otherwise it is a script with a syntax error */
+    const char *newline = memrchr(text.start, '\n', (size_t)(first - text.start));
+    return opening.saw_prose &&
+           !(newline && lies_in_closed_heredoc(arena, spoiled, (size_t)(newline + 1 - text.start)));
+}
+
 bool tell_reply_from_script(Arena *arena, Text text, bool *is_reply, Error *error)
 {
     Text spoiled;
     *is_reply = text_starts_with(text_trim(text), "```") || text_starts_with(text_trim(text), "~~~");
-    unsigned fence_line = *is_reply || text_starts_with(text, "#!") ? 0 : spoil_fences(arena, text, &spoiled);
-    if (!fence_line)
+    if (*is_reply || text_starts_with(text, "#!"))
         return true;
+    unsigned fence_line = spoil_fences(arena, text, &spoiled);
+    if (!fence_line) {
+        *is_reply = has_inline_fence(arena, text);
+        return true;
+    }
     Literals before = {0};
     Text rest = text;
     for (unsigned line = 1; line < fence_line; line++)
