@@ -30,10 +30,14 @@ a value. It then cleans the values:
 
 - A URL loses its login and its query. An ssh URL keeps the user's name.
 - A part of a URL's path that looks like a token is replaced with "credential-left-out". The same is done to a login
-  that cannot be parsed because it contains a space or a comment mark. The URL then fails, which is safer than dropping
-  the setting and fetching from the tool's default server.
+  that cannot be parsed because it contains a space, a slash or a comment mark. The URL then fails, which is safer than
+  dropping the setting and fetching from the tool's default server.
 - A git alias, a git filter or an editor command is left out if it contains a URL with a credential, a word such as
-  "token" or "password", or a long random string. A password that looks like an ordinary word is not recognised there.
+  "token" or "password", curl's *-u* with a login, or a long random string. A password that looks like an ordinary word
+  is not recognised there.
+
+A string counts as random by its length, and by how often it changes between capitals, small letters and digits. A token
+of under 16 characters, or one that happens to read like a name, passes this test. *--mask* keeps a whole file out.
 
 To give a tool its credentials, use *--credential* (see *jailexec-credentials*(7)), pass a variable with *--secret*, or
 show the whole file, as with "--ro ~/.npmrc".

@@ -286,6 +286,39 @@ def test_mirrors_keep_their_meaning(jx, mark, line_end, workspace):
     assert got[".bundle/config"] == f'---\nBUNDLE_MIRROR__ALL: "{MIRROR}"\n'
 
 
+def test_a_token_or_a_login_in_a_url_is_told_from_a_name(jx):
+    changed = {
+        "npm.example.com/1x9Zq-3kTn7YbWc2_LmP4sVd8/me/": "npm.example.com/credential-left-out/me/",
+        "npm.example.com/AbCd-efGhIjKlMnOp_qr/": "npm.example.com/credential-left-out/",
+        "npm.example.com/a1b2c3d4-e5f6a7b8-c9d0/": "npm.example.com/credential-left-out/",
+        "ann:123/abc@h.example/": "credential-left-out",
+        "ann:123/@h.example/": "credential-left-out",
+        "ann.lee:123/abc@h.example/": "credential-left-out",
+        "Zm9v/YmFy==@h.example/": "credential-left-out",
+    }
+    kept = [
+        "nexus:8081/npm/@scope/",
+        "h.example:8443/@scope/tool@1.2/",
+        "h.example/users/ann@example.com/",
+        "h.example/repo-2023-release01/MyCompany_DevOps-NuGetFeed/manylinux2014_x86_64-cp311-cp311/",
+        "h.example/_packaging/3f2b8c1e-9d4a-4e7b-a1c5-6d8e0f2a4b6c/npm/",
+    ]
+
+    def npmrc(urls):
+        return "".join(f"@s{number}:registry=https://{url}\n" for number, url in enumerate(urls))
+
+    at_home(jx, {".npmrc": npmrc([*changed, *kept])})
+    assert inside(jx, "cat ~/.npmrc").out.startswith(npmrc([*changed.values(), *kept]))
+
+
+def test_an_alias_with_a_token_or_a_login_is_left_out(jx):
+    secret = ["-H 'X-Key: glpat-Ab3dEf-9hIjK_mN0pQr5'", "-uann:hunter2", "-sSu ann:hunter2", "--proxy-user ann:hunter2"]
+    plain = ["push -u origin a:b", "log --pretty=format:%h%Cred --diff-filter=ACMR", "switch Feature-2024_NewLoginPage"]
+    aliases = [f"!curl {options} example.com" for options in secret] + plain
+    repository(jx, "[alias]\n" + "".join(f"a = {alias}\n" for alias in aliases))
+    assert inside(jx, "git config --get-all alias.a").out.splitlines() == plain
+
+
 def test_a_tool_that_looks_above_the_workspace_finds_empty_settings_without_namespaces(jx):
     at_home(jx, {".cargo/config.toml": "token = 'canary'\n"})
     assert inside(jx, f"cat {jx.home}/.cargo/config.toml", "--isolation", "landlock").out == ""

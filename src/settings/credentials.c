@@ -5,7 +5,7 @@
 #define DIGITS "0123456789"
 #define SCHEME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ+"
 
-enum { TOKEN_BYTES_MIN = 16, CASE_CHANGES_MIN = 8, UUID_BYTES = 36 };
+enum { TOKEN_BYTES_MIN = 16, CASE_CHANGES_MIN = 8, MIXED_CHANGES_MIN = 5, BYTES_PER_CHANGE_MAX = 6, UUID_BYTES = 36 };
 
 /* A long run of letters and digits that no person would choose as a name. */
 static bool has_random_run(const char *text)
@@ -24,9 +24,43 @@ static bool has_random_run(const char *text)
     return false;
 }
 
+/* Whether a name would start a new word at `at`, which is not the first character. */
+static bool starts_new_word(const unsigned char *at)
+{
+    if (!isalnum(at[-1]) || !isalnum(*at))
+        return false;
+    return !isdigit(at[-1]) != !isdigit(*at) || (isupper(*at) && (islower(at[-1]) || islower(at[1])));
+}
+
+/*
+ * Base64 has "-", "_" or "+" among its digits, which cut a token into short runs. Names have these marks too, as in
+ * "Team-Releases_2024", but far fewer changes between capitals, small letters and digits.
+ */
+static bool has_broken_random_run(const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at += *at != 0) {
+        size_t length = 0;
+        size_t changes = 0;
+        bool has_capital = false;
+        for (; isalnum(*at) || is_one_of((char)*at, "-_+"); at++, length++) {
+            changes += length && starts_new_word(at);
+            has_capital = has_capital || isupper(*at);
+        }
+        if (length >= TOKEN_BYTES_MIN && changes >= (has_capital ? MIXED_CHANGES_MIN : CASE_CHANGES_MIN) &&
+            changes * BYTES_PER_CHANGE_MAX >= length)
+            return true;
+    }
+    return false;
+}
+
 static bool is_uuid(const char *word)
 {
     return strlen(word) == UUID_BYTES && strspn(word, DIGITS "abcdefABCDEF-") == UUID_BYTES;
+}
+
+static bool looks_like_token(const char *word)
+{
+    return is_uuid(word) || has_random_run(word) || has_broken_random_run(word);
 }
 
 /* Hosted registries put a token in the path, often after a word that says so. Azure names its feeds by UUID. */
@@ -36,8 +70,8 @@ static void add_path(Builder *out, const char *path)
     const char *previous = "";
     while (*path == '/') {
         const char *segment = arena_copy(out->arena, path + 1, strcspn(path + 1, "/?#"));
-        bool is_token = *segment && (is_word_in(previous, "t priv auth token") || has_random_run(segment) ||
-                                     (is_uuid(segment) && !has_feed_id));
+        bool is_token = *segment && (is_word_in(previous, "t priv auth token") ||
+                                     (looks_like_token(segment) && !(has_feed_id && is_uuid(segment))));
         builder_format(out, "/%s", is_token ? LEFT_OUT : segment);
         path += 1 + strlen(segment);
         previous = segment;
@@ -75,14 +109,36 @@ static bool is_cut_login(const char *url)
     return digits ? isalpha((unsigned char)port[digits]) : *port && !is_one_of(*port, "$*/");
 }
 
+static bool starts_with_host(Arena *arena, const char *text)
+{
+    const char *name = arena_copy(arena, text, strcspn(text, "/?#@"));
+    return glob_matches("*.[a-zA-Z]*", name) || glob_matches("*.*.*.*", name) || glob_matches("*:[0-9]*", name);
+}
+
+/*
+ * "ann:123/abc@example.com" is a login with a slash, or a host and port with an "@" in the path. Neither reading is
+ * safe to pass on. An npm scope ("/@corp") and a version ("tool@1.2") are not in doubt.
+ */
+static bool may_be_login(Arena *arena, const char *url)
+{
+    const char *host = arena_copy(arena, url, strcspn(url, "/?#"));
+    bool is_plain_word = !strchr(host, '.');
+    if (!*host || *host == '[' || starts_with(host, "localhost") || (!is_plain_word && !strchr(host, ':')))
+        return false;
+    for (const char *at = url + strlen(host); (at = strchr(at, '@')); at++)
+        if ((is_plain_word && at[-1] != '/') || starts_with_host(arena, at + 1))
+            return true;
+    return false;
+}
+
 /* `url` is what follows the "://". */
 static void add_url(Builder *out, const char *url, bool is_ssh)
 {
-    if (!is_ssh && is_cut_login(url)) {
+    const char *host = after_login(url);
+    if ((!is_ssh && is_cut_login(url)) || may_be_login(out->arena, host)) {
         builder_add_string(out, LEFT_OUT);
         return;
     }
-    const char *host = after_login(url);
     size_t user = strcspn(url, ":@");
     if (is_ssh && host > url)
         builder_format(out, "%.*s@", (int)user, url);
@@ -150,14 +206,27 @@ bool mentions_credential(Arena *arena, const char *text)
     return strstr(text, "PRIVATE KEY");
 }
 
+/* Where curl's -u or -U ends in that word, even behind other switches, as in "-sSu"; or NULL. */
+static const char *after_login_letter(const char *word)
+{
+    const char *letter = *word == '-' ? word + 1 + strspn(word + 1, "fgGiIkLnNqsSv46#") : "";
+    return is_one_of(*letter, "uU") ? letter + 1 : NULL;
+}
+
+static bool is_login_argument(const char *previous, const char *word)
+{
+    const char *attached = after_login_letter(previous);
+    return strchr(word, ':') &&
+           (after_login_letter(word) || (attached && !*attached) || is_word_in(previous, "--user --proxy-user --auth"));
+}
+
 bool may_hold_credential(Arena *arena, const char *text)
 {
     StringList words = list_split(arena, text, " \t\n\"'=");
     FOR_EACH (word, words) {
-        bool follows_login_flag = word > words.items && is_word_in(word[-1], "-u --user");
         bool is_path = is_one_of(**word, "/~");
-        if ((follows_login_flag && strchr(*word, ':')) ||
-            (!is_path && (is_uuid(*word) || has_random_run(*word) || mentions_credential(arena, *word))))
+        if (is_login_argument(word > words.items ? word[-1] : "", *word) ||
+            (!is_path && (looks_like_token(*word) || mentions_credential(arena, *word))))
             return true;
     }
     return !equal(urls_without_credentials(arena, text), text);
