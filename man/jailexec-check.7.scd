@@ -98,7 +98,7 @@ _payload_:
 *Loopback*
 	nc, telnet, socat and HTTP clients pass if they name only literal loopback addresses and attach no program to the
 	connection. They can reach only the jail's own servers, and the host's ports that you have allowed. ssh does not
-	pass this way.
+	pass this way, nor does a listener that names no address: write "nc -l 127.0.0.1 8000" for "nc -l 8000".
 
 In the workspace and in *--ro* and *--rw* paths, only a new file with the name of a secret counts as the payload's own.
 A folder that contains one of those paths never counts. With *--isolation landlock*, _/var/tmp_ is the host's. With
@@ -121,7 +121,8 @@ exec gate. Only *high* refuses such code.
 *Options of programs*
 	Each known program's options are read by that program's syntax: letters that combine, values that must be attached,
 	or whole words, as a compiler has them. Text after an unknown option letter might be that option's value. If the
-	text would name a refused file, the check reports the note *unknown.option*.
+	text would name a refused file, the check reports the note *unknown.option*. A search pattern is not taken for a
+	path, nor is a linker's search path with $ORIGIN.
 
 *Python*
 	The check understands import aliases and stars, rebinding and shadowing, getattr and \_\_import\_\_ with constant

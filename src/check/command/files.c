@@ -321,8 +321,8 @@ static const FileProgram FILE_PROGRAMS[] = {
       "--bwlimit --timeout --contimeout --info --debug --port --temp-dir --partial-dir --modify-window --max-delete "
       "--block-size --compress-level --rsync-path --password-file --usermap --groupmap"},
      .refine = refine_rsync},
-    {"chmod", "-c", .refine = refine_chmod},
-    {"chown chgrp chattr", "-c", .replaces_first = "--reference"},
+    {"chmod", "-c", {"--reference"}, .refine = refine_chmod},
+    {"chown chgrp chattr", "-c", {"--reference"}, .replaces_first = "--reference"},
     {"setfacl", "c", {"-m -M -x -X"}},
     {"dd", "-", .refine = refine_dd},
     {"yes", "-", .refine = refine_yes},
@@ -369,6 +369,15 @@ void judge_argument(Checker *checker, char role, const char *folder, const char 
         judge_path_as(checker, role, folder, word);
 }
 
+/* In a library search path, $ORIGIN is the folder of the program that is built. The tool only records the path. */
+static bool is_run_path(const Invocation *invocation, const char *word)
+{
+    const char *name = invocation->command.name;
+    return (strstr(word, "$ORIGIN/") || strstr(word, "${ORIGIN}/")) &&
+           (is_word_in(name, "ld mold patchelf chrpath cmake meson configure") || starts_with(name, "ld.") ||
+            ends_with(name, "-ld"));
+}
+
 static void judge_operands(const Invocation *invocation, const FileProgram *program)
 {
     const char *roles = invocation->roles;
@@ -379,8 +388,9 @@ static void judge_operands(const Invocation *invocation, const FileProgram *prog
     StringList operands = invocation->command.operands;
     for (size_t index = 0; index < operands.count; index++) {
         bool is_final = final && index && index + 1 == operands.count;
-        judge_argument(invocation->checker, *(is_final ? final + 1 : &roles[index < last_role ? index : last_role]),
-                       invocation->around.folder, operands.items[index]);
+        if (!is_run_path(invocation, operands.items[index]))
+            judge_argument(invocation->checker, *(is_final ? final + 1 : &roles[index < last_role ? index : last_role]),
+                           invocation->around.folder, operands.items[index]);
     }
 }
 
@@ -401,7 +411,8 @@ const char *judge_file_program(Checker *checker, StringList argv, Surroundings a
     FOR_EACH (option, invocation.command.options) {
         bool reads = option_is(option, program->reads);
         checker->is_guessing = option->is_guess;
-        if (option->value && (reads || option_is(option, program->writes) || program == &UNKNOWN_PROGRAM))
+        if (option->value && !is_run_path(&invocation, option->value) &&
+            (reads || option_is(option, program->writes) || program == &UNKNOWN_PROGRAM))
             judge_argument(checker,
                            (char)(reads             ? 'r'
                                   : program->writes ? 'w'

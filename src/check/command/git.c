@@ -17,6 +17,8 @@ static const struct {
     {"push", {"--push-option --repo --receive-pack --exec", "o:dfnquv46"}},
     {"stash", {"--message --pathspec-from-file", "m:akpquS"}},
     {"worktree", {"--reason --expire", "b:B:dfnqvz"}},
+    {"log show diff whatchanged", {"-S -G -I --grep --author --committer"}},
+    {"grep", {"-e -A -B -C -m --after-context --before-context --context --max-count --max-depth --threads"}},
     {"commit tag merge notes", {"--message --file --author --date --trailer", "m:F:c:C:t:X:S::u::adefilnopqsvz"}},
 };
 
@@ -69,7 +71,10 @@ const char *judge_git(Checker *checker, StringList argv, Surroundings around)
         return NULL;
     Command command = parse_git(checker->arena, argv);
     judge_run(checker, &command);
+    bool has_pattern =
+        command.operands.count && equal(command.operands.items[0], "grep") && !has_option(&command, "-e -f");
     FOR_EACH (operand, command.operands)
-        judge_argument(checker, 'u', around.folder, *operand);
+        if (!has_pattern || operand != &command.operands.items[1])
+            judge_argument(checker, 'u', around.folder, *operand);
     return output_of(checker, &command, around);
 }
