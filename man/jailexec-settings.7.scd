@@ -46,6 +46,7 @@ show the whole file, as with "--ro ~/.npmrc".
 
 jailexec reads the system's settings and your global settings as git does: from _/etc/gitconfig_,
 _$XDG_CONFIG_HOME/git_, _~/.gitconfig_ and the GIT_CONFIG variables, following *include* and *includeIf*.
+GIT_TEMPLATE_DIR counts as *init.templateDir*.
 
 [[ *Settings*
 :< *In the jail*
@@ -59,13 +60,20 @@ _$XDG_CONFIG_HOME/git_, _~/.gitconfig_ and the GIT_CONFIG variables, following *
 :  copied
 |  core.hooksPath, init.templateDir
 :  the folder is shown, read-only
+|  lfs.storage
+:  carried, if it lies in the git folder or in an *--rw* folder
+|  keys that git does not define, such as a hook's own
+:  left out
 |  signing, credentials, headers, proxies, mail
 :  left out
 |  core.sshCommand, pager, fsmonitor
 :  left out
 
 In the jail these are all system settings. "git config --global" shows only your name and mail address, and not even
-those if an *includeIf* sets either. If you have set no name, git commits as "jailexec".
+those if an *includeIf* sets either. If you have set no name, git commits as "jailexec". Settings from
+GIT_CONFIG_COUNT and GIT_CONFIG_PARAMETERS come before the repository's own, as they do outside.
+
+The repository's own settings are used as they are. A file that they name is not copied, and needs *--ro*.
 
 # PACKAGE MANAGERS
 
@@ -162,6 +170,12 @@ profile, and *--raw* prints the warnings even after a success.
 :  the jail does not show the hook
 |  git could not run a filter
 :  the jail does not show a filter that the repository uses
+|  git ran without the repository's file
+:  the jail does not show a file that the repository includes, or its ignore or attributes file
+|  git-lfs could not use its storage
+:  the jail cannot write to the folder that lfs.storage names
+|  git config did not find a key
+:  the run asked by name for a key of yours that is left out; *--list* and *--get-regexp* get no warning
 |  git ran without your settings
 :  settings are not carried, and some of yours change what git stores
 |  a tool ran without your mirrors

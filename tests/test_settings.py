@@ -155,6 +155,62 @@ def test_a_filter_that_the_jail_lacks_is_named(jx):
     assert (run.out, warnings(run)) == ("ab", [])
 
 
+@pytest.mark.parametrize(
+    "key, content, output",
+    [
+        ("include.path", "[user]\nname = Work\n", "Work\na.log\n"),
+        ("includeIf.gitdir:project/.path", "[user]\nname = Work\n", "Work\na.log\n"),
+        ("core.excludesFile", "*.log\n", "Zoë O'Neil\n"),
+        ("core.attributesFile", "*.log text\n", "Zoë O'Neil\na.log\n"),
+    ],
+)
+def test_a_hidden_file_that_the_repository_names_is_named_with_a_flag_that_works(jx, key, content, output):
+    at_home(jx, {"named": content, "other": content})
+    repository(jx)
+    jx.shell(f"git config includeIf.onbranch:other.path '~/other'; git config {key} '~/named'; touch a.log")
+    code = f"git add .; {COMMIT}; git log -1 --format=%an; git ls-files"
+    options = [*BUILD, "--workspace-mode", "cow"]
+    (warning,) = warnings(jx(*options, "-c", code))
+    assert warning.endswith(f"; --ro {jx.home}/named shows it")
+    run = jx(*options, "--ro", jx.home / "named", "-c", code)
+    assert (run.out, warnings(run)) == (output, [])
+    assert warnings(jx(*options, "-c", "git status")) == []
+    assert warnings(jx(*options, "--policy", jx.policy("[jail]\npath-hints = no"), "-c", code)) == []
+
+
+def test_the_settings_of_an_outer_git_command_come_before_the_repositorys(jx):
+    repository(jx)
+    jx.shell("git config user.name Own")
+    given = r"""'user.name'='O'\''Bea'\!'' 'User.Email=b@example.com' 'core.quotePath' 'http.extraHeader'='CANARY'"""
+    run = jx(*BUILD, "-c", f"{COMMIT}; {AUTHOR}; env | grep CANARY; true", env={"GIT_CONFIG_PARAMETERS": given})
+    assert run.out == "O'Bea! <b@example.com>\n"
+
+
+def test_a_new_repository_gets_the_templates_that_the_variable_names(jx):
+    at_home(jx, {"start/hooks/pre-commit": "#!/bin/sh\necho hook\n"}, 0o755)
+    code = f"cd /tmp; git init -q; {COMMIT} 2>&1"
+    assert jx(*BUILD, "-c", code, env={"GIT_TEMPLATE_DIR": str(jx.home / "start")}).out == "hook\n"
+
+
+def test_a_key_that_a_script_asks_for_in_vain_is_named(jx):
+    repository(jx, "[scan]\npatterns = CANARY\n[core]\npager = less\n")
+    (warning,) = warnings(jx(*BUILD, "-c", "git config --get-all Scan.patterns || true"))
+    assert "Scan.patterns" in warning and "CANARY" not in warning
+    others = ["user.name", "core.pager", "scan.other", "--local scan.patterns", "--global scan.patterns a"]
+    assert warnings(jx(*BUILD, "-c", "".join(f"git config {words}; " for words in others))) == []
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
+def test_large_files_go_to_the_callers_storage_or_the_result_says_why_not(jx):
+    store = jx.home / "store"
+    repository(jx, f"[lfs]\nstorage = {store}\n")
+    jx.shell("mkdir ~/store; git lfs install; git lfs track '*.bin'; seq 999 >a.bin")
+    options = [*BUILD, "--workspace-mode", "cow", "-c", "git add a.bin"]
+    (warning,) = warnings(jx(*options))
+    assert f"; --rw {store} allows" in warning
+    assert warnings(jx("--rw", store, *options)) == [] and any(file.is_file() for file in store.rglob("objects/*/*/*"))
+
+
 def test_a_script_that_asks_for_the_global_name_finds_it(both_modes):
     at_home(both_modes, {".gitconfig": "[user]\nemail = ann@example.com\n"})
     code = "git config --global user.email || git config --global user.email ci@example.com"

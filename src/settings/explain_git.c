@@ -13,6 +13,7 @@
 #define COMMITTING "commit merge pull rebase cherry-pick revert am commit-tree"
 #define STAGING COMMITTING " add stage stash update-index"
 #define FILTERING STAGING " checkout switch restore reset lfs"
+#define IGNORING "add stage clean"
 #define NAMING COMMITTING " tag"
 
 enum { REPOSITORIES_MAX = 16, WORD_BYTES_MAX = 4096, STEP_COST = 1024 };
@@ -37,7 +38,7 @@ static const Effect STORING[] = {{"user.name", NAMING, "GIT_AUTHOR_NAME="},
                                  {"committer.email", NAMING, "GIT_COMMITTER_EMAIL="},
                                  {"core.autocrlf", STAGING},
                                  {"core.eol", STAGING},
-                                 {"core.excludesfile", "add stage"},
+                                 {"core.excludesfile", IGNORING},
                                  {"core.attributesfile", STAGING},
                                  {"commit.cleanup", "commit"},
                                  {"i18n.commitencoding", COMMITTING},
@@ -127,11 +128,11 @@ static bool enter_repository(Review *review, const char *work_tree, Error *error
     return true;
 }
 
-/* The caller's setting, unless the repository or the command has its own. */
+/* The caller's setting, unless the repository or the command has one that comes first. */
 static const GitItem *deciding(const Review *review, const char *key)
 {
-    bool is_replaced = map_get(&review->own, key) || list_contains(review->use->overrides, key);
-    return is_replaced ? NULL : map_get(&review->callers, key);
+    const GitItem *item = list_contains(review->use->overrides, key) ? NULL : map_get(&review->callers, key);
+    return item && (item->is_override || !map_get(&review->own, key)) ? item : NULL;
 }
 
 /* As git has it outside, or NULL. */
@@ -139,7 +140,7 @@ static const char *value_of(const Review *review, const char *key)
 {
     const Entry *own = list_contains(review->use->overrides, key) ? NULL : map_get(&review->own, key);
     const GitItem *callers = deciding(review, key);
-    return own ? own->value : callers ? callers->setting.value : NULL;
+    return callers ? callers->setting.value : own ? own->value : NULL;
 }
 
 static bool is_off(Arena *arena, const char *value)
@@ -237,6 +238,43 @@ static void explain_hooks(Review *review, StringList *lost)
     }
 }
 
+/* Git passes over a missing file of settings, too. A relative `given` starts at `folder`. */
+static void explain_own_file(Review *review, const char *key, const char *folder, const char *given)
+{
+    Arena *arena = review->arena;
+    if (!given || strlen(given) > WORD_BYTES_MAX || list_contains(review->use->overrides, key))
+        return;
+    Resolved found =
+        reader_resolve(&review->reader, folder, starts_with(given, "~/") ? expand_path(&review->reader, given) : given);
+    if (found.is_whole && S_ISREG(found.status.st_mode) && !jail_shows(review->run, found.path) &&
+        may_confirm(review, &found))
+        add_warning(arena, review->run,
+                    "git ran without the repository's %s, as the jail does not show %s; %s shows it", key, found.path,
+                    showing_flag(arena, found.path));
+}
+
+static void explain_own_files(Review *review)
+{
+    static const Effect files[] = {{"core.excludesfile", IGNORING}, {"core.attributesfile", FILTERING}};
+    const Repository *repository = &review->repository;
+    FOR_EACH (entry, repository->settings) {
+        const char *key = entry->key.items[0];
+        bool is_conditional = glob_matches("includeif.*.path", key) && strlen(key) <= WORD_BYTES_MAX &&
+                              reader_spend(&review->reader, STEP_COST * strlen(key), key);
+        const char *condition =
+            is_conditional ? text_copy(review->arena, text_between(strchr(key, '.') + 1, strrchr(key, '.'))) : NULL;
+        if (condition
+                ? condition_holds(review, git_whole_condition(&review->reader, condition, repository->common_folder))
+                : equal(key, "include.path"))
+            explain_own_file(review, "include.path", repository->common_folder, entry->value);
+    }
+    for (const Effect *file = files; file < files + COUNT_OF(files); file++) {
+        const Entry *own = map_get(&review->own, file->name);
+        if (own && is_word_in(review->use->command, file->commands))
+            explain_own_file(review, file->name, repository->work_tree, own->value);
+    }
+}
+
 static const char *on_callers_path(Arena *arena, const char *program)
 {
     const char *search_path = nonempty_variable("PATH");
@@ -267,6 +305,25 @@ static const char *hidden_part_of(Review *review, const GitItem *callers, const 
     return NULL;
 }
 
+static void explain_lfs_storage(const Review *review, StringList *lost)
+{
+    Arena *arena = review->arena;
+    const char *folder = value_of(review, "lfs.storage");
+    if (!folder || strlen(folder) > WORD_BYTES_MAX)
+        return;
+    if (deciding(review, "lfs.storage") && !review->run->policy->carries_settings)
+        note_lost(review, "lfs.storage", lost);
+    else if (*folder == '/' && !git_lfs_can_store(arena, review->run->scope, folder))
+        add_warning(arena, review->run,
+                    "git-lfs could not use %s, which lfs.storage names, so git outside the jail will not find the "
+                    "objects that it stored; --rw %s allows that",
+                    folder, shell_quote(arena, folder));
+    else if (deciding(review, "lfs.storage") && !git_lfs_can_store(arena, review->run->scope, folder))
+        add_warning(arena, review->run,
+                    "git-lfs ran without your lfs.storage, which leads out of the git folder; "
+                    "make it an absolute path, and give that to --rw");
+}
+
 static void explain_filter(Review *review, const char *name, StringList *lost)
 {
     Arena *arena = review->arena;
@@ -278,6 +335,8 @@ static void explain_filter(Review *review, const char *name, StringList *lost)
     const GitItem *callers = deciding(review, key);
     if (!command)
         return;
+    if (equal(name, "lfs"))
+        explain_lfs_storage(review, lost);
     const char *hidden = hidden_part_of(review, callers, command);
     if (callers && !review->run->policy->carries_settings)
         note_lost(review, arena_format(arena, "filter.%s", name), lost);
@@ -296,6 +355,7 @@ static void explain_use(Review *review, StringList *lost)
     if (!review->run->policy->carries_settings)
         find_lost_settings(review, lost);
     explain_hooks(review, lost);
+    explain_own_files(review);
     /* The attribute that "git lfs track" writes may not have reached the host. */
     if (equal(command, "lfs"))
         explain_filter(review, "lfs", lost);
@@ -315,9 +375,25 @@ static void explain_alias(const Review *review)
                     alias->origin);
 }
 
+/* A hook that finds none of its own settings often checks nothing, and succeeds. */
+static void explain_asked_keys(const Review *review)
+{
+    Arena *arena = review->arena;
+    FOR_EACH (asked, review->run->uses->git_keys) {
+        const GitItem *item = map_get(&review->callers, git_plain_key(arena, *asked));
+        /* Scripts ask for these as a matter of course, and the jail has no use for them. */
+        if (item && !matches_one_of("credential.* core.pager pager.* core.fsmonitor safe.*", item->setting.key) &&
+            git_setting_is_left_out(arena, &item->setting))
+            add_warning(arena, review->run,
+                        "git config did not find %s of %s, as it may hold a credential; if it holds none, set it in "
+                        "the repository",
+                        *asked, item->origin);
+    }
+}
+
 static bool changes_repository(const GitUse *use)
 {
-    return is_word_in(use->command, FILTERING " tag push");
+    return is_word_in(use->command, FILTERING " tag push clean");
 }
 
 /* NULL if the use changes nothing. The search costs the square of the folder's length, which the payload chooses. */
@@ -366,7 +442,9 @@ void explain_git_settings(Arena *arena, const Aftermath *run)
     bool has_changed = false;
     FOR_EACH (use, run->uses->git)
         has_changed = has_changed || changes_repository(use);
-    if (!has_changed && !(run->has_failed && run->uses->git.count))
+    /* The payload chooses the keys, so a warning tells it of the host as a hint does. */
+    bool has_asked = run->uses->git_keys.count && run->policy->has_path_hints;
+    if (!has_changed && !has_asked && !(run->has_failed && run->uses->git.count))
         return;
     review.all = read_git_settings(&review.reader);
     /* It is done again for what it notes. */
@@ -377,6 +455,8 @@ void explain_git_settings(Arena *arena, const Aftermath *run)
         review.use = use;
         explain_alias(&review);
     }
+    if (has_asked)
+        explain_asked_keys(&review);
     bool is_reviewed = review_changes(&review, &error);
     files_stop(&review.files);
     if (!reader_close(&review.reader, &error) || !is_reviewed)

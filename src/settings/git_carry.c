@@ -40,6 +40,24 @@ bool git_setting_is_carried(Arena *arena, const GitSetting *setting)
            !(setting->value && may_hold_credential(arena, setting->value));
 }
 
+bool git_setting_is_left_out(Arena *arena, const GitSetting *setting)
+{
+    const char *const others[] = {NAME_KEYS, URL_KEYS, FILE_KEYS, FOLDER_KEYS, CERTIFICATE_KEYS, "lfs.storage"};
+    for (size_t index = 0; index < COUNT_OF(others); index++)
+        if (matches_one_of(others[index], setting->key))
+            return false;
+    return !git_setting_is_carried(arena, setting);
+}
+
+/* A relative folder lies in the git folder. */
+bool git_lfs_can_store(Arena *arena, const SettingsScope *scope, const char *folder)
+{
+    if (*folder != '/')
+        return !strstr(folder, "..");
+    const Mount *around = mount_around(scope->mounts, path_resolve(arena, "/", folder), true);
+    return mount_shows_host(around) && around->writable;
+}
+
 /* Such a file is copied as it is, so neither a planted link nor a planted setting may choose just any file. */
 static bool may_copy(const GitItem *item, const char *named, Found file)
 {
@@ -112,6 +130,9 @@ static GitSetting carried_form(Reader *reader, const GitItem *item)
         return item->setting;
     if (!value)
         return (GitSetting){0};
+    /* In a folder of the jail's own, the objects would be lost when the run ends. */
+    if (equal(key, "lfs.storage"))
+        return git_lfs_can_store(arena, reader->scope, value) ? item->setting : (GitSetting){0};
     const char *path = starts_with(value, "~/") ? expand_path(reader, value) : value;
     if (is_word_in(key, FILE_KEYS))
         return (GitSetting){key, *path == '/' ? carry_named_file(reader, item, path) : value};
@@ -145,7 +166,26 @@ static void add_conditional(const Reader *reader, const char *condition, const c
                     path);
 }
 
-static Text carried_text(Reader *reader, GitItems items)
+static void add_quoted(Builder *out, const char *word)
+{
+    builder_add_char(out, '\'');
+    for (; *word; word++)
+        builder_add(out, *word == '\'' ? text_of("'\\''") : (Text){word, 1});
+    builder_add_char(out, '\'');
+}
+
+/* In the form of GIT_CONFIG_PARAMETERS. */
+static void add_override(Builder *overrides, GitSetting setting)
+{
+    builder_add_string(overrides, overrides->length ? " " : "");
+    add_quoted(overrides, setting.key);
+    if (setting.value) {
+        builder_add_char(overrides, '=');
+        add_quoted(overrides, setting.value);
+    }
+}
+
+static Text carried_text(Reader *reader, GitItems items, Builder *overrides)
 {
     Arena *arena = reader->arena;
     Builder text = {.arena = arena};
@@ -154,9 +194,11 @@ static Text carried_text(Reader *reader, GitItems items)
             GitSetting setting = carried_form(reader, item);
             if (setting.key)
                 git_config_add(&text, &setting);
+            if (setting.key && item->is_override)
+                add_override(overrides, setting);
             continue;
         }
-        Text included = carried_text(reader, item->included);
+        Text included = carried_text(reader, item->included, overrides);
         if (!included.length)
             continue;
         const char *name = arena_format(arena, CARRIED_GIT_SETTINGS "-%zu", reader->settings.files.count);
@@ -195,6 +237,10 @@ static void seed_names(Reader *reader, GitItems items)
 
 void carry_git_settings(Reader *reader, GitItems items)
 {
-    (void)carry_file(reader, (CarriedFile){CARRIED_GIT_SETTINGS, carried_text(reader, items)});
+    Builder overrides = {.arena = reader->arena};
+    (void)carry_file(reader, (CarriedFile){CARRIED_GIT_SETTINGS, carried_text(reader, items, &overrides)});
+    /* The file alone would let the repository's settings win. */
+    if (overrides.length)
+        carry_variable(reader, "GIT_CONFIG_PARAMETERS", builder_string(&overrides));
     seed_names(reader, items);
 }

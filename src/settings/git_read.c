@@ -13,8 +13,7 @@ typedef struct {
     unsigned files;
 } Walk;
 
-/* Completes the pattern of "gitdir:" as git does. */
-static const char *whole_condition(const Reader *reader, const char *condition, const char *folder)
+const char *git_whole_condition(const Reader *reader, const char *condition, const char *folder)
 {
     if (!starts_with(condition, "gitdir"))
         return condition;
@@ -53,18 +52,54 @@ static void add_file(Walk *walk, const char *path, bool is_trusted, int depth, G
         if (!is_conditional)
             continue;
         const char *condition = text_copy(arena, text_between(strchr(key, '.') + 1, strrchr(key, '.')));
-        item.condition = whole_condition(reader, condition, path_parent(arena, file.path));
+        item.condition = git_whole_condition(reader, condition, path_parent(arena, file.path));
         LIST_ADD(arena, items, item);
     }
 }
 
-/* Only the section and the name lose their capitals. */
-static const char *plain_key(Arena *arena, const char *key)
+const char *git_plain_key(Arena *arena, const char *key)
 {
     const char *first = strchr(key, '.');
     const char *last = strrchr(key, '.');
     return arena_format(arena, "%s%.*s%s", lower_case(arena, text_copy(arena, text_between(key, first))),
                         (int)(last - first), first, lower_case(arena, last));
+}
+
+static void add_override(Arena *arena, const char *key, const char *value, const char *origin, GitItems *items)
+{
+    if (strchr(key, '.'))
+        LIST_ADD(arena, items, (GitItem){{git_plain_key(arena, key), value}, origin, true, .is_override = true});
+}
+
+/* Git quotes a word as a shell does, with ' and ! outside the quotes. NULL if no such word starts at `*at`. */
+static const char *take_quoted(Arena *arena, const char **at)
+{
+    Builder word = {.arena = arena};
+    for (const char *end; **at == '\'' && (end = strchr(*at + 1, '\''));) {
+        builder_add(&word, text_between(*at + 1, end));
+        *at = end + 1;
+        if (**at != '\\' || !is_one_of((*at)[1], "'!"))
+            return builder_string(&word);
+        builder_add_char(&word, (*at)[1]);
+        *at += 2;
+    }
+    return NULL;
+}
+
+/* "git -c" passes its settings on to hooks and aliases as 'KEY'='VALUE', or in older releases as 'KEY=VALUE'. */
+static void add_parameters(Arena *arena, GitItems *items)
+{
+    const char *at = nonempty_variable("GIT_CONFIG_PARAMETERS");
+    for (const char *key; at && (key = take_quoted(arena, &at)); at += strspn(at, " \t\n")) {
+        const char *value = strchr(key, '=');
+        if (*at == '=') {
+            at++;
+            value = take_quoted(arena, &at);
+        } else if (value) {
+            key = text_copy(arena, text_between(key, value++));
+        }
+        add_override(arena, key, value, "GIT_CONFIG_PARAMETERS", items);
+    }
 }
 
 static void add_variables(Arena *arena, GitItems *items)
@@ -74,9 +109,13 @@ static void add_variables(Arena *arena, GitItems *items)
         const char *origin = arena_format(arena, "GIT_CONFIG_KEY_%u", index);
         const char *key = nonempty_variable(origin);
         const char *value = getenv(arena_format(arena, "GIT_CONFIG_VALUE_%u", index));
-        if (key && value && strchr(key, '.'))
-            LIST_ADD(arena, items, (GitItem){{plain_key(arena, key), value}, origin, true});
+        if (key && value)
+            add_override(arena, key, value, origin, items);
     }
+    add_parameters(arena, items);
+    const char *templates = getenv("GIT_TEMPLATE_DIR");
+    if (templates)
+        LIST_ADD(arena, items, (GitItem){{"init.templatedir", templates}, "GIT_TEMPLATE_DIR", true});
 }
 
 /* What git uses where no setting says otherwise. */

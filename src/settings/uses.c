@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "settings/packages.h"
 
-enum { USES_MAX = 256, NAME_BYTES_MAX = 64, FOLDER_BYTES_MAX = 4096 };
+enum { USES_MAX = 256, NAME_BYTES_MAX = 64, WORD_BYTES_MAX = 512, FOLDER_BYTES_MAX = 4096 };
 
 static const char OFFLINE_COMMANDS[] =
     "run run-script test start config list ls freeze fmt env version help uninstall remove --version -v -V --help -h";
@@ -14,6 +14,30 @@ static bool has_word(StringList words, const char *patterns)
         if (matches_one_of(patterns, *word))
             return true;
     return false;
+}
+
+static void add_once(Arena *arena, StringList *list, const char *word)
+{
+    if (list->count < USES_MAX && strlen(word) <= WORD_BYTES_MAX && !list_contains(*list, word))
+        LIST_ADD(arena, list, arena_string(arena, word));
+}
+
+/* The key that "git config" with these arguments looks up in the caller's settings, or NULL. */
+static const char *key_asked_for(StringList arguments)
+{
+    const char *key = NULL;
+    if (has_word(arguments, "--local --worktree -f --file* --blob* --unset* --remove-section --get-regexp"))
+        return NULL;
+    for (size_t at = 0; at < arguments.count; at++) {
+        const char *word = arguments.items[at];
+        at += is_word_in(word, "-t --type --default");
+        if (*word == '-' || equal(word, "get"))
+            continue;
+        if (key)
+            return NULL; /* with a value, it sets the key */
+        key = word;
+    }
+    return key && strchr(key, '.') ? key : NULL;
 }
 
 /* A copy of `use` is kept. An override counts only if every such use had it. */
@@ -56,6 +80,9 @@ static void note_git(Arena *arena, ToolUses *uses, StringList words, const char 
         return;
     use.command = words.items[at];
     StringList rest = list_from(words, at + 1);
+    const char *key = equal(use.command, "config") ? key_asked_for(rest) : NULL;
+    if (key)
+        add_once(arena, &uses->git_keys, key);
     bool only_lists = equal(use.command, "tag") &&
                       (!rest.count || has_word(rest, "-l --list -d --delete -v -n* --contains --points-at --sort*"));
     if (only_lists || has_word(rest, "--dry-run --help --abort"))
@@ -67,6 +94,8 @@ static void note_git(Arena *arena, ToolUses *uses, StringList words, const char 
 
 void note_tool_use(Arena *arena, ToolUses *uses, StringList argv, const char *folder)
 {
+    if (argv.count)
+        add_once(arena, &uses->programs, argv.items[0]);
     if (argv.count > 2 && starts_with(path_name(argv.items[0]), "python") && equal(argv.items[1], "-m"))
         argv = list_from(argv, 2);
     const char *name = argv.count ? path_name(argv.items[0]) : "";

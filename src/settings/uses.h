@@ -13,6 +13,8 @@ typedef struct {
 typedef struct {
     StringList folders; /* of the host. Elsewhere, as in /tmp, a repository is the payload's own */
     LIST_OF(GitUse) git;
+    StringList git_keys;         /* that "git config" was asked for */
+    StringList programs;         /* the first word of each command */
     StringList package_managers; /* that may have fetched something */
 } ToolUses;
 
