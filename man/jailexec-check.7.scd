@@ -100,6 +100,9 @@ _payload_:
 	connection. They can reach only the jail's own servers, and the host's ports that you have allowed. ssh does not
 	pass this way, nor does a listener that names no address: write "nc -l 127.0.0.1 8000" for "nc -l 8000".
 
+The check cannot know that a repository in the workspace will be new, so it refuses "git clone URL a && rm -rf a/.git".
+Use "git archive", clone below _/tmp_, or put the commands in a script on disk, where the exec gate sees that it is new.
+
 In the workspace and in *--ro* and *--rw* paths, only a new file with the name of a secret counts as the payload's own.
 A folder that contains one of those paths never counts. With *--isolation landlock*, _/var/tmp_ is the host's. With
 *--isolation none*, the home, the temporary folders and loopback are all the host's.

@@ -7,8 +7,8 @@ jailexec-settings - your git settings, package mirrors and certificate authoriti
 # DESCRIPTION
 
 The jail has an empty home, so tools in it would not find your settings. On the profiles *dev*, *build* and *low*,
-jailexec therefore carries in your git settings, package mirrors, certificate authorities, locale and editor. It removes
-credentials from them first.
+jailexec therefore carries in your git settings, package mirrors, build settings, certificate authorities, locale and editor.
+It removes credentials from them first.
 
 ```
 $ echo 'registry=https://ann:secret@npm.example.com/' > ~/.npmrc
@@ -108,6 +108,29 @@ and any file over 2 MiB.
 Naming a mirror in your settings does not open the network to it. It needs *--allow-host* like any other host, and also
 *--allow-private* if its name resolves to a private address.
 
+# BUILD SETTINGS
+
+These are carried too, except with *--image*, whose compilers and libraries are not the host's:
+
+[[ *Tool*
+:< *Settings*
+|  compilers
+:  CC, CXX, CPP, FC, AR, CFLAGS, CXXFLAGS, CPPFLAGS, FFLAGS, LDFLAGS, LDLIBS
+|  search paths
+:  CPATH, C_INCLUDE_PATH, CPLUS_INCLUDE_PATH, LIBRARY_PATH, LD_LIBRARY_PATH, PKG_CONFIG_PATH, CMAKE_PREFIX_PATH
+|  go
+:  GOFLAGS, GOOS, GOARCH, GOAMD64, GOARM, GOEXPERIMENT, CGO_ENABLED, CGO_CFLAGS and the like, also from "go env -w"
+|  cargo
+:  RUSTFLAGS, build.target, build.rustflags
+|  pip, uv
+:  require-hashes, only-binary, no-binary, prefer-binary, no-build
+
+A value that may hold a credential is left out, by the same test as a git alias. A folder that a value names is not
+shown for that reason; it needs *--ro*.
+
+Any other variable needs *--env*, and gets no warning. Examples are LD_PRELOAD, PYTHONPATH, NODE_OPTIONS and
+PIP_CONSTRAINT.
+
 # LOCALE AND EDITOR
 
 LANG, LANGUAGE, the LC variables, EDITOR, VISUAL and GIT_EDITOR are passed in. If LANG is not set, the jail has C.UTF-8.
@@ -184,6 +207,12 @@ profile, and *--raw* prints the warnings even after a success.
 :  the mirror is not allowed, and the run failed or a host was refused
 |  a tool ran without credentials
 :  the run connected, and failed
+|  a variable names a folder that is not shown
+:  a compiler ran. For LD_LIBRARY_PATH: a program outside _/usr_ ran, and the run failed or the system has a library of the same name
+|  a build setting was left out
+:  it may hold a credential, and a tool that uses it ran
+|  a program ran in place of yours
+:  PATH reaches yours through a literal "~", which in the jail is the jail's home
 |  a tool ran without a file
 :  the settings file could not be read or carried
 

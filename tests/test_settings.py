@@ -375,6 +375,61 @@ def test_an_alias_with_a_token_or_a_login_is_left_out(jx):
     assert inside(jx, "git config --get-all alias.a").out.splitlines() == plain
 
 
+def test_the_callers_compiler_and_flags_are_carried(jx):
+    variables = {"CC": "my-cc -m64", "CFLAGS": "-O3", "GOFLAGS": "-tags=prod", "LD_LIBRARY_PATH": "/no/such"}
+    code = 'echo "$CC|$CFLAGS|$GOFLAGS|$LD_LIBRARY_PATH"'
+    run = jx("--raw", *BUILD, "-c", code, env=variables)
+    assert (run.raw_stdout, run.stderr) == (b"my-cc -m64|-O3|-tags=prod|/no/such\n", "")
+    assert jx("-c", code, env=variables).out == "|||\n"
+
+
+def test_the_settings_that_decide_what_is_built_are_carried(jx):
+    files = {
+        ".config/go/env": "GOFLAGS=-tags=prod -mod=mod\nCGO_ENABLED=0\n",
+        ".config/pip/pip.conf": "[install]\nrequire-hashes=true\nonly-binary=:all:\n",
+    }
+    at_home(jx, files)
+    for name, content in files.items():
+        assert content in inside(jx, f"cat ~/{name}").out
+
+
+@pytest.mark.parametrize("tool, variable", [("cc", "CFLAGS"), ("go", "GOFLAGS")])
+def test_flags_that_may_hold_a_credential_are_named_when_a_build_lacks_them(jx, tool, variable):
+    variables = {variable: "-DAPI_KEY=CANARY"}
+    run = jx(*BUILD, "-c", f"env; cp /bin/true /tmp/{tool}; /tmp/{tool} build", env=variables)
+    (warning,) = warnings(run)
+    assert f" {variable} passes it in" in warning and "CANARY" not in run.out + warning
+    assert warnings(jx(*BUILD, "-c", "ls", env=variables)) == []
+
+
+@pytest.mark.parametrize(
+    "variable, value, name, is_named",
+    [
+        ("LD_LIBRARY_PATH", "{}", "libutil.so.1", True),
+        ("LD_LIBRARY_PATH", "{}", "libunique.so", False),
+        ("CFLAGS", "-O2 -I{}", "a.h", True),
+    ],
+)
+def test_a_hidden_folder_of_libraries_or_headers_is_named_when_it_matters(jx, variable, value, name, is_named):
+    at_home(jx, {f"kit/{name}": ""})
+    variables = {variable: value.format(jx.home / "kit")}
+    code = "cp /bin/true /tmp/cc; /tmp/cc"
+    expected = f"{variable} names {jx.home}/kit, which the jail does not show; --ro {jx.home}/kit shows it"
+    assert warnings(jx(*BUILD, "-c", code, env=variables)) == [expected] * is_named
+    assert warnings(jx(*BUILD, "--ro", jx.home / "kit", "-c", code, env=variables)) == []
+    assert warnings(jx(*BUILD, "-c", "ls", env=variables)) == []
+
+
+def test_a_program_behind_a_tilde_in_path_is_named_when_another_runs(jx):
+    at_home(jx, {"bin/tac": "#!/bin/sh\necho mine\n"}, 0o755)
+    variables = {"PATH": "~/bin:/usr/bin:/bin"}
+    (warning,) = warnings(jx(*BUILD, "-c", "tac /dev/null", env=variables))
+    assert f"in place of {jx.home}/bin/tac" in warning and f"--ro {jx.home}/bin shows" in warning
+    run = jx(*BUILD, "--ro", jx.home / "bin", "-c", "tac /dev/null", env=variables)
+    assert (run.out, warnings(run)) == ("mine\n", [])
+    assert warnings(jx(*BUILD, "-c", "ls", env=variables)) == []
+
+
 def test_a_tool_that_looks_above_the_workspace_finds_empty_settings_without_namespaces(jx):
     at_home(jx, {".cargo/config.toml": "token = 'canary'\n"})
     assert inside(jx, f"cat {jx.home}/.cargo/config.toml", "--isolation", "landlock").out == ""

@@ -19,6 +19,7 @@ SettingsScope settings_scope(Arena *arena, const PlanRequest *request, MountList
     SettingsScope scope = {prepared->context.home, settings_folder(arena, request), prepared->workspace,
                            .writable = prepared->ever_writable, .mounts = mounts};
     scope.copies_all_bundles = policy_inspects(request->policy);
+    scope.has_image = request->policy->image != NULL;
     scope.may_use_ssh = policy_rule(request->policy, "remote.shell")->allows_git &&
                         request->policy->allowed_hosts.count && request->policy->network >= NETWORK_ALLOWLIST;
     if (request->is_copy && !request->has_mounts && request->scratch_folder)

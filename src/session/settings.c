@@ -53,4 +53,5 @@ void settings_conclude(Run *run)
         aftermath.was_refused_a_host = aftermath.was_refused_a_host || violation->kind == VIOLATION_NETWORK;
     explain_git_settings(run->arena, &aftermath);
     explain_package_settings(run->arena, &aftermath);
+    explain_build_settings(run->arena, &aftermath);
 }

@@ -1,10 +1,13 @@
 #include "settings/explain.h"
 
 #include "base/path.h"
+#include "base/process.h"
 #include "relay/access.h"
 #include "settings/certificates.h"
 #include "settings/credentials.h"
 #include "settings/packages.h"
+
+#include <unistd.h>
 
 enum { WARNINGS_MAX = 50 };
 
@@ -12,6 +15,18 @@ bool jail_shows(const Aftermath *run, const char *path)
 {
     const Mount *around = mount_around(run->scope->mounts, path, true);
     return mount_shows_host(around) || (around && around->kind == MOUNT_PIN);
+}
+
+const char *on_callers_path(Arena *arena, const char *program, const char *home)
+{
+    const char *search_path = nonempty_variable("PATH");
+    StringList entries = list_split(arena, search_path ? search_path : "", ":");
+    FOR_EACH (entry, entries) {
+        const char *folder = home && path_within(*entry, "~") ? arena_format(arena, "%s%s", home, *entry + 1) : *entry;
+        if (*folder == '/' && access(path_resolve(arena, folder, program), X_OK) == 0)
+            return path_resolve(arena, folder, program);
+    }
+    return NULL;
 }
 
 const char *showing_flag(Arena *arena, const char *path)
@@ -97,6 +112,9 @@ static void explain_source(Arena *arena, const Aftermath *run, const char *progr
         if (has_fetched || run->has_failed)
             add_warning(arena, run, "%s ran without %s, as %s; %s", program, source->origin, source->text,
                         how_to_show(arena, source->origin));
+    } else if (source->kind == SOURCE_BUILD) {
+        add_warning(arena, run, "%s ran without %s of %s, as it may hold a credential; %s", program, source->text,
+                    *source->origin == '/' ? source->origin : "your environment", how_to_show(arena, source->origin));
     } else if (source->kind == SOURCE_PLANTED) {
         if (has_fetched || run->has_failed)
             add_warning(arena, run, "%s ran without %s, as %s", program, source->origin, source->text);

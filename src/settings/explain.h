@@ -19,6 +19,9 @@ typedef struct {
 
 void explain_git_settings(Arena *arena, const Aftermath *run);
 void explain_package_settings(Arena *arena, const Aftermath *run);
+void explain_build_settings(Arena *arena, const Aftermath *run);
+/* Where the caller's PATH has that program, or NULL. An entry that starts with "~" counts only if `home` is given. */
+const char *on_callers_path(Arena *arena, const char *program, const char *home);
 bool jail_shows(const Aftermath *run, const char *path);
 /* The flag that shows `path`, quoted for a shell. */
 const char *showing_flag(Arena *arena, const char *path);

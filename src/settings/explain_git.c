@@ -8,8 +8,6 @@
 #include "settings/repository.h"
 #include "store/git/layout.h"
 
-#include <unistd.h>
-
 #define COMMITTING "commit merge pull rebase cherry-pick revert am commit-tree"
 #define STAGING COMMITTING " add stage stash update-index"
 #define FILTERING STAGING " checkout switch restore reset lfs"
@@ -275,16 +273,6 @@ static void explain_own_files(Review *review)
     }
 }
 
-static const char *on_callers_path(Arena *arena, const char *program)
-{
-    const char *search_path = nonempty_variable("PATH");
-    StringList folders = list_split(arena, search_path ? search_path : "", ":");
-    FOR_EACH (folder, folders)
-        if (**folder == '/' && access(path_resolve(arena, *folder, program), X_OK) == 0)
-            return path_resolve(arena, *folder, program);
-    return NULL;
-}
-
 /* A program or a script that the command names, which the host has and the jail lacks; or NULL. */
 static const char *hidden_part_of(Review *review, const GitItem *callers, const char *command)
 {
@@ -293,7 +281,7 @@ static const char *hidden_part_of(Review *review, const GitItem *callers, const 
     if (!reader_spend(&review->reader, words.count * STEP_COST + strlen(command), command))
         return NULL;
     FOR_EACH (word, words) {
-        const char *path = word == words.items && !strchr(*word, '/')          ? on_callers_path(arena, *word)
+        const char *path = word == words.items && !strchr(*word, '/')          ? on_callers_path(arena, *word, NULL)
                            : matches_one_of("/* ~/* $HOME/* ${HOME}/*", *word) ? expand_path(&review->reader, *word)
                                                                                : NULL;
         Resolved found = path ? reader_resolve(&review->reader, "/", path) : (Resolved){0};

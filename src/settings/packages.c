@@ -18,6 +18,7 @@ typedef struct {
     const char *certificates; /* keys that name a file of them */
     const char *prefix;       /* a variable is this, and then one of those keys */
     const char *variables;    /* others that are carried */
+    const char *build_keys;   /* that decide what is built or installed; an image gets none */
 } PackageManager;
 
 #define PIP_KEYS "*index-url *trusted-host *find-links *no-index *.index *timeout *retries *require-virtualenv"
@@ -33,12 +34,13 @@ static const PackageManager MANAGERS[] = {
      "$PIP_CONFIG_FILE $VIRTUAL_ENV/pip.conf $PIP_CONFIG_FILE|$XDG_CONFIG_HOME/pip/pip.conf "
      "$PIP_CONFIG_FILE|~/.pip/pip.conf /etc/pip.conf /etc/xdg/pip/pip.conf",
      FORMAT_INI, ".config/pip/pip.conf", PIP_KEYS, .certificates = "cert *.cert", .prefix = "pip-",
-     .variables = "pipenv-pypi-mirror"},
+     .variables = "pipenv-pypi-mirror", .build_keys = "*require-hashes *only-binary *no-binary *prefer-binary"},
     {"uv uvx", "$UV_CONFIG_FILE|$XDG_CONFIG_HOME/uv/uv.toml $UV_CONFIG_FILE|/etc/uv/uv.toml", FORMAT_TOML,
      ".config/uv/uv.toml",
      "index default-index index.name index.url index.default index.explicit index.format *index-url *find-links "
      "*no-index *index-strategy native-tls system-certs *insecure-host *-install-mirror exclude-newer http-timeout",
-     .prefix = "uv-"},
+     .prefix = "uv-",
+     .build_keys = "*require-hashes *only-binary *no-binary *no-binary-package *no-build *no-build-package"},
     {"pdm", "$XDG_CONFIG_HOME/pdm/config.toml", FORMAT_TOML, ".config/pdm/config.toml",
      "pypi.url pypi.*.url pypi*.verify-ssl pypi.*.type", .certificates = "pypi*.ca-certs", .variables = "pdm-pypi-url"},
     {NPM_PROGRAMS,
@@ -62,9 +64,11 @@ static const PackageManager MANAGERS[] = {
      "source.*.replace-with source.*.registry source.*.local-registry source.*.directory source.*.git source.*.branch "
      "source.*.tag source.*.rev registries?*?index registries?*?protocol registry?default net?git-fetch-with-cli "
      "net?offline net?retry http?check-revoke http?multiplexing http?timeout",
-     .certificates = "http?cainfo", .prefix = "cargo-", .variables = "rustup-dist-server rustup-update-root"},
+     .certificates = "http?cainfo", .prefix = "cargo-", .variables = "rustup-dist-server rustup-update-root",
+     .build_keys = "build?target build?rustflags"},
     {"go", "$GOENV|$XDG_CONFIG_HOME/go/env", FORMAT_PAIRS, ".config/go/env",
-     "goproxy goprivate gonoproxy gosumdb gonosumdb goinsecure", .prefix = ""},
+     "goproxy goprivate gonoproxy gosumdb gonosumdb goinsecure", .prefix = "",
+     .build_keys = "goflags goos goarch goamd64 goarm goexperiment cgo-enabled cgo-*flags cc cxx"},
     {"mvn mvnw", "~/.m2/settings.xml", FORMAT_XML, ".m2/settings.xml",
      "*.mirror.id *.mirror.url *.mirror.mirrorof *.mirror.layout *.mirror.mirroroflayouts *.mirror.blocked "
      "settings.offline *.activeprofile *.plugingroup " MAVEN_PROFILE "id " MAVEN_PROFILE "activation.* " MAVEN_PROFILE
@@ -141,6 +145,11 @@ static const char *carry_value(Reader *reader, const PackageManager *manager, Or
         return carry_certificates(reader, value, origin.is_planted);
     if (matches_one_of(manager->keys, key) || (matches_one_of(manager->urls, key) && strstr(value, "://")))
         return carry_addresses(reader, manager, origin, value);
+    if (reader->scope->has_image || !matches_one_of(manager->build_keys, key))
+        return NULL;
+    if (!may_hold_credential(reader->arena, value))
+        return value;
+    note_source(reader, (Source){SOURCE_BUILD, manager->programs, origin.name, key});
     return NULL;
 }
 

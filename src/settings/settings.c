@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/process.h"
+#include "settings/build.h"
 #include "settings/certificates.h"
 #include "settings/credentials.h"
 #include "settings/git.h"
@@ -35,6 +36,7 @@ bool read_settings(Arena *arena, const SettingsScope *scope, Settings *settings,
 {
     Reader reader = {arena, scope};
     carry_plain_variables(&reader);
+    carry_build_variables(&reader);
     carry_certificate_variables(&reader);
     carry_git_settings(&reader, read_git_settings(&reader));
     carry_package_settings(&reader);

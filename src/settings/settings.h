@@ -12,6 +12,7 @@ typedef struct {
     StringList masked;     /* what the operator hides is not carried either */
     MountList mounts;
     bool copies_all_bundles; /* even the system's, as each is to gain the relay's authority */
+    bool has_image;          /* so the host's compilers and libraries are not there */
     bool may_use_ssh;        /* git may, and some host is listed */
 } SettingsScope;
 
@@ -26,6 +27,7 @@ typedef enum {
     SOURCE_PLANTED, /* the same, but no flag is advised, as a payload may have chosen the file */
     SOURCE_MIRROR,  /* `text` is its URL or its path */
     SOURCE_LOGIN,   /* credentials that were left out */
+    SOURCE_BUILD,   /* a setting that changes what is built, and was left out; `text` is its key */
 } SourceKind;
 
 /* What a run may have to be told about. */
