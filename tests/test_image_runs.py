@@ -95,6 +95,11 @@ def test_the_callers_settings_reach_roots_home_but_not_its_layer(each):
     assert system_layer(each, "env") == {}
 
 
+def test_the_callers_build_settings_stay_out_of_an_image(jx):
+    variables = {"CC": "my-cc", "LD_LIBRARY_PATH": "/opt/lib", "GOFLAGS": "-tags=prod"}
+    assert jx(*IMAGE, "--profile", "dev", "-c", 'echo "[$CC$LD_LIBRARY_PATH$GOFLAGS]"', env=variables).out == "[]\n"
+
+
 def test_root_can_do_what_package_managers_do(each):
     code = """
 import os, socket

@@ -425,6 +425,7 @@ def test_a_program_behind_a_tilde_in_path_is_named_when_another_runs(jx):
     variables = {"PATH": "~/bin:/usr/bin:/bin"}
     (warning,) = warnings(jx(*BUILD, "-c", "tac /dev/null", env=variables))
     assert f"in place of {jx.home}/bin/tac" in warning and f"--ro {jx.home}/bin shows" in warning
+    assert warnings(jx(*BUILD, "--", "tac", "/dev/null", env=variables)) == [warning]
     run = jx(*BUILD, "--ro", jx.home / "bin", "-c", "tac /dev/null", env=variables)
     assert (run.out, warnings(run)) == ("mine\n", [])
     assert warnings(jx(*BUILD, "-c", "ls", env=variables)) == []

@@ -30,11 +30,11 @@ void carry_build_variables(Reader *reader)
 }
 
 /* Bash expands a "~" in PATH when it looks for a program, and in the jail that is another home. */
-static void explain_program(Arena *arena, const Aftermath *run, const char *name)
+static void explain_program(Arena *arena, const Aftermath *run, const char *started)
 {
-    const char *meant = strchr(name, '/') ? NULL : on_callers_path(arena, name, run->scope->home);
-    const char *plain = meant ? on_callers_path(arena, name, NULL) : NULL;
-    if (plain && !equal(meant, plain) && !jail_shows(run, meant))
+    const char *meant = on_callers_path(arena, path_name(started), run->scope->home);
+    const char *plain = meant ? on_callers_path(arena, path_name(started), NULL) : NULL;
+    if (plain && (equal(plain, started) || !strchr(started, '/')) && !equal(meant, plain) && !jail_shows(run, meant))
         add_warning(arena, run,
                     "%s ran in place of %s, as ~ in PATH is the jail's home; write $HOME for it, or %s shows it", plain,
                     meant, showing_flag(arena, path_parent(arena, meant)));

@@ -14,7 +14,7 @@ typedef struct {
     StringList folders; /* of the host. Elsewhere, as in /tmp, a repository is the payload's own */
     LIST_OF(GitUse) git;
     StringList git_keys;         /* that "git config" was asked for */
-    StringList programs;         /* the first word of each command */
+    StringList programs;         /* by their paths, though the first may be a bare name */
     StringList package_managers; /* that may have fetched something */
 } ToolUses;
 
