@@ -473,6 +473,8 @@ There are hints for a path that is not shown, a refused write, and a refused sys
 jailexec takes the path from the last 16 KiB of each output stream, or from the code if nothing was
 printed, and gives the hint only if the host has that path. So a tool that fails without
 naming the path gets none. A relative path is taken from the folder where the command started.
+For a pattern such as _/srv/data/\*.csv_ the hint names the folder, whether or not a file in it
+matches. For a script, it names the interpreter of the #! line if that is what the jail lacks.
 
 A tool that makes namespaces of its own cannot work in the jail: bubblewrap, podman, a browser's
 sandbox, or jailexec itself. Turn the tool's own sandbox off, or run that step outside

@@ -15,6 +15,8 @@ READS = {
     "node": "node -e 'require(\"fs\").readFileSync(process.argv[1] + \"/data\")' \"$1\"",
     "perl": "perl -e 'open(F, \"<\", \"$ARGV[0]/data\") or die \"Can\\x27t open $ARGV[0]/data: $!\"' \"$1\"",
     "tar": 'tar cf /dev/null -C "$1" data',
+    "a pattern": 'cat "$1"/d*a',
+    "a pattern for folders": 'ls "$1"/b?n/tool',
     "a link": "cat link/data",
     "a program": '"$1/bin/tool"',
 }
@@ -78,6 +80,17 @@ def test_the_result_has_the_hint_in_every_mode_and_a_name_stays_one_word(anywher
     result = anywhere(*command).result
     assert result["status"] == "failed" and "reason" not in result
     assert "hint" not in anywhere(*flag_in(result["hint"]), *command).result
+
+
+@pytest.mark.parametrize("command", ["-c ./tools/job", "-c job", "-- job", "-- tools/job", "-- sh -c job"])
+def test_the_hint_for_a_script_whose_interpreter_is_hidden_works(both_modes, command):
+    folder = elsewhere(both_modes)
+    both_modes.write("tools/job", f"#! {folder}/bin/tool -x\n", 0o755)
+    variables = {"PATH": f"{both_modes.workspace}/tools:/usr/bin:/bin"}
+    run = both_modes("--raw", *BUILD, *command.split(), env=variables)
+    (hint,) = hints(run)
+    assert "not found in the jail" not in run.stderr
+    assert both_modes(*BUILD, *flag_in(hint), *command.split(), env=variables).out == "text\n"
 
 
 def test_a_relative_path_is_taken_from_the_workspace(jx):

@@ -1,6 +1,7 @@
 #include "session/ending.h"
 
 #include "base/units.h"
+#include "session/path_hint.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -26,6 +27,14 @@ void note_exit(const Watch *watch, Outcome *outcome, int status)
                        describe_size(outcome->arena, watch->streams.limits->disk));
 }
 
+/* The kernel gives the same error for a missing program and for its missing interpreter. */
+static const char *what_is_missing(Arena *arena, const Watch *watch, const char *program)
+{
+    return watch->prepared && shown_program(arena, watch->prepared, watch->plan, program)
+               ? "cannot find its interpreter in the jail"
+               : "not found in the jail";
+}
+
 void note_failed_start(const Watch *watch, Streams *streams, int cause)
 {
     Outcome *outcome = streams->outcome;
@@ -49,8 +58,9 @@ void note_failed_start(const Watch *watch, Streams *streams, int cause)
     } else {
         outcome->status = STATUS_FAILED;
         outcome->exit_code = cause == ENOENT ? EXIT_NOT_FOUND : EXIT_REFUSED;
-        streams_add_line(streams, arena_format(outcome->arena, "jailexec: %s: %s\n", program,
-                                               cause == ENOENT ? "not found in the jail" : strerror(cause)));
+        streams_add_line(
+            streams, arena_format(outcome->arena, "jailexec: %s: %s\n", program,
+                                  cause == ENOENT ? what_is_missing(outcome->arena, watch, program) : strerror(cause)));
     }
 }
 

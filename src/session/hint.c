@@ -52,7 +52,12 @@ static const char *hint_for(Run *run, Complaint complaint)
         if (violation->kind == VIOLATION_FILE && complaint.use < USE_WRITE &&
             equal(violation->target, path_resolve(run->arena, run->plan.start, complaint.path)))
             complaint.use = USE_WRITE;
-    return hint_for_path(run->arena, run->admission.prepared, &run->plan, complaint);
+    const Prepared *prepared = run->admission.prepared;
+    const char *hint = hint_for_path(run->arena, prepared, &run->plan, complaint);
+    if (hint || complaint.use >= USE_WRITE)
+        return hint;
+    hint = hint_for_pattern(run->arena, prepared, &run->plan, complaint.path);
+    return hint ? hint : hint_for_interpreter(run->arena, prepared, &run->plan, complaint.path);
 }
 
 static const char *in_full(Arena *arena, const Violation *violation)

@@ -243,6 +243,7 @@ Watch describe_watch(Run *run)
     Watch watch = {
         .jail = &run->jail,
         .plan = &run->plan,
+        .prepared = run->admission.prepared,
         .publication = &run->publication,
         .waiting_relay = &run->waiting_relay,
         .disk = storage_disk_budget(&run->storage),

@@ -1,12 +1,17 @@
 #include "session/path_hint.h"
 
+#include "base/fd.h"
 #include "base/path.h"
 #include "gate/refusal.h"
 #include "plan/image.h"
 #include "plan/layout.h"
 #include "settings/confidential.h"
 
+#include <fcntl.h>
 #include <unistd.h>
+
+/* The kernel reads no more of a #! line. */
+enum { SHEBANG_BYTES_MAX = 256 };
 
 typedef struct {
     Arena *arena;
@@ -211,4 +216,45 @@ const char *hint_for_path(Arena *arena, const Prepared *prepared, const JailPlan
     /* To read what is not there would fail outside too. */
     return complaint.use >= USE_WRITE || (complaint.use == USE_UNKNOWN && !mode) ? hint_for_write(&suspect)
                                                                                  : hint_for_read(&suspect);
+}
+
+const char *shown_program(Arena *arena, const Prepared *prepared, const JailPlan *plan, const char *name)
+{
+    if (plan->image.name)
+        return NULL;
+    StringList folders = strchr(name, '/') ? list_split(arena, ".", " ") : prepared->toolchain.search_path;
+    FOR_EACH (folder, folders) {
+        Complaint spelled = {strchr(name, '/') ? name : arena_format(arena, "%s/%s", *folder, name)};
+        Suspect suspect = {arena, prepared, plan, host_path(arena, prepared, plan, &spelled)};
+        const Resolved *found = &suspect.found;
+        if (suspect.named && resolve_planted(arena, "/", suspect.named, &suspect.found) && found->is_whole &&
+            S_ISREG(found->status.st_mode) && found->status.st_mode & S_IXUSR && is_shown(&suspect, found->path) &&
+            shows_links(&suspect) && !is_secret(&suspect, found->path))
+            return found->path;
+    }
+    return NULL;
+}
+
+const char *hint_for_interpreter(Arena *arena, const Prepared *prepared, const JailPlan *plan, const char *name)
+{
+    const char *script = shown_program(arena, prepared, plan, name);
+    SCOPED_FD file = script ? open_deep(AT_FDCWD, script, O_RDONLY | O_NONBLOCK | O_NOCTTY) : -1;
+    char start[SHEBANG_BYTES_MAX + 1] = "";
+    if (file < 0 || read(file, start, SHEBANG_BYTES_MAX) < 0 || !starts_with(start, "#!"))
+        return NULL;
+    const char *word = start + strlen("#!") + strspn(start + strlen("#!"), " \t");
+    const char *interpreter = arena_copy(arena, word, strcspn(word, " \t\n"));
+    const char *hint = *word == '/' ? hint_for_path(arena, prepared, plan, (Complaint){interpreter, USE_READ}) : NULL;
+    return hint ? arena_format(arena, "%s is in the jail, but its #! interpreter is not: %s", name, hint) : NULL;
+}
+
+const char *hint_for_pattern(Arena *arena, const Prepared *prepared, const JailPlan *plan, const char *pattern)
+{
+    size_t literal = strcspn(pattern, "*?[");
+    const char *slash = pattern[literal] ? memrchr(pattern, '/', literal) : NULL;
+    /* The pattern is not matched, as the hint would then let a payload spell out the names in the folder. */
+    return slash && slash > pattern
+               ? hint_for_path(arena, prepared, plan,
+                               (Complaint){text_copy(arena, text_between(pattern, slash)), USE_READ})
+               : NULL;
 }

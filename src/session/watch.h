@@ -5,6 +5,7 @@
 #pragma once
 
 #include "jail/jail.h"
+#include "plan/request.h"
 #include "session/publish.h"
 #include "session/reports.h"
 #include "session/streams.h"
@@ -22,6 +23,7 @@ typedef struct {
     ReportSetup reports;
     /* Called twice a second, with the context of `reports`. */
     void (*on_sample)(void *context, double seconds, const Usage *usage);
+    const Prepared *prepared; /* or NULL; it tells why a start failed */
 } Watch;
 
 /* Call once the jail is ready. Returns when the payload's processes are gone and all its output is read. */
