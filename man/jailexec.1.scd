@@ -452,7 +452,8 @@ See *jailexec-agents*(7).
 	Also print *output* and *sample* records while the payload runs.
 
 *--dry-run*
-	Print the *check* record and a *plan* of the jail. Nothing runs.
+	Print the *check* record and a *plan* of the jail. Nothing runs. A command that changes something else, such as
+	*sandbox apply* or *log prune*, has no dry run, and refuses this option.
 
 *--help*, *--version*
 	Print the help or the version, and exit. "jailexec help all" lists every command and option.

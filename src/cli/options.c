@@ -68,6 +68,37 @@ bool parse_options(Arena *arena, StringList arguments, Options *options, Error *
     return is_valid;
 }
 
+/* Options that ask for less to be done. These commands cannot obey them, and would do what the caller has ruled out. */
+static const struct {
+    const char *command;
+    const char *actions; /* NULL stands for any file */
+    const char *options;
+} UNHEEDED[] = {
+    {"sandbox", "apply undo drop fork", "--dry-run"},
+    {"sandbox", "apply undo", "--guard"},
+    {"image", "import pull commit drop", "--dry-run"},
+    {"image", "import commit", "--mask"},
+    {"image", "pull", "--network --allow-host --deny-host"},
+    {"log", "import prune", "--dry-run"},
+    {"log", "prune", "--sandbox --workspace"},
+    {"agent", "release", "--dry-run"},
+    {"report", NULL, "--dry-run"},
+};
+
+static bool is_unheeded(const Options *options, const char *name)
+{
+    StringList words = options->operands.count ? options->operands : options->after_separator;
+    if (!options->command || !words.count)
+        return false;
+    for (size_t index = 0; index < COUNT_OF(UNHEEDED); index++) {
+        const char *actions = UNHEEDED[index].actions;
+        if (equal(options->command, UNHEEDED[index].command) && is_word_in(name, UNHEEDED[index].options) &&
+            (actions ? is_word_in(words.items[0], actions) : !equal(words.items[0], "-")))
+            return true;
+    }
+    return false;
+}
+
 bool has_no_foreign_option(const Options *options, const char *own, Error *error)
 {
     static const char special[] =
@@ -75,7 +106,7 @@ bool has_no_foreign_option(const Options *options, const char *own, Error *error
         "--max-level --agent --level --output --stat --skip-ignored --force --tty --session --background --all "
         "--no-session --conversation";
     FOR_EACH (name, options->given)
-        if (is_word_in(*name, special) && !is_word_in(*name, own))
+        if ((is_word_in(*name, special) && !is_word_in(*name, own)) || is_unheeded(options, *name))
             return refuse_option(options, *name, error);
     return true;
 }
