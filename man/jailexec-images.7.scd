@@ -35,8 +35,9 @@ at the same places as without an image, and cover what the image has there. _/tm
 network's settings are the jail's own. _/workspace_ links to the workspace unless the image has that path. A path that
 would have to cover one of the image's links, such as _/lib_, is refused. *--mask* also hides paths of the image.
 
-- The image's *Env* holds, and *--env* wins over it. Its *PATH* replaces yours. Its *HOME* holds only for root, and its
-  *PWD*, *TMPDIR* and *GIT_CONFIG_SYSTEM* never do.
+- The image's *Env* wins over the variables that are inherited or carried in from you, and *--env* wins over it. Its *PATH*
+  replaces yours. Its *HOME* holds only for root, and its *PWD*, *TMPDIR* and *GIT_CONFIG_SYSTEM* never do.
+- Variables that choose a toolchain of the host, such as *JAVA_HOME* and *VIRTUAL_ENV*, come in only with *--env*.
 - With *--workspace-mode none*, the payload starts in the image's *WorkingDir*.
 - *Entrypoint*, *Cmd*, *User* and *Volumes* are not used: you say what runs, and the profile says as whom.
 - Code needs its interpreter in the image: bash, python3 or node. Without bash, write "-- sh -c CODE".

@@ -147,7 +147,7 @@ Many keys do the same as a flag. *jailexec*(1) describes those flags.
 	The same as the flags. Write one variable on each line.
 
 *inherit*
-	The names of variables that are passed in if the caller has them.
+	The names of variables that are passed in if the caller has them. An image's own variables win over these.
 
 ## [jail]
 

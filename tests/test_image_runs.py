@@ -223,6 +223,16 @@ def with_changes(caller, script, **config):
     return "--image", "odd", "--audit-only", "--profile", "low"
 
 
+def test_an_images_variables_win_over_the_callers_unless_those_are_asked_for(jx):
+    callers = {"JAVA_HOME": "/host/java", "VIRTUAL_ENV": "/host/venv", "TZ": "Asia/Tokyo", "EDITOR": "nano", "CI": "1"}
+    callers["PIP_INDEX_URL"] = "https://host.example.com/"
+    own = ["JAVA_HOME=/opt/java", "TZ=UTC", "EDITOR=ed", "PIP_INDEX_URL=https://image.example.com/"]
+    run = *with_changes(jx, "true", Env=own), "-c", "echo $JAVA_HOME $TZ $EDITOR $PIP_INDEX_URL $CI $VIRTUAL_ENV"
+    assert jx(*run, env=callers).out == "/opt/java UTC ed https://image.example.com/ 1\n"
+    asked = [f"--env={name}" for name in callers]
+    assert jx(*run, *asked, env=callers).out == "/host/java Asia/Tokyo nano https://host.example.com/ 1 /host/venv\n"
+
+
 def test_an_images_working_folder_cannot_displace_a_pin(jx):
     policy = jx.write(jx.outside / "shown/a/b/policy.ini", "# tweet")
     image = with_changes(jx, "true", WorkingDir=str(policy.parent))

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #define INLINE_CODE_MAX (120 * KIB)
+#define TOOLCHAIN_VARIABLES "JAVA_HOME GOROOT VIRTUAL_ENV CONDA_PREFIX CONDA_DEFAULT_ENV PYENV_VERSION RUSTUP_TOOLCHAIN"
 
 /* Runs the script as the main module of a file in the workspace, so that require() looks there. */
 static const char NODE_LOADER[] =
@@ -59,6 +60,21 @@ static void add_search_path(Arena *arena, const PlanRequest *request, const char
         LIST_ADD(arena, settings, arena_format(arena, "PYENV_VERSION=%s", choice.version));
 }
 
+/* An image's variables win over those that the caller merely has. The host's toolchains are not in the image. */
+static void add_callers_variables(Arena *arena, const PlanRequest *request, const JailPlan *plan, StringList *settings)
+{
+    const Prepared *prepared = request->prepared;
+    bool has_image = prepared->image.name;
+    if (!has_image)
+        list_extend(arena, settings, prepared->toolchain.variables);
+    list_extend(arena, settings, plan->variables);
+    FOR_EACH (name, request->policy->inherited_variables)
+        if (!has_image || !is_word_in(*name, TOOLCHAIN_VARIABLES))
+            LIST_ADD(arena, settings, *name);
+    if (has_image)
+        list_extend(arena, settings, prepared->toolchain.variables);
+}
+
 static StringList plan_environment(Arena *arena, const PlanRequest *request, const JailPlan *plan, const Request *asked,
                                    bool runs_python, bool imports_from_workspace, StringList *warnings)
 {
@@ -89,10 +105,8 @@ static StringList plan_environment(Arena *arena, const PlanRequest *request, con
         LIST_ADD(arena, &settings, "NPM_CONFIG_PREFIX=" JAIL_HOME "/.local");
         LIST_ADD(arena, &settings, "NODE_PATH=" JAIL_HOME "/.local/lib/node_modules");
     }
-    list_extend(arena, &settings, prepared->toolchain.variables);
     list_extend(arena, &settings, history_variables(arena, &prepared->repository, plan));
-    list_extend(arena, &settings, plan->variables);
-    list_extend(arena, &settings, request->policy->inherited_variables);
+    add_callers_variables(arena, request, plan, &settings);
     list_extend(arena, &settings, request->policy->variables);
     list_extend(arena, &settings, request->policy->secrets);
     list_extend(arena, &settings, plan->stand_ins);
