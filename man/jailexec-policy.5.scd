@@ -376,12 +376,14 @@ run another build of jailexec, or run the code without jailexec.
 ## What a lock holds
 
 A lock holds the keys that its section sets, and the other ways to the same thing. Every lock also refuses the isolation
-*none*, unless the system's file chooses it. These sections hold more than their own keys:
+*none*, unless the system's file chooses it. Likewise, no lock refuses *--root* if that file sets *root = yes* in [jail].
+These sections hold more than their own keys:
 
 *[profile]*
 	Only that profile or a stricter one can be chosen, on the scale *low*, *medium*, *high*. If it is *dev*, any can. The
 	profile's limits, quotas, trust settings, modes, switches and rules are locked too. Paths, hosts and variables are
 	not, so lock their sections as well. Tasks need the profile *task*, and so run only if that or *dev* is the locked one.
+	*--root* is refused, as some of the rules spare root.
 
 *[limits]*
 	If *violations* or *ports* is locked, *--audit-only* is refused. *--cgroup* stays free, as the limits hold without a cgroup too.
@@ -397,6 +399,7 @@ A lock holds the keys that its section sets, and the other ways to the same thin
 
 *[jail]*, *[environment]*
 	*system*, *public-folders* and *system-secrets* are locked together. So are *env*, *secret* and *inherit*.
+	If *user* is locked, *--root* is refused.
 
 *[ledger]*
 	All three keys are locked, and *log prune* refuses to remove records that are younger than *keep*. The ledger is still
@@ -409,8 +412,9 @@ A lock holds the keys that its section sets, and the other ways to the same thin
 *[rule]*
 	The whole rule is locked, as the system's file leaves it on the profile that this file names, or else on *medium*.
 	*--audit-only* and a task's level 4 are refused if the rule asks or denies. A rule that asks can still be approved,
-	but *--approve* of one that denies is an error. If the rule has built-in exceptions for root, *--root* is refused,
-	unless the section sets *except-for-root* itself.
+	but *--approve* of one that denies is an error. *--root* is refused if the rule has *allow-own*, as the whole
+	image is root's own. It is also refused if the rule has built-in exceptions for root, unless the section sets
+	*except-for-root* itself.
 
 *[agent]*, *[task]*
 	Its keys are locked as above, for that agent or task alone. A task's *argv*, *key* and *endpoint* cannot be changed. The

@@ -361,6 +361,22 @@ def test_later_layers_may_only_tighten_a_lock(jx, machine, section, looser, tigh
     assert shown(jx, "--agent-id", "bot", "--policy", jx.policy(text)) == text
 
 
+@pytest.mark.parametrize(
+    "section", ["[rule write.system]", "[profile]\nname = low", "[agent bot]\nprofile = low", "[jail]\nuser = 7"]
+)
+def test_root_passes_no_lock_unless_the_system_file_chooses_it(jx, machine, section):
+    flags = "--agent-id", "bot", "--image", "any", "--root"
+    machine.admit(jx, locked(section))
+    assert f"--root: [jail] root is locked by {SYSTEM}:2, and must be no" in jx("policy", "show", *flags).stderr
+    machine.install(locked(section) + "[jail]\nroot = yes\n")
+    assert value(jx, "root", *flags) == "yes"
+
+
+def test_a_lock_that_root_cannot_pass_leaves_it_free(jx, machine):
+    machine.admit(jx, locked("[limits]\nmemory = 1g") + locked("[rule git.discard]"))
+    assert value(jx, "root", "--image", "any", "--root") == "yes"
+
+
 def test_a_refusal_names_the_place_the_lock_and_what_is_allowed(each, machine):
     machine.admit(each, locked("[limits]\nmemory = 1g"))
     path = own_policy(each, "[limits]\n\nmemory = 2g\n")

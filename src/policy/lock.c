@@ -121,17 +121,33 @@ static void lock_rule(const Locker *locker, const Rule *rule)
         add_lock(locker, (Lock){.ceiling = locker->own, .rule = rule});
 }
 
+static void lock_root(const Locker *locker, const char *because)
+{
+    add_lock(locker, (Lock){.ceiling = locker->chosen, .field = field_of_flag("root"), .because = because});
+}
+
+/* To root, the image's paths are the payload's own. */
+static void lock_root_if_spared(const Locker *locker, const Rule *rule, bool accepts_exceptions)
+{
+    if (rule->action != RULE_OFF && (rule->allows_own || (rule->excepted_for_root.count && !accepts_exceptions)))
+        lock_root(locker, arena_format(locker->arena, "the rule %s spares root", rule->id));
+}
+
 static void lock_key(const Locker *locker, const IniEntry *entry)
 {
     const Field *field = field_of_entry(entry);
     if (field) {
         add_lock(locker, (Lock){.ceiling = locker->chosen, .field = field});
         close_side_doors(locker, field->section, field->key);
+        if (field == field_in_section("jail", "user"))
+            lock_root(locker, "root is another user than the locked one");
     } else if (sets_profile(entry)) {
         add_lock(locker, (Lock){.ceiling = locker->own});
         close_side_doors(locker, "profile", entry->key);
-        FOR_EACH (rule, locker->own->rules)
+        FOR_EACH (rule, locker->own->rules) {
             lock_rule(locker, rule);
+            lock_root_if_spared(locker, rule, false);
+        }
     }
 }
 
@@ -158,10 +174,7 @@ void lock_section(Arena *arena, IniEntries entries, const IniEntry *section, Cei
     if (equal(section->section, "rule")) {
         const Rule *rule = policy_rule(ceilings.own, lower_case(arena, section->label));
         lock_rule(&locker, rule);
-        if (rule->action != RULE_OFF && rule->excepted_for_root.count && !sets_key(entries, section, "except-for-root"))
-            add_lock(&locker, (Lock){.ceiling = locker.chosen,
-                                     .field = field_of_flag("root"),
-                                     .because = arena_format(arena, "the rule %s spares root", rule->id)});
+        lock_root_if_spared(&locker, rule, sets_key(entries, section, "except-for-root"));
     } else {
         close_side_doors(&locker, section->section, "");
         FOR_EACH (entry, entries)
