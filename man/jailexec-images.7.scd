@@ -134,7 +134,7 @@ over. A root is refused if its _/bin/sh_ is a program for another architecture.
 
 The SHA-256 digest of each manifest, configuration and layer is verified, and so is that of each layer's
 uncompressed tar. No signature is checked, except by
-skopeo under its own policy.
+skopeo under its own policy. No digest covers a root's tar, so one that lacks the end marker is refused as cut short.
 
 # WHAT IS KEPT
 

@@ -630,3 +630,17 @@ def test_folders_count_toward_the_limit(jx):
     deep = tar_of(*(file(f"{number}/" + "a/" * 200 + "file") for number in range(3)))
     assert "raise the limit with --disk" in jx("image", "import", "deep", "--disk", "1m", input=deep).stderr
     assert jx("image", "import", "deep", "--disk", "4m", input=deep).code == 0
+
+
+@pytest.mark.parametrize("format", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT], ids=["pax", "gnu"])
+def test_a_roots_tar_that_is_cut_short_replaces_nothing(jx, format):
+    whole = tar_of(folder("etc"), file("etc/a", "a" * 700), file("etc/" + "b" * 120), file("etc/c", "c"), format=format)
+    end = whole.rindex(b"c\0") + 512
+    good = import_image(jx, "one", whole)["digest"]
+    for length in range(512, end + 1, 512):
+        assert "cannot import stdin" in refusal(jx, "import", "one", input=whole[:length]), length
+    assert "cut short" in refusal(jx, "import", "one", input=compress(whole[:end], "gzip"))
+    assert [record["digest"] for record in image(jx, "list")] == [good]
+    import_image(jx, "short-marker", whole[: end + 512])
+    import_image(jx, "layer", oci_layout([whole[:end]]).tar())
+    assert contents(jx, "layer") == contents(jx, "short-marker") == contents(jx, "one")

@@ -19,6 +19,7 @@ typedef struct {
     Text first;    /* block, until libarchive has taken it */
     uint64_t room; /* for what libarchive reads before it returns */
     bool has_stream_failed;
+    bool has_end_marker;
     Error *error;
 } TarReader;
 
@@ -148,10 +149,14 @@ static bool add_entries(TarReader *reader, LayerWriter *layer)
         struct archive_entry *header = NULL;
         /* libarchive keeps a sparse file's map in memory, however long it is. */
         reader->room = IMAGE_HEADER_BYTES_MAX;
+        la_int64_t start = archive_filter_bytes(reader->archive, 0);
         int result = archive_read_next_header(reader->archive, &header);
         reader->room = UINT64_MAX;
-        if (result == ARCHIVE_EOF)
+        if (result == ARCHIVE_EOF) {
+            /* libarchive gives the same result where the input just stops, but has then read no further. */
+            reader->has_end_marker = archive_filter_bytes(reader->archive, 0) > start;
             return !reader->has_stream_failed;
+        }
         if (result != ARCHIVE_OK && (result != ARCHIVE_WARN || archive_errno(reader->archive) != EILSEQ))
             return fail_to_read(reader);
         if (!add_entry(reader, layer, header))
@@ -161,11 +166,13 @@ static bool add_entries(TarReader *reader, LayerWriter *layer)
     }
 }
 
-bool layer_from_tar(LayerWriter *layer, Stream *stream, StreamDigests *digests, Error *error)
+bool layer_from_tar(LayerWriter *layer, Stream *stream, StreamDigests *digests, bool *has_end_marker, Error *error)
 {
     Text list;
     TarReader reader = {memory_or_exit(archive_read_new()), stream, .room = UINT64_MAX, .error = error};
     bool is_read = stream_read(stream, &reader.first, error) && (!reader.first.length || add_entries(&reader, layer));
+    if (has_end_marker)
+        *has_end_marker = reader.has_end_marker;
     /* A reader has nothing to flush. */
     (void)archive_read_free(reader.archive);
     return is_read && stream_finish(layer->arena, stream, digests, error) && layer_finish(layer, &list, error);

@@ -4,5 +4,5 @@
 #include "store/image/layer.h"
 #include "store/image/stream.h"
 
-/* It reads the stream to its end, and finishes the layer. */
-bool layer_from_tar(LayerWriter *layer, Stream *stream, StreamDigests *digests, Error *error);
+/* It reads the stream to its end, and finishes the layer. `has_end_marker` may be NULL. */
+bool layer_from_tar(LayerWriter *layer, Stream *stream, StreamDigests *digests, bool *has_end_marker, Error *error);

@@ -45,7 +45,7 @@ static bool unpack_blob(Unpacker *unpacker, const ImageSource *source, Blob blob
     if (!is_stored && !begin_layer(unpacker, digest_digits(digest), &folder))
         return false;
     if (is_stored ? !stream_finish(&arena, stream, &found, error)
-                  : !layer_from_tar(&(LayerWriter){&arena, &unpacker->budget, folder}, stream, &found, error))
+                  : !layer_from_tar(&(LayerWriter){&arena, &unpacker->budget, folder}, stream, &found, NULL, error))
         return fail(error, "in the layer %.200s, %s", blob.path, error->message);
     return digest_matches(blob.path, found.input, blob.digest, error) &&
            digest_matches(arena_format(&arena, "the tar in %s", blob.path), found.output, digest, error);
@@ -91,16 +91,20 @@ static bool unpack_stream(Unpacker *unpacker)
     FlatTree tree = {unpacker->arena, own};
     ImageSource source = {-1, &tree};
     StreamDigests found;
+    bool has_end_marker = false;
     if (!begin_layer(unpacker, WHOLE_SOURCE, &folder))
         return false;
     LayerWriter layer = {unpacker->arena, &own, folder};
-    if (!layer_from_tar(&layer, stream, &found, unpacker->error) ||
+    if (!layer_from_tar(&layer, stream, &found, &has_end_marker, unpacker->error) ||
         !flat_add_layer(&tree, folder, layer.entries, unpacker->error))
         return false;
     if (!layer.entries.count)
         return fail(unpacker->error, "it is empty");
     if (source_has_manifest(&source))
         return unpack_image(unpacker, &source);
+    /* No digest covers a root's tar, so only the marker shows that it is whole. */
+    if (!has_end_marker)
+        return fail(unpacker->error, "the tar is cut short, as it has no end marker; make or copy it again");
     return root_suits_machine(&source, unpacker->error) && put_source_on_top(unpacker, found.output);
 }
 
