@@ -387,6 +387,10 @@ These sections hold more than their own keys:
 
 *[limits]*
 	If *violations* or *ports* is locked, *--audit-only* is refused. *--cgroup* stays free, as the limits hold without a cgroup too.
+	*total-output* locks *max-output*, which would otherwise raise it.
+
+	There are two exceptions. A session's background jobs have no timeout, so they outlive a locked *timeout*. Neither their
+	output nor that of *--raw* counts toward *total-output*.
 
 *[network]*
 	All of its lists are locked, even those that it does not set: allowed and denied hosts, private ranges, published

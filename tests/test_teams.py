@@ -320,6 +320,7 @@ LOCKS = [
         {"[ledger]\nenabled = no": "enabled", "[ledger]\nkeep = 1d": "keep"},
         ["[ledger]\nkeep = 90d\nsync = yes"],
     ),
+    ("[limits]\ntotal-output = 4m", {"--max-output 50m": "max-output"}, ["--max-output 1k"]),
     ("[quota]\nruns = 5", {"[agent bot]\nruns = 6": "runs", "[quota]\nwindow = 1s": "window"}, ["[quota]\nruns = 4"]),
     (
         TOOL,

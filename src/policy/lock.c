@@ -16,6 +16,7 @@ struct Lock {
 static const struct {
     const char *section, *keys, *other, *also;
 } SIDE_DOORS[] = {
+    {"limits", "total-output", "limits", "max-output"},
     {"network", "*", "network", "allow deny allow-private publish credential allow-http lend-socket"},
     {"network", "allow", "network", "mode"},
     {"workspace", "*", "workspace", "ro rw mask guard secret-files dependency-folders mask-budget"},
