@@ -392,6 +392,24 @@ def test_a_looser_profile_gets_the_locked_values(jx, machine):
     assert "code.eval" in refusing_rules(jx.checks(["eval(input())"], "--profile", "dev", language="python")[0])
 
 
+@pytest.mark.parametrize(
+    "text, folders",
+    [
+        (locked("[jail]\npublic-folders = /opt"), ["/opt"]),
+        (locked("[workspace]"), []),
+        (locked("[workspace]") + "[jail]\npublic-folders = /etc\n", ["/etc"]),
+        (locked("[workspace]") + "[profile]\nname = dev\n", ["/etc"]),
+    ],
+    ids=["set", "implied", "listed", "named"],
+)
+def test_a_looser_profile_does_not_widen_a_locked_list(jx, machine, text, folders):
+    machine.admit(jx, text)
+    whole = shown(jx, "dev")
+    assert re.findall(r"^public-folders = (.+)", whole, re.MULTILINE) == folders
+    assert shown(jx, "dev", "--policy", jx.policy(whole)) == whole
+    assert jx("--profile", "dev", "-c", "echo hi").out == "hi\n"
+
+
 def test_a_variable_and_a_request_cannot_loosen(jx, machine):
     machine.admit(jx, locked("[profile]\nname = medium"))
     assert "name is locked" in jx("-c", "true", env={"JAILEXEC_PROFILE": "low"}).message

@@ -88,9 +88,17 @@ typedef struct {
     Policy *policy;
 } Locker;
 
+/* A list such as public-folders, to which a looser built-in profile may add. */
+static bool is_widened_by_profiles(const Field *field)
+{
+    return field && field->type == FIELD_WORDS && field->tighter == TIGHTER_FEWER;
+}
+
 static void add_lock(const Locker *locker, Lock lock)
 {
     lock.section = locker->section;
+    if (is_widened_by_profiles(lock.field))
+        lock.ceiling = locker->own;
     FOR_EACH (known, locker->policy->locks)
         if (known->section == lock.section && known->ceiling == lock.ceiling && known->field == lock.field &&
             known->rule == lock.rule)
@@ -196,6 +204,17 @@ static bool holds_field(const Lock *lock, const Field *field)
     return lock->rule ? equal(field->section, "rule") : field == lock->field;
 }
 
+static void keep_locked_items(Arena *arena, const Lock *lock, Policy *policy)
+{
+    StringList locked = field_items(arena, lock->field, lock->ceiling);
+    StringList *items = (StringList *)((char *)policy + lock->field->offset);
+    StringList kept = {0};
+    FOR_EACH (item, *items)
+        if (list_contains(locked, *item))
+            LIST_ADD(arena, &kept, *item);
+    *items = kept;
+}
+
 void tighten_to_locks(Arena *arena, Policy *policy)
 {
     FOR_EACH (lock, policy->locks) {
@@ -203,7 +222,9 @@ void tighten_to_locks(Arena *arena, Policy *policy)
             policy_copy_rules(arena, policy);
         void *owner = lock->rule ? (void *)policy_rule(policy, lock->rule->id) : policy;
         const void *locked = lock->rule ? (const void *)lock->rule : lock->ceiling;
-        /* A list of the policy is locked as the chosen profile has it, so that profile cannot be looser. */
+        if (is_widened_by_profiles(lock->field))
+            keep_locked_items(arena, lock, policy);
+        /* Any other list of the policy is locked as the chosen profile has it, so that profile cannot be looser. */
         if (!owner || (lock->field && field_is_list(lock->field)))
             continue;
         for (const Field *field = FIELDS; field->section; field++) {
