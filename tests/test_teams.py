@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import REPOSITORY, refusing_rules
+from images import file, import_image, tar_of
 
 MANUAL = REPOSITORY / "man/jailexec-policy.5.scd"
 SYSTEM = "/etc/jailexec/policy.ini"
@@ -506,3 +507,11 @@ def test_the_manuals_recipe_gives_the_hash(jx, machine, profile):
         run = jx(*way, "--profile", profile, "-c", "true")
         record = jx("log").check if "--raw" in way else run.check
         assert record["policy_sha256"] == expected, way
+
+
+def test_the_recipe_holds_for_root(jx):
+    import_image(jx, "one", tar_of(file("etc/one")))
+    flags = "--image one --root"
+    (recipe,) = re.findall(r"^jailexec policy show \|[^`]*", MANUAL.read_text(), re.MULTILINE)
+    expected = jx.shell(recipe.replace("jailexec policy show", f"{jx.binary} policy show {flags}")).split()[0]
+    assert jx("check", *flags.split(), "-c", "true").check["policy_sha256"] == expected

@@ -206,7 +206,7 @@ static JailPlan finish_plan(Planner *planner, bool has_relay, Watching watching)
                      .has_terminal = request->has_terminal,
                      .watching = watching,
                      .has_extra_calls = policy->has_extra_calls,
-                     .user = policy->user,
+                     .user = policy_user(policy),
                      .cores = (unsigned)ceil(limits->cpu),
                      .tasks = BASE_TASKS + TASKS_PER_PROCESS * limits->processes,
                      .descriptors = most_descriptors(policy),
@@ -270,7 +270,7 @@ bool plan_frame(Arena *arena, const Prepared *prepared, bool is_audit_only, bool
                         .has_relay = needs_relay(&request),
                         .has_extra_calls = policy->has_extra_calls,
                         .is_frame = true,
-                        .user = policy->user};
+                        .user = policy_user(policy)};
     plan_system(&planner, frame->has_relay);
     if (!add_host_paths(&planner, error))
         return false;

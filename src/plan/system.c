@@ -149,10 +149,10 @@ static void add_accounts(Planner *planner, bool has_relay)
     Arena *arena = planner->arena;
     const Policy *policy = planner->policy;
     bool is_own = planner->request->has_mounts;
-    unsigned group = is_own ? policy->user : getegid();
+    unsigned group = is_own ? policy_user(policy) : getegid();
     const char *users = arena_format(arena, JAIL_USER_NAME ":x:%u:%u::%s:%s\nroot:x:0:0::/:/bin/false\n",
-                                     is_own ? policy->user : geteuid(), group, real_home(arena, planner->request),
-                                     jails_shell(arena, planner->prepared));
+                                     is_own ? policy_user(policy) : geteuid(), group,
+                                     real_home(arena, planner->request), jails_shell(arena, planner->prepared));
     /* Files of the host's groups show as 65534. */
     const char *groups = arena_format(arena, "root:x:0:\n" JAIL_USER_NAME ":x:%u:\n%s", group,
                                       group == 65534 ? "" : "nogroup:x:65534:\n");

@@ -53,6 +53,11 @@ bool policy_inspects(const Policy *policy)
     return (policy->credentials.count || policy->http_rules.count) && policy->network >= NETWORK_ALLOWLIST;
 }
 
+unsigned policy_user(const Policy *policy)
+{
+    return policy->is_root ? 0 : policy->user;
+}
+
 Rule *policy_rule(const Policy *policy, const char *id)
 {
     FOR_EACH (rule, policy->rules)

@@ -220,7 +220,7 @@ typedef struct Policy {
 
     const char *image; /* NULL shows the host's system */
     bool is_root;
-    unsigned user;
+    unsigned user; /* unless it is root; see policy_user */
     bool scratch_executable;
     bool has_extra_calls;
     bool has_path_hints;
@@ -255,6 +255,9 @@ bool profile_tightens(const char *from, const char *to);
 
 /* Whether the relay is to read the HTTP of some hosts. A request that has given up the network has no such hosts. */
 bool policy_inspects(const Policy *policy);
+
+/* The payload's id in the jail. */
+unsigned policy_user(const Policy *policy);
 
 Rule *policy_rule(const Policy *policy, const char *id);
 bool rule_is_in_force(const Rule *rule, NetworkMode network, WorkspaceMode workspace_mode);

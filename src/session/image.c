@@ -4,7 +4,7 @@
 
 bool prepare_image(Arena *arena, Prepared *prepared, Error *error)
 {
-    Policy *policy = &prepared->policy;
+    const Policy *policy = &prepared->policy;
     if (policy->is_root && !policy->image)
         return fail(error, "--root needs --image, as the host's system is never writable; see jailexec-images(7)");
     if (policy->is_root && !(policy->has_extra_calls && policy->scratch_executable))
@@ -16,7 +16,6 @@ bool prepare_image(Arena *arena, Prepared *prepared, Error *error)
         return true;
     if (policy->isolation == ISOLATION_LANDLOCK || policy->isolation == ISOLATION_NONE)
         return refuse_image(policy, NULL, error);
-    policy->user = policy->is_root ? 0 : policy->user;
     return prepared->state
                ? image_open(arena, prepared->state, policy->image, &prepared->image, &prepared->image_lock, error)
                : fail(error, "there is no state folder to hold images; set HOME, or name one with --state");

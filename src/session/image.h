@@ -3,7 +3,7 @@
 
 #include "plan/request.h"
 
-/* Opens the image, if there is one, and sets what follows from it in the policy. */
+/* Opens the image, if there is one. */
 bool prepare_image(Arena *arena, Prepared *prepared, Error *error);
 /* `denial` is why "auto" has given namespaces up, or NULL. It returns false. */
 bool refuse_image(const Policy *policy, const char *denial, Error *error);

@@ -96,7 +96,7 @@ bool start_jail(Run *run)
         return fail(&run->error, "the profile %s needs the isolation namespaces; use the profile medium",
                     policy->profile);
     if (!can_be_workspace(run->admission.prepared->workspace, &run->error) ||
-        !standby_take(&front->standby, run->arena, isolation, policy->user, &run->jail, &run->error))
+        !standby_take(&front->standby, run->arena, isolation, policy_user(policy), &run->jail, &run->error))
         return false;
     front->latest = run->admission.prepared;
     if (!storage_open(run->arena, front->options, &run->admission, isolation, &run->storage, &run->error))
