@@ -435,6 +435,16 @@ def test_locked_belongs_in_the_systems_file(jx, machine):
         assert f"{SYSTEM}:2: " in jx("-c", "true").message and cause in jx("-c", "true").message
 
 
+def test_lint_tries_every_agents_section_against_the_locks(jx, machine):
+    sound = locked("[limits]\nmemory = 1g") + "[agent Ann]\nmemory = 200m\n"
+    machine.admit(jx, sound + "[agent Bob]\nmemory = 2g\n")
+    run = jx("policy", "lint")
+    assert run.code == 125 and f"for the agent Bob: {SYSTEM}:7: [limits] memory is locked" in run.stderr
+    machine.install(sound)
+    assert jx("policy", "lint").code == 0
+    assert "for the agent Ann" in jx("policy", "lint", jx.policy("[agent Ann]\nmemory = 3g\n")).stderr
+
+
 def test_other_commands_keep_the_locks(jx, machine):
     machine.admit(jx, locked("[ledger]\nenabled = yes") + locked("[workspace]"))
     assert jx("--sandbox", "box", "-c", "touch .envrc").code == 0

@@ -1,5 +1,26 @@
 #include "cli/commands.h"
 
+/* A section for an agent counts only when that agent asks, so loading the policy for another does not test it. */
+static bool loads_for_agents(const PolicySources *sources)
+{
+    SCOPED_ARENA names = {0};
+    StringList seen = {0};
+    bool loads = true;
+    FOR_EACH (entry, sources->entries) {
+        if (!equal(entry->section, "agent") || list_contains(seen, entry->label))
+            continue;
+        SCOPED_ARENA arena = {0};
+        Policy policy;
+        Error error;
+        LIST_ADD(&names, &seen, entry->label);
+        if (!policy_load_for(&arena, sources, entry->label, &policy, &error)) {
+            warn_user("for the agent %s: %s", entry->label, error.message);
+            loads = false;
+        }
+    }
+    return loads;
+}
+
 int command_policy(Arena *arena, Options *options)
 {
     const char *action = options->operands.count ? options->operands.items[0] : "";
@@ -25,5 +46,6 @@ int command_policy(Arena *arena, Options *options)
     }
     if (equal(action, "show"))
         return print_text(policy_show(arena, &policy));
-    return examples_hold(arena, &options->run.sources, &policy) ? 0 : EXIT_JAILEXEC_FAILED;
+    bool loads = loads_for_agents(&options->run.sources);
+    return examples_hold(arena, &options->run.sources, &policy) && loads ? 0 : EXIT_JAILEXEC_FAILED;
 }
