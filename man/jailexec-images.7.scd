@@ -32,7 +32,8 @@ isolation *namespaces*. The result has *image*, with the name and the digest.
 
 The image replaces the host's system folders and toolchains, and is read-only. The workspace, *--ro* and *--rw* paths are
 at the same places as without an image, and cover what the image has there. _/tmp_, _/dev_, _/proc_, the home and the
-network's settings are the jail's own. _/workspace_ links to the workspace unless the image has that path. A path that
+network's settings are the jail's own. Without *--root*, so are _/etc/passwd_, _/etc/group_, _/etc/nsswitch.conf_ and
+_/var/tmp_, and the image's accounts are not seen. _/workspace_ links to the workspace unless the image has that path. A path that
 would have to cover one of the image's links, such as _/lib_, is refused. *--mask* also hides paths of the image.
 
 - The image's *Env* wins over the variables that are inherited or carried in from you, and *--env* wins over it. Its *PATH*
@@ -51,6 +52,9 @@ would have to cover one of the image's links, such as _/lib_, is refused. *--mas
 With *--root* the payload is user 0, its home is the image's _/root_, and it can change the whole image. The changes go to a
 copy-on-write layer in the scratch space, and count toward *--disk*. Installing packages needs more space, processes and
 network than *medium* gives, so use *dev* or *build*. *high* refuses *--root*.
+
+Where your settings are carried into the home, a file that the image has there, such as _/root/.npmrc_, is used in place
+of yours.
 
 The changes last as long as the run, the session or the *--sandbox*. They are not in the result's *files* or in *sandbox diff*,
 and are never applied to the host. A later run in that sandbox must name the same image to see them, and sees them read-only
@@ -94,8 +98,15 @@ Each prints one record of type *image* for each image, and exits with 0 or 125. 
 
 *commit*
 	Makes a new image of what runs with *--root* have changed in the sandbox's system, on top of
-	the image that they ran in. It keeps that image's *Env* and *WorkingDir*. That includes _/root_, but not the
-	workspace, _/tmp_ or your own settings. The files are copied, so the sandbox can go on.
+	the image that they ran in. It keeps that image's *Env* and *WorkingDir*. The changes include _/root_, but not the
+	workspace or _/tmp_. The files are copied, so the sandbox can go on.
+
+	Your own settings, which a profile such as *dev* carries into _/root/.gitconfig_, _/root/.npmrc_ and the like, are left
+	out unless the payload has changed such a file. Then the whole file is committed, with your name or your mirror in it,
+	and a warning names it. To prepare an image for others, use *--caller-settings no*.
+
+	A session can be committed only if it has a sandbox. With *dev*, or any other profile that writes to the workspace
+	directly, give it *--sandbox* from its first use.
 
 	It waits for a run that has the sandbox, for as long as *--timeout* allows. A session need not be
 	stopped, but a file that one of its jobs is writing is taken as it is at that moment.

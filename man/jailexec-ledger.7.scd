@@ -64,8 +64,8 @@ The settings on this page are keys of a policy file; see *jailexec-policy*(5). T
 	broken chain. A checkpoint that is older than the last pruned record can no longer be verified, and fails.
 
 	*--sandboxes* also drops and lists the sandboxes that have been unused for as long. A sandbox stays if it has
-	unapplied changes, or files that a forced undo kept. A sandbox with an apply that can still be undone stays too,
-	unless you give *--force*.
+	unapplied changes, or files that a forced undo kept. Unless you give *--force*, it also stays if it can undo an apply
+	that replaced or deleted a file. One whose applies only created files is dropped, and those can then no longer be undone.
 
 *log import* [_file_...]
 	Merges records from other machines. Give it the unchanged output of their *log*, or of their runs with *--ledger*,

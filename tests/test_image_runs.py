@@ -8,7 +8,7 @@ import pytest
 
 from harness import refusing_rules
 from host_image import give_image, host_root
-from images import import_image, oci_layout
+from images import import_image, oci_layout, root_of
 from mcp_client import Client
 from sessions import Session
 
@@ -231,6 +231,36 @@ def test_an_images_variables_win_over_the_callers_unless_those_are_asked_for(jx)
     assert jx(*run, env=callers).out == "/opt/java UTC ed https://image.example.com/ 1\n"
     asked = [f"--env={name}" for name in callers]
     assert jx(*run, *asked, env=callers).out == "/host/java Asia/Tokyo nano https://host.example.com/ 1 /host/venv\n"
+
+
+def test_a_commit_warns_of_carried_settings_that_root_has_edited(each):
+    each.write(each.home / ".npmrc", "registry=https://mirror.example.com/\n")
+    each.write(each.home / ".gitconfig", "[user]\nname = Ann\n")
+
+    def warnings_after(sandbox, code, *flags):
+        assert each(*ROOT, "--sandbox", sandbox, "--audit-only", *flags, "-c", code).out == ""
+        return "".join(each("image", "commit", sandbox, "new").records[0].get("warnings", []))
+
+    assert warnings_after("env", "touch ~/tool") == ""
+    assert "has /root/.npmrc, which" in warnings_after("env", "echo fund=false >> ~/.npmrc")
+    assert each("sandbox", "fork", "env", "copy").code == 0
+    assert "has /root/.gitconfig, which" in warnings_after("copy", "git config --global a.b c; rm ~/.npmrc")
+    assert warnings_after("plain", "echo fund=false >> ~/.npmrc", "--caller-settings", "no") == ""
+
+
+def test_carried_settings_leave_the_images_home_as_it_is(each):
+    each.write(each.home / ".npmrc", "registry=https://mirror.example.com/\n")
+    each.write(each.home / ".gitconfig", "[user]\nname = Ann\n")
+    flags = *with_changes(each, "mkdir -m 700 root; echo own > root/.npmrc"), "--root", "--sandbox", "env"
+    assert each(*flags, "-c", "cat ~/.npmrc; grep -c Ann ~/.gitconfig; touch ~/tool").out == "own\n1\n"
+    assert each("image", "commit", "env", "new").code == 0
+    assert stat.filemode((root_of(each, "new") / "root").stat().st_mode) == "drwx------"
+
+
+def test_a_session_without_a_sandbox_is_told_how_to_be_committed(jx):
+    assert jx(*ROOT, "--session", "one", "-c", "true").code == 0
+    message = jx("image", "commit", "one", "new").stderr
+    assert "there is no sandbox 'one'" in message and "--sandbox from its first use" in message
 
 
 def test_an_images_working_folder_cannot_displace_a_pin(jx):

@@ -44,6 +44,15 @@ static bool print_import(Invocation *call)
     if (left_out)
         call->report.warning = arena_format(call->arena, "left out %" PRIu64 " %s", left_out,
                                             left_out == 1 ? "device or socket" : "devices or sockets");
+    if (call->import.edited.count) {
+        const char *warning = arena_format(
+            call->arena,
+            "the image has %s, which jailexec provided and root then changed, so your own settings may be in it; "
+            "look before you share it, or prepare the sandbox with --caller-settings no",
+            list_join(call->arena, call->import.edited, ", "));
+        warn_user("warning: %s", warning);
+        call->report.warning = left_out ? arena_format(call->arena, "%s; %s", call->report.warning, warning) : warning;
+    }
     sink_add(&call->out, image_record(call->arena, &call->report));
     return true;
 }

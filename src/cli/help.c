@@ -79,7 +79,7 @@ static const CommandHelp COMMANDS[] = {
      FILTERS "--type\n--format\tjsonl (default), or table for people; for export also cypher\n"
              "--head\tfor verify: what head printed, or a file of it\n--older-than\tfor prune; the default is 30d\n"
              "--sandboxes\tfor prune: also drop old sandboxes that hold no work\n"
-             "--force\twith --sandboxes: also those that could undo an apply\n" STATE,
+             "--force\twith --sandboxes: also those that keep files that an apply replaced\n" STATE,
      false, "log --since 2h --status denied --format table", "jailexec-ledger(7)"},
     {"agent", "show each agent's trust and quota, and end a quarantine",
      "list\tevery agent that the ledger knows\nshow ID\tone of them\nrelease ID\tend its quarantine",

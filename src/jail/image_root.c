@@ -2,11 +2,13 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/units.h"
 #include "jail/sources.h"
 #include "jail/stage.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -32,6 +34,52 @@ static bool undo_removal(const Init *init, const char *path)
         return true;
     SCOPED_FD folder = open_in_layer(init, path_parent(init->arena, path), O_PATH | O_DIRECTORY);
     return folder >= 0 && unlinkat(folder, path_name(path), 0) == 0;
+}
+
+/* Root's edit copies such a file into its layer, with the caller's settings in it. A commit then warns of that. */
+static bool note_own_files(const Init *init)
+{
+    Text known;
+    StringList paths = {0};
+    Builder added = {.arena = init->arena};
+    SCOPED_FD list = openat(init->handles[HANDLE_SCRATCH], SCRATCH_SYSTEM_FILES,
+                            O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+    if (list < 0 || !read_all(init->arena, list, MIB, &known))
+        return false;
+    for (const char *path = known.start; path < text_end(known); path += strlen(path) + 1)
+        LIST_ADD(init->arena, &paths, path);
+    FOR_EACH (mount, init->plan->mounts)
+        if (mount->kind == MOUNT_FILE && !mount->inside_host && !mount->is_per_run &&
+            !path_within(mount->target, JAIL_FOLDER) && !list_contains(paths, mount->target) &&
+            !type_in_layer(init, mount->target))
+            builder_add(&added, (Text){mount->target, strlen(mount->target) + 1});
+    return write_all(list, builder_text(&added));
+}
+
+/* A folder that the image lacks, and one that is a mount or lies in a mount, stay as they are. */
+static bool take_images_mode(const Init *init, int image, const char *path)
+{
+    struct stat status;
+    SCOPED_FD theirs = open_beneath(image, path + 1, O_PATH | O_DIRECTORY);
+    SCOPED_FD ours = theirs < 0 ? -1
+                                : open_resolving(init->handles[HANDLE_ROOT], path + 1, O_RDONLY | O_DIRECTORY,
+                                                 RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+    return ours < 0 || (fstat(theirs, &status) == 0 && fchmod(ours, (status.st_mode & 01777) | S_IRWXU) == 0);
+}
+
+/* The skeleton's folders cover the image's, so it is their modes that root's layer copies, and a commit keeps. */
+static bool take_images_modes(const Init *init, int image)
+{
+    StringList done = list_split(init->arena, "/ /dev /proc " JAIL_FOLDER, " ");
+    FOR_EACH (mount, init->plan->mounts) {
+        for (const char *path = path_parent(init->arena, mount->target); !list_contains(done, path);
+             path = path_parent(init->arena, path)) {
+            LIST_ADD(init->arena, &done, path);
+            if (!take_images_mode(init, image, path))
+                return false;
+        }
+    }
+    return true;
 }
 
 static int make_overlay(Init *init)
@@ -115,6 +163,9 @@ bool lay_over_image(Init *init, Error *error)
         return fail_errno(error, "cannot prepare /etc in the jail");
     Mount source = image_source(init->plan);
     SCOPED_FD image = take_source(init, &source);
+    if (init->plan->is_root && image >= 0 &&
+        (!take_images_modes(init, image) || (init->plan->scratch_folder && !note_own_files(init))))
+        return fail_errno(error, "cannot prepare root's layer");
     SCOPED_FD overlay = attach_on_stage(image, "image") ? make_overlay(init) : -1;
     if (!attach_on_stage(overlay, "overlay"))
         return fail(error, "cannot mount the image (%m); keep --state and the policy's scratch-folder on a local file "

@@ -6,6 +6,8 @@
 /* In a scratch space: the overlay's upper folder for the system under --root, and its work folder. */
 #define SCRATCH_SYSTEM "system"
 #define SCRATCH_SYSTEM_WORK "system-work"
+/* Lists the files that jailexec has laid under root's changes: each path, followed by a NUL. */
+#define SCRATCH_SYSTEM_FILES "system-files"
 /* In a sandbox's folder: holds the digest and the name of the image that its system layer belongs to, and a newline. */
 #define SANDBOX_IMAGE "image"
 

@@ -143,9 +143,11 @@ Seeds plan_seeds_as_mounts(Planner *planner, Seeds seeds)
 {
     if (equal(plan_home(planner), JAIL_HOME))
         return seeds;
-    FOR_EACH (seed, seeds)
-        plan_in_image(planner,
-                      (Mount){seed->link ? MOUNT_LINK : MOUNT_FILE,
-                              path_resolve(planner->arena, ROOTS_HOME, seed->path), seed->link, seed->content, 0644});
+    FOR_EACH (seed, seeds) {
+        const char *path = path_resolve(planner->arena, ROOTS_HOME, seed->path);
+        if (seed->link || !image_find(planner->arena, &planner->prepared->image, path))
+            plan_in_image(planner,
+                          (Mount){seed->link ? MOUNT_LINK : MOUNT_FILE, path, seed->link, seed->content, 0644});
+    }
     return (Seeds){0};
 }

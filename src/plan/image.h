@@ -17,5 +17,8 @@ void plan_in_image(Planner *planner, Mount added);
 bool plan_image(Planner *planner, Error *error);
 /* Root has the image's own home, so that what it installs there is committed. */
 const char *plan_home(const Planner *planner);
-/* That home gets its seeds as files and links under root's changes, where no commit takes them. Returns those left. */
+/*
+ * That home gets its seeds as files and links under root's changes, where a commit takes only those that root edits.
+ * A file of the image's own stays. Returns the seeds that are left.
+ */
 Seeds plan_seeds_as_mounts(Planner *planner, Seeds seeds);

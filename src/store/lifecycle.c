@@ -172,6 +172,7 @@ static bool fill_fork(Sandbox *sandbox, Sandbox *fork, const char *state, Error 
                                         SANDBOX_SCRATCH "/tmp",
                                         SANDBOX_SCRATCH "/home",
                                         SANDBOX_SCRATCH "/" SCRATCH_SEEDS,
+                                        SANDBOX_SCRATCH "/" SCRATCH_SYSTEM_FILES,
                                         SANDBOX_SCRATCH "/workspace"};
     bool is_copied = tree_empty(fork->own.root) && copy_if_there(sandbox, fork, SANDBOX_SCRATCH, false);
     for (size_t index = 0; is_copied && index < COUNT_OF(parts); index++)

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "store/entry.h"
 #include "store/image/assemble.h"
 #include "store/image/image.h"
 #include "store/image/layer.h"
@@ -22,6 +23,8 @@
 #define DOWNLOADED "download"
 #define UNPACKED "layers"
 #define ASSEMBLED "image"
+
+#define SESSION_NEEDS_SANDBOX "To commit a session, give it --sandbox from its first use"
 
 enum { FEEDER_BYTES = 256 * 1024 };
 
@@ -157,14 +160,33 @@ static bool unpack_system_layer(ImageImport *import, const ImageWork *work, cons
     return unpack(import, work, unpacking, error);
 }
 
+/* A folder that root has closed may hold one too. */
+static bool find_edited_files(ImageImport *import, const Sandbox *sandbox, Error *error)
+{
+    Arena *arena = import->store->arena;
+    StringList paths = {0};
+    if (!read_strings(arena, sandbox->own.root, SANDBOX_SCRATCH "/" SCRATCH_SYSTEM_FILES, &paths))
+        return errno == ENOENT || fail_errno(error, "cannot read which of its files came from your settings");
+    FOR_EACH (path, paths) {
+        struct stat status;
+        SCOPED_FD file = open_beneath(sandbox->own.root, arena_format(arena, SANDBOX_SYSTEM "%s", *path), O_PATH);
+        if (file < 0 ? errno == EACCES : fstat(file, &status) == 0 && S_ISREG(status.st_mode))
+            LIST_ADD(arena, &import->edited, *path);
+    }
+    return true;
+}
+
 bool image_commit(ImageImport *import, const SandboxRequest *request, Error *error)
 {
     Arena *arena = import->store->arena;
     SCOPED_IMAGE_WORK work = {NULL, -1, -1};
     SCOPED_SANDBOX sandbox = SANDBOX_CLOSED;
-    if (!sandbox_lock(arena, request, &sandbox, error) || !sandbox_read_about(&sandbox, error) ||
-        !begin(import, &work, error))
+    if (!sandbox_lock(arena, request, &sandbox, error))
+        return error->code == ERROR_ABSENT ? fail_as(error, ERROR_ABSENT, "%s. " SESSION_NEEDS_SANDBOX, error->message)
+                                           : false;
+    if (!sandbox_read_about(&sandbox, error) || !begin(import, &work, error))
         return false;
-    return (unpack_system_layer(import, &work, &sandbox, error) && finish(import, &work, error)) ||
+    return (unpack_system_layer(import, &work, &sandbox, error) && find_edited_files(import, &sandbox, error) &&
+            finish(import, &work, error)) ||
            fail_to("commit", arena_format(arena, "the sandbox '%s'", sandbox.name), error);
 }

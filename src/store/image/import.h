@@ -11,6 +11,7 @@ typedef struct {
     /* The results. */
     ImageAbout about;
     uint64_t left_out; /* devices and sockets */
+    StringList edited; /* of a commit: files that jailexec provided, and root then changed */
 } ImageImport;
 
 /* `source` is a file or a folder; or NULL for stdin. */
