@@ -354,7 +354,7 @@ jailexec: --memory: [limits] memory is locked by /etc/jailexec/policy.ini:3, and
 A built-in profile that is looser than a locked value simply gets that value. So if *public-folders* is locked, *dev*
 shows _/etc_ only if the system's file lists it, or names that profile. *jailexec policy show* marks what is locked
 with comments. *locked* is an error in any other file, so run *jailexec policy lint* after you have installed this one. It also
-reports each [agent] section that breaks a lock.
+reports each [agent] or [task] section that breaks a lock.
 
 A lock holds against agents and against mistakes. It does not hold against a user who wants to get around it: they can
 run another build of jailexec, or run the code without jailexec.

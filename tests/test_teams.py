@@ -443,6 +443,9 @@ def test_lint_tries_every_agents_section_against_the_locks(jx, machine):
     machine.install(sound)
     assert jx("policy", "lint").code == 0
     assert "for the agent Ann" in jx("policy", "lint", jx.policy("[agent Ann]\nmemory = 3g\n")).stderr
+    task = "[task mine]\nargv = sh\nmemory = "
+    assert jx("policy", "lint", jx.policy(task + "1g\n")).code == 0
+    assert "for the task mine" in jx("policy", "lint", jx.policy(task + "3g\n")).stderr
 
 
 def test_other_commands_keep_the_locks(jx, machine):

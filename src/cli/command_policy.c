@@ -1,22 +1,49 @@
 #include "cli/commands.h"
+#include "policy/task.h"
 
-/* A section for an agent counts only when that agent asks, so loading the policy for another does not test it. */
-static bool loads_for_agents(const PolicySources *sources)
+static bool loads_for(const PolicySources *sources, const char *agent, const char *kind, const char *name)
 {
-    SCOPED_ARENA names = {0};
+    SCOPED_ARENA arena = {0};
+    Policy policy;
+    Error error;
+    if (policy_load_for(&arena, sources, agent, &policy, &error))
+        return true;
+    warn_user("for the %s %s: %s", kind, name, error.message);
+    return false;
+}
+
+/* An [agent] or [task] section meets the locks only when it is chosen. */
+static bool loads_for_agents(Arena *arena, const PolicySources *sources)
+{
     StringList seen = {0};
     bool loads = true;
     FOR_EACH (entry, sources->entries) {
         if (!equal(entry->section, "agent") || list_contains(seen, entry->label))
             continue;
-        SCOPED_ARENA arena = {0};
-        Policy policy;
-        Error error;
-        LIST_ADD(&names, &seen, entry->label);
-        if (!policy_load_for(&arena, sources, entry->label, &policy, &error)) {
-            warn_user("for the agent %s: %s", entry->label, error.message);
-            loads = false;
-        }
+        LIST_ADD(arena, &seen, entry->label);
+        loads = loads_for(sources, entry->label, "agent", entry->label) && loads;
+    }
+    return loads;
+}
+
+static bool describes_task(const PolicySources *sources, const char *name)
+{
+    FOR_EACH (entry, sources->entries)
+        if (equal(entry->section, "task") && strcasecmp(entry->label, name) == 0)
+            return true;
+    return false;
+}
+
+static bool loads_for_tasks(Arena *arena, const PolicySources *sources)
+{
+    TaskAgents tasks = {0};
+    Error ignored;
+    bool loads = true;
+    /* A section without argv may be completed by a file that is not being linted. */
+    (void)task_agents(arena, sources, &tasks, &ignored);
+    FOR_EACH (task, tasks) {
+        PolicySources own = {"task", sources->found, sources->files, sources->entries, task->settings, task->name};
+        loads = (!describes_task(sources, task->name) || loads_for(&own, NULL, "task", task->name)) && loads;
     }
     return loads;
 }
@@ -46,6 +73,7 @@ int command_policy(Arena *arena, Options *options)
     }
     if (equal(action, "show"))
         return print_text(policy_show(arena, &policy));
-    bool loads = loads_for_agents(&options->run.sources);
+    bool loads = loads_for_agents(arena, &options->run.sources);
+    loads = loads_for_tasks(arena, &options->run.sources) && loads;
     return examples_hold(arena, &options->run.sources, &policy) && loads ? 0 : EXIT_JAILEXEC_FAILED;
 }
