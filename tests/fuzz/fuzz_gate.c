@@ -460,8 +460,9 @@ static int count_own_descriptors(Arena *arena)
     int count = 0;
     StringList names = folder_names(arena, "/proc/self/fd");
     FOR_EACH (name, names) {
-        const char *link = read_link(arena, AT_FDCWD, arena_format(arena, "/proc/self/fd/%s", *name));
-        count += link && !equal(link, "anon_inode:inotify");
+        char link[32] = "";
+        count += readlink(arena_format(arena, "/proc/self/fd/%s", *name), link, sizeof link - 1) > 0 &&
+                 !equal(link, "anon_inode:inotify");
     }
     return count;
 }
