@@ -152,8 +152,8 @@ def test_an_idle_interpreter_is_not_blamed_for_what_it_wrote_long_ago(jx):
 def test_short_commands_cannot_pass_the_disk_limit(both_modes):
     session = Session(both_modes, "--disk", "10m")
     innocent = session.background("sleep 30")
-    kinds = [session.bash(f"head -c 6000000 /dev/zero > $TMPDIR/f{number}").ending[1] for number in range(4)]
-    assert kinds == [None, "disk", "disk", "disk"]
+    kinds = [session.bash(f"head -c 6000000 /dev/zero > $TMPDIR/f{number}").ending[1] for number in range(8)]
+    assert kinds == [None] + ["disk"] * 7
     assert session.bash("echo read only").out == "read only\n" and session.job(innocent)["status"] == "running"
 
 

@@ -39,7 +39,7 @@ Account *accounts_open(Accounts *accounts, pid_t reaper, Reporter *worker, bool 
         account++;
     *must_wake = account && accounts->is_parked;
     if (account) {
-        *account = (Account){worker, reaper, .opened_at = monotonic_now()};
+        *account = (Account){worker, reaper, .opened_at = monotonic_now(), .alive_at = monotonic_now()};
         accounts->count++;
         accounts->is_parked = false;
     }
@@ -134,6 +134,7 @@ static void add_up(Account *account, const Subject *subject, ProcessList process
     usage.cpu_seconds = fmax(usage.cpu_seconds, account->usage.cpu_seconds);
     usage.memory = MIN(usage.memory, subject->usage.memory);
     account->usage = usage;
+    account->alive_at = usage.processes ? monotonic_now() : account->alive_at;
 }
 
 /* A process's figure includes that of the children which it has reaped. */
@@ -174,6 +175,25 @@ static uint64_t share_of(const Account *account, Reason reason, ProcessList proc
     return written - MIN(written, account->written_before);
 }
 
+/*
+ * For a full disk to which no living process has visibly written. A command that has just ended is about to answer for
+ * its own writes. Otherwise, if the disk fills further, the writer is still there.
+ */
+static bool has_unseen_writer(Accounts *accounts, const Subject *subject, uint64_t noise)
+{
+    /* A figure below the allowance is from an excess that has been settled since. */
+    if (accounts->unblamed_disk < subject->disk_allowance) {
+        accounts->unblamed_disk = subject->usage.disk;
+        accounts->unblamed_since = monotonic_now();
+    }
+    FOR_EACH_OPEN (account, accounts)
+        if (!account->usage.processes && monotonic_now() < account->alive_at + DYING_SECONDS)
+            return false;
+    /* One look can miss the writes of a process that exits during it. */
+    return subject->usage.disk >= accounts->unblamed_disk + noise &&
+           monotonic_now() > accounts->unblamed_since + PASSING_SECONDS;
+}
+
 /* The worker may be held up by its client, so the kill does not depend on it. */
 static bool blame(Accounts *accounts, const Subject *subject, ProcessList processes, Reporter *server)
 {
@@ -186,11 +206,8 @@ static bool blame(Accounts *accounts, const Subject *subject, ProcessList proces
             most = share;
         }
     }
-    /* What filled the disk may have ended already. If the disk fills further, the writer is still there, unseen. */
-    accounts->unblamed_disk = accounts->unblamed_disk ? accounts->unblamed_disk : subject->usage.disk;
     uint64_t noise = MIN(MIB, subject->disk_allowance / 8);
-    if (!culprit ||
-        (subject->reason == REASON_DISK && most < noise && subject->usage.disk < accounts->unblamed_disk + noise))
+    if (!culprit || (subject->reason == REASON_DISK && most < noise && !has_unseen_writer(accounts, subject, noise)))
         return false;
     Report limit = {REPORT_LIMIT, .reason = subject->reason, .text = subject->excess.message,
                     .bytes = (uint64_t)culprit->reaper};

@@ -13,6 +13,7 @@ typedef struct {
     pid_t reaper;      /* its id in the jail */
     pid_t reaper_here; /* as we see it; 0 until it is found */
     double opened_at;
+    double alive_at; /* when it last had processes */
     Usage usage;
     unsigned threads;
     bool is_busy;
@@ -30,6 +31,7 @@ typedef struct {
     uint64_t marked_disk;
     bool had_culprit;       /* at the last look */
     uint64_t unblamed_disk; /* what it held when it was first seen over the limit, with nobody to blame; or 0 */
+    double unblamed_since;
 } Accounts;
 
 #define NO_ACCOUNTS ((Accounts){PTHREAD_MUTEX_INITIALIZER})
