@@ -324,7 +324,10 @@ def test_50_writers_and_random_kills_lose_no_acknowledged_record(each):
     log = each("log")
     assert whole_lines(printed + b"".join(outputs)) - {b""} <= whole_lines(log.raw_stdout)
     assert sorted(r["id"] for r in log.of_type("check")) == sorted(r["id"] for r in log.of_type("result"))
-    assert {result["status"] for result in log.of_type("result")} == {"ok", "interrupted"}
+    # A worker outlives its killed jailexec by a moment, and may still store that nobody reads its records.
+    unread = "cannot write the check record", "the reader of the records is gone"
+    others = [result for result in log.of_type("result") if result.get("reason", {}).get("message") not in unread]
+    assert {result["status"] for result in others} == {"ok", "interrupted"}, others
     assert verdict(each) == "ok"
 
 
