@@ -219,23 +219,23 @@ def unique_seconds():
     return f"30.{uuid.uuid4().int % 10 ** 12:012}"
 
 
-def processes_with(word):
-    found = []
-    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            if word.encode() in command_line.read_bytes().split(b"\0"):
-                found.append(int(command_line.parent.name))
-        except OSError:
-            continue
+def read_in_each(folder, name):
+    """That file of each process or thread in a folder of /proc, by its id. Path.glob raises if one exits meanwhile."""
+    found = {}
+    with contextlib.suppress(OSError):
+        for number in filter(str.isdigit, os.listdir(folder)):
+            with contextlib.suppress(OSError):
+                found[int(number)] = Path(folder, number, name).read_bytes()
     return found
+
+
+def processes_with(word):
+    return [number for number, line in read_in_each("/proc", "cmdline").items() if word.encode() in line.split(b"\0")]
 
 
 def children_of(process):
-    found = []
-    for listing in Path(f"/proc/{process}/task").glob("*/children"):
-        with contextlib.suppress(OSError):
-            found += map(int, listing.read_text().split())
-    return found
+    listings = read_in_each(f"/proc/{process}/task", "children").values()
+    return [int(child) for listing in listings for child in listing.split()]
 
 
 def worker_of(process):
